@@ -1,0 +1,292 @@
+//! The edge index: an R-tree over a shape's paths, and over each path a tree of boxes around
+//! runs of consecutive edges. Neighbouring edges lie together, so the second needs no sorting
+//! and is built in one pass.
+
+use std::borrow::Cow;
+
+use super::segment::{self, Meeting};
+use super::{BoxTree, Kind, Rect, Shape, Xy};
+
+const LEAF_EDGES: usize = 8;
+/// Up to this many paths, a scan beats a tree.
+const FEW_PATHS: usize = 12;
+
+/// Where a point lies with respect to an area.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Inside,
+    Boundary,
+    Outside,
+}
+
+/// An edge of an indexed shape. A point is an edge of no length.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub path: usize,
+    /// Where `a` is in the shape's vertices.
+    pub vertex: usize,
+    pub a: Xy,
+    pub b: Xy,
+}
+
+/// A shape with its edge index.
+pub struct Indexed<'a> {
+    pub shape: Cow<'a, Shape>,
+    /// Each path's binary tree, in pre-order.
+    boxes: Vec<Rect>,
+    /// For each path: its root in `boxes`, and its part.
+    paths: Vec<(u32, u32)>,
+    path_tree: Option<BoxTree>,
+    has_points: bool,
+}
+
+/// A node of one path's tree, over the edges that start at vertices `first..last`.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    node: usize,
+    pub first: usize,
+    pub last: usize,
+}
+
+impl Run {
+    #[inline]
+    pub fn halves(self) -> Option<(Self, Self)> {
+        let leaves = (self.last - self.first).div_ceil(LEAF_EDGES);
+        let left = leaves / 2;
+        let middle = self.first + left * LEAF_EDGES;
+        (leaves > 1).then_some((
+            Self { node: self.node + 1, first: self.first, last: middle },
+            Self { node: self.node + 2 * left, first: middle, last: self.last },
+        ))
+    }
+}
+
+fn build(run: Run, xy: &[Xy], boxes: &mut Vec<Rect>) -> Rect {
+    boxes.push(Rect::EMPTY);
+    boxes[run.node] = match run.halves() {
+        Some((left, right)) => build(left, xy, boxes).union(&build(right, xy, boxes)),
+        None => Rect::around(&xy[run.first..=run.last]),
+    };
+    boxes[run.node]
+}
+
+impl<'a> Indexed<'a> {
+    pub fn of(shape: &'a Shape) -> Self {
+        Self::new(Cow::Borrowed(shape))
+    }
+
+    pub fn owning(shape: Shape) -> Self {
+        Self::new(Cow::Owned(shape))
+    }
+
+    fn new(shape: Cow<'a, Shape>) -> Self {
+        let mut boxes = Vec::with_capacity(2 * shape.xy.len() / LEAF_EDGES + shape.paths().len());
+        let mut paths = Vec::with_capacity(shape.paths().len());
+        for part in shape.parts() {
+            for path in shape.paths_of(part) {
+                let vertices = shape.vertices_of(path);
+                paths.push((boxes.len() as u32, part as u32));
+                build(Run { node: boxes.len(), first: vertices.start, last: vertices.end - 1 }, &shape.xy, &mut boxes);
+            }
+        }
+        let roots = paths.iter().enumerate().map(|(path, &(root, _))| (boxes[root as usize], path));
+        let path_tree = (paths.len() > FEW_PATHS).then(|| BoxTree::new(roots));
+        Self { has_points: shape.has(Kind::Point), shape, boxes, paths, path_tree }
+    }
+
+    pub fn has_points(&self) -> bool {
+        self.has_points
+    }
+
+    #[inline]
+    pub(super) fn root(&self, path: usize) -> Run {
+        let vertices = self.shape.vertices_of(path);
+        Run { node: self.paths[path].0 as usize, first: vertices.start, last: vertices.end - 1 }
+    }
+
+    #[inline]
+    pub(super) fn run_bounds(&self, run: Run) -> &Rect {
+        &self.boxes[run.node]
+    }
+
+    #[inline]
+    pub fn path_bounds(&self, path: usize) -> &Rect {
+        &self.boxes[self.paths[path].0 as usize]
+    }
+
+    #[inline]
+    pub fn part_of(&self, path: usize) -> usize {
+        self.paths[path].1 as usize
+    }
+
+    #[inline]
+    pub fn kind_of(&self, path: usize) -> Kind {
+        self.shape.kind(self.part_of(path))
+    }
+
+    #[inline]
+    pub fn is_hole(&self, path: usize) -> bool {
+        path > 0 && self.paths[path - 1].1 == self.paths[path].1
+    }
+
+    /// Calls `found` for paths whose box meets `near`, in no set order, until it returns true.
+    #[inline]
+    pub fn any_path(&self, near: &Rect, mut found: impl FnMut(usize) -> bool) -> bool {
+        match &self.path_tree {
+            Some(tree) => tree.any(near, found),
+            None => (0..self.paths.len()).any(|path| self.path_bounds(path).meets(near) && found(path)),
+        }
+    }
+
+    /// The paths whose box meets `near`, ascending.
+    pub fn paths_near(&self, near: &Rect) -> Vec<usize> {
+        match &self.path_tree {
+            Some(tree) => tree.near(near),
+            None => (0..self.paths.len()).filter(|&path| self.path_bounds(path).meets(near)).collect(),
+        }
+    }
+
+    fn any_in_run(&self, path: usize, run: Run, near: &Rect, found: &mut impl FnMut(Edge) -> bool) -> bool {
+        if let Some((left, right)) = run.halves() {
+            return (self.run_bounds(left).meets(near) && self.any_in_run(path, left, near, found))
+                || (self.run_bounds(right).meets(near) && self.any_in_run(path, right, near, found));
+        }
+        let xy = &self.shape.xy[run.first..=run.last];
+        if let [point] = *xy {
+            return near.holds(point) && found(Edge { path, vertex: run.first, a: point, b: point });
+        }
+        xy.windows(2).zip(run.first..).any(|(edge, vertex)| {
+            Rect::spanning(edge[0], edge[1]).meets(near) && found(Edge { path, vertex, a: edge[0], b: edge[1] })
+        })
+    }
+
+    /// Calls `found` for edges whose box meets `near`, until it returns true.
+    #[inline]
+    pub fn any_edge(&self, near: &Rect, mut found: impl FnMut(Edge) -> bool) -> bool {
+        self.any_path(near, |path| self.any_in_run(path, self.root(path), near, &mut found))
+    }
+
+    /// Visits every edge whose box meets `near`.
+    pub fn each_edge(&self, near: &Rect, mut visit: impl FnMut(Edge)) {
+        self.any_path(near, |path| {
+            self.each_edge_of(path, near, &mut visit);
+            false
+        });
+    }
+
+    /// Visits the edges of one path whose box meets `near`, in order.
+    pub fn each_edge_of(&self, path: usize, near: &Rect, mut visit: impl FnMut(Edge)) {
+        self.any_in_run(path, self.root(path), near, &mut |edge| {
+            visit(edge);
+            false
+        });
+    }
+
+    /// Where `point` lies with respect to the area that one ring encloses.
+    pub fn locate_in_ring(&self, path: usize, point: Xy) -> Place {
+        let ray = Rect { min: point, max: [f64::INFINITY, point[1]] };
+        let mut inside = false;
+        let on_ring = self.any_in_run(path, self.root(path), &ray, &mut |edge| crosses_ray(edge.a, edge.b, point, &mut inside));
+        place(on_ring, inside)
+    }
+
+    /// Where `point` lies with respect to the shape's polygons.
+    pub fn locate(&self, point: Xy) -> Place {
+        let mut depth = 0;
+        let on_boundary = self.any_path(&Rect::at(point), |path| {
+            let place = if self.kind_of(path) == Kind::Polygon { self.locate_in_ring(path, point) } else { Place::Outside };
+            if place == Place::Inside {
+                depth += if self.is_hole(path) { -1 } else { 1 };
+            }
+            place == Place::Boundary
+        });
+        place(on_boundary, depth > 0)
+    }
+
+    /// Whether a simple ring runs counter-clockwise: the turn at its leftmost, then lowest, vertex.
+    pub fn is_counter_clockwise(&self, path: usize) -> bool {
+        let (ring, bounds) = (self.shape.path(path), self.path_bounds(path));
+        let (first, mut corner) = (self.shape.vertices_of(path).start, (Rect::EMPTY.min, 0));
+        self.each_edge_of(path, &Rect { min: bounds.min, max: [bounds.min[0], bounds.max[1]] }, |edge| {
+            if edge.a < corner.0 {
+                corner = (edge.a, edge.vertex - first);
+            }
+        });
+        let (before, after) = ring.split_at(corner.1);
+        let previous = before.iter().rev().chain(after.iter().rev()).find(|vertex| **vertex != corner.0);
+        let next = after.iter().chain(before).find(|vertex| **vertex != corner.0);
+        previous.zip(next).is_some_and(|(&previous, &next)| segment::orient(previous, corner.0, next) > 0.0)
+    }
+
+    /// The squared distance from `point` to the nearest edge.
+    pub fn distance_squared(&self, point: Xy) -> f64 {
+        self.shape.paths().fold(f64::INFINITY, |best, path| self.nearest_in_run(self.root(path), point, best))
+    }
+
+    fn nearest_in_run(&self, run: Run, point: Xy, best: f64) -> f64 {
+        let reach = |run| segment::distance_squared(self.run_bounds(run).clamp(point), point);
+        if reach(run) >= best {
+            return best;
+        }
+        match run.halves() {
+            Some((left, right)) => {
+                let (near, far) = if reach(left) <= reach(right) { (left, right) } else { (right, left) };
+                self.nearest_in_run(far, point, self.nearest_in_run(near, point, best))
+            }
+            None => self.shape.xy[run.first..=run.last]
+                .windows(2)
+                .fold(best, |best, edge| best.min(segment::distance_squared_to_edge(edge[0], edge[1], point))),
+        }
+    }
+
+    /// Calls `found` for each meeting of an edge of `path` (by its number there) with an edge of this
+    /// shape, until it returns true.
+    pub fn any_meeting(&self, path: &[Xy], mut found: impl FnMut(usize, Edge, Meeting) -> bool) -> bool {
+        self.any_meeting_within(path, 0, &mut found)
+    }
+
+    fn any_meeting_within(&self, path: &[Xy], offset: usize, found: &mut impl FnMut(usize, Edge, Meeting) -> bool) -> bool {
+        const SHORT: usize = 12;
+        let near = Rect::around(path);
+        if path.len() > SHORT {
+            // Long paths are skipped in large strides where nothing is near.
+            let stride = (path.len() / 8).max(SHORT - 1);
+            return self.any_edge(&near, |_| true)
+                && (0..path.len() - 1).step_by(stride).any(|start| {
+                    self.any_meeting_within(&path[start..path.len().min(start + stride + 1)], offset + start, found)
+                });
+        }
+        self.any_edge(&near, |edge| {
+            path.windows(2).zip(offset..).any(|(ours, number)| match segment::meet(ours[0], ours[1], edge.a, edge.b) {
+                Meeting::Apart => false,
+                meeting => found(number, edge, meeting),
+            })
+        })
+    }
+}
+
+fn place(on_boundary: bool, inside: bool) -> Place {
+    match (on_boundary, inside) {
+        (true, _) => Place::Boundary,
+        (false, true) => Place::Inside,
+        (false, false) => Place::Outside,
+    }
+}
+
+/// Flips `inside` if the edge crosses the ray from `point` towards +x. True if `point` is on the edge.
+#[inline]
+fn crosses_ray(a: Xy, b: Xy, point: Xy, inside: &mut bool) -> bool {
+    if (a[1] > point[1]) == (b[1] > point[1]) {
+        return a == point || b == point || (a[1] == b[1] && Rect::spanning(a, b).holds(point));
+    }
+    let side = segment::orient(a, b, point);
+    *inside ^= (side > 0.0) == (b[1] > a[1]);
+    side == 0.0
+}
+
+/// Where `point` lies with respect to a closed ring that has no index.
+pub fn locate_in(ring: &[Xy], point: Xy) -> Place {
+    let mut inside = false;
+    let on_ring = ring.windows(2).any(|edge| crosses_ray(edge[0], edge[1], point, &mut inside));
+    place(on_ring, inside)
+}

@@ -1,0 +1,151 @@
+//! Planar measures of shapes.
+
+use std::collections::BinaryHeap;
+
+use super::segment;
+use super::{Indexed, Kind, Place, Shape, Xy};
+
+/// Positive for a counter-clockwise ring. Taken about its first vertex, to keep the digits that matter.
+pub fn signed_area(ring: &[Xy]) -> f64 {
+    let Some(&[x, y]) = ring.first() else { return 0.0 };
+    ring.windows(2).map(|edge| (edge[0][0] - x) * (edge[1][1] - y) - (edge[1][0] - x) * (edge[0][1] - y)).sum::<f64>() / 2.0
+}
+
+pub fn is_counter_clockwise(ring: &[Xy]) -> bool {
+    signed_area(ring) > 0.0
+}
+
+pub fn path_length(path: &[Xy]) -> f64 {
+    path.windows(2).map(|edge| segment::distance(edge[0], edge[1])).sum()
+}
+
+/// A polygon's area from the area of each ring.
+pub fn part_area_by(shape: &Shape, part: usize, ring_area: impl Fn(&[Xy]) -> f64) -> f64 {
+    let mut rings = shape.paths_of(part).map(|path| ring_area(shape.path(path)).abs());
+    rings.next().unwrap_or(0.0) - rings.sum::<f64>()
+}
+
+pub fn part_area(shape: &Shape, part: usize) -> f64 {
+    part_area_by(shape, part, signed_area)
+}
+
+pub fn area(shape: &Shape) -> f64 {
+    shape.parts_of(Kind::Polygon).map(|part| part_area(shape, part)).sum()
+}
+
+/// The length of a line, or of a polygon's rings.
+pub fn part_length(shape: &Shape, part: usize) -> f64 {
+    shape.paths_of(part).map(|path| path_length(shape.path(path))).sum()
+}
+
+/// The area, length or count of the parts of one kind.
+pub fn size(shape: &Shape, kind: Kind) -> f64 {
+    let of = |part| match kind {
+        Kind::Polygon => part_area(shape, part),
+        Kind::Line => part_length(shape, part),
+        Kind::Point => 1.0,
+    };
+    shape.parts_of(kind).map(of).sum()
+}
+
+/// The middle of a polygon's widest span, on a level near half height that passes through no vertex,
+/// and the width of that span.
+fn widest_span(shape: &Shape, part: usize) -> (f64, Xy) {
+    let rings = || shape.paths_of(part).map(|path| shape.path(path));
+    let bounds = shape.part_bounds(part);
+    let (middle, mut below, mut above) = (bounds.centre()[1], bounds.min[1], bounds.max[1]);
+    for &[_, y] in rings().flatten() {
+        if y <= middle { below = below.max(y) } else { above = above.min(y) }
+    }
+    let y = (below + above) / 2.0;
+    let crossing = |edge: &[Xy]| segment::along(edge[0], edge[1], (y - edge[0][1]) / (edge[1][1] - edge[0][1]))[0];
+    let mut xs: Vec<f64> = rings().flat_map(|ring| ring.windows(2)).filter(|edge| (edge[0][1] > y) != (edge[1][1] > y)).map(crossing).collect();
+    xs.sort_unstable_by(f64::total_cmp);
+    let spans = xs.chunks_exact(2).map(|span| (span[1] - span[0], [(span[0] + span[1]) / 2.0, y]));
+    spans.fold((0.0, shape.outline(part)[0]), |best, span| if span.0 > best.0 { span } else { best })
+}
+
+pub fn part_interior_point(shape: &Shape, part: usize) -> Xy {
+    widest_span(shape, part).1
+}
+
+/// A point inside the shape's polygons, chosen as GEOS chooses it.
+pub fn interior_point(shape: &Shape) -> Option<Xy> {
+    let spans = shape.parts_of(Kind::Polygon).map(|part| widest_span(shape, part));
+    spans.reduce(|best, span| if span.0 > best.0 { span } else { best }).map(|span| span.1)
+}
+
+/// The diameter of the largest circle inside the polygons, to about one part in a thousand.
+///
+/// Squares that could hold a better centre are split, best first. A strip of even width has a whole line
+/// of best centres, so the number of splits is capped.
+pub fn max_width(shape: &Shape) -> f64 {
+    const PRECISION: f64 = 1e-3;
+    let Some(seed) = interior_point(shape) else { return 0.0 };
+    let (index, bounds) = (Indexed::of(shape), shape.bounds());
+    let clearance = |point| {
+        let distance = index.distance_squared(point).sqrt();
+        if index.locate(point) == Place::Inside { distance } else { -distance }
+    };
+    let mut best = clearance(seed).max(clearance(bounds.centre())).max(0.0);
+    // The bits of a positive float order as the float does.
+    let square = |promise: f64, centre: Xy, half: f64| (promise.to_bits(), centre.map(f64::to_bits), half.to_bits());
+    let mut squares = BinaryHeap::from([square(f64::INFINITY, bounds.centre(), bounds.longest_side() / 2.0)]);
+    for _ in 0..(24 * shape.xy.len()).min(1000) {
+        let Some((promise, centre, half)) = squares.pop() else { break };
+        if f64::from_bits(promise) <= best * (1.0 + PRECISION) {
+            break;
+        }
+        let ([x, y], half) = (centre.map(f64::from_bits), f64::from_bits(half) / 2.0);
+        for centre in [[x - half, y - half], [x + half, y - half], [x - half, y + half], [x + half, y + half]] {
+            let radius = clearance(centre);
+            best = best.max(radius);
+            let promise = radius + half * std::f64::consts::SQRT_2;
+            if promise > best {
+                squares.push(square(promise, centre, half));
+            }
+        }
+    }
+    2.0 * best
+}
+
+/// Whether a polygon is at most `width` wide. Twice the area over the perimeter never exceeds
+/// the width of a polygon without holes, which clears nearly all at once.
+pub fn is_narrower(shape: &Shape, part: usize, width: f64) -> bool {
+    2.0 * part_area(shape, part) <= width * part_length(shape, part) && max_width(&shape.part(part)) <= width
+}
+
+/// The size of some `parts` of one kind, in a unit that makes pieces add up to their parent.
+///
+/// With `radians_per_unit`, coordinates are angles on the Earth, and ground nearer a pole counts for less.
+pub fn additive_size(shape: &Shape, parts: std::ops::Range<usize>, kind: Kind, radians_per_unit: Option<f64>) -> f64 {
+    let of = |part| match (kind, radians_per_unit) {
+        (Kind::Point, _) => 1.0,
+        (Kind::Line, None) => part_length(shape, part),
+        (Kind::Polygon, None) => part_area(shape, part),
+        (Kind::Line, Some(unit)) => along_path(shape.outline(part), unit, |_, [east, north]| east.hypot(north)),
+        (Kind::Polygon, Some(unit)) => part_area_by(shape, part, |ring| along_path(ring, unit, |easting, [_, north]| easting * north)),
+    };
+    parts.filter(|&part| shape.kind(part) == kind).map(of).sum()
+}
+
+/// Integrates over a path whose edges are straight in longitude and latitude. `value` gets the distance east of the
+/// first vertex's meridian, and the edge's extent east and north at the scale of that place, in Earth radii.
+fn along_path(path: &[Xy], radians_per_unit: f64, value: impl Fn(f64, Xy) -> f64) -> f64 {
+    const ECCENTRICITY_SQUARED: f64 = 0.006_694_38;
+    const GAUSS_POINTS: [(f64, f64); 3] = [(0.112_701_665_379_258_3, 5.0 / 18.0), (0.5, 8.0 / 18.0), (0.887_298_334_620_741_7, 5.0 / 18.0)];
+    let mut sum = 0.0;
+    for edge in path.windows(2) {
+        let [across, up] = [0, 1].map(|axis| (edge[1][axis] - edge[0][axis]) * radians_per_unit);
+        let steps = (up.abs() * 100.0).ceil().clamp(1.0, 400.0);
+        for (step, (t, weight)) in (0..steps as u32).flat_map(|step| GAUSS_POINTS.map(|point| (step, point))) {
+            let t = (f64::from(step) + t) / steps;
+            let (sin, cos) = (edge[0][1] * radians_per_unit + t * up).sin_cos();
+            let bulge = 1.0 - ECCENTRICITY_SQUARED * sin * sin;
+            let (parallel, meridian) = (cos.abs() / bulge.sqrt(), (1.0 - ECCENTRICITY_SQUARED) / (bulge * bulge.sqrt()));
+            let easting = ((edge[0][0] - path[0][0]) * radians_per_unit + t * across) * parallel;
+            sum += weight / steps * value(easting, [across * parallel, up * meridian]);
+        }
+    }
+    sum
+}

@@ -1,0 +1,73 @@
+//! The options of `grid`.
+
+use std::path::PathBuf;
+
+use crate::options::{Measures, Part};
+
+/// The cells to cut on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Grid {
+    /// The cells of these GDAL rasters. Features are cut by each distinct grid among them.
+    Rasters(Vec<String>),
+    /// x = a·column + b·row + c and y = d·column + e·row + f, in the input's CRS.
+    Transform {
+        /// a, b, c, d, e, f.
+        transform: [f64; 6],
+        /// The number of columns.
+        width: u64,
+        /// The number of rows.
+        height: u64,
+    },
+    /// Square cells, in the input's CRS.
+    CellSize {
+        /// A cell's side.
+        size: f64,
+        /// The box to cover: xmin, ymin, xmax, ymax. By default the input, with edges at multiples of the size.
+        extent: Option<[f64; 4]>,
+    },
+}
+
+/// How to cut on a grid.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GridOptions {
+    /// The cells to cut on.
+    pub grid: Grid,
+    /// Add the rasters' values.
+    pub attribute: bool,
+    /// The bands to read, from 1; all when empty.
+    pub bands: Vec<usize>,
+    /// A column name for each raster; by default, its file's.
+    pub columns: Vec<String>,
+    /// Give stored values: keep nodata, and apply no scale or offset.
+    pub raw_values: bool,
+    /// Leave out what lies outside every grid.
+    pub drop_outside: bool,
+    /// Refuse a feature that would give more pieces than this.
+    pub max_pieces: u64,
+    /// Columns that follow the size of each piece.
+    pub measures: Measures,
+    /// A GeoTIFF to write, and the column to sum into it for each cell of the first grid.
+    pub sum_raster: Option<(PathBuf, String)>,
+    /// Read only this share of the input, and write it into the output folder.
+    pub part: Option<Part>,
+}
+
+impl GridOptions {
+    /// Pieces with their cell indices, and no values.
+    pub fn new(grid: Grid) -> Self {
+        Self {
+            grid,
+            attribute: false,
+            bands: Vec::new(),
+            columns: Vec::new(),
+            raw_values: false,
+            drop_outside: false,
+            max_pieces: 500_000_000,
+            measures: Measures::default(),
+            sum_raster: None,
+            part: None,
+        }
+    }
+}

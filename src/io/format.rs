@@ -1,0 +1,103 @@
+//! Which format an output name or `-f` means, and which formats there are.
+
+use gdal::{Driver, DriverManager, Metadata};
+
+use super::names;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Format {
+    Parquet,
+    Ipc,
+    /// An OGR driver, by its short name.
+    Ogr(String),
+}
+
+/// A vector format that this build can read or write.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct FormatInfo {
+    /// The name that `-f` takes.
+    pub name: String,
+    /// Its file extensions, without the dot.
+    pub extensions: Vec<String>,
+    /// Whether it can be read.
+    pub read: bool,
+    /// Whether it can be written.
+    pub write: bool,
+}
+
+/// The formats that we read and write ourselves, then those of the GDAL in use.
+pub fn formats() -> Vec<FormatInfo> {
+    super::start_gdal();
+    let info = |name: &str, extensions: &str, read, write| FormatInfo { name: name.into(), extensions: extensions.split_whitespace().map(Into::into).collect(), read, write };
+    let can = |driver: &Driver, capability| driver.metadata_item(capability, "").is_some();
+    let mut formats = vec![info("Parquet", "parquet geoparquet pq parq", true, true), info("Arrow", "arrow arrows feather ipc", true, true)];
+    for driver in DriverManager::all().filter(|driver| can(driver, "DCAP_VECTOR")) {
+        let name = driver.short_name();
+        if !["Parquet", "Arrow", "Memory", "MEM"].contains(&name.as_str()) {
+            let extensions = driver.metadata_item("DMD_EXTENSIONS", "").unwrap_or_default();
+            formats.push(info(&name, &extensions, can(&driver, "DCAP_OPEN"), can(&driver, "DCAP_CREATE")));
+        }
+    }
+    formats
+}
+
+impl Format {
+    pub fn choose(dataset: &str, named: Option<&str>) -> Result<Self> {
+        let writable: Vec<FormatInfo> = formats().into_iter().filter(|format| format.write).collect();
+        let by_name = |name: &str| writable.iter().find(|format| format.name.eq_ignore_ascii_case(name));
+        let by_extension = |file: &str| {
+            let has = |format: &&FormatInfo| format.extensions.iter().any(|extension| file.to_lowercase().ends_with(&format!(".{extension}")));
+            // Several drivers claim these; the ones named keep every column.
+            let preferred = match names::extension(file).as_str() {
+                "json" => by_name("GeoJSON"),
+                "jsonl" | "ndjson" => by_name("GeoJSONSeq"),
+                "gdb" => by_name("OpenFileGDB"),
+                _ => None,
+            };
+            preferred.or_else(|| writable.iter().find(has))
+        };
+        let format = match named {
+            Some(name) => by_name(name).or_else(|| by_extension(&format!("name.{name}"))),
+            None if dataset == "-" => by_name("Arrow"),
+            None if names::is_database(dataset) => by_name("PostgreSQL"),
+            None => by_extension(dataset.trim_end_matches('/')),
+        };
+        match format.map(|format| format.name.as_str()) {
+            Some("Arrow") => Ok(Self::Ipc),
+            Some(_) if dataset == "-" => Err(Error::Usage("only Arrow IPC can be written to standard output; name a file instead".into())),
+            Some("Parquet") => Ok(Self::Parquet),
+            Some(driver) => Ok(Self::Ogr(driver.into())),
+            None => Err(Error::Usage(match named {
+                Some(name) => format!("{name} is not a format that can be written; `ogrcut formats` lists them"),
+                None => format!("the name {dataset} does not tell its format; end it in .parquet or .gpkg, or give -f"),
+            })),
+        }
+    }
+
+    pub fn is(&self, driver: &str) -> bool {
+        matches!(self, Self::Ogr(name) if name == driver)
+    }
+
+    /// Whether one layer can hold every geometry type, rows with none, and all the issue columns.
+    pub fn holds_issues(&self) -> bool {
+        !matches!(self, Self::Ogr(_)) || ["GPKG", "GeoJSON", "GeoJSONSeq", "FlatGeobuf", "CSV", "SQLite", "GML"].iter().any(|driver| self.is(driver))
+    }
+
+    pub fn holds_measures(&self) -> bool {
+        match self {
+            Self::Parquet => false,
+            Self::Ipc => true,
+            Self::Ogr(name) => {
+                DriverManager::get_driver_by_name(name).is_ok_and(|driver| driver.metadata_item("DCAP_MEASURED_GEOMETRIES", "").is_some())
+                    && !name.starts_with("GeoJSON")
+            }
+        }
+    }
+
+    /// Whether the format is defined to be in longitude and latitude.
+    pub fn needs_wgs84(&self) -> bool {
+        ["GeoJSONSeq", "KML", "LIBKML", "GPX"].iter().any(|driver| self.is(driver))
+    }
+}

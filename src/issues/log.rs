@@ -1,0 +1,104 @@
+//! The issues of a run, in order, kept on disk until they are delivered.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{RecordBatch, StringArray};
+
+use super::{Issue, IssueTable, Tally};
+use crate::error::{Context, Result, Stream};
+use crate::geom::Rect;
+use crate::io::crs::Crs;
+use crate::io::spool::{Spool, SpoolWriter};
+use crate::summary::{Report, locked};
+
+/// Takes the tallies of a run: counts go to its report, and issues to a spool.
+#[derive(Clone)]
+pub struct IssueLog(Arc<Shared>);
+
+struct Shared {
+    table: IssueTable,
+    report: Report,
+    folder: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    finished: Vec<Spool>,
+    open: Option<SpoolWriter>,
+    extent: Rect,
+}
+
+/// A tally whose issues have been measured.
+pub struct Entry(Tally, Option<RecordBatch>);
+
+impl IssueLog {
+    pub fn new(crs: Option<&Crs>, folder: &Path, report: &Report) -> Self {
+        Self(Arc::new(Shared { table: IssueTable::new(crs), report: report.clone(), folder: folder.into(), state: Mutex::default() }))
+    }
+
+    /// Keeps what is recorded from now on in a file of that name, for a later run to [`Self::resume`].
+    pub fn keep_in(&self, path: &Path) -> Result<()> {
+        locked(&self.0.state).open = Some(SpoolWriter::create(path)?);
+        Ok(())
+    }
+
+    /// Takes up issues that were recorded, and counted, earlier.
+    pub fn resume(&self, path: PathBuf) {
+        locked(&self.0.state).finished.push(Spool::Named(path));
+    }
+
+    /// The costly half of recording, for any thread in any order.
+    pub fn prepare(&self, mut tally: Tally) -> Result<Entry> {
+        let issues = std::mem::take(&mut tally.issues);
+        let batch = (!issues.is_empty()).then(|| self.0.table.rows(&issues)?.to_batch()).transpose()?;
+        Ok(Entry(tally, batch))
+    }
+
+    pub fn record(&self, Entry(tally, batch): Entry) -> Result<()> {
+        let (mut state, mut summary) = (locked(&self.0.state), self.0.report.edit());
+        state.extent = state.extent.union(&tally.extent);
+        summary.rows_in += tally.rows_in;
+        summary.cut += tally.cut;
+        summary.dropped += tally.dropped;
+        summary.repaired += tally.repaired;
+        let Some(batch) = batch else { return Ok(()) };
+        let (schema, mut columns, _) = batch.into_parts();
+        let key = |kind: &str| {
+            let count = summary.issues.entry(kind.into()).or_default();
+            *count += 1;
+            format!("{kind}-{count}")
+        };
+        columns[0] = Arc::new(StringArray::from_iter_values(columns[1].as_string::<i32>().iter().flatten().map(key).collect::<Vec<_>>()));
+        let spool = match &mut state.open {
+            Some(spool) => spool,
+            none => none.insert(SpoolWriter::unnamed(&self.0.folder)?),
+        };
+        spool.write(&RecordBatch::try_new(schema, columns).or_fail()?)
+    }
+
+    pub fn add(&self, issues: Vec<Issue>) -> Result<()> {
+        self.record(self.prepare(Tally { issues, ..Tally::default() })?)
+    }
+
+    /// The extent of the input features recorded.
+    pub fn extent(&self) -> Rect {
+        locked(&self.0.state).extent
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        let mut state = locked(&self.0.state);
+        let spool = state.open.take().map(SpoolWriter::finish).transpose()?;
+        state.finished.extend(spool);
+        Ok(())
+    }
+
+    /// Every issue so far, as batches for [`crate::io::rows::Rows::from_batch`].
+    pub fn read(&self) -> Result<Stream<RecordBatch>> {
+        self.flush()?;
+        let streams: Vec<_> = locked(&self.0.state).finished.iter().map(Spool::read).collect::<Result<_>>()?;
+        Ok(Box::new(streams.into_iter().flatten()))
+    }
+}

@@ -1,0 +1,84 @@
+//! The columns of the issues layer, and the measures in them.
+
+use std::f64::consts::PI;
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+
+use super::Issue;
+use crate::error::{Context, Result};
+use crate::geom::{Kind, Shape, measure};
+use crate::io::crs::Crs;
+use crate::io::rows::{GeometryBuilder, Rows};
+use crate::io::ruler::Ruler;
+
+/// Turns issues into rows, on any thread.
+pub struct IssueTable {
+    crs: Option<Crs>,
+    ruler: OnceLock<Option<Ruler>>,
+}
+
+impl IssueTable {
+    pub fn new(crs: Option<&Crs>) -> Self {
+        Self { crs: crs.cloned(), ruler: OnceLock::new() }
+    }
+
+    pub fn schema() -> SchemaRef {
+        use DataType::{Boolean, Float64, Int64, Utf8};
+        let columns = [
+            ("key", Utf8),
+            ("kind", Utf8),
+            ("unit_a", Int64),
+            ("unit_b", Int64),
+            ("overlay_fid", Int64),
+            ("reason", Utf8),
+            ("area_m2", Float64),
+            ("max_width_m", Float64),
+            ("thinness_ratio", Float64),
+            ("fixed", Boolean),
+            ("source_file", Utf8),
+        ];
+        Arc::new(Schema::new(columns.map(|(name, data_type)| Field::new(name, data_type, true)).to_vec()))
+    }
+
+    /// Area, greatest width and thinness.
+    fn measures(&self, shape: &Shape) -> [Option<f64>; 3] {
+        if !shape.has(Kind::Polygon) {
+            return [None; 3];
+        }
+        let (polygons, ruler) = (shape.polygons(), self.ruler.get_or_init(|| Ruler::new(self.crs.as_ref())).as_ref());
+        let in_metres = ruler.and_then(|ruler| ruler.in_local_metres(&polygons));
+        let plane = in_metres.as_ref().unwrap_or(&polygons);
+        let perimeter: f64 = plane.parts().map(|part| measure::part_length(plane, part)).sum();
+        [
+            ruler.and_then(|ruler| ruler.size(&polygons, Kind::Polygon)),
+            in_metres.as_ref().map(measure::max_width),
+            Some(4.0 * PI * measure::area(plane) / (perimeter * perimeter)).filter(|ratio| ratio.is_finite()),
+        ]
+    }
+
+    /// The rows have no `key` yet: the log numbers them.
+    pub fn rows(&self, issues: &[Issue]) -> Result<Rows> {
+        let measures: Vec<_> = issues.iter().map(|issue| issue.shape.as_ref().map_or([None; 3], |shape| self.measures(shape))).collect();
+        let text = |of: fn(&Issue) -> &str| Arc::new(StringArray::from_iter_values(issues.iter().map(of))) as ArrayRef;
+        let id = |of: fn(&Issue) -> Option<i64>| Arc::new(issues.iter().map(of).collect::<Int64Array>()) as ArrayRef;
+        let measure = |which: usize| Arc::new(measures.iter().map(|three| three[which]).collect::<Float64Array>()) as ArrayRef;
+        let columns = vec![
+            text(|_| ""),
+            text(|issue| issue.kind.name()),
+            id(|issue| issue.unit_a),
+            id(|issue| issue.unit_b),
+            id(|issue| issue.overlay_fid),
+            text(|issue| &issue.reason),
+            measure(0),
+            measure(1),
+            measure(2),
+            Arc::new(issues.iter().map(|issue| Some(issue.fixed)).collect::<BooleanArray>()),
+            text(|issue| &issue.source_file),
+        ];
+        let mut geometry = GeometryBuilder::default();
+        issues.iter().for_each(|issue| geometry.push_shape(issue.shape.as_ref().filter(|shape| !shape.is_empty())));
+        Ok(Rows { attributes: RecordBatch::try_new(Self::schema(), columns).or_fail()?, geometry: geometry.finish()? })
+    }
+}

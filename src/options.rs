@@ -1,0 +1,165 @@
+//! The options that every operation shares. Each field is the flag of the same name.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A layer to read.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Source {
+    /// A path, URL, `/vsi` name or connection string; `-` is an Arrow IPC stream on stdin.
+    pub dataset: String,
+    /// Needed when the dataset has several spatial layers.
+    pub layer: Option<String>,
+    /// An SQL condition on attributes (`--where`).
+    pub filter: Option<String>,
+    /// The columns to keep; all when `None`.
+    pub fields: Option<Vec<String>>,
+    /// Keep only features that meet this box: xmin, ymin, xmax, ymax.
+    pub bbox: Option<[f64; 4]>,
+    /// GDAL open options, as `KEY=VALUE`.
+    pub open_options: Vec<String>,
+    /// Assigns a CRS, with no reprojection.
+    pub crs: Option<String>,
+    /// The column that holds geometry as WKB, hex WKB or WKT.
+    pub geometry_column: Option<String>,
+}
+
+impl Source {
+    /// The only spatial layer of `dataset`, whole.
+    pub fn new(dataset: impl Into<String>) -> Self {
+        Self { dataset: dataset.into(), ..Self::default() }
+    }
+}
+
+/// How geometry is stored in GeoParquet and Arrow IPC output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GeometryEncoding {
+    /// Well-known binary.
+    #[default]
+    Wkb,
+    /// Native GeoArrow columns; the rows must be of one geometry family.
+    GeoArrow,
+}
+
+/// Where and how a result is written.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Destination {
+    /// A path or a `PG:` connection string; `-` is an Arrow IPC stream on stdout.
+    pub dataset: String,
+    /// A driver name; by default, from the extension.
+    pub format: Option<String>,
+    /// The layer's name; by default, the file's.
+    pub layer: Option<String>,
+    /// Reproject the result to this CRS.
+    pub crs: Option<String>,
+    /// The geometry column's name.
+    pub geometry_column: Option<String>,
+    /// Dataset creation options, as `KEY=VALUE`.
+    pub creation_options: Vec<String>,
+    /// Layer creation options, as `KEY=VALUE`.
+    pub layer_options: Vec<String>,
+    /// Replace an existing output. In a GeoPackage, other layers are kept.
+    pub overwrite: bool,
+    /// Write each part as a row.
+    pub explode: bool,
+    /// How GeoParquet and Arrow IPC store geometry.
+    pub encoding: GeometryEncoding,
+    /// Write issues here, not beside or inside the output.
+    pub issues_file: Option<String>,
+    /// Let a clip with no rows succeed.
+    pub allow_empty: bool,
+    /// Draw the result to this PNG or SVG file.
+    pub preview: Option<PathBuf>,
+}
+
+impl Destination {
+    /// A new `dataset`, in the format that its extension names.
+    pub fn new(dataset: impl Into<String>) -> Self {
+        Self { dataset: dataset.into(), ..Self::default() }
+    }
+}
+
+/// What to do with an invalid geometry. It is always reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Invalid {
+    /// Repair it, keeping every lobe.
+    #[default]
+    Repair,
+    /// Leave the feature out.
+    Skip,
+    /// Stop the run.
+    Fail,
+}
+
+/// One of `count` consecutive shares of an input, for running on several machines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub(crate) number: u64,
+    pub(crate) count: u64,
+}
+
+impl Part {
+    /// Share `number`, from 1 to `count`. `None` if it is out of that range.
+    pub fn new(number: u64, count: u64) -> Option<Self> {
+        (1..=count).contains(&number).then_some(Self { number, count })
+    }
+
+    /// This share of `total` rows.
+    pub(crate) fn of(self, total: u64) -> std::ops::Range<u64> {
+        let boundary = |number: u64| (u128::from(total) * u128::from(number) / u128::from(self.count)) as u64;
+        boundary(self.number - 1)..boundary(self.number)
+    }
+}
+
+/// Columns that follow the size of each piece.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Measures {
+    /// Add `length_m` or `area_m2`, on the ellipsoid.
+    pub measure: bool,
+    /// Divide these columns among a feature's pieces, by size.
+    pub share: Vec<String>,
+}
+
+/// How far a stage has come.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The stage's name.
+    pub stage: &'static str,
+    /// Features done so far.
+    pub done: u64,
+    /// Features in all, when that is known.
+    pub total: Option<u64>,
+}
+
+/// Resources, and the handling of bad geometry.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How many cores to keep busy; all by default.
+    pub threads: Option<usize>,
+    /// Bytes for data in flight, beside the overlay or blade.
+    pub memory: Option<u64>,
+    /// The most rows in a batch.
+    pub batch_rows: Option<usize>,
+    /// Where work files go; the system's temporary folder by default.
+    pub tmp_dir: Option<PathBuf>,
+    /// GDAL configuration options. GDAL holds them for the whole process.
+    pub config: Vec<(String, String)>,
+    /// What to do with an invalid geometry.
+    pub invalid: Invalid,
+    /// Called from any thread as work advances.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Settings").field("threads", &self.threads).field("memory", &self.memory).finish_non_exhaustive()
+    }
+}
