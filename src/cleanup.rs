@@ -74,6 +74,13 @@ impl OwnedChild {
         Ok(Self(child))
     }
 
+    /// Waits for a child that is ending. Its standard input stays open until then: closing it tells it to stop.
+    pub fn wait(&self) -> std::io::Result<std::process::ExitStatus> {
+        let mut child = self.process();
+        let _open = child.stdin.take();
+        child.wait()
+    }
+
     pub fn process(&self) -> MutexGuard<'_, Child> {
         locked(&self.0)
     }

@@ -1,1 +1,64 @@
-pub mod geom; pub mod io; pub mod error; pub mod options; pub mod summary; pub mod cleanup;
+//! Cuts vector layers of any size and format: to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and
+//! with a blade layer ([`split`]). Results are exact, in input order, and appear whole or not at all.
+//!
+//! Each option is the command-line flag of the same name. Options are made with `new` or `default`, and then changed
+//! field by field.
+//!
+//! ```
+//! use ogrcut::{Destination, Grid, GridOptions, Settings, Source};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let output = Destination::new(folder.path().join("cells.parquet").to_string_lossy());
+//! let mut options = GridOptions::new(Grid::CellSize { size: 0.5, extent: None });
+//! options.measures.measure = true;
+//! let summary = ogrcut::grid(&Source::new("data/maine/original.gpkg"), &output, &options, &Settings::default())?;
+//! assert_eq!((summary.rows_in, summary.cut), (16, 16));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`grid_stream`] and [`split_stream`] take record batches and give record batches, lazily:
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use ogrcut::arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, StringArray};
+//! use ogrcut::{Grid, GridOptions, Settings};
+//!
+//! let roads = StringArray::from(vec!["LINESTRING (0.5 0.5, 2.5 0.5)"]);
+//! let batch = RecordBatch::try_from_iter([("geometry", Arc::new(roads) as ArrayRef)])?;
+//! let reader = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
+//! let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: Some([0.0, 0.0, 4.0, 4.0]) });
+//! let mut rows = 0;
+//! for pieces in ogrcut::grid_stream(reader, &options, &Settings::default())? {
+//!     rows += pieces?.num_rows();
+//! }
+//! assert_eq!(rows, 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+mod cleanup;
+mod clip;
+mod error;
+mod geom;
+mod grid;
+mod io;
+mod issues;
+mod options;
+mod pipeline;
+mod split;
+mod summary;
+
+/// The Arrow crate whose types the stream functions take and give.
+pub use arrow_array;
+pub use cleanup::exit_cleanly;
+pub use clip::{Assign, ClipOptions, Step, clip, clip_shard, shard_names};
+pub use error::Error;
+pub use grid::{Grid, GridOptions, ProcessOptions, grid, grid_stream, process};
+pub use io::format::{FormatInfo, formats};
+pub use io::versions;
+pub use options::{Destination, GeometryEncoding, Invalid, Measures, Part, Progress, Settings, Source};
+pub use pipeline::stream::Pieces;
+pub use split::{Extract, SplitOptions, split, split_stream};
+pub use summary::Summary;

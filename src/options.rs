@@ -160,6 +160,9 @@ pub struct Settings {
 
 impl fmt::Debug for Settings {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_struct("Settings").field("threads", &self.threads).field("memory", &self.memory).finish_non_exhaustive()
+        out.debug_struct("Settings")
+            .field("threads", &self.threads)
+            .field("memory", &self.memory)
+            .finish_non_exhaustive()
     }
 }

@@ -26,7 +26,8 @@ pub fn contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64
             spans.clear();
             piece.each_edge(&Rect::spanning(a, b).grown(tolerance), |ours| {
                 spans.extend(span_near(a, b, ours.a, ours.b, tolerance));
-                found.attached = found.attached || matches!(segment::meet(a, b, ours.a, ours.b), Meeting::Overlap(..) | Meeting::Cross);
+                found.attached = found.attached
+                    || matches!(segment::meet(a, b, ours.a, ours.b), Meeting::Overlap(..) | Meeting::Cross);
             });
             spans.sort_by(|a, b| a.0.total_cmp(&b.0));
             spans.push((1.0, 1.0));
@@ -50,7 +51,8 @@ fn span_near(a: Xy, b: Xy, c: Xy, d: Xy, reach: f64) -> Option<(f64, f64)> {
     // A point's distance along and across the line from `from` to `to`.
     let resolve = |from: Xy, to: Xy, point: Xy| {
         let length = segment::distance(from, to);
-        let (ux, uy, x, y) = ((to[0] - from[0]) / length, (to[1] - from[1]) / length, point[0] - from[0], point[1] - from[1]);
+        let (ux, uy, x, y) =
+            ((to[0] - from[0]) / length, (to[1] - from[1]) / length, point[0] - from[0], point[1] - from[1]);
         (x * ux + y * uy, y * ux - x * uy)
     };
     let length = segment::distance(a, b);
@@ -67,7 +69,8 @@ fn span_near(a: Xy, b: Xy, c: Xy, d: Xy, reach: f64) -> Option<(f64, f64)> {
     };
     let strip = || {
         let (start, end) = (resolve(c, d, a), resolve(c, d, b));
-        let (along, across) = (between(start.0, end.0, 0.0, segment::distance(c, d))?, between(start.1, end.1, -reach, reach)?);
+        let (along, across) =
+            (between(start.0, end.0, 0.0, segment::distance(c, d))?, between(start.1, end.1, -reach, reach)?);
         Some((along.0.max(across.0), along.1.min(across.1))).filter(|span| span.0 <= span.1)
     };
     let spans = [disc(c), disc(d), if c == d { None } else { strip() }];

@@ -17,7 +17,9 @@ pub fn densify(shape: &Shape, step: f64, within: &Rect) -> Shape {
                 let (low, high) = segment::sorted(a, b);
                 let steps = (segment::distance(a, b) / step).ceil().min(MAX_STEPS);
                 let is_near = steps > 1.0 && Rect::spanning(a, b).meets(within);
-                let Some((from, to)) = is_near.then(|| window::clip_edge(low, high, within)).flatten() else { continue };
+                let Some((from, to)) = is_near.then(|| window::clip_edge(low, high, within)).flatten() else {
+                    continue;
+                };
                 let [first, last] = [from, to].map(|end| segment::nearest_fraction(low, high, end) * steps);
                 let (first, last) = ((first.floor() as u32).max(1), last.ceil().min(steps - 1.0) as u32);
                 for number in first..=last {

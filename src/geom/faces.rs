@@ -76,7 +76,8 @@ fn in_canonical_order(faces: &Shape) -> Shape {
         [&open[least..], &open[..=least]].concat()
     };
     let by_start = |a: &Vec<Xy>, b: &Vec<Xy>| compare(&a[0], &b[0]).then(compare(&a[1], &b[1]));
-    let mut polygons: Vec<Vec<Vec<Xy>>> = faces.parts().map(|face| faces.paths_of(face).map(rotated).collect()).collect();
+    let mut polygons: Vec<Vec<Vec<Xy>>> =
+        faces.parts().map(|face| faces.paths_of(face).map(rotated).collect()).collect();
     polygons.iter_mut().for_each(|rings| rings[1..].sort_by(by_start));
     polygons.sort_by(|a, b| by_start(&a[0], &b[0]));
     let mut out = Shape::default();

@@ -186,7 +186,8 @@ impl<'a> Indexed<'a> {
     pub fn locate_in_ring(&self, path: usize, point: Xy) -> Place {
         let ray = Rect { min: point, max: [f64::INFINITY, point[1]] };
         let mut inside = false;
-        let on_ring = self.any_in_run(path, self.root(path), &ray, &mut |edge| crosses_ray(edge.a, edge.b, point, &mut inside));
+        let on_ring =
+            self.any_in_run(path, self.root(path), &ray, &mut |edge| crosses_ray(edge.a, edge.b, point, &mut inside));
         place(on_ring, inside)
     }
 
@@ -194,7 +195,8 @@ impl<'a> Indexed<'a> {
     pub fn locate(&self, point: Xy) -> Place {
         let mut depth = 0;
         let on_boundary = self.any_path(&Rect::at(point), |path| {
-            let place = if self.kind_of(path) == Kind::Polygon { self.locate_in_ring(path, point) } else { Place::Outside };
+            let place =
+                if self.kind_of(path) == Kind::Polygon { self.locate_in_ring(path, point) } else { Place::Outside };
             if place == Place::Inside {
                 depth += if self.is_hole(path) { -1 } else { 1 };
             }
@@ -245,7 +247,12 @@ impl<'a> Indexed<'a> {
         self.any_meeting_within(path, 0, &mut found)
     }
 
-    fn any_meeting_within(&self, path: &[Xy], offset: usize, found: &mut impl FnMut(usize, Edge, Meeting) -> bool) -> bool {
+    fn any_meeting_within(
+        &self,
+        path: &[Xy],
+        offset: usize,
+        found: &mut impl FnMut(usize, Edge, Meeting) -> bool,
+    ) -> bool {
         const SHORT: usize = 12;
         let near = Rect::around(path);
         if path.len() > SHORT {

@@ -8,7 +8,8 @@ use super::{Indexed, Kind, Place, Shape, Xy};
 /// Positive for a counter-clockwise ring. Taken about its first vertex, to keep the digits that matter.
 pub fn signed_area(ring: &[Xy]) -> f64 {
     let Some(&[x, y]) = ring.first() else { return 0.0 };
-    ring.windows(2).map(|edge| (edge[0][0] - x) * (edge[1][1] - y) - (edge[1][0] - x) * (edge[0][1] - y)).sum::<f64>() / 2.0
+    ring.windows(2).map(|edge| (edge[0][0] - x) * (edge[1][1] - y) - (edge[1][0] - x) * (edge[0][1] - y)).sum::<f64>()
+        / 2.0
 }
 
 pub fn is_counter_clockwise(ring: &[Xy]) -> bool {
@@ -59,7 +60,11 @@ fn widest_span(shape: &Shape, part: usize) -> (f64, Xy) {
     }
     let y = (below + above) / 2.0;
     let crossing = |edge: &[Xy]| segment::along(edge[0], edge[1], (y - edge[0][1]) / (edge[1][1] - edge[0][1]))[0];
-    let mut xs: Vec<f64> = rings().flat_map(|ring| ring.windows(2)).filter(|edge| (edge[0][1] > y) != (edge[1][1] > y)).map(crossing).collect();
+    let mut xs: Vec<f64> = rings()
+        .flat_map(|ring| ring.windows(2))
+        .filter(|edge| (edge[0][1] > y) != (edge[1][1] > y))
+        .map(crossing)
+        .collect();
     xs.sort_unstable_by(f64::total_cmp);
     let spans = xs.chunks_exact(2).map(|span| (span[1] - span[0], [(span[0] + span[1]) / 2.0, y]));
     spans.fold((0.0, shape.outline(part)[0]), |best, span| if span.0 > best.0 { span } else { best })
@@ -124,7 +129,9 @@ pub fn additive_size(shape: &Shape, parts: std::ops::Range<usize>, kind: Kind, r
         (Kind::Line, None) => part_length(shape, part),
         (Kind::Polygon, None) => part_area(shape, part),
         (Kind::Line, Some(unit)) => along_path(shape.outline(part), unit, |_, [east, north]| east.hypot(north)),
-        (Kind::Polygon, Some(unit)) => part_area_by(shape, part, |ring| along_path(ring, unit, |easting, [_, north]| easting * north)),
+        (Kind::Polygon, Some(unit)) => {
+            part_area_by(shape, part, |ring| along_path(ring, unit, |easting, [_, north]| easting * north))
+        }
     };
     parts.filter(|&part| shape.kind(part) == kind).map(of).sum()
 }
@@ -133,7 +140,8 @@ pub fn additive_size(shape: &Shape, parts: std::ops::Range<usize>, kind: Kind, r
 /// first vertex's meridian, and the edge's extent east and north at the scale of that place, in Earth radii.
 fn along_path(path: &[Xy], radians_per_unit: f64, value: impl Fn(f64, Xy) -> f64) -> f64 {
     const ECCENTRICITY_SQUARED: f64 = 0.006_694_38;
-    const GAUSS_POINTS: [(f64, f64); 3] = [(0.112_701_665_379_258_3, 5.0 / 18.0), (0.5, 8.0 / 18.0), (0.887_298_334_620_741_7, 5.0 / 18.0)];
+    const GAUSS_POINTS: [(f64, f64); 3] =
+        [(0.112_701_665_379_258_3, 5.0 / 18.0), (0.5, 8.0 / 18.0), (0.887_298_334_620_741_7, 5.0 / 18.0)];
     let mut sum = 0.0;
     for edge in path.windows(2) {
         let [across, up] = [0, 1].map(|axis| (edge[1][axis] - edge[0][axis]) * radians_per_unit);
@@ -142,7 +150,8 @@ fn along_path(path: &[Xy], radians_per_unit: f64, value: impl Fn(f64, Xy) -> f64
             let t = (f64::from(step) + t) / steps;
             let (sin, cos) = (edge[0][1] * radians_per_unit + t * up).sin_cos();
             let bulge = 1.0 - ECCENTRICITY_SQUARED * sin * sin;
-            let (parallel, meridian) = (cos.abs() / bulge.sqrt(), (1.0 - ECCENTRICITY_SQUARED) / (bulge * bulge.sqrt()));
+            let (parallel, meridian) =
+                (cos.abs() / bulge.sqrt(), (1.0 - ECCENTRICITY_SQUARED) / (bulge * bulge.sqrt()));
             let easting = ((edge[0][0] - path[0][0]) * radians_per_unit + t * across) * parallel;
             sum += weight / steps * value(easting, [across * parallel, up * meridian]);
         }

@@ -30,7 +30,9 @@ pub fn clip_points_and_lines(feature: &Shape, overlays: &[&Indexed], keep: Keep)
     let is_inside = |point| overlays.iter().any(|overlay| overlay.locate(point) != Place::Outside);
     for part in feature.parts() {
         match feature.kind(part) {
-            Kind::Point if is_inside(feature.outline(part)[0]) == (keep == Keep::Inside) => out.append_part(feature, part),
+            Kind::Point if is_inside(feature.outline(part)[0]) == (keep == Keep::Inside) => {
+                out.append_part(feature, part)
+            }
             Kind::Line => {
                 let line = path::Cutter::new(feature, feature.paths_of(part).start, overlays);
                 line.keep_where(|probe| probe.is_none_or(is_inside) == (keep == Keep::Inside), &mut out);
@@ -87,7 +89,12 @@ fn clip_area(polygons: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shap
 
 /// Returns `paths` without the overlay's polygons that need no GEOS: islands clear of the feature's
 /// boundary. Those outside it are dropped, and those inside go to `inside` as they are.
-fn set_aside_islands(polygons: &Shape, overlay: &Indexed, paths: &[usize], mut inside: Option<&mut Shape>) -> Vec<usize> {
+fn set_aside_islands(
+    polygons: &Shape,
+    overlay: &Indexed,
+    paths: &[usize],
+    mut inside: Option<&mut Shape>,
+) -> Vec<usize> {
     let (mut index, near) = (None, polygons.bounds());
     let mut rest = Vec::with_capacity(paths.len());
     for rings in paths.chunk_by(|&a, &b| overlay.part_of(a) == overlay.part_of(b)) {
@@ -134,7 +141,9 @@ fn is_wasteful(overlay: &Indexed, near: &Rect, paths: &[usize]) -> bool {
 fn clip_by_faces(polygons: &Shape, overlay: &Indexed, keep: Keep) -> Result<Shape, Fault> {
     let mut faces = faces::faces(polygons, &[overlay])?.unwrap_or_else(|| polygons.clone());
     faces.flatten();
-    let stays = |&face: &usize| (overlay.locate(measure::part_interior_point(&faces, face)) == Place::Inside) == (keep == Keep::Inside);
+    let stays = |&face: &usize| {
+        (overlay.locate(measure::part_interior_point(&faces, face)) == Place::Inside) == (keep == Keep::Inside)
+    };
     Ok(faces.select(faces.parts().filter(stays)))
 }
 
@@ -150,7 +159,9 @@ pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, Fault> {
         }
         let (mut group, mut next) = (vec![first], 0);
         while let Some(&member) = group.get(next) {
-            group.extend(tree.near(&boxes[member]).into_iter().filter(|&other| !std::mem::replace(&mut grouped[other], true)));
+            group.extend(
+                tree.near(&boxes[member]).into_iter().filter(|&other| !std::mem::replace(&mut grouped[other], true)),
+            );
             next += 1;
         }
         let mut members = polygons.select(group);

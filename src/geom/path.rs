@@ -42,7 +42,8 @@ impl<'a> Cutter<'a> {
     /// Finds where path number `path` of `shape` meets the lines and rings of `blades`.
     pub fn new(shape: &'a Shape, path: usize, blades: &[&Indexed]) -> Self {
         let (vertices, xy) = (shape.vertices_of(path), shape.path(path));
-        let mut cutter = Self { shape, vertices, slack: Rect::around(xy).rounding(), meetings: Vec::new(), shared: Vec::new() };
+        let mut cutter =
+            Self { shape, vertices, slack: Rect::around(xy).rounding(), meetings: Vec::new(), shared: Vec::new() };
         for blade in blades {
             blade.any_meeting(xy, |number, edge, meeting| {
                 let (a, b) = (xy[number], xy[number + 1]);
@@ -50,7 +51,9 @@ impl<'a> Cutter<'a> {
                 match meeting {
                     _ if a == b || edge.a == edge.b => {}
                     Meeting::Cross => cutter.meetings.push(station(segment::crossing(a, b, edge.a, edge.b))),
-                    Meeting::Touch(point) if !runs_along_next_door(xy, number, point, edge.a, edge.b) => cutter.meetings.push(station(point)),
+                    Meeting::Touch(point) if !runs_along_next_door(xy, number, point, edge.a, edge.b) => {
+                        cutter.meetings.push(station(point))
+                    }
                     Meeting::Overlap(p, q) => {
                         let (p, q) = (station(p), station(q));
                         cutter.shared.push(if p.is_before(&q) { (p, q) } else { (q, p) });
@@ -90,7 +93,12 @@ impl<'a> Cutter<'a> {
                         let nearest = segment::along(a, b, segment::nearest_fraction(a, b, point));
                         let distance = segment::distance(nearest, point);
                         if distance <= reach {
-                            passes.push((point, vertex, distance, if distance <= self.slack { point } else { nearest }));
+                            passes.push((
+                                point,
+                                vertex,
+                                distance,
+                                if distance <= self.slack { point } else { nearest },
+                            ));
                         }
                     }
                     false
@@ -127,7 +135,8 @@ impl<'a> Cutter<'a> {
 
     fn tidy(&mut self) {
         self.meetings.sort_by(Station::order);
-        self.meetings.dedup_by(|next, kept| next.vertex == kept.vertex && segment::distance(next.xy, kept.xy) <= self.slack);
+        self.meetings
+            .dedup_by(|next, kept| next.vertex == kept.vertex && segment::distance(next.xy, kept.xy) <= self.slack);
     }
 
     /// Every meeting, with its Z and M.
@@ -139,7 +148,10 @@ impl<'a> Cutter<'a> {
     pub fn close(&mut self) {
         let (start, end) = (self.at_vertex(self.vertices.start), self.at_vertex(self.vertices.end - 1));
         if let (Some(first), Some(last)) = (self.shared.first(), self.shared.last())
-            && !start.is_before(&first.0) && !last.1.is_before(&end) && self.shared.len() > 1 {
+            && !start.is_before(&first.0)
+            && !last.1.is_before(&end)
+            && self.shared.len() > 1
+        {
             self.meetings.retain(|station| station.xy != start.xy);
         }
     }
@@ -190,7 +202,11 @@ impl<'a> Cutter<'a> {
         }
         // A vertex is exactly on the path; a midpoint is only near it.
         let mut vertices = self.shape.xy[from.vertex + 1..to.vertex + 1].iter().copied();
-        Some(vertices.find(|&vertex| vertex != from.xy && vertex != to.xy).unwrap_or(segment::along(from.xy, to.xy, 0.5)))
+        Some(
+            vertices
+                .find(|&vertex| vertex != from.xy && vertex != to.xy)
+                .unwrap_or(segment::along(from.xy, to.xy, 0.5)),
+        )
     }
 }
 

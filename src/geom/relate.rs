@@ -62,5 +62,6 @@ fn surrounds_a_ring(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> bool {
 pub fn meets_box(shape: &Shape, rect: &Rect) -> bool {
     let bounds = shape.bounds();
     bounds.meets(rect)
-        && (rect.covers(&bounds) || relate(shape, &bounds, &Indexed::owning(Shape::quadrilateral(rect.corners()))) != Relation::Outside)
+        && (rect.covers(&bounds)
+            || relate(shape, &bounds, &Indexed::owning(Shape::quadrilateral(rect.corners()))) != Relation::Outside)
 }

@@ -72,7 +72,11 @@ impl Stitcher {
         }
         self.ends.clear();
         self.ends.resize(ports.len() / 2, None);
-        ports.iter().enumerate().filter(|(_, port)| !port.starts).for_each(|(at, port)| self.ends[port.chain] = Some(at));
+        ports
+            .iter()
+            .enumerate()
+            .filter(|(_, port)| !port.starts)
+            .for_each(|(at, port)| self.ends[port.chain] = Some(at));
         for first in 0..self.ends.len() {
             let mut chain = first;
             while let Some(end) = self.ends[chain].take() {
@@ -97,7 +101,8 @@ pub fn corners_between(from: f64, to: f64) -> impl Iterator<Item = usize> {
 /// Adds polygons to `out` from closed `rings`: each counter-clockwise one is a shell, and each
 /// clockwise one a hole of the shell around it.
 pub fn assemble(rings: &Shape, out: &mut Shape) {
-    let (shells, holes): (Vec<usize>, Vec<usize>) = rings.paths().partition(|&ring| measure::is_counter_clockwise(rings.path(ring)));
+    let (shells, holes): (Vec<usize>, Vec<usize>) =
+        rings.paths().partition(|&ring| measure::is_counter_clockwise(rings.path(ring)));
     let mut holes_of = vec![Vec::new(); shells.len()];
     if let [only] = &mut holes_of[..] {
         *only = holes;
@@ -111,8 +116,12 @@ pub fn assemble(rings: &Shape, out: &mut Shape) {
         for hole in holes {
             let ring = rings.path(hole);
             outlines.any_path(&Rect::at(ring[0]), |shell| {
-                let place = ring.iter().map(|&vertex| outlines.locate_in_ring(shell, vertex)).find(|&place| place != Place::Boundary);
-                let holds = place.unwrap_or_else(|| locate_in(rings.path(shells[shell]), Rect::around(ring).centre())) == Place::Inside;
+                let place = ring
+                    .iter()
+                    .map(|&vertex| outlines.locate_in_ring(shell, vertex))
+                    .find(|&place| place != Place::Boundary);
+                let holds = place.unwrap_or_else(|| locate_in(rings.path(shells[shell]), Rect::around(ring).centre()))
+                    == Place::Inside;
                 if holds {
                     holes_of[shell].push(hole);
                 }

@@ -19,7 +19,9 @@ pub fn problem(shape: &Shape) -> Result<Option<String>, Fault> {
     if !shape.has(Kind::Polygon) || (shape.paths().len() == 1 && is_small_simple_ring(&shape.xy)) {
         return Ok(None);
     }
-    if shape.parts().len() > 1 && (shape.form == Form::Collection || shape.parts_of(Kind::Polygon).count() < shape.parts().len()) {
+    if shape.parts().len() > 1
+        && (shape.form == Form::Collection || shape.parts_of(Kind::Polygon).count() < shape.parts().len())
+    {
         return shape.parts().find_map(|part| problem(&shape.part(part)).transpose()).transpose();
     }
     polygon_problem(&Indexed::of(shape))
@@ -78,7 +80,10 @@ pub fn repair(shape: &Shape) -> Result<Shape, Fault> {
     } else if closed.has(Kind::Polygon) {
         add_polygons(&closed.polygons())?;
     }
-    closed.parts().filter(|&part| closed.kind(part) != Kind::Polygon).for_each(|part| repaired.append_part(&closed, part));
+    closed
+        .parts()
+        .filter(|&part| closed.kind(part) != Kind::Polygon)
+        .for_each(|part| repaired.append_part(&closed, part));
     repaired.form = shape.form;
     Ok(repaired)
 }
@@ -91,7 +96,8 @@ fn well_formed(shape: &Shape) -> Shape {
         for path in shape.paths_of(part) {
             let (vertices, xy) = (shape.vertices_of(path), shape.path(path));
             let open = kind == Kind::Polygon && xy.first() != xy.last();
-            if (kind == Kind::Line && has_no_length(xy)) || (kind == Kind::Polygon && xy.len() + usize::from(open) < 4) {
+            if (kind == Kind::Line && has_no_length(xy)) || (kind == Kind::Polygon && xy.len() + usize::from(open) < 4)
+            {
                 continue;
             }
             out.extend_from(shape, vertices.clone());
@@ -112,7 +118,10 @@ fn repair_polygons(polygons: &Shape) -> Result<Shape, Fault> {
     if doubted.len() == polygons.parts().len() {
         return Ok(repaired);
     }
-    polygons.parts().filter(|part| doubted.binary_search(part).is_err()).for_each(|part| repaired.append_part(polygons, part));
+    polygons
+        .parts()
+        .filter(|part| doubted.binary_search(part).is_err())
+        .for_each(|part| repaired.append_part(polygons, part));
     if problem(&repaired)?.is_some() { engine::make_valid(polygons) } else { Ok(repaired) }
 }
 
@@ -134,18 +143,28 @@ fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
         let is_hole = polygons.is_hole(path);
         let ends = (root.first, root.last - 1);
         doubted[part] = doubted[part]
-            || if ring.len() <= SMALL_RING { !is_small_simple_ring(ring) } else { touches_itself(polygons, root, ends) };
+            || if ring.len() <= SMALL_RING {
+                !is_small_simple_ring(ring)
+            } else {
+                touches_itself(polygons, root, ends)
+            };
         let mut in_own_shell = false;
         // The other parts that hold this ring: +1 for a shell around it, -1 for a hole.
         let mut holders: Vec<(usize, i32)> = Vec::new();
         let bounds = polygons.path_bounds(path);
         polygons.any_path(bounds, |other| {
             let other_part = polygons.part_of(other);
-            if other > path && !(doubted[part] && doubted[other_part]) && runs_touch(polygons, root, polygons.root(other), None) {
+            if other > path
+                && !(doubted[part] && doubted[other_part])
+                && runs_touch(polygons, root, polygons.root(other), None)
+            {
                 (doubted[part], doubted[other_part]) = (true, true);
             }
             let matters = other != path && (other_part == part) == is_hole;
-            if matters && polygons.path_bounds(other).covers(bounds) && polygons.locate_in_ring(other, ring[0]) == Place::Inside {
+            if matters
+                && polygons.path_bounds(other).covers(bounds)
+                && polygons.locate_in_ring(other, ring[0]) == Place::Inside
+            {
                 match (is_hole, polygons.is_hole(other)) {
                     (true, true) => doubted[part] = true,
                     (true, false) => in_own_shell = true,
@@ -173,7 +192,8 @@ fn touches_itself(polygons: &Indexed, run: Run, ends: (usize, usize)) -> bool {
     }
     let xy = &polygons.shape.xy;
     let leaf = &xy[run.first..=run.last];
-    let monotone = |axis: usize| leaf.is_sorted_by(|a, b| a[axis] < b[axis]) || leaf.is_sorted_by(|a, b| a[axis] > b[axis]);
+    let monotone =
+        |axis: usize| leaf.is_sorted_by(|a, b| a[axis] < b[axis]) || leaf.is_sorted_by(|a, b| a[axis] > b[axis]);
     !monotone(0) && !monotone(1) && (run.first..run.last).any(|i| (i + 2..run.last).any(|j| edges_touch(xy, i, j)))
 }
 
@@ -196,7 +216,8 @@ fn runs_touch(polygons: &Indexed, a: Run, b: Run, ring_ends: Option<(usize, usiz
             let xy = &polygons.shape.xy;
             let neighbours = |i, j| ring_ends.is_some_and(|ends| i + 1 == j || (i, j) == ends);
             (a.first..a.last).any(|i| {
-                Rect::spanning(xy[i], xy[i + 1]).meets(near) && (b.first..b.last).any(|j| !neighbours(i, j) && edges_touch(xy, i, j))
+                Rect::spanning(xy[i], xy[i + 1]).meets(near)
+                    && (b.first..b.last).any(|j| !neighbours(i, j) && edges_touch(xy, i, j))
             })
         }
     }

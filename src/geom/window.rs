@@ -18,7 +18,9 @@ pub fn window(overlay: &Indexed, near: &Rect, paths: &[usize]) -> Result<Shape, 
         let cut = if frame.covers(overlay.path_bounds(rings[0])) { None } else { cut_to_frame(overlay, rings, &frame) };
         match cut {
             Some(cut) if is_faithful(&cut, overlay, rings, near)? => {
-                cut.parts().filter(|&part| cut.part_bounds(part).meets(near)).for_each(|part| out.append_part(&cut, part));
+                cut.parts()
+                    .filter(|&part| cut.part_bounds(part).meets(near))
+                    .for_each(|part| out.append_part(&cut, part));
             }
             _ => {
                 rings.iter().for_each(|&ring| out.push_path(overlay.shape.path(ring)));

@@ -65,12 +65,6 @@ impl TypeSet {
     pub fn dims(self) -> Dims {
         Dims { z: self.iter().any(|member| member.dims.z), m: self.iter().any(|member| member.dims.m) }
     }
-
-    /// The one base type that all members have.
-    pub fn base(self) -> Option<u32> {
-        let first = self.iter().next()?.base;
-        self.iter().all(|member| member.base == first).then_some(first)
-    }
 }
 
 /// Reads `bytes` into `shape`. Counts are checked against the bytes left before anything is reserved.

@@ -55,7 +55,10 @@ impl BlockCache {
         let mut state = locked(&self.state);
         if known.is_some() {
             let (label, offset) = (scratch_label(&self.folder), state.copied_bytes);
-            let file = self.scratch.get_or_init(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label)).clone()?;
+            let file = self
+                .scratch
+                .get_or_init(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label))
+                .clone()?;
             file.write_all_at(&bytes, offset).writing(&label)?;
             state.copied_bytes += bytes.len() as u64;
             state.blocks.insert(key, Some(Block::Copied(file, offset)));
@@ -63,7 +66,9 @@ impl BlockCache {
             state.blocks.insert(key, Some(Block::Held(bytes.clone())));
             state.held.push_back((key, bytes.len()));
             state.held_bytes += bytes.len();
-            while state.held_bytes > self.max_bytes && let Some((oldest, size)) = state.held.pop_front() {
+            while state.held_bytes > self.max_bytes
+                && let Some((oldest, size)) = state.held.pop_front()
+            {
                 state.blocks.insert(oldest, None);
                 state.held_bytes -= size;
             }
@@ -74,12 +79,16 @@ impl BlockCache {
     /// Copies the bytes at each of `offsets` in a block to consecutive values of `width` bytes in `out`.
     pub fn gather(&self, block: &Block, offsets: &[usize], width: usize, out: &mut [u8]) -> Result<()> {
         let mut pick = |bytes: &[u8], first: usize| {
-            out.chunks_exact_mut(width).zip(offsets).for_each(|(value, offset)| value.copy_from_slice(&bytes[offset - first..][..width]));
+            out.chunks_exact_mut(width)
+                .zip(offsets)
+                .for_each(|(value, offset)| value.copy_from_slice(&bytes[offset - first..][..width]));
         };
         match block {
             Block::Held(bytes) => pick(bytes, 0),
             Block::Copied(file, start) => {
-                let (first, last) = offsets.iter().fold((usize::MAX, 0), |(first, last), &offset| (first.min(offset), last.max(offset)));
+                let (first, last) = offsets
+                    .iter()
+                    .fold((usize::MAX, 0), |(first, last), &offset| (first.min(offset), last.max(offset)));
                 let mut bytes = vec![0; last + width - first];
                 file.read_exact_at(&mut bytes, start + first as u64).reading(scratch_label(&self.folder))?;
                 pick(&bytes, first);

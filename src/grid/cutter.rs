@@ -31,9 +31,15 @@ impl Placed {
         let foreign = Reprojection::between(features, own.as_ref())?.map(|there| -> Result<Foreign> {
             let back = Reprojection::new(&there.to, &there.from)?;
             // The box of a large grid, reprojected, can miss ground that it covers.
-            let footprint = Some(lattice.footprint().bounds()).filter(|bounds| bounds.longest_side() < there.to.world_width() / 8.0);
+            let footprint = Some(lattice.footprint().bounds())
+                .filter(|bounds| bounds.longest_side() < there.to.world_width() / 8.0);
             let boxes = footprint.and_then(|footprint| back.boxes(&footprint));
-            Ok(Foreign { surroundings: boxes.map(|boxes| boxes.iter().map(|area| area.grown(0.05 * area.longest_side())).collect()), there, back })
+            Ok(Foreign {
+                surroundings: boxes
+                    .map(|boxes| boxes.iter().map(|area| area.grown(0.05 * area.longest_side())).collect()),
+                there,
+                back,
+            })
         });
         Ok(Self { foreign: foreign.transpose()?, lattice, crs: own.or(features.cloned()) })
     }
@@ -58,10 +64,13 @@ impl Placed {
         for axis in 0..2 {
             let lines = seen.min[axis].ceil() as i64..=seen.max[axis] as i64;
             let rim = [0, lattice.size[axis]].into_iter().filter(|line| lines.contains(line));
-            for line in if seen.longest_side() <= MAX_LINES { lines.clone().collect::<Vec<_>>() } else { rim.collect() } {
+            for line in if seen.longest_side() <= MAX_LINES { lines.clone().collect::<Vec<_>>() } else { rim.collect() }
+            {
                 let (mut from, mut to, mut shape) = (seen.min, seen.max, Shape::default());
                 (from[axis], to[axis]) = (line as f64, line as f64);
-                shape.xy.extend((0..=16).map(|step| lattice.to_world(segment::along(from, to, f64::from(step) / 16.0))));
+                shape
+                    .xy
+                    .extend((0..=16).map(|step| lattice.to_world(segment::along(from, to, f64::from(step) / 16.0))));
                 shape.end_path();
                 shape.end_part(Kind::Line);
                 if self.foreign.as_ref().is_none_or(|foreign| foreign.back.points(&mut shape.xy)) {
@@ -99,7 +108,10 @@ impl Foreign {
                 let origin = origins.map_or(Some(piece.zm_at(vertex)), |origins| origins.on_boundary(xy[0]));
                 match origin.map(|[origin, _]| (origin as usize, origin.fract())) {
                     Some((from, 0.0)) => out.push(part.xy[from], part.zm_at(from)),
-                    Some((from, t)) if ends.contains(&vertex) || (origins.is_some() && super::walk::Node::at(lattice, xy[0]).is_on_a_line()) => {
+                    Some((from, t))
+                        if ends.contains(&vertex)
+                            || (origins.is_some() && super::walk::Node::at(lattice, xy[0]).is_on_a_line()) =>
+                    {
                         out.push(segment::along(part.xy[from], part.xy[from + 1], t), part.zm_along(from, t));
                     }
                     Some(_) => {}
@@ -148,7 +160,8 @@ impl PartCutter {
             return sink(OUTSIDE, &part);
         };
         let is_polygon = part.kind(0) == Kind::Polygon;
-        let (origins, heights) = (Heights::of(&moved).filter(|_| is_polygon), Heights::of(&part).filter(|_| is_polygon));
+        let (origins, heights) =
+            (Heights::of(&moved).filter(|_| is_polygon), Heights::of(&part).filter(|_| is_polygon));
         let mut to_cut = moved.clone();
         if is_polygon {
             to_cut.flatten();
@@ -168,12 +181,19 @@ impl PartCutter {
 pub type PieceSink<'a> = &'a mut dyn FnMut(&[Cell], &Shape) -> Result<()>;
 
 /// Cuts every part of `shape` on all `grids`. There is a cutter for each grid, and `cells` is scratch.
-pub fn cut_on_all(grids: &[Placed], cutters: &mut [PartCutter], cells: &mut Vec<Cell>, shape: &Shape, sink: PieceSink) -> Result<()> {
+pub fn cut_on_all(
+    grids: &[Placed],
+    cutters: &mut [PartCutter],
+    cells: &mut Vec<Cell>,
+    shape: &Shape,
+    sink: PieceSink,
+) -> Result<()> {
     let ([grid, finer @ ..], [cutter, others @ ..]) = (grids, cutters) else { return sink(cells, shape) };
     shape.parts().try_for_each(|part| {
         cutter.cut(grid, shape, part, &mut |cell, piece| {
             cells.push(cell);
-            let outcome = if finer.is_empty() { sink(cells, piece) } else { cut_on_all(finer, others, cells, piece, sink) };
+            let outcome =
+                if finer.is_empty() { sink(cells, piece) } else { cut_on_all(finer, others, cells, piece, sink) };
             cells.pop();
             outcome
         })

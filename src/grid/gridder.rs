@@ -53,9 +53,12 @@ impl Gridder {
 
     pub fn outputs(self: &Arc<Self>, input: &Input, run: &Run) -> Result<Stream<Output>> {
         let (this, part) = (self.clone(), self.options.part);
-        let portions = ordered(run, 64, run.read(input, part)?, move |batch, emit| this.apportion(&Arc::new(batch), emit));
+        let portions =
+            ordered(run, 64, run.read(input, part)?, move |batch, emit| this.apportion(&Arc::new(batch), emit));
         let (this, advance) = (self.clone(), run.stage("grid", input.rows_of(part)));
-        Ok(ordered(run, 2, portions, move |(batch, rows), emit| this.cut(&batch, rows.clone(), emit).map(|()| advance(rows.len() as u64))))
+        Ok(ordered(run, 2, portions, move |(batch, rows), emit| {
+            this.cut(&batch, rows.clone(), emit).map(|()| advance(rows.len() as u64))
+        }))
     }
 
     /// Divides a batch into runs of features that give about a batch of pieces each, so that all cores have work.
@@ -63,9 +66,12 @@ impl Gridder {
         let (mut shape, mut first, mut pieces, mut portions) = (Shape::default(), 0, 0.0, Vec::new());
         for row in batch.rows() {
             if let Found::Shape(_) = self.cleaner.parse(batch, row, &mut shape) {
-                let (estimate, limit) = (self.plan.grids.iter().map(|grid| grid.estimate(&shape)).sum::<f64>(), self.options.max_pieces);
+                let (estimate, limit) =
+                    (self.plan.grids.iter().map(|grid| grid.estimate(&shape)).sum::<f64>(), self.options.max_pieces);
                 if estimate > limit as f64 && shape.parts().len() as u64 <= limit {
-                    let cause = format!("it would give about {estimate:.0} pieces, and the limit is {limit}; check that the cell size is in the layer's units, or raise --max-pieces");
+                    let cause = format!(
+                        "it would give about {estimate:.0} pieces, and the limit is {limit}; check that the cell size is in the layer's units, or raise --max-pieces"
+                    );
                     return Err(Error::feature(&self.cleaner.label, batch.fids.value(row), cause));
                 }
                 pieces += estimate;
@@ -93,15 +99,33 @@ impl Gridder {
                 count += 1;
                 if !self.options.drop_outside || cells.iter().any(|cell| *cell != OUTSIDE) {
                     rows.push(piece, 0..1, Form::Single);
-                    indices.iter_mut().zip(cells.as_flattened()).for_each(|(column, &index)| column.resize(rows.len(), index));
+                    indices
+                        .iter_mut()
+                        .zip(cells.as_flattened())
+                        .for_each(|(column, &index)| column.resize(rows.len(), index));
                 }
-                if rows.byte_count() > 2 * self.max_bytes { emit(self.finish(&mut rows, &mut indices)?) } else { Ok(()) }
+                if rows.byte_count() > 2 * self.max_bytes {
+                    emit(self.finish(&mut rows, &mut indices)?)
+                } else {
+                    Ok(())
+                }
             });
-            outcome.map_err(|error| if let Error::Failed(cause) = error { Error::feature(&self.cleaner.label, fid, cause) } else { error })?;
+            outcome.map_err(|error| {
+                if let Error::Failed(cause) = error { Error::feature(&self.cleaner.label, fid, cause) } else { error }
+            })?;
             for (cutter, grid) in cutters.iter_mut().zip(grids) {
                 if std::mem::take(&mut cutter.was_unplaced) {
-                    let reason = format!("not cut: it cannot be reprojected to the raster's {}", Crs::describe(grid.crs.as_ref()));
-                    rows.tally.issues.push(Issue::new(IssueKind::InvalidGeometry, source_file, fid, reason, Some(&shape)));
+                    let reason = format!(
+                        "not cut: it cannot be reprojected to the raster's {}",
+                        Crs::describe(grid.crs.as_ref())
+                    );
+                    rows.tally.issues.push(Issue::new(
+                        IssueKind::InvalidGeometry,
+                        source_file,
+                        fid,
+                        reason,
+                        Some(&shape),
+                    ));
                 }
             }
             rows.end(count > shape.parts().len());
@@ -112,8 +136,16 @@ impl Gridder {
     fn finish(&self, rows: &mut RowBuilder, indices: &mut [Vec<i64>]) -> Result<Output> {
         self.met.fetch_or(indices.iter().flatten().any(|&index| index >= 0), Ordering::Relaxed);
         let values = self.plan.values.iter().enumerate();
-        let values = values.map(|(number, column)| column.read(number, [&indices[2 * column.grid], &indices[2 * column.grid + 1]], &self.cache));
+        let values = values.map(|(number, column)| {
+            column.read(number, [&indices[2 * column.grid], &indices[2 * column.grid + 1]], &self.cache)
+        });
         let values = values.collect::<Result<Vec<_>>>()?;
-        rows.finish(indices.iter_mut().map(|column| Arc::new(Int64Array::from(std::mem::take(column))) as ArrayRef).chain(values).collect())
+        rows.finish(
+            indices
+                .iter_mut()
+                .map(|column| Arc::new(Int64Array::from(std::mem::take(column))) as ArrayRef)
+                .chain(values)
+                .collect(),
+        )
     }
 }

@@ -49,7 +49,11 @@ impl Lattice {
     pub fn covering(extent: &Rect, side: f64, aligned: bool) -> Result<Self, String> {
         let snap = SNAP.max(extent.rounding() / side);
         let [left, bottom, right, top] = extent.sides();
-        let (left, top) = if aligned { ((left / side + snap).floor() * side, (top / side - snap).ceil() * side) } else { (left, top) };
+        let (left, top) = if aligned {
+            ((left / side + snap).floor() * side, (top / side - snap).ceil() * side)
+        } else {
+            (left, top)
+        };
         let cells = |span: f64| if aligned { (span / side + 2.0 * snap).floor() + 1.0 } else { (span / side - snap).ceil() } as u64;
         Self::new([side, 0.0, left, 0.0, -side, top], [cells(right - left), cells(top - bottom)])
     }
@@ -89,7 +93,11 @@ impl Lattice {
     pub fn to_cells(&self, [x, y]: Xy) -> Xy {
         let [a, b, c, d, e, f] = self.transform;
         let (x, y) = (x - c, y - f);
-        let place = if self.is_upright { [x / a, y / e] } else { [(e * x - b * y) / self.determinant, (a * y - d * x) / self.determinant] };
+        let place = if self.is_upright {
+            [x / a, y / e]
+        } else {
+            [(e * x - b * y) / self.determinant, (a * y - d * x) / self.determinant]
+        };
         place.map(|ordinate| {
             let line = nearest_whole(ordinate);
             if (ordinate - line).abs() <= self.snap { line } else { ordinate }
@@ -125,7 +133,11 @@ impl Lattice {
                 span.width() + span.height()
             };
             let along: f64 = shape.paths_of(part).flat_map(|path| shape.path(path).windows(2)).map(steps).sum();
-            if shape.kind(part) == Kind::Polygon { cells.min(along + measure::part_area(shape, part).abs() / self.determinant.abs()) } else { along }
+            if shape.kind(part) == Kind::Polygon {
+                cells.min(along + measure::part_area(shape, part).abs() / self.determinant.abs())
+            } else {
+                along
+            }
         };
         shape.parts().map(of).sum()
     }

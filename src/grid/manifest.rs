@@ -34,16 +34,39 @@ pub fn read(file: &Path, known: &[&str]) -> Result<Vec<Entry>> {
     let text = text.reading(&name)?;
     let rows = |separator| {
         let mut format = csv::ReaderBuilder::new();
-        format.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator).from_reader(text.as_bytes()).into_records()
+        format
+            .has_headers(false)
+            .flexible(true)
+            .trim(csv::Trim::All)
+            .delimiter(separator)
+            .from_reader(text.as_bytes())
+            .into_records()
     };
     let is_header = |row: &csv::StringRecord| row.iter().any(|cell| cell.eq_ignore_ascii_case("path"));
-    let header_under = |separator| rows(separator).enumerate().find_map(|(at, row)| row.ok().filter(is_header).map(|header| (at, header, separator)));
-    let Some((at, header, separator)) = SEPARATORS.into_iter().filter_map(header_under).min_by_key(|found| found.0) else {
-        return Err(Error::read(name, format!("it has no column named path; its first line is {:?}", text.lines().next().unwrap_or_default())));
+    let header_under = |separator| {
+        rows(separator)
+            .enumerate()
+            .find_map(|(at, row)| row.ok().filter(is_header).map(|header| (at, header, separator)))
     };
-    let spelled = |column: &str| known.iter().chain(&["path"]).find(|known| column.replace([' ', '-'], "_").eq_ignore_ascii_case(known)).map_or(column, |known| known).to_string();
+    let Some((at, header, separator)) = SEPARATORS.into_iter().filter_map(header_under).min_by_key(|found| found.0)
+    else {
+        return Err(Error::read(
+            name,
+            format!("it has no column named path; its first line is {:?}", text.lines().next().unwrap_or_default()),
+        ));
+    };
+    let spelled = |column: &str| {
+        known
+            .iter()
+            .chain(&["path"])
+            .find(|known| column.replace([' ', '-'], "_").eq_ignore_ascii_case(known))
+            .map_or(column, |known| known)
+            .to_string()
+    };
     let columns: Vec<String> = header.iter().map(spelled).collect();
-    if let Some((_, twice)) = columns.iter().enumerate().find(|&(at, column)| !column.is_empty() && columns[..at].contains(column)) {
+    if let Some((_, twice)) =
+        columns.iter().enumerate().find(|&(at, column)| !column.is_empty() && columns[..at].contains(column))
+    {
         return Err(Error::read(name, format!("it has two columns named {twice}")));
     }
     let mut entries = Vec::new();
@@ -51,7 +74,13 @@ pub fn read(file: &Path, known: &[&str]) -> Result<Vec<Entry>> {
         let row = row.reading(&name)?;
         let place = format!("{name}, line {}", row.position().map_or(0, csv::Position::line));
         if row.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
-            return Err(Error::read(place, format!("it has more cells than the header's {}; put quotes around a list such as \"1,2\"", listed(&columns))));
+            return Err(Error::read(
+                place,
+                format!(
+                    "it has more cells than the header's {}; put quotes around a list such as \"1,2\"",
+                    listed(&columns)
+                ),
+            ));
         }
         if row.iter().any(|cell| !cell.is_empty()) && row != header {
             let cells = columns.iter().cloned().zip(row.iter().chain(std::iter::repeat("")).map(String::from));

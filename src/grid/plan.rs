@@ -32,7 +32,10 @@ impl Sampled {
         let named = |column: &str, number: usize| {
             Ok((if numbers.len() > 1 { format!("{column}_{number}") } else { column.into() }, raster.band(number)?))
         };
-        let bands = column.iter().flat_map(|column| numbers.iter().map(|&number| named(column, number))).collect::<Result<_>>()?;
+        let bands = column
+            .iter()
+            .flat_map(|column| numbers.iter().map(|&number| named(column, number)))
+            .collect::<Result<_>>()?;
         Ok(Self { raster: Arc::new(raster), bands })
     }
 
@@ -46,11 +49,17 @@ impl Sampled {
         let names = match &options.grid {
             Grid::Rasters(names) if !names.is_empty() => names,
             Grid::Rasters(_) => return Err(Error::Usage("name at least one raster".into())),
-            _ if wants_values => return Err(Error::Usage("--attribute, --band and --column need a --raster to read values from".into())),
+            _ if wants_values => {
+                return Err(Error::Usage("--attribute, --band and --column need a --raster to read values from".into()));
+            }
             _ => return Ok(Vec::new()),
         };
         if !options.columns.is_empty() && options.columns.len() != names.len() {
-            return Err(Error::Usage(format!("give --column once for each --raster: there are {} and {}", options.columns.len(), names.len())));
+            return Err(Error::Usage(format!(
+                "give --column once for each --raster: there are {} and {}",
+                options.columns.len(),
+                names.len()
+            )));
         }
         let open = |(at, name): (usize, &String)| {
             let column = options.columns.get(at).cloned().unwrap_or_else(|| default_column(name));
@@ -78,14 +87,31 @@ pub struct Plan {
 
 impl Plan {
     /// `extent` gives that of the whole input, and is asked only if the grid depends on it.
-    pub fn new(input: &mut Input, rasters: &[Sampled], options: &GridOptions, extent: impl FnOnce(&mut Input) -> Result<Rect>, report: &Report) -> Result<Self> {
+    pub fn new(
+        input: &mut Input,
+        rasters: &[Sampled],
+        options: &GridOptions,
+        extent: impl FnOnce(&mut Input) -> Result<Rect>,
+        report: &Report,
+    ) -> Result<Self> {
         let mut plan = Self { crs: input.crs.clone(), grids: Vec::new(), values: Vec::new(), numbered: false };
         let lattice = match options.grid {
-            Grid::Rasters(_) => return rasters.iter().try_for_each(|sampled| plan.add(sampled, &input.name, options.raw_values, report)).map(|()| plan),
+            Grid::Rasters(_) => {
+                return rasters
+                    .iter()
+                    .try_for_each(|sampled| plan.add(sampled, &input.name, options.raw_values, report))
+                    .map(|()| plan);
+            }
             Grid::Transform { transform, width, height } => Lattice::new(transform, [width, height]),
-            Grid::CellSize { size, .. } if !(size > 0.0 && size.is_finite()) => Err("--cell-size must be above 0".into()),
+            Grid::CellSize { size, .. } if !(size > 0.0 && size.is_finite()) => {
+                Err("--cell-size must be above 0".into())
+            }
             Grid::CellSize { size, extent: Some(sides) } => Lattice::covering(&Rect::from_sides(sides), size, false),
-            Grid::CellSize { size, extent: None } => Lattice::covering(&Some(extent(input)?).filter(|extent| !extent.is_empty()).unwrap_or(Rect::at([0.0; 2])), size, true),
+            Grid::CellSize { size, extent: None } => Lattice::covering(
+                &Some(extent(input)?).filter(|extent| !extent.is_empty()).unwrap_or(Rect::at([0.0; 2])),
+                size,
+                true,
+            ),
         };
         let lattice = lattice.map_err(|cause| Error::Usage(format!("the grid cannot be used: {cause}")))?;
         if matches!(options.grid, Grid::CellSize { .. }) {
@@ -101,20 +127,39 @@ impl Plan {
         let lattice = Lattice::new(raster.transform, raster.size.map(|cells| cells as u64)).reading(&raster.name)?;
         let placed = Placed::new(lattice, raster.crs.clone(), self.crs.as_ref())?;
         if placed.is_foreign() {
-            report.note(format!("features are cut in the CRS of {}, {}, and come back in their own", raster.name, Crs::describe(raster.crs.as_ref())));
+            report.note(format!(
+                "features are cut in the CRS of {}, {}, and come back in their own",
+                raster.name,
+                Crs::describe(raster.crs.as_ref())
+            ));
         }
-        let is_same = |known: &Placed| known.lattice.same_as(&placed.lattice) && known.crs.as_ref().zip(placed.crs.as_ref()).is_none_or(|(a, b)| a.same_as(b));
+        let is_same = |known: &Placed| {
+            known.lattice.same_as(&placed.lattice)
+                && known.crs.as_ref().zip(placed.crs.as_ref()).is_none_or(|(a, b)| a.same_as(b))
+        };
         let grid = self.grids.iter().position(is_same).unwrap_or(self.grids.len());
         if grid == self.grids.len() {
             self.grids.push(placed);
         }
-        self.values.extend(bands.iter().cloned().map(|(name, band)| ValueColumn { name, grid, raster: raster.clone(), band, raw }));
+        self.values.extend(bands.iter().cloned().map(|(name, band)| ValueColumn {
+            name,
+            grid,
+            raster: raster.clone(),
+            band,
+            raw,
+        }));
         Ok(())
     }
 
     /// The indices of each grid, then the values.
     pub fn fields(&self) -> Vec<Field> {
-        let names = |grid| if self.numbered || self.grids.len() > 1 { [format!("i_{grid}"), format!("j_{grid}")] } else { ["index_i".into(), "index_j".into()] };
+        let names = |grid| {
+            if self.numbered || self.grids.len() > 1 {
+                [format!("i_{grid}"), format!("j_{grid}")]
+            } else {
+                ["index_i".into(), "index_j".into()]
+            }
+        };
         let indices = (0..self.grids.len()).flat_map(names).map(|name| Field::new(name, DataType::Int64, true));
         indices.chain(self.values.iter().map(ValueColumn::field)).collect()
     }

@@ -72,7 +72,8 @@ impl Outlet<'_> {
 impl PolygonCutter {
     /// `polygon` is one valid part. Pieces come row by row, then what lies outside, all wound as it is.
     pub fn cut(&mut self, lattice: &Lattice, polygon: &Shape, sink: Sink) -> Result<()> {
-        let reach = polygon.outline(0).iter().fold(Rect::EMPTY, |reach, &xy| reach.union(&Rect::at(lattice.to_cells(xy))));
+        let reach =
+            polygon.outline(0).iter().fold(Rect::EMPTY, |reach, &xy| reach.union(&Rect::at(lattice.to_cells(xy))));
         let (grid, first) = (lattice.bounds(), reach.min.map(floor));
         if (0..2).any(|axis| reach.min[axis] >= grid.max[axis] || reach.max[axis] < 0.0) {
             return sink(OUTSIDE, polygon);
@@ -94,12 +95,17 @@ impl PolygonCutter {
             let cell = lattice.cell_at(lattice.to_cells(measure::part_interior_point(polygon, 0)));
             return (outlet.sink)(cell, polygon);
         }
-        if grid.covers(&reach) { Ok(()) } else { outlet.pass(OUTSIDE, &mut outside(lattice, polygon, &reach).or_fail()?) }
+        if grid.covers(&reach) {
+            Ok(())
+        } else {
+            outlet.pass(OUTSIDE, &mut outside(lattice, polygon, &reach).or_fail()?)
+        }
     }
 
     fn walk(&mut self, lattice: &Lattice, ring: &[Xy], forward: bool) {
         let Self { nodes, marks, crossings: found, .. } = self;
-        let (start, vertex) = (nodes.len(), |number: usize| ring[if forward { number } else { ring.len() - 1 - number }]);
+        let (start, vertex) =
+            (nodes.len(), |number: usize| ring[if forward { number } else { ring.len() - 1 - number }]);
         let mut last = Node::at(lattice, vertex(0));
         nodes.push(last);
         for next in (1..ring.len()).map(|number| Node::at(lattice, vertex(number))) {
@@ -139,7 +145,8 @@ impl PolygonCutter {
     }
 
     fn sweep(&mut self, lattice: &Lattice, polygon: &Shape, outlet: &mut Outlet) -> Result<()> {
-        let (marks, counter_clockwise) = (std::mem::take(&mut self.marks), measure::is_counter_clockwise(polygon.outline(0)));
+        let (marks, counter_clockwise) =
+            (std::mem::take(&mut self.marks), measure::is_counter_clockwise(polygon.outline(0)));
         let mut index = None;
         for in_row in marks.chunk_by(|a, b| a.place.0 == b.place.0) {
             let (row, mut cover, mut next_column) = (in_row[0].place.0, 0.0, 0);
@@ -161,7 +168,12 @@ impl PolygonCutter {
                 let frame = Rect::from_sides([column, row, column + 1, row + 1].map(|line| line as f64));
                 if !self.stitch(lattice, &frame, in_cell, area).or_fail()? {
                     let cell = Shape::quadrilateral(frame.corners().map(|corner| lattice.to_world(corner)));
-                    self.pieces = overlay::clip_polygons(&cell, &[index.get_or_insert_with(|| Indexed::of(polygon))], Keep::Inside).or_fail()?;
+                    self.pieces = overlay::clip_polygons(
+                        &cell,
+                        &[index.get_or_insert_with(|| Indexed::of(polygon))],
+                        Keep::Inside,
+                    )
+                    .or_fail()?;
                 }
                 self.pieces.orient(counter_clockwise);
                 outlet.pass([column, row], &mut self.pieces)?;
@@ -174,14 +186,23 @@ impl PolygonCutter {
         Ok(())
     }
 
-    fn fill(&mut self, lattice: &Lattice, columns: Range<i64>, row: i64, counter_clockwise: bool, outlet: &mut Outlet) -> Result<()> {
+    fn fill(
+        &mut self,
+        lattice: &Lattice,
+        columns: Range<i64>,
+        row: i64,
+        counter_clockwise: bool,
+        outlet: &mut Outlet,
+    ) -> Result<()> {
         let piece = &mut self.pieces;
         piece.reset(Dims::default());
         piece.push_path(&[[0.0; 2]; 5]);
         piece.end_part(Kind::Polygon);
         let order = if counter_clockwise == lattice.keeps_winding() { [0, 1, 2, 3, 0] } else { [0, 3, 2, 1, 0] };
         for column in columns {
-            let corners = Rect::from_sides([column, row, column + 1, row + 1].map(|line| line as f64)).corners().map(|corner| lattice.to_world(corner));
+            let corners = Rect::from_sides([column, row, column + 1, row + 1].map(|line| line as f64))
+                .corners()
+                .map(|corner| lattice.to_world(corner));
             piece.xy.copy_from_slice(&order.map(|corner| corners[corner]));
             outlet.pass([column, row], piece)?;
         }
@@ -189,7 +210,13 @@ impl PolygonCutter {
     }
 
     /// Builds the valid pieces of one cell, of which `area` is covered. False if they do not come to that.
-    fn stitch(&mut self, lattice: &Lattice, frame: &Rect, marks: &[Mark], area: f64) -> std::result::Result<bool, Fault> {
+    fn stitch(
+        &mut self,
+        lattice: &Lattice,
+        frame: &Rect,
+        marks: &[Mark],
+        area: f64,
+    ) -> std::result::Result<bool, Fault> {
         let Self { nodes, stitcher, chains, on_rim, rings, pieces, .. } = self;
         stitcher.clear();
         chains.clear();
@@ -213,7 +240,9 @@ impl PolygonCutter {
         }
         // The polygon's own vertices come first, so that one at a corner stands for it.
         let has_vertices = !on_rim.is_empty();
-        on_rim.extend(frame.corners().iter().zip(0..).map(|(&corner, position)| (f64::from(position), lattice.to_world(corner))));
+        on_rim.extend(
+            frame.corners().iter().zip(0..).map(|(&corner, position)| (f64::from(position), lattice.to_world(corner))),
+        );
         if has_vertices {
             on_rim.sort_by(|a, b| a.0.total_cmp(&b.0));
             on_rim.dedup_by_key(|vertex| vertex.0);
@@ -231,7 +260,12 @@ impl PolygonCutter {
             }
             Leg::Rim(from, to) => {
                 for lap in [0.0, 4.0] {
-                    rings.xy.extend(on_rim.iter().filter(|vertex| from < vertex.0 + lap && vertex.0 + lap < to).map(|vertex| vertex.1));
+                    rings.xy.extend(
+                        on_rim
+                            .iter()
+                            .filter(|vertex| from < vertex.0 + lap && vertex.0 + lap < to)
+                            .map(|vertex| vertex.1),
+                    );
                 }
             }
             Leg::Close => close(rings),
@@ -254,7 +288,9 @@ impl PolygonCutter {
         if traced && valid::problem(pieces)?.is_some() {
             *pieces = valid::repair(pieces)?;
         }
-        Ok(traced && (measure::area(pieces) / lattice.signed_cell_area().abs() - area).abs() <= AREA_SLACK + 8.0 * lattice.snap)
+        Ok(traced
+            && (measure::area(pieces) / lattice.signed_cell_area().abs() - area).abs()
+                <= AREA_SLACK + 8.0 * lattice.snap)
     }
 }
 
@@ -270,7 +306,8 @@ fn outside(lattice: &Lattice, polygon: &Shape, reach: &Rect) -> std::result::Res
             grid.max[axis] = floor(around.max[axis]) + 1.0;
         }
     }
-    let rest = engine::difference(polygon, &Shape::quadrilateral(grid.corners().map(|corner| lattice.to_world(corner))))?;
+    let rest =
+        engine::difference(polygon, &Shape::quadrilateral(grid.corners().map(|corner| lattice.to_world(corner))))?;
     let is_beyond = |&part: &usize| rest.outline(part).iter().any(|&xy| !grid.holds(lattice.to_cells(xy)));
     let mut rest = rest.select(rest.parts().filter(is_beyond));
     rest.orient_like(polygon);

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::Job;
 use super::manifest::{self, Entry};
 use super::options::{Grid, GridOptions};
 use super::plan::Sampled;
-use super::Job;
 use crate::error::{Error, Result};
 use crate::io::names;
 use crate::options::{Destination, Measures, Settings, Source};
@@ -45,7 +45,10 @@ impl ProcessOptions {
     fn resolve(&self, path: &str) -> String {
         let under = |directory: &Path| directory.join(path).to_string_lossy().into_owned();
         // URLs, connection strings and subdataset names are not paths.
-        self.directory.as_deref().filter(|directory| !path.contains(':') || directory.join(path).exists()).map_or(path.into(), under)
+        self.directory
+            .as_deref()
+            .filter(|directory| !path.contains(':') || directory.join(path).exists())
+            .map_or(path.into(), under)
     }
 }
 
@@ -63,13 +66,21 @@ fn open_rasters(options: &ProcessOptions) -> Result<Vec<Sampled>> {
         let (path, bands) = (path_of(&mut entry)?, entry.take("bands").unwrap_or_default());
         let numbers = bands.split([',', ';', ' ']).filter(|number| !number.is_empty());
         // A spreadsheet may write band 1 as 1.0.
-        let numbers = numbers.map(|number| number.strip_suffix(".0").unwrap_or(number).parse()).collect::<std::result::Result<Vec<usize>, _>>();
-        let numbers = numbers.map_err(|_| Error::read(&entry.place, format!("its bands are {bands:?}, not numbers such as \"1,2\"")))?;
-        let key = entry.take("key").unwrap_or_else(|| entry.cells.iter().map(|(name, value)| format!("{name}:{value}")).collect::<Vec<_>>().join("|"));
+        let numbers = numbers
+            .map(|number| number.strip_suffix(".0").unwrap_or(number).parse())
+            .collect::<std::result::Result<Vec<usize>, _>>();
+        let numbers = numbers
+            .map_err(|_| Error::read(&entry.place, format!("its bands are {bands:?}, not numbers such as \"1,2\"")))?;
+        let key = entry.take("key").unwrap_or_else(|| {
+            entry.cells.iter().map(|(name, value)| format!("{name}:{value}")).collect::<Vec<_>>().join("|")
+        });
         let key = if key.is_empty() { &path } else { &key };
         let sampled = Sampled::open(&options.resolve(&path), Some(key), &numbers).map_err(at(&entry.place))?;
         if let Some(column) = sampled.columns().find(|column| !keys.insert(column.to_string())) {
-            return Err(Error::read(&entry.place, format!("an earlier raster also gives the column {column}; give each its own key")));
+            return Err(Error::read(
+                &entry.place,
+                format!("an earlier raster also gives the column {column}; give each its own key"),
+            ));
         }
         Ok(sampled)
     };
@@ -90,16 +101,23 @@ pub fn process(options: &ProcessOptions, settings: &Settings) -> Result<Vec<Summ
     }
     let rasters = open_rasters(options)?;
     let plain = GridOptions::new(Grid::Rasters(Vec::new()));
-    let (raw_values, drop_outside, max_pieces) = (options.raw_values, options.drop_outside, options.max_pieces.unwrap_or(plain.max_pieces));
+    let (raw_values, drop_outside, max_pieces) =
+        (options.raw_values, options.drop_outside, options.max_pieces.unwrap_or(plain.max_pieces));
     let how = GridOptions { raw_values, drop_outside, max_pieces, measures: options.measures.clone(), ..plain };
 
     let files = layers.iter().filter_map(|(_, source, _)| names::local_path(&source.dataset));
-    let read = Inputs { files: files.chain([options.features.clone(), options.rasters.clone()]).collect(), ..Inputs::default() };
+    let read = Inputs {
+        files: files.chain([options.features.clone(), options.rasters.clone()]).collect(),
+        ..Inputs::default()
+    };
     let (mut jobs, mut outputs) = (Vec::new(), HashSet::new());
     for (place, source, output) in &layers {
         let job = Job::new(source, output, &rasters, &how, &read, Run::new(settings)?).map_err(at(place))?;
         if !outputs.insert(job.delivery.path().cloned()) {
-            return Err(Error::read(place, format!("an earlier layer is also written to {}; give each its own output_path", output.dataset)));
+            return Err(Error::read(
+                place,
+                format!("an earlier layer is also written to {}; give each its own output_path", output.dataset),
+            ));
         }
         jobs.push(job);
     }

@@ -41,10 +41,13 @@ impl CellSums {
     pub fn new(slot: Slot, columns: [usize; 3], grid: &Placed, run: &Run) -> Result<Self> {
         let [width, height] = grid.lattice.size;
         if width.max(height) > i32::MAX.into() || width as f64 * height as f64 > MAX_CELLS {
-            return Err(Error::Usage(format!("--sum-raster takes at most {MAX_CELLS:e} cells, and the grid has {width} by {height}")));
+            return Err(Error::Usage(format!(
+                "--sum-raster takes at most {MAX_CELLS:e} cells, and the grid has {width} by {height}"
+            )));
         }
         let scratch_label = scratch_label(&run.tmp_dir);
-        let (scratch, max_held) = (tempfile::tempfile_in(&run.tmp_dir).writing(&scratch_label)?, run.memory / 8 / (8 * SIDE * SIDE));
+        let (scratch, max_held) =
+            (tempfile::tempfile_in(&run.tmp_dir).writing(&scratch_label)?, run.memory / 8 / (8 * SIDE * SIDE));
         Ok(Self { slot, columns, held: HashMap::new(), max_held, stored: BTreeMap::new(), scratch, scratch_label })
     }
 
@@ -59,7 +62,9 @@ impl CellSums {
     fn store_all(&mut self) -> Result<()> {
         for (key, tile) in self.held.drain() {
             let end = (self.stored.len() * size_of_val(&tile[..])) as u64;
-            self.scratch.write_all_at(bytemuck::cast_slice(&tile), *self.stored.entry(key).or_insert(end)).writing(&self.scratch_label)?;
+            self.scratch
+                .write_all_at(bytemuck::cast_slice(&tile), *self.stored.entry(key).or_insert(end))
+                .writing(&self.scratch_label)?;
         }
         Ok(())
     }
@@ -67,9 +72,14 @@ impl CellSums {
     /// Adds rows in order, so that the sums are the same however the rows were batched.
     pub fn add(&mut self, rows: &RecordBatch) -> Result<()> {
         let values = schema::cast(rows.column(self.columns[0]), &DataType::Float64).or_fail()?;
-        let [columns, lines] = [1, 2].map(|which| rows.column(self.columns[which]).as_primitive::<Int64Type>().values());
+        let [columns, lines] =
+            [1, 2].map(|which| rows.column(self.columns[which]).as_primitive::<Int64Type>().values());
         for ((value, &column), &row) in values.as_primitive::<Float64Type>().iter().zip(columns).zip(lines) {
-            let (Some(value), Ok(column), Ok(row)) = (value.filter(|value| !value.is_nan()), usize::try_from(column), usize::try_from(row)) else { continue };
+            let (Some(value), Ok(column), Ok(row)) =
+                (value.filter(|value| !value.is_nan()), usize::try_from(column), usize::try_from(row))
+            else {
+                continue;
+            };
             let key = [row / FILE_SIDE, column / FILE_SIDE, row / SIDE, column / SIDE];
             if !self.held.contains_key(&key) {
                 if self.held.len() >= self.max_held {
@@ -85,8 +95,17 @@ impl CellSums {
     pub fn write(&mut self, grid: &Placed) -> Result<Staged> {
         self.store_all()?;
         let (staged, lattice) = (self.slot.stage()?, &grid.lattice);
-        let tiles = self.stored.keys().map(|&key| Ok(([key[3], key[2]], self.load(key).map_err(|error| error.to_string())?)));
-        raster::write_geotiff(&staged.path, lattice.transform, lattice.size.map(|cells| cells as usize), grid.crs.as_ref(), SIDE, tiles).writing(&self.slot.name)?;
+        let tiles =
+            self.stored.keys().map(|&key| Ok(([key[3], key[2]], self.load(key).map_err(|error| error.to_string())?)));
+        raster::write_geotiff(
+            &staged.path,
+            lattice.transform,
+            lattice.size.map(|cells| cells as usize),
+            grid.crs.as_ref(),
+            SIDE,
+            tiles,
+        )
+        .writing(&self.slot.name)?;
         Ok(staged)
     }
 }

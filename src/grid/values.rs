@@ -30,7 +30,13 @@ impl ValueColumn {
     }
 
     /// The stored bytes of each cell; zeros for those outside. `reader` tells this band's blocks from all others.
-    fn stored(&self, band: &Band, reader: usize, [columns, rows]: [&[i64]; 2], cache: &BlockCache) -> Result<MutableBuffer> {
+    fn stored(
+        &self,
+        band: &Band,
+        reader: usize,
+        [columns, rows]: [&[i64]; 2],
+        cache: &BlockCache,
+    ) -> Result<MutableBuffer> {
         let width = band.data_type.primitive_width().unwrap_or(1);
         let (mut out, mut offsets) = (MutableBuffer::from_len_zeroed(columns.len() * width), Vec::new());
         let mut next = 0;
@@ -39,8 +45,12 @@ impl ValueColumn {
             let origin = [0, 1].map(|axis| block[axis] * band.block_size[axis]);
             let stride = band.block_size[0].min(self.raster.size[0] - origin[0]);
             // Cells before the block, and those outside the grid, wrap around to large numbers.
-            let within = |at: usize| [(columns[at] as usize).wrapping_sub(origin[0]), (rows[at] as usize).wrapping_sub(origin[1])];
-            let run = (first..columns.len()).map(within).take_while(|&[across, down]| across < stride && down < band.block_size[1]);
+            let within = |at: usize| {
+                [(columns[at] as usize).wrapping_sub(origin[0]), (rows[at] as usize).wrapping_sub(origin[1])]
+            };
+            let run = (first..columns.len())
+                .map(within)
+                .take_while(|&[across, down]| across < stride && down < band.block_size[1]);
             offsets.clear();
             offsets.extend(run.map(|[across, down]| (down * stride + across) * width));
             next = first + offsets.len();
@@ -53,7 +63,9 @@ impl ValueColumn {
     /// `number` is this column's place among the run's.
     pub fn read(&self, number: usize, cells: [&[i64]; 2], cache: &BlockCache) -> Result<ArrayRef> {
         let (band, count) = (&self.band, cells[0].len());
-        let stored = ArrayData::builder(band.data_type.clone()).len(count).add_buffer(self.stored(band, 2 * number, cells, cache)?.into());
+        let stored = ArrayData::builder(band.data_type.clone())
+            .len(count)
+            .add_buffer(self.stored(band, 2 * number, cells, cache)?.into());
         let stored = make_array(stored.build().or_fail()?);
         let mut has_value = BooleanBuffer::collect_bool(count, |at| cells[0][at] >= 0);
         let mut values = stored.clone();

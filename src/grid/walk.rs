@@ -54,7 +54,8 @@ fn cross_lines(lattice: &Lattice, [a, b]: [Node; 2], out: &mut Vec<(Node, f64)>)
     let is_crossed = |axis: usize, line: f64| between[axis].0 <= line && line <= between[axis].1;
     let mut next = [0, 1].map(|axis| if span[axis] > 0.0 { between[axis].0 } else { between[axis].1 });
     loop {
-        let ahead = [0, 1].map(|axis| if is_crossed(axis, next[axis]) { fraction(axis, next[axis]) } else { f64::INFINITY });
+        let ahead =
+            [0, 1].map(|axis| if is_crossed(axis, next[axis]) { fraction(axis, next[axis]) } else { f64::INFINITY });
         let axis = usize::from(ahead[1] < ahead[0]);
         let (line, t, other) = (next[axis], ahead[axis], 1 - axis);
         if t.is_infinite() {
@@ -64,9 +65,11 @@ fn cross_lines(lattice: &Lattice, [a, b]: [Node; 2], out: &mut Vec<(Node, f64)>)
         let (mut uv, place) = ([line; 2], across(axis, line));
         let nearest = nearest_whole(place);
         // An edge that passes within reach of a corner, seen along either line, goes through it.
-        let at_corner = (place - nearest).abs() <= lattice.snap || (is_crossed(other, nearest) && (across(other, nearest) - line).abs() <= lattice.snap);
+        let at_corner = (place - nearest).abs() <= lattice.snap
+            || (is_crossed(other, nearest) && (across(other, nearest) - line).abs() <= lattice.snap);
         uv[other] = if at_corner { nearest } else { place };
-        let xy = if at_corner { lattice.to_world(uv) } else { lattice.settle(segment::along(a.xy, b.xy, t), axis, line) };
+        let xy =
+            if at_corner { lattice.to_world(uv) } else { lattice.settle(segment::along(a.xy, b.xy, t), axis, line) };
         if out.last().is_none_or(|last| last.0.uv != uv) {
             out.push((Node { uv, xy }, t));
         }
@@ -99,7 +102,9 @@ impl LineCutter {
             crossings(lattice, last.0, end, found);
             for (step, &(node, t)) in found.iter().chain([&(end, 1.0)]).enumerate() {
                 let here = lattice.cell_at(segment::along(last.0.uv, node.uv, 0.5));
-                if node.uv != last.0.uv && let Some(left) = cell.replace(here).filter(|&left| left != here) {
+                if node.uv != last.0.uv
+                    && let Some(left) = cell.replace(here).filter(|&left| left != here)
+                {
                     if step > 0 {
                         piece.push(last.0.xy, last.1);
                     }

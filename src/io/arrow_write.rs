@@ -47,7 +47,14 @@ pub fn native_type(types: TypeSet) -> std::result::Result<GeometryType, String> 
 }
 
 impl ArrowLayout {
-    pub fn new(attributes: &Schema, geometry: &str, crs: Option<&Crs>, native: Option<GeometryType>, covering: bool, report: &Report) -> Result<Self> {
+    pub fn new(
+        attributes: &Schema,
+        geometry: &str,
+        crs: Option<&Crs>,
+        native: Option<GeometryType>,
+        covering: bool,
+        report: &Report,
+    ) -> Result<Self> {
         let mut fields: Vec<Field> = attributes.fields().iter().map(|field| with_one_zone(field, report)).collect();
         let geometry = schema::free_name(geometry, schema::names(attributes));
         let (encoding, data_type) = match native {
@@ -57,7 +64,12 @@ impl ArrowLayout {
             }
             None => ("wkb".into(), DataType::Binary),
         };
-        fields.push(geo_metadata::mark(Field::new(&geometry, data_type, true), &encoding, geo_metadata::crs_value(crs), None));
+        fields.push(geo_metadata::mark(
+            Field::new(&geometry, data_type, true),
+            &encoding,
+            geo_metadata::crs_value(crs),
+            None,
+        ));
         let covering = covering.then(|| schema::free_name("bbox", fields.iter().map(|field| field.name().as_str())));
         fields.extend(covering.iter().map(|name| Field::new(name, DataType::Struct(box_fields()), true)));
         Ok(Self { schema: Arc::new(Schema::new(fields)), geometry, covering, native })
@@ -66,13 +78,17 @@ impl ArrowLayout {
     pub fn batch(&self, rows: &Rows) -> Result<RecordBatch> {
         let (wkb, bounds) = (&rows.geometry.wkb, &rows.geometry.bounds);
         let attributes = rows.attributes.columns().iter().zip(self.schema.fields());
-        let mut columns: Vec<ArrayRef> = attributes.map(|(column, field)| schema::cast(column, field.data_type()).or_fail()).collect::<Result<_>>()?;
+        let mut columns: Vec<ArrayRef> = attributes
+            .map(|(column, field)| schema::cast(column, field.data_type()).or_fail())
+            .collect::<Result<_>>()?;
         columns.push(match self.native {
             Some(target) => native::encode(wkb, target).or_fail()?,
             None => Arc::new(wkb.clone()),
         });
         if self.covering.is_some() {
-            let side = |side: usize| Arc::new(Float64Array::from_iter_values(bounds.iter().map(|bounds| bounds.sides()[side]))) as ArrayRef;
+            let side = |side: usize| {
+                Arc::new(Float64Array::from_iter_values(bounds.iter().map(|bounds| bounds.sides()[side]))) as ArrayRef
+            };
             columns.push(Arc::new(StructArray::new(box_fields(), (0..4).map(side).collect(), wkb.nulls().cloned())));
         }
         RecordBatch::try_new(self.schema.clone(), columns).or_fail()
@@ -87,11 +103,15 @@ fn with_one_zone(field: &Field, report: &Report) -> Field {
     let name = field.name();
     match field.metadata().get(MIXED_ZONES).map(String::as_str) {
         Some("all") => {
-            report.warn(format!("column {name} has several time zones, and an Arrow column holds one: its instants are written in UTC"));
+            report.warn(format!(
+                "column {name} has several time zones, and an Arrow column holds one: its instants are written in UTC"
+            ));
             Field::new(name, DataType::Timestamp(TimeUnit::Millisecond, Some("UTC".into())), true)
         }
         Some(_) => {
-            report.warn(format!("column {name} has times with and without a zone, which no Arrow type holds: it is written as ISO text"));
+            report.warn(format!(
+                "column {name} has times with and without a zone, which no Arrow type holds: it is written as ISO text"
+            ));
             field.clone()
         }
         None => field.clone(),
@@ -170,13 +190,21 @@ impl ParquetWriter {
             .set_data_page_row_count_limit(usize::MAX)
             .set_column_dictionary_enabled(geometry.clone(), false)
             .set_column_statistics_enabled(geometry, EnabledStatistics::None);
-        for (covering, side) in layout.covering.iter().flat_map(|covering| SIDES.map(|side| (covering.clone(), side.to_string()))) {
+        for (covering, side) in
+            layout.covering.iter().flat_map(|covering| SIDES.map(|side| (covering.clone(), side.to_string())))
+        {
             properties = properties.set_column_dictionary_enabled(ColumnPath::new(vec![covering, side]), false);
         }
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        let writer = ArrowWriter::try_new_with_options(File::create(path).writing(label)?, layout.schema.clone(), options);
+        let writer =
+            ArrowWriter::try_new_with_options(File::create(path).writing(label)?, layout.schema.clone(), options);
         let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).writing(label)?;
-        Ok(Self { file, label: label.into(), census: Census::default(), encoder: Arc::new(RowGroupEncoder { layout, factory }) })
+        Ok(Self {
+            file,
+            label: label.into(),
+            census: Census::default(),
+            encoder: Arc::new(RowGroupEncoder { layout, factory }),
+        })
     }
 
     pub fn append(&mut self, RowGroup(chunks, census): RowGroup) -> Result<()> {
@@ -192,10 +220,17 @@ impl ParquetWriter {
             self.census.types = TypeSet::default();
             self.census.types.insert(only);
         }
-        let geo = Geo::describe(schema, geometry, self.census.types, &self.census.extent, covering.as_deref().unwrap_or_default());
+        let geo = Geo::describe(
+            schema,
+            geometry,
+            self.census.types,
+            &self.census.extent,
+            covering.as_deref().unwrap_or_default(),
+        );
         let geo = serde_json::to_string(&geo).or_fail()?;
         // pyarrow shows only the metadata inside the stored Arrow schema, so `geo` goes there too.
-        let stored = schema.as_ref().clone().with_metadata(std::collections::HashMap::from([("geo".to_string(), geo.clone())]));
+        let stored =
+            schema.as_ref().clone().with_metadata(std::collections::HashMap::from([("geo".to_string(), geo.clone())]));
         self.file.append_key_value_metadata(KeyValue::new(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(&stored)));
         self.file.append_key_value_metadata(KeyValue::new("geo".into(), geo));
         self.file.close().map(drop).writing(&self.label)
@@ -224,10 +259,13 @@ fn ipc_error(label: &str, error: ArrowError) -> Error {
 impl IpcWriter {
     /// With no path, writes to standard output.
     pub fn create(path: Option<&Path>, label: &str, mut layout: ArrowLayout) -> Result<Self> {
-        let stream = |to: Box<dyn Write>, schema: &Schema| StreamWriter::try_new_buffered(to, schema).map(IpcSink::Stream);
+        let stream =
+            |to: Box<dyn Write>, schema: &Schema| StreamWriter::try_new_buffered(to, schema).map(IpcSink::Stream);
         let sink = match path {
             None => stream(Box::new(std::io::stdout()), &layout.schema),
-            Some(path) if path.extension().is_some_and(|extension| extension == "arrows") => stream(Box::new(File::create(path).writing(label)?), &layout.schema),
+            Some(path) if path.extension().is_some_and(|extension| extension == "arrows") => {
+                stream(Box::new(File::create(path).writing(label)?), &layout.schema)
+            }
             Some(path) => {
                 layout.schema = for_file_format(&layout)?;
                 FileWriter::try_new_buffered(File::create(path).writing(label)?, &layout.schema).map(IpcSink::File)
@@ -263,5 +301,10 @@ fn for_file_format(layout: &ArrowLayout) -> Result<SchemaRef> {
     };
     let schema = Schema::new(layout.schema.fields().iter().map(plain).collect::<Vec<_>>());
     let geo = Geo::describe(&schema, &layout.geometry, TypeSet::default(), &crate::geom::Rect::EMPTY, "");
-    Ok(Arc::new(schema.with_metadata(std::collections::HashMap::from([("geo".to_string(), serde_json::to_string(&geo).or_fail()?)]))))
+    Ok(Arc::new(
+        schema.with_metadata(std::collections::HashMap::from([(
+            "geo".to_string(),
+            serde_json::to_string(&geo).or_fail()?,
+        )])),
+    ))
 }

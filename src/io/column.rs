@@ -45,7 +45,9 @@ impl GeometryColumn {
             Binary | LargeBinary | BinaryView | Null => Ok(Self::Bytes(cast(array, &Binary)?.as_binary().clone())),
             Utf8 | LargeUtf8 | Utf8View => Ok(Self::Text(cast(array, &Utf8)?.as_string().clone())),
             Dictionary(_, values) => Self::new(&cast(array, values)?, None),
-            other => Err(format!("its geometry column holds {other}, not WKB, WKT or a GeoArrow type from point to multipolygon")),
+            other => Err(format!(
+                "its geometry column holds {other}, not WKB, WKT or a GeoArrow type from point to multipolygon"
+            )),
         }
     }
 
@@ -60,16 +62,19 @@ impl GeometryColumn {
             Self::Bytes(column) if column.is_valid(row) => match column.value(row) {
                 bytes @ [0 | 1, ..] => from_wkb(bytes, shape),
                 bytes => match str::from_utf8(bytes) {
- Ok(text) => from_text(text, shape),
- Err(_) => from_wkb(bytes, shape),
-},
+                    Ok(text) => from_text(text, shape),
+                    Err(_) => from_wkb(bytes, shape),
+                },
             },
             Self::Text(column) if column.is_valid(row) => from_text(column.value(row), shape),
             Self::Native(column, native) if column.is_valid(row) => {
                 native.read(row, shape);
                 Value::Shape
             }
-            Self::Points(columns) => from_ordinates(columns.each_ref().map(|column| if column.is_valid(row) { column.value(row).trim() } else { "" }), shape),
+            Self::Points(columns) => from_ordinates(
+                columns.each_ref().map(|column| if column.is_valid(row) { column.value(row).trim() } else { "" }),
+                shape,
+            ),
             _ => Value::Null,
         }
     }
@@ -91,7 +96,10 @@ fn from_text(text: &str, shape: &mut Shape) -> Value {
         return Value::Null;
     }
     // PostGIS puts `\x` before bytes, and `SRID=4326;` before text.
-    let wkt = text.split_once(';').filter(|(srid, _)| srid.to_ascii_uppercase().starts_with("SRID=")).map_or(text, |(_, wkt)| wkt);
+    let wkt = text
+        .split_once(';')
+        .filter(|(srid, _)| srid.to_ascii_uppercase().starts_with("SRID="))
+        .map_or(text, |(_, wkt)| wkt);
     let digits = text.strip_prefix("\\x").or(text.strip_prefix("0x")).unwrap_or(text);
     let bytes = if digits.starts_with('0') { hex::decode(digits).ok() } else { spatial::wkt_to_wkb(wkt) };
     match bytes {
@@ -102,7 +110,9 @@ fn from_text(text: &str, shape: &mut Shape) -> Value {
 
 fn from_ordinates(texts: [&str; 2], shape: &mut Shape) -> Value {
     // No coordinate in degrees has thousands, so a lone comma is a decimal one.
-    let number = |text: &str| text.parse().ok().or_else(|| text.replacen(',', ".", 1).parse().ok().filter(|_| !could_be_thousands(text)));
+    let number = |text: &str| {
+        text.parse().ok().or_else(|| text.replacen(',', ".", 1).parse().ok().filter(|_| !could_be_thousands(text)))
+    };
     match texts.map(number) {
         _ if texts == ["", ""] => Value::Null,
         [Some(x), Some(y)] => {
@@ -118,5 +128,6 @@ fn from_ordinates(texts: [&str; 2], shape: &mut Shape) -> Value {
 
 /// `512,300` may be 512.3 or 512300; `12,300` is a longitude.
 fn could_be_thousands(text: &str) -> bool {
-    text.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole.parse::<f64>().is_ok_and(|whole| whole.abs() > 360.0))
+    text.split_once(',')
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.parse::<f64>().is_ok_and(|whole| whole.abs() > 360.0))
 }

@@ -20,11 +20,16 @@ pub(super) struct Condition {
 impl Condition {
     pub fn new(text: &str, table: &Schema) -> Result<Self> {
         let lower = text.to_lowercase().replace("\"\"", "\"").replace("\\\"", "\"");
-        let named = table.fields().iter().filter(|field| geo_metadata::encoding(field).is_none() && lower.contains(&field.name().to_lowercase()));
+        let named = table
+            .fields()
+            .iter()
+            .filter(|field| geo_metadata::encoding(field).is_none() && lower.contains(&field.name().to_lowercase()));
         let condition = Self { text: text.into(), columns: named.map(|field| field.name().clone()).collect() };
         match condition.test(&RecordBatch::new_empty(table.clone().into())) {
             Ok(_) => Ok(condition),
-            Err(cause) => Err(format!("the condition {text:?} fails: {cause} Its columns are {}", listed(schema::names(table)))),
+            Err(cause) => {
+                Err(format!("the condition {text:?} fails: {cause} Its columns are {}", listed(schema::names(table))))
+            }
         }
     }
 

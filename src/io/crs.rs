@@ -36,7 +36,9 @@ impl Crs {
     /// From a file's metadata, which may not name another file or a URL as a user can.
     pub fn embedded(definition: &str) -> ffi::Result<Self> {
         let text = definition.trim();
-        let is_wkt = text.split_once('[').is_some_and(|(keyword, _)| keyword.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
+        let is_wkt = text
+            .split_once('[')
+            .is_some_and(|(keyword, _)| keyword.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
         if text.starts_with(['{', '+']) || is_wkt || (text.contains(':') && !text.contains(['/', '\\'])) {
             return Self::parse(text);
         }
@@ -131,7 +133,8 @@ pub struct Reprojection {
 impl Reprojection {
     pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
         let this = Self { from: from.clone(), to: to.clone(), idle: Mutex::default() };
-        let first = this.build().map_err(|cause| Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))?;
+        let first =
+            this.build().map_err(|cause| Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))?;
         locked(&this.idle).push(first);
         Ok(this)
     }

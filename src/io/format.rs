@@ -30,9 +30,17 @@ pub struct FormatInfo {
 /// The formats that we read and write ourselves, then those of the GDAL in use.
 pub fn formats() -> Vec<FormatInfo> {
     super::start_gdal();
-    let info = |name: &str, extensions: &str, read, write| FormatInfo { name: name.into(), extensions: extensions.split_whitespace().map(Into::into).collect(), read, write };
+    let info = |name: &str, extensions: &str, read, write| FormatInfo {
+        name: name.into(),
+        extensions: extensions.split_whitespace().map(Into::into).collect(),
+        read,
+        write,
+    };
     let can = |driver: &Driver, capability| driver.metadata_item(capability, "").is_some();
-    let mut formats = vec![info("Parquet", "parquet geoparquet pq parq", true, true), info("Arrow", "arrow arrows feather ipc", true, true)];
+    let mut formats = vec![
+        info("Parquet", "parquet geoparquet pq parq", true, true),
+        info("Arrow", "arrow arrows feather ipc", true, true),
+    ];
     for driver in DriverManager::all().filter(|driver| can(driver, "DCAP_VECTOR")) {
         let name = driver.short_name();
         if !["Parquet", "Arrow", "Memory", "MEM"].contains(&name.as_str()) {
@@ -48,7 +56,9 @@ impl Format {
         let writable: Vec<FormatInfo> = formats().into_iter().filter(|format| format.write).collect();
         let by_name = |name: &str| writable.iter().find(|format| format.name.eq_ignore_ascii_case(name));
         let by_extension = |file: &str| {
-            let has = |format: &&FormatInfo| format.extensions.iter().any(|extension| file.to_lowercase().ends_with(&format!(".{extension}")));
+            let has = |format: &&FormatInfo| {
+                format.extensions.iter().any(|extension| file.to_lowercase().ends_with(&format!(".{extension}")))
+            };
             // Several drivers claim these; the ones named keep every column.
             let preferred = match names::extension(file).as_str() {
                 "json" => by_name("GeoJSON"),
@@ -66,7 +76,9 @@ impl Format {
         };
         match format.map(|format| format.name.as_str()) {
             Some("Arrow") => Ok(Self::Ipc),
-            Some(_) if dataset == "-" => Err(Error::Usage("only Arrow IPC can be written to standard output; name a file instead".into())),
+            Some(_) if dataset == "-" => {
+                Err(Error::Usage("only Arrow IPC can be written to standard output; name a file instead".into()))
+            }
             Some("Parquet") => Ok(Self::Parquet),
             Some(driver) => Ok(Self::Ogr(driver.into())),
             None => Err(Error::Usage(match named {
@@ -82,7 +94,10 @@ impl Format {
 
     /// Whether one layer can hold every geometry type, rows with none, and all the issue columns.
     pub fn holds_issues(&self) -> bool {
-        !matches!(self, Self::Ogr(_)) || ["GPKG", "GeoJSON", "GeoJSONSeq", "FlatGeobuf", "CSV", "SQLite", "GML"].iter().any(|driver| self.is(driver))
+        !matches!(self, Self::Ogr(_))
+            || ["GPKG", "GeoJSON", "GeoJSONSeq", "FlatGeobuf", "CSV", "SQLite", "GML"]
+                .iter()
+                .any(|driver| self.is(driver))
     }
 
     pub fn holds_measures(&self) -> bool {
@@ -90,7 +105,8 @@ impl Format {
             Self::Parquet => false,
             Self::Ipc => true,
             Self::Ogr(name) => {
-                DriverManager::get_driver_by_name(name).is_ok_and(|driver| driver.metadata_item("DCAP_MEASURED_GEOMETRIES", "").is_some())
+                DriverManager::get_driver_by_name(name)
+                    .is_ok_and(|driver| driver.metadata_item("DCAP_MEASURED_GEOMETRIES", "").is_some())
                     && !name.starts_with("GeoJSON")
             }
         }

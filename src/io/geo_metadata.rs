@@ -83,7 +83,9 @@ pub fn longitude_latitude() -> Value {
 
 impl Geo {
     pub fn of(schema: &Schema) -> Result<Self, String> {
-        let parse = |text: &String| serde_json::from_str(text).map_err(|error| format!("its GeoParquet metadata is damaged: {error}"));
+        let parse = |text: &String| {
+            serde_json::from_str(text).map_err(|error| format!("its GeoParquet metadata is damaged: {error}"))
+        };
         schema.metadata().get("geo").map_or(Ok(Self::default()), parse)
     }
 
@@ -102,8 +104,17 @@ impl Geo {
 
     /// The base types listed for the primary column. A list that is missing counts as a collection.
     pub fn declared_types(&self) -> Vec<u32> {
-        let base = |name: &String| GeometryType::NAMES.iter().position(|known| Some(*known) == name.split(' ').next()).map_or(7, |at| at as u32 + 1);
-        let listed = self.columns.get(&self.primary_column).map(|column| &column.geometry_types).filter(|names| !names.is_empty());
+        let base = |name: &String| {
+            GeometryType::NAMES
+                .iter()
+                .position(|known| Some(*known) == name.split(' ').next())
+                .map_or(7, |at| at as u32 + 1)
+        };
+        let listed = self
+            .columns
+            .get(&self.primary_column)
+            .map(|column| &column.geometry_types)
+            .filter(|names| !names.is_empty());
         listed.map_or(vec![7], |names| names.iter().map(base).collect())
     }
 
@@ -112,7 +123,10 @@ impl Geo {
     pub fn describe(schema: &Schema, primary: &str, types: TypeSet, extent: &Rect, covering: &str) -> Self {
         let mut columns = BTreeMap::new();
         for field in schema.fields() {
-            let Some(encoding) = encoding(field).filter(|name| *name == "wkb" || native::base_type(name).is_some()) else { continue };
+            let Some(encoding) = encoding(field).filter(|name| *name == "wkb" || native::base_type(name).is_some())
+            else {
+                continue;
+            };
             let mut column = GeoColumn {
                 encoding: encoding.replace("wkb", "WKB"),
                 geometry_types: Vec::new(),

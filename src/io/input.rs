@@ -109,7 +109,8 @@ impl Input {
     /// `flags` is the prefix of this layer's flags, for messages: `""`, `"overlay-"`, `"blade-"`.
     pub fn open(source: &Source, flags: &str, report: &Report) -> Result<Self> {
         super::start_gdal();
-        let name = if source.dataset == "-" { "standard input".into() } else { names::without_password(&source.dataset) };
+        let name =
+            if source.dataset == "-" { "standard input".into() } else { names::without_password(&source.dataset) };
         let open = || -> ffi::Result<(Box<dyn Table>, TableFacts)> {
             if source.dataset == "-" {
                 return IpcTable::standard_input();
@@ -125,7 +126,12 @@ impl Input {
         };
         let opened = catch_panic(open).map_err(damaged).flatten();
         let (table, facts) = opened.map_err(|cause| names::without_password(&cause)).reading(&name)?;
-        Self::over(name, table, facts, source, report)
+        Self::over(name, table, facts, source, report).map_err(|error| match error {
+            Error::Read { dataset, cause } => {
+                Error::read(dataset, cause.replace("--geometry-column", &format!("--{flags}geometry-column")))
+            }
+            other => other,
+        })
     }
 
     /// The batches of a caller's own reader.
@@ -151,7 +157,9 @@ impl Input {
             schema: layout.attributes.clone(),
             crs,
             single_part: !declared.is_empty() && declared.iter().all(|&base| base <= 3),
-            kind: [Kind::Point, Kind::Line, Kind::Polygon].into_iter().find(|&kind| only([kind as u32 + 1, kind as u32 + 4])),
+            kind: [Kind::Point, Kind::Line, Kind::Polygon]
+                .into_iter()
+                .find(|&kind| only([kind as u32 + 1, kind as u32 + 4])),
             rows: facts.rows.filter(|_| source.filter.is_none() && source.bbox.is_none()),
             files: facts.files.into_iter().chain(names::local_path(&source.dataset)).collect(),
             layer: facts.layer,

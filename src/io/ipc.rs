@@ -30,7 +30,9 @@ struct UntilMarker<R>(R);
 impl<R: Read> Read for UntilMarker<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.0.read(buffer)? {
-            0 if !buffer.is_empty() => Err(io::Error::other("it ends before the stream's end marker; its writer must close it")),
+            0 if !buffer.is_empty() => {
+                Err(io::Error::other("it ends before the stream's end marker; its writer must close it"))
+            }
             count => Ok(count),
         }
     }
@@ -76,7 +78,9 @@ impl IpcTable {
     pub fn standard_input() -> Result<(Box<dyn Table>, TableFacts)> {
         let mut head = [0; 4];
         if io::stdin().read_exact(&mut head).is_err() || head != [0xff; 4] {
-            return Err("it is not an Arrow IPC stream, the one format that can be piped in; name a file instead".into());
+            return Err(
+                "it is not an Arrow IPC stream, the one format that can be piped in; name a file instead".into()
+            );
         }
         let stream = UntilMarker(BufReader::new(io::Cursor::new(head).chain(io::stdin())));
         Self::from_reader(Box::new(StreamReader::try_new(stream, None).map_err(damaged)?))

@@ -13,14 +13,19 @@ use crate::error::listed;
 use crate::options::Source;
 use crate::summary::Report;
 
-const GEOMETRY_NAMES: [&str; 8] = ["geometry", "wkt", "geom", "the_geom", "wkb", "wkb_geometry", "wkt_geom", "geometry_wkt"];
+const GEOMETRY_NAMES: [&str; 8] =
+    ["geometry", "wkt", "geom", "the_geom", "wkb", "wkb_geometry", "wkt_geom", "geometry_wkt"];
 const LONGITUDE_NAMES: [&str; 4] = ["longitude", "lon", "lng", "long"];
 const LATITUDE_NAMES: [&str; 2] = ["latitude", "lat"];
 
 enum Geometry {
     Column(Field),
     /// The two columns stay attributes too.
-    Points { x: String, y: String, in_degrees: bool },
+    Points {
+        x: String,
+        y: String,
+        in_degrees: bool,
+    },
 }
 
 pub(super) struct Layout {
@@ -31,7 +36,8 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(facts: &TableFacts, source: &Source) -> Result<Self, String> {
         let table = &facts.schema;
-        if let Some(twice) = schema::names(table).enumerate().find(|&(at, name)| table.index_of(name).ok() != Some(at)) {
+        if let Some(twice) = schema::names(table).enumerate().find(|&(at, name)| table.index_of(name).ok() != Some(at))
+        {
             return Err(format!("it has two columns named {:?}; rename one", twice.1));
         }
         let geometry = match source.geometry_column.as_ref().or(facts.primary.as_ref()) {
@@ -58,7 +64,9 @@ impl Layout {
         match &self.geometry {
             Geometry::Column(field) => {
                 if geo_metadata::has_curved_edges(field) {
-                    report.warn(format!("{dataset} declares edges on the sphere; they are cut as straight lines in its CRS"));
+                    report.warn(format!(
+                        "{dataset} declares edges on the sphere; they are cut as straight lines in its CRS"
+                    ));
                 }
                 Ok(geo_metadata::crs(field)?.or(facts.crs.clone()))
             }
@@ -97,7 +105,8 @@ impl Layout {
             Geometry::Points { x, y, .. } => GeometryColumn::points(column(x)?, column(y)?)?,
         };
         let columns = schema::names(&self.attributes).map(|name| column(name).cloned()).collect::<Result<_, _>>()?;
-        let attributes = schema::batch(self.attributes.clone(), columns, fids.len()).map_err(|error| error.to_string())?;
+        let attributes =
+            schema::batch(self.attributes.clone(), columns, fids.len()).map_err(|error| error.to_string())?;
         Ok(Batch { fids, attributes, geometry })
     }
 }
@@ -110,11 +119,14 @@ fn native_type(field: &Field) -> Option<u32> {
 fn guess_geometry(table: &Schema) -> Result<Geometry, String> {
     let named = |names: &[&str]| names.iter().find_map(|name| schema::position(table, name)).map(|at| table.field(at));
     let marked = table.fields().iter().find(|field| geo_metadata::encoding(field).is_some());
-    let could_hold_geometry = |field: &&Field| !field.data_type().is_numeric() && *field.data_type() != DataType::Boolean;
+    let could_hold_geometry =
+        |field: &&Field| !field.data_type().is_numeric() && *field.data_type() != DataType::Boolean;
     if let Some(field) = marked.map(Arc::as_ref).or(named(&GEOMETRY_NAMES).filter(could_hold_geometry)) {
         return Ok(Geometry::Column(field.clone()));
     }
-    let points = |x: &[&str], y: &[&str], in_degrees| Some(Geometry::Points { x: named(x)?.name().clone(), y: named(y)?.name().clone(), in_degrees });
+    let points = |x: &[&str], y: &[&str], in_degrees| {
+        Some(Geometry::Points { x: named(x)?.name().clone(), y: named(y)?.name().clone(), in_degrees })
+    };
     points(&LONGITUDE_NAMES, &LATITUDE_NAMES, true).or_else(|| points(&["x", "easting"], &["y", "northing"], false)).ok_or_else(|| {
         format!(
             "it has no geometry column, and no lon and lat columns; its columns are {}. Name the one that holds WKT or WKB \

@@ -52,3 +52,14 @@ pub fn start_gdal() {
         gdal::DriverManager::count();
     });
 }
+
+/// The versions of GDAL, GEOS and PROJ in use, as one line for people to read.
+pub fn versions() -> String {
+    let geos = geos::version().unwrap_or_default();
+    format!(
+        "GDAL {}, GEOS {}, PROJ {}",
+        gdal::version::VersionInfo::release_name(),
+        geos.split("-CAPI").next().unwrap_or_default(),
+        ffi::spatial::proj_version()
+    )
+}

@@ -23,7 +23,8 @@ pub fn is_database(name: &str) -> bool {
 pub fn resolve(name: &str) -> String {
     let mut resolved = name.to_string();
     if name.starts_with("http://") || name.starts_with("https://") {
-        let last_byte = |mut file: VsiFile| file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut [0])).is_ok();
+        let last_byte =
+            |mut file: VsiFile| file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut [0])).is_ok();
         let serves_ranges = VsiFile::open(&format!("/vsicurl/{name}")).is_ok_and(last_byte);
         resolved.insert_str(0, if serves_ranges { "/vsicurl/" } else { "/vsicurl_streaming/" });
     }
@@ -39,7 +40,8 @@ pub fn without_password(text: &str) -> String {
     let mut text = text.to_string();
     if let Some(start) = text.to_ascii_lowercase().find("password=").map(|at| at + "password=".len()) {
         let rest = &text[start..];
-        let length = rest.strip_prefix('\'').map_or(rest.find([' ', '&']), |quoted| quoted.find('\'').map(|end| end + 2));
+        let length =
+            rest.strip_prefix('\'').map_or(rest.find([' ', '&']), |quoted| quoted.find('\'').map(|end| end + 2));
         text.replace_range(start..length.map_or(text.len(), |length| start + length), "***");
     }
     if let Some(start) = text.find("://").map(|at| at + 3) {

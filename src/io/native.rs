@@ -23,7 +23,14 @@ pub fn encoding_name(base: u32) -> String {
 
 /// The names of a type's list levels, outermost first.
 fn levels(base: u32) -> &'static [&'static str] {
-    [&[][..], &["vertices"], &["rings", "vertices"], &["points"], &["linestrings", "vertices"], &["polygons", "rings", "vertices"]][base as usize - 1]
+    [
+        &[][..],
+        &["vertices"],
+        &["rings", "vertices"],
+        &["points"],
+        &["linestrings", "vertices"],
+        &["polygons", "rings", "vertices"],
+    ][base as usize - 1]
 }
 
 fn kind(base: u32) -> Kind {
@@ -42,7 +49,13 @@ pub struct NativeColumn {
 
 impl NativeColumn {
     pub fn new(array: &ArrayRef, base: u32) -> Result<Self, String> {
-        let misfit = || format!("its geometry is declared as GeoArrow {}, but is stored as {}", encoding_name(base), array.data_type());
+        let misfit = || {
+            format!(
+                "its geometry is declared as GeoArrow {}, but is stored as {}",
+                encoding_name(base),
+                array.data_type()
+            )
+        };
         let (mut inner, mut offsets) = (array, Vec::new());
         for _ in levels(base) {
             inner = if let Some(list) = inner.as_list_opt::<i32>() {
@@ -56,15 +69,22 @@ impl NativeColumn {
         }
         let values = |array: &ArrayRef| Some(array.as_primitive_opt::<Float64Type>()?.values().clone());
         let ordinates = match inner.data_type() {
-            DataType::Struct(_) => ["x", "y", "z", "m"].map(|name| Some((values(inner.as_struct().column_by_name(name)?)?, 0, 1))),
+            DataType::Struct(_) => {
+                ["x", "y", "z", "m"].map(|name| Some((values(inner.as_struct().column_by_name(name)?)?, 0, 1)))
+            }
             DataType::FixedSizeList(item, size @ 2..=4) => {
                 let names = if item.name() == "xym" && *size == 3 { "xym" } else { &"xyzm"[..*size as usize] };
-                ['x', 'y', 'z', 'm'].map(|name| Some((values(inner.as_fixed_size_list().values())?, names.find(name)?, names.len())))
+                ['x', 'y', 'z', 'm']
+                    .map(|name| Some((values(inner.as_fixed_size_list().values())?, names.find(name)?, names.len())))
             }
             _ => return Err(misfit()),
         };
         let dims = Dims { z: ordinates[2].is_some(), m: ordinates[3].is_some() };
-        if ordinates[..2].iter().all(Option::is_some) { Ok(Self { base, dims, offsets, ordinates }) } else { Err(misfit()) }
+        if ordinates[..2].iter().all(Option::is_some) {
+            Ok(Self { base, dims, offsets, ordinates })
+        } else {
+            Err(misfit())
+        }
     }
 
     pub fn read(&self, row: usize, shape: &mut Shape) {
@@ -82,7 +102,9 @@ impl NativeColumn {
     }
 
     fn vertex(&self, at: usize) -> [f64; 4] {
-        self.ordinates.each_ref().map(|ordinate| ordinate.as_ref().map_or(0.0, |(values, first, stride)| values[first + at * stride]))
+        self.ordinates
+            .each_ref()
+            .map(|ordinate| ordinate.as_ref().map_or(0.0, |(values, first, stride)| values[first + at * stride]))
     }
 
     fn read_part(&self, level: usize, item: usize, shape: &mut Shape) {

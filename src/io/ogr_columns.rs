@@ -8,7 +8,10 @@ use arrow_array::builder::{BinaryBuilder, Float64Builder, Int64Builder, ListBuil
 use arrow_schema::{DataType, Field, TimeUnit};
 use chrono::{FixedOffset, NaiveDate, NaiveDateTime, TimeDelta};
 use gdal_sys::OGRFieldSubType::{OFSTBoolean, OFSTFloat32, OFSTInt16, OFSTJSON};
-use gdal_sys::OGRFieldType::{OFTBinary, OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTInteger64List, OFTIntegerList, OFTReal, OFTRealList, OFTStringList, OFTTime};
+use gdal_sys::OGRFieldType::{
+    OFTBinary, OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTInteger64List, OFTIntegerList, OFTReal, OFTRealList,
+    OFTStringList, OFTTime,
+};
 
 use super::ffi::Result;
 use super::ffi::feature::{Feature, Moment};
@@ -72,7 +75,9 @@ impl Origin {
             Self::Geometry(_) => return Field::new(name, DataType::Binary, true),
             Self::Field { field, zones, .. } => (field, *zones),
         };
-        let marked_text = |key: &str, value: &str| Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([(key.to_string(), value.to_string())]));
+        let marked_text = |key: &str, value: &str| {
+            Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([(key.to_string(), value.to_string())]))
+        };
         let item = match (field.kind, field.subtype, zones) {
             (OFTInteger | OFTIntegerList, OFSTBoolean, _) => DataType::Boolean,
             (OFTInteger | OFTIntegerList, OFSTInt16, _) => DataType::Int16,
@@ -83,8 +88,12 @@ impl Origin {
             (OFTBinary, ..) => DataType::Binary,
             (OFTDate, ..) => DataType::Date32,
             (OFTTime, ..) => DataType::Time32(TimeUnit::Millisecond),
-            (OFTDateTime, _, Zones::Mixed { all_zoned }) => return marked_text(MIXED_ZONES, if all_zoned { "all" } else { "some" }),
-            (OFTDateTime, _, Zones::Same(Some(offset))) => DataType::Timestamp(TimeUnit::Millisecond, Some(zone_name(offset).into())),
+            (OFTDateTime, _, Zones::Mixed { all_zoned }) => {
+                return marked_text(MIXED_ZONES, if all_zoned { "all" } else { "some" });
+            }
+            (OFTDateTime, _, Zones::Same(Some(offset))) => {
+                DataType::Timestamp(TimeUnit::Millisecond, Some(zone_name(offset).into()))
+            }
             (OFTDateTime, ..) => DataType::Timestamp(TimeUnit::Millisecond, None),
             (_, OFSTJSON, _) => return marked_text(EXTENSION_NAME, JSON_EXTENSION),
             _ => DataType::Utf8,
@@ -125,7 +134,8 @@ fn since_midnight(moment: Moment) -> TimeDelta {
 
 fn wall_clock(moment: Moment) -> Result<NaiveDateTime> {
     let [year, month, day, ..] = moment.parts;
-    let date = NaiveDate::from_ymd_opt(year, month as u32, day as u32).ok_or_else(|| format!("{year}-{month}-{day} is not a date"))?;
+    let date = NaiveDate::from_ymd_opt(year, month as u32, day as u32)
+        .ok_or_else(|| format!("{year}-{month}-{day} is not a date"))?;
     Ok(NaiveDateTime::from(date) + since_midnight(moment))
 }
 
@@ -185,7 +195,9 @@ impl<'a> ColumnReader<'a> {
                 values.append_value(format!("{}{zone}", wall_clock(moment)?.format("%Y-%m-%dT%H:%M:%S%.3f")));
             }
             Values::Texts(values) => values.append_value(utf8(feature.text(index)).inspect(|text| size += text.len())?),
-            Values::Bytes(values, _) => values.append_option(present.then(|| feature.binary(index)).inspect(|bytes| size += bytes.len())),
+            Values::Bytes(values, _) => {
+                values.append_option(present.then(|| feature.binary(index)).inspect(|bytes| size += bytes.len()))
+            }
             Values::IntegerLists(values) => {
                 size += 8 * (feature.integers32(index).len() + feature.integers64(index).len());
                 values.values().extend(feature.integers32(index).iter().map(|&item| Some(i64::from(item))));
@@ -218,7 +230,9 @@ impl<'a> ColumnReader<'a> {
             Values::RealLists(values) => Arc::new(values.finish()),
             Values::TextLists(values) => Arc::new(values.finish()),
         };
-        let cast = |array: &ArrayRef, to| schema::cast(array, to).map_err(|error| format!("column {}: {error}", self.field.name()));
+        let cast = |array: &ArrayRef, to| {
+            schema::cast(array, to).map_err(|error| format!("column {}: {error}", self.field.name()))
+        };
         if matches!(self.field.data_type(), DataType::Date32 | DataType::Time32(_)) {
             array = cast(&array, &DataType::Int32)?;
         }

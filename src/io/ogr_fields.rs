@@ -11,7 +11,10 @@ use arrow_schema::{ArrowError, DataType, Field, Schema, TimeUnit};
 use chrono::{DateTime, Datelike, NaiveDateTime, Offset, Timelike};
 use gdal::{Driver, Metadata};
 use gdal_sys::OGRFieldSubType::{OFSTBoolean, OFSTFloat32, OFSTInt16, OFSTJSON, OFSTNone};
-use gdal_sys::OGRFieldType::{OFTBinary, OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTInteger64List, OFTIntegerList, OFTReal, OFTRealList, OFTString, OFTStringList, OFTTime};
+use gdal_sys::OGRFieldType::{
+    OFTBinary, OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTInteger64List, OFTIntegerList, OFTReal, OFTRealList,
+    OFTString, OFTStringList, OFTTime,
+};
 use serde_json::Value;
 
 use super::ffi::Result;
@@ -67,7 +70,11 @@ fn ogr_type(data_type: &DataType, exact: bool) -> Option<(u32, u32)> {
         UInt32 | Int64 | UInt64 => (OFTInteger64, OFSTNone),
         Float16 | Float32 => (OFTReal, OFSTFloat32),
         Float64 => (OFTReal, OFSTNone),
-        Decimal32(digits, _) | Decimal64(digits, _) | Decimal128(digits, _) | Decimal256(digits, _) if *digits <= EXACT_DIGITS || !exact => (OFTReal, OFSTNone),
+        Decimal32(digits, _) | Decimal64(digits, _) | Decimal128(digits, _) | Decimal256(digits, _)
+            if *digits <= EXACT_DIGITS || !exact =>
+        {
+            (OFTReal, OFSTNone)
+        }
         Null | Utf8 | LargeUtf8 | Utf8View => (OFTString, OFSTNone),
         Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => (OFTBinary, OFSTNone),
         Date32 | Date64 => (OFTDate, OFSTNone),
@@ -116,15 +123,23 @@ impl FieldWriter {
         let (mut fields, mut as_text, mut renamed, mut left_out) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut existing = layer.fields();
         for (at, column) in schema.fields().iter().enumerate() {
-            let clashes = support.folds_case && schema::names(schema).take(at).any(|name| name.eq_ignore_ascii_case(column.name()));
-            let name = if clashes { schema::free_name(column.name(), schema::names(schema)) } else { column.name().clone() };
+            let clashes = support.folds_case
+                && schema::names(schema).take(at).any(|name| name.eq_ignore_ascii_case(column.name()));
+            let name =
+                if clashes { schema::free_name(column.name(), schema::names(schema)) } else { column.name().clone() };
             let (field, is_text) = definition(column, name, support);
             let (before, added) = (existing.len(), layer.add_field(&field));
             existing = layer.fields();
             // Some formats come with fields of their own, such as KML's Name.
-            let index = if existing.len() > before { Some(before) } else { existing.iter().position(|known| known.name.eq_ignore_ascii_case(&field.name)) };
+            let index = if existing.len() > before {
+                Some(before)
+            } else {
+                existing.iter().position(|known| known.name.eq_ignore_ascii_case(&field.name))
+            };
             match index {
-                Some(index) if existing[index].name != *column.name() => renamed.push(format!("{} to {}", column.name(), existing[index].name)),
+                Some(index) if existing[index].name != *column.name() => {
+                    renamed.push(format!("{} to {}", column.name(), existing[index].name))
+                }
                 None if support.types.is_some() => added?,
                 None => left_out.push(column.name()),
                 Some(_) => {}
@@ -149,10 +164,22 @@ impl FieldWriter {
         for ((field, column), name) in self.0.iter().zip(rows.columns()).zip(schema::names(rows.schema_ref())) {
             let Some((index, kind)) = *field else { continue };
             let array = for_setter(column, kind).map_err(|error| format!("column {name}: {error}"))?;
-            if matches!(column.data_type(), DataType::Timestamp(TimeUnit::Microsecond | TimeUnit::Nanosecond, _) | DataType::Time64(_)) && kind != OFTString {
-                let fine = if matches!(column.data_type(), DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time64(TimeUnit::Nanosecond)) { 1_000_000 } else { 1000 };
+            if matches!(
+                column.data_type(),
+                DataType::Timestamp(TimeUnit::Microsecond | TimeUnit::Nanosecond, _) | DataType::Time64(_)
+            ) && kind != OFTString
+            {
+                let fine = if matches!(
+                    column.data_type(),
+                    DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time64(TimeUnit::Nanosecond)
+                ) {
+                    1_000_000
+                } else {
+                    1000
+                };
                 let ticks = schema::cast(column, &DataType::Int64).map_err(|error| error.to_string())?;
-                prepared.rounds_times |= ticks.as_primitive::<Int64Type>().iter().flatten().any(|tick| tick % fine != 0);
+                prepared.rounds_times |=
+                    ticks.as_primitive::<Int64Type>().iter().flatten().any(|tick| tick % fine != 0);
             }
             prepared.columns.push((index, kind, array));
         }
@@ -171,14 +198,27 @@ fn for_setter(column: &ArrayRef, kind: u32) -> std::result::Result<ArrayRef, Arr
         (OFTIntegerList | OFTInteger64List, _) => list(DataType::Int64),
         (OFTRealList, _) => list(DataType::Float64),
         (OFTStringList, _) => list(DataType::Utf8),
-        (OFTDateTime, DataType::Timestamp(_, zone)) => schema::cast(column, &DataType::Timestamp(TimeUnit::Millisecond, zone.clone())),
+        (OFTDateTime, DataType::Timestamp(_, zone)) => {
+            schema::cast(column, &DataType::Timestamp(TimeUnit::Millisecond, zone.clone()))
+        }
         (OFTDate, _) => schema::cast(column, &DataType::Timestamp(TimeUnit::Millisecond, None)),
         // OGR parses times, and date-times in mixed zones, from ISO text.
         _ => {
-            let text = |row| if column.data_type().is_nested() { Ok(json(column, row)?.to_string()) } else { array_value_to_string(column, row) };
+            let text = |row| {
+                if column.data_type().is_nested() {
+                    Ok(json(column, row)?.to_string())
+                } else {
+                    array_value_to_string(column, row)
+                }
+            };
             let nulls = column.logical_nulls();
-            let texts = (0..column.len()).map(|row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| text(row)).transpose());
-            Ok(if *column.data_type() == DataType::Utf8 { column.clone() } else { Arc::new(texts.collect::<std::result::Result<StringArray, _>>()?) })
+            let texts = (0..column.len())
+                .map(|row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| text(row)).transpose());
+            Ok(if *column.data_type() == DataType::Utf8 {
+                column.clone()
+            } else {
+                Arc::new(texts.collect::<std::result::Result<StringArray, _>>()?)
+            })
         }
     }
 }
@@ -192,9 +232,15 @@ fn json(array: &dyn Array, row: usize) -> std::result::Result<Value, ArrowError>
         DataType::FixedSizeList(..) => items(&array.as_fixed_size_list().value(row)),
         DataType::Map(..) => {
             let entries = array.as_map().value(row);
-            (0..entries.len()).map(|at| Ok((array_value_to_string(entries.column(0), at)?, json(entries.column(1), at)?))).collect()
+            (0..entries.len())
+                .map(|at| Ok((array_value_to_string(entries.column(0), at)?, json(entries.column(1), at)?)))
+                .collect()
         }
-        DataType::Struct(fields) => fields.iter().zip(array.as_struct().columns()).map(|(field, member)| Ok((field.name().clone(), json(member, row)?))).collect(),
+        DataType::Struct(fields) => fields
+            .iter()
+            .zip(array.as_struct().columns())
+            .map(|(field, member)| Ok((field.name().clone(), json(member, row)?)))
+            .collect(),
         kind => {
             let text = array_value_to_string(array, row)?;
             let is_bare = kind.is_integer() || kind.is_floating() || *kind == DataType::Boolean;
@@ -207,7 +253,9 @@ fn moment(millis: i64, zone: Option<&str>) -> Result<Moment> {
     let instant = DateTime::from_timestamp_millis(millis).ok_or("a date is out of range")?;
     let zone = zone.map(str::parse::<Tz>).transpose().map_err(|error| error.to_string())?;
     // OGR holds offsets in quarters of an hour; any other is given as UTC.
-    let offset = zone.map(|zone| instant.with_timezone(&zone).offset().fix().local_minus_utc()).map(|offset| if offset % 900 == 0 { offset } else { 0 });
+    let offset = zone
+        .map(|zone| instant.with_timezone(&zone).offset().fix().local_minus_utc())
+        .map(|offset| if offset % 900 == 0 { offset } else { 0 });
     let clock: NaiveDateTime = instant.naive_utc() + chrono::TimeDelta::seconds(offset.unwrap_or(0).into());
     let parts = [clock.year(), clock.month() as i32, clock.day() as i32, clock.hour() as i32, clock.minute() as i32];
     Ok(Moment { parts, second: clock.second() as f32 + clock.nanosecond() as f32 / 1e9, offset })
@@ -220,7 +268,11 @@ impl Prepared {
         for &(index, kind, ref array) in &self.columns {
             let items = || {
                 let items = array.as_list::<i32>().value(row);
-                if items.null_count() == 0 { Ok(items) } else { Err("a list holds a null, which this format cannot; write GeoParquet") }
+                if items.null_count() == 0 {
+                    Ok(items)
+                } else {
+                    Err("a list holds a null, which this format cannot; write GeoParquet")
+                }
             };
             match (array.data_type(), kind) {
                 _ if array.is_null(row) => feature.set_null(index),
@@ -228,9 +280,14 @@ impl Prepared {
                 (DataType::Float64, _) => feature.set_real(index, array.as_primitive::<Float64Type>().value(row)),
                 (DataType::Binary, _) => feature.set_binary(index, array.as_binary::<i32>().value(row)),
                 (DataType::Timestamp(_, zone), _) => {
-                    feature.set_moment(index, moment(array.as_primitive::<TimestampMillisecondType>().value(row), zone.as_deref())?);
+                    feature.set_moment(
+                        index,
+                        moment(array.as_primitive::<TimestampMillisecondType>().value(row), zone.as_deref())?,
+                    );
                 }
-                (_, OFTIntegerList | OFTInteger64List) => feature.set_integers(index, items()?.as_primitive::<Int64Type>().values()),
+                (_, OFTIntegerList | OFTInteger64List) => {
+                    feature.set_integers(index, items()?.as_primitive::<Int64Type>().values())
+                }
                 (_, OFTRealList) => feature.set_reals(index, items()?.as_primitive::<Float64Type>().values()),
                 (_, OFTStringList) => feature.set_texts(index, items()?.as_string::<i32>().iter().flatten())?,
                 _ => feature.set_text(index, array.as_string::<i32>().value(row))?,

@@ -36,7 +36,8 @@ pub(super) struct OgrTable {
 /// Whether a layer is one that an earlier run wrote its issues to.
 pub(super) fn is_issues_layer(layer: &Layer) -> bool {
     let fields = layer.fields();
-    layer.name().contains("issues") && ["key", "kind", "unit_a", "unit_b"].iter().all(|name| fields.iter().any(|field| field.name == *name))
+    layer.name().contains("issues")
+        && ["key", "kind", "unit_a", "unit_b"].iter().all(|name| fields.iter().any(|field| field.name == *name))
 }
 
 fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Result<Dataset> {
@@ -44,13 +45,16 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Result<Da
     // The GML driver would otherwise leave a file beside the input.
     options.extend((names::extension(name) == "gml").then_some("WRITE_GFS=NO"));
     let open = |name: &str| {
-    let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-    Dataset::open_ex(name, DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() })};
+        let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+        Dataset::open_ex(name, DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() })
+    };
     watch.confirm(open(name)).or_else(|cause| {
         // An archive that holds one dataset, perhaps in a folder.
         let entries = gdal::vsi::read_dir(name, true).ok().filter(|_| name.starts_with("/vsizip/")).unwrap_or_default();
         let entries = entries.iter().map(|entry| entry.to_string_lossy().trim_end_matches('/').to_string());
-        let is_dataset = |entry: &String| ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str());
+        let is_dataset = |entry: &String| {
+            ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str())
+        };
         match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
             [] => Err(cause),
             [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
@@ -62,7 +66,9 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Result<Da
 fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, flags: &str) -> Result<Layer<'a>> {
     let mut layers = Layer::all(dataset);
     if let Some(name) = wanted {
-        return Layer::named(dataset, name).ok_or_else(|| format!("it has no layer {name:?}; its layers are {}", listed(layers.iter().map(Layer::name))));
+        return Layer::named(dataset, name).ok_or_else(|| {
+            format!("it has no layer {name:?}; its layers are {}", listed(layers.iter().map(Layer::name)))
+        });
     }
     let is_candidate = |layer: &Layer| !layer.geometry_fields().is_empty() && !is_issues_layer(layer);
     if layers.iter().any(is_candidate) {
@@ -71,7 +77,10 @@ fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, flags: &str) -> 
     match layers.len() {
         0 => Err("it has no vector layer".into()),
         1 => Ok(layers.remove(0)),
-        _ => Err(format!("it has several layers ({}); choose one with --{flags}layer", listed(layers.iter().map(Layer::name)))),
+        _ => Err(format!(
+            "it has several layers ({}); choose one with --{flags}layer",
+            listed(layers.iter().map(Layer::name))
+        )),
     }
 }
 
@@ -83,17 +92,31 @@ impl OgrTable {
         let (driver, files) = (dataset.driver().short_name(), files_of(&dataset));
         let (fields, mut geometries) = (layer.fields(), layer.geometry_fields());
         let crs = geometries.first().and_then(|geometry| geometry.crs.as_ref()).and_then(Crs::of);
-        if driver == "CSV" && !source.open_options.iter().any(|option| option.to_uppercase().contains("_POSSIBLE_NAMES")) {
+        if driver == "CSV"
+            && !source.open_options.iter().any(|option| option.to_uppercase().contains("_POSSIBLE_NAMES"))
+        {
             // The driver turns text that does not parse into null; we read the text, and report it.
-            geometries.retain(|geometry| !geometry.name.is_empty() && !fields.iter().any(|field| geometry.name.ends_with(&field.name)));
+            geometries.retain(|geometry| {
+                !geometry.name.is_empty() && !fields.iter().any(|field| geometry.name.ends_with(&field.name))
+            });
         }
         if driver == "ESRI Shapefile" && fields.is_empty() {
             check_attribute_file(&files, source, report)?;
         }
-        let mut table = Self { name: name.into(), source: source.clone(), layer: layer.name(), driver, columns: Vec::new(), report: report.clone() };
+        let mut table = Self {
+            name: name.into(),
+            source: source.clone(),
+            layer: layer.name(),
+            driver,
+            columns: Vec::new(),
+            report: report.clone(),
+        };
 
         let key = layer.fid_column();
-        if !AUTOMATIC_KEYS.contains(&key.to_lowercase().as_str()) && !key.starts_with("fid_") && !fields.iter().any(|field| field.name.eq_ignore_ascii_case(&key)) {
+        if !AUTOMATIC_KEYS.contains(&key.to_lowercase().as_str())
+            && !key.starts_with("fid_")
+            && !fields.iter().any(|field| field.name.eq_ignore_ascii_case(&key))
+        {
             table.add(&key, Origin::Key);
         }
         let zones = survey_zones(&layer, &fields);
@@ -105,7 +128,10 @@ impl OgrTable {
             let name = if geometry.name.is_empty() { "geometry" } else { &geometry.name };
             let name = schema::free_name(name, table.columns.iter().map(|column| column.0.name().as_str()));
             let (origin, crs) = (Origin::Geometry(index as i32), geometry.crs.as_ref().and_then(Crs::of));
-            table.columns.push((geo_metadata::mark(origin.field(&name), "wkb", geo_metadata::crs_value(crs.as_ref()), None), origin));
+            table.columns.push((
+                geo_metadata::mark(origin.field(&name), "wkb", geo_metadata::crs_value(crs.as_ref()), None),
+                origin,
+            ));
         }
         let rows = layer.count(false);
         table.apply_filters(&layer, &watch)?;
@@ -119,7 +145,8 @@ impl OgrTable {
         };
         let facts = TableFacts {
             schema: table.schema(),
-            layer: (dataset.layer_count() > 1 || table.driver == "GPKG" || names::is_database(name)).then(|| layer.name()),
+            layer: (dataset.layer_count() > 1 || table.driver == "GPKG" || names::is_database(name))
+                .then(|| layer.name()),
             rows,
             files: files.iter().filter_map(|file| names::local_path(file)).collect(),
             primary: table.columns.get(first_geometry).map(|column| column.0.name().clone()),
@@ -150,10 +177,16 @@ impl OgrTable {
     fn apply_filters(&self, layer: &Layer, watch: &Watch) -> Result<()> {
         watch.check()?;
         if let Some(condition) = &self.source.filter {
-            let explain = |cause| format!("the condition {condition:?} fails: {cause} Its columns are {}", listed(schema::names(&self.schema())));
+            let explain = |cause| {
+                format!(
+                    "the condition {condition:?} fails: {cause} Its columns are {}",
+                    listed(schema::names(&self.schema()))
+                )
+            };
             watch.confirm(layer.set_filter(condition)).map_err(explain)?;
         }
-        let has_own_geometry = self.source.geometry_column.is_none() && self.columns.iter().any(|column| matches!(column.1, Origin::Geometry(_)));
+        let has_own_geometry = self.source.geometry_column.is_none()
+            && self.columns.iter().any(|column| matches!(column.1, Origin::Geometry(_)));
         if let Some(sides) = self.source.bbox.filter(|_| has_own_geometry) {
             layer.set_box(0, sides);
         }
@@ -192,7 +225,9 @@ impl OgrTable {
                 };
                 let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
                 (position, last_fid) = (position + 1, Some(fid));
-                if self.driver == "CSV" && (0..layer_width(&self.columns)).all(|field| feature.text(field).trim_ascii().is_empty()) {
+                if self.driver == "CSV"
+                    && (0..layer_width(&self.columns)).all(|field| feature.text(field).trim_ascii().is_empty())
+                {
                     continue;
                 }
                 for reader in &mut readers {
@@ -208,7 +243,9 @@ impl OgrTable {
         }
         self.pass_on_warnings(&watch);
         match promised {
-            Some(count) if count > position => Err(format!("it is cut short: it has {position} of its {count} features")),
+            Some(count) if count > position => {
+                Err(format!("it is cut short: it has {position} of its {count} features"))
+            }
             _ => Ok(()),
         }
     }

@@ -68,19 +68,37 @@ impl OgrWriter {
     pub fn create(driver: &str, path: &str, options: &[String], label: &str, report: &Report) -> Result<Self> {
         let watch = Watch::start();
         let driver = DriverManager::get_driver_by_name(driver).writing(label)?;
-        Ok(Self::over(watch.confirm(layer::create_dataset(&driver, path, options)).writing(label)?, watch, label, report))
+        Ok(Self::over(
+            watch.confirm(layer::create_dataset(&driver, path, options)).writing(label)?,
+            watch,
+            label,
+            report,
+        ))
     }
 
     /// Opens an existing dataset, to add and replace layers.
     pub fn update(name: &str, label: &str, report: &Report) -> Result<Self> {
         let watch = Watch::start();
-        let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_UPDATE | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+        let open_flags =
+            GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_UPDATE | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
         let dataset = watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
-        Ok(Self::over(dataset.map_err(|cause| super::names::without_password(&cause)).writing(label)?, watch, label, report))
+        Ok(Self::over(
+            dataset.map_err(|cause| super::names::without_password(&cause)).writing(label)?,
+            watch,
+            label,
+            report,
+        ))
     }
 
     fn over(dataset: Dataset, watch: Watch, label: &str, report: &Report) -> Self {
-        Self { driver: dataset.driver(), in_transaction: layer::begin(&dataset), dataset: Some(dataset), label: label.into(), report: report.clone(), watch }
+        Self {
+            driver: dataset.driver(),
+            in_transaction: layer::begin(&dataset),
+            dataset: Some(dataset),
+            label: label.into(),
+            report: report.clone(),
+            watch,
+        }
     }
 
     /// Each layer's name, and whether an earlier run wrote its issues there.
@@ -91,9 +109,15 @@ impl OgrWriter {
     /// Whether a SQLite file holds anything but the layer `ours` and our issues. One that cannot be opened holds nothing.
     pub fn holds_more_than(path: &std::path::Path, ours: &str) -> bool {
         let _quiet = Watch::start();
-        let open = |open_flags| Dataset::open_ex(path, DatasetOptions { open_flags, open_options: Some(&["LIST_ALL_TABLES=YES"]), ..Default::default() });
+        let open = |open_flags| {
+            Dataset::open_ex(
+                path,
+                DatasetOptions { open_flags, open_options: Some(&["LIST_ALL_TABLES=YES"]), ..Default::default() },
+            )
+        };
         let is_theirs = |layer: &Layer| !layer.name().eq_ignore_ascii_case(ours) && !is_issues_layer(layer);
-        open(GdalOpenFlags::GDAL_OF_RASTER).is_ok() || open(GdalOpenFlags::GDAL_OF_VECTOR).is_ok_and(|dataset| Layer::all(&dataset).iter().any(is_theirs))
+        open(GdalOpenFlags::GDAL_OF_RASTER).is_ok()
+            || open(GdalOpenFlags::GDAL_OF_VECTOR).is_ok_and(|dataset| Layer::all(&dataset).iter().any(is_theirs))
     }
 
     /// Does nothing if there is no such layer.
@@ -106,7 +130,8 @@ impl OgrWriter {
     fn layer_options(&self, plan: &LayerPlan) -> Vec<String> {
         let known = self.driver.metadata_item("DS_LAYER_CREATIONOPTIONLIST", "").unwrap_or_default().replace('"', "'");
         let key = |option: &str| option.split('=').next().unwrap_or_default().to_uppercase();
-        let mut ours: Vec<String> = faithful_options(&self.driver.short_name()).iter().map(|option| option.to_string()).collect();
+        let mut ours: Vec<String> =
+            faithful_options(&self.driver.short_name()).iter().map(|option| option.to_string()).collect();
         // The format's own key and geometry columns must not take the name of one of the user's.
         let (usual_key, usual_geometry) = match self.driver.short_name().as_str() {
             "OpenFileGDB" => ("OBJECTID", "SHAPE"),
@@ -115,19 +140,35 @@ impl OgrWriter {
             _ => ("ogc_fid", "geom"),
         };
         ours.push(format!("FID={}", schema::free_name(usual_key, schema::names(plan.schema))));
-        ours.push(format!("GEOMETRY_NAME={}", schema::free_name(plan.geometry_column.unwrap_or(usual_geometry), schema::names(plan.schema))));
-        ours.retain(|option| known.contains(&format!("name='{}'", key(option))) && !plan.options.iter().any(|theirs| key(theirs) == key(option)));
+        ours.push(format!(
+            "GEOMETRY_NAME={}",
+            schema::free_name(plan.geometry_column.unwrap_or(usual_geometry), schema::names(plan.schema))
+        ));
+        ours.retain(|option| {
+            known.contains(&format!("name='{}'", key(option)))
+                && !plan.options.iter().any(|theirs| key(theirs) == key(option))
+        });
         ours.extend_from_slice(plan.options);
         ours
     }
 
     /// Adds a layer, with all its rows.
-    pub fn write_layer(&self, plan: &LayerPlan, batches: impl Iterator<Item = Result<(RecordBatch, BinaryArray)>>) -> Result<()> {
+    pub fn write_layer(
+        &self,
+        plan: &LayerPlan,
+        batches: impl Iterator<Item = Result<(RecordBatch, BinaryArray)>>,
+    ) -> Result<()> {
         let Some(dataset) = &self.dataset else { return Ok(()) };
         let (label, watch, driver) = (&self.label, &self.watch, self.driver.short_name());
         let mut warn = |text: String| self.report.warn(format!("{label}: {driver} {text}"));
         let crs = plan.crs.map(Crs::reference).transpose().writing(label)?;
-        let created = Layer::create(dataset, plan.name, crs.as_ref(), declared_type(plan.types, &driver), &self.layer_options(plan));
+        let created = Layer::create(
+            dataset,
+            plan.name,
+            crs.as_ref(),
+            declared_type(plan.types, &driver),
+            &self.layer_options(plan),
+        );
         let mut layer = watch.confirm(created).writing(label)?;
         self.pass_on_warnings();
         let fields = FieldWriter::create(&mut layer, plan.schema, &Support::of(&self.driver), &mut warn);
@@ -139,7 +180,13 @@ impl OgrWriter {
             warn("holds no geometry, which is written as text in a WKT column".into());
             text_geometry = Some(layer.fields().len() as i32);
             let name = schema::free_name("WKT", schema::names(plan.schema));
-            watch.confirm(layer.add_field(&FieldDefinition { name, kind: gdal_sys::OGRFieldType::OFTString, subtype: 0 })).writing(label)?;
+            watch
+                .confirm(layer.add_field(&FieldDefinition {
+                    name,
+                    kind: gdal_sys::OGRFieldType::OFTString,
+                    subtype: 0,
+                }))
+                .writing(label)?;
         }
         for batch in batches {
             let (attributes, geometry) = batch?;
@@ -158,7 +205,8 @@ impl OgrWriter {
                 match (text_geometry, wkb) {
                     (None, wkb) => feature.set_geometry(wkb)?,
                     (Some(field), None) => feature.set_null(field),
-                    (Some(field), Some(wkb)) => feature.set_text(field, &watch.confirm(Geometry::from_wkb(wkb).and_then(|shape| shape.iso_wkt()))?)?,
+                    (Some(field), Some(wkb)) => feature
+                        .set_text(field, &watch.confirm(Geometry::from_wkb(wkb).and_then(|shape| shape.iso_wkt()))?)?,
                 }
                 layer.append(&feature)
             };
@@ -169,7 +217,10 @@ impl OgrWriter {
     }
 
     fn pass_on_warnings(&self) {
-        self.watch.take_warnings().into_iter().for_each(|warning| self.report.warn(format!("{}: {warning}", self.label)));
+        self.watch
+            .take_warnings()
+            .into_iter()
+            .for_each(|warning| self.report.warn(format!("{}: {warning}", self.label)));
     }
 
     pub fn close(mut self) -> Result<()> {

@@ -39,7 +39,8 @@ pub(super) type Member = (String, String);
 impl ParquetTable {
     /// The files of a Parquet dataset, in order; `None` if `name` is something else.
     pub fn files_of(name: &str) -> Option<Vec<Member>> {
-        let is_parquet = |name: &str| ["parquet", "geoparquet", "pq", "parq"].contains(&names::extension(name).as_str());
+        let is_parquet =
+            |name: &str| ["parquet", "geoparquet", "pq", "parq"].contains(&names::extension(name).as_str());
         if !Path::new(name).is_dir() {
             return is_parquet(name).then(|| vec![(name.into(), String::new())]);
         }
@@ -48,7 +49,8 @@ impl ParquetTable {
             is_parquet(file) && !hidden && !file.ends_with("_issues.parquet")
         };
         let entries = gdal::vsi::read_dir(name, true).ok()?;
-        let mut files: Vec<String> = entries.iter().map(|entry| entry.to_string_lossy().into_owned()).filter(is_data).collect();
+        let mut files: Vec<String> =
+            entries.iter().map(|entry| entry.to_string_lossy().into_owned()).filter(is_data).collect();
         // Numbers in names count as numbers: part-2 comes before part-10.
         files.sort_by_cached_key(|file| {
             let runs = file.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
@@ -58,14 +60,17 @@ impl ParquetTable {
     }
 
     pub fn open(members: Vec<Member>) -> Result<(Box<dyn Table>, TableFacts)> {
-        let (mut files, mut schemas, mut primary, mut declared) = (Vec::new(), Vec::<SchemaRef>::new(), None, Vec::new());
+        let (mut files, mut schemas, mut primary, mut declared) =
+            (Vec::new(), Vec::<SchemaRef>::new(), None, Vec::new());
         for (name, within) in members {
             let blame = |cause: String| if within.is_empty() { cause } else { format!("{within}: {cause}") };
             let (file, schema, geo) = ParquetFile::open(name, &within).map_err(blame)?;
             if let Some(first) = schemas.first() {
                 check_same_geometry(first, &schema).map_err(blame)?;
             }
-            if file.rows() > 0 { declared.extend(geo.declared_types()); }
+            if file.rows() > 0 {
+                declared.extend(geo.declared_types());
+            }
             primary = primary.or(Some(geo.primary_column).filter(|name| !name.is_empty()));
             files.push(Arc::new(file));
             schemas.push(schema);
@@ -89,7 +94,8 @@ fn check_same_geometry(first: &Schema, other: &Schema) -> Result<()> {
     for field in other.fields().iter().filter(|field| geo_metadata::encoding(field).is_some()) {
         let model = first.field_with_name(field.name()).map_err(|_| "its geometry column is not in the first file")?;
         if model.metadata() != field.metadata() {
-            let same_crs = matches!((geo_metadata::crs(model)?, geo_metadata::crs(field)?), (Some(a), Some(b)) if a.same_as(&b));
+            let same_crs =
+                matches!((geo_metadata::crs(model)?, geo_metadata::crs(field)?), (Some(a), Some(b)) if a.same_as(&b));
             if !same_crs || geo_metadata::encoding(model) != geo_metadata::encoding(field) {
                 return Err("its CRS or geometry encoding differs from the first file's".into());
             }
@@ -105,10 +111,16 @@ impl ParquetFile {
         let mut fields = Vec::new();
         for (field, column) in stored.fields().iter().zip(metadata.parquet_schema().root_schema().get_fields()) {
             let typed = |crs: &Option<String>, edges| {
-                let stored_under = |key: &str| stored.metadata().get(key.strip_prefix("projjson:").unwrap_or(key)).cloned();
+                let stored_under =
+                    |key: &str| stored.metadata().get(key.strip_prefix("projjson:").unwrap_or(key)).cloned();
                 let crs = crs.as_ref().map(|crs| stored_under(crs).unwrap_or_else(|| crs.replace("srid:", "EPSG:")));
                 let crs = crs.filter(|crs| !crs.is_empty()).map_or_else(geo_metadata::longitude_latitude, Into::into);
-                geo_metadata::mark(field.as_ref().clone(), "wkb", if crs == "EPSG:0" { serde_json::Value::Null } else { crs }, edges)
+                geo_metadata::mark(
+                    field.as_ref().clone(),
+                    "wkb",
+                    if crs == "EPSG:0" { serde_json::Value::Null } else { crs },
+                    edges,
+                )
             };
             let field = match column.get_basic_info().logical_type_ref() {
                 Some(LogicalType::Geometry(geometry)) => typed(&geometry.crs, None),
@@ -120,7 +132,10 @@ impl ParquetFile {
             }
         }
         let folders = within.split('/').rev().skip(1).filter_map(|step| step.split_once('='));
-        let partitions: Vec<_> = folders.filter(|(key, _)| stored.index_of(key).is_err()).map(|(key, value)| (key.into(), value.into())).collect();
+        let partitions: Vec<_> = folders
+            .filter(|(key, _)| stored.index_of(key).is_err())
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
         fields.extend(partitions.iter().map(|(key, _)| Field::new(key, DataType::Utf8, true)));
         Ok((Self { name, metadata, partitions }, Arc::new(Schema::new(fields)), geo))
     }
@@ -130,18 +145,28 @@ impl ParquetFile {
     }
 
     /// Reads `rows` of one row group, counted from its start.
-    fn read(&self, group: usize, rows: std::ops::Range<u64>, wanted: &SchemaRef, plan: ReadPlan) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
+    fn read(
+        &self,
+        group: usize,
+        rows: std::ops::Range<u64>,
+        wanted: &SchemaRef,
+        plan: ReadPlan,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
         let facts = self.metadata.metadata().row_group(group);
         let row_bytes = (facts.total_byte_size() / facts.num_rows().max(1)).max(1) as usize;
         let roots = schema::names(wanted).filter_map(|name| schema::position(self.metadata.schema(), name));
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&self.name)?, self.metadata.clone())
-            .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), roots))
-            .with_row_groups(vec![group])
-            .with_batch_size((plan.batch_bytes / row_bytes).clamp(1, plan.batch_rows));
+        let mut builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&self.name)?, self.metadata.clone())
+                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), roots))
+                .with_row_groups(vec![group])
+                .with_batch_size((plan.batch_bytes / row_bytes).clamp(1, plan.batch_rows));
         if rows != (0..facts.num_rows() as u64) {
             builder = builder.with_offset(rows.start as usize).with_limit((rows.end - rows.start) as usize);
         }
-        Ok(builder.build().map_err(damaged)?.map(|batch| schema::conform(&self.with_partitions(batch.map_err(damaged)?)?, wanted)))
+        Ok(builder
+            .build()
+            .map_err(damaged)?
+            .map(|batch| schema::conform(&self.with_partitions(batch.map_err(damaged)?)?, wanted)))
     }
 
     fn with_partitions(&self, batch: RecordBatch) -> Result<RecordBatch> {
@@ -159,7 +184,9 @@ impl ParquetFile {
 impl Table for ParquetTable {
     fn scans(&self, columns: &[String], plan: ReadPlan) -> Result<Vec<TableScan>> {
         let columns: HashSet<&String> = columns.iter().collect();
-        let wanted = Arc::new(Schema::new(self.schema.fields().iter().filter(|field| columns.contains(field.name())).cloned().collect::<Vec<_>>()));
+        let wanted = Arc::new(Schema::new(
+            self.schema.fields().iter().filter(|field| columns.contains(field.name())).cloned().collect::<Vec<_>>(),
+        ));
         let total = self.files.iter().map(|file| file.rows()).sum();
         let share = plan.part.map_or(0..total, |part| part.of(total));
         let (mut scans, mut next) = (Vec::<TableScan>::new(), 0);

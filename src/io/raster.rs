@@ -61,9 +61,11 @@ impl Raster {
         if dataset.raster_count() == 0 {
             let entries = dataset.metadata_domain("SUBDATASETS").unwrap_or_default();
             let parts = entries.iter().filter_map(|entry| entry.split_once("_NAME=")).map(|(_, name)| name);
-            return Err(format!("it has no bands of its own; name one of its subdatasets: {}", listed(parts))).reading(name);
+            return Err(format!("it has no bands of its own; name one of its subdatasets: {}", listed(parts)))
+                .reading(name);
         }
-        let unplaced = "it has no georeferencing; give it some with gdal_translate -a_ullr, or gdalwarp if it has control points";
+        let unplaced =
+            "it has no georeferencing; give it some with gdal_translate -a_ullr, or gdalwarp if it has control points";
         let [c, a, b, f, d, e] = dataset.geo_transform().map_err(|_| unplaced).reading(&name)?;
         Ok(Self {
             transform: [a, b, c, d, e, f],
@@ -93,7 +95,11 @@ impl Raster {
         self.with_dataset(|dataset| {
             let band = dataset.rasterband(number).map_err(|error| error.to_string())?;
             let data_type = match ffi::raster::type_name(&band).as_str() {
-                "Byte" | "UInt8" if band.metadata_item("PIXELTYPE", "IMAGE_STRUCTURE").as_deref() == Some("SIGNEDBYTE") => DataType::Int8,
+                "Byte" | "UInt8"
+                    if band.metadata_item("PIXELTYPE", "IMAGE_STRUCTURE").as_deref() == Some("SIGNEDBYTE") =>
+                {
+                    DataType::Int8
+                }
                 "Byte" => DataType::UInt8,
                 name => name.parse().map_err(|_| format!("band {number} holds {name} values, which no column can"))?,
             };
@@ -119,7 +125,11 @@ impl Raster {
         self.with_dataset(|dataset| {
             let values = dataset.rasterband(band.number).map_err(|error| error.to_string())?;
             if band.is_mask {
-                return ffi::raster::read_window(&values.open_mask_band().map_err(|error| error.to_string())?, origin, size);
+                return ffi::raster::read_window(
+                    &values.open_mask_band().map_err(|error| error.to_string())?,
+                    origin,
+                    size,
+                );
             }
             ffi::raster::read_window(&values, origin, size)
         })
@@ -138,7 +148,8 @@ pub fn write_geotiff(
     let watch = Watch::start();
     let options = ["TILED=YES", "COMPRESS=DEFLATE", "SPARSE_OK=YES", "BIGTIFF=IF_SAFER"].into_iter().collect();
     let driver = watch.confirm(gdal::DriverManager::get_driver_by_name("GTiff"))?;
-    let mut dataset = watch.confirm(driver.create_with_band_type_with_options::<f64, _>(path, size[0], size[1], 1, &options))?;
+    let mut dataset =
+        watch.confirm(driver.create_with_band_type_with_options::<f64, _>(path, size[0], size[1], 1, &options))?;
     watch.confirm(dataset.set_geo_transform(&[c, a, b, f, d, e]))?;
     if let Some(crs) = crs {
         watch.confirm(dataset.set_spatial_ref(&crs.reference()?))?;
@@ -149,7 +160,11 @@ pub fn write_geotiff(
         let [column, row] = place.map(|index| index * side);
         let (width, height) = (side.min(size[0] - column), side.min(size[1] - row));
         let within = values.chunks(side).take(height).flat_map(|line| &line[..width]).copied().collect();
-        watch.confirm(band.write((column as isize, row as isize), (width, height), &mut gdal::raster::Buffer::new((width, height), within)))?;
+        watch.confirm(band.write(
+            (column as isize, row as isize),
+            (width, height),
+            &mut gdal::raster::Buffer::new((width, height), within),
+        ))?;
     }
     watch.confirm(dataset.close())
 }

@@ -45,7 +45,13 @@ pub struct GeometryBuilder {
 
 impl Default for GeometryBuilder {
     fn default() -> Self {
-        Self { bytes: Vec::new(), ends: vec![0], nulls: NullBufferBuilder::new(0), bounds: Vec::new(), types: TypeSet::default() }
+        Self {
+            bytes: Vec::new(),
+            ends: vec![0],
+            nulls: NullBufferBuilder::new(0),
+            bounds: Vec::new(),
+            types: TypeSet::default(),
+        }
     }
 }
 
@@ -93,14 +99,17 @@ pub struct Rows {
 impl Rows {
     pub fn byte_count(&self) -> usize {
         let (wkb, offsets) = (&self.geometry.wkb, self.geometry.wkb.value_offsets());
-        schema::byte_count(&self.attributes) + (offsets[wkb.len()] - offsets[0]) as usize + size_of_val(&self.geometry.bounds[..])
+        schema::byte_count(&self.attributes)
+            + (offsets[wkb.len()] - offsets[0]) as usize
+            + size_of_val(&self.geometry.bounds[..])
     }
 
     /// Keeps the first `count` rows and returns the rest, if any. The census of all stays with the first.
     pub fn split_off(&mut self, count: usize) -> Option<Self> {
         let others = self.attributes.num_rows().checked_sub(count).filter(|&others| others > 0)?;
         let Geometries { wkb, bounds, .. } = &mut self.geometry;
-        let geometry = Geometries { wkb: wkb.slice(count, others), bounds: bounds.split_off(count), census: Census::default() };
+        let geometry =
+            Geometries { wkb: wkb.slice(count, others), bounds: bounds.split_off(count), census: Census::default() };
         let rest = Self { attributes: self.attributes.slice(count, others), geometry };
         (self.attributes, *wkb) = (self.attributes.slice(0, count), wkb.slice(0, count));
         Some(rest)

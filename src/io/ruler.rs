@@ -21,7 +21,11 @@ impl Ruler {
         let (major, minor) = (reference.semi_major().ok()?, reference.semi_minor().ok()?);
         let angles = if crs.is_geographic() { crs.clone() } else { Crs::of(&reference.geog_cs().ok()?)? };
         let to_angles = if crs.is_geographic() { None } else { Some(Reprojection::new(crs, &angles).ok()?) };
-        Some(Self { ellipsoid: Geodesic::new(major, (major - minor) / major), to_angles, degrees_per_unit: angles.unit() })
+        Some(Self {
+            ellipsoid: Geodesic::new(major, (major - minor) / major),
+            to_angles,
+            degrees_per_unit: angles.unit(),
+        })
     }
 
     fn in_degrees(&self, shape: &Shape) -> Option<Shape> {
@@ -42,7 +46,8 @@ impl Ruler {
             ring[1..].iter().for_each(|&[lon, lat]| polygon.add_point(lat, lon));
             polygon.compute(true).1
         };
-        let edge_length = |edge: &[[f64; 2]]| -> f64 { self.ellipsoid.inverse(edge[0][1], edge[0][0], edge[1][1], edge[1][0]) };
+        let edge_length =
+            |edge: &[[f64; 2]]| -> f64 { self.ellipsoid.inverse(edge[0][1], edge[0][0], edge[1][1], edge[1][0]) };
         let of = |part| match kind {
             Kind::Polygon => measure::part_area_by(&shape, part, ring_area),
             Kind::Line => shape.outline(part).windows(2).map(edge_length).sum(),

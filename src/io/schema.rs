@@ -19,13 +19,18 @@ pub fn position(schema: &Schema, name: &str) -> Option<usize> {
 
 /// [`position`], or a message that lists the columns.
 pub fn find(schema: &Schema, name: &str) -> Result<usize, String> {
-    position(schema, name).ok_or_else(|| format!("it has no column {name:?}; its columns are {}", listed(names(schema))))
+    position(schema, name)
+        .ok_or_else(|| format!("it has no column {name:?}; its columns are {}", listed(names(schema))))
 }
 
 /// `wanted`, with a suffix if it is taken in any letter case.
 pub fn free_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone) -> String {
     let is_free = |name: &String| !taken.clone().any(|other| other.eq_ignore_ascii_case(name));
-    [wanted.to_string()].into_iter().chain((1..).map(|suffix| format!("{wanted}_{suffix}"))).find(is_free).unwrap_or_default()
+    [wanted.to_string()]
+        .into_iter()
+        .chain((1..).map(|suffix| format!("{wanted}_{suffix}")))
+        .find(is_free)
+        .unwrap_or_default()
 }
 
 /// A batch that keeps its row count even with no columns.
@@ -48,10 +53,17 @@ pub fn merge<'a>(schemas: impl IntoIterator<Item = &'a SchemaRef>) -> SchemaRef 
     let mut fields: Vec<Field> = Vec::new();
     for schema in schemas {
         for field in schema.fields() {
-            let same_but_for_case = |known: &Field| known.name().eq_ignore_ascii_case(field.name()) && schema.index_of(known.name()).is_err();
-            match fields.iter().position(|known| known.name() == field.name()).or_else(|| fields.iter().position(same_but_for_case)) {
+            let same_but_for_case = |known: &Field| {
+                known.name().eq_ignore_ascii_case(field.name()) && schema.index_of(known.name()).is_err()
+            };
+            match fields
+                .iter()
+                .position(|known| known.name() == field.name())
+                .or_else(|| fields.iter().position(same_but_for_case))
+            {
                 Some(at) if fields[at].data_type() != field.data_type() => {
-                    fields[at] = Field::new(fields[at].name(), common_type(fields[at].data_type(), field.data_type()), true);
+                    fields[at] =
+                        Field::new(fields[at].name(), common_type(fields[at].data_type(), field.data_type()), true);
                 }
                 Some(_) => {}
                 None => fields.push(field.as_ref().clone().with_nullable(true)),
@@ -79,13 +91,20 @@ fn common_type(a: &DataType, b: &DataType) -> DataType {
 pub fn conform(rows: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch, String> {
     let own = rows.schema();
     let column = |field: &Arc<Field>| {
-        let in_other_case = || position(&own, field.name()).filter(|&at| schema.index_of(own.field(at).name()).is_err());
+        let in_other_case =
+            || position(&own, field.name()).filter(|&at| schema.index_of(own.field(at).name()).is_err());
         let Some(at) = own.index_of(field.name()).ok().or_else(in_other_case) else {
             return Ok(new_null_array(field.data_type(), rows.num_rows()));
         };
-        let misfit = |cause: &dyn std::fmt::Display| format!("column {} does not fit the other files' {}: {cause}", field.name(), field.data_type());
-        let (column, merged) = (rows.column(at), cast(rows.column(at), field.data_type()).map_err(|error| misfit(&error))?);
-        if column.data_type().is_integer() && merged.data_type().is_floating() && cast(&merged, column.data_type()).ok().as_ref() != Some(column) {
+        let misfit = |cause: &dyn std::fmt::Display| {
+            format!("column {} does not fit the other files' {}: {cause}", field.name(), field.data_type())
+        };
+        let (column, merged) =
+            (rows.column(at), cast(rows.column(at), field.data_type()).map_err(|error| misfit(&error))?);
+        if column.data_type().is_integer()
+            && merged.data_type().is_floating()
+            && cast(&merged, column.data_type()).ok().as_ref() != Some(column)
+        {
             return Err(misfit(&"an integer would lose digits"));
         }
         Ok(merged)

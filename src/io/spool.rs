@@ -47,7 +47,9 @@ impl SpoolWriter {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let stream = match &mut self.stream {
             Some(stream) => stream,
-            none => none.insert(StreamWriter::try_new(BufWriter::new(self.file.clone()), &batch.schema()).writing(&self.spool)?),
+            none => none.insert(
+                StreamWriter::try_new(BufWriter::new(self.file.clone()), &batch.schema()).writing(&self.spool)?,
+            ),
         };
         stream.write(batch).writing(&self.spool)
     }

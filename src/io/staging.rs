@@ -24,13 +24,22 @@ impl Slot {
     /// Refuses a name that is one of `inputs`, or that cannot be written. Does not ask whether it exists.
     pub fn new(name: &str, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
         if name.starts_with("/vsi") || name.contains("://") {
-            return Err(Error::write(name, "an output must be a local path, so that it can appear whole; write it here and then upload it"));
+            return Err(Error::write(
+                name,
+                "an output must be a local path, so that it can appear whole; write it here and then upload it",
+            ));
         }
         let given = Path::new(name);
         let folder = given.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-        let folder = folder.canonicalize().map_err(|cause| format!("its folder {}: {cause}", folder.display())).writing(name)?;
+        let folder =
+            folder.canonicalize().map_err(|cause| format!("its folder {}: {cause}", folder.display())).writing(name)?;
         let file = given.file_name().ok_or("it is not a file name").writing(name)?;
-        let slot = Self { name: name.into(), path: given.canonicalize().unwrap_or(folder.join(file)), overwrite, inputs: inputs.to_vec() };
+        let slot = Self {
+            name: name.into(),
+            path: given.canonicalize().unwrap_or(folder.join(file)),
+            overwrite,
+            inputs: inputs.to_vec(),
+        };
         slot.refuse_input(&slot.path)?;
         let is_geodatabase = slot.path.is_dir() && names::extension(name) == "gdb";
         if slot.path.exists() && !slot.path.is_file() && !is_geodatabase {
@@ -46,9 +55,15 @@ impl Slot {
     }
 
     fn refuse_input(&self, path: &Path) -> Result<()> {
-        let holds = |input: &&PathBuf| same_file::is_same_file(input, path).unwrap_or(false) || input.canonicalize().is_ok_and(|input| input.starts_with(path));
+        let holds = |input: &&PathBuf| {
+            same_file::is_same_file(input, path).unwrap_or(false)
+                || input.canonicalize().is_ok_and(|input| input.starts_with(path))
+        };
         match self.inputs.iter().find(holds) {
-            Some(input) => Err(Error::write(&self.name, format!("it would replace {}, which is an input; choose another name", input.display()))),
+            Some(input) => Err(Error::write(
+                &self.name,
+                format!("it would replace {}, which is an input; choose another name", input.display()),
+            )),
             None => Ok(()),
         }
     }
@@ -82,11 +97,18 @@ pub struct Staged {
 impl Staged {
     /// Each file written and its final place, with the main one last.
     fn moves(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let entries = fs::read_dir(self.aside.path()).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).writing(&self.slot.name)?;
-        let mut moves: Vec<_> = entries.iter().map(|entry| (entry.path(), self.slot.folder().join(entry.file_name()))).collect();
+        let entries = fs::read_dir(self.aside.path())
+            .and_then(Iterator::collect::<std::io::Result<Vec<_>>>)
+            .writing(&self.slot.name)?;
+        let mut moves: Vec<_> =
+            entries.iter().map(|entry| (entry.path(), self.slot.folder().join(entry.file_name()))).collect();
         moves.sort_by_key(|(from, _)| *from == self.path);
         // A companion that is already there, such as a shared .prj, needs no leave to be replaced.
-        moves.retain(|(from, to)| *from == self.path || names::extension(&from.to_string_lossy()) != "prj" || fs::read(from).ok() != fs::read(to).ok());
+        moves.retain(|(from, to)| {
+            *from == self.path
+                || names::extension(&from.to_string_lossy()) != "prj"
+                || fs::read(from).ok() != fs::read(to).ok()
+        });
         Ok(moves)
     }
 
@@ -97,7 +119,9 @@ impl Staged {
             if moves.is_empty() {
                 return Err(Error::write(&output.slot.name, "the driver wrote no file"));
             }
-            moves.iter().try_for_each(|(_, to)| output.slot.refuse_input(to).and_then(|()| output.slot.refuse_existing(to)))?;
+            moves
+                .iter()
+                .try_for_each(|(_, to)| output.slot.refuse_input(to).and_then(|()| output.slot.refuse_existing(to)))?;
         }
         let guard = crate::cleanup::uninterrupted();
         for (output, moves) in outputs.iter().zip(moves) {
@@ -109,7 +133,9 @@ impl Staged {
 
     fn move_into_place(&self, moves: Vec<(PathBuf, PathBuf)>) -> std::io::Result<()> {
         if names::extension(&self.slot.name) == "shp" {
-            for extension in SHAPEFILE_COMPANIONS.iter().filter(|extension| !self.path.with_extension(extension).exists()) {
+            for extension in
+                SHAPEFILE_COMPANIONS.iter().filter(|extension| !self.path.with_extension(extension).exists())
+            {
                 let old = self.slot.path.with_extension(extension);
                 if old.exists() && self.slot.path.exists() {
                     fs::remove_file(old)?;

@@ -36,7 +36,12 @@ pub struct Entry(Tally, Option<RecordBatch>);
 
 impl IssueLog {
     pub fn new(crs: Option<&Crs>, folder: &Path, report: &Report) -> Self {
-        Self(Arc::new(Shared { table: IssueTable::new(crs), report: report.clone(), folder: folder.into(), state: Mutex::default() }))
+        Self(Arc::new(Shared {
+            table: IssueTable::new(crs),
+            report: report.clone(),
+            folder: folder.into(),
+            state: Mutex::default(),
+        }))
     }
 
     /// Keeps what is recorded from now on in a file of that name, for a later run to [`Self::resume`].
@@ -45,9 +50,11 @@ impl IssueLog {
         Ok(())
     }
 
-    /// Takes up issues that were recorded, and counted, earlier.
-    pub fn resume(&self, path: PathBuf) {
-        locked(&self.0.state).finished.push(Spool::Named(path));
+    /// Takes up issues that were recorded, and counted, earlier, for an input of that `extent`.
+    pub fn resume(&self, paths: impl IntoIterator<Item = PathBuf>, extent: Rect) {
+        let mut state = locked(&self.0.state);
+        state.finished.extend(paths.into_iter().map(Spool::Named));
+        state.extent = extent;
     }
 
     /// The costly half of recording, for any thread in any order.
@@ -71,7 +78,9 @@ impl IssueLog {
             *count += 1;
             format!("{kind}-{count}")
         };
-        columns[0] = Arc::new(StringArray::from_iter_values(columns[1].as_string::<i32>().iter().flatten().map(key).collect::<Vec<_>>()));
+        columns[0] = Arc::new(StringArray::from_iter_values(
+            columns[1].as_string::<i32>().iter().flatten().map(key).collect::<Vec<_>>(),
+        ));
         let spool = match &mut state.open {
             Some(spool) => spool,
             none => none.insert(SpoolWriter::unnamed(&self.0.folder)?),

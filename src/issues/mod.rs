@@ -54,8 +54,23 @@ pub struct Issue {
 
 impl Issue {
     /// About feature `fid` of an input, and not fixed.
-    pub fn new(kind: IssueKind, source_file: &Arc<str>, fid: i64, reason: impl Into<String>, shape: Option<&Shape>) -> Self {
-        Self { kind, unit_a: Some(fid), unit_b: None, overlay_fid: None, reason: reason.into(), fixed: false, source_file: source_file.clone(), shape: shape.cloned() }
+    pub fn new(
+        kind: IssueKind,
+        source_file: &Arc<str>,
+        fid: i64,
+        reason: impl Into<String>,
+        shape: Option<&Shape>,
+    ) -> Self {
+        Self {
+            kind,
+            unit_a: Some(fid),
+            unit_b: None,
+            overlay_fid: None,
+            reason: reason.into(),
+            fixed: false,
+            source_file: source_file.clone(),
+            shape: shape.cloned(),
+        }
     }
 }
 

@@ -60,10 +60,12 @@ impl IssueTable {
 
     /// The rows have no `key` yet: the log numbers them.
     pub fn rows(&self, issues: &[Issue]) -> Result<Rows> {
-        let measures: Vec<_> = issues.iter().map(|issue| issue.shape.as_ref().map_or([None; 3], |shape| self.measures(shape))).collect();
+        let measures: Vec<_> =
+            issues.iter().map(|issue| issue.shape.as_ref().map_or([None; 3], |shape| self.measures(shape))).collect();
         let text = |of: fn(&Issue) -> &str| Arc::new(StringArray::from_iter_values(issues.iter().map(of))) as ArrayRef;
         let id = |of: fn(&Issue) -> Option<i64>| Arc::new(issues.iter().map(of).collect::<Int64Array>()) as ArrayRef;
-        let measure = |which: usize| Arc::new(measures.iter().map(|three| three[which]).collect::<Float64Array>()) as ArrayRef;
+        let measure =
+            |which: usize| Arc::new(measures.iter().map(|three| three[which]).collect::<Float64Array>()) as ArrayRef;
         let columns = vec![
             text(|_| ""),
             text(|issue| issue.kind.name()),

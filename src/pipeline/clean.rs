@@ -54,7 +54,12 @@ impl Cleaner {
             Value::Null => Found::Nothing("the geometry is null"),
             Value::Unreadable(cause) => return Found::Unusable(cause),
             _ if shape.is_empty() => Found::Nothing("the geometry is empty"),
-            _ if !shape.xy.as_flattened().iter().fold(true, |all, ordinate| all & (ordinate.abs() <= MAX_COORDINATE)) => {
+            _ if !shape
+                .xy
+                .as_flattened()
+                .iter()
+                .fold(true, |all, ordinate| all & (ordinate.abs() <= MAX_COORDINATE)) =>
+            {
                 return Found::Unusable("a coordinate is NaN, infinite or beyond 1e100".into());
             }
             value => {
@@ -91,11 +96,19 @@ impl Cleaner {
     /// Applies `--invalid` to a shape with a `problem`, or to a value that gave no shape.
     /// Returns the repaired shape, if there is one, and the reason to report.
     pub fn mend(&self, fid: i64, problem: &str, shape: Option<&Shape>) -> Result<(Option<Shape>, String)> {
-        let repair = |shape| valid::repair(shape).map_err(|Fault(cause)| format!("{problem}, and its repair failed: {cause}; --invalid skip leaves it out"));
+        let repair = |shape| {
+            valid::repair(shape).map_err(|Fault(cause)| {
+                format!("{problem}, and its repair failed: {cause}; --invalid skip leaves it out")
+            })
+        };
         match (self.invalid, shape) {
-            (Invalid::Fail, _) => Err(Error::feature(&self.label, fid, format!("{problem}; mend it, or give --invalid repair or skip"))),
+            (Invalid::Fail, _) => {
+                Err(Error::feature(&self.label, fid, format!("{problem}; mend it, or give --invalid repair or skip")))
+            }
             (Invalid::Repair, Some(shape)) => match repair(shape).at_feature(&self.label, fid)? {
-                repaired if repaired.is_empty() => Ok((None, format!("dropped, as nothing is left once repaired: {problem}"))),
+                repaired if repaired.is_empty() => {
+                    Ok((None, format!("dropped, as nothing is left once repaired: {problem}")))
+                }
                 repaired => Ok((Some(repaired), format!("repaired: {problem}"))),
             },
             _ => Ok((None, format!("dropped: {problem}"))),
@@ -121,7 +134,11 @@ impl Cleaner {
                 Some(problem) => {
                     let (repaired, reason) = self.mend(fid, &problem, Some(shape))?;
                     let shown = repaired.clone().unwrap_or_else(|| showable(shape));
-                    tally.issues.push(Issue { fixed: repaired.is_some(), shape: Some(shown), ..issue(IssueKind::InvalidGeometry, &reason, None) });
+                    tally.issues.push(Issue {
+                        fixed: repaired.is_some(),
+                        shape: Some(shown),
+                        ..issue(IssueKind::InvalidGeometry, &reason, None)
+                    });
                     repaired.map(|repaired| {
                         tally.repaired += 1;
                         *shape = repaired;
@@ -149,9 +166,9 @@ pub fn extent_of(input: &mut Input, part: Option<Part>, run: &Run) -> Result<Rec
     let cleaner = Cleaner::new(input, run);
     let mut extents = ordered::map(run, run.read(input, part)?, move |batch| {
         let mut shape = Shape::default();
-        let bounds = |row| if let Found::Shape(bounds) = cleaner.parse(&batch, row, &mut shape) { bounds } else { Rect::EMPTY };
+        let bounds =
+            |row| if let Found::Shape(bounds) = cleaner.parse(&batch, row, &mut shape) { bounds } else { Rect::EMPTY };
         Ok(batch.rows().map(bounds).fold(Rect::EMPTY, |extent, bounds| extent.union(&bounds)))
     });
     extents.try_fold(Rect::EMPTY, |extent, more| Ok(extent.union(&more?)))
 }
-

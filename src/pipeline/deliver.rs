@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-pub use super::targets::Inputs;
 use super::preview::{self, Scene};
 use super::shaping::{Finish, Finisher, Shaping};
+pub use super::targets::Inputs;
 use super::targets::{IssuesTarget, Target};
 use super::write::{Draft, Gathered, Layer, has_other_layers};
 use super::{Backdrop, Output, Run, ordered};
@@ -47,9 +47,16 @@ impl Delivery {
         let result = Target::of(destination, part, inputs, &run.report)?;
         let finish = finish_for(&result, crs.clone(), destination.explode)?;
         if let Some((asked, _)) = crs.zip(finish.crs.as_ref()).filter(|(asked, given)| !asked.same_as(given)) {
-            return Err(Error::Usage(format!("the format of {} is always in EPSG:4326, so it cannot be in {asked}", result.label)));
+            return Err(Error::Usage(format!(
+                "the format of {} is always in EPSG:4326, so it cannot be in {asked}",
+                result.label
+            )));
         }
-        let preview = destination.preview.as_deref().map(|path| preview::claim(path, destination.overwrite, &inputs.files)).transpose()?;
+        let preview = destination
+            .preview
+            .as_deref()
+            .map(|path| preview::claim(path, destination.overwrite, &inputs.files))
+            .transpose()?;
         let issues = result.issues(destination, part.is_some(), inputs)?;
         Ok(Self { finish, wishes: destination.clone(), result, issues, preview, run: run.clone() })
     }
@@ -61,7 +68,10 @@ impl Delivery {
     pub fn write<'a>(&'a self, shaping: &'a Shaping, outputs: Stream<Output>) -> Result<Written<'a>> {
         let (run, wishes) = (&self.run, &self.wishes);
         let mut draft = Draft::start(&self.result, wishes, run)?;
-        let (layer, rows) = (Layer { schema: shaping.schema.clone(), crs: shaping.finisher.crs.as_ref(), wishes }, recorded(shaping, outputs, run));
+        let (layer, rows) = (
+            Layer { schema: shaping.schema.clone(), crs: shaping.finisher.crs.as_ref(), wishes },
+            recorded(shaping, outputs, run),
+        );
         let mut gathered = None;
         if draft.streams(wishes) && self.preview.is_none() {
             draft.write_stream(&layer, rows, None, run)?;
@@ -88,12 +98,18 @@ impl Written<'_> {
     /// The issues, with geometry as `target` needs it, and their CRS.
     fn gather_issues(&self, target: &Target) -> Result<(Gathered, Option<Crs>)> {
         let run = &self.delivery.run;
-        let finisher = Finisher::new(self.shaping.crs.as_ref(), &finish_for(target, self.delivery.finish.crs.clone(), false)?, &Default::default())?;
+        let finisher = Finisher::new(
+            self.shaping.crs.as_ref(),
+            &finish_for(target, self.delivery.finish.crs.clone(), false)?,
+            &Default::default(),
+        )?;
         let crs = finisher.crs.clone();
         let rows = ordered::map(run, self.shaping.log.read()?, move |batch| {
             let ((attributes, shapes), mut geometry) = (Rows::split_batch(batch), GeometryBuilder::default());
             for bytes in &shapes {
-                geometry.push_shape(bytes.map(wkb::from_bytes).transpose().or_fail()?.and_then(|shape| finisher.apply(shape)).as_ref());
+                geometry.push_shape(
+                    bytes.map(wkb::from_bytes).transpose().or_fail()?.and_then(|shape| finisher.apply(shape)).as_ref(),
+                );
             }
             Ok(Rows { attributes, geometry: geometry.finish()? })
         });
@@ -107,9 +123,15 @@ impl Written<'_> {
         let has_issues = !run.report.edit().issues.is_empty();
         let write_issues = |draft: &mut Draft, target: &Target, name: &str, (rows, crs): &(Gathered, Option<Crs>)| {
             let mut summary = run.report.edit();
-            (summary.issues_output, summary.issues_layer) = (Some(target.label.clone()), target.has_layers().then(|| name.into()));
+            (summary.issues_output, summary.issues_layer) =
+                (Some(target.label.clone()), target.has_layers().then(|| name.into()));
             drop(summary);
-            draft.write_gathered(name, &Layer { schema: IssueTable::schema(), crs: crs.as_ref(), wishes: &plain }, rows, run)
+            draft.write_gathered(
+                name,
+                &Layer { schema: IssueTable::schema(), crs: crs.as_ref(), wishes: &plain },
+                rows,
+                run,
+            )
         };
         match &self.delivery.issues {
             IssuesTarget::Inside(wanted) => {
@@ -133,7 +155,9 @@ impl Written<'_> {
                 }
                 old => stale.extend(old.cloned()),
             },
-            IssuesTarget::Nowhere if has_issues => run.report.warn("the issues are counted but not written; name a file for them with --issues-file"),
+            IssuesTarget::Nowhere if has_issues => {
+                run.report.warn("the issues are counted but not written; name a file for them with --issues-file")
+            }
             IssuesTarget::Nowhere => {}
         }
         if let Some((slot, rows)) = self.delivery.preview.as_ref().zip(self.gathered.as_ref()) {
@@ -143,7 +167,8 @@ impl Written<'_> {
         staged.extend(self.draft.close()?);
         Staged::publish(staged, &stale)?;
         let mut summary = run.report.edit().clone();
-        (summary.output, summary.output_layer) = (Some(result.label.clone()), result.has_layers().then(|| result.layer.clone()));
+        (summary.output, summary.output_layer) =
+            (Some(result.label.clone()), result.has_layers().then(|| result.layer.clone()));
         Ok(summary)
     }
 }

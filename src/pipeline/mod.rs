@@ -15,8 +15,8 @@ mod write;
 pub use preview::Backdrop;
 pub use run::Run;
 
-use crate::issues::Entry;
 use crate::io::rows::Rows;
+use crate::issues::Entry;
 
 /// What an operation made of some features.
 pub struct Output {

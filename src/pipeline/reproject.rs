@@ -9,7 +9,13 @@ use crate::io::input::Input;
 use crate::summary::Report;
 
 /// The CRS that two layers are worked in: the input's, or else the other's.
-pub fn shared_crs(input: &str, input_crs: Option<&Crs>, other: &str, other_crs: Option<&Crs>, report: &Report) -> Option<Crs> {
+pub fn shared_crs(
+    input: &str,
+    input_crs: Option<&Crs>,
+    other: &str,
+    other_crs: Option<&Crs>,
+    report: &Report,
+) -> Option<Crs> {
     match (input_crs, other_crs) {
         (None, Some(crs)) => report.note(format!("{input} has no CRS, and is taken to be in that of {other}, {crs}")),
         (Some(crs), None) => report.note(format!("{other} has no CRS, and is taken to be in that of {input}, {crs}")),
@@ -27,7 +33,12 @@ pub struct Import {
 
 impl Import {
     /// `None` if `layer` is already in `crs`. Only otherwise is the `extent` of the input, in `crs`, asked for.
-    pub fn new(layer: &Input, crs: Option<&Crs>, extent: impl FnOnce() -> Result<Option<Rect>>, report: &Report) -> Result<Option<Self>> {
+    pub fn new(
+        layer: &Input,
+        crs: Option<&Crs>,
+        extent: impl FnOnce() -> Result<Option<Rect>>,
+        report: &Report,
+    ) -> Result<Option<Self>> {
         let Some(reprojection) = Reprojection::between(layer.crs.as_ref(), crs)? else { return Ok(None) };
         let (from, to) = (&reprojection.from, &reprojection.to);
         report.note(format!("{layer} is reprojected from {from} to {to}"));
@@ -36,7 +47,9 @@ impl Import {
             Some(extent) if extent.is_empty() => Some(Vec::new()),
             extent => extent.and_then(|extent| back.boxes(&extent)),
         };
-        let with_margin = |area: Rect| Shape::quadrilateral(area.grown(0.02 * area.longest_side() + 10.0 * from.short_step()).corners());
+        let with_margin = |area: Rect| {
+            Shape::quadrilateral(area.grown(0.02 * area.longest_side() + 10.0 * from.short_step()).corners())
+        };
         let areas = boxes.map(|boxes| boxes.into_iter().map(with_margin).map(Indexed::owning).collect());
         Ok(Some(Self { reprojection, areas }))
     }
@@ -51,7 +64,11 @@ impl Import {
         let mut wanted = Shape::default();
         for area in self.areas.iter().flatten() {
             let dense = densify(shape, step, area.path_bounds(0));
-            wanted.append(&if area.path_bounds(0).covers(&shape.bounds()) { dense } else { overlay::clip(&valid_anew(dense)?, &[area], Keep::Inside)? });
+            wanted.append(&if area.path_bounds(0).covers(&shape.bounds()) {
+                dense
+            } else {
+                overlay::clip(&valid_anew(dense)?, &[area], Keep::Inside)?
+            });
         }
         let wanted = if self.areas.is_some() { &wanted } else { shape };
         // A little slack, so that steps already taken are not halved.

@@ -25,8 +25,6 @@ pub enum Role {
     /// Only polygons count.
     Overlay,
     Blade,
-    /// An overlay that an earlier stage has validated.
-    Validated,
 }
 
 /// Features are known by their number, which counts from 0 in the order read.
@@ -65,7 +63,10 @@ impl Checker {
     }
 
     fn unusable(&self, fid: i64, reason: &str) -> Checked {
-        Checked { index: Box::new(Indexed::owning(Shape::default())), issue: Some(Box::new(self.issue(fid, reason, None))) }
+        Checked {
+            index: Box::new(Indexed::owning(Shape::default())),
+            issue: Some(Box::new(self.issue(fid, reason, None))),
+        }
     }
 
     fn check(&self, fid: i64, shape: Shape) -> Result<Checked> {
@@ -73,13 +74,13 @@ impl Checker {
         let mut index = Box::new(Indexed::owning(shape));
         let shape = &*index.shape;
         let is_one_area = shape.form != Form::Collection && shape.parts().all(|part| shape.kind(part) == Kind::Polygon);
-        let problem = match self.role {
-            Role::Validated => None,
-            _ if is_one_area && valid::malformation(shape).is_none() => valid::polygon_problem(&index).at_feature(label, fid)?,
-            _ => valid::problem(shape).at_feature(label, fid)?,
+        let problem = if is_one_area && valid::malformation(shape).is_none() {
+            valid::polygon_problem(&index)
+        } else {
+            valid::problem(shape)
         };
         let mut issue = None;
-        if let Some(problem) = problem {
+        if let Some(problem) = problem.at_feature(label, fid)? {
             let (repaired, reason) = self.cleaner.mend(fid, &problem, Some(shape))?;
             let place = Shape::point(valid::place_of(&problem).unwrap_or(shape.xy[0]));
             issue = Some(Box::new(Issue { fixed: repaired.is_some(), ..self.issue(fid, &reason, Some(&place)) }));
@@ -99,7 +100,10 @@ impl Checker {
         match import.shape(&index.shape).at_feature(&self.cleaner.label, fid)? {
             Some(placed) => Ok(Checked { index: Box::new(Indexed::owning(placed)), issue }),
             None => {
-                let cause = format!("it cannot be reprojected to {}; check both layers' CRS, or leave the feature out with a filter", import.reprojection.to);
+                let cause = format!(
+                    "it cannot be reprojected to {}; check both layers' CRS, or leave the feature out with a filter",
+                    import.reprojection.to
+                );
                 Err(Error::feature(&self.cleaner.label, fid, cause))
             }
         }
@@ -122,7 +126,9 @@ impl Checker {
                 Found::Shape(bounds) => {
                     extent = extent.union(&bounds);
                     match import {
-                        Some(import) if import.wants(&bounds) => Some(self.import(fid, std::mem::take(&mut shape), import)?),
+                        Some(import) if import.wants(&bounds) => {
+                            Some(self.import(fid, std::mem::take(&mut shape), import)?)
+                        }
                         Some(_) => Some(self.check(fid, Shape::default())?),
                         None => None,
                     }
@@ -130,7 +136,8 @@ impl Checker {
             };
             let placed = checked.as_ref().map_or(&shape, |checked| &checked.index.shape);
             // A stray hole becomes land when repaired, so boxes cover every ring.
-            let part_box = |part| placed.paths_of(part).fold(Rect::EMPTY, |all, path| all.union(&Rect::around(placed.path(path))));
+            let part_box =
+                |part| placed.paths_of(part).fold(Rect::EMPTY, |all, path| all.union(&Rect::around(placed.path(path))));
             boxes.extend(placed.parts().map(|part| (part_box(part), row)));
             features.push(match checked {
                 Some(checked) => Feature { fid, unchecked: Mutex::default(), checked: Ok(checked).into() },
@@ -146,7 +153,9 @@ impl Resident {
         let checker = Arc::new(Checker { cleaner: Cleaner::new(input, run), role });
         let ((mut features, mut boxes, mut extent), mut attributes) = (Loaded::default(), Vec::new());
         let shared = checker.clone();
-        for loaded in ordered::map(run, run.read(input, None)?, move |batch| Ok((shared.load(&batch, import.as_ref())?, batch.attributes))) {
+        for loaded in ordered::map(run, run.read(input, None)?, move |batch| {
+            Ok((shared.load(&batch, import.as_ref())?, batch.attributes))
+        }) {
             let ((more, their_boxes, their_extent), their_attributes) = loaded?;
             boxes.extend(their_boxes.into_iter().map(|(rect, row)| (rect, features.len() + row)));
             features.extend(more);
@@ -154,7 +163,13 @@ impl Resident {
             attributes.push(their_attributes);
         }
         let attributes = concat_batches(&input.schema, &attributes).or_fail()?;
-        Ok(Arc::new(Self { attributes, own: (extent, input.crs.clone()), features, tree: BoxTree::new(boxes), checker }))
+        Ok(Arc::new(Self {
+            attributes,
+            own: (extent, input.crs.clone()),
+            features,
+            tree: BoxTree::new(boxes),
+            checker,
+        }))
     }
 
     pub fn label(&self) -> &str {
@@ -172,6 +187,11 @@ impl Resident {
 
     pub fn fid(&self, number: usize) -> i64 {
         self.features[number].fid
+    }
+
+    /// Whether the box of any part meets `near`.
+    pub fn meets(&self, near: &Rect) -> bool {
+        self.tree.any(near, |_| true)
     }
 
     /// Puts into `numbers` the features with a part whose box meets `near`, by ascending FID.
@@ -192,13 +212,18 @@ impl Resident {
     #[inline]
     pub fn get(&self, number: usize) -> Result<&Indexed<'static>> {
         let feature = &self.features[number];
-        let checked = feature.checked.get_or_init(|| self.checker.check(feature.fid, std::mem::take(&mut locked(&feature.unchecked))));
+        let checked = feature
+            .checked
+            .get_or_init(|| self.checker.check(feature.fid, std::mem::take(&mut locked(&feature.unchecked))));
         checked.as_ref().map(|checked| &*checked.index).map_err(Error::clone)
     }
 
     /// What was found wrong with the features that the input has come near.
     pub fn issues(&self) -> Vec<Issue> {
-        self.features.iter().filter_map(|feature| feature.checked.get()?.as_ref().ok()?.issue.as_deref().cloned()).collect()
+        self.features
+            .iter()
+            .filter_map(|feature| feature.checked.get()?.as_ref().ok()?.issue.as_deref().cloned())
+            .collect()
     }
 
     /// Says where this layer and the input are, for when they do not meet.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ordered::{Cores, ordered};
-use crate::error::{Error, Result, Stream};
+use crate::error::{Context, Error, Result, Stream};
 use crate::io::input::{Batch, Input, ReadPlan};
 use crate::options::{Invalid, Part, Progress, Settings};
 use crate::summary::Report;
@@ -29,16 +29,24 @@ impl Run {
     pub fn new(settings: &Settings) -> Result<Self> {
         let threads = settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         if !(1..=MAX_THREADS).contains(&threads) || settings.batch_rows == Some(0) {
-            return Err(Error::Usage(format!("--threads must be from 1 to {MAX_THREADS}, and --batch-rows at least 1")));
+            return Err(Error::Usage(format!(
+                "--threads must be from 1 to {MAX_THREADS}, and --batch-rows at least 1"
+            )));
         }
         let memory = settings.memory.map_or((512 * MIB).max(128 * MIB * threads), |bytes| bytes as usize);
         if memory < MIB {
-            return Err(Error::Usage(format!("--memory is {memory} bytes, and the least is 1M; give a unit, as in 512M")));
+            return Err(Error::Usage(format!(
+                "--memory is {memory} bytes, and the least is 1M; give a unit, as in 512M"
+            )));
         }
         for (key, value) in &settings.config {
-            gdal::config::set_config_option(key, value).map_err(|cause| Error::Usage(format!("--config {key}: {cause}")))?;
+            gdal::config::set_config_option(key, value)
+                .map_err(|cause| Error::Usage(format!("--config {key}: {cause}")))?;
         }
         crate::io::start_gdal();
+        if let Some(folder) = &settings.tmp_dir {
+            std::fs::create_dir_all(folder).writing(format!("the --tmp-dir {}", folder.display()))?;
+        }
         Ok(Self {
             threads,
             memory,

@@ -50,7 +50,12 @@ pub struct Finisher {
 impl Finisher {
     pub fn new(crs: Option<&Crs>, finish: &Finish, report: &Report) -> Result<Self> {
         let reprojection = Reprojection::between(crs, finish.crs.as_ref())?;
-        Ok(Self { crs: finish.crs.clone().or(crs.cloned()), reprojection, drops_measures: finish.drops_measures.clone(), report: report.clone() })
+        Ok(Self {
+            crs: finish.crs.clone().or(crs.cloned()),
+            reprojection,
+            drops_measures: finish.drops_measures.clone(),
+            report: report.clone(),
+        })
     }
 
     #[inline]
@@ -61,10 +66,12 @@ impl Finisher {
     /// `None` if the shape has no place in the output's CRS.
     pub fn apply(&self, mut shape: Shape) -> Option<Shape> {
         if let Some(output) = self.drops_measures.as_ref().filter(|_| shape.dims.m) {
-            self.report.warn(format!("{output}: its format cannot hold M values, which are left out; GeoPackage keeps them"));
+            self.report
+                .warn(format!("{output}: its format cannot hold M values, which are left out; GeoPackage keeps them"));
             shape.dims.m = false;
         }
-        let outcome = self.reprojection.as_ref().map_or(Reprojected::Whole, |reprojection| reprojection.shape(&mut shape));
+        let outcome =
+            self.reprojection.as_ref().map_or(Reprojected::Whole, |reprojection| reprojection.shape(&mut shape));
         if outcome == Reprojected::Unwrapped {
             self.report.warn("some features cross the antimeridian; their longitudes run on past 180°, so that each stays in one piece");
         }
@@ -88,27 +95,50 @@ pub struct Shaping {
 
 impl Shaping {
     /// `numbered` adds `parent` and `split`; `added` are the operation's own columns.
-    pub fn new(origin: &Origin, numbered: bool, added: Vec<Field>, measures: &Measures, finish: &Finish, log: IssueLog, report: &Report) -> Result<Self> {
+    pub fn new(
+        origin: &Origin,
+        numbered: bool,
+        added: Vec<Field>,
+        measures: &Measures,
+        finish: &Finish,
+        log: IssueLog,
+        report: &Report,
+    ) -> Result<Self> {
         let usage = |cause: String| Error::Usage(format!("{}: {cause}", origin.label));
         if let Some(crs) = finish.crs.as_ref().filter(|_| origin.crs.is_none()) {
-            return Err(usage(format!("it has no CRS, so it cannot be written in {crs}; give it one with --input-crs")));
+            return Err(usage(format!(
+                "it has no CRS, so it cannot be written in {crs}; give it one with --input-crs"
+            )));
         }
         let mut fields: Vec<Field> = origin.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
         let mut shared = Vec::new();
         for name in &measures.share {
             let at = schema::find(origin.schema, name).map_err(usage)?;
             if !fields[at].data_type().is_numeric() {
-                return Err(usage(format!("--share needs numbers, and column {name} holds {}; for a CSV file add --oo AUTODETECT_TYPE=YES", fields[at].data_type())));
+                return Err(usage(format!(
+                    "--share needs numbers, and column {name} holds {}; for a CSV file add --oo AUTODETECT_TYPE=YES",
+                    fields[at].data_type()
+                )));
             }
             fields[at] = Field::new(fields[at].name(), DataType::Float64, true);
             shared.push(at);
         }
-        let kinds: Vec<Kind> = [Kind::Line, Kind::Polygon].into_iter().filter(|&kind| origin.kind.is_none_or(|only| only == kind || only == Kind::Point)).collect();
-        let ruler = || Ruler::new(origin.crs).ok_or_else(|| usage("--measure needs a CRS on the Earth; give one with --input-crs".into()));
+        let kinds: Vec<Kind> = [Kind::Line, Kind::Polygon]
+            .into_iter()
+            .filter(|&kind| origin.kind.is_none_or(|only| only == kind || only == Kind::Point))
+            .collect();
+        let ruler = || {
+            Ruler::new(origin.crs)
+                .ok_or_else(|| usage("--measure needs a CRS on the Earth; give one with --input-crs".into()))
+        };
         let measured = measures.measure.then(ruler).transpose()?.map(|ruler| (ruler, kinds));
 
-        let numbers = ["parent", "split"].into_iter().filter(|_| numbered).map(|name| Field::new(name, DataType::Int64, true));
-        let sizes = measured.iter().flat_map(|measured| &measured.1).map(|&kind| if kind == Kind::Line { "length_m" } else { "area_m2" });
+        let numbers =
+            ["parent", "split"].into_iter().filter(|_| numbered).map(|name| Field::new(name, DataType::Int64, true));
+        let sizes = measured
+            .iter()
+            .flat_map(|measured| &measured.1)
+            .map(|&kind| if kind == Kind::Line { "length_m" } else { "area_m2" });
         for field in numbers.chain(added).chain(sizes.map(|name| Field::new(name, DataType::Float64, true))) {
             let name = schema::free_name(field.name(), fields.iter().map(|field| field.name().as_str()));
             if name != *field.name() {
@@ -169,7 +199,8 @@ impl<'a> RowBuilder<'a> {
     pub fn start(&mut self, row: usize, parent: &Shape) {
         self.parent = (row as u32, 0, Kind::Point, 0.0);
         if let Some(kind) = parent.top_kind().filter(|_| !self.shaping.shared.is_empty()) {
-            (self.parent.2, self.parent.3) = (kind, measure::additive_size(parent, parent.parts(), kind, self.shaping.radians_per_unit));
+            (self.parent.2, self.parent.3) =
+                (kind, measure::additive_size(parent, parent.parts(), kind, self.shaping.radians_per_unit));
         }
     }
 
@@ -195,9 +226,16 @@ impl<'a> RowBuilder<'a> {
         let shaping = self.shaping;
         if shaping.finisher.changes(piece) {
             let Some(finished) = shaping.finisher.apply(piece.select(parts.clone())) else {
-                let reason = format!("dropped: it cannot be reprojected to {}", Crs::describe(shaping.finisher.crs.as_ref()));
+                let reason =
+                    format!("dropped: it cannot be reprojected to {}", Crs::describe(shaping.finisher.crs.as_ref()));
                 let fid = self.batch.fids.value(self.parent.0 as usize);
-                return self.tally.issues.push(Issue::new(IssueKind::InvalidGeometry, self.source_file, fid, reason, None));
+                return self.tally.issues.push(Issue::new(
+                    IssueKind::InvalidGeometry,
+                    self.source_file,
+                    fid,
+                    reason,
+                    None,
+                ));
             };
             self.geometry.push(&finished, finished.parts(), form);
         } else {
@@ -208,11 +246,18 @@ impl<'a> RowBuilder<'a> {
         self.splits.push(split);
         self.parent.1 += 1;
         if !shaping.shared.is_empty() {
-            self.shares.push(if size > 0.0 { measure::additive_size(piece, parts.clone(), kind, shaping.radians_per_unit) / size } else { 1.0 });
+            self.shares.push(if size > 0.0 {
+                measure::additive_size(piece, parts.clone(), kind, shaping.radians_per_unit) / size
+            } else {
+                1.0
+            });
         }
         if let Some((ruler, kinds)) = &shaping.measured {
             let piece = piece.select(parts);
-            kinds.iter().zip(&mut self.sizes).for_each(|(&kind, sizes)| sizes.push(piece.has(kind).then(|| ruler.size(&piece, kind)).flatten()));
+            kinds
+                .iter()
+                .zip(&mut self.sizes)
+                .for_each(|(&kind, sizes)| sizes.push(piece.has(kind).then(|| ruler.size(&piece, kind)).flatten()));
         }
     }
 
@@ -229,20 +274,39 @@ impl<'a> RowBuilder<'a> {
     /// Takes the rows so far, with the operation's `added` columns. The feature in hand may go on in the next.
     pub fn finish(&mut self, added: Vec<ArrayRef>) -> Result<Output> {
         let shaping = self.shaping;
-        let (sources, shares, splits) = (UInt32Array::from(std::mem::take(&mut self.sources)), std::mem::take(&mut self.shares), std::mem::take(&mut self.splits));
-        let mut columns = self.batch.attributes.columns().iter().map(|column| take(column, &sources, None).or_fail()).collect::<Result<Vec<_>>>()?;
+        let (sources, shares, splits) = (
+            UInt32Array::from(std::mem::take(&mut self.sources)),
+            std::mem::take(&mut self.shares),
+            std::mem::take(&mut self.splits),
+        );
+        let mut columns = self
+            .batch
+            .attributes
+            .columns()
+            .iter()
+            .map(|column| take(column, &sources, None).or_fail())
+            .collect::<Result<Vec<_>>>()?;
         for (at, column) in columns.iter_mut().enumerate().filter(|(at, _)| shaping.shared.contains(at)) {
             let whole = schema::cast(column, shaping.schema.field(at).data_type()).or_fail()?;
-            let parts = whole.as_primitive::<Float64Type>().iter().zip(&shares).map(|(value, share)| value.map(|value| value * share));
+            let parts = whole
+                .as_primitive::<Float64Type>()
+                .iter()
+                .zip(&shares)
+                .map(|(value, share)| value.map(|value| value * share));
             *column = Arc::new(parts.collect::<Float64Array>());
         }
         if shaping.numbered {
             columns.extend([take(&self.batch.fids, &sources, None).or_fail()?, Arc::new(Int64Array::from(splits))]);
         }
         columns.extend(added);
-        let sizes = std::mem::take(&mut self.sizes).into_iter().take(shaping.measured.as_ref().map_or(0, |measured| measured.1.len()));
+        let sizes = std::mem::take(&mut self.sizes)
+            .into_iter()
+            .take(shaping.measured.as_ref().map_or(0, |measured| measured.1.len()));
         columns.extend(sizes.map(|sizes| Arc::new(Float64Array::from(sizes)) as ArrayRef));
         let attributes = schema::batch(shaping.schema.clone(), columns, sources.len()).or_fail()?;
-        Ok(Output { rows: Rows { attributes, geometry: self.geometry.finish()? }, entry: shaping.log.prepare(std::mem::take(&mut self.tally))? })
+        Ok(Output {
+            rows: Rows { attributes, geometry: self.geometry.finish()? },
+            entry: shaping.log.prepare(std::mem::take(&mut self.tally))?,
+        })
     }
 }

@@ -37,7 +37,14 @@ impl Pieces {
 
     /// The issue rows of the batches read so far.
     pub fn issues(&self) -> Result<Vec<RecordBatch>> {
-        let layout = ArrowLayout::new(&IssueTable::schema(), "geometry", self.shaping.crs.as_ref(), None, false, &self.run.report)?;
+        let layout = ArrowLayout::new(
+            &IssueTable::schema(),
+            "geometry",
+            self.shaping.crs.as_ref(),
+            None,
+            false,
+            &self.run.report,
+        )?;
         self.shaping.log.read()?.map(|batch| layout.batch(&Rows::from_batch(batch?)?)).collect()
     }
 }
@@ -46,7 +53,12 @@ impl Iterator for Pieces {
     type Item = std::result::Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.rows.next()?.and_then(|rows| self.layout.batch(&rows)).map_err(|error| ArrowError::ExternalError(error.into())))
+        Some(
+            self.rows
+                .next()?
+                .and_then(|rows| self.layout.batch(&rows))
+                .map_err(|error| ArrowError::ExternalError(error.into())),
+        )
     }
 }
 

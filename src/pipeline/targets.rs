@@ -54,22 +54,33 @@ impl Target {
         let mut options = destination.creation_options.iter().chain(&destination.layer_options);
         match format {
             Format::Parquet => drop(ParquetOptions::parse(options)?),
-            Format::Ipc if let Some(option) = options.next() => return Err(Error::Usage(format!("Arrow IPC output does not take {option}"))),
+            Format::Ipc if let Some(option) = options.next() => {
+                return Err(Error::Usage(format!("Arrow IPC output does not take {option}")));
+            }
             Format::Ogr(driver) if destination.encoding == GeometryEncoding::GeoArrow => {
-                return Err(Error::Usage(format!("--geometry-encoding geoarrow is for GeoParquet and Arrow IPC, not {driver}")));
+                return Err(Error::Usage(format!(
+                    "--geometry-encoding geoarrow is for GeoParquet and Arrow IPC, not {driver}"
+                )));
             }
             _ => {}
         }
         let layer = destination.layer.clone().unwrap_or_else(|| stem(dataset));
         match part {
-            Some(_) if format != Format::Parquet => Err(Error::Usage("--part writes a folder of GeoParquet files; leave out -f".into())),
+            Some(_) if format != Format::Parquet => {
+                Err(Error::Usage("--part writes a folder of GeoParquet files; leave out -f".into()))
+            }
             Some(part) => {
                 std::fs::create_dir_all(dataset).writing(dataset)?;
                 Self::file(&format!("{dataset}/part-{}.parquet", part.number), format, layer, *overwrite, &inputs.files)
             }
-            None if dataset == "-" => Ok(Self { format, place: Place::StandardOutput, label: "standard output".into(), layer }),
+            None if dataset == "-" => {
+                Ok(Self { format, place: Place::StandardOutput, label: "standard output".into(), layer })
+            }
             None if names::is_database(dataset) => {
-                let layer = destination.layer.clone().ok_or_else(|| Error::Usage("name the table to write with --output-layer".into()))?;
+                let layer = destination
+                    .layer
+                    .clone()
+                    .ok_or_else(|| Error::Usage("name the table to write with --output-layer".into()))?;
                 let target = Self { format, place: Place::Database(dataset.clone()), label, layer };
                 target.check_table(*overwrite, inputs, report).map(|()| target)
             }
@@ -83,7 +94,12 @@ impl Target {
         if inputs.tables.iter().any(|input| bare(input) == bare(table)) {
             return Err(Error::write(&self.label, format!("table {table} is an input; choose another --output-layer")));
         }
-        if !overwrite && OgrWriter::update(connection, &self.label, report)?.layers().iter().any(|layer| bare(&layer.0) == bare(table)) {
+        if !overwrite
+            && OgrWriter::update(connection, &self.label, report)?
+                .layers()
+                .iter()
+                .any(|layer| bare(&layer.0) == bare(table))
+        {
             return Err(Error::write(&self.label, format!("table {table} exists; add --overwrite to replace it")));
         }
         Ok(())
@@ -109,7 +125,9 @@ impl Target {
         match (&destination.issues_file, &self.place) {
             (Some(name), _) => match Format::choose(name, None)? {
                 format if format.holds_issues() && name != "-" => apart(name, format),
-                _ => Err(Error::Usage(format!("{name} cannot hold issues, whose geometry types are mixed; end it in .gpkg, .parquet or .geojson"))),
+                _ => Err(Error::Usage(format!(
+                    "{name} cannot hold issues, whose geometry types are mixed; end it in .gpkg, .parquet or .geojson"
+                ))),
             },
             (None, Place::StandardOutput) => Ok(IssuesTarget::Nowhere),
             (None, Place::Database(_)) => Ok(IssuesTarget::Inside(format!("{}_issues", self.layer))),
@@ -117,7 +135,9 @@ impl Target {
             (None, Place::File(_)) => {
                 let given = Path::new(&self.label);
                 let own = given.extension().filter(|_| self.format.holds_issues());
-                let (extension, format) = own.map_or(("gpkg".into(), Format::Ogr("GPKG".into())), |own| (own.to_string_lossy(), self.format.clone()));
+                let (extension, format) = own.map_or(("gpkg".into(), Format::Ogr("GPKG".into())), |own| {
+                    (own.to_string_lossy(), self.format.clone())
+                });
                 // Readers of a Parquet folder pass over names that start with an underscore.
                 let name = format!("{}{}_issues.{extension}", if is_part { "_" } else { "" }, stem(&self.label));
                 apart(&given.with_file_name(name).to_string_lossy(), format)
@@ -136,10 +156,14 @@ pub struct Inputs {
 impl Inputs {
     pub fn of<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Self {
         let mut all = Self::default();
-        for input in inputs {
-            all.files.extend_from_slice(&input.files);
-            all.tables.extend(input.layer.clone().filter(|_| names::is_database(&input.name)));
-        }
+        all.extend(inputs);
         all
+    }
+
+    pub fn extend<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
+        for input in inputs {
+            self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
+            self.tables.extend(input.layer.clone().filter(|_| names::is_database(&input.name)));
+        }
     }
 }

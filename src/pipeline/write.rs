@@ -80,8 +80,15 @@ impl Draft {
         self.ogr.is_none() && wishes.encoding == GeometryEncoding::Wkb
     }
 
-    pub fn write_stream(&self, layer: &Layer, rows: Stream<Rows>, native: Option<GeometryType>, run: &Run) -> Result<()> {
-        let (path, label, wishes) = (self.staged.as_ref().map(|staged| staged.path.as_path()), &self.target.label, layer.wishes);
+    pub fn write_stream(
+        &self,
+        layer: &Layer,
+        rows: Stream<Rows>,
+        native: Option<GeometryType>,
+        run: &Run,
+    ) -> Result<()> {
+        let (path, label, wishes) =
+            (self.staged.as_ref().map(|staged| staged.path.as_path()), &self.target.label, layer.wishes);
         let parquet_path = path.filter(|_| self.target.format == Format::Parquet);
         let geometry = wishes.geometry_column.as_deref().unwrap_or("geometry");
         let layout = ArrowLayout::new(&layer.schema, geometry, layer.crs, native, parquet_path.is_some(), &run.report)?;
@@ -100,14 +107,18 @@ impl Draft {
     pub fn write_gathered(&mut self, name: &str, layer: &Layer, rows: &Gathered, run: &Run) -> Result<()> {
         let (types, wishes) = (rows.census.types, layer.wishes);
         let Some(ogr) = &mut self.ogr else {
-            let native = (wishes.encoding == GeometryEncoding::GeoArrow).then(|| native_type(types)).transpose().writing(&self.target.label)?;
+            let native = (wishes.encoding == GeometryEncoding::GeoArrow)
+                .then(|| native_type(types))
+                .transpose()
+                .writing(&self.target.label)?;
             return self.write_stream(layer, rows.rows(run)?, native, run);
         };
         ogr.delete_layer(name)?;
         let (geometry_column, options) = (wishes.geometry_column.as_deref(), &wishes.layer_options);
         let plan = LayerPlan { name, schema: &layer.schema, crs: layer.crs, types, geometry_column, options };
         let advance = run.stage("write", Some(rows.census.rows));
-        let batches = rows.spool.read()?.inspect(|batch| advance(batch.as_ref().map_or(0, |batch| batch.num_rows() as u64)));
+        let batches =
+            rows.spool.read()?.inspect(|batch| advance(batch.as_ref().map_or(0, |batch| batch.num_rows() as u64)));
         ogr.write_layer(&plan, batches.map(|batch| batch.map(Rows::split_batch)))
     }
 
@@ -116,7 +127,8 @@ impl Draft {
     pub fn clear_issues_layer(&mut self, wanted: &str) -> Result<String> {
         let Some(ogr) = &mut self.ogr else { return Ok(wanted.into()) };
         let layers = ogr.layers();
-        let name = schema::free_name(wanted, layers.iter().filter(|(_, is_issues)| !is_issues).map(|layer| layer.0.as_str()));
+        let name =
+            schema::free_name(wanted, layers.iter().filter(|(_, is_issues)| !is_issues).map(|layer| layer.0.as_str()));
         ogr.delete_layer(&name).map(|()| name)
     }
 
@@ -133,13 +145,20 @@ pub fn has_other_layers(path: &Path, target: &Target) -> Result<bool> {
     }
     let size = |suffix: &str| std::fs::metadata(format!("{}{suffix}", path.display())).map_or(0, |file| file.len());
     if size("-wal") > 0 || size("-journal") > 0 {
-        return Err(Error::write(&target.label, "another program has unsaved changes in it (its -wal or -journal file is not empty); close it there first"));
+        return Err(Error::write(
+            &target.label,
+            "another program has unsaved changes in it (its -wal or -journal file is not empty); close it there first",
+        ));
     }
     Ok(size("") > 0 && OgrWriter::holds_more_than(path, &target.layer))
 }
 
 /// Gathers batches into groups of up to `max_rows` rows, or about `max_bytes`.
-fn row_groups(mut rows: Stream<Rows>, max_rows: usize, max_bytes: usize) -> impl Iterator<Item = Result<Vec<Rows>>> + Send {
+fn row_groups(
+    mut rows: Stream<Rows>,
+    max_rows: usize,
+    max_bytes: usize,
+) -> impl Iterator<Item = Result<Vec<Rows>>> + Send {
     let mut rest: Option<Rows> = None;
     let mut next_group = move || {
         let (mut group, mut count, mut bytes) = (Vec::new(), 0, 0);

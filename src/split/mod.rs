@@ -63,13 +63,12 @@ pub fn split(input: &Source, output: &Destination, options: &SplitOptions, setti
     let (mut input, blade) = (Input::open(input, "", &run.report)?, open_blade(options, &run)?);
     let delivery = Delivery::plan(output, options.part, &Inputs::of([&input, &blade]), &run)?;
     let crs = input.crs.clone();
-    let import = Import::new(&blade, crs.as_ref(), || clean::extent_of(&mut input, options.part, &run).map(Some), &run.report)?;
+    let import =
+        Import::new(&blade, crs.as_ref(), || clean::extent_of(&mut input, options.part, &run).map(Some), &run.report)?;
     let splitter = Splitter::new(&input, &blade, import, options, &delivery.finish, &run)?;
     let written = delivery.write(&splitter.shaping, splitter.outputs(&input, options.part, &run)?)?;
     let (extent, rows) = (splitter.shaping.log.extent(), run.report.edit().rows_out);
-    let mut near = Vec::new();
-    splitter.blade.near(&extent.grown(options.tolerance), &mut near);
-    if near.is_empty() && !extent.is_empty() && options.part.is_none() {
+    if !splitter.blade.meets(&extent.grown(options.tolerance)) && !extent.is_empty() && options.part.is_none() {
         let whereabouts = splitter.blade.whereabouts(&input.name, &extent, splitter.shaping.crs.as_ref());
         run.report.warn(format!("the layers do not meet, so nothing is cut: {whereabouts}"));
     } else if rows == 0 {
@@ -81,7 +80,11 @@ pub fn split(input: &Source, output: &Destination, options: &SplitOptions, setti
 /// [`split`] from one stream of record batches to another, lazily. The blade is loaded at once.
 ///
 /// Geometry is in a column marked as GeoArrow, or named `geometry` and holding WKB or WKT.
-pub fn split_stream(input: impl RecordBatchReader + Send + 'static, options: &SplitOptions, settings: &Settings) -> Result<Pieces> {
+pub fn split_stream(
+    input: impl RecordBatchReader + Send + 'static,
+    options: &SplitOptions,
+    settings: &Settings,
+) -> Result<Pieces> {
     let run = Run::new(settings)?;
     let (input, blade) = (Input::from_reader(Box::new(input), &run.report)?, open_blade(options, &run)?);
     let import = Import::new(&blade, input.crs.as_ref(), || Ok(None), &run.report)?;
@@ -107,11 +110,20 @@ struct Splitter {
 }
 
 impl Splitter {
-    fn new(input: &Input, blade: &Input, import: Option<Import>, options: &SplitOptions, finish: &Finish, run: &Run) -> Result<Arc<Self>> {
+    fn new(
+        input: &Input,
+        blade: &Input,
+        import: Option<Import>,
+        options: &SplitOptions,
+        finish: &Finish,
+        run: &Run,
+    ) -> Result<Arc<Self>> {
         let crs = shared_crs(&input.name, input.crs.as_ref(), &blade.name, blade.crs.as_ref(), &run.report);
         let origin = Origin { label: &input.name, schema: &input.schema, crs: crs.as_ref(), kind: input.kind };
         if options.extract == Extract::Points && !options.measures.share.is_empty() {
-            return Err(Error::Usage("--share divides values among pieces, so it cannot go with --extract points".into()));
+            return Err(Error::Usage(
+                "--share divides values among pieces, so it cannot go with --extract points".into(),
+            ));
         }
         let log = IssueLog::new(crs.as_ref(), &run.tmp_dir, &run.report);
         Ok(Arc::new(Self {
@@ -127,7 +139,9 @@ impl Splitter {
 
     fn outputs(self: &Arc<Self>, input: &Input, part: Option<Part>, run: &Run) -> Result<Stream<Output>> {
         let (this, advance) = (self.clone(), run.stage("split", input.rows_of(part)));
-        let outputs = ordered::ordered(run, 2, run.read(input, part)?, move |batch, emit| this.split_batch(&batch, emit).map(|()| advance(batch.fids.len() as u64)));
+        let outputs = ordered::ordered(run, 2, run.read(input, part)?, move |batch, emit| {
+            this.split_batch(&batch, emit).map(|()| advance(batch.fids.len() as u64))
+        });
         // The blade's issues come last, when it is known which of its features the input came near.
         let (blade, log) = (self.blade.clone(), self.shaping.log.clone());
         let blade_issues = std::iter::once_with(move || log.add(blade.issues()).err().map(Err)).flatten();
@@ -150,7 +164,8 @@ impl Splitter {
                 rows.end(true);
                 continue;
             }
-            let pieces = cut::pieces(&shape, &blades, self.tolerance).at_feature(&self.cleaner.label, batch.fids.value(row))?;
+            let pieces =
+                cut::pieces(&shape, &blades, self.tolerance).at_feature(&self.cleaner.label, batch.fids.value(row))?;
             let form = if self.single_part { Form::Single } else { Form::Multi };
             match &pieces {
                 Some(pieces) => {
@@ -162,7 +177,9 @@ impl Splitter {
                     }
                 }
                 None if self.single_part => rows.push(&shape, shape.parts(), Form::Single),
-                None if shape.form == Form::Collection || shape.top_kind() == Some(Kind::Point) => rows.push(&shape, shape.parts(), shape.form),
+                None if shape.form == Form::Collection || shape.top_kind() == Some(Kind::Point) => {
+                    rows.push(&shape, shape.parts(), shape.form)
+                }
                 None => rows.push(&shape, shape.parts(), form),
             }
             rows.end(pieces.is_some());

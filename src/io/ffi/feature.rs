@@ -96,7 +96,19 @@ impl Feature<'_> {
         let (mut moment, mut zone) = (Moment::default(), 0);
         let [year, month, day, hour, minute] = &mut moment.parts;
         // SAFETY: every pointer is to a local.
-        unsafe { gdal_sys::OGR_F_GetFieldAsDateTimeEx(self.0, field, year, month, day, hour, minute, &mut moment.second, &mut zone) };
+        unsafe {
+            gdal_sys::OGR_F_GetFieldAsDateTimeEx(
+                self.0,
+                field,
+                year,
+                month,
+                day,
+                hour,
+                minute,
+                &mut moment.second,
+                &mut zone,
+            )
+        };
         // 100 is UTC, and each step a quarter of an hour; 0 is unknown and 1 local.
         Moment { offset: (zone > 1).then_some((zone - 100) * 900), ..moment }
     }
@@ -157,9 +169,12 @@ impl Feature<'_> {
     }
 
     pub fn set_moment(&mut self, field: i32, moment: Moment) {
-        let ([year, month, day, hour, minute], zone) = (moment.parts, moment.offset.map_or(0, |offset| 100 + offset / 900));
+        let ([year, month, day, hour, minute], zone) =
+            (moment.parts, moment.offset.map_or(0, |offset| 100 + offset / 900));
         // SAFETY: see the type.
-        unsafe { gdal_sys::OGR_F_SetFieldDateTimeEx(self.0, field, year, month, day, hour, minute, moment.second, zone) }
+        unsafe {
+            gdal_sys::OGR_F_SetFieldDateTimeEx(self.0, field, year, month, day, hour, minute, moment.second, zone)
+        }
     }
 
     pub fn set_geometry(&mut self, wkb: Option<&[u8]>) -> Result<()> {

@@ -72,7 +72,8 @@ pub struct Layer<'a>(gdal_sys::OGRLayerH, PhantomData<&'a Dataset>);
 impl<'a> Layer<'a> {
     pub fn all(dataset: &'a Dataset) -> Vec<Self> {
         // SAFETY: each index is below the count.
-        let handles = (0..dataset.layer_count()).map(|at| unsafe { gdal_sys::GDALDatasetGetLayer(dataset.c_dataset(), at as i32) });
+        let handles = (0..dataset.layer_count())
+            .map(|at| unsafe { gdal_sys::GDALDatasetGetLayer(dataset.c_dataset(), at as i32) });
         handles.filter(|handle| !handle.is_null()).map(|handle| Self(handle, PhantomData)).collect()
     }
 
@@ -83,11 +84,19 @@ impl<'a> Layer<'a> {
         (!handle.is_null()).then_some(Self(handle, PhantomData))
     }
 
-    pub fn create(dataset: &'a Dataset, name: &str, crs: Option<&SpatialRef>, geometry_type: u32, options: &[String]) -> Result<Self> {
+    pub fn create(
+        dataset: &'a Dataset,
+        name: &str,
+        crs: Option<&SpatialRef>,
+        geometry_type: u32,
+        options: &[String],
+    ) -> Result<Self> {
         let (name, options) = (c_string(name)?, string_list(options)?);
         let crs = crs.map_or(null_mut(), SpatialRef::to_c_hsrs);
         // SAFETY: the arguments outlive the call, and GDAL copies what it keeps.
-        let handle = unsafe { gdal_sys::GDALDatasetCreateLayer(dataset.c_dataset(), name.as_ptr(), crs, geometry_type, options.as_ptr()) };
+        let handle = unsafe {
+            gdal_sys::GDALDatasetCreateLayer(dataset.c_dataset(), name.as_ptr(), crs, geometry_type, options.as_ptr())
+        };
         if handle.is_null() { Err("GDAL could not create the layer".into()) } else { Ok(Self(handle, PhantomData)) }
     }
 
@@ -109,7 +118,8 @@ impl<'a> Layer<'a> {
     pub fn fields(&self) -> Vec<FieldDefinition> {
         // SAFETY: each index is below the count.
         unsafe {
-            let fields = (0..gdal_sys::OGR_FD_GetFieldCount(self.definition())).map(|at| gdal_sys::OGR_FD_GetFieldDefn(self.definition(), at));
+            let fields = (0..gdal_sys::OGR_FD_GetFieldCount(self.definition()))
+                .map(|at| gdal_sys::OGR_FD_GetFieldDefn(self.definition(), at));
             let describe = |field| FieldDefinition {
                 name: text_at(gdal_sys::OGR_Fld_GetNameRef(field)),
                 kind: gdal_sys::OGR_Fld_GetType(field),
@@ -126,7 +136,9 @@ impl<'a> Layer<'a> {
             let describe = |field| GeometryDefinition {
                 name: text_at(gdal_sys::OGR_GFld_GetNameRef(field)),
                 flat_type: gdal_sys::OGR_GT_Flatten(gdal_sys::OGR_GFld_GetType(field)),
-                crs: Some(gdal_sys::OGR_GFld_GetSpatialRef(field)).filter(|crs| !crs.is_null()).and_then(|crs| SpatialRef::from_c_obj(crs).ok()),
+                crs: Some(gdal_sys::OGR_GFld_GetSpatialRef(field))
+                    .filter(|crs| !crs.is_null())
+                    .and_then(|crs| SpatialRef::from_c_obj(crs).ok()),
             };
             (0..count).map(|at| describe(gdal_sys::OGR_FD_GetGeomFieldDefn(self.definition(), at))).collect()
         }
@@ -177,7 +189,11 @@ impl<'a> Layer<'a> {
         // SAFETY: see the type.
         unsafe {
             gdal_sys::OGR_L_ResetReading(self.0);
-            if index == 0 { Ok(()) } else { succeeded(gdal_sys::OGR_L_SetNextByIndex(self.0, index as i64), "skip features") }
+            if index == 0 {
+                Ok(())
+            } else {
+                succeeded(gdal_sys::OGR_L_SetNextByIndex(self.0, index as i64), "skip features")
+            }
         }
     }
 

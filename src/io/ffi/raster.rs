@@ -19,7 +19,20 @@ pub fn read_window(band: &RasterBand, [column, row]: [usize; 2], [width, height]
         let mut cells = vec![0; width * height * gdal_sys::GDALGetDataTypeSizeBytes(kind) as usize];
         let [column, row, width, height] = [column, row, width, height].map(|size| size as i32);
         let buffer = cells.as_mut_ptr().cast();
-        let code = gdal_sys::GDALRasterIO(band.c_rasterband(), GDALRWFlag::GF_Read, column, row, width, height, buffer, width, height, kind, 0, 0);
+        let code = gdal_sys::GDALRasterIO(
+            band.c_rasterband(),
+            GDALRWFlag::GF_Read,
+            column,
+            row,
+            width,
+            height,
+            buffer,
+            width,
+            height,
+            kind,
+            0,
+            0,
+        );
         if code == CPLErr::CE_None { Ok(cells) } else { Err("a block cannot be read".into()) }
     }
 }

@@ -23,10 +23,11 @@ pub(super) fn import(wkb: &[u8]) -> Result<OGRGeometryH> {
 /// `geometry` is null or live.
 pub(super) unsafe fn export(geometry: OGRGeometryH, wkb: &mut Vec<u8>) -> bool {
     // SAFETY: the caller's promise, and the buffer has the size that GDAL asks for.
-    !geometry.is_null() && unsafe {
-        wkb.resize(gdal_sys::OGR_G_WkbSizeEx(geometry), 0);
-        gdal_sys::OGR_G_ExportToIsoWkb(geometry, OGRwkbByteOrder::wkbNDR, wkb.as_mut_ptr()) == OGRErr::OGRERR_NONE
-    }
+    !geometry.is_null()
+        && unsafe {
+            wkb.resize(gdal_sys::OGR_G_WkbSizeEx(geometry), 0);
+            gdal_sys::OGR_G_ExportToIsoWkb(geometry, OGRwkbByteOrder::wkbNDR, wkb.as_mut_ptr()) == OGRErr::OGRERR_NONE
+        }
 }
 
 /// WKB with its curves turned into straight edges.
@@ -59,7 +60,9 @@ pub fn wkt_to_wkb(wkt: &str) -> Option<Vec<u8>> {
 /// Whether x and y mean the same in both, whatever their axis order and heights.
 pub fn same_on_the_ground(a: &SpatialRef, b: &SpatialRef) -> bool {
     let (a, b, _quiet) = (a.clone(), b.clone(), Watch::start());
-    let Ok(options) = string_list(["IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES", "IGNORE_COORDINATE_EPOCH=YES"]) else { return false };
+    let Ok(options) = string_list(["IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES", "IGNORE_COORDINATE_EPOCH=YES"]) else {
+        return false;
+    };
     // SAFETY: the handles are those of our own copies.
     unsafe {
         gdal_sys::OSRDemoteTo2D(a.to_c_hsrs(), std::ptr::null());
@@ -96,7 +99,16 @@ impl Transformation {
             let (mut xs, mut ys): (Vec<f64>, Vec<f64>) = points.iter().map(|&[x, y]| (x, y)).unzip();
             let mut done = vec![0; points.len()];
             // SAFETY: the three buffers have the count given.
-            unsafe { gdal_sys::OCTTransformEx(self.0, xs.len() as i32, xs.as_mut_ptr(), ys.as_mut_ptr(), null_mut(), done.as_mut_ptr()) };
+            unsafe {
+                gdal_sys::OCTTransformEx(
+                    self.0,
+                    xs.len() as i32,
+                    xs.as_mut_ptr(),
+                    ys.as_mut_ptr(),
+                    null_mut(),
+                    done.as_mut_ptr(),
+                )
+            };
             points.iter_mut().zip(xs.into_iter().zip(ys)).for_each(|(point, (x, y))| *point = [x, y]);
             !done.contains(&0) && points.as_flattened().iter().all(|ordinate| ordinate.is_finite())
         })
@@ -107,7 +119,8 @@ impl Transformation {
         let (_quiet, mut out) = (Watch::start(), [0.0; 4]);
         let ([xmin, ymin, xmax, ymax], [left, bottom, right, top]) = (rect.sides(), &mut out);
         // SAFETY: every pointer is to a local.
-        let done = unsafe { gdal_sys::OCTTransformBounds(self.0, xmin, ymin, xmax, ymax, left, bottom, right, top, 101) };
+        let done =
+            unsafe { gdal_sys::OCTTransformBounds(self.0, xmin, ymin, xmax, ymax, left, bottom, right, top, 101) };
         (done != 0 && out.iter().all(|side| side.is_finite())).then_some(out)
     }
 }

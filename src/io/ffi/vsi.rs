@@ -37,7 +37,8 @@ impl VsiFile {
 
 impl Read for VsiFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (watch, wanted) = (Watch::start(), (buffer.len() as u64).min(self.size.saturating_sub(self.position)) as usize);
+        let (watch, wanted) =
+            (Watch::start(), (buffer.len() as u64).min(self.size.saturating_sub(self.position)) as usize);
         // SAFETY: the buffer holds at least `wanted` bytes.
         let count = unsafe { gdal_sys::VSIFReadL(buffer.as_mut_ptr().cast(), 1, wanted, self.handle) };
         self.position += count as u64;

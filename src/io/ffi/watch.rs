@@ -18,11 +18,14 @@ pub struct Watch(Rc<RefCell<Heard>>);
 
 unsafe extern "C" fn hear(class: CPLErr::Type, _number: c_int, message: *const c_char) {
     // SAFETY: the user data is the `Heard` of the live watch that installed this handler, on this thread.
-    let (heard, message) = unsafe { (&*gdal_sys::CPLGetErrorHandlerUserData().cast::<RefCell<Heard>>(), super::text_at(message)) };
+    let (heard, message) =
+        unsafe { (&*gdal_sys::CPLGetErrorHandlerUserData().cast::<RefCell<Heard>>(), super::text_at(message)) };
     let (mut heard, message) = (heard.borrow_mut(), message.trim().to_string());
     match class {
         CPLErr::CE_Debug => eprintln!("{message}"),
-        CPLErr::CE_Warning if heard.warnings.len() < 3 && !heard.warnings.contains(&message) => heard.warnings.push(message),
+        CPLErr::CE_Warning if heard.warnings.len() < 3 && !heard.warnings.contains(&message) => {
+            heard.warnings.push(message)
+        }
         CPLErr::CE_Failure | CPLErr::CE_Fatal if heard.failure.is_none() => heard.failure = Some(message),
         _ => {}
     }

@@ -48,7 +48,9 @@ impl Canvas {
     fn add_element(&mut self, style: Style, element: impl FnOnce() -> String) {
         let Some(svg) = self.svg.as_mut().filter(|svg| svg.len() <= MAX_SVG_BYTES) else { return };
         let fill = style.fill.map_or(String::new(), |colour| format!(r##" fill="#{colour:06x}""##));
-        let stroke = style.stroke.map_or(String::new(), |(colour, width)| format!(r##" stroke="#{colour:06x}" stroke-width="{width}""##));
+        let stroke = style
+            .stroke
+            .map_or(String::new(), |(colour, width)| format!(r##" stroke="#{colour:06x}" stroke-width="{width}""##));
         svg.push_str(&format!("<{}{fill}{stroke}/>\n", element()));
     }
 
@@ -58,7 +60,13 @@ impl Canvas {
             self.pixels.fill_path(&path, &paint(colour), FillRule::EvenOdd, Transform::identity(), None);
         }
         if let Some((colour, width)) = style.stroke {
-            self.pixels.stroke_path(&path, &paint(colour), &Stroke { width, line_join: LineJoin::Round, ..Stroke::default() }, Transform::identity(), None);
+            self.pixels.stroke_path(
+                &path,
+                &paint(colour),
+                &Stroke { width, line_join: LineJoin::Round, ..Stroke::default() },
+                Transform::identity(),
+                None,
+            );
         }
     }
 
@@ -91,7 +99,8 @@ impl Canvas {
 
     /// One pixel, for a shape too small to draw.
     fn dot(&mut self, [x, y]: Xy, colour: Colour) {
-        let (at, [_, red, green, blue]) = (y as usize * self.pixels.width() as usize + x as usize, colour.to_be_bytes());
+        let (at, [_, red, green, blue]) =
+            (y as usize * self.pixels.width() as usize + x as usize, colour.to_be_bytes());
         if let Some(pixel) = self.pixels.data_mut().as_chunks_mut().0.get_mut(at) {
             *pixel = [red, green, blue, 255];
         }
@@ -102,7 +111,8 @@ impl Canvas {
     pub fn end_map(&mut self) -> Result<(), String> {
         // The legend needs room too.
         if let Some(svg) = self.svg.as_mut().filter(|svg| svg.len() > MAX_SVG_BYTES - 10_000) {
-            let png = base64::prelude::BASE64_STANDARD.encode(self.pixels.encode_png().map_err(|error| error.to_string())?);
+            let png =
+                base64::prelude::BASE64_STANDARD.encode(self.pixels.encode_png().map_err(|error| error.to_string())?);
             *svg = format!("<image width=\"100%\" height=\"100%\" href=\"data:image/png;base64,{png}\"/>\n");
         }
         Ok(())
@@ -118,7 +128,9 @@ impl Canvas {
                 let [from, first, second, to] = match curve {
                     OutlineCurve::Line(from, to) => [from, from, to, to],
                     OutlineCurve::Quad(from, control, to) => {
-                        let toward = |end: ab_glyph::Point| ab_glyph::point((end.x + 2.0 * control.x) / 3.0, (end.y + 2.0 * control.y) / 3.0);
+                        let toward = |end: ab_glyph::Point| {
+                            ab_glyph::point((end.x + 2.0 * control.x) / 3.0, (end.y + 2.0 * control.y) / 3.0)
+                        };
                         [from, toward(from), toward(to), to]
                     }
                     OutlineCurve::Cubic(from, first, second, to) => [from, first, second, to],

@@ -11,7 +11,7 @@ use self::canvas::{Canvas, Colour, Style};
 use super::shaping::Shaping;
 use super::write::Gathered;
 use crate::error::{Context, Error, Result};
-use crate::geom::{Kind, Rect, Shape, Xy, wkb, window};
+use crate::geom::{Kind, Rect, Shape, Xy, window, wkb};
 use crate::io::names;
 use crate::io::rows::Rows;
 use crate::io::staging::{Slot, Staged};
@@ -82,7 +82,11 @@ impl View {
 
     fn draw(&self, shape: &Shape, part: usize, style: Style, canvas: &mut Canvas) {
         if shape.kind(part) == Kind::Point {
-            return canvas.circle(self.pixel(shape.outline(part)[0]), 2.5, Style { fill: style.stroke.map(|stroke| stroke.0), stroke: None });
+            return canvas.circle(
+                self.pixel(shape.outline(part)[0]),
+                2.5,
+                Style { fill: style.stroke.map(|stroke| stroke.0), stroke: None },
+            );
         }
         canvas.paths(shape.paths_of(part).map(|path| shape.path(path).iter().map(|&xy| self.pixel(xy))), style);
     }
@@ -91,7 +95,9 @@ impl View {
     fn draw_within(&self, shape: &Shape, canvas: &mut Canvas) {
         let mut visible = Shape::default();
         for path in shape.paths().map(|path| shape.path(path)) {
-            if let [point] = *path && self.extent.holds(point) {
+            if let [point] = *path
+                && self.extent.holds(point)
+            {
                 canvas.circle(self.pixel(point), 3.5, BACKDROP);
             }
             let near = path.windows(2).filter(|edge| Rect::spanning(edge[0], edge[1]).meets(&self.extent));
@@ -133,7 +139,9 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
     each_shape(scene.rows, |shape, _, _| {
         count += 1;
         // Scrambled, so that rows of cells do not form stripes.
-        let colour = if result.rows < 50 { count - 1 } else { count.wrapping_mul(0x9e37_79b9).wrapping_mul(count) >> 13 } % FILLS.len();
+        let colour =
+            if result.rows < 50 { count - 1 } else { count.wrapping_mul(0x9e37_79b9).wrapping_mul(count) >> 13 }
+                % FILLS.len();
         for (shape, part) in shape.iter().flat_map(|shape| shape.parts().map(move |part| (shape, part))) {
             let area = Style { fill: Some(FILLS[colour]), stroke: (result.rows < 20_000).then_some((0x6b7480, 0.5)) };
             let line = Style { fill: None, stroke: Some((STROKES[colour], if result.rows < 500 { 2.5 } else { 1.0 })) };
@@ -142,13 +150,20 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
     })?;
     let input = scene.shaping.log.extent();
     (scene.backdrop.shapes)(&input.grown(0.1 * input.longest_side()), &mut |shape| {
-        shape.parts().filter_map(|part| finisher.apply(shape.part(part))).for_each(|part| view.draw_within(&part, &mut canvas));
+        shape
+            .parts()
+            .filter_map(|part| finisher.apply(shape.part(part)))
+            .for_each(|part| view.draw_within(&part, &mut canvas));
     });
     let mut kinds = BTreeMap::<String, u64>::new();
     each_shape(scene.issues, |shape, attributes, row| {
         let kind = attributes.column(1).as_string::<i32>().value(row);
         *kinds.entry(kind.into()).or_default() += 1;
-        let Some((shape, bounds)) = shape.map(|shape| (shape, shape.bounds())).filter(|(_, bounds)| view.extent.holds(bounds.centre())) else { return };
+        let Some((shape, bounds)) =
+            shape.map(|shape| (shape, shape.bounds())).filter(|(_, bounds)| view.extent.holds(bounds.centre()))
+        else {
+            return;
+        };
         if bounds.longest_side() * view.scale[1] < 8.0 || !view.extent.covers(&bounds) {
             canvas.circle(view.pixel(bounds.centre()), 5.0, issue_style(kind));
         } else {
@@ -157,7 +172,10 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
     })?;
 
     canvas.end_map().writing(&slot.name)?;
-    let own = [(format!("result ({} rows)", result.rows), Style { fill: Some(FILLS[0]), stroke: None }), (scene.backdrop.name.into(), BACKDROP)];
+    let own = [
+        (format!("result ({} rows)", result.rows), Style { fill: Some(FILLS[0]), stroke: None }),
+        (scene.backdrop.name.into(), BACKDROP),
+    ];
     let issues = kinds.iter().map(|(kind, count)| (format!("{kind} ({count})"), issue_style(kind)));
     for ((label, style), line) in own.into_iter().chain(issues).zip(0..) {
         let level = MARGIN + 12.0 + 24.0 * f64::from(line);

@@ -1,0 +1,191 @@
+//! `ogrcut clip` and `ogrcut worker`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use ogrcut::{Assign, ClipOptions, Error, Step};
+
+use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
+
+const EXAMPLES: &str = "Examples:
+  Fit extended units to their country, and mend the slivers that the coast detaches:
+    ogrcut clip extended.gpkg countries.gpkg fitted.gpkg --original units.gpkg
+  Keep what lies in a mask, as ogr2ogr -clipsrc does:
+    ogrcut clip roads.shp mask.geojson inside.parquet --assign union
+  A row for each building and district, with the district's name:
+    ogrcut clip buildings.parquet districts.gpkg out.parquet --assign all --carry-column district";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Mode {
+    /// The one overlay feature that most of the file's features overlap
+    One,
+    /// The overlay feature that it overlaps most
+    Many,
+    /// Every overlay feature that it overlaps, a row for each
+    All,
+    /// The overlay as a whole
+    Union,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StepArg {
+    Inputs,
+    Assign,
+    Clip,
+    Outputs,
+}
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct ClipArgs {
+    /// The features to clip: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
+    input: String,
+    /// The polygons to clip to
+    overlay: String,
+    /// Where to write [default: the input's name with _clipped]
+    output: Option<String>,
+
+    /// What each feature is clipped to [default: one]
+    #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Clipping")]
+    assign: Option<Mode>,
+    /// Keep what lies outside the overlay; implies --assign union
+    #[arg(long, help_heading = "Clipping")]
+    erase: bool,
+    /// The input before it was extended; lets small detached pieces merge into a neighbour
+    #[arg(long, value_name = "FILE", help_heading = "Clipping")]
+    original: Option<String>,
+    /// The original's layer, if it has several
+    #[arg(long, value_name = "NAME", requires = "original", help_heading = "Clipping")]
+    original_layer: Option<String>,
+    /// A column of both layers: among pairs that overlap, equal codes decide
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["input_match_column", "overlay_match_column"], help_heading = "Clipping")]
+    match_column: Option<String>,
+    /// The input's code column, if the two names differ
+    #[arg(long, value_name = "NAME", requires = "overlay_match_column", help_heading = "Clipping")]
+    input_match_column: Option<String>,
+    /// The overlay's code column, if the two names differ
+    #[arg(long, value_name = "NAME", requires = "input_match_column", help_heading = "Clipping")]
+    overlay_match_column: Option<String>,
+    /// Copy these overlay columns to each row
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Clipping")]
+    carry_column: Vec<String>,
+
+    /// The overlay's layer, if it has several
+    #[arg(long, value_name = "NAME", help_heading = "Overlay")]
+    overlay_layer: Option<String>,
+    /// Use only overlay features that pass this SQL condition
+    #[arg(long, value_name = "SQL", help_heading = "Overlay")]
+    overlay_where: Option<String>,
+    /// Assign a CRS to the overlay, with no reprojection
+    #[arg(long, value_name = "CRS", help_heading = "Overlay")]
+    overlay_crs: Option<String>,
+    /// The overlay's column that holds WKT, hex WKB or WKB
+    #[arg(long, value_name = "NAME", help_heading = "Overlay")]
+    overlay_geometry_column: Option<String>,
+
+    /// A further input for the same output; repeatable
+    #[arg(long = "input", value_name = "FILE", help_heading = "Input")]
+    more_inputs: Vec<String>,
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    #[command(flatten)]
+    measures: MeasureArgs,
+
+    /// Run one stage alone; needs --tmp-dir
+    #[arg(long, value_name = "STAGE", requires = "tmp_dir", help_heading = "Stages")]
+    step: Option<StepArg>,
+    /// Labels the work folder [default: the input's name]
+    #[arg(long, help_heading = "Stages")]
+    name: Option<String>,
+    /// Give each overlay feature a shard and a process of its own
+    #[arg(long, help_heading = "Stages")]
+    isolate: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl ClipArgs {
+    fn options(&self) -> Result<ClipOptions, Error> {
+        let overlay = common::layer(
+            &self.overlay,
+            &self.overlay_layer,
+            &self.overlay_where,
+            &self.overlay_crs,
+            &self.overlay_geometry_column,
+        );
+        let worker = std::env::current_exe()
+            .map_err(|cause| Error::Failed(format!("cannot find this program, to start workers: {cause}")))?;
+        let mut options = ClipOptions::new(overlay, worker);
+        options.assign = match (self.assign, self.erase) {
+            (None | Some(Mode::Union), true) => Assign::Erase,
+            (_, true) => {
+                return Err(Error::Usage(
+                    "--erase removes the overlay as a whole, so it goes only with --assign union".into(),
+                ));
+            }
+            (None | Some(Mode::One), _) => Assign::One,
+            (Some(Mode::Many), _) => Assign::Many,
+            (Some(Mode::All), _) => Assign::All,
+            (Some(Mode::Union), _) => Assign::Union,
+        };
+        options.original =
+            self.original.as_ref().map(|dataset| common::layer(dataset, &self.original_layer, &None, &None, &None));
+        let column = |own: &Option<String>| own.clone().or(self.match_column.clone());
+        options.match_columns = column(&self.input_match_column).zip(column(&self.overlay_match_column));
+        options.carry_columns = self.carry_column.clone();
+        options.measures = self.measures.measures();
+        options.step = self.step.map(|step| match step {
+            StepArg::Inputs => Step::Inputs,
+            StepArg::Assign => Step::Assign,
+            StepArg::Clip => Step::Clip,
+            StepArg::Outputs => Step::Outputs,
+        });
+        (options.isolate, options.name, options.keep_work_folder) =
+            (self.isolate, self.name.clone(), self.run.reporting.debug);
+        Ok(options)
+    }
+
+    pub fn run(self) -> Result<(), Error> {
+        let inputs: Vec<_> =
+            [&self.input].into_iter().chain(&self.more_inputs).map(|dataset| self.reading.source(dataset)).collect();
+        let output = self.writing.destination(self.output.as_deref(), &self.input, "_clipped", false)?;
+        let (settings, reporter) = self.run.start();
+        reporter.close_one(ogrcut::clip(&inputs, &output, &self.options()?, &settings)?)
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  ogrcut worker work/ogrcut-units --list\n  ogrcut worker work/ogrcut-units 0001-fid-7"
+)]
+pub struct WorkerArgs {
+    /// A work folder whose `clip --step assign` has run
+    folder: PathBuf,
+    /// The shards to clip; one that is done is passed over
+    #[arg(required_unless_present = "list", value_name = "SHARD")]
+    shards: Vec<String>,
+    /// Print the names of the folder's shards
+    #[arg(long, conflicts_with = "shards")]
+    list: bool,
+    #[arg(long, hide = true)]
+    exit_with_stdin: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl WorkerArgs {
+    pub fn run(self) -> Result<(), Error> {
+        if self.list {
+            return super::print(
+                ogrcut::shard_names(&self.folder)?.iter().map(|name| format!("{name}\n")).collect::<String>(),
+            );
+        }
+        if self.exit_with_stdin {
+            super::signals::exit_with_stdin()?;
+        }
+        let (settings, _reporter) = self.run.start();
+        self.shards.iter().try_for_each(|shard| ogrcut::clip_shard(&self.folder, shard, &settings))
+    }
+}

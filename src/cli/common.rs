@@ -1,0 +1,261 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, ValueEnum};
+use ogrcut::{Destination, Error, GeometryEncoding, Invalid, Measures, Settings, Source};
+
+use super::report::{Reporter, ReportingArgs};
+use super::words;
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputArgs {
+    /// The input's layer, if it has several
+    #[arg(short, long, value_name = "NAME")]
+    layer: Option<String>,
+    /// Read only features that pass this SQL condition
+    #[arg(long = "where", value_name = "SQL")]
+    filter: Option<String>,
+    /// Keep only these columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    fields: Option<Vec<String>>,
+    /// Read only features that meet this box, in the input's CRS
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides)]
+    bbox: Option<[f64; 4]>,
+    /// A GDAL open option; repeatable
+    #[arg(long = "oo", value_name = "K=V", value_parser = words::key_value)]
+    open_options: Vec<String>,
+    /// Assign a CRS to the input, with no reprojection
+    #[arg(long, value_name = "CRS")]
+    input_crs: Option<String>,
+    /// The column that holds geometry as WKT, hex WKB or WKB
+    #[arg(long, value_name = "NAME")]
+    geometry_column: Option<String>,
+}
+
+impl InputArgs {
+    pub fn source(&self, dataset: &str) -> Source {
+        let mut source = layer(dataset, &self.layer, &self.filter, &self.input_crs, &self.geometry_column);
+        source.fields =
+            self.fields.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
+        (source.bbox, source.open_options) = (self.bbox, self.open_options.clone());
+        source
+    }
+}
+
+pub fn layer(
+    dataset: &str,
+    layer: &Option<String>,
+    filter: &Option<String>,
+    crs: &Option<String>,
+    geometry_column: &Option<String>,
+) -> Source {
+    let mut source = Source::new(dataset);
+    (source.layer, source.filter, source.crs, source.geometry_column) =
+        (layer.clone(), filter.clone(), crs.clone(), geometry_column.clone());
+    source
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Encoding {
+    Wkb,
+    Geoarrow,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OverwriteArg {
+    /// Replace an existing output; a GeoPackage keeps its other layers
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    overwrite: Option<bool>,
+}
+
+impl OverwriteArg {
+    pub fn is_set(&self) -> bool {
+        self.overwrite == Some(true)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// The same as OUTPUT
+    #[arg(short, long = "output", value_name = "OUTPUT")]
+    output_flag: Option<String>,
+    /// The output's format, if its name does not tell; see `ogrcut formats`
+    #[arg(short, long, value_name = "NAME")]
+    format: Option<String>,
+    /// The output's layer or table [default: the file's name]
+    #[arg(long, value_name = "NAME")]
+    output_layer: Option<String>,
+    /// Reproject the result
+    #[arg(long, value_name = "CRS")]
+    output_crs: Option<String>,
+    /// The name of the output's geometry column
+    #[arg(long, value_name = "NAME")]
+    output_geometry_column: Option<String>,
+    /// A dataset creation option; repeatable
+    #[arg(long = "co", value_name = "K=V", value_parser = words::key_value)]
+    creation_options: Vec<String>,
+    /// A layer creation option; repeatable
+    #[arg(long = "lco", value_name = "K=V", value_parser = words::key_value)]
+    layer_options: Vec<String>,
+    /// Write each part as a row of its own
+    #[arg(long)]
+    explode: bool,
+    /// How GeoParquet and Arrow IPC hold geometry
+    #[arg(long, value_name = "HOW", default_value = "wkb", ignore_case = true)]
+    geometry_encoding: Encoding,
+    /// Write the issues here [default: in a GeoPackage output, else beside it]
+    #[arg(long, value_name = "FILE")]
+    issues_file: Option<String>,
+    /// Let a clip with no rows succeed
+    #[arg(long)]
+    allow_empty: bool,
+    /// Draw the result and its issues to a .png or .svg file
+    #[arg(long, value_name = "FILE")]
+    preview: Option<PathBuf>,
+    #[command(flatten)]
+    overwrite: OverwriteArg,
+}
+
+impl OutputArgs {
+    /// The input's name with `suffix`: beside it, or here if it is remote. A part goes into a folder.
+    fn default_name(&self, input: &str, suffix: &str, is_folder: bool) -> Result<String, Error> {
+        if input == "-" {
+            return Ok(input.into());
+        }
+        let is_remote = input.starts_with("http") && input.contains("://") || input.starts_with("/vsi");
+        let path = Path::new(if is_remote {
+            input.split('?').next().unwrap_or(input).rsplit('/').next().unwrap_or(input)
+        } else {
+            input
+        });
+        if !is_remote && !path.exists() && input.contains(['*', '?', '[', ':']) {
+            return Err(Error::Usage("name an OUTPUT: a pattern or a database has no name to derive one from".into()));
+        }
+        let formats = ogrcut::formats();
+        let mut writable = formats.iter().filter(|format| format.write);
+        let own = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extension = match &self.format {
+            Some(name) => writable
+                .find(|format| format.name.eq_ignore_ascii_case(name))
+                .and_then(|format| format.extensions.first())
+                .unwrap_or(name),
+            None if writable.any(|format| format.extensions.contains(&own)) => &own,
+            None => "gpkg",
+        };
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        Ok(path
+            .with_file_name(if is_folder { format!("{stem}{suffix}") } else { format!("{stem}{suffix}.{extension}") })
+            .to_string_lossy()
+            .into_owned())
+    }
+
+    pub fn destination(
+        &self,
+        output: Option<&str>,
+        input: &str,
+        suffix: &str,
+        is_folder: bool,
+    ) -> Result<Destination, Error> {
+        let mut destination = Destination::new(match (output, self.output_flag.as_deref()) {
+            (Some(last), Some(flag)) => {
+                return Err(Error::Usage(format!("there are two outputs, {last} and {flag}; name one")));
+            }
+            (Some(name), None) | (None, Some(name)) => name.to_string(),
+            (None, None) => self.default_name(input, suffix, is_folder)?,
+        });
+        destination.format = self.format.clone();
+        destination.layer = self.output_layer.clone();
+        destination.crs = self.output_crs.clone();
+        destination.geometry_column = self.output_geometry_column.clone();
+        destination.creation_options = self.creation_options.clone();
+        destination.layer_options = self.layer_options.clone();
+        destination.overwrite = self.overwrite.is_set();
+        destination.explode = self.explode;
+        destination.encoding = match self.geometry_encoding {
+            Encoding::Wkb => GeometryEncoding::Wkb,
+            Encoding::Geoarrow => GeometryEncoding::GeoArrow,
+        };
+        destination.issues_file = self.issues_file.clone();
+        destination.allow_empty = self.allow_empty;
+        destination.preview = self.preview.clone();
+        Ok(destination)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sizes")]
+pub struct MeasureArgs {
+    /// Add length_m or area_m2, on the ellipsoid
+    #[arg(long)]
+    measure: bool,
+    /// Divide these columns among a feature's pieces, by size
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    share: Vec<String>,
+}
+
+impl MeasureArgs {
+    pub fn measures(&self) -> Measures {
+        let mut measures = Measures::default();
+        (measures.measure, measures.share) = (self.measure, self.share.clone());
+        measures
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum InvalidArg {
+    Repair,
+    Skip,
+    Fail,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Resources")]
+pub struct RunArgs {
+    /// What to do with an invalid geometry, which is always reported
+    #[arg(long, value_name = "ACTION", default_value = "repair", ignore_case = true, help_heading = "Bad geometry")]
+    invalid: InvalidArg,
+    /// Cores to keep busy [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Memory for data in flight, beside the overlay or blade [default: 512M, or 128M for each thread]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<bytesize::ByteSize>,
+    /// The most input rows in a batch [default: 8192]
+    #[arg(long, value_name = "N")]
+    batch_rows: Option<usize>,
+    /// Where work files go [default: the system's temporary folder]
+    #[arg(long, value_name = "DIR")]
+    tmp_dir: Option<PathBuf>,
+    /// A GDAL configuration option; repeatable
+    #[arg(long, value_name = "K=V", value_parser = words::key_value)]
+    config: Vec<String>,
+    #[command(flatten)]
+    pub reporting: ReportingArgs,
+}
+
+impl RunArgs {
+    pub fn start(&self) -> (Settings, Reporter) {
+        let (mut settings, reporter) = (Settings::default(), Reporter::new(&self.reporting));
+        settings.invalid = match self.invalid {
+            InvalidArg::Repair => Invalid::Repair,
+            InvalidArg::Skip => Invalid::Skip,
+            InvalidArg::Fail => Invalid::Fail,
+        };
+        (settings.threads, settings.memory, settings.batch_rows) =
+            (self.threads, self.memory.map(|size| size.0), self.batch_rows);
+        settings.tmp_dir = self.tmp_dir.clone();
+        settings.config = self
+            .config
+            .iter()
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        settings.progress = Some(reporter.listener());
+        (settings, reporter)
+    }
+}

@@ -1,0 +1,154 @@
+//! `ogrcut grid` and `ogrcut process`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use ogrcut::{Error, Grid, GridOptions, Part, ProcessOptions};
+
+use super::common::{InputArgs, MeasureArgs, OutputArgs, OverwriteArg, RunArgs};
+use super::words;
+
+const EXAMPLES: &str = "Examples:
+  Give each piece of road its cell's flood depth, and its length:
+    ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute --measure
+  Spread a population over cells of 1 km, as a raster:
+    ogrcut grid wards.gpkg cells.parquet --cell-size 1000 --share people --sum-raster people.tif --sum-column people
+  Cut on a grid given by its transform:
+    ogrcut grid roads.gpkg cells.gpkg --transform 0.1 0 -10 0 -0.1 60 --width 200 --height 100";
+
+/// The flags that `grid` and `process` share.
+#[derive(Args)]
+#[command(next_help_heading = "Cells")]
+struct CellArgs {
+    /// Give stored values: keep nodata, and apply no scale or offset
+    #[arg(long)]
+    raw_values: bool,
+    /// Leave out what lies outside the grid, which otherwise gets index -1
+    #[arg(long)]
+    drop_outside: bool,
+    /// Refuse a feature that would give more pieces [default: 500000000]
+    #[arg(long, value_name = "N")]
+    max_pieces: Option<u64>,
+    /// Rasters are always read by block; snail's flag is taken so that its command lines work.
+    #[arg(long, hide = true)]
+    lazy_rasters: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES, group = ArgGroup::new("cells_from").required(true).args(["raster", "transform", "cell_size"]))]
+pub struct GridArgs {
+    /// The features to split: a file, URL, PG: connection, or - for Arrow IPC
+    #[arg(required_unless_present = "features")]
+    input: Option<String>,
+    /// Where to write [default: the input's name with _gridded]
+    output: Option<String>,
+
+    /// Cut on the cells of this raster; repeatable
+    #[arg(short, long, help_heading = "Grid")]
+    raster: Vec<String>,
+    /// Cut on the grid x = A*col + B*row + C, y = D*col + E*row + F
+    #[arg(long, value_name = "A B C D E F", value_parser = words::numbers::<6>, requires_all = ["width", "height"], help_heading = "Grid")]
+    transform: Option<[f64; 6]>,
+    /// The number of columns, with --transform
+    #[arg(long, conflicts_with_all = ["raster", "cell_size"], help_heading = "Grid")]
+    width: Option<u64>,
+    /// The number of rows, with --transform
+    #[arg(long, conflicts_with_all = ["raster", "cell_size"], help_heading = "Grid")]
+    height: Option<u64>,
+    /// Cut on square cells of this side, in the input's units, aligned to its multiples
+    #[arg(long, value_name = "SIZE", allow_negative_numbers = true, help_heading = "Grid")]
+    cell_size: Option<f64>,
+    /// The box that --cell-size covers, from its top left [default: the input]
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides, conflicts_with_all = ["raster", "transform"], help_heading = "Grid")]
+    extent: Option<[f64; 4]>,
+
+    /// Add each raster's value in the piece's cell
+    #[arg(short, long, help_heading = "Cells")]
+    attribute: bool,
+    /// The bands to read, from 1 [default: all]
+    #[arg(short, long, value_name = "N...", value_delimiter = ',', help_heading = "Cells")]
+    band: Vec<usize>,
+    /// The value column's name, once for each raster [default: the file's]
+    #[arg(short, long, value_name = "NAME", help_heading = "Cells")]
+    column: Vec<String>,
+    /// Write a GeoTIFF of --sum-column, summed for each cell
+    #[arg(long, value_name = "FILE", requires = "sum_column", help_heading = "Cells")]
+    sum_raster: Option<PathBuf>,
+    /// The column to sum, after --share and --measure
+    #[arg(long, value_name = "NAME", requires = "sum_raster", help_heading = "Cells")]
+    sum_column: Option<String>,
+    #[command(flatten)]
+    cells: CellArgs,
+
+    /// The same as INPUT
+    #[arg(long, value_name = "FILE", conflicts_with = "output", help_heading = "Input")]
+    features: Option<String>,
+    /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
+    #[arg(long, value_name = "K/N", value_parser = words::part, help_heading = "Input")]
+    part: Option<Part>,
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    #[command(flatten)]
+    measures: MeasureArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl GridArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let mut options = GridOptions::new(match (self.transform, self.cell_size) {
+            (Some(transform), _) => {
+                Grid::Transform { transform, width: self.width.unwrap_or(0), height: self.height.unwrap_or(0) }
+            }
+            (_, Some(size)) => Grid::CellSize { size, extent: self.extent },
+            _ => Grid::Rasters(self.raster),
+        });
+        (options.attribute, options.bands, options.columns) = (self.attribute, self.band, self.column);
+        (options.raw_values, options.drop_outside) = (self.cells.raw_values, self.cells.drop_outside);
+        options.max_pieces = self.cells.max_pieces.unwrap_or(options.max_pieces);
+        (options.measures, options.sum_raster, options.part) =
+            (self.measures.measures(), self.sum_raster.zip(self.sum_column), self.part);
+        let mut datasets = [self.features, self.input, self.output].into_iter().flatten();
+        let input = datasets.next().unwrap_or_default();
+        let output = self.writing.destination(datasets.next().as_deref(), &input, "_gridded", self.part.is_some())?;
+        let (settings, reporter) = self.run.start();
+        reporter.close_one(ogrcut::grid(&self.reading.source(&input), &output, &options, &settings)?)
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  ogrcut process --features networks.csv --rasters hazards.csv --directory data")]
+pub struct ProcessArgs {
+    /// A CSV file of layers: path, and optionally layer and output_path
+    #[arg(long, value_name = "CSV", help_heading = "Manifests")]
+    features: PathBuf,
+    /// A CSV file of rasters: path, and optionally bands and key
+    #[arg(long, value_name = "CSV", help_heading = "Manifests")]
+    rasters: PathBuf,
+    /// The folder that the paths in both are relative to [default: the current one]
+    #[arg(short, long, value_name = "DIR", help_heading = "Manifests")]
+    directory: Option<PathBuf>,
+    #[command(flatten)]
+    cells: CellArgs,
+    #[command(flatten)]
+    overwrite: OverwriteArg,
+    #[command(flatten)]
+    measures: MeasureArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl ProcessArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let mut options = ProcessOptions::new(self.features, self.rasters);
+        (options.directory, options.overwrite, options.measures) =
+            (self.directory, self.overwrite.is_set(), self.measures.measures());
+        (options.raw_values, options.drop_outside, options.max_pieces) =
+            (self.cells.raw_values, self.cells.drop_outside, self.cells.max_pieces);
+        let (settings, reporter) = self.run.start();
+        let summaries = ogrcut::process(&options, &settings)?;
+        reporter.close(&summaries, &serde_json::json!(summaries))
+    }
+}

@@ -1,0 +1,187 @@
+//! Progress and the closing summary, on standard error.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use clap::{Args, ValueEnum};
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use ogrcut::{Error, Progress, Summary};
+
+const JSON_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Display {
+    Auto,
+    Json,
+    None,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Reporting")]
+pub struct ReportingArgs {
+    /// Print only warnings and errors
+    #[arg(short, long)]
+    quiet: bool,
+    /// Keep the work folder, and log time and memory for each stage
+    #[arg(long)]
+    pub debug: bool,
+    /// Print the summary as JSON, on standard output
+    #[arg(long)]
+    json: bool,
+    /// Bars on a terminal, a line of JSON for each advance, or nothing
+    #[arg(long, value_name = "HOW", default_value = "auto")]
+    progress: Display,
+}
+
+/// Writes a line to standard error, which may be closed.
+pub fn say(line: &str) {
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+struct Stage {
+    progress: Progress,
+    started: Instant,
+    told: Instant,
+    bar: Option<ProgressBar>,
+}
+
+struct State {
+    how: ReportingArgs,
+    stage: Mutex<Option<Stage>>,
+}
+
+pub struct Reporter(Arc<State>, Instant);
+
+/// The most memory that this process has held, where the system tells it.
+fn peak_memory() -> Option<String> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes: u64 =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?.parse().ok()?;
+    Some(format!(", peak memory {} MB", kilobytes / 1024))
+}
+
+impl State {
+    fn begin(&self, progress: Progress) -> Stage {
+        let bar =
+            (self.how.progress == Display::Auto && !self.how.quiet && std::io::stderr().is_terminal()).then(|| {
+                let template = if progress.total.is_some() {
+                    "{prefix:>8} {wide_bar} {human_pos}/{human_len} {eta}"
+                } else {
+                    "{prefix:>8} {spinner} {human_pos}"
+                };
+                let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+                ProgressBar::new(progress.total.unwrap_or(0)).with_style(style).with_prefix(progress.stage)
+            });
+        self.tell(&progress);
+        Stage { progress, started: Instant::now(), told: Instant::now(), bar }
+    }
+
+    fn tell(&self, progress: &Progress) {
+        if self.how.progress == Display::Json {
+            say(&serde_json::json!(progress).to_string());
+        }
+    }
+
+    fn end(&self, stage: Option<Stage>) {
+        let Some(Stage { progress, started, bar, .. }) = stage else { return };
+        self.tell(&progress);
+        bar.iter().for_each(ProgressBar::finish_and_clear);
+        if self.how.debug {
+            say(&format!(
+                "debug: {} took {:.3} s{}",
+                progress.stage,
+                started.elapsed().as_secs_f64(),
+                peak_memory().unwrap_or_default()
+            ));
+        }
+    }
+
+    /// Threads report in any order, so a count may be below the last. A count of zero starts a stage.
+    fn advance(&self, progress: Progress) {
+        let mut current = self.stage.lock().unwrap_or_else(PoisonError::into_inner);
+        match current.as_mut().filter(|stage| stage.progress.stage == progress.stage && progress.done > 0) {
+            Some(stage) => {
+                stage.progress.done = stage.progress.done.max(progress.done);
+                stage.bar.iter().for_each(|bar| bar.set_position(stage.progress.done));
+                if stage.told.elapsed() >= JSON_INTERVAL {
+                    stage.told = Instant::now();
+                    self.tell(&stage.progress);
+                }
+            }
+            None => {
+                self.end(current.take());
+                *current = Some(self.begin(progress));
+            }
+        }
+    }
+
+    fn stop(&self) {
+        self.end(self.stage.lock().unwrap_or_else(PoisonError::into_inner).take());
+    }
+}
+
+fn account(summary: &Summary) -> Vec<String> {
+    let place = |dataset: &String, layer: &Option<String>| {
+        layer.as_ref().map_or(dataset.clone(), |layer| format!("{dataset}, layer {layer}"))
+    };
+    let [rows_in, rows_out, cut, dropped, repaired] =
+        [summary.rows_in, summary.rows_out, summary.cut, summary.dropped, summary.repaired].map(HumanCount);
+    let mut lines = vec![match &summary.output {
+        Some(output) => format!(
+            "{rows_in} features in, {rows_out} rows out ({cut} cut, {dropped} dropped, {repaired} repaired): {}",
+            place(output, &summary.output_layer)
+        ),
+        None => format!("the step is done, for {rows_in} features"),
+    }];
+    if !summary.issues.is_empty() {
+        let kinds: Vec<String> =
+            summary.issues.iter().map(|(kind, count)| format!("{} {kind}", HumanCount(*count))).collect();
+        let written =
+            summary.issues_output.as_ref().map(|output| format!(": {}", place(output, &summary.issues_layer)));
+        lines.push(format!("issues ({}){}", kinds.join(", "), written.unwrap_or_default()));
+    }
+    lines.extend(summary.work_folder.iter().map(|folder| format!("work folder: {folder}")));
+    lines
+}
+
+impl Reporter {
+    pub fn new(how: &ReportingArgs) -> Self {
+        Self(Arc::new(State { how: how.clone(), stage: Mutex::default() }), Instant::now())
+    }
+
+    pub fn listener(&self) -> Arc<dyn Fn(Progress) + Send + Sync> {
+        let state = self.0.clone();
+        Arc::new(move |progress| state.advance(progress))
+    }
+
+    /// Tells of finished runs. `as_json` is the same for `--json`.
+    pub fn close(self, summaries: &[Summary], as_json: &serde_json::Value) -> Result<(), Error> {
+        let how = &self.0.how;
+        self.0.stop();
+        for summary in summaries {
+            summary.notes.iter().filter(|_| !how.quiet).for_each(|note| say(&format!("note: {note}")));
+            summary.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+            account(summary).iter().filter(|_| !how.quiet && !how.json).for_each(|line| say(line));
+        }
+        if how.debug {
+            say(&format!("debug: the run took {:.3} s", self.1.elapsed().as_secs_f64()));
+        }
+        if how.json && summaries.iter().any(|summary| summary.output.as_deref() == Some("standard output")) {
+            say(&as_json.to_string());
+        } else if how.json {
+            super::print(format!("{as_json}\n"))?;
+        }
+        Ok(())
+    }
+
+    pub fn close_one(self, summary: Summary) -> Result<(), Error> {
+        self.close(std::slice::from_ref(&summary), &serde_json::json!(summary))
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}

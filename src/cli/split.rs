@@ -1,0 +1,92 @@
+//! `ogrcut split`.
+
+use clap::{Args, ValueEnum};
+use ogrcut::{Error, Extract, Part, SplitOptions};
+
+use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::words;
+
+const EXAMPLES: &str = "Examples:
+  Split parcels along rivers, and divide their value among the pieces:
+    ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg --share value
+  Where roads cross rivers:
+    ogrcut split roads.gpkg rivers.gpkg bridges.gpkg --extract points
+  Node a road network at its junctions:
+    ogrcut split roads.gpkg roads.gpkg noded.parquet";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ExtractArg {
+    /// The faces of polygons and the arcs of lines, a row for each
+    Pieces,
+    /// The points where a feature meets the blade, as one row
+    Points,
+}
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct SplitArgs {
+    /// The features to split: a file, URL, PG: connection, or - for Arrow IPC
+    input: String,
+    /// The lines, polygon rings or points that cut
+    blade: String,
+    /// Where to write [default: the input's name with _split]
+    output: Option<String>,
+
+    /// What to return
+    #[arg(long, value_name = "WHAT", default_value = "pieces", ignore_case = true, help_heading = "Splitting")]
+    extract: ExtractArg,
+    /// How near a line must pass a point blade to be cut, in the input's units
+    #[arg(
+        long,
+        value_name = "DISTANCE",
+        default_value_t = 0.0,
+        allow_negative_numbers = true,
+        help_heading = "Splitting"
+    )]
+    tolerance: f64,
+    /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
+    #[arg(long, value_name = "K/N", value_parser = words::part, help_heading = "Splitting")]
+    part: Option<Part>,
+
+    /// The blade's layer, if it has several
+    #[arg(long, value_name = "NAME", help_heading = "Blade")]
+    blade_layer: Option<String>,
+    /// Use only blade features that pass this SQL condition
+    #[arg(long, value_name = "SQL", help_heading = "Blade")]
+    blade_where: Option<String>,
+    /// Assign a CRS to the blade, with no reprojection
+    #[arg(long, value_name = "CRS", help_heading = "Blade")]
+    blade_crs: Option<String>,
+    /// The blade's column that holds WKT, hex WKB or WKB
+    #[arg(long, value_name = "NAME", help_heading = "Blade")]
+    blade_geometry_column: Option<String>,
+
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    #[command(flatten)]
+    measures: MeasureArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl SplitArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let mut options = SplitOptions::new(common::layer(
+            &self.blade,
+            &self.blade_layer,
+            &self.blade_where,
+            &self.blade_crs,
+            &self.blade_geometry_column,
+        ));
+        options.extract = match self.extract {
+            ExtractArg::Pieces => Extract::Pieces,
+            ExtractArg::Points => Extract::Points,
+        };
+        (options.tolerance, options.measures, options.part) = (self.tolerance, self.measures.measures(), self.part);
+        let output = self.writing.destination(self.output.as_deref(), &self.input, "_split", self.part.is_some())?;
+        let (settings, reporter) = self.run.start();
+        reporter.close_one(ogrcut::split(&self.reading.source(&self.input), &output, &options, &settings)?)
+    }
+}

@@ -1,0 +1,108 @@
+//! The words of a command line that clap cannot take as they are: ogr2ogr's flags, and lists of numbers.
+
+use std::ffi::OsString;
+
+use ogrcut::Error;
+
+const OGR2OGR: [(&str, &str); 23] = [
+    ("-nln", "use --output-layer"),
+    ("-t_srs", "use --output-crs"),
+    ("-s_srs", "use --input-crs"),
+    ("-a_srs", "use --input-crs"),
+    ("-clipsrc", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign union"),
+    ("-clipdst", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign union"),
+    ("-clipsrclayer", "use --overlay-layer"),
+    ("-clipsrcwhere", "use --overlay-where"),
+    ("-where", "use --where"),
+    ("-sql", "use --where and --fields"),
+    ("-select", "use --fields"),
+    ("-spat", "use --bbox"),
+    ("-of", "use -f or --format"),
+    ("-oo", "use --oo"),
+    ("-lco", "use --lco"),
+    ("-dsco", "use --co"),
+    ("-co", "use --co"),
+    ("-overwrite", "use --overwrite"),
+    ("-explodecollections", "use --explode"),
+    ("-nlt", "the type follows the rows, and --explode gives single parts"),
+    ("-makevalid", "--invalid repair is the default"),
+    ("-skipfailures", "--invalid skip leaves out bad geometry, and reports it"),
+    ("-progress", "use --progress"),
+];
+
+/// Flags whose values may be separate words, and how many values each takes at most.
+const LISTS: [(&str, usize); 4] = [("--transform", 6), ("--bbox", 4), ("--extent", 4), ("--band", usize::MAX)];
+
+fn values_in(word: &str) -> impl Iterator<Item = &str> {
+    word.split([',', ' ']).filter(|value| !value.is_empty())
+}
+
+/// Joins each list to its flag, so that a negative number is not read as a flag, nor a file name as a number.
+pub fn prepare(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
+    let (mut words, mut prepared) = (words.peekable(), Vec::new());
+    while let Some(mut word) = words.next_if(|word| word != "--") {
+        if let Some((flag, advice)) = OGR2OGR.iter().find(|(flag, _)| word == *flag) {
+            return Err(Error::Usage(format!("{flag} is ogr2ogr's flag; here, {advice}")));
+        }
+        let mut values: Vec<String> = Vec::new();
+        let most = LISTS.iter().find(|(flag, _)| word == *flag).map_or(0, |list| list.1);
+        let is_numbers = |word: &OsString| values_in(&word.to_string_lossy()).all(|value| value.parse::<f64>().is_ok());
+        while values.len() < most
+            && let Some(next) = words.next_if(is_numbers)
+        {
+            values.extend(values_in(&next.to_string_lossy()).map(String::from));
+        }
+        // topo-tools takes `--overwrite true`, and GDAL `--config KEY VALUE`.
+        if word == "--overwrite" {
+            let is_truth = |next: &OsString| {
+                ["true", "false", "yes", "no", "1", "0"].iter().any(|truth| next.eq_ignore_ascii_case(truth))
+            };
+            values.extend(words.next_if(is_truth).map(|truth| truth.to_string_lossy().into_owned()));
+        } else if word == "--config"
+            && let Some(key) = words.next_if(|key| !key.to_string_lossy().contains('='))
+        {
+            values.push(
+                [Some(key), words.next()]
+                    .iter()
+                    .flatten()
+                    .map(|word| word.to_string_lossy())
+                    .collect::<Vec<_>>()
+                    .join("="),
+            );
+        }
+        if !values.is_empty() {
+            word.push(format!("={}", values.join(",")));
+        }
+        prepared.push(word);
+    }
+    prepared.extend(words);
+    Ok(prepared)
+}
+
+/// Exactly `N` numbers, with commas between.
+pub fn numbers<const N: usize>(text: &str) -> Result<[f64; N], String> {
+    let parsed: Option<Vec<f64>> =
+        values_in(text).map(|value| value.parse().ok().filter(|number: &f64| number.is_finite())).collect();
+    parsed
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or(format!("give {N} numbers, as words or with commas between"))
+}
+
+pub fn sides(text: &str) -> Result<[f64; 4], String> {
+    let [xmin, ymin, xmax, ymax] = numbers(text)?;
+    if xmin <= xmax && ymin <= ymax {
+        Ok([xmin, ymin, xmax, ymax])
+    } else {
+        Err("the order is XMIN YMIN XMAX YMAX".into())
+    }
+}
+
+pub fn key_value(text: &str) -> Result<String, String> {
+    if text.contains('=') { Ok(text.into()) } else { Err("write it as KEY=VALUE".into()) }
+}
+
+pub fn part(text: &str) -> Result<ogrcut::Part, String> {
+    let parsed =
+        text.split_once('/').and_then(|(number, count)| ogrcut::Part::new(number.parse().ok()?, count.parse().ok()?));
+    parsed.ok_or("write it as K/N, with K from 1 to N".into())
+}

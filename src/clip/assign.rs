@@ -1,0 +1,291 @@
+//! The `assign` stage: which overlay features each input feature is clipped to.
+//!
+//! A feature that no overlay edge meets is settled here, and so are lines and points, which need no GEOS.
+//! The rest become jobs for the shards.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::codes::Matching;
+use super::folder::{Folder, PLACEMENTS, Shard};
+use super::inputs::Features;
+use super::options::Assign;
+use super::placements::{self, Outcome, Placement};
+use super::shards::{Jobs, Sharder};
+use super::subject::Subject;
+use crate::error::{Context, Result, listed};
+use crate::geom::overlay::{self, Keep};
+use crate::geom::relate::Relation;
+use crate::geom::{Kind, Shape, measure, wkb};
+use crate::io::ruler::Ruler;
+use crate::io::spool::SpoolWriter;
+use crate::issues::{Issue, IssueKind, IssueLog, Tally};
+use crate::pipeline::resident::Resident;
+use crate::pipeline::{Run, ordered};
+
+/// Sizes within this share of each other are a tie. Measures on the ellipsoid are no finer for small shapes.
+const TIE: f64 = 1e-7;
+
+pub struct Assigner {
+    pub mode: Assign,
+    pub overlay: Arc<Resident>,
+    pub matching: Option<Matching>,
+    /// Needed for `many` only.
+    pub ruler: Option<Ruler>,
+    /// The name of each input.
+    pub names: Vec<Arc<str>>,
+    pub log: IssueLog,
+}
+
+/// An overlay feature as chosen by place alone, and among those with an equal code.
+#[derive(Clone, Copy, Default)]
+struct Choice {
+    spatial: Option<usize>,
+    coded: Option<usize>,
+}
+
+impl Choice {
+    fn winner(self) -> Option<usize> {
+        self.coded.or(self.spatial)
+    }
+}
+
+/// What was decided for one batch.
+#[derive(Default)]
+struct Decisions {
+    placements: Vec<Placement>,
+    jobs: Jobs,
+    tally: Tally,
+    /// Dropped features that overlap another overlay feature than the winner.
+    elsewhere: u64,
+}
+
+/// Overlay features by ascending FID, and how a feature lies against each.
+type Met = Vec<(usize, Relation)>;
+
+impl Assigner {
+    pub fn run(self, folder: &Folder, rows: u64, isolate: bool, run: &Run) -> Result<Vec<Shard>> {
+        let (this, with_codes) = (Arc::new(self), |this: &Self| this.matching.is_some());
+        let votes = if this.mode == Assign::One {
+            this.vote(Features::read(folder, with_codes(&this))?, rows, run)?
+        } else {
+            Vec::new()
+        };
+        let (mut placements, mut sharder, mut elsewhere) =
+            (SpoolWriter::create(&folder.file(PLACEMENTS))?, Sharder::new(folder)?, 0);
+        let (shared, choices, advance) = (this.clone(), votes.clone(), run.stage("assign", Some(rows)));
+        let decide = move |features: Features| {
+            let Decisions { placements, jobs, tally, elsewhere } =
+                shared.decide(&features, choices.get(features.file).copied())?;
+            advance(features.fids.len() as u64);
+            Ok((placements::to_batch(&placements)?, jobs, shared.log.prepare(tally)?, elsewhere))
+        };
+        for decided in ordered::map(run, Features::read(folder, with_codes(&this))?, decide) {
+            let (batch, jobs, entry, more_elsewhere) = decided?;
+            placements.write(&batch)?;
+            sharder.add(jobs)?;
+            this.log.record(entry)?;
+            elsewhere += more_elsewhere;
+        }
+        placements.finish()?;
+        this.log.add(this.overlay.issues())?;
+        if elsewhere > 0 {
+            let winners = listed(votes.iter().filter_map(|vote| vote.winner()).map(|number| this.overlay.fid(number)));
+            run.report.warn(format!(
+                "{elsewhere} dropped feature(s) overlap other overlay features than FID {winners}, which won the vote of --assign one. To keep \
+                 them, give --assign many (each to its own overlay feature), all (a row for each overlap) or union (the overlay as a whole)"
+            ));
+        }
+        sharder.finish(&this.overlay, isolate, run)
+    }
+
+    /// Puts into `met` the overlay features that a feature overlaps; unless `settled`, also those that it only touches.
+    #[inline]
+    fn meet(&self, subject: &Subject, near: &[usize], settled: bool, met: &mut Met, blame: (usize, i64)) -> Result<()> {
+        met.clear();
+        for &number in near {
+            let overlay = self.overlay.get(number)?;
+            let relation = if settled {
+                subject.settle(overlay).at_feature(&self.names[blame.0], blame.1)?
+            } else {
+                subject.relate(overlay)
+            };
+            if relation != Relation::Outside {
+                met.push((number, relation));
+            }
+        }
+        Ok(())
+    }
+
+    /// The choice of each input file: the overlay feature that most of its features overlap.
+    fn vote(self: &Arc<Self>, features: crate::error::Stream<Features>, rows: u64, run: &Run) -> Result<Vec<Choice>> {
+        let (this, advance) = (self.clone(), run.stage("vote", Some(rows)));
+        let count = move |features: Features| {
+            let has_code = Matching::matcher(this.matching.as_ref(), features.attributes.as_ref())?;
+            let (mut shape, mut near, mut met, mut ballots) = (Shape::default(), Vec::new(), Met::new(), Vec::new());
+            for row in features.rows() {
+                features.shape(row, &mut shape)?;
+                let subject = Subject::new(&shape);
+                this.overlay.near(&subject.bounds, &mut near);
+                this.meet(&subject, &near, true, &mut met, (features.file, features.fids.value(row)))?;
+                ballots.extend(met.iter().map(|&(number, _)| (number, has_code(row, number))));
+            }
+            advance(features.fids.len() as u64);
+            Ok((features.file, ballots))
+        };
+        let mut counts = vec![HashMap::<usize, [u64; 2]>::new(); self.names.len()];
+        for counted in ordered::map(run, features, count) {
+            let (file, ballots) = counted?;
+            for (number, has_code) in ballots {
+                let count = counts[file].entry(number).or_default();
+                *count = [count[0] + 1, count[1] + u64::from(has_code)];
+            }
+        }
+        let best = |counts: &HashMap<usize, [u64; 2]>, which: usize| {
+            let standing = counts.iter().filter(|(_, count)| count[which] > 0);
+            standing
+                .min_by_key(|&(&number, count)| (std::cmp::Reverse(count[which]), self.overlay.fid(number), number))
+                .map(|(&number, _)| number)
+        };
+        Ok(counts.iter().map(|counts| Choice { spatial: best(counts, 0), coded: best(counts, 1) }).collect())
+    }
+
+    /// The choice of one feature: the overlay feature that it overlaps most.
+    fn largest_overlap(
+        &self,
+        subject: &Subject,
+        met: &Met,
+        has_code: impl Fn(usize) -> bool,
+        blame: (usize, i64),
+    ) -> Result<Choice> {
+        let kind = subject.shape.top_kind().unwrap_or(Kind::Point);
+        let size_of = |shape: &Shape| {
+            self.ruler.as_ref().and_then(|ruler| ruler.size(shape, kind)).unwrap_or_else(|| measure::size(shape, kind))
+        };
+        let size = |&(number, relation): &(usize, Relation)| match relation {
+            _ if met.len() == 1 => Ok((number, 1.0)),
+            Relation::Inside => Ok((number, size_of(subject.shape))),
+            _ => Ok((
+                number,
+                size_of(&subject.clip(self.overlay.get(number)?).at_feature(&self.names[blame.0], blame.1)?),
+            )),
+        };
+        let sizes = met.iter().map(size).collect::<Result<Vec<_>>>()?;
+        let best = |coded: bool| {
+            let standing = sizes.iter().filter(|size| !coded || has_code(size.0));
+            standing.reduce(|best, next| if next.1 > best.1 * (1.0 + TIE) { next } else { best }).map(|best| best.0)
+        };
+        Ok(Choice { spatial: best(false), coded: best(true) })
+    }
+
+    /// The issue for a choice that codes changed, or could not make.
+    fn code_issue(&self, choice: Choice) -> Option<(IssueKind, String)> {
+        let (spatial, fid) = (choice.spatial.filter(|_| self.matching.is_some())?, |number| self.overlay.fid(number));
+        match choice.coded {
+            None => Some((
+                IssueKind::CodeFallback,
+                "no overlapping overlay feature has an equal code, so the spatial choice stands".into(),
+            )),
+            Some(coded) if coded != spatial => Some((
+                IssueKind::CodeMismatch,
+                format!("the code chooses overlay FID {}, and overlap FID {}", fid(coded), fid(spatial)),
+            )),
+            Some(_) => None,
+        }
+    }
+
+    fn decide(&self, features: &Features, vote: Option<Choice>) -> Result<Decisions> {
+        let has_code = Matching::matcher(self.matching.as_ref(), features.attributes.as_ref())?;
+        let (mut shape, mut near, mut met, mut out) = (Shape::default(), Vec::new(), Met::new(), Decisions::default());
+        for row in features.rows() {
+            features.shape(row, &mut shape)?;
+            let (subject, blame) = (Subject::new(&shape), (features.file, features.fids.value(row)));
+            self.overlay.near(&subject.bounds, &mut near);
+            self.meet(&subject, &near, self.mode.fits(), &mut met, blame)?;
+            if self.mode.fits() {
+                let choice = vote
+                    .map_or_else(|| self.largest_overlap(&subject, &met, |number| has_code(row, number), blame), Ok)?;
+                let overlaps_any = !met.is_empty();
+                met.retain(|met| Some(met.0) == choice.winner());
+                out.elsewhere += u64::from(overlaps_any && met.is_empty());
+                let missing = met.is_empty().then(|| match choice.winner() {
+                    Some(_) => (
+                        IssueKind::ClipEmpty,
+                        "it does not overlap the overlay feature that its file is assigned to".into(),
+                    ),
+                    None => (
+                        IssueKind::Unassigned,
+                        format!("{} overlaps no overlay feature", if vote.is_some() { "its file" } else { "it" }),
+                    ),
+                });
+                for (kind, reason) in self.code_issue(choice).into_iter().chain(missing) {
+                    let issue = Issue::new(kind, &self.names[blame.0], blame.1, reason, Some(&shape));
+                    out.tally
+                        .issues
+                        .push(Issue { overlay_fid: choice.winner().map(|number| self.overlay.fid(number)), ..issue });
+                }
+            }
+            if self.mode.is_whole_overlay() {
+                self.place_against_all(features, row, &subject, &met, &mut out)?;
+            } else {
+                self.place_against_each(features, row, &subject, &met, &mut out)?;
+            }
+        }
+        Ok(out)
+    }
+
+    #[inline]
+    fn place_against_each(
+        &self,
+        features: &Features,
+        row: usize,
+        subject: &Subject,
+        met: &Met,
+        out: &mut Decisions,
+    ) -> Result<()> {
+        let mut sharded = Vec::new();
+        for &(overlay, relation) in met {
+            let outcome = if relation == Relation::Inside {
+                Outcome::Whole
+            } else if subject.shape.has(Kind::Polygon) {
+                sharded.push(overlay);
+                Outcome::Sharded
+            } else {
+                Outcome::Clipped(wkb::to_bytes(&overlay::clip_points_and_lines(
+                    subject.shape,
+                    &[self.overlay.get(overlay)?],
+                    Keep::Inside,
+                )))
+            };
+            out.placements.push(Placement { row, overlay, outcome });
+        }
+        if sharded.is_empty() { Ok(()) } else { out.jobs.add(features, row, subject, &sharded, None, &self.overlay) }
+    }
+
+    /// The job is filed under the lowest FID, and takes the other overlay features with it.
+    fn place_against_all(
+        &self,
+        features: &Features,
+        row: usize,
+        subject: &Subject,
+        met: &Met,
+        out: &mut Decisions,
+    ) -> Result<()> {
+        let keep = if self.mode == Assign::Erase { Keep::Outside } else { Keep::Inside };
+        let (is_inside, numbers) = (met.iter().any(|met| met.1 == Relation::Inside), || met.iter().map(|met| met.0));
+        let outcome = if is_inside || met.is_empty() {
+            if is_inside != (keep == Keep::Inside) {
+                return Ok(());
+            }
+            Outcome::Whole
+        } else if subject.shape.has(Kind::Polygon) {
+            out.jobs.add(features, row, subject, &numbers().collect::<Vec<_>>(), Some(met[0].0), &self.overlay)?;
+            Outcome::Sharded
+        } else {
+            let overlays = numbers().map(|number| self.overlay.get(number)).collect::<Result<Vec<_>>>()?;
+            Outcome::Clipped(wkb::to_bytes(&overlay::clip_points_and_lines(subject.shape, &overlays, keep)))
+        };
+        out.placements.push(Placement { row, overlay: numbers().next().unwrap_or(0), outcome });
+        Ok(())
+    }
+}
