@@ -13,7 +13,8 @@ use super::options::Assign;
 use super::placements::{self, Outcome, Placement};
 use super::shards::{Jobs, Sharder};
 use super::subject::Subject;
-use crate::error::{Context, Result, listed};
+use super::survey::{self, Met, Surveyed};
+use crate::error::{Context, Result, Stream, listed};
 use crate::geom::overlay::{self, Keep};
 use crate::geom::relate::Relation;
 use crate::geom::{Kind, Shape, measure, wkb};
@@ -60,27 +61,20 @@ struct Decisions {
     elsewhere: u64,
 }
 
-/// Overlay features by ascending FID, and how a feature lies against each.
-type Met = Vec<(usize, Relation)>;
-
 impl Assigner {
     pub fn run(self, folder: &Folder, rows: u64, isolate: bool, run: &Run) -> Result<Vec<Shard>> {
-        let (this, with_codes) = (Arc::new(self), |this: &Self| this.matching.is_some());
-        let votes = if this.mode == Assign::One {
-            this.vote(Features::read(folder, with_codes(&this))?, rows, run)?
-        } else {
-            Vec::new()
-        };
+        let this = Arc::new(self);
+        let votes = if this.mode == Assign::One { this.vote(folder, rows, run)? } else { Vec::new() };
         let (mut placements, mut sharder, mut elsewhere) =
             (SpoolWriter::create(&folder.file(PLACEMENTS))?, Sharder::new(folder)?, 0);
         let (shared, choices, advance) = (this.clone(), votes.clone(), run.stage("assign", Some(rows)));
-        let decide = move |features: Features| {
+        let decide = move |surveyed: Surveyed| {
             let Decisions { placements, jobs, tally, elsewhere } =
-                shared.decide(&features, choices.get(features.file).copied())?;
-            advance(features.fids.len() as u64);
+                shared.decide(&surveyed, choices.get(surveyed.features.file).copied())?;
+            advance(surveyed.features.fids.len() as u64);
             Ok((placements::to_batch(&placements)?, jobs, shared.log.prepare(tally)?, elsewhere))
         };
-        for decided in ordered::map(run, Features::read(folder, with_codes(&this))?, decide) {
+        for decided in this.survey(folder, run, decide)? {
             let (batch, jobs, entry, more_elsewhere) = decided?;
             placements.write(&batch)?;
             sharder.add(jobs)?;
@@ -99,42 +93,36 @@ impl Assigner {
         sharder.finish(&this.overlay, isolate, run)
     }
 
-    /// Puts into `met` the overlay features that a feature overlaps; unless `settled`, also those that it only touches.
-    #[inline]
-    fn meet(&self, subject: &Subject, near: &[usize], settled: bool, met: &mut Met, blame: (usize, i64)) -> Result<()> {
-        met.clear();
-        for &number in near {
-            let overlay = self.overlay.get(number)?;
-            let relation = if settled {
-                subject.settle(overlay).at_feature(&self.names[blame.0], blame.1)?
-            } else {
-                subject.relate(overlay)
-            };
-            if relation != Relation::Outside {
-                met.push((number, relation));
-            }
-        }
-        Ok(())
+    /// What `work` makes of each batch, once it is known which overlay features its features meet.
+    fn survey<U: Send + 'static>(
+        self: &Arc<Self>,
+        folder: &Folder,
+        run: &Run,
+        work: impl Fn(Surveyed) -> Result<U> + Send + Sync + 'static,
+    ) -> Result<Stream<U>> {
+        let (this, groups) =
+            (self.clone(), survey::groups(Features::read(folder, self.matching.is_some())?, run.share_bytes() / 2));
+        Ok(ordered::ordered(run, survey::MAX_BATCHES, groups, move |group, emit| {
+            survey::survey(group, &this.overlay, this.mode.fits(), &this.names)?
+                .into_iter()
+                .try_for_each(|surveyed| emit(work(surveyed)?))
+        }))
     }
 
     /// The choice of each input file: the overlay feature that most of its features overlap.
-    fn vote(self: &Arc<Self>, features: crate::error::Stream<Features>, rows: u64, run: &Run) -> Result<Vec<Choice>> {
+    fn vote(self: &Arc<Self>, folder: &Folder, rows: u64, run: &Run) -> Result<Vec<Choice>> {
         let (this, advance) = (self.clone(), run.stage("vote", Some(rows)));
-        let count = move |features: Features| {
+        let count = move |surveyed: Surveyed| {
+            let (features, mut ballots) = (&surveyed.features, Vec::new());
             let has_code = Matching::matcher(this.matching.as_ref(), features.attributes.as_ref())?;
-            let (mut shape, mut near, mut met, mut ballots) = (Shape::default(), Vec::new(), Met::new(), Vec::new());
-            for row in features.rows() {
-                features.shape(row, &mut shape)?;
-                let subject = Subject::new(&shape);
-                this.overlay.near(&subject.bounds, &mut near);
-                this.meet(&subject, &near, true, &mut met, (features.file, features.fids.value(row)))?;
-                ballots.extend(met.iter().map(|&(number, _)| (number, has_code(row, number))));
-            }
+            features.rows().for_each(|row| {
+                ballots.extend(surveyed.met(row).iter().map(|&(number, _)| (number, has_code(row, number))))
+            });
             advance(features.fids.len() as u64);
             Ok((features.file, ballots))
         };
         let mut counts = vec![HashMap::<usize, [u64; 2]>::new(); self.names.len()];
-        for counted in ordered::map(run, features, count) {
+        for counted in self.survey(folder, run, count)? {
             let (file, ballots) = counted?;
             for (number, has_code) in ballots {
                 let count = counts[file].entry(number).or_default();
@@ -154,7 +142,7 @@ impl Assigner {
     fn largest_overlap(
         &self,
         subject: &Subject,
-        met: &Met,
+        met: &[Met],
         has_code: impl Fn(usize) -> bool,
         blame: (usize, i64),
     ) -> Result<Choice> {
@@ -162,7 +150,7 @@ impl Assigner {
         let size_of = |shape: &Shape| {
             self.ruler.as_ref().and_then(|ruler| ruler.size(shape, kind)).unwrap_or_else(|| measure::size(shape, kind))
         };
-        let size = |&(number, relation): &(usize, Relation)| match relation {
+        let size = |&(number, relation): &Met| match relation {
             _ if met.len() == 1 => Ok((number, 1.0)),
             Relation::Inside => Ok((number, size_of(subject.shape))),
             _ => Ok((
@@ -194,19 +182,19 @@ impl Assigner {
         }
     }
 
-    fn decide(&self, features: &Features, vote: Option<Choice>) -> Result<Decisions> {
+    fn decide(&self, surveyed: &Surveyed, vote: Option<Choice>) -> Result<Decisions> {
+        let features = &surveyed.features;
         let has_code = Matching::matcher(self.matching.as_ref(), features.attributes.as_ref())?;
-        let (mut shape, mut near, mut met, mut out) = (Shape::default(), Vec::new(), Met::new(), Decisions::default());
+        let (mut shape, mut out) = (Shape::default(), Decisions::default());
         for row in features.rows() {
             features.shape(row, &mut shape)?;
             let (subject, blame) = (Subject::new(&shape), (features.file, features.fids.value(row)));
-            self.overlay.near(&subject.bounds, &mut near);
-            self.meet(&subject, &near, self.mode.fits(), &mut met, blame)?;
+            let mut met = surveyed.met(row);
             if self.mode.fits() {
                 let choice = vote
-                    .map_or_else(|| self.largest_overlap(&subject, &met, |number| has_code(row, number), blame), Ok)?;
+                    .map_or_else(|| self.largest_overlap(&subject, met, |number| has_code(row, number), blame), Ok)?;
                 let overlaps_any = !met.is_empty();
-                met.retain(|met| Some(met.0) == choice.winner());
+                met = met.iter().find(|met| Some(met.0) == choice.winner()).map_or(&[], std::slice::from_ref);
                 out.elsewhere += u64::from(overlaps_any && met.is_empty());
                 let missing = met.is_empty().then(|| match choice.winner() {
                     Some(_) => (
@@ -226,9 +214,9 @@ impl Assigner {
                 }
             }
             if self.mode.is_whole_overlay() {
-                self.place_against_all(features, row, &subject, &met, &mut out)?;
+                self.place_against_all(features, row, &subject, met, &mut out)?;
             } else {
-                self.place_against_each(features, row, &subject, &met, &mut out)?;
+                self.place_against_each(features, row, &subject, met, &mut out)?;
             }
         }
         Ok(out)
@@ -240,7 +228,7 @@ impl Assigner {
         features: &Features,
         row: usize,
         subject: &Subject,
-        met: &Met,
+        met: &[Met],
         out: &mut Decisions,
     ) -> Result<()> {
         let mut sharded = Vec::new();
@@ -268,7 +256,7 @@ impl Assigner {
         features: &Features,
         row: usize,
         subject: &Subject,
-        met: &Met,
+        met: &[Met],
         out: &mut Decisions,
     ) -> Result<()> {
         let keep = if self.mode == Assign::Erase { Keep::Outside } else { Keep::Inside };

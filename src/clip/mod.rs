@@ -13,6 +13,7 @@ mod schedule;
 mod shards;
 mod stages;
 mod subject;
+mod survey;
 mod worker;
 
 pub use self::options::{Assign, ClipOptions, Step};

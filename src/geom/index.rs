@@ -220,9 +220,12 @@ impl<'a> Indexed<'a> {
         previous.zip(next).is_some_and(|(&previous, &next)| segment::orient(previous, corner.0, next) > 0.0)
     }
 
-    /// The squared distance from `point` to the nearest edge.
-    pub fn distance_squared(&self, point: Xy) -> f64 {
-        self.shape.paths().fold(f64::INFINITY, |best, path| self.nearest_in_run(self.root(path), point, best))
+    /// The distance from `point` to the nearest edge, which is known to be `at_most` that.
+    pub fn distance(&self, point: Xy, at_most: f64) -> f64 {
+        self.shape
+            .paths()
+            .fold(at_most * at_most, |best, path| self.nearest_in_run(self.root(path), point, best))
+            .sqrt()
     }
 
     fn nearest_in_run(&self, run: Run, point: Xy, best: f64) -> f64 {

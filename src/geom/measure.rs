@@ -1,6 +1,7 @@
 //! Planar measures of shapes.
 
 use std::collections::BinaryHeap;
+use std::f64::consts::SQRT_2;
 
 use super::segment;
 use super::{Indexed, Kind, Place, Shape, Xy};
@@ -88,26 +89,30 @@ pub fn max_width(shape: &Shape) -> f64 {
     const PRECISION: f64 = 1e-3;
     let Some(seed) = interior_point(shape) else { return 0.0 };
     let (index, bounds) = (Indexed::of(shape), shape.bounds());
-    let clearance = |point| {
-        let distance = index.distance_squared(point).sqrt();
-        if index.locate(point) == Place::Inside { distance } else { -distance }
+    // Negative outside. It differs from that of a `known` point by no more than the `step` between them.
+    let clearance = |point, known: f64, step: f64| {
+        let is_inside = if known.abs() > step { known > 0.0 } else { index.locate(point) == Place::Inside };
+        index.distance(point, known.abs() + step) * if is_inside { 1.0 } else { -1.0 }
     };
-    let mut best = clearance(seed).max(clearance(bounds.centre())).max(0.0);
+    let [at_seed, at_centre] = [seed, bounds.centre()].map(|point| clearance(point, 0.0, f64::INFINITY));
+    let mut best = at_seed.max(at_centre).max(0.0);
     // The bits of a positive float order as the float does.
-    let square = |promise: f64, centre: Xy, half: f64| (promise.to_bits(), centre.map(f64::to_bits), half.to_bits());
-    let mut squares = BinaryHeap::from([square(f64::INFINITY, bounds.centre(), bounds.longest_side() / 2.0)]);
+    let square = |centre: Xy, half: f64, radius: f64| {
+        ((radius + half * SQRT_2).to_bits(), [centre[0], centre[1], half, radius].map(f64::to_bits))
+    };
+    let mut squares = BinaryHeap::from([square(bounds.centre(), bounds.longest_side() / 2.0, at_centre)]);
     for _ in 0..(24 * shape.xy.len()).min(1000) {
-        let Some((promise, centre, half)) = squares.pop() else { break };
-        if f64::from_bits(promise) <= best * (1.0 + PRECISION) {
+        let Some((_, largest)) = squares.pop().filter(|square| f64::from_bits(square.0) > best * (1.0 + PRECISION))
+        else {
             break;
-        }
-        let ([x, y], half) = (centre.map(f64::from_bits), f64::from_bits(half) / 2.0);
+        };
+        let [x, y, whole, known] = largest.map(f64::from_bits);
+        let half = whole / 2.0;
         for centre in [[x - half, y - half], [x + half, y - half], [x - half, y + half], [x + half, y + half]] {
-            let radius = clearance(centre);
+            let radius = clearance(centre, known, half * SQRT_2);
             best = best.max(radius);
-            let promise = radius + half * std::f64::consts::SQRT_2;
-            if promise > best {
-                squares.push(square(promise, centre, half));
+            if radius + half * SQRT_2 > best {
+                squares.push(square(centre, half, radius));
             }
         }
     }

@@ -15,6 +15,7 @@ pub mod path;
 mod rect;
 pub mod relate;
 pub mod rim;
+mod rings;
 pub mod segment;
 mod shape;
 pub mod valid;

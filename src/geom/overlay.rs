@@ -119,7 +119,7 @@ fn set_aside_islands(
 fn would_be_renoded(overlay: &Indexed, rings: &[usize]) -> bool {
     rings.iter().any(|&ring| {
         let path = overlay.shape.path(ring);
-        path.windows(2).any(|edge| edge[0] == edge[1]) || valid::touches_another_ring(overlay, ring)
+        path.windows(2).any(|edge| edge[0] == edge[1]) || super::rings::touches_another(overlay, ring)
     })
 }
 

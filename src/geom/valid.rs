@@ -1,15 +1,11 @@
 //! Validity and repair.
 //!
-//! A polygon whose rings neither touch nor nest wrongly is valid, and the edge index shows that
+//! A polygon whose rings neither cross nor nest wrongly is valid, and the edge index shows that
 //! many times faster than GEOS. Only the parts that this test cannot clear go to GEOS.
 
 use super::heights::Heights;
-use super::index::Run;
-use super::segment::{self, Meeting};
-use super::{Fault, Form, Indexed, Kind, Place, Rect, Shape, Xy, engine};
-
-/// Rings of up to this many vertices are tested pair by pair, with no index.
-const SMALL_RING: usize = 16;
+use super::rings::{doubtful_parts, is_small_simple_ring};
+use super::{Fault, Form, Indexed, Kind, Shape, Xy, engine};
 
 /// What is wrong with a shape, if anything. Its coordinates must be finite.
 pub fn problem(shape: &Shape) -> Result<Option<String>, Fault> {
@@ -42,11 +38,6 @@ pub fn place_of(problem: &str) -> Option<Xy> {
 /// Whether well-formed polygons are valid beyond doubt, without asking GEOS.
 pub fn is_plainly_valid(polygons: &Shape) -> bool {
     doubtful_parts(&Indexed::of(polygons)).is_empty()
-}
-
-pub fn touches_another_ring(polygons: &Indexed, ring: usize) -> bool {
-    let touches = |other| other != ring && runs_touch(polygons, polygons.root(ring), polygons.root(other), None);
-    polygons.any_path(polygons.path_bounds(ring), touches)
 }
 
 /// A fault in the paths themselves, which GEOS would refuse to load.
@@ -123,102 +114,4 @@ fn repair_polygons(polygons: &Shape) -> Result<Shape, Fault> {
         .filter(|part| doubted.binary_search(part).is_err())
         .for_each(|part| repaired.append_part(polygons, part));
     if problem(&repaired)?.is_some() { engine::make_valid(polygons) } else { Ok(repaired) }
-}
-
-fn is_small_simple_ring(ring: &[Xy]) -> bool {
-    let edges = ring.len() - 1;
-    if edges == 3 {
-        return segment::orient(ring[0], ring[1], ring[2]) != 0.0;
-    }
-    let apart = |i: usize, j: usize| segment::meet(ring[i], ring[i + 1], ring[j], ring[j + 1]) == Meeting::Apart;
-    edges <= SMALL_RING && (0..edges).all(|i| (i + 2..edges - usize::from(i == 0)).all(|j| apart(i, j)))
-}
-
-/// The parts, ascending, with a ring that touches a ring or lies where it should not.
-fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
-    let shape = &*polygons.shape;
-    let mut doubted = vec![false; shape.parts().len()];
-    for path in shape.paths() {
-        let (part, ring, root) = (polygons.part_of(path), shape.path(path), polygons.root(path));
-        let is_hole = polygons.is_hole(path);
-        let ends = (root.first, root.last - 1);
-        doubted[part] = doubted[part]
-            || if ring.len() <= SMALL_RING {
-                !is_small_simple_ring(ring)
-            } else {
-                touches_itself(polygons, root, ends)
-            };
-        let mut in_own_shell = false;
-        // The other parts that hold this ring: +1 for a shell around it, -1 for a hole.
-        let mut holders: Vec<(usize, i32)> = Vec::new();
-        let bounds = polygons.path_bounds(path);
-        polygons.any_path(bounds, |other| {
-            let other_part = polygons.part_of(other);
-            if other > path
-                && !(doubted[part] && doubted[other_part])
-                && runs_touch(polygons, root, polygons.root(other), None)
-            {
-                (doubted[part], doubted[other_part]) = (true, true);
-            }
-            let matters = other != path && (other_part == part) == is_hole;
-            if matters
-                && polygons.path_bounds(other).covers(bounds)
-                && polygons.locate_in_ring(other, ring[0]) == Place::Inside
-            {
-                match (is_hole, polygons.is_hole(other)) {
-                    (true, true) => doubted[part] = true,
-                    (true, false) => in_own_shell = true,
-                    (false, in_hole) => holders.push((other_part, if in_hole { -1 } else { 1 })),
-                }
-            }
-            false
-        });
-        doubted[part] |= is_hole && !in_own_shell;
-        for &(holder, _) in &holders {
-            if holders.iter().filter(|other| other.0 == holder).map(|other| other.1).sum::<i32>() != 0 {
-                (doubted[part], doubted[holder]) = (true, true);
-            }
-        }
-    }
-    shape.parts().filter(|&part| doubted[part]).collect()
-}
-
-/// `ends` are the ring's first and last edge, which are neighbours too.
-fn touches_itself(polygons: &Indexed, run: Run, ends: (usize, usize)) -> bool {
-    if let Some((left, right)) = run.halves() {
-        return touches_itself(polygons, left, ends)
-            || touches_itself(polygons, right, ends)
-            || runs_touch(polygons, left, right, Some(ends));
-    }
-    let xy = &polygons.shape.xy;
-    let leaf = &xy[run.first..=run.last];
-    let monotone =
-        |axis: usize| leaf.is_sorted_by(|a, b| a[axis] < b[axis]) || leaf.is_sorted_by(|a, b| a[axis] > b[axis]);
-    !monotone(0) && !monotone(1) && (run.first..run.last).any(|i| (i + 2..run.last).any(|j| edges_touch(xy, i, j)))
-}
-
-#[inline]
-fn edges_touch(xy: &[Xy], i: usize, j: usize) -> bool {
-    segment::meet(xy[i], xy[i + 1], xy[j], xy[j + 1]) != Meeting::Apart
-}
-
-/// Whether an edge of `a` meets one of the later run `b`. Within one ring, neighbours do not count.
-fn runs_touch(polygons: &Indexed, a: Run, b: Run, ring_ends: Option<(usize, usize)>) -> bool {
-    let near = polygons.run_bounds(b);
-    if !polygons.run_bounds(a).meets(near) {
-        return false;
-    }
-    let touch = |a, b| runs_touch(polygons, a, b, ring_ends);
-    match (a.halves(), b.halves()) {
-        (Some((left, right)), _) if a.last - a.first >= b.last - b.first => touch(left, b) || touch(right, b),
-        (_, Some((left, right))) => touch(a, left) || touch(a, right),
-        _ => {
-            let xy = &polygons.shape.xy;
-            let neighbours = |i, j| ring_ends.is_some_and(|ends| i + 1 == j || (i, j) == ends);
-            (a.first..a.last).any(|i| {
-                Rect::spanning(xy[i], xy[i + 1]).meets(near)
-                    && (b.first..b.last).any(|j| !neighbours(i, j) && edges_touch(xy, i, j))
-            })
-        }
-    }
 }

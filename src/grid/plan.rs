@@ -50,7 +50,9 @@ impl Sampled {
             Grid::Rasters(names) if !names.is_empty() => names,
             Grid::Rasters(_) => return Err(Error::Usage("name at least one raster".into())),
             _ if wants_values => {
-                return Err(Error::Usage("--attribute, --band and --column need a --raster to read values from".into()));
+                return Err(Error::Usage(
+                    "--attribute, --band and --column need a --raster to read values from".into(),
+                ));
             }
             _ => return Ok(Vec::new()),
         };

@@ -1,7 +1,7 @@
 //! A column of geometry, however it is stored, read row by row into a [`Shape`].
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BinaryArray, StringArray};
+use arrow_array::{Array, ArrayRef, BinaryArray, BinaryViewArray, StringArray};
 use arrow_schema::DataType;
 
 use super::ffi::spatial;
@@ -13,6 +13,8 @@ use crate::geom::{Dims, Form, Kind, Shape};
 pub enum GeometryColumn {
     /// WKB, or text kept as bytes.
     Bytes(BinaryArray),
+    /// The same, still in the pages that they were read from.
+    Views(BinaryViewArray),
     /// WKT or hex WKB.
     Text(StringArray),
     Native(ArrayRef, Box<NativeColumn>),
@@ -42,7 +44,8 @@ impl GeometryColumn {
             return Ok(Self::Native(array.clone(), Box::new(NativeColumn::new(array, base)?)));
         }
         match array.data_type() {
-            Binary | LargeBinary | BinaryView | Null => Ok(Self::Bytes(cast(array, &Binary)?.as_binary().clone())),
+            BinaryView => Ok(Self::Views(array.as_binary_view().clone())),
+            Binary | LargeBinary | Null => Ok(Self::Bytes(cast(array, &Binary)?.as_binary().clone())),
             Utf8 | LargeUtf8 | Utf8View => Ok(Self::Text(cast(array, &Utf8)?.as_string().clone())),
             Dictionary(_, values) => Self::new(&cast(array, values)?, None),
             other => Err(format!(
@@ -59,13 +62,8 @@ impl GeometryColumn {
 
     pub fn read(&self, row: usize, shape: &mut Shape) -> Value {
         match self {
-            Self::Bytes(column) if column.is_valid(row) => match column.value(row) {
-                bytes @ [0 | 1, ..] => from_wkb(bytes, shape),
-                bytes => match str::from_utf8(bytes) {
-                    Ok(text) => from_text(text, shape),
-                    Err(_) => from_wkb(bytes, shape),
-                },
-            },
+            Self::Bytes(column) if column.is_valid(row) => from_bytes(column.value(row), shape),
+            Self::Views(column) if column.is_valid(row) => from_bytes(column.value(row), shape),
             Self::Text(column) if column.is_valid(row) => from_text(column.value(row), shape),
             Self::Native(column, native) if column.is_valid(row) => {
                 native.read(row, shape);
@@ -77,6 +75,13 @@ impl GeometryColumn {
             ),
             _ => Value::Null,
         }
+    }
+}
+
+fn from_bytes(bytes: &[u8], shape: &mut Shape) -> Value {
+    match (!matches!(bytes, [0 | 1, ..])).then(|| str::from_utf8(bytes)) {
+        Some(Ok(text)) => from_text(text, shape),
+        _ => from_wkb(bytes, shape),
     }
 }
 

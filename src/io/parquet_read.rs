@@ -104,10 +104,27 @@ fn check_same_geometry(first: &Schema, other: &Schema) -> Result<()> {
     Ok(())
 }
 
+/// Reads a binary `column` as views into its pages, which saves copying it.
+fn with_views(metadata: &ArrowReaderMetadata, column: &str) -> Option<ArrowReaderMetadata> {
+    let mut schema = arrow_schema::SchemaBuilder::from(metadata.schema().as_ref());
+    let (at, field) = metadata
+        .schema()
+        .column_with_name(column)
+        .filter(|(_, field)| matches!(field.data_type(), DataType::Binary | DataType::LargeBinary))?;
+    *schema.field_mut(at) = field.clone().with_data_type(DataType::BinaryView).into();
+    ArrowReaderMetadata::try_new(
+        metadata.metadata().clone(),
+        ArrowReaderOptions::new().with_schema(schema.finish().into()),
+    )
+    .ok()
+}
+
 impl ParquetFile {
     fn open(name: String, within: &str) -> Result<(Self, SchemaRef, Geo)> {
         let metadata = ArrowReaderMetadata::load(&Chunks::open(&name)?, ArrowReaderOptions::new()).map_err(damaged)?;
-        let (stored, geo) = (metadata.schema(), Geo::of(metadata.schema())?);
+        let geo = Geo::of(metadata.schema())?;
+        let metadata = with_views(&metadata, &geo.primary_column).unwrap_or(metadata);
+        let stored = metadata.schema();
         let mut fields = Vec::new();
         for (field, column) in stored.fields().iter().zip(metadata.parquet_schema().root_schema().get_fields()) {
             let typed = |crs: &Option<String>, edges| {

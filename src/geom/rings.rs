@@ -1,0 +1,163 @@
+//! How the rings of polygons lie against each other, from the edge index alone.
+
+use std::collections::HashMap;
+
+use super::index::Run;
+use super::segment::{self, Meeting};
+use super::{Indexed, Place, Rect, Shape, Xy};
+
+/// Rings of up to this many vertices are tested pair by pair, with no index.
+const SMALL_RING: usize = 16;
+
+pub fn is_small_simple_ring(ring: &[Xy]) -> bool {
+    let edges = ring.len() - 1;
+    if edges == 3 {
+        return segment::orient(ring[0], ring[1], ring[2]) != 0.0;
+    }
+    edges <= SMALL_RING
+        && (0..edges).all(|i| (i + 2..edges - usize::from(i == 0)).all(|j| meeting(ring, i, j) == Meeting::Apart))
+}
+
+pub fn touches_another(polygons: &Indexed, ring: usize) -> bool {
+    let mut touch = |i, j| meeting(&polygons.shape.xy, i, j) != Meeting::Apart;
+    polygons.any_path(polygons.path_bounds(ring), |other| {
+        other != ring && any_pair(polygons, polygons.root(ring), polygons.root(other), &mut touch)
+    })
+}
+
+/// The parts, ascending, with a ring that touches itself, crosses or runs along a ring, helps to cut the interior in
+/// two, or lies where it should not.
+pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
+    let shape = &*polygons.shape;
+    let mut doubted = vec![false; shape.parts().len()];
+    // Each ring that touches another of its own polygon, and where.
+    let mut touches: Vec<(usize, [u64; 2])> = Vec::new();
+    for path in shape.paths() {
+        let (part, ring, root, is_hole) =
+            (polygons.part_of(path), shape.path(path), polygons.root(path), polygons.is_hole(path));
+        doubted[part] = doubted[part]
+            || if ring.len() <= SMALL_RING {
+                !is_small_simple_ring(ring)
+            } else {
+                touches_itself(polygons, root, (root.first, root.last - 1))
+            };
+        let mut in_own_shell = false;
+        // The other parts that hold this ring: +1 for a shell around it, -1 for a hole.
+        let mut holders: Vec<(usize, i32)> = Vec::new();
+        let bounds = polygons.path_bounds(path);
+        polygons.any_path(bounds, |other| {
+            let other_part = polygons.part_of(other);
+            let mut clash = |i, j| match meeting(&shape.xy, i, j) {
+                Meeting::Apart => false,
+                Meeting::Touch(at) if !passes_through(at, around(shape, path, i, at), around(shape, other, j, at)) => {
+                    touches.extend(
+                        [path, other]
+                            .into_iter()
+                            .filter(|_| part == other_part)
+                            .map(|ring| (ring, at.map(|ordinate| (ordinate + 0.0).to_bits()))),
+                    );
+                    false
+                }
+                _ => true,
+            };
+            let mut is_doubtful = other > path
+                && !(doubted[part] && doubted[other_part])
+                && any_pair(polygons, root, polygons.root(other), &mut clash);
+            if other != path && (other_part == part) == is_hole && polygons.path_bounds(other).covers(bounds) {
+                let mut places = ring.iter().take(SMALL_RING).map(|&vertex| polygons.locate_in_ring(other, vertex));
+                match (places.find(|&place| place != Place::Boundary), is_hole, polygons.is_hole(other)) {
+                    (Some(Place::Outside), ..) => {}
+                    (None, ..) | (_, true, true) => is_doubtful = true,
+                    (_, true, false) => in_own_shell = true,
+                    (_, false, in_hole) => holders.push((other_part, if in_hole { -1 } else { 1 })),
+                }
+            }
+            if is_doubtful {
+                (doubted[part], doubted[other_part]) = (true, true);
+            }
+            false
+        });
+        doubted[part] |= is_hole && !in_own_shell;
+        for &(holder, _) in &holders {
+            if holders.iter().filter(|other| other.0 == holder).map(|other| other.1).sum::<i32>() != 0 {
+                (doubted[part], doubted[holder]) = (true, true);
+            }
+        }
+    }
+    rings_on_a_loop(polygons, touches).for_each(|ring| doubted[polygons.part_of(ring)] = true);
+    shape.parts().filter(|&part| doubted[part]).collect()
+}
+
+/// The rings that close a loop of touches within a polygon. Such a loop cuts its interior in two.
+fn rings_on_a_loop(polygons: &Indexed, mut touches: Vec<(usize, [u64; 2])>) -> impl Iterator<Item = usize> {
+    touches.sort_unstable();
+    touches.dedup();
+    // Rings that touch are one group, known by the ring at the end of this chain.
+    let (mut joined, mut first_at) = (HashMap::<usize, usize>::new(), HashMap::new());
+    touches.into_iter().filter_map(move |(ring, at)| {
+        let first = *first_at.entry((polygons.part_of(ring), at)).or_insert(ring);
+        let [ours, theirs] = [ring, first].map(|start| {
+            let group = std::iter::successors(Some(start), |ring| joined.get(ring).copied()).last().unwrap_or(start);
+            joined.entry(start).and_modify(|next| *next = group);
+            group
+        });
+        if ours != theirs {
+            joined.insert(ours.max(theirs), ours.min(theirs));
+        }
+        (first != ring && ours == theirs).then_some(ring)
+    })
+}
+
+/// The vertices before and after a point on the edge that starts at `vertex` of a ring.
+fn around(shape: &Shape, ring: usize, vertex: usize, at: Xy) -> [Xy; 2] {
+    let (xy, vertices) = (&shape.xy, shape.vertices_of(ring));
+    let before = if vertex == vertices.start { vertices.end - 2 } else { vertex - 1 };
+    let after = if vertex + 2 == vertices.end { vertices.start + 1 } else { vertex + 2 };
+    [xy[if at == xy[vertex] { before } else { vertex }], xy[if at == xy[vertex + 1] { after } else { vertex + 1 }]]
+}
+
+/// Whether a ring that touches another `at` a point comes from one side of it and leaves on the other.
+fn passes_through(at: Xy, [from, to]: [Xy; 2], theirs: [Xy; 2]) -> bool {
+    let (from, to) = if segment::orient(at, from, to) > 0.0 { (from, to) } else { (to, from) };
+    let [before, after] = theirs.map(|end| segment::orient(at, from, end) > 0.0 && segment::orient(at, end, to) > 0.0);
+    before != after
+}
+
+/// `ends` are the ring's first and last edge, which are neighbours too.
+fn touches_itself(polygons: &Indexed, run: Run, ends: (usize, usize)) -> bool {
+    let xy = &polygons.shape.xy;
+    let mut touch = |i, j| i + 1 != j && (i, j) != ends && meeting(xy, i, j) != Meeting::Apart;
+    if let Some((left, right)) = run.halves() {
+        return touches_itself(polygons, left, ends)
+            || touches_itself(polygons, right, ends)
+            || any_pair(polygons, left, right, &mut touch);
+    }
+    let leaf = &xy[run.first..=run.last];
+    let monotone =
+        |axis: usize| leaf.is_sorted_by(|a, b| a[axis] < b[axis]) || leaf.is_sorted_by(|a, b| a[axis] > b[axis]);
+    !monotone(0) && !monotone(1) && (run.first..run.last).any(|i| (i + 2..run.last).any(|j| touch(i, j)))
+}
+
+#[inline]
+fn meeting(xy: &[Xy], i: usize, j: usize) -> Meeting {
+    segment::meet(xy[i], xy[i + 1], xy[j], xy[j + 1])
+}
+
+/// Calls `found` with the first vertices of an edge of `a` and one of `b` that may meet, until it returns true.
+fn any_pair(polygons: &Indexed, a: Run, b: Run, found: &mut impl FnMut(usize, usize) -> bool) -> bool {
+    let near = polygons.run_bounds(b);
+    if !polygons.run_bounds(a).meets(near) {
+        return false;
+    }
+    match (a.halves(), b.halves()) {
+        (Some((left, right)), _) if a.last - a.first >= b.last - b.first => {
+            any_pair(polygons, left, b, found) || any_pair(polygons, right, b, found)
+        }
+        (_, Some((left, right))) => any_pair(polygons, a, left, found) || any_pair(polygons, a, right, found),
+        _ => {
+            let xy = &polygons.shape.xy;
+            (a.first..a.last)
+                .any(|i| Rect::spanning(xy[i], xy[i + 1]).meets(near) && (b.first..b.last).any(|j| found(i, j)))
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The same data in any format gives the same result, and attributes come through exactly.
+
+use crate::support::{Lab, assert_near, assert_says, square};
+
+/// A line in longitude and latitude with a name, and a command that cuts any file in two at 11° E.
+pub fn lab() -> Lab {
+    let lab = Lab::new();
+    lab.layer_in(
+        "roads.gpkg",
+        Some(4326),
+        &["LINESTRING (10.25 50.5, 11.75 50.5)", "LINESTRING (10.125 50.25, 10.5 50.75)"],
+        &["Straße é", "=1+1"],
+    );
+    lab
+}
+
+pub const CUT: &str = "--cell-size 1 --extent 10,50,12,51";
+
+#[track_caller]
+pub fn assert_is_the_cut(lab: &Lab, arguments: &str, column: &str) {
+    let result = lab.result(&format!("grid {arguments} {CUT}"));
+    assert_eq!(result.rows(&[column, "index_i"]), ["Straße é 0", "Straße é 1", "=1+1 0"], "{arguments}");
+    assert_eq!(result.lengths(), [0.75, 0.75, 0.625], "{arguments}");
+}
+
+#[test]
+fn every_format_reads_the_same() {
+    let lab = lab();
+    lab.shell(
+        "for extension in shp fgb geojson geojsonl gml; do ogr2ogr roads.$extension roads.gpkg -nlt LINESTRING -lco SPATIAL_INDEX=NO 2>/dev/null; done
+         ogr2ogr -f OpenFileGDB roads.gdb roads.gpkg -nlt MULTILINESTRING -lco XYSCALE=1048576
+         ogr2ogr -f KML roads.kml roads.gpkg -dsco NameField=code
+         ogr2ogr roads.csv roads.gpkg -lco GEOMETRY=AS_WKT -lco SEPARATOR=SEMICOLON -lco WRITE_BOM=YES
+         ogr2ogr roads.shp.zip roads.gpkg -lco ENCODING=UTF-8
+         cp roads.shp.zip plain.zip
+         ogr2ogr latin.shp roads.gpkg -lco ENCODING=ISO-8859-1; rm latin.prj
+         for part in shp shx dbf prj; do cp roads.$part UPPER.$(echo $part | tr a-z A-Z); done
+         gzip -k roads.geojson",
+    );
+    for name in ["shp", "fgb", "geojson", "geojsonl", "gml", "gdb", "csv", "shp.zip", "geojson.gz"] {
+        assert_is_the_cut(&lab, &format!("roads.{name}"), "code");
+    }
+    ["plain.zip", "latin.shp", "UPPER.SHP"].into_iter().for_each(|name| assert_is_the_cut(&lab, name, "code"));
+    assert_is_the_cut(&lab, "roads.kml", "Name");
+}
+
+#[test]
+fn every_format_written_reads_back_the_same() {
+    let lab = lab();
+    for name in [
+        "gpkg",
+        "shp",
+        "fgb",
+        "geojson",
+        "geojsonl",
+        "gml",
+        "csv",
+        "sqlite",
+        "parquet",
+        "arrow",
+        "arrows",
+        "x -f GeoJSON",
+    ] {
+        lab.run(&format!("grid roads.gpkg --cell-size 90 -o copy.{name}"));
+        let file = format!("copy.{}", name.split(' ').next().unwrap());
+        assert_is_the_cut(&lab, &format!("{file} --fields code"), "code");
+    }
+    for name in ["native.parquet", "native.arrow"] {
+        lab.run(&format!("grid roads.gpkg {name} --cell-size 90 --geometry-encoding geoarrow"));
+        assert_is_the_cut(&lab, &format!("{name} --fields code"), "code");
+    }
+    lab.shell("ogrcut grid roads.gpkg - --cell-size 90 --fields code | ogrcut split - roads.gpkg - --fields code > piped.arrows");
+    assert_is_the_cut(&lab, "piped.arrows", "code");
+    lab.layer("mixed.gpkg", &["POINT (0 0)", "LINESTRING (0 0, 1 1)"]);
+    lab.refuses(
+        1,
+        "grid mixed.gpkg o.parquet --cell-size 9 --geometry-encoding geoarrow",
+        &["mixed", "Point, LineString"],
+    );
+    lab.refuses(1, "grid mixed.gpkg o.shp --cell-size 9", &["cannot write o.shp"]);
+}
+
+#[test]
+fn points_come_from_longitude_and_latitude_columns() {
+    let lab = lab();
+    lab.write("places.csv", "Name;LON;Lat\r\na;10,5;50,5\r\n;;\r\nb; 11.5 ;50.5\r\nc;east;50\r\n");
+    let result = lab.result(&format!("grid places.csv {CUT}"));
+    assert_eq!(
+        (result.rows(&["Name", "index_i"]), result.wkt()),
+        (vec!["a 0".into(), "b 1".into()], vec!["POINT (10.5 50.5)".into(), "POINT (11.5 50.5)".into()])
+    );
+    assert_eq!(lab.issues().rows(&["kind", "unit_a"]), ["invalid-geometry 4"]);
+}
+
+#[test]
+fn filters_work_on_every_kind_of_source() {
+    let lab = lab();
+    lab.run("grid roads.gpkg roads.parquet --cell-size 90 --fields id,code");
+    for name in ["roads.gpkg", "roads.parquet"] {
+        let codes = |flags: &str| {
+            lab.result(&format!("grid {name} --cell-size 90 --fields code {flags}")).text("code").join(" ")
+        };
+        assert_eq!(codes("--where \"id > 1 AND code LIKE '=%'\""), "=1+1");
+        // The second line's box meets this one, and the line does not.
+        assert_eq!(codes("--bbox 10.4 50.2 10.6 50.55"), "Straße é");
+        lab.refuses(1, &format!("grid {name} o.gpkg --cell-size 90 --where 'size > 1'"), &["size", "id, code"]);
+    }
+}
+
+const ODD_ATTRIBUTES: &str = r#"{"type": "FeatureCollection", "features": [
+{"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[0.5, 0.5], [1.5, 0.5]]}, "properties": {"fid": 7, "geom": "", "parent": 0,
+ "big": 9007199254740993, "flag": true, "real": 0.1, "day": "2024-02-29", "clock": "23:59:58.125", "moment": "2024-02-29T12:00:00.123+05:30", "größe \"x\"": "it's", "list": [1, 2]}},
+{"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[0.5, 0.5], [0.6, 0.5]]}, "properties": {"fid": 7, "geom": null, "parent": null,
+ "big": null, "flag": false, "real": null, "day": null, "clock": null, "moment": null, "größe \"x\"": null, "list": []}}]}"#;
+
+#[test]
+fn attributes_come_through_exactly() {
+    let lab = Lab::new();
+    lab.write("odd.geojson", ODD_ATTRIBUTES);
+    let columns = ["fid", "geom", "parent", "big", "flag", "real", "day", "moment", "größe \"x\""];
+    let first = "7  0 9007199254740993 true 0.1 2024-02-29 2024-02-29T12:00:00.123+05:30 it's";
+    let wanted = [first, first, "7 null null null false null null null null"];
+    assert_says(&lab.run("grid odd.geojson cut.parquet --cell-size 1"), &["the added one is named parent_1"]);
+    assert_eq!(lab.read("cut.parquet").rows(&columns), wanted);
+    assert_eq!(lab.read("cut.parquet").rows(&["clock", "list"])[1..], ["23:59:58.125 [1, 2]", "null []"]);
+    for name in ["cut.gpkg", "cut.geojson", "cut.arrow"] {
+        lab.run(&format!("grid cut.parquet {name} --cell-size 1"));
+        assert_eq!(lab.result(&format!("grid {name} --cell-size 1")).rows(&columns), wanted, "{name}");
+    }
+}
+
+#[test]
+fn what_a_format_cannot_hold_gets_one_warning() {
+    let lab = Lab::new();
+    lab.write("odd.geojson", ODD_ATTRIBUTES.replace("\"real\"", "\"a_very_long_name\""));
+    let said = lab.run("grid odd.geojson cut.shp --cell-size 1");
+    assert_eq!([said.matches("a_very_long_name").count(), said.matches("list").count().min(1)], [1, 1], "{said}");
+}
+
+#[test]
+fn the_output_can_be_reprojected() {
+    let lab = lab();
+    let result = lab.result(&format!("grid roads.gpkg {CUT} --output-crs EPSG:3857 --measure"));
+    assert_near(result.lengths()[0], 0.75 * 111_319.490_793_273_57, 1e-12);
+    assert_near(result.numbers("length_m")[0], 53_211.9, 1e-5);
+    lab.layer_in("bare.gpkg", None, &[square(0.0, 0.0, 1.0, 1.0)], &[]);
+    assert!(lab.result("grid bare.gpkg --cell-size 1").geo["columns"]["geometry"].get("crs").unwrap().is_null());
+    lab.refuses(2, "grid bare.gpkg o.gpkg --cell-size 1 --output-crs EPSG:3857", &["--input-crs"]);
+}
+
+#[test]
+fn one_geojson_feature_may_be_over_200_megabytes() {
+    let lab = Lab::new();
+    let feature = format!(
+        r#"{{"type": "Feature", "properties": {{"id": 1, "text": "{}"}}, "geometry": {{"type": "LineString", "coordinates": [[0, 0.5], [2, 0.5]]}}}}"#,
+        "x".repeat(210 << 20)
+    );
+    lab.write("large.geojson", format!(r#"{{"type": "FeatureCollection", "features": [{feature}]}}"#));
+    assert_eq!(lab.result("grid large.geojson --cell-size 1 --fields id").lengths(), [1.0, 1.0]);
+}

@@ -1,0 +1,77 @@
+//! The public API.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, StringArray};
+use ogrcut::{ClipOptions, Destination, Grid, GridOptions, Pieces, Settings, Source, SplitOptions};
+
+use crate::support::{Lab, OGRCUT, assert_says, square};
+
+/// The same ten rows for ever, with a count of the batches taken.
+fn endless() -> (impl RecordBatchReader + Send + 'static, Arc<AtomicUsize>) {
+    let lines = StringArray::from_iter((0..10).map(|row| (row > 0).then_some("LINESTRING (0.5 0.5, 1.5 0.5)")));
+    let (batch, taken) = (
+        RecordBatch::try_from_iter([("geometry", Arc::new(lines) as ArrayRef)]).unwrap(),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let (schema, count) = (batch.schema(), taken.clone());
+    let next = move || {
+        count.fetch_add(1, Ordering::SeqCst);
+        Ok(batch.clone())
+    };
+    (RecordBatchIterator::new(std::iter::repeat_with(next), schema), taken)
+}
+
+fn assert_is_lazy(mut pieces: Pieces, taken: &AtomicUsize) {
+    let settle = || std::thread::sleep(std::time::Duration::from_millis(300));
+    settle();
+    assert_eq!(taken.load(Ordering::SeqCst), 0);
+    let batches: Vec<_> = pieces.by_ref().take(3).map(Result::unwrap).collect();
+    assert_eq!(batches[2].num_rows(), 18);
+    assert_eq!(arrow_cast::display::array_value_to_string(&batches[2]["parent"], 0).unwrap(), "21");
+    settle();
+    assert!((3..30).contains(&taken.load(Ordering::SeqCst)), "{taken:?}");
+    assert_eq!(
+        (pieces.summary().rows_out, pieces.issues().unwrap().iter().map(RecordBatch::num_rows).sum::<usize>()),
+        (54, 3)
+    );
+}
+
+fn two_threads() -> Settings {
+    let mut settings = Settings::default();
+    settings.threads = Some(2);
+    settings
+}
+
+#[test]
+fn streams_pull_only_a_bounded_number_of_batches() {
+    let (reader, taken) = endless();
+    let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: Some([0.0, 0.0, 2.0, 1.0]) });
+    assert_is_lazy(ogrcut::grid_stream(reader, &options, &two_threads()).unwrap(), &taken);
+
+    let (lab, (reader, taken)) = (Lab::new(), endless());
+    lab.layer("blade.gpkg", &["LINESTRING (1 0, 1 1)"]);
+    let options = SplitOptions::new(Source::new(lab.path("blade.gpkg").to_string_lossy()));
+    assert_is_lazy(ogrcut::split_stream(reader, &options, &two_threads()).unwrap(), &taken);
+}
+
+#[test]
+fn a_program_names_the_worker_for_clip() {
+    let lab = Lab::new();
+    lab.layer("input.gpkg", &[square(0.0, 0.0, 2.0, 2.0)]);
+    lab.layer("overlay.gpkg", &[square(1.0, 1.0, 3.0, 3.0)]);
+    let [input, overlay, output] =
+        ["input.gpkg", "overlay.gpkg", "out.gpkg"].map(|name| lab.path(name).to_string_lossy().into_owned());
+    let clip = |worker: &str| {
+        ogrcut::clip(
+            &[Source::new(&input)],
+            &Destination::new(&output),
+            &ClipOptions::new(Source::new(&overlay), worker),
+            &two_threads(),
+        )
+    };
+    assert_says(&clip("true").unwrap_err().to_string(), &["overlay FID 1", "left no result"]);
+    assert_says(&clip("no-such-program").unwrap_err().to_string(), &["cannot start no-such-program"]);
+    assert_eq!((clip(OGRCUT).unwrap().cut, lab.read("out.gpkg").areas()), (1, vec![1.0]));
+}

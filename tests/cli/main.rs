@@ -1,0 +1,19 @@
+//! Tests through the real binary and real GDAL, with plain GEOS as the judge.
+
+mod cases;
+mod clip;
+mod clip_properties;
+mod clip_steps;
+mod docs;
+mod faults;
+mod formats;
+mod grid;
+mod grid_properties;
+mod library;
+mod limits;
+mod outputs;
+mod process;
+mod servers;
+mod split;
+mod support;
+mod usage;

@@ -1,0 +1,118 @@
+//! PostGIS and HTTP, each against a real server on loopback.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use crate::formats::{CUT, assert_is_the_cut, lab};
+use crate::support::{Lab, assert_says};
+
+/// Serves the files of `lab` for as long as the tests run.
+fn serve(lab: &Lab, with_ranges: bool) -> String {
+    let (listener, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), lab.path(""));
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().map_while(Result::ok) {
+            let head: Vec<String> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let Some((method, rest)) = head.first().and_then(|line| line.split_once(" /")) else { continue };
+            let range = head
+                .iter()
+                .find_map(|line| line.strip_prefix("Range: bytes=")?.split_once('-'))
+                .filter(|_| with_ranges);
+            let (status, body) = match (std::fs::read(folder.join(rest.split([' ', '?']).next().unwrap())), range) {
+                (Err(_), _) => ("404 Not Found".into(), Vec::new()),
+                (Ok(file), None) => ("200 OK".into(), file),
+                (Ok(file), Some((from, to))) => {
+                    let (from, to): (usize, usize) =
+                        (from.parse().unwrap(), to.parse().unwrap_or(usize::MAX).min(file.len() - 1));
+                    (
+                        format!("206 Partial Content\r\nContent-Range: bytes {from}-{to}/{}", file.len()),
+                        file[from..=to].to_vec(),
+                    )
+                }
+            };
+            let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+            // The client may hang up once it has what it needs.
+            let _ = stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
+        }
+    });
+    address
+}
+
+#[test]
+fn urls_are_read_in_place() {
+    let lab = lab();
+    lab.shell("ogrcut grid roads.gpkg roads.parquet --cell-size 90 --fields code; ogr2ogr roads.geojson roads.gpkg; ogr2ogr roads.shp.zip roads.gpkg -lco ENCODING=UTF-8");
+    let (ranged, plain) = (serve(&lab, true), serve(&lab, false));
+    for name in ["gpkg", "parquet", "geojson", "shp.zip", "parquet?token=1"] {
+        assert_is_the_cut(&lab, &format!("'{ranged}/roads.{name}' --config no_proxy=127.0.0.1"), "code");
+    }
+    assert_is_the_cut(&lab, &format!("{plain}/roads.geojson"), "code");
+    lab.refuses(1, &format!("grid {ranged}/missing.gpkg o.gpkg {CUT}"), &["cannot read", "missing.gpkg"]);
+}
+
+struct Postgres<'a> {
+    lab: &'a Lab,
+    /// Runs a server program, as another user if we are root.
+    prefix: String,
+    connection: String,
+}
+
+impl<'a> Postgres<'a> {
+    fn start(lab: &'a Lab) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let programs = lab.shell(
+            "dirname \"$(ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null | tail -1 | grep . || command -v initdb)\"",
+        );
+        let user = if lab.shell("id -u").trim() == "0" { "runuser -u nobody -- " } else { "" };
+        let prefix = format!("{user}{}", programs.trim());
+        lab.shell(&format!(
+            "chmod 755 .; mkdir -m 777 pg; {prefix}/initdb -A trust -U tester -E UTF8 --no-sync pg/data
+             {prefix}/pg_ctl -w -D pg/data -l pg/log -o \"-p {port} -h 127.0.0.1 -k '' -F\" start"
+        ));
+        let server = Self {
+            lab,
+            prefix,
+            connection: format!("'PG:host=127.0.0.1 port={port} user=tester dbname=postgres password=secret'"),
+        };
+        lab.shell(&format!("ogrinfo -q {} -sql 'CREATE EXTENSION postgis'", server.connection));
+        server
+    }
+}
+
+impl Drop for Postgres<'_> {
+    fn drop(&mut self) {
+        let _ = self.lab.command(&format!("{}/pg_ctl -D pg/data -m immediate stop", self.prefix)).output();
+    }
+}
+
+#[test]
+fn postgis_is_read_and_written() {
+    let lab = lab();
+    let server = Postgres::start(&lab);
+    let database = &server.connection;
+    lab.shell(&format!("ogr2ogr {database} roads.gpkg"));
+    assert_is_the_cut(&lab, database, "code");
+
+    lab.layer_in(
+        "dirty.gpkg",
+        Some(4326),
+        &["LINESTRING (10.25 50.5, 11.75 50.5)", "", "LINESTRING (10.125 50.25, 10.5 50.75)"],
+        &["Straße é", "", "=1+1"],
+    );
+    let write = format!("grid dirty.gpkg {database} --output-layer cut --cell-size 90");
+    let said = lab.run(&write);
+    assert!(said.contains("layer cut_issues") && !said.contains("secret"), "{said}");
+    assert_is_the_cut(&lab, &format!("{database} -l cut --fields code"), "code");
+    assert_says(&lab.exits(1, &format!("ogrcut {write}")), &["table cut exists"]);
+    assert_says(
+        &lab.exits(1, &format!("ogrcut grid {database} -l cut {database} --output-layer cut {CUT} --overwrite")),
+        &["is an input"],
+    );
+
+    // The new table is refused only after the old one is dropped, which must be undone.
+    lab.exits(1, &format!("ogrcut {write} --overwrite --lco COLUMN_TYPES=code=integer"));
+    assert_is_the_cut(&lab, &format!("{database} -l cut --fields code"), "code");
+    lab.run(&format!("{write} --overwrite --where 'id = 1'"));
+    assert!(!lab.shell(&format!("ogrinfo -q {database}")).contains("cut_issues"));
+}

@@ -1,0 +1,104 @@
+//! Seeded shapes, and GEOS helpers to judge results by.
+
+use std::f64::consts::TAU;
+
+use fastrand::Rng;
+use geos::{Geom, Geometry, GeometryTypes};
+
+use super::{square, wkt};
+
+pub fn between(rng: &mut Rng, low: f64, high: f64) -> f64 {
+    low + rng.f64() * (high - low)
+}
+
+pub fn spell(points: impl IntoIterator<Item = [f64; 2]>) -> String {
+    points.into_iter().map(|[x, y]| format!("{x} {y}")).collect::<Vec<_>>().join(", ")
+}
+
+pub fn polygon(mut ring: Vec<[f64; 2]>) -> Geometry {
+    ring.push(ring[0]);
+    wkt(&format!("POLYGON (({}))", spell(ring)))
+}
+
+/// A ragged polygon around `centre`.
+pub fn star(rng: &mut Rng, [x, y]: [f64; 2], radius: f64, raggedness: f64, vertices: usize) -> Geometry {
+    let vertex = |step| {
+        let (angle, reach) = (TAU * step as f64 / vertices as f64, radius * (1.0 - raggedness * rng.f64()));
+        [x + reach * angle.cos(), y + reach * angle.sin()]
+    };
+    polygon((0..vertices).map(vertex).collect())
+}
+
+/// A star with holes, somewhere between 0 and `span`.
+pub fn holed_star(rng: &mut Rng, span: f64, radius: f64) -> Geometry {
+    let (centre, vertices) = ([between(rng, 0.0, span), between(rng, 0.0, span)], rng.usize(4..40));
+    (0..rng.usize(0..3)).fold(star(rng, centre, radius, 0.6, vertices), |shape, _| {
+        let near = centre.map(|ordinate| ordinate + between(rng, -0.3, 0.3) * radius);
+        shape.difference(&star(rng, near, radius * 0.15, 0.5, 6)).unwrap()
+    })
+}
+
+/// A point of the lattice of halves, from 0 to `span`.
+pub fn on_halves(rng: &mut Rng, span: u32) -> [f64; 2] {
+    [0, 1].map(|_| f64::from(rng.u32(0..=2 * span)) / 2.0)
+}
+
+/// Boxes and right triangles on the lattice of halves, added and taken away: full of shared edges and touching corners.
+pub fn blocky(rng: &mut Rng, span: u32) -> Geometry {
+    let tile = |rng: &mut Rng| {
+        let ([x, y], side) = (on_halves(rng, span), f64::from(rng.u32(1..7)) / 2.0);
+        match rng.u8(0..4) {
+            0 => polygon(vec![[x, y], [x + side, y], [x, y + side]]),
+            1 => polygon(vec![[x - side / 2.0, y], [x, y - side / 2.0], [x + side / 2.0, y], [x, y + side / 2.0]]),
+            _ => wkt(&square(x, y, x + side, y + f64::from(rng.u32(1..9)) / 2.0)),
+        }
+    };
+    let added = (0..rng.usize(0..9)).fold(tile(rng), |shape, _| shape.union(&tile(rng)).unwrap());
+    (0..rng.usize(0..4)).fold(added, |shape, _| {
+        Some(shape.difference(&tile(rng)).unwrap()).filter(|rest| !rest.is_empty().unwrap()).unwrap_or(shape)
+    })
+}
+
+/// Thin teeth on a slanted back.
+pub fn comb(rng: &mut Rng, span: f64) -> Geometry {
+    let (mut ring, mut x) = (vec![[span, between(rng, -1.0, 0.0)], [0.0, between(rng, -1.0, 0.0)]], 0.0);
+    while x < span - 0.5 {
+        let (width, height) = (between(rng, 0.01, 0.2), between(rng, 1.0, span));
+        ring.extend([[x, height], [x + width, height], [x + width, 0.3], [x + 2.0 * width, 0.3]]);
+        x += 2.0 * width;
+    }
+    polygon(ring)
+}
+
+/// A line that may cross and retrace itself.
+pub fn wander(rng: &mut Rng, mut point: impl FnMut(&mut Rng) -> [f64; 2]) -> Geometry {
+    let mut points: Vec<_> = (0..rng.usize(2..8)).map(|_| point(rng)).collect();
+    points.push([points[0][0] + 1.0, points[0][1]]);
+    wkt(&format!("LINESTRING ({})", spell(points)))
+}
+
+/// The polygons of any geometry, as a MultiPolygon in GEOS's normal form.
+pub fn polygons_of(shape: &Geometry) -> Geometry {
+    let members =
+        (0..shape.get_num_geometries().unwrap()).map(|at| Geom::clone(&shape.get_geometry_n(at).unwrap()).unwrap());
+    let is_polygon =
+        |member: &Geometry| member.geometry_type().unwrap() == GeometryTypes::Polygon && !member.is_empty().unwrap();
+    let mut polygons = Geometry::create_multipolygon(members.filter(is_polygon).collect()).unwrap();
+    polygons.normalize().unwrap();
+    polygons
+}
+
+pub fn union(shapes: &[Geometry]) -> Geometry {
+    Geometry::create_geometry_collection(shapes.iter().map(|shape| Geom::clone(shape).unwrap()).collect())
+        .unwrap()
+        .unary_union()
+        .unwrap()
+}
+
+pub fn total_area(shapes: &[Geometry]) -> f64 {
+    shapes.iter().map(|shape| shape.area().unwrap()).sum()
+}
+
+pub fn total_length(shapes: &[Geometry]) -> f64 {
+    shapes.iter().map(|shape| shape.length().unwrap()).sum()
+}
