@@ -16,7 +16,7 @@ pub fn faces(polygon: &Shape, blades: &[&Indexed]) -> Result<Option<Shape>, Faul
     }
     let rings = polygon.paths().map(|ring| polygon.path(ring));
     let all = engine::polygonize(rings.chain(chains.paths().map(|chain| chains.path(chain))))?;
-    let inside = all.parts().filter(|&face| index.locate(measure::part_interior_point(&all, face)) != Place::Outside);
+    let inside = all.parts().filter(|&face| index.locate(measure::deep_point(&all, face)) != Place::Outside);
     let mut faces = all.select(inside);
     let (whole, sum) = (measure::area(polygon), measure::area(&faces));
     let perimeter: f64 = polygon.parts().map(|part| measure::part_length(polygon, part)).sum();

@@ -50,12 +50,12 @@ pub fn size(shape: &Shape, kind: Kind) -> f64 {
     shape.parts_of(kind).map(of).sum()
 }
 
-/// The middle of a polygon's widest span, on a level near half height that passes through no vertex,
-/// and the width of that span.
-fn widest_span(shape: &Shape, part: usize) -> (f64, Xy) {
+/// The width and the middle of a polygon's widest span, on a level that passes through no vertex: just above
+/// `level`, or else near half height.
+fn widest_span(shape: &Shape, part: usize, level: Option<f64>) -> (f64, Xy) {
     let rings = || shape.paths_of(part).map(|path| shape.path(path));
     let bounds = shape.part_bounds(part);
-    let (middle, mut below, mut above) = (bounds.centre()[1], bounds.min[1], bounds.max[1]);
+    let (middle, mut below, mut above) = (level.unwrap_or(bounds.centre()[1]), bounds.min[1], bounds.max[1]);
     for &[_, y] in rings().flatten() {
         if y <= middle { below = below.max(y) } else { above = above.min(y) }
     }
@@ -72,12 +72,25 @@ fn widest_span(shape: &Shape, part: usize) -> (f64, Xy) {
 }
 
 pub fn part_interior_point(shape: &Shape, part: usize) -> Xy {
-    widest_span(shape, part).1
+    widest_span(shape, part, None).1
+}
+
+/// A point well inside a polygon, even if at half height it is only a hairline that rounding has left.
+pub fn deep_point(shape: &Shape, part: usize) -> Xy {
+    const TRIES: usize = 64;
+    let (shell, bounds, mut best) = (shape.outline(part), shape.part_bounds(part), widest_span(shape, part, None));
+    for vertex in shell.iter().step_by(shell.len().div_ceil(TRIES)) {
+        if best.0 > 1e6 * bounds.rounding() {
+            break;
+        }
+        best = std::cmp::max_by(best, widest_span(shape, part, Some(vertex[1])), |a, b| a.0.total_cmp(&b.0));
+    }
+    best.1
 }
 
 /// A point inside the shape's polygons, chosen as GEOS chooses it.
 pub fn interior_point(shape: &Shape) -> Option<Xy> {
-    let spans = shape.parts_of(Kind::Polygon).map(|part| widest_span(shape, part));
+    let spans = shape.parts_of(Kind::Polygon).map(|part| widest_span(shape, part, None));
     spans.reduce(|best, span| if span.0 > best.0 { span } else { best }).map(|span| span.1)
 }
 

@@ -4,6 +4,7 @@
 //! touches gives nothing. Z and M come from the feature alone.
 
 use super::heights::Heights;
+use super::segment::Meeting;
 use super::{BoxTree, Fault, Form, Indexed, Kind, Place, Rect, Shape, engine, faces, measure, path, valid, window};
 
 /// A window with more than this many edges for each one near the feature is not worth building.
@@ -66,8 +67,10 @@ fn clip_area(polygons: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shap
     let mut islands = Shape::default();
     let mask = if let [overlay] = overlays {
         let mut paths = overlay.paths_near(&near);
-        if is_wasteful(overlay, &near, &paths) {
-            return clip_by_faces(polygons, overlay, keep);
+        if is_wasteful(overlay, &near, &paths)
+            && let Some(pieces) = clip_by_faces(polygons, overlay, keep)
+        {
+            return Ok(pieces);
         }
         paths = set_aside_islands(polygons, overlay, &paths, (keep == Keep::Inside).then_some(&mut islands));
         window::window(overlay, &near, &paths)?
@@ -138,13 +141,20 @@ fn is_wasteful(overlay: &Indexed, near: &Rect, paths: &[usize]) -> bool {
 }
 
 /// The same clip from the near edges alone: carve the faces, and keep those on the right side.
-fn clip_by_faces(polygons: &Shape, overlay: &Indexed, keep: Keep) -> Result<Shape, Fault> {
-    let mut faces = faces::faces(polygons, &[overlay])?.unwrap_or_else(|| polygons.clone());
+/// `None` if the boundaries touch, or nearly so; a face between them is then too thin to have a side.
+fn clip_by_faces(polygons: &Shape, overlay: &Indexed, keep: Keep) -> Option<Shape> {
+    if polygons.paths().any(|ring| overlay.any_meeting(polygons.path(ring), |_, _, meeting| meeting != Meeting::Cross))
+    {
+        return None;
+    }
+    let mut faces = faces::faces(polygons, &[overlay]).ok()?.unwrap_or_else(|| polygons.clone());
     faces.flatten();
-    let stays = |&face: &usize| {
-        (overlay.locate(measure::part_interior_point(&faces, face)) == Place::Inside) == (keep == Keep::Inside)
-    };
-    Ok(faces.select(faces.parts().filter(stays)))
+    let hairline = 1e4 * polygons.bounds().rounding();
+    let is_clear = |face| measure::part_area(&faces, face) > hairline * measure::part_length(&faces, face);
+    let stays =
+        |&face: &usize| (overlay.locate(measure::deep_point(&faces, face)) == Place::Inside) == (keep == Keep::Inside);
+    Some(faces.select(faces.parts().filter(stays)))
+        .filter(|kept| faces.parts().all(is_clear) && valid::is_plainly_valid(kept))
 }
 
 /// The union of polygons, with GEOS called only for groups whose boxes meet.

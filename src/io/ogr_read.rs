@@ -179,11 +179,13 @@ impl OgrTable {
         if let Some(condition) = &self.source.filter {
             let explain = |cause| {
                 format!(
-                    "the condition {condition:?} fails: {cause} Its columns are {}",
+                    "the condition {condition:?} fails: {cause}. Its columns are {}",
                     listed(schema::names(&self.schema()))
                 )
             };
-            watch.confirm(layer.set_filter(condition)).map_err(explain)?;
+            // A database looks at the condition only when asked for a feature.
+            let tried = layer.set_filter(condition).map(|()| drop(layer.next_feature()));
+            watch.confirm(tried.and_then(|()| layer.seek(0))).map_err(explain)?;
         }
         let has_own_geometry = self.source.geometry_column.is_none()
             && self.columns.iter().any(|column| matches!(column.1, Origin::Geometry(_)));

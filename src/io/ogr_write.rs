@@ -210,7 +210,7 @@ impl OgrWriter {
                 }
                 layer.append(&feature)
             };
-            (0..geometry.len()).try_for_each(|row| watch.confirm(write(row))).writing(label)?;
+            (0..geometry.len()).try_for_each(|row| watch.confirm_write(|| write(row))).writing(label)?;
         }
         self.pass_on_warnings();
         Ok(())
@@ -225,10 +225,12 @@ impl OgrWriter {
 
     pub fn close(mut self) -> Result<()> {
         let Some(dataset) = self.dataset.take() else { return Ok(()) };
-        let committed = if self.in_transaction { layer::end_transaction(&dataset, true) } else { Ok(()) };
-        let closed = dataset.close().map_err(|error| error.to_string());
+        let committed = self
+            .watch
+            .confirm_write(|| if self.in_transaction { layer::end_transaction(&dataset, true) } else { Ok(()) });
+        let closed = self.watch.confirm_write(|| dataset.close().map_err(|error| error.to_string()));
         self.pass_on_warnings();
-        self.watch.confirm(committed.and(closed)).writing(&self.label)
+        committed.and(closed).writing(&self.label)
     }
 }
 

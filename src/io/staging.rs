@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::crs::Crs;
 use super::names;
 use crate::cleanup::TemporaryFolder;
 use crate::error::{Context, Error, Result};
@@ -103,12 +104,14 @@ impl Staged {
         let mut moves: Vec<_> =
             entries.iter().map(|entry| (entry.path(), self.slot.folder().join(entry.file_name()))).collect();
         moves.sort_by_key(|(from, _)| *from == self.path);
-        // A companion that is already there, such as a shared .prj, needs no leave to be replaced.
+        // A CSV file and a Shapefile of one name share a .prj, which stays if it is right for both.
+        let crs = |file: &Path| Crs::embedded(&fs::read_to_string(file).ok()?).ok();
+        let is_there =
+            |from: &Path, to: &Path| to.exists() && crs(from).zip(crs(to)).is_some_and(|(new, old)| new.same_as(&old));
         moves.retain(|(from, to)| {
-            *from == self.path
-                || names::extension(&from.to_string_lossy()) != "prj"
-                || fs::read(from).ok() != fs::read(to).ok()
+            *from == self.path || names::extension(&from.to_string_lossy()) != "prj" || !is_there(from, to)
         });
+        moves.iter().try_for_each(|(from, _)| check_room(from)).writing(&self.slot.name)?;
         Ok(moves)
     }
 
@@ -150,4 +153,14 @@ impl Staged {
         }
         Ok(())
     }
+}
+
+/// Some drivers ignore a failed last write. A file that was cut short so has no room for one more byte.
+fn check_room(path: &Path) -> std::io::Result<()> {
+    if path.is_dir() {
+        return fs::read_dir(path)?.try_for_each(|entry| check_room(&entry?.path()));
+    }
+    let mut file = fs::File::options().append(true).open(path)?;
+    let length = file.metadata()?.len();
+    std::io::Write::write_all(&mut file, &[0]).and_then(|()| file.set_len(length))
 }

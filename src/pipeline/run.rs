@@ -34,7 +34,7 @@ impl Run {
             )));
         }
         let memory = settings.memory.map_or((512 * MIB).max(128 * MIB * threads), |bytes| bytes as usize);
-        if memory < MIB {
+        if memory < 1_000_000 {
             return Err(Error::Usage(format!(
                 "--memory is {memory} bytes, and the least is 1M; give a unit, as in 512M"
             )));

@@ -64,7 +64,7 @@ fn codes_decide_for_each_feature_in_many() {
     lab.refuses(
         1,
         "clip wards.gpkg districts.gpkg o.gpkg --match-column iso",
-        &["wards.gpkg", "no column \"iso\"", "id, code"],
+        &["districts.gpkg", "no column \"iso\"", "id, code"],
     );
 }
 

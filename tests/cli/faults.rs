@@ -63,6 +63,10 @@ fn a_file_size_limit_fails_the_run_wherever_it_strikes() {
         (100, "grid lines.gpkg old.gpkg --cell-size 0.1", "work file"),
         (450, "grid lines.gpkg old.gpkg --cell-size 9000", "cannot write old.gpkg"),
         (450, "grid lines.gpkg old.geojson --cell-size 9000", "cannot write old.geojson"),
+        (450, "grid lines.gpkg new.geojsonl --cell-size 9000", "cannot write new.geojsonl"),
+        (450, "grid lines.gpkg new.gml --cell-size 9000", "cannot write new.gml"),
+        (450, "grid lines.gpkg new.kml --cell-size 9000", "cannot write new.kml"),
+        (450, "grid lines.gpkg new.shp --cell-size 9000", "cannot write new.shp"),
     ] {
         assert_says(&lab.exits(1, &format!("ulimit -f {kilobytes}; ogrcut {command} --overwrite")), &[place]);
         assert_eq!(lab.listing(), before);

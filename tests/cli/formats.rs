@@ -69,7 +69,8 @@ fn every_format_written_reads_back_the_same() {
         lab.run(&format!("grid roads.gpkg {name} --cell-size 90 --geometry-encoding geoarrow"));
         assert_is_the_cut(&lab, &format!("{name} --fields code"), "code");
     }
-    lab.shell("ogrcut grid roads.gpkg - --cell-size 90 --fields code | ogrcut split - roads.gpkg - --fields code > piped.arrows");
+    lab.layer("europe.gpkg", &[square(0.0, 5e6, 3e6, 8e6)]);
+    lab.shell("ogrcut grid roads.gpkg - --cell-size 90 | ogrcut split - europe.gpkg - | ogrcut clip - europe.gpkg --fields code > piped.arrows");
     assert_is_the_cut(&lab, "piped.arrows", "code");
     lab.layer("mixed.gpkg", &["POINT (0 0)", "LINESTRING (0 0, 1 1)"]);
     lab.refuses(
@@ -151,10 +152,9 @@ fn the_output_can_be_reprojected() {
 #[test]
 fn one_geojson_feature_may_be_over_200_megabytes() {
     let lab = Lab::new();
-    let feature = format!(
-        r#"{{"type": "Feature", "properties": {{"id": 1, "text": "{}"}}, "geometry": {{"type": "LineString", "coordinates": [[0, 0.5], [2, 0.5]]}}}}"#,
-        "x".repeat(210 << 20)
-    );
+    let properties: String = (0..30).map(|number| format!(r#""text{number}": "{}", "#, "x".repeat(7 << 20))).collect();
+    let line = r#"{"type": "LineString", "coordinates": [[0, 0.5], [2, 0.5]]}"#;
+    let feature = format!(r#"{{"type": "Feature", "properties": {{{properties}"id": 1}}, "geometry": {line}}}"#);
     lab.write("large.geojson", format!(r#"{{"type": "FeatureCollection", "features": [{feature}]}}"#));
     assert_eq!(lab.result("grid large.geojson --cell-size 1 --fields id").lengths(), [1.0, 1.0]);
 }

@@ -127,7 +127,7 @@ fn shares_and_sums_conserve_a_column() {
     );
     let shares = result.numbers("id");
     // The band from 30° to 60° is that much smaller than the one below it.
-    assert_near(shares[0] / shares[1], 0.736_95, 1e-4);
+    assert_near(shares[0] / shares[1], 0.735_934_877_2, 1e-9);
     assert_near(shares.iter().sum(), 3.0, 1e-12);
     assert_eq!((result.text("length_m")[0], result.text("area_m2")[2]), ("null", "null"));
     let sums = gdal::Dataset::open(lab.path("sums.tif")).unwrap();

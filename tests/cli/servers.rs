@@ -45,7 +45,7 @@ fn urls_are_read_in_place() {
     lab.shell("ogrcut grid roads.gpkg roads.parquet --cell-size 90 --fields code; ogr2ogr roads.geojson roads.gpkg; ogr2ogr roads.shp.zip roads.gpkg -lco ENCODING=UTF-8");
     let (ranged, plain) = (serve(&lab, true), serve(&lab, false));
     for name in ["gpkg", "parquet", "geojson", "shp.zip", "parquet?token=1"] {
-        assert_is_the_cut(&lab, &format!("'{ranged}/roads.{name}' --config no_proxy=127.0.0.1"), "code");
+        assert_is_the_cut(&lab, &format!("'{ranged}/roads.{name}' --fields code"), "code");
     }
     assert_is_the_cut(&lab, &format!("{plain}/roads.geojson"), "code");
     lab.refuses(1, &format!("grid {ranged}/missing.gpkg o.gpkg {CUT}"), &["cannot read", "missing.gpkg"]);

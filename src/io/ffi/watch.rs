@@ -44,6 +44,15 @@ impl Watch {
         self.0.borrow_mut().failure.take().map_or(Ok(()), Err)
     }
 
+    /// [`Self::confirm`] for a call that writes. The drivers of text formats ignore a full disk, and only `errno` tells.
+    pub fn confirm_write<T>(&self, write: impl FnOnce() -> super::Result<T>) -> super::Result<T> {
+        use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        errno::set_errno(errno::Errno(0));
+        let (result, last) = (write(), std::io::Error::last_os_error());
+        let result = self.confirm(result);
+        if matches!(last.kind(), FileTooLarge | QuotaExceeded | StorageFull) { Err(last.to_string()) } else { result }
+    }
+
     /// `result`, unless GDAL also reported a failure: its own words say more than a return code.
     pub fn confirm<T>(&self, result: Result<T, impl ToString>) -> super::Result<T> {
         self.check().and(result.map_err(|error| error.to_string()))

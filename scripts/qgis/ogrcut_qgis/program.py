@@ -1,0 +1,76 @@
+"""Finding and running the ogrcut program."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import threading
+from typing import Any
+
+from qgis.core import QgsProcessingException, QgsProcessingFeedback, QgsSettings
+
+SETTING = "OGRCUT_PROGRAM"
+# QGIS points these at its own copies of PROJ and GDAL, which the program's may not be able to read.
+SHIELDED = ("PROJ_", "GDAL_", "OGR_", "CPL_")
+POLL_SECONDS = 0.1
+
+
+def find() -> str:
+    chosen = QgsSettings().value(f"Processing/Configuration/{SETTING}", "")
+    program = shutil.which(os.path.expanduser(chosen or "ogrcut"))
+    if program is None:
+        raise QgsProcessingException(
+            f"Cannot find {chosen or 'ogrcut'}. Install it on PATH, or name it under "
+            "Settings > Options > Processing > Providers > ogrcut."
+        )
+    return str(program)
+
+
+def _show(line: str, feedback: QgsProcessingFeedback, errors: list[str]) -> None:
+    if line.startswith('{"'):
+        progress = json.loads(line)
+        if progress["done"] == 0:
+            feedback.setProgressText(progress["stage"])
+        feedback.setProgress(100 * progress["done"] / progress["total"] if progress["total"] else 0)
+    elif line.startswith("warning:"):
+        feedback.pushWarning(line)
+    elif line.startswith("note:"):
+        feedback.pushInfo(line)
+    else:
+        errors.append(line)
+
+
+def _stop_when_cancelled(process: subprocess.Popen[str], feedback: QgsProcessingFeedback) -> None:
+    while process.poll() is None:
+        if feedback.isCanceled():
+            process.terminate()
+        threading.Event().wait(POLL_SECONDS)
+
+
+def run(arguments: list[str], feedback: QgsProcessingFeedback) -> dict[str, Any] | None:
+    """Returns the run's summary, or None if it was cancelled."""
+    command = [find(), arguments[0], "--json", "--progress=json", *arguments[1:]]
+    feedback.pushCommandInfo(shlex.join(command))
+    errors: list[str] = []
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env={name: value for name, value in os.environ.items() if not name.startswith(SHIELDED)},
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        threading.Thread(target=_stop_when_cancelled, args=(process, feedback), daemon=True).start()
+        summary = None
+        for line in process.stdout or ():
+            if line.startswith('{"') and '"rows_out"' in line:
+                summary = json.loads(line)
+            else:
+                _show(line.rstrip(), feedback, errors)
+    if summary is None and not feedback.isCanceled():
+        raise QgsProcessingException("\n".join(errors) or f"ogrcut ended with status {process.returncode}")
+    return summary

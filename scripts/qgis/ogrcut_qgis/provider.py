@@ -1,0 +1,47 @@
+"""The plugin, its provider and its one setting."""
+
+from processing.core.ProcessingConfig import ProcessingConfig, Setting
+from qgis.core import QgsApplication, QgsProcessingProvider
+
+from .algorithms import Clip, CrossingPoints, Grid, Split
+from .program import SETTING
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "ogrcut"
+
+    def name(self) -> str:
+        return "ogrcut"
+
+    def load(self) -> bool:
+        ProcessingConfig.settingIcons[self.name()] = self.icon()
+        ProcessingConfig.addSetting(Setting(self.name(), SETTING, "The ogrcut program, if it is not on PATH", ""))
+        ProcessingConfig.readSettings()
+        self.refreshAlgorithms()
+        return True
+
+    def unload(self) -> None:
+        ProcessingConfig.removeSetting(SETTING)
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in (Clip, Grid, Split, CrossingPoints):
+            self.addAlgorithm(algorithm())
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return False
+
+    def defaultVectorFileExtension(self, _has_geometry: bool = True) -> str:
+        return "gpkg"
+
+
+class Plugin:
+    def initProcessing(self) -> None:
+        self.provider = Provider()
+        QgsApplication.processingRegistry().addProvider(self.provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+
+    def unload(self) -> None:
+        QgsApplication.processingRegistry().removeProvider(self.provider)

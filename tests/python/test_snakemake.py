@@ -1,0 +1,42 @@
+"""The workflow gives what a single run gives, also when a job is killed and tried again."""
+
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from conftest import ROOT, run
+
+UNITS, COUNTIES = "data/maine/extended.gpkg", "data/maine/original.gpkg"
+# Stands in for ogrcut, and kills the first job of a kind just after it starts.
+KILLER = """#!/usr/bin/env bash
+if [[ "$*" == *{words}* ]] && mkdir killed 2>/dev/null; then
+  ogrcut "$@" & sleep 0.15; kill -KILL $! $$
+fi
+exec ogrcut "$@"
+"""
+
+
+def workflow(kill, **config):
+    Path("killer").write_text(KILLER.format(words=kill))
+    Path("killer").chmod(0o755)
+    settings = [f"{key}={value}" for key, value in {**config, "ogrcut": "./killer", "jobs": 3}.items()]
+    log = run("snakemake", "-s", ROOT / "scripts/snakemake/Snakefile", "-c", 2, "--retries", 1, "--config", *settings)
+    assert Path("killed").exists() and "Trying to restart" in log
+
+
+def test_clip_by_groups_of_shards():
+    options = ["--assign", "all", "--isolate", "--where", "name <> '{x} $HOME'"]
+    run("ogrcut", "clip", UNITS, COUNTIES, "single.parquet", *options)
+    quoted = "--assign all --isolate --where \"name <> '{x} $HOME'\""
+    workflow("-fid-", command="clip", input=UNITS, overlay=COUNTIES, output="many.parquet", options=quoted)
+    assert pq.read_table("many.parquet").equals(pq.read_table("single.parquet"))
+
+
+@pytest.mark.parametrize(
+    "config", [{"command": "grid", "options": "--cell-size 0.02"}, {"command": "split", "blade": COUNTIES}], ids=str
+)
+def test_grid_and_split_by_parts(config):
+    more = [config["blade"]] if "blade" in config else config["options"].split()
+    run("ogrcut", config["command"], UNITS, *more, "-o", "single.parquet")
+    workflow("2/3", input=UNITS, output="parts", **config)
+    assert pq.read_table("parts").equals(pq.read_table("single.parquet"))

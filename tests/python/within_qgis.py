@@ -1,0 +1,73 @@
+"""Run by QGIS's own Python for test_qgis.py: what qgis_process cannot do. Writes report.json."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from qgis import core
+
+application = core.QgsApplication([], False)
+application.initQgis()
+sys.path.append(f"{application.pkgDataPath()}/python/plugins")
+
+from ogrcut_qgis import classFactory  # noqa: E402
+
+core.QgsSettings().setValue("Processing/Configuration/OGRCUT_PROGRAM", sys.argv[1])
+plugin = classFactory(None)
+plugin.initProcessing()
+project = core.QgsProject.instance()
+context = core.QgsProcessingContext()
+context.setProject(project)
+
+
+def execute(name, feedback=None, **parameters):
+    algorithm = application.processingRegistry().createAlgorithmById(f"ogrcut:{name}")
+    return algorithm.run(parameters, context, feedback or core.QgsProcessingFeedback(), catchExceptions=False)[0]
+
+
+def memory_layer(kind, *shapes):
+    layer = core.QgsVectorLayer(f"{kind}?crs=EPSG:4326", "scratch", "memory")
+    for shape in shapes:
+        feature = core.QgsFeature()
+        feature.setGeometry(core.QgsGeometry.fromWkt(shape))
+        layer.dataProvider().addFeature(feature)
+    return project.addMapLayer(layer)
+
+
+units = project.addMapLayer(core.QgsVectorLayer("data/maine/extended.gpkg"))
+land = project.addMapLayer(core.QgsVectorLayer("data/maine/overlay.gpkg"))
+road = memory_layer("LineString", "LINESTRING (0.5 0.5, 1.5 0.5)")
+assert units.crs().isValid()
+# QGIS has found its own PROJ by now. The program would fail if it took this one.
+os.environ["PROJ_DATA"] = os.environ["PROJ_LIB"] = "/nowhere"
+report = {}
+
+units.selectByIds([1, 2])
+selection = core.QgsProcessingFeatureSourceDefinition(units.id(), True)
+report["selected"] = execute("clip", INPUT=selection, OVERLAY=land, OUTPUT="selected.gpkg")["ROWS"]
+report["memory"] = execute("grid", INPUT=road, CELL_SIZE=1, OUTPUT="memory.gpkg")["ROWS"]
+
+shapes = ["POLYGON ((-69 45, -69 46, -70 45, -69 45))", "POLYGON ((0 0, 1 0, 1 1, 0 0))", "POINT (0 0)"]
+Path("mixed.csv").write_text("id,WKT\n" + "".join(f'1,"{shape}"\n' for shape in shapes))
+os.system("env -u PROJ_DATA -u PROJ_LIB ogr2ogr -a_srs EPSG:4326 mixed.gpkg mixed.csv")
+execute("clip", INPUT="mixed.gpkg", OVERLAY=land, OUTPUT=core.QgsProcessingOutputLayerDefinition("shown.gpkg", project))
+report["loaded"] = {}
+for uri, details in context.layersToLoadOnCompletion().items():
+    layer = core.QgsProcessingUtils.mapLayerFromString(uri, context)
+    assert layer.featureCount() == 1, uri
+    report["loaded"][details.name] = []
+    if details.postProcessor():
+        details.postProcessor().postProcessLayer(layer, context, None)
+        report["loaded"][details.name] = [category.value() for category in layer.renderer().categories()]
+
+
+class CancelOnProgress(core.QgsProcessingFeedback):
+    def setProgressText(self, _text):
+        self.cancel()
+
+
+outputs = execute("grid", CancelOnProgress(), INPUT=units, CELL_SIZE=0.0002, OUTPUT="huge.gpkg")
+report["cancelled"] = {"outputs": outputs, "files": [name for name in os.listdir() if "huge" in name or "ogrcut" in name]}
+Path("report.json").write_text(json.dumps(report))
+os._exit(0)
