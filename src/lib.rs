@@ -41,6 +41,9 @@
 mod cleanup;
 mod clip;
 mod error;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzz;
 mod geom;
 mod grid;
 mod io;

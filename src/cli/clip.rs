@@ -170,7 +170,7 @@ pub struct WorkerArgs {
     #[arg(long, conflicts_with = "shards")]
     list: bool,
     #[arg(long, hide = true)]
-    exit_with_stdin: bool,
+    follow_stdin: bool,
     #[command(flatten)]
     run: RunArgs,
 }
@@ -182,8 +182,8 @@ impl WorkerArgs {
                 ogrcut::shard_names(&self.folder)?.iter().map(|name| format!("{name}\n")).collect::<String>(),
             );
         }
-        if self.exit_with_stdin {
-            super::signals::exit_with_stdin()?;
+        if self.follow_stdin {
+            super::signals::follow_stdin()?;
         }
         let (settings, _reporter) = self.run.start();
         self.shards.iter().try_for_each(|shard| ogrcut::clip_shard(&self.folder, shard, &settings))

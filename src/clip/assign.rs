@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::codes::Matching;
-use super::folder::{Folder, PLACEMENTS, Shard};
+use super::folder::{Folder, PLACEMENTS};
 use super::inputs::Features;
 use super::options::Assign;
 use super::placements::{self, Outcome, Placement};
@@ -36,6 +36,8 @@ pub struct Assigner {
     /// The name of each input.
     pub names: Vec<Arc<str>>,
     pub log: IssueLog,
+    /// The number of input features.
+    pub rows: u64,
 }
 
 /// An overlay feature as chosen by place alone, and among those with an equal code.
@@ -62,12 +64,13 @@ struct Decisions {
 }
 
 impl Assigner {
-    pub fn run(self, folder: &Folder, rows: u64, isolate: bool, run: &Run) -> Result<Vec<Shard>> {
+    /// Writes the placements, and returns the jobs.
+    pub fn run<'a>(self, folder: &'a Folder, run: &Run) -> Result<Sharder<'a>> {
         let this = Arc::new(self);
-        let votes = if this.mode == Assign::One { this.vote(folder, rows, run)? } else { Vec::new() };
+        let votes = if this.mode == Assign::One { this.vote(folder, run)? } else { Vec::new() };
         let (mut placements, mut sharder, mut elsewhere) =
             (SpoolWriter::create(&folder.file(PLACEMENTS))?, Sharder::new(folder)?, 0);
-        let (shared, choices, advance) = (this.clone(), votes.clone(), run.stage("assign", Some(rows)));
+        let (shared, choices, advance) = (this.clone(), votes.clone(), run.stage("assign", Some(this.rows)));
         let decide = move |surveyed: Surveyed| {
             let Decisions { placements, jobs, tally, elsewhere } =
                 shared.decide(&surveyed, choices.get(surveyed.features.file).copied())?;
@@ -90,7 +93,7 @@ impl Assigner {
                  them, give --assign many (each to its own overlay feature), all (a row for each overlap) or union (the overlay as a whole)"
             ));
         }
-        sharder.finish(&this.overlay, isolate, run)
+        Ok(sharder)
     }
 
     /// What `work` makes of each batch, once it is known which overlay features its features meet.
@@ -100,18 +103,18 @@ impl Assigner {
         run: &Run,
         work: impl Fn(Surveyed) -> Result<U> + Send + Sync + 'static,
     ) -> Result<Stream<U>> {
-        let (this, groups) =
-            (self.clone(), survey::groups(Features::read(folder, self.matching.is_some())?, run.share_bytes() / 2));
-        Ok(ordered::ordered(run, survey::MAX_BATCHES, groups, move |group, emit| {
-            survey::survey(group, &this.overlay, this.mode.fits(), &this.names)?
-                .into_iter()
-                .try_for_each(|surveyed| emit(work(surveyed)?))
-        }))
+        // Groups are also the units of work, so there must be several for each core.
+        let (this, max_rows) = (self.clone(), self.rows as usize / (4 * run.threads));
+        let groups = survey::groups(Features::read(folder, self.matching.is_some())?, max_rows, run.share_bytes() / 2);
+        let surveyed = ordered::ordered(run, survey::MAX_BATCHES, groups, move |group, emit| {
+            survey::survey(group, &this.overlay, this.mode.fits(), &this.names)?.into_iter().try_for_each(emit)
+        });
+        Ok(ordered::map(run, surveyed, work))
     }
 
     /// The choice of each input file: the overlay feature that most of its features overlap.
-    fn vote(self: &Arc<Self>, folder: &Folder, rows: u64, run: &Run) -> Result<Vec<Choice>> {
-        let (this, advance) = (self.clone(), run.stage("vote", Some(rows)));
+    fn vote(self: &Arc<Self>, folder: &Folder, run: &Run) -> Result<Vec<Choice>> {
+        let (this, advance) = (self.clone(), run.stage("vote", Some(self.rows)));
         let count = move |surveyed: Surveyed| {
             let (features, mut ballots) = (&surveyed.features, Vec::new());
             let has_code = Matching::matcher(this.matching.as_ref(), features.attributes.as_ref())?;

@@ -1,11 +1,11 @@
 //! The `clip` stage: a fresh child process for each unfinished shard, until all are done or the first fails.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::mpsc::{Sender, channel};
+use std::process::{ChildStderr, Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::folder::{Folder, Shard};
 use crate::cleanup::OwnedChild;
@@ -28,77 +28,120 @@ fn failure(shard: &Shard, cause: &str) -> Error {
     Error::Failed(format!("the worker for overlay FID {fids} failed, so nothing is written: {cause}{hint}"))
 }
 
-fn start(
-    worker: &Path,
-    folder: &Folder,
-    (number, shard): (usize, &Shard),
-    threads: usize,
-    run: &Run,
-    events: Sender<Event>,
-) -> Result<OwnedChild> {
-    let mut command = Command::new(worker);
-    command.args(["worker", "--progress", "json", "--exit-with-stdin", "--threads", &threads.to_string()]);
-    command
-        .args(["--memory", &(run.memory / run.threads * threads).max(1 << 20).to_string(), "--"])
-        .arg(&folder.path)
-        .arg(&shard.name);
-    // Its own process group keeps a terminal's Ctrl-C from reaching it first and looking like a failure.
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
-    let child = OwnedChild::spawn(&mut command)
-        .map_err(|cause| failure(shard, &format!("cannot start {}: {cause}", worker.display())))?;
-    let output = child.process().stderr.take().map(BufReader::new);
-    let listen = move || {
-        let (mut done, mut said) = (0, String::new());
-        for line in output.into_iter().flat_map(|output| output.split(b'\n')).map_while(std::result::Result::ok) {
-            match serde_json::from_slice::<serde_json::Value>(&line).ok().and_then(|progress| progress["done"].as_u64())
-            {
-                // A send fails only when the run is already over.
-                Some(now) => drop(events.send(Event::Advanced(now.saturating_sub(std::mem::replace(&mut done, now))))),
-                None if said.len() < 2000 => {
-                    said += &format!(" {}", String::from_utf8_lossy(&line).trim_start_matches("error: "))
-                }
-                None => {}
-            }
-        }
-        drop(events.send(Event::Ended(number, said)));
-    };
-    std::thread::Builder::new().spawn(listen).or_fail()?;
-    Ok(child)
+/// Dropping it, for any reason, stops the workers that still run.
+pub struct Schedule<'a> {
+    worker: &'a Path,
+    folder: &'a Folder,
+    run: &'a Run,
+    shards: Vec<Shard>,
+    /// Shards by their number. The heaviest goes first, from the end.
+    waiting: Vec<usize>,
+    running: HashMap<usize, OwnedChild>,
+    idle_threads: usize,
+    events: (Sender<Event>, Receiver<Event>),
 }
 
-/// Returning, for any reason, stops the workers that still run.
-pub fn clip_shards(worker: &Path, folder: &Folder, shards: &[Shard], run: &Run) -> Result<()> {
-    let mut waiting: Vec<(usize, &Shard)> =
-        shards.iter().enumerate().filter(|(_, shard)| !folder.result(&shard.name).exists()).collect();
-    if waiting.len() < shards.len() {
-        run.report.note(format!("{} of {} shards were already done", shards.len() - waiting.len(), shards.len()));
-    }
-    // The heaviest goes first, from the end.
-    waiting.sort_by_key(|&(number, shard)| (shard.weight, std::cmp::Reverse(number)));
-    let advance = run.stage("clip", Some(waiting.iter().map(|(_, shard)| shard.jobs).sum()));
-    let (mut running, mut idle, (sender, events)) = (HashMap::new(), run.threads, channel());
-    while !waiting.is_empty() || !running.is_empty() {
-        let threads_for = |shard: &Shard| (shard.weight.div_ceil(WEIGHT_PER_THREAD) as usize).clamp(1, run.threads);
-        while let Some(next) = waiting.pop_if(|next| threads_for(next.1) <= idle) {
-            idle -= threads_for(next.1);
-            running.insert(next.0, start(worker, folder, next, threads_for(next.1), run, sender.clone())?);
+impl<'a> Schedule<'a> {
+    /// Starts the first workers. They load their libraries and then wait, so the shards need not be written yet.
+    pub fn new(worker: &'a Path, folder: &'a Folder, shards: &[Shard], run: &'a Run) -> Result<Self> {
+        let mut waiting: Vec<usize> =
+            (0..shards.len()).filter(|&number| !folder.result(&shards[number].name).exists()).collect();
+        if waiting.len() < shards.len() {
+            run.report.note(format!("{} of {} shards were already done", shards.len() - waiting.len(), shards.len()));
         }
-        let (number, said) = match events.recv().or_fail()? {
-            Event::Ended(number, said) => (number, said),
-            Event::Advanced(jobs) => {
-                advance(jobs);
-                continue;
-            }
+        waiting.sort_by_key(|&number| (shards[number].weight, std::cmp::Reverse(number)));
+        let mut this = Self {
+            worker,
+            folder,
+            run,
+            shards: shards.to_vec(),
+            waiting,
+            running: HashMap::new(),
+            idle_threads: run.threads,
+            events: channel(),
         };
-        let (shard, Some(child)) = (&shards[number], running.remove(&number)) else { continue };
-        let status = child.wait().or_fail()?;
-        if !status.success() {
-            return Err(failure(shard, &format!("{status}{}{said}", if said.is_empty() { "" } else { ":" })));
-        }
-        if !folder.result(&shard.name).exists() {
-            return Err(failure(shard, "it left no result"));
-        }
-        idle += threads_for(shard);
+        this.fill_cores().map(|()| this)
     }
-    Ok(())
+
+    fn threads_for(&self, number: usize) -> usize {
+        (self.shards[number].weight.div_ceil(WEIGHT_PER_THREAD) as usize).clamp(1, self.run.threads)
+    }
+
+    fn fill_cores(&mut self) -> Result<()> {
+        while let Some(number) =
+            self.waiting.last().copied().filter(|&next| self.threads_for(next) <= self.idle_threads)
+        {
+            self.waiting.pop();
+            self.idle_threads -= self.threads_for(number);
+            self.running.insert(number, self.start(number)?);
+        }
+        Ok(())
+    }
+
+    fn start(&self, number: usize) -> Result<OwnedChild> {
+        let (shard, threads, mut command) = (&self.shards[number], self.threads_for(number), Command::new(self.worker));
+        let memory = (self.run.memory / self.run.threads * threads).max(1 << 20);
+        command.args(["worker", "--progress", "json", "--follow-stdin", "--threads", &threads.to_string()]);
+        command.args(["--memory", &memory.to_string(), "--"]).arg(&self.folder.path).arg(&shard.name);
+        // Its own process group keeps a terminal's Ctrl-C from reaching it first and looking like a failure.
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
+        let child = OwnedChild::spawn(&mut command)
+            .map_err(|cause| failure(shard, &format!("cannot start {}: {cause}", self.worker.display())))?;
+        let (output, events) = (child.process().stderr.take(), self.events.0.clone());
+        std::thread::Builder::new()
+            .spawn(move || output.into_iter().for_each(|output| listen(number, output, &events)))
+            .or_fail()?;
+        Ok(child)
+    }
+
+    /// Tells the workers to go on. One that has already ended is heard of through its output.
+    fn release(&self) {
+        for child in self.running.values() {
+            child.process().stdin.iter_mut().for_each(|pipe| drop(pipe.write_all(b"\n")));
+        }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let jobs = self.waiting.iter().chain(self.running.keys()).map(|&number| self.shards[number].jobs).sum();
+        let advance = self.run.stage("clip", Some(jobs));
+        self.release();
+        while !self.running.is_empty() {
+            match self.events.1.recv().or_fail()? {
+                Event::Advanced(jobs) => advance(jobs),
+                Event::Ended(number, said) => {
+                    self.check(number, &said)?;
+                    self.idle_threads += self.threads_for(number);
+                    self.fill_cores()?;
+                    self.release();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, number: usize, said: &str) -> Result<()> {
+        let (shard, Some(child)) = (&self.shards[number], self.running.remove(&number)) else { return Ok(()) };
+        match child.wait().or_fail()? {
+            status if !status.success() => {
+                Err(failure(shard, &format!("{status}{}{said}", if said.is_empty() { "" } else { ":" })))
+            }
+            _ if !self.folder.result(&shard.name).exists() => Err(failure(shard, "it left no result")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Passes on a worker's progress, and at its end all else that it said. A send fails only when the run is over.
+fn listen(number: usize, output: ChildStderr, events: &Sender<Event>) {
+    let (mut done, mut said) = (0, String::new());
+    for line in BufReader::new(output).split(b'\n').map_while(std::result::Result::ok) {
+        match serde_json::from_slice::<serde_json::Value>(&line).ok().and_then(|progress| progress["done"].as_u64()) {
+            Some(now) => drop(events.send(Event::Advanced(now.saturating_sub(std::mem::replace(&mut done, now))))),
+            None if said.len() < 2000 => {
+                said += &format!(" {}", String::from_utf8_lossy(&line).trim_start_matches("error: "))
+            }
+            None => {}
+        }
+    }
+    drop(events.send(Event::Ended(number, said)));
 }

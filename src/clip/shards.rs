@@ -117,7 +117,7 @@ impl<'a> Sharder<'a> {
         }
     }
 
-    fn pack(&self, overlay: &Resident, isolate: bool) -> Result<Vec<Shard>> {
+    pub fn pack(&self, overlay: &Resident, isolate: bool) -> Result<Vec<Shard>> {
         let mut weights = Vec::new();
         for (&number, load) in &self.all.loads {
             weights.push((number, load.jobs, load.weight + overlay.get(number)?.shape.xy.len() as u64 / 4));
@@ -143,16 +143,14 @@ impl<'a> Sharder<'a> {
         Ok(shards)
     }
 
-    pub fn finish(self, overlay: &Arc<Resident>, isolate: bool, run: &Run) -> Result<Vec<Shard>> {
-        let shards = self.pack(overlay, isolate)?;
+    pub fn write(self, shards: &[Shard], overlay: &Arc<Resident>, run: &Run) -> Result<()> {
         let (folder, jobs) = (Folder::at(&self.folder.path), self.spool.finish()?);
         let writer = ShardWriter { folder, jobs, all: self.all, overlay: overlay.clone() };
         let groups: Vec<_> = shards
             .chunks(shards.len().div_ceil(2 * MAX_PACKED as usize).max(1))
             .map(|group| Ok(group.to_vec()))
             .collect();
-        ordered::map(run, groups.into_iter(), move |group| writer.write_group(&group)).collect::<Result<()>>()?;
-        Ok(shards)
+        ordered::map(run, groups.into_iter(), move |group| writer.write_group(&group)).collect()
     }
 }
 

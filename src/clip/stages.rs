@@ -5,13 +5,14 @@ use std::sync::Arc;
 use arrow_schema::{Field, Schema};
 
 use super::assign::Assigner;
+use super::clipped;
 use super::codes::{Codes, Matching};
-use super::folder::{ASSIGN_ISSUES, AssignRecord, Folder, INPUTS_ISSUES, InputsRecord, Stamp};
+use super::folder::{ASSIGN_ISSUES, AssignRecord, Folder, INPUTS_ISSUES, InputsRecord, Shard, Stamp};
 use super::inputs::{Features, Sources};
 use super::mend::Mender;
 use super::options::{Assign, ClipOptions, Step};
 use super::outputs::Assembler;
-use super::{clipped, schedule};
+use super::schedule::Schedule;
 use crate::error::{Context, Error, Result};
 use crate::geom::{Kind, Rect};
 use crate::io::crs::Crs;
@@ -99,8 +100,8 @@ impl<'a> Stages<'a> {
         });
         let inputs = inputs?;
         let resident = resident.unwrap_or_else(|| self.load_overlay(&overlay, Some(&inputs)))?;
-        let assigned = self.assign(&inputs, &overlay, &resident)?;
-        schedule::clip_shards(&self.options.worker, &self.folder, &assigned.shards, &self.run)?;
+        let (assigned, schedule) = self.assign(&inputs, &overlay, &resident, |shards| self.schedule(shards))?;
+        schedule.finish()?;
         self.outputs(&inputs, &assigned, resident, outlet)
     }
 
@@ -116,14 +117,16 @@ impl<'a> Stages<'a> {
         if step == Step::Assign {
             *report.edit() = inputs.summary.clone();
             let overlay = self.open_overlay()?;
-            return Ok(self.assign(&inputs, &overlay, &self.load_overlay(&overlay, Some(&inputs))?)?.summary);
+            return Ok(self
+                .assign(&inputs, &overlay, &self.load_overlay(&overlay, Some(&inputs))?, |_| Ok(()))?
+                .0
+                .summary);
         }
         let assigned = manifest.assign.ok_or_else(|| folder.lacks("assign"))?;
         assigned.stamp.check(&self.assign_options(), "assign")?;
         *report.edit() = assigned.summary.clone();
         if step == Step::Clip {
-            return schedule::clip_shards(&self.options.worker, folder, &assigned.shards, &self.run)
-                .map(|()| report.edit().clone());
+            return self.schedule(&assigned.shards)?.finish().map(|()| report.edit().clone());
         }
         if assigned.shards.iter().any(|shard| !folder.result(&shard.name).exists()) {
             return Err(folder.lacks("clip"));
@@ -256,7 +259,18 @@ impl<'a> Stages<'a> {
         folder.record(Some(&record), None).map(|()| record)
     }
 
-    fn assign(&self, inputs: &InputsRecord, overlay: &Input, resident: &Arc<Resident>) -> Result<AssignRecord> {
+    fn schedule(&self, shards: &[Shard]) -> Result<Schedule<'_>> {
+        Schedule::new(&self.options.worker, &self.folder, shards, &self.run)
+    }
+
+    /// `meanwhile` is called once the shards are known, and before they are written.
+    fn assign<T>(
+        &self,
+        inputs: &InputsRecord,
+        overlay: &Input,
+        resident: &Arc<Resident>,
+        meanwhile: impl FnOnce(&[Shard]) -> Result<T>,
+    ) -> Result<(AssignRecord, T)> {
         let (folder, options, crs) = (&self.folder, self.options, inputs.crs()?);
         let matching = self
             .match_column(&*Features::schema(folder)?, &inputs.names[0])?
@@ -278,14 +292,18 @@ impl<'a> Stages<'a> {
             ruler,
             names: inputs.names(),
             log: log.clone(),
+            rows: inputs.rows,
         };
         folder.record(Some(inputs), None)?;
         log.keep_in(&folder.file(ASSIGN_ISSUES))?;
-        let shards = assigner.run(folder, inputs.rows, options.isolate, &self.run)?;
+        let jobs = assigner.run(folder, &self.run)?;
+        let shards = jobs.pack(resident, options.isolate)?;
+        let started = meanwhile(&shards)?;
+        jobs.write(&shards, resident, &self.run)?;
         log.flush()?;
         let (stamp, summary) = (Stamp::new(&self.assign_options(), &overlay.files), self.run.report.edit().clone());
         let record = AssignRecord { stamp, summary, mode: options.assign, shards };
-        folder.record(Some(inputs), Some(&record)).map(|()| record)
+        folder.record(Some(inputs), Some(&record)).map(|()| (record, started))
     }
 
     fn outputs(

@@ -34,11 +34,16 @@ impl Surveyed {
     }
 }
 
-/// Gathers batches of small features, up to about `max_bytes`.
-pub fn groups(mut batches: Stream<Features>, max_bytes: usize) -> impl Iterator<Item = Result<Vec<Features>>> + Send {
+/// Gathers batches of small features, up to about `max_rows` or `max_bytes`.
+pub fn groups(
+    mut batches: Stream<Features>,
+    max_rows: usize,
+    max_bytes: usize,
+) -> impl Iterator<Item = Result<Vec<Features>>> + Send {
     let mut next_group = move || {
         let (mut group, mut bytes, mut rows) = (Vec::new(), 0, 0);
         while group.len() < MAX_BATCHES
+            && rows <= max_rows
             && bytes <= max_bytes.min(rows * SMALL_FEATURE)
             && let Some(features) = batches.next().transpose()?
         {

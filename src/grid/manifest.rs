@@ -23,15 +23,17 @@ impl Entry {
 }
 
 /// Reads a manifest whose columns may include the `known` ones, in any letter case, beside `path`.
-///
-/// The header is the first row with a `path` cell, under whichever separator gives it one; rows above are a title.
 pub fn read(file: &Path, known: &[&str]) -> Result<Vec<Entry>> {
     let name = file.display();
     let text = std::fs::read_to_string(file).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::InvalidData => "it is not UTF-8 text; save it as CSV UTF-8".into(),
         _ => cause.to_string(),
     });
-    let text = text.reading(&name)?;
+    parse(&text.reading(&name)?, &name.to_string(), known)
+}
+
+/// The header is the first row with a `path` cell, under whichever separator gives it one; rows above are a title.
+pub fn parse(text: &str, name: &str, known: &[&str]) -> Result<Vec<Entry>> {
     let rows = |separator| {
         let mut format = csv::ReaderBuilder::new();
         format
@@ -71,7 +73,7 @@ pub fn read(file: &Path, known: &[&str]) -> Result<Vec<Entry>> {
     }
     let mut entries = Vec::new();
     for row in rows(separator).skip(at + 1) {
-        let row = row.reading(&name)?;
+        let row = row.reading(name)?;
         let place = format!("{name}, line {}", row.position().map_or(0, csv::Position::line));
         if row.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
             return Err(Error::read(

@@ -4,7 +4,7 @@ mod blocks;
 mod cutter;
 mod gridder;
 mod lattice;
-mod manifest;
+pub mod manifest;
 mod options;
 mod plan;
 mod polygon;

@@ -22,15 +22,26 @@ struct Facts {
     geographic: bool,
     /// Degrees or metres in one unit.
     unit: f64,
+    /// The ellipsoid's two radii, if there is one.
+    radii: Option<[f64; 2]>,
 }
 
 impl Crs {
     /// From anything that GDAL takes: `EPSG:4326`, WKT, PROJJSON, a PROJ string.
     pub fn parse(definition: &str) -> ffi::Result<Self> {
+        // PROJ takes tens of milliseconds over a definition, and the layers of a run often have the same.
+        static LAST: Mutex<Option<(String, Crs)>> = Mutex::new(None);
+        if let Some((_, crs)) =
+            locked(&LAST).as_ref().filter(|(text, crs)| text == definition || crs.projjson() == definition)
+        {
+            return Ok(crs.clone());
+        }
         let _quiet = Watch::start();
         let shown: String = definition.chars().take(60).collect();
         let unknown = || format!("{shown:?} is not a CRS that PROJ knows; give a code such as EPSG:4326, or WKT");
-        SpatialRef::from_definition(definition).ok().as_ref().and_then(Self::of).ok_or_else(unknown)
+        let crs = SpatialRef::from_definition(definition).ok().as_ref().and_then(Self::of).ok_or_else(unknown)?;
+        *locked(&LAST) = Some((definition.into(), crs.clone()));
+        Ok(crs)
     }
 
     /// From a file's metadata, which may not name another file or a URL as a user can.
@@ -58,7 +69,10 @@ impl Crs {
         let geographic = reference.is_geographic();
         let unit = if geographic { reference.angular_units().to_degrees() } else { reference.linear_units() };
         let name = reference.authority().unwrap_or(name);
-        Some(Self(Arc::new(Facts { projjson: reference.to_projjson().ok()?, name, geographic, unit })))
+        let radii = (geographic || reference.is_projected())
+            .then(|| Some([reference.semi_major().ok()?, reference.semi_minor().ok()?]))
+            .flatten();
+        Some(Self(Arc::new(Facts { projjson: reference.to_projjson().ok()?, name, geographic, unit, radii })))
     }
 
     pub fn reference(&self) -> ffi::Result<SpatialRef> {
@@ -80,6 +94,10 @@ impl Crs {
     /// Degrees, if geographic, or else metres, in one unit.
     pub fn unit(&self) -> f64 {
         self.0.unit
+    }
+
+    pub fn radii(&self) -> Option<[f64; 2]> {
+        self.0.radii
     }
 
     pub fn same_as(&self, other: &Self) -> bool {

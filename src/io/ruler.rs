@@ -17,9 +17,8 @@ impl Ruler {
     /// `None` if the CRS is unknown or not tied to the globe.
     pub fn new(crs: Option<&Crs>) -> Option<Self> {
         let (crs, _quiet) = (crs?, Watch::start());
-        let reference = crs.reference().ok()?;
-        let (major, minor) = (reference.semi_major().ok()?, reference.semi_minor().ok()?);
-        let angles = if crs.is_geographic() { crs.clone() } else { Crs::of(&reference.geog_cs().ok()?)? };
+        let [major, minor] = crs.radii()?;
+        let angles = if crs.is_geographic() { crs.clone() } else { Crs::of(&crs.reference().ok()?.geog_cs().ok()?)? };
         let to_angles = if crs.is_geographic() { None } else { Some(Reprojection::new(crs, &angles).ok()?) };
         Some(Self {
             ellipsoid: Geodesic::new(major, (major - minor) / major),

@@ -113,7 +113,10 @@ def test_native_geoarrow_both_ways(shape, interleaved):
     frame(["LINESTRING (5 5, 6 6)"]).to_parquet("blade.parquet")
     run("ogrcut", "split", "in.arrows", "blade.parquet", "out.arrows", "--geometry-encoding", "geoarrow")
     run("ogrcut", "split", "out.arrows", "blade.parquet", "out.parquet", "--geometry-encoding", "geoarrow")
-    for result in gpd.GeoDataFrame.from_arrow(pa.ipc.open_stream("out.arrows").read_all()), gpd.read_parquet("out.parquet"):
+    for result in (
+        gpd.GeoDataFrame.from_arrow(pa.ipc.open_stream("out.arrows").read_all()),
+        gpd.read_parquet("out.parquet"),
+    ):
         assert (result.geometry[0].wkt, result.crs.to_epsg()) == (shape, 4326)
 
 
@@ -125,7 +128,9 @@ def test_four_dimensions_and_every_binary_layout():
     first = pa.ipc.open_stream("out.arrows").read_all()["geometry"][0].as_py()
     assert shapely.from_wkb(first).wkt == "LINESTRING ZM (0.5 0.5 0 8, 1 0.5 1 4)"
     for layout in pa.large_binary(), pa.binary_view():
-        write_stream(pa.table({"name": ["a", "b"], "geometry": pa.array(frame().geometry.to_wkb(), layout)}), "in.arrows")
+        write_stream(
+            pa.table({"name": ["a", "b"], "geometry": pa.array(frame().geometry.to_wkb(), layout)}), "in.arrows"
+        )
         assert_is_the_cut("in.arrows", None)
 
 
@@ -143,11 +148,15 @@ def test_arrow_types_come_through_exactly():
     pq.write_table(pa.table(columns), "in.parquet")
     cut("in.parquet")
     names = list(columns)[:-1]
-    ours, theirs = pq.read_table("out.parquet", columns=names), pq.read_table("in.parquet", columns=names).take([0, 0, 1])
+    ours, theirs = (
+        pq.read_table("out.parquet", columns=names),
+        pq.read_table("in.parquet", columns=names).take([0, 0, 1]),
+    )
     assert (ours.to_pylist(), ours.schema.types) == (theirs.to_pylist(), theirs.schema.types)
-    run("ogrcut", "grid", "in.parquet", "copy.gpkg", "--cell-size", 1, "--fields", "money,bytes,unsigned")
+    assert "column unsigned" in run("ogrcut", "grid", "in.parquet", "copy.gpkg", "--cell-size", 1, status=1)
+    run("ogrcut", "grid", "in.parquet", "copy.gpkg", "--cell-size", 1, "--fields", "money,bytes")
     back = cut("copy.gpkg")
-    assert [str(back[name][0]) for name in ("money", "unsigned")] == ["12345678901234567890.12", str(2**64 - 1)]
+    assert str(back["money"][0]) == "12345678901234567890.12"
     assert list(back["bytes"]) == [b"\x00\xff", b"\x00\xff", b""]
 
 
@@ -166,7 +175,11 @@ def test_ours_meets_geoparquet_1_1_and_opens_in_duckdb(database):
 
 
 def test_the_python_examples_of_the_docs():
-    blocks = [block for page in (ROOT / "docs").glob("*.md") for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
+    blocks = [
+        block
+        for page in (ROOT / "docs").glob("*.md")
+        for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
+    ]
     assert blocks
     for block in blocks:
         exec(block, {})

@@ -1,5 +1,6 @@
 """The workflow gives what a single run gives, also when a job is killed and tried again."""
 
+import json
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -19,16 +20,17 @@ exec ogrcut "$@"
 def workflow(kill, **config):
     Path("killer").write_text(KILLER.format(words=kill))
     Path("killer").chmod(0o755)
-    settings = [f"{key}={value}" for key, value in {**config, "ogrcut": "./killer", "jobs": 3}.items()]
-    log = run("snakemake", "-s", ROOT / "scripts/snakemake/Snakefile", "-c", 2, "--retries", 1, "--config", *settings)
+    Path("job.json").write_text(json.dumps({**config, "ogrcut": "./killer", "jobs": 3}))
+    log = run(
+        "snakemake", "-s", ROOT / "scripts/snakemake/Snakefile", "-c", 2, "--retries", 1, "--configfile", "job.json"
+    )
     assert Path("killed").exists() and "Trying to restart" in log
 
 
 def test_clip_by_groups_of_shards():
     options = ["--assign", "all", "--isolate", "--where", "name <> '{x} $HOME'"]
     run("ogrcut", "clip", UNITS, COUNTIES, "single.parquet", *options)
-    quoted = "--assign all --isolate --where \"name <> '{x} $HOME'\""
-    workflow("-fid-", command="clip", input=UNITS, overlay=COUNTIES, output="many.parquet", options=quoted)
+    workflow("-fid-", command="clip", input=UNITS, overlay=COUNTIES, output="many.parquet", options=options)
     assert pq.read_table("many.parquet").equals(pq.read_table("single.parquet"))
 
 

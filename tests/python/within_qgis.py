@@ -68,6 +68,9 @@ class CancelOnProgress(core.QgsProcessingFeedback):
 
 
 outputs = execute("grid", CancelOnProgress(), INPUT=units, CELL_SIZE=0.0002, OUTPUT="huge.gpkg")
-report["cancelled"] = {"outputs": outputs, "files": [name for name in os.listdir() if "huge" in name or "ogrcut" in name]}
+report["cancelled"] = {
+    "outputs": outputs,
+    "files": [name for name in os.listdir() if "huge" in name or "ogrcut" in name],
+}
 Path("report.json").write_text(json.dumps(report))
 os._exit(0)

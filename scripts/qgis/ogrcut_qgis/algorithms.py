@@ -43,7 +43,9 @@ class Clip(Algorithm):
             ("OVERLAY_CODE", "Overlay field to match", "OVERLAY", False),
             ("CARRY", "Overlay fields to copy", "OVERLAY", True),
         ]:
-            self.addParameter(QgsProcessingParameterField(name, label, None, parent, allowMultiple=several, optional=True))
+            self.addParameter(
+                QgsProcessingParameterField(name, label, None, parent, allowMultiple=several, optional=True)
+            )
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
         overlay, flags = call.layer("OVERLAY", "--overlay-layer", "--overlay-crs")

@@ -107,7 +107,9 @@ class Algorithm(QgsProcessingAlgorithm):
         if self.HAS_SIZES:
             flags += call.switch("MEASURE", "--measure") + call.columns("SHARE", "--share")
         output = call.get("OutputLayer", "OUTPUT")
-        summary = program.run([self.COMMAND, *flags, *own_flags, "--overwrite", "--", source, *datasets, output], feedback)
+        summary = program.run(
+            [self.COMMAND, *flags, *own_flags, "--overwrite", "--", source, *datasets, output], feedback
+        )
         if summary is None:
             return {}
         account = "{rows_in} features in, {rows_out} rows out ({cut} cut, {dropped} dropped, {repaired} repaired)"

@@ -46,7 +46,9 @@ def _symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
 class StyleByKind(QgsProcessingLayerPostProcessorInterface):
     def postProcessLayer(self, layer: QgsVectorLayer, _: QgsProcessingContext, __: QgsProcessingFeedback) -> None:
         kinds = sorted(layer.uniqueValues(layer.fields().indexOf("kind")))
-        categories = [QgsRendererCategory(kind, _symbol(layer, COLOURS.get(kind, OTHER_COLOUR)), kind) for kind in kinds]
+        categories = [
+            QgsRendererCategory(kind, _symbol(layer, COLOURS.get(kind, OTHER_COLOUR)), kind) for kind in kinds
+        ]
         layer.setRenderer(QgsCategorizedSymbolRenderer("kind", categories))
         layer.triggerRepaint()
 

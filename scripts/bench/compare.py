@@ -1,0 +1,120 @@
+"""Times ogrcut beside its peers, in the data folder: compare.py [NAME ...]. Draws peers.svg there."""
+
+from __future__ import annotations
+
+import math
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from measure import OUTPUT, Answer, ours, seconds, watched
+
+PEER_LIMIT = 90
+PEERS = f"python {shlex.quote(str(Path(__file__).with_name('peers.py')))}"
+
+
+@dataclass
+class Workload:
+    arguments: str
+    answer: Answer
+    peers: dict[str, str]
+
+
+def clip_to_one(source: str, country: str, answer: Answer) -> Workload:
+    """Only topo-tools votes; the others are handed the winning country."""
+    for name in source, country:
+        if not Path(f"{name}.shp").exists():
+            seconds(f"ogr2ogr {name}.shp {name}.gpkg")
+    peers = {
+        "topo-tools": f"topo-tools edge-clip {source}.parquet countries.parquet peer.parquet",
+        "mapshaper": f"mapshaper {source}.shp -clip {country}.shp -o force peer.shp",
+        "shapely": f"{PEERS} shapely_all {source}.parquet {country}.parquet peer.parquet",
+        "ogr2ogr": f"ogr2ogr -overwrite -nlt PROMOTE_TO_MULTI -clipsrc {country}.gpkg peer.gpkg {source}.gpkg",
+    }
+    return Workload(f"clip {source}.parquet countries.parquet", answer, peers)
+
+
+def against(arguments: str, answer: Answer, **peers: str) -> Workload:
+    _, source, other, *_ = arguments.split()
+    commands = {
+        name: f"{PEERS} {job} {OUTPUT if job == 'rewrite' else source} {other} peer.parquet"
+        for name, job in peers.items()
+    }
+    return Workload(arguments, answer, commands)
+
+
+def workloads() -> dict[str, Workload]:
+    # Rows may differ a little where tools have other rules for touching and rounding.
+    rivers, counties = 13250.064911678865, 819.8467640116908
+    return {
+        "clip-coast": clip_to_one("units", "canada", Answer("area", 1696.482005446351, 4392)),
+        "clip-counties": clip_to_one("counties", "usa", Answer("area", 818.1545682786079, 3109)),
+        "clip-many": against(
+            "clip buildings.parquet counties.parquet --assign all",
+            Answer("area", 2.4666537819984784, 997525),
+            DuckDB="duckdb_all",
+            shapely="shapely_all",
+        ),
+        "clip-lines": against(
+            "clip rivers.parquet countries.parquet --assign all",
+            Answer("length", 13244.521125878357, 24994, 1e-5, 2e-4),
+            shapely="shapely_all",
+        ),
+        "grid-lines": against(
+            "grid rivers.parquet --raster world_30s.tif --attribute",
+            Answer("length", rivers, 2005366, row_slack=2e-3),
+            rewrite="rewrite",
+        ),
+        "grid-polygons": against(
+            "grid counties.parquet --raster conus_1m.tif --attribute",
+            Answer("area", counties, 3199742, row_slack=2e-3),
+            rewrite="rewrite",
+        ),
+        "split-polygons": against(
+            "split counties.parquet rivers.parquet",
+            Answer("area", counties, 10001, row_slack=5e-3),
+            shapely="shapely_split",
+        ),
+        "split-lines": against(
+            "split rivers.parquet countries.parquet",
+            Answer("length", rivers, 40740, row_slack=5e-3),
+            shapely="shapely_split",
+        ),
+    }
+
+
+def draw(times: dict[str, dict[str, float]]) -> None:
+    bars = [
+        (f"{name}: {tool}", time, tool == "ogrcut") for name, tools in times.items() for tool, time in tools.items()
+    ]
+    figure = Figure(figsize=(8, 0.8 + 0.25 * len(bars)), layout="constrained")
+    axes = figure.subplots()
+    colours = ["#1f78b4" if is_ours else "#b8bec6" for _, _, is_ours in bars]
+    drawn = axes.barh([bar[0] for bar in bars], [min(bar[1], PEER_LIMIT) for bar in bars], color=colours)
+    axes.bar_label(drawn, [f" {bar[1]:.2f}" if bar[1] < math.inf else f" over {PEER_LIMIT}" for bar in bars])
+    axes.set(xscale="log", xlim=(0.2, 2.2 * PEER_LIMIT), ylim=(len(bars) - 0.4, -0.6), xlabel="seconds (log scale)")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig("peers.svg", metadata={"Date": None})
+
+
+def main(names: list[str]) -> None:
+    times = {}
+    for name, work in workloads().items():
+        if names and name not in names:
+            continue
+        time, memory = seconds(ours(work.arguments), runs=5), watched(ours(work.arguments))[1]
+        work.answer.check()
+        theirs = {peer: seconds(command, limit=PEER_LIMIT) for peer, command in work.peers.items()}
+        told = [
+            f"{peer} {other:.1f} s ({other / time:.1f}x)" if other < math.inf else f"{peer} over {PEER_LIMIT} s"
+            for peer, other in theirs.items()
+        ]
+        print(f"| `{name}` | {time:.2f} s | {memory} MB | {', '.join(told)} |", flush=True)
+        times[name] = {"ogrcut": time, **theirs}
+    draw(times)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,81 @@
+"""Timing a command, watching its memory, and checking its answer."""
+
+from __future__ import annotations
+
+import math
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+import pyarrow.parquet as pq
+import shapely
+
+OUTPUT = "ours.parquet"
+
+
+@dataclass
+class Answer:
+    """The sum of a measure over all rows, and their number, each with the share by which it may differ."""
+
+    measure: str
+    total: float
+    rows: int | None = None
+    total_slack: float = 1e-9
+    row_slack: float = 0
+
+    def times(self, copies: int) -> Answer:
+        rows = self.rows and self.rows * copies
+        return Answer(self.measure, self.total * copies, rows, self.total_slack, self.row_slack)
+
+    def check(self, path: str = OUTPUT) -> None:
+        rows, total = 0, 0.0
+        file = pq.ParquetFile(path)
+        values = [name for name in file.schema_arrow.names if name in ("world_30s", "conus_1m")]
+        for batch in file.iter_batches(columns=["geometry", *(["index_i", "index_j", *values] if values else [])]):
+            shapes = shapely.from_wkb(batch["geometry"].to_numpy(zero_copy_only=False))
+            rows, total = rows + len(shapes), total + getattr(shapely, self.measure)(shapes).sum()
+            for name in values:
+                cells = batch.drop_columns("geometry").drop_null().to_pandas()
+                if (cells[name] != (7 * cells.index_i + 13 * cells.index_j) % 250).any():
+                    sys.exit(f"WRONG: a value of {name} is not its cell's")
+        if self.rows and not math.isclose(rows, self.rows, rel_tol=self.row_slack):
+            sys.exit(f"WRONG: {rows} rows, expected {self.rows}")
+        if not math.isclose(total, self.total, rel_tol=self.total_slack):
+            sys.exit(f"WRONG: {self.measure} {total}, expected {self.total}")
+
+
+def ours(arguments: str) -> str:
+    return f"ogrcut {arguments} --output {OUTPUT} --overwrite --quiet"
+
+
+def seconds(command: str, runs: int = 1, limit: float | None = None) -> float:
+    """The median wall time; infinite past the limit."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        try:
+            done = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=limit)
+        except subprocess.TimeoutExpired:
+            return math.inf
+        if done.returncode:
+            sys.exit(f"{command} failed: {done.stderr[-400:]}")
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def watched(command: str) -> tuple[float, int]:
+    """The wall time, and the most megabytes that a command and its children held together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(shlex.split(command))
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.02)
+    if process.returncode:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - start, peak >> 20

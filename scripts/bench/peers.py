@@ -1,0 +1,75 @@
+"""Other tools doing our jobs, file to file, written as a skilled user would write them.
+
+peers.py NAME INPUT OTHER OUTPUT. INPUT and OUTPUT are GeoParquet; OTHER is the overlay,
+blade or raster. Each peer imports only what it needs, so its start-up cost is its own.
+"""
+
+import sys
+
+JOIN = """
+    SELECT a.* EXCLUDE (geometry),
+           CASE WHEN ST_Covers(b.geometry, a.geometry) THEN a.geometry
+                ELSE ST_Intersection(a.geometry, b.geometry) END AS geometry
+    FROM a JOIN b ON ST_Intersects(a.geometry, b.geometry)"""
+
+
+def duckdb_all(source: str, overlay: str, output: str) -> None:
+    import duckdb
+
+    db = duckdb.connect()
+    db.sql(f"LOAD spatial; CREATE VIEW a AS FROM '{source}'; CREATE VIEW b AS FROM '{overlay}'")
+    db.sql(f"COPY ({JOIN}) TO '{output}'")
+
+
+def shapely_all(source: str, overlay: str, output: str) -> None:
+    """STRtree join, a prepared test that skips what lies inside, GEOS for the rest."""
+    import geopandas as gpd
+    import shapely
+
+    a, b = gpd.read_parquet(source), gpd.read_parquet(overlay).geometry.to_numpy()
+    j, i = shapely.STRtree(a.geometry.to_numpy()).query(b, predicate="intersects")
+    shapely.prepare(b)
+    out = a.iloc[i]
+    pieces = out.geometry.to_numpy().copy()
+    cut = ~shapely.contains_properly(b[j], pieces)
+    pieces[cut] = shapely.intersection(pieces[cut], b[j][cut])
+    out.set_geometry(pieces, crs=a.crs).to_parquet(output)
+
+
+def shapely_split(source: str, blade: str, output: str) -> None:
+    """Node each feature with the blades it meets, then polygonize, as vectra does."""
+    import geopandas as gpd
+    import shapely
+
+    a, b = gpd.read_parquet(source), gpd.read_parquet(blade).geometry.to_numpy()
+    b = shapely.get_parts(shapely.boundary(b) if shapely.get_dimensions(b[0]) == 2 else b)
+    tree, pieces = shapely.STRtree(b), []
+    rows: list[int] = []
+    for row, feature in enumerate(a.geometry.to_numpy()):
+        met = b[tree.query(feature, predicate="intersects")]
+        if len(met):
+            window = feature.envelope.buffer(0.01).bounds
+            near = shapely.clip_by_rect(shapely.multilinestrings(met), *window)
+        if not len(met):
+            parts = shapely.get_parts(feature)
+        elif shapely.get_dimensions(feature) == 1:
+            parts = shapely.get_parts(feature - near)
+        else:
+            faces = shapely.get_parts(shapely.polygonize([feature.boundary | near]))
+            shapely.prepare(feature)
+            parts = faces[shapely.contains(feature, shapely.point_on_surface(faces))]
+        rows += [row] * len(parts)
+        pieces += list(parts)
+    a.iloc[rows].set_geometry(pieces, crs=a.crs).to_parquet(output)
+
+
+def rewrite(source: str, _: str, output: str) -> None:
+    """No geometry work at all: read a finished result and write it again. The I/O floor."""
+    import pyarrow.parquet as pq
+
+    codec = pq.ParquetFile(source).metadata.row_group(0).column(0).compression
+    pq.write_table(pq.read_table(source), output, compression=codec.replace("UNCOMPRESSED", "NONE"))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

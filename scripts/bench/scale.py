@@ -1,0 +1,93 @@
+"""How time and memory grow, in the data folder: scale.py [hard] [tenfold] [huge] [threads] [small]."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pyogrio
+import shapes
+from compare import workloads
+from measure import Answer, ours, seconds, watched
+
+HARD: dict[str, tuple[Callable[[int], tuple[str, Answer]], int]] = {
+    "overlay of one polygon, vertices": (shapes.long_coast, 5_000_000),
+    "overlay of one polygon, holes": (shapes.many_holes, 100_000),
+    "`union` mask, polygons": (shapes.large_mask, 100_000),
+    "`many`, overlay FIDs": (shapes.many_fids, 50_000),
+    **{
+        f"`{job}` of one feature, vertices": (partial(shapes.large_feature, job), 1_000_000)
+        for job in ("clip", "grid", "split")
+    },
+    "`grid` of one polygon, cells": (shapes.many_cells, 50_000_000),
+}
+
+
+def checked(arguments: str, answer: Answer) -> tuple[float, int]:
+    figures = watched(ours(arguments))
+    answer.check()
+    return figures
+
+
+def show_growth(name: str, small: tuple[float, int], large: tuple[float, int]) -> None:
+    time, memory = (f"{large[at] / small[at]:.2f}x" for at in (0, 1))
+    print(f"| {name} | {large[0]:.1f} s | {time} | {large[1]} MB | {memory} |", flush=True)
+
+
+def hard() -> None:
+    """Each shape, against the same at a quarter of the size."""
+    for name, (make, size) in HARD.items():
+        show_growth(f"{name}: {size:,}", checked(*make(size // 4)), checked(*make(size)))
+
+
+def tenfold() -> None:
+    for name in "clip-many", "clip-lines", "grid-lines", "split-lines":
+        work = workloads()[name]
+        source = work.arguments.split()[1]
+        larger = work.arguments.replace(source, shapes.copies(Path(source).stem, 10))
+        show_growth(
+            f"`{name}`",
+            sorted(watched(ours(work.arguments)) for _ in range(3))[1],
+            checked(larger, work.answer.times(10)),
+        )
+
+
+def huge() -> None:
+    source, clip = shapes.copies("buildings", 50), workloads()["clip-many"].answer.times(50)
+    whole = Answer("area", 50 * pyogrio.read_dataframe("buildings.gpkg").set_crs(3857, allow_override=True).area.sum())
+    for command, rest, answer in [
+        ("clip", "counties.parquet --assign all", clip),
+        ("grid", "-r conus_1m.tif -a", whole),
+        ("split", "rivers.parquet", whole),
+    ]:
+        time, memory = checked(f"{command} {source} {rest} --memory 512M", answer)
+        print(f"| `{command}` of {Path(source).stat().st_size / 1e9:.1f} GB | {time:.0f} s | {memory} MB |", flush=True)
+
+
+def threads() -> None:
+    for name in "clip-coast", "grid-polygons":
+        one, two = (seconds(ours(f"{workloads()[name].arguments} --threads {count}"), runs=5) for count in (1, 2))
+        print(f"| `{name}` | one thread {one:.2f} s | two {two:.2f} s | {one / two:.2f}x |", flush=True)
+
+
+def small() -> None:
+    """GeoPackage against a plain copy, and the sample."""
+    times = []
+    for command in "ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all", "ogr2ogr out.gpkg buildings.gpkg":
+        Path("out.gpkg").unlink(missing_ok=True)
+        times.append(seconds(command))
+    clip, copy = times
+    print(f"| `clip-many` in GeoPackage | {clip:.1f} s | ogr2ogr copies in {copy:.1f} s | {clip / copy:.2f}x |")
+    maine = Path(__file__).parents[2] / "data/maine"
+    units, land, counties = (f"'{maine}/{name}.gpkg'" for name in ("extended", "overlay", "original"))
+    sample = f"ogrcut clip {units} {land} maine.gpkg --original {counties} --overwrite"
+    print(f"| the Maine sample | {seconds(sample, runs=9):.2f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    for section in hard, tenfold, huge, threads, small:
+        if section.__name__ in (sys.argv[1:] or [section.__name__]):
+            print(f"\n{section.__name__}", flush=True)
+            section()
