@@ -15,6 +15,7 @@ use super::shards::{Jobs, Sharder};
 use super::subject::Subject;
 use super::survey::{self, Met, Surveyed};
 use crate::error::{Context, Result, Stream, listed};
+use crate::geom::densify::densify;
 use crate::geom::overlay::{self, Keep};
 use crate::geom::relate::Relation;
 use crate::geom::{Kind, Shape, measure, wkb};
@@ -26,6 +27,8 @@ use crate::pipeline::{Run, ordered};
 
 /// Sizes within this share of each other are a tie. Measures on the ellipsoid are no finer for small shapes.
 const TIE: f64 = 1e-7;
+/// A polygon of fewer vertices is clipped as fast as a box is measured.
+const WORTH_BOUNDING: usize = 32;
 
 pub struct Assigner {
     pub mode: Assign,
@@ -153,15 +156,33 @@ impl Assigner {
         let size_of = |shape: &Shape| {
             self.ruler.as_ref().and_then(|ruler| ruler.size(shape, kind)).unwrap_or_else(|| measure::size(shape, kind))
         };
-        let size = |&(number, relation): &Met| match relation {
-            _ if met.len() == 1 => Ok((number, 1.0)),
-            Relation::Inside => Ok((number, size_of(subject.shape))),
-            _ => Ok((
-                number,
-                size_of(&subject.clip(self.overlay.get(number)?).at_feature(&self.names[blame.0], blame.1)?),
-            )),
+        // An overlap is no larger than the box that the two have in common. A margin allows for the box's curvature.
+        let at_most = |number: usize| {
+            if kind != Kind::Polygon || subject.shape.xy.len() < WORTH_BOUNDING || met.len() == 1 {
+                return Ok(f64::INFINITY);
+            }
+            let common = subject.common_box(self.overlay.get(number)?);
+            Ok(1.25
+                * size_of(&densify(
+                    &Shape::quadrilateral(common.corners()),
+                    common.longest_side() / 8.0,
+                    &common.grown(1.0),
+                )))
         };
-        let sizes = met.iter().map(size).collect::<Result<Vec<_>>>()?;
+        let mut bounds = met.iter().map(|met| Ok((at_most(met.0)?, *met))).collect::<Result<Vec<_>>>()?;
+        bounds.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (mut sizes, mut largest) = (Vec::new(), 0.0_f64);
+        for (bound, (number, relation)) in bounds {
+            let size = match relation {
+                _ if met.len() == 1 => 1.0,
+                _ if bound < largest && !has_code(number) => continue,
+                Relation::Inside => size_of(subject.shape),
+                _ => size_of(&subject.clip(self.overlay.get(number)?).at_feature(&self.names[blame.0], blame.1)?),
+            };
+            largest = largest.max(size);
+            sizes.push((number, size));
+        }
+        sizes.sort_by_key(|size| (self.overlay.fid(size.0), size.0));
         let best = |coded: bool| {
             let standing = sizes.iter().filter(|size| !coded || has_code(size.0));
             standing.reduce(|best, next| if next.1 > best.1 * (1.0 + TIE) { next } else { best }).map(|best| best.0)

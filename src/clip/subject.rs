@@ -62,6 +62,15 @@ impl<'a> Subject<'a> {
         Ok(pieces)
     }
 
+    /// A box around all that the feature can have in common with an overlay feature.
+    pub fn common_box(&self, overlay: &Indexed) -> Rect {
+        let theirs = overlay
+            .paths_near(&self.bounds)
+            .into_iter()
+            .fold(Rect::EMPTY, |all, path| all.union(overlay.path_bounds(path)));
+        Rect::spanning(self.bounds.clamp(theirs.min), self.bounds.clamp(theirs.max))
+    }
+
     /// [`Self::relate`], with `Touches` settled.
     #[inline]
     pub fn settle(&self, overlay: &Indexed) -> Result<Relation, Fault> {

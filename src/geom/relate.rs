@@ -1,11 +1,13 @@
 //! How a feature lies against an overlay's polygons, decided without building any geometry.
 
-use super::segment::Meeting;
-use super::{Indexed, Kind, Place, Rect, Shape};
+use std::collections::HashMap;
+
+use super::segment::{Meeting, orient};
+use super::{Indexed, Kind, Place, Rect, Shape, Xy, rings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
-    /// No point in common.
+    /// Nothing of the feature is inside.
     Outside,
     /// Wholly inside: clipping would change nothing.
     Inside,
@@ -39,7 +41,7 @@ pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
     }
     if inside && (outside || touches) {
         Relation::Overlaps
-    } else if touches {
+    } else if touches && !is_back_to_back(feature, overlay) {
         Relation::Touches
     } else if feature.has(Kind::Polygon) && surrounds_a_ring(feature, bounds, overlay) {
         Relation::Overlaps
@@ -48,6 +50,44 @@ pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
     } else {
         Relation::Outside
     }
+}
+
+/// Whether, wherever the boundaries of two areas meet, their interiors lie on different sides. They do not cross.
+fn is_back_to_back(feature: &Shape, overlay: &Indexed) -> bool {
+    if feature.parts().any(|part| feature.kind(part) != Kind::Polygon) {
+        return false;
+    }
+    let (ours, mut their_sides) = (Indexed::of(feature), HashMap::new());
+    // The directions between which a ring has the interior, counter-clockwise.
+    let wedge = |polygons: &Indexed, ring, vertex, at, is_on_left: bool| {
+        let [before, after] = rings::around(&polygons.shape, ring, vertex, at);
+        if is_on_left { [after, before] } else { [before, after] }
+    };
+    let is_on_left = |polygons: &Indexed, ring| polygons.is_counter_clockwise(ring) != polygons.is_hole(ring);
+    !feature.paths().any(|ring| {
+        let (first, our_side) = (feature.vertices_of(ring).start, is_on_left(&ours, ring));
+        overlay.any_meeting(feature.path(ring), |number, edge, meeting| {
+            let (Meeting::Touch(at) | Meeting::Overlap(at, _)) = meeting else { return true };
+            let their_side = *their_sides.entry(edge.path).or_insert_with(|| is_on_left(overlay, edge.path));
+            let (a, b) = (
+                wedge(&ours, ring, first + number, at, our_side),
+                wedge(overlay, edge.path, edge.vertex, at, their_side),
+            );
+            wedge_holds(at, a, b[0]) || wedge_holds(at, b, a[0])
+        })
+    })
+}
+
+/// Whether the direction from `at` to `point` is that to `from`, or comes after it and before that to `to`.
+fn wedge_holds(at: Xy, [from, to]: [Xy; 2], point: Xy) -> bool {
+    let (after_from, before_to) = (orient(at, from, point), orient(at, point, to));
+    let is_along_from = after_from == 0.0 && (from < at) == (point < at);
+    is_along_from
+        || if orient(at, from, to) > 0.0 {
+            after_from > 0.0 && before_to > 0.0
+        } else {
+            after_from > 0.0 || before_to > 0.0
+        }
 }
 
 fn surrounds_a_ring(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> bool {

@@ -108,12 +108,12 @@ fn rings_on_a_loop(polygons: &Indexed, mut touches: Vec<(usize, [u64; 2])>) -> i
     })
 }
 
-/// The vertices before and after a point on the edge that starts at `vertex` of a ring.
-fn around(shape: &Shape, ring: usize, vertex: usize, at: Xy) -> [Xy; 2] {
-    let (xy, vertices) = (&shape.xy, shape.vertices_of(ring));
-    let before = if vertex == vertices.start { vertices.end - 2 } else { vertex - 1 };
-    let after = if vertex + 2 == vertices.end { vertices.start + 1 } else { vertex + 2 };
-    [xy[if at == xy[vertex] { before } else { vertex }], xy[if at == xy[vertex + 1] { after } else { vertex + 1 }]]
+/// The nearest other vertices before and after a point on the edge that starts at `vertex` of a ring.
+pub fn around(shape: &Shape, ring: usize, vertex: usize, at: Xy) -> [Xy; 2] {
+    let (before, after) = shape.path(ring).split_at(vertex + 1 - shape.vertices_of(ring).start);
+    let is_other = |xy: &&Xy| **xy != at;
+    [before.iter().rev().chain(after.iter().rev()).find(is_other), after.iter().chain(before).find(is_other)]
+        .map(|xy| xy.copied().unwrap_or(at))
 }
 
 /// Whether a ring that touches another `at` a point comes from one side of it and leaves on the other.

@@ -68,7 +68,7 @@ impl Gridder {
             if let Found::Shape(_) = self.cleaner.parse(batch, row, &mut shape) {
                 let (estimate, limit) =
                     (self.plan.grids.iter().map(|grid| grid.estimate(&shape)).sum::<f64>(), self.options.max_pieces);
-                if estimate > limit as f64 && shape.parts().len() as u64 <= limit {
+                if estimate > limit as f64 {
                     let cause = format!(
                         "it would give about {estimate:.0} pieces, and the limit is {limit}; check that the cell size is in the layer's units, or raise --max-pieces"
                     );

@@ -125,19 +125,18 @@ impl Lattice {
         let of = |part| {
             let reach = Rect::around(&shape.part_bounds(part).corners().map(within));
             let cells = (reach.width() + 1.0) * (reach.height() + 1.0);
-            if cells < 64.0 {
+            if cells < 4.0 {
                 return cells;
             }
-            let steps = |edge: &[Xy]| {
-                let span = Rect::spanning(within(edge[0]), within(edge[1]));
-                span.width() + span.height()
+            let steps = |path: &[Xy]| {
+                let step = |(sum, last): (f64, Xy), next: Xy| {
+                    (sum + (next[0] - last[0]).abs() + (next[1] - last[1]).abs(), next)
+                };
+                path.iter().map(|&xy| within(xy)).fold((1.0, within(path[0])), step).0
             };
-            let along: f64 = shape.paths_of(part).flat_map(|path| shape.path(path).windows(2)).map(steps).sum();
-            if shape.kind(part) == Kind::Polygon {
-                cells.min(along + measure::part_area(shape, part).abs() / self.determinant.abs())
-            } else {
-                along
-            }
+            let along: f64 = shape.paths_of(part).map(|path| steps(shape.path(path))).sum();
+            let filled = || along + measure::part_area(shape, part).abs() / self.determinant.abs();
+            if shape.kind(part) == Kind::Polygon { cells.min(filled()) } else { along }
         };
         shape.parts().map(of).sum()
     }

@@ -196,7 +196,13 @@ impl OgrTable {
     }
 
     fn pass_on_warnings(&self, watch: &Watch) {
-        watch.take_warnings().into_iter().for_each(|warning| self.report.warn(format!("{}: {warning}", self.label())));
+        // GDAL 3.6 says this of every GeoPackage 1.4, whose vector layers it reads in full.
+        let matters = |warning: &String| !warning.contains("user_version=0x000028A0");
+        watch
+            .take_warnings()
+            .into_iter()
+            .filter(matters)
+            .for_each(|warning| self.report.warn(format!("{}: {warning}", self.label())));
     }
 
     fn read(&self, plan: ReadPlan, emit: &mut dyn FnMut(Int64Array, arrow_array::RecordBatch) -> bool) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::preview::{self, Scene};
 use super::shaping::{Finish, Finisher, Shaping};
 pub use super::targets::Inputs;
-use super::targets::{IssuesTarget, Target};
+use super::targets::{IssuesTarget, Target, holds_our_issues};
 use super::write::{Draft, Gathered, Layer, has_other_layers};
 use super::{Backdrop, Output, Run, ordered};
 use crate::error::{Context, Error, Result, Stream};
@@ -153,7 +153,7 @@ impl Written<'_> {
                     draft.clear_issues_layer(&target.layer)?;
                     staged.extend(draft.close()?);
                 }
-                old => stale.extend(old.cloned()),
+                old => stale.extend(old.filter(|path| holds_our_issues(path)).cloned()),
             },
             IssuesTarget::Nowhere if has_issues => {
                 run.report.warn("the issues are counted but not written; name a file for them with --issues-file")

@@ -9,7 +9,7 @@ use crate::io::input::Input;
 use crate::io::names;
 use crate::io::ogr_write::OgrWriter;
 use crate::io::staging::Slot;
-use crate::options::{Destination, GeometryEncoding, Part};
+use crate::options::{Destination, GeometryEncoding, Part, Source};
 use crate::summary::Report;
 
 /// A dataset, and the layer to write in it.
@@ -40,6 +40,13 @@ pub enum IssuesTarget {
 fn stem(name: &str) -> String {
     let name = name.trim_end_matches(".zip");
     Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether a file is one that an earlier run wrote its issues to. No other is replaced unasked, or removed as stale.
+pub fn holds_our_issues(path: &Path) -> bool {
+    let open = || Input::open(&Source::new(path.to_string_lossy()), "", &Report::default());
+    path.is_file()
+        && open().is_ok_and(|input| ["key", "kind", "fixed"].iter().all(|name| input.schema.index_of(name).is_ok()))
 }
 
 impl Target {
@@ -116,7 +123,8 @@ impl Target {
 
     pub fn issues(&self, destination: &Destination, is_part: bool, inputs: &Inputs) -> Result<IssuesTarget> {
         let apart = |name: &str, format| {
-            let target = Self::file(name, format, "issues".into(), destination.overwrite, &inputs.files)?;
+            let may_replace = destination.overwrite || holds_our_issues(Path::new(name));
+            let target = Self::file(name, format, "issues".into(), may_replace, &inputs.files)?;
             if target.path() == self.path() {
                 return Err(Error::write(name, "it is the output too; give --issues-file another name"));
             }

@@ -83,6 +83,28 @@ fn union_and_erase_sum_to_the_input() {
     }
 }
 
+#[test]
+fn touching_is_told_from_overlapping_as_geos_tells_it() {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(4));
+    let [inputs, overlays] = [150, 30].map(|count| (0..count).map(|_| blocky(rng, 9)).collect::<Vec<_>>());
+    // Each of these has a whole boundary in common with an overlay feature.
+    let rests = overlays.iter().map(|overlay| wkt(&square(-5.0, -5.0, 20.0, 20.0)).difference(overlay).unwrap());
+    let inputs: Vec<_> =
+        inputs.into_iter().chain(rests).chain(overlays.iter().map(|overlay| overlay.reverse().unwrap())).collect();
+    lab.layer_of("input.gpkg", &inputs);
+    lab.layer_of("overlay.gpkg", &overlays);
+    for (input, pieces) in
+        inputs.iter().zip(lab.result("clip input.gpkg overlay.gpkg --assign all").by_id(inputs.len()))
+    {
+        let wanted = overlays
+            .iter()
+            .map(|overlay| input.intersection(overlay).unwrap().area().unwrap())
+            .filter(|&area| area > 0.0);
+        assert_eq!(pieces.len(), wanted.clone().count());
+        pieces.iter().zip(wanted).for_each(|(piece, area)| assert_near(piece.area().unwrap(), area, 1e-12));
+    }
+}
+
 /// Voronoi cells that cover the box from -10 to 40.
 fn coverage(rng: &mut Rng, count: usize) -> Vec<Geometry> {
     let sites: Vec<_> =

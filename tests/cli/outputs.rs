@@ -52,6 +52,11 @@ fn issues_go_beside_the_output_and_stale_ones_are_removed() {
         lab.run(&format!("clip clean.gpkg mask.gpkg {output} {flags} --overwrite"));
         assert!(!lab.has(issues));
     }
+    lab.shell("ogrcut clip dirty.gpkg mask.gpkg d.parquet; rm d.parquet; ogrcut clip dirty.gpkg mask.gpkg d.parquet");
+    lab.run("clip clean.gpkg mask.gpkg e_issues.parquet");
+    lab.refuses(1, "clip dirty.gpkg mask.gpkg e.parquet", &["e_issues.parquet", "--overwrite"]);
+    lab.run("clip clean.gpkg mask.gpkg e.parquet --overwrite");
+    assert_eq!(lab.read("e_issues.parquet").areas(), [9.0]);
 }
 
 #[test]
