@@ -15,8 +15,9 @@ use crate::summary::Report;
 
 const GEOMETRY_NAMES: [&str; 8] =
     ["geometry", "wkt", "geom", "the_geom", "wkb", "wkb_geometry", "wkt_geom", "geometry_wkt"];
-const LONGITUDE_NAMES: [&str; 4] = ["longitude", "lon", "lng", "long"];
-const LATITUDE_NAMES: [&str; 2] = ["latitude", "lat"];
+/// The names of x and y: in degrees, and then in any unit.
+const POINT_NAMES: [[&[&str]; 2]; 2] =
+    [[&["longitude", "lon", "lng", "long"], &["latitude", "lat"]], [&["x", "easting"], &["y", "northing"]]];
 
 enum Geometry {
     Column(Field),
@@ -111,6 +112,15 @@ impl Layout {
     }
 }
 
+/// Whether a header has the column that was `asked` for, or else columns that geometry would be taken from.
+pub fn names_geometry(header: &[&str], asked: Option<&str>) -> bool {
+    let has = |names: &[&str]| header.iter().any(|cell| names.iter().any(|name| cell.eq_ignore_ascii_case(name)));
+    asked.map_or_else(
+        || has(&GEOMETRY_NAMES) || POINT_NAMES.iter().any(|[x, y]| has(x) && has(y)),
+        |asked| has(&[asked]),
+    )
+}
+
 fn native_type(field: &Field) -> Option<u32> {
     geo_metadata::encoding(field).and_then(native::base_type)
 }
@@ -124,14 +134,13 @@ fn guess_geometry(table: &Schema) -> Result<Geometry, String> {
     if let Some(field) = marked.map(Arc::as_ref).or(named(&GEOMETRY_NAMES).filter(could_hold_geometry)) {
         return Ok(Geometry::Column(field.clone()));
     }
-    let points = |x: &[&str], y: &[&str], in_degrees| {
+    let points = |([x, y], in_degrees): ([&[&str]; 2], bool)| {
         Some(Geometry::Points { x: named(x)?.name().clone(), y: named(y)?.name().clone(), in_degrees })
     };
-    points(&LONGITUDE_NAMES, &LATITUDE_NAMES, true).or_else(|| points(&["x", "easting"], &["y", "northing"], false)).ok_or_else(|| {
+    POINT_NAMES.into_iter().zip([true, false]).find_map(points).ok_or_else(|| {
         format!(
             "it has no geometry column, and no lon and lat columns; its columns are {}. Name the one that holds WKT or WKB \
-             with --geometry-column. In a CSV file the header must be the first line, with no title above it, and the \
-             separator a comma, semicolon or tab",
+             with --geometry-column. In a CSV file the separator must be a comma, semicolon or tab, and the text UTF-8",
             listed(schema::names(table).map(|name| format!("{name:?}")))
         )
     })

@@ -4,6 +4,7 @@ pub mod arrow_write;
 pub mod column;
 mod condition;
 pub mod crs;
+mod csv_file;
 pub mod ffi;
 pub mod format;
 pub mod geo_metadata;

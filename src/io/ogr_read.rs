@@ -15,7 +15,7 @@ use super::ffi::vsi::VsiFile;
 use super::ffi::{Result, Watch};
 use super::input::{ReadPlan, Table, TableFacts, TableScan};
 use super::ogr_columns::{ColumnReader, Origin, survey_zones};
-use super::{geo_metadata, names, schema};
+use super::{csv_file, geo_metadata, names, schema};
 use crate::error::listed;
 use crate::options::Source;
 use crate::summary::Report;
@@ -86,7 +86,14 @@ fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, flags: &str) -> 
 
 impl OgrTable {
     pub fn open(name: &str, source: &Source, flags: &str, report: &Report) -> Result<(Box<dyn Table>, TableFacts)> {
-        let watch = Watch::start();
+        let below_title = csv_file::below_title(name, source.geometry_column.as_deref())?;
+        if below_title.is_some() {
+            report.note(format!(
+                "{}: the lines above its header are passed over",
+                names::without_password(&source.dataset)
+            ));
+        }
+        let (name, watch) = (below_title.as_deref().unwrap_or(name), Watch::start());
         let dataset = open_dataset(name, &source.open_options, &watch)?;
         let layer = choose_layer(&dataset, source.layer.as_deref(), flags)?;
         let (driver, files) = (dataset.driver().short_name(), files_of(&dataset));
@@ -205,14 +212,25 @@ impl OgrTable {
             .for_each(|warning| self.report.warn(format!("{}: {warning}", self.label())));
     }
 
+    /// The number of rows known apart from reading them, for the drivers that lose rows with no error.
+    fn promised_rows(&self, layer: &Layer) -> Result<Option<u64>> {
+        let sets_headers = self.source.open_options.iter().any(|option| option.to_uppercase().starts_with("HEADERS"));
+        match self.driver.as_str() {
+            "FlatGeobuf" => Ok(layer.count(false)),
+            "CSV" if csv_file::is_named_so(&self.name) && !sets_headers => {
+                csv_file::count_rows(&self.name, layer_width(&self.columns) as usize)
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn read(&self, plan: ReadPlan, emit: &mut dyn FnMut(Int64Array, arrow_array::RecordBatch) -> bool) -> Result<()> {
         let watch = Watch::start();
         let dataset = open_dataset(&self.name, &self.source.open_options, &watch)?;
         let layer = choose_layer(&dataset, Some(&self.layer), "")?;
         self.apply_filters(&layer, &watch)?;
-        // A FlatGeobuf cut off between two features ends with no error, but its header has the count.
         let is_whole = self.source.filter.is_none() && self.source.bbox.is_none() && plan.part.is_none();
-        let promised = layer.count(false).filter(|_| is_whole && self.driver == "FlatGeobuf");
+        let promised = self.promised_rows(&layer)?.filter(|_| is_whole);
         let share = plan.part.map_or(0..u64::MAX, |part| part.of(layer.count(true).unwrap_or(0)));
         if share.is_empty() {
             return watch.check();
@@ -220,7 +238,7 @@ impl OgrTable {
         layer.seek(share.start)?;
         let schema = self.schema();
         let mut readers: Vec<_> = self.columns.iter().map(|(field, origin)| ColumnReader::new(field, origin)).collect();
-        let (mut position, mut ended, mut last_fid) = (share.start, false, None);
+        let (mut position, mut kept, mut ended, mut last_fid) = (share.start, 0, false, None);
         while !ended {
             let (mut fids, mut bytes) = (Vec::new(), 0);
             while fids.len() < plan.batch_rows && bytes < plan.batch_bytes {
@@ -242,6 +260,7 @@ impl OgrTable {
                     bytes += reader.append(&mut feature).map_err(|cause| format!("feature {fid}: {cause}"))?;
                 }
                 fids.push(fid);
+                kept += 1;
             }
             let columns = readers.iter_mut().map(ColumnReader::finish).collect::<Result<_>>()?;
             let batch = schema::batch(schema.clone(), columns, fids.len()).map_err(|error| error.to_string())?;
@@ -251,9 +270,11 @@ impl OgrTable {
         }
         self.pass_on_warnings(&watch);
         match promised {
-            Some(count) if count > position => {
-                Err(format!("it is cut short: it has {position} of its {count} features"))
-            }
+            Some(count) if count > kept && self.driver == "CSV" => Err(format!(
+                "a stray quote runs its {count} rows together into {kept}; put quotes around any cell that holds a quote, \
+                 and double that quote"
+            )),
+            Some(count) if count > kept => Err(format!("it is cut short: it has {kept} of its {count} features")),
             _ => Ok(()),
         }
     }

@@ -94,6 +94,26 @@ fn points_come_from_longitude_and_latitude_columns() {
 }
 
 #[test]
+fn a_csv_file_as_people_save_it_is_read_or_refused_by_its_cause() {
+    let lab = lab();
+    let rows = "code,WKT\nStraße é,\"LINESTRING (10.25 50.5, 11.75 50.5)\"\n\n  \n,\n=1+1,\"LINESTRING (10.125 50.25, 10.5 50.75)\"\n";
+    for title in ["", "Roads, second survey\n\n", "sep=,\r\n", "\u{feff}# source; date\n"] {
+        lab.write("roads.csv", format!("{title}{rows}"));
+        assert_is_the_cut(&lab, "roads.csv", "code");
+    }
+    lab.write("roads.csvt", "String,WKT");
+    lab.refuses(1, &format!("grid roads.csv o.gpkg {CUT}"), &["roads.csv", "above its header"]);
+    for (rows, cause) in
+        [("1,2,a\0b\n", "NUL"), ("1,2,a,b\n", "more cells"), ("1,2,5\" pipe\n1,2,b\n1,2,3\" pipe\n", "quote")]
+    {
+        lab.write("bad.csv", format!("lon,lat,name\n{rows}"));
+        lab.refuses(1, &format!("grid bad.csv o.gpkg {CUT}"), &["bad.csv", cause]);
+    }
+    lab.write("latin.csv", b"lon,lat,name\n1,2,\xe9cole\n");
+    lab.refuses(1, &format!("grid latin.csv o.gpkg {CUT}"), &["latin.csv", "UTF-8"]);
+}
+
+#[test]
 fn filters_work_on_every_kind_of_source() {
     let lab = lab();
     lab.run("grid roads.gpkg roads.parquet --cell-size 90 --fields id,code");
