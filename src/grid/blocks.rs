@@ -114,6 +114,9 @@ mod tests {
             cache.gather(&block, &[7, 2], 1, &mut values).unwrap();
             assert_eq!(values.map(usize::from), [number + 7, number + 2]);
         }
-        assert_eq!(decoded, [2; 50]);
+        let last_four_read_stay_in_memory = [22, 29, 36, 43];
+        for (number, count) in decoded.into_iter().enumerate() {
+            assert_eq!(count, if last_four_read_stay_in_memory.contains(&number) { 1 } else { 2 }, "block {number}");
+        }
     }
 }
