@@ -41,7 +41,7 @@ has_libraries() {
 
 need_libraries() {
   if [ -n "${OGRCUT_PREFIX:-}" ]; then
-    [ -x "$OGRCUT_PREFIX/bin/gdal-config" ] || conda_install "$OGRCUT_PREFIX" libgdal-core libgdal-pg libgdal-netcdf geos ||
+    [ -x "$OGRCUT_PREFIX/bin/gdal-config" ] || conda_install "$OGRCUT_PREFIX" 'libgdal-pg>=3.13' geos ||
       give_up "Could not put GDAL and GEOS in $OGRCUT_PREFIX; that takes micromamba, mamba or conda."
     target=$target/conda
     export CARGO_TARGET_DIR=$target PATH=$OGRCUT_PREFIX/bin:$PATH GEOS_LIB_DIR=$OGRCUT_PREFIX/lib

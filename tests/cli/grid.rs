@@ -29,7 +29,7 @@ fn values_come_from_each_piece_s_own_cell() {
 #[test]
 fn nodata_scale_and_offset_apply_unless_raw() {
     let lab = road_and_raster();
-    lab.shell("gdal_translate -q -b 1 -a_nodata 1001 -a_scale 0.5 -a_offset 1 depth.tif scaled.tif; gdalbuildvrt -q both.vrt depth.tif; gdal_translate -q depth.tif both.nc");
+    lab.shell("gdal_translate -q -b 1 -a_nodata 1001 -a_scale 0.5 -a_offset 1 depth.tif scaled.tif; gdalbuildvrt -q both.vrt depth.tif");
     assert_eq!(
         lab.result("grid road.gpkg --raster scaled.tif --attribute").text("scaled"),
         ["null", "501.0", "null", "502.0"]
@@ -42,11 +42,12 @@ fn nodata_scale_and_offset_apply_unless_raw() {
         lab.result("grid --features road.gpkg --raster both.vrt --attribute --band 2 --lazy-rasters").text("both"),
         ["null", "2000", "2001", "2002"]
     );
+    lab.shell("for n in 1 2; do gdal_translate -q -b $n -co RASTER_TABLE=depth$n -co APPEND_SUBDATASET=YES depth.tif both.gpkg; done");
     assert_eq!(
-        lab.result("grid road.gpkg --raster NETCDF:both.nc:Band2 --attribute").text("Band2"),
+        lab.result("grid road.gpkg --raster GPKG:both.gpkg:depth2 --attribute").text("depth2"),
         ["null", "2000", "2001", "2002"]
     );
-    lab.refuses(1, "grid road.gpkg o.gpkg --raster both.nc", &["subdatasets", "Band2"]);
+    lab.refuses(1, "grid road.gpkg o.gpkg --raster both.gpkg", &["subdatasets", "depth2"]);
     lab.refuses(1, "grid road.gpkg o.gpkg --raster depth.tif --attribute --band 3", &["depth.tif", "band 3"]);
     lab.shell("gdal_create -q -outsize 4 4 plain.tif");
     lab.refuses(1, "grid road.gpkg o.gpkg --raster plain.tif", &["plain.tif", "no georeferencing"]);
