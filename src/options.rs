@@ -142,7 +142,7 @@ pub struct Progress {
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// How many cores to keep busy; all by default.
+    /// How many threads cut at once; one for each core by default. Files are read and written beside them.
     pub threads: Option<usize>,
     /// Bytes for data in flight, beside the overlay or blade.
     pub memory: Option<u64>,

@@ -219,7 +219,7 @@ pub struct RunArgs {
     /// What to do with an invalid geometry, which is always reported
     #[arg(long, value_name = "ACTION", default_value = "repair", ignore_case = true, help_heading = "Bad geometry")]
     invalid: InvalidArg,
-    /// Cores to keep busy [default: all]
+    /// Threads that cut at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// Memory for data in flight, beside the overlay or blade [default: 512M, or 128M for each thread]
