@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsCentroidFillSymbolLayer,
     QgsFillSymbol,
     QgsLineSymbol,
     QgsMarkerSymbol,
@@ -37,7 +38,14 @@ def uri(dataset: str, layer: str | None) -> str:
 
 def _symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
     if layer.geometryType() == QgsWkbTypes.GeometryType.PolygonGeometry:
-        return QgsFillSymbol.createSimple({"color": colour, "outline_color": colour, "outline_width": "0.8"})
+        # Most are slivers under a pixel wide, so each gets a ring too.
+        ring = QgsCentroidFillSymbolLayer()
+        ring.setPointOnSurface(True)
+        outline = {"outline_color": colour, "outline_width": "0.6"}
+        ring.setSubSymbol(QgsMarkerSymbol.createSimple({"color": "0,0,0,0", "size": "4", **outline}))
+        area = QgsFillSymbol.createSimple({"color": colour, "style": "b_diagonal", **outline})
+        area.appendSymbolLayer(ring)
+        return area
     if layer.geometryType() == QgsWkbTypes.GeometryType.LineGeometry:
         return QgsLineSymbol.createSimple({"color": colour, "width": "0.8"})
     return QgsMarkerSymbol.createSimple({"color": colour, "size": "3"})
