@@ -125,14 +125,15 @@ fn account(summary: &Summary) -> Vec<String> {
     let place = |dataset: &String, layer: &Option<String>| {
         layer.as_ref().map_or(dataset.clone(), |layer| format!("{dataset}, layer {layer}"))
     };
-    let [rows_in, rows_out, cut, dropped, repaired] =
-        [summary.rows_in, summary.rows_out, summary.cut, summary.dropped, summary.repaired].map(HumanCount);
+    let counted = |count: u64, noun: &str| format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" });
+    let (features, rows) = (counted(summary.rows_in, "feature"), counted(summary.rows_out, "row"));
+    let [cut, dropped, repaired] = [summary.cut, summary.dropped, summary.repaired].map(HumanCount);
     let mut lines = vec![match &summary.output {
         Some(output) => format!(
-            "{rows_in} features in, {rows_out} rows out ({cut} cut, {dropped} dropped, {repaired} repaired): {}",
+            "{features} in, {rows} out ({cut} cut, {dropped} dropped, {repaired} repaired): {}",
             place(output, &summary.output_layer)
         ),
-        None => format!("the step is done, for {rows_in} features"),
+        None => format!("the step is done, for {features}"),
     }];
     if !summary.issues.is_empty() {
         let kinds: Vec<String> =

@@ -76,11 +76,13 @@ impl Run {
     /// Starts a stage, and returns a function that counts features done in it.
     pub fn stage(&self, stage: &'static str, total: Option<u64>) -> impl Fn(u64) + Send + Sync + use<> {
         let (progress, done) = (self.progress.clone(), AtomicU64::new(0));
-        let advance = move |count: u64| {
-            let done = done.fetch_add(count, Ordering::Relaxed) + count;
-            progress.iter().for_each(|report| report(Progress { stage, done, total }));
-        };
-        advance(0);
-        advance
+        let tell = move |done| progress.iter().for_each(|report| report(Progress { stage, done, total }));
+        // Listeners know a stage's start by its count of zero, so that is told once.
+        tell(0);
+        move |count| {
+            if count > 0 {
+                tell(done.fetch_add(count, Ordering::Relaxed) + count);
+            }
+        }
     }
 }

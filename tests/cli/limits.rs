@@ -37,7 +37,7 @@ fn a_point_with_no_place_in_the_output_crs_is_reported() {
     lab.layer_in("points.gpkg", Some(4326), &["POINT (10 50)", "POINT (10 95)"], &[]);
     assert_says(
         &lab.run("grid points.gpkg out.parquet --cell-size 1 --output-crs EPSG:3857"),
-        &["1 rows out", "1 dropped"],
+        &["1 row out", "1 dropped"],
     );
     assert_eq!(lab.issues().rows(&["unit_a", "reason"]), ["2 dropped: it cannot be reprojected to EPSG:3857"]);
 }

@@ -97,7 +97,7 @@ fn a_preview_shows_the_result_and_stays_small() {
     lab.run("clip dirty.gpkg mask.gpkg a.gpkg --preview a.svg");
     assert_says(
         &String::from_utf8(lab.bytes("a.svg")).unwrap(),
-        &["<path", "result (1 rows)", ">overlay<", "clip-empty (1)"],
+        &["<path", "result (1 row)", ">overlay<", "clip-empty (1)"],
     );
     lab.run("split mask.gpkg clean.gpkg b.parquet --preview b.png");
     let picture = tiny_skia::Pixmap::load_png(lab.path("b.png")).unwrap();

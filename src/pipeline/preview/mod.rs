@@ -173,7 +173,10 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
 
     canvas.end_map().writing(&slot.name)?;
     let own = [
-        (format!("result ({} rows)", result.rows), Style { fill: Some(FILLS[0]), stroke: None }),
+        (
+            format!("result ({} row{})", result.rows, if result.rows == 1 { "" } else { "s" }),
+            Style { fill: Some(FILLS[0]), stroke: None },
+        ),
         (scene.backdrop.name.into(), BACKDROP),
     ];
     let issues = kinds.iter().map(|(kind, count)| (format!("{kind} ({count})"), issue_style(kind)));
