@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use arrow_schema::{Field, Schema};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::crs::Crs;
@@ -57,6 +57,9 @@ pub fn mark(field: Field, encoding: &str, crs: Value, edges: Option<&str>) -> Fi
 #[serde(default)]
 pub struct Geo {
     version: String,
+    /// Drafts before 1.0 have this in place of `version`. GDAL writes one in its Arrow files.
+    #[serde(skip_serializing)]
+    schema_version: Option<String>,
     pub primary_column: String,
     columns: BTreeMap<String, GeoColumn>,
 }
@@ -66,15 +69,19 @@ struct GeoColumn {
     encoding: String,
     #[serde(default)]
     geometry_types: Vec<String>,
-    /// No key means longitude and latitude; null means unknown.
-    #[serde(default = "longitude_latitude")]
-    crs: Value,
+    /// Null means unknown. No key means longitude and latitude, but unknown in a draft.
+    #[serde(default, deserialize_with = "present")]
+    crs: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     edges: Option<String>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     bbox: Option<[f64; 4]>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     covering: Value,
+}
+
+fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
 }
 
 pub fn longitude_latitude() -> Value {
@@ -91,10 +98,9 @@ impl Geo {
 
     /// `field`, marked if this metadata lists it.
     pub fn apply(&self, field: Field) -> Field {
-        match self.columns.get(field.name()) {
-            Some(column) => mark(field, &column.encoding, column.crs.clone(), column.edges.as_deref()),
-            None => field,
-        }
+        let Some(column) = self.columns.get(field.name()) else { return field };
+        let crs = column.crs.clone().or_else(|| self.schema_version.is_none().then(longitude_latitude));
+        mark(field, column.encoding.trim_start_matches("geoarrow."), crs.unwrap_or_default(), column.edges.as_deref())
     }
 
     /// The column that holds the boxes of `geometry`, which goes stale when we cut.
@@ -130,7 +136,7 @@ impl Geo {
             let mut column = GeoColumn {
                 encoding: encoding.replace("wkb", "WKB"),
                 geometry_types: Vec::new(),
-                crs: crs_value(crs(field).ok().flatten().as_ref()),
+                crs: Some(crs_value(crs(field).ok().flatten().as_ref())),
                 edges: has_curved_edges(field).then(|| "spherical".into()),
                 bbox: None,
                 covering: Value::Null,
@@ -145,6 +151,6 @@ impl Geo {
             }
             columns.insert(field.name().clone(), column);
         }
-        Self { version: "1.1.0".into(), primary_column: primary.into(), columns }
+        Self { version: "1.1.0".into(), schema_version: None, primary_column: primary.into(), columns }
     }
 }

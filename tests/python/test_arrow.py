@@ -77,6 +77,16 @@ def test_a_missing_crs_is_longitude_and_latitude_and_null_is_unknown():
     assert_is_the_cut("plain.parquet", None)
 
 
+@pytest.mark.parametrize("crs", [None, "EPSG:3857"])
+@pytest.mark.parametrize("encoding", ["geoarrow.linestring", "geoarrow.wkb"])
+def test_arrow_as_gdal_marks_it(encoding, crs):
+    table = pa.table(frame(crs=None).to_arrow(geometry_encoding="WKB" if "wkb" in encoding else "geoarrow"))
+    column = {"encoding": encoding} | ({"crs": pyproj.CRS(crs).to_wkt()} if crs else {})
+    geo = {"schema_version": "0.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+    write_stream(table.replace_schema_metadata({"geo": json.dumps(geo)}), "in.arrows")
+    assert_is_the_cut("in.arrows", crs)
+
+
 @pytest.mark.parametrize("version", ["V1", "V2", "BOTH", "NONE"])
 def test_geoparquet_from_duckdb(database, version):
     rows = f"SELECT * FROM (VALUES ('a', '{LINES[0]}'::GEOMETRY), ('b', '{LINES[1]}'::GEOMETRY)) t(name, geometry)"
