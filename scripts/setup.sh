@@ -47,6 +47,7 @@ need_libraries() {
     export CARGO_TARGET_DIR=$target PATH=$OGRCUT_PREFIX/bin:$PATH GEOS_LIB_DIR=$OGRCUT_PREFIX/lib
     export PROJ_DATA=$OGRCUT_PREFIX/share/proj GDAL_DATA=$OGRCUT_PREFIX/share/gdal GDAL_DRIVER_PATH=$OGRCUT_PREFIX/lib/gdalplugins
     export RUSTFLAGS="${RUSTFLAGS:-} -C link-arg=-Wl,-rpath,$OGRCUT_PREFIX/lib"
+    export RUSTDOCFLAGS=$RUSTFLAGS
     GEOS_VERSION=$(geos-config --version)
     export GEOS_VERSION
   elif has_libraries; then

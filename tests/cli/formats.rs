@@ -27,7 +27,9 @@ pub fn assert_is_the_cut(lab: &Lab, arguments: &str, column: &str) {
 fn every_format_reads_the_same() {
     let lab = lab();
     lab.shell(
-        "for extension in shp fgb geojson geojsonl gml; do ogr2ogr roads.$extension roads.gpkg -nlt LINESTRING -lco SPATIAL_INDEX=NO 2>/dev/null; done
+        "for extension in shp geojson geojsonl; do ogr2ogr roads.$extension roads.gpkg -nlt LINESTRING; done
+         ogr2ogr roads.fgb roads.gpkg -nlt LINESTRING -lco SPATIAL_INDEX=NO
+         ogr2ogr -f GML roads.gml roads.gpkg -nlt LINESTRING
          ogr2ogr -f OpenFileGDB roads.gdb roads.gpkg -nlt MULTILINESTRING -lco XYSCALE=1048576
          ogr2ogr -f KML roads.kml roads.gpkg -dsco NameField=code
          ogr2ogr roads.csv roads.gpkg -lco GEOMETRY=AS_WKT -lco SEPARATOR=SEMICOLON -lco WRITE_BOM=YES
@@ -103,11 +105,16 @@ fn a_csv_file_as_people_save_it_is_read_or_refused_by_its_cause() {
     }
     lab.write("roads.csvt", "String,WKT");
     lab.refuses(1, &format!("grid roads.csv o.gpkg {CUT}"), &["roads.csv", "above its header"]);
-    for (rows, cause) in
-        [("1,2,a\0b\n", "NUL"), ("1,2,a,b\n", "more cells"), ("1,2,5\" pipe\n1,2,b\n1,2,3\" pipe\n", "quote")]
-    {
+    for (rows, cause) in [("1,2,a\0b\n", "NUL"), ("1,2,a,b\n", "more cells")] {
         lab.write("bad.csv", format!("lon,lat,name\n{rows}"));
         lab.refuses(1, &format!("grid bad.csv o.gpkg {CUT}"), &["bad.csv", cause]);
+    }
+    // GDAL 3.6 runs these rows together; later releases take the quotes as text.
+    lab.write("quotes.csv", "lon,lat,name\n1,2,5\" pipe\n1,2,b\n1,2,3\" pipe\n");
+    if lab.shell("ogrinfo -so -al quotes.csv").contains("Feature Count: 3") {
+        assert_eq!(lab.result(&format!("grid quotes.csv {CUT}")).text("name"), ["5\" pipe", "b", "3\" pipe"]);
+    } else {
+        lab.refuses(1, &format!("grid quotes.csv o.gpkg {CUT}"), &["quotes.csv", "stray quote"]);
     }
     lab.write("latin.csv", b"lon,lat,name\n1,2,\xe9cole\n");
     lab.refuses(1, &format!("grid latin.csv o.gpkg {CUT}"), &["latin.csv", "UTF-8"]);
