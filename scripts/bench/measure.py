@@ -43,6 +43,9 @@ class Answer:
                 cells = batch.drop_columns("geometry").drop_null().to_pandas()
                 if (cells[name] != (7 * cells.index_i + 13 * cells.index_j) % 250).any():
                     sys.exit(f"WRONG: a value of {name} is not its cell's")
+        self.require(rows, total)
+
+    def require(self, rows: int, total: float) -> None:
         if self.rows and not math.isclose(rows, self.rows, rel_tol=self.row_slack):
             sys.exit(f"WRONG: {rows} rows, expected {self.rows}")
         if not math.isclose(total, self.total, rel_tol=self.total_slack):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import pyogrio
+import shapely
 import shapes
 from compare import workloads
 from measure import Answer, ours, seconds, watched
@@ -68,17 +69,22 @@ def huge() -> None:
 
 def threads() -> None:
     for name in "clip-coast", "grid-polygons":
-        one, two = (seconds(ours(f"{workloads()[name].arguments} --threads {count}"), runs=5) for count in (1, 2))
+        work, times = workloads()[name], []
+        for count in 1, 2:
+            times.append(seconds(ours(f"{work.arguments} --threads {count}"), runs=5))
+            work.answer.check()
+        one, two = times
         print(f"| `{name}` | one thread {one:.2f} s | two {two:.2f} s | {one / two:.2f}x |", flush=True)
 
 
 def small() -> None:
     """GeoPackage against a plain copy, and the sample."""
-    times = []
-    for command in "ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all", "ogr2ogr out.gpkg buildings.gpkg":
-        Path("out.gpkg").unlink(missing_ok=True)
-        times.append(seconds(command))
-    clip, copy = times
+    for name in "out.gpkg", "copy.gpkg":
+        Path(name).unlink(missing_ok=True)
+    clip = seconds("ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all")
+    copy = seconds("ogr2ogr copy.gpkg buildings.gpkg")
+    areas = shapely.area(pyogrio.read_dataframe("out.gpkg", layer="out").geometry.to_numpy())
+    workloads()["clip-many"].answer.require(len(areas), areas.sum())
     print(f"| `clip-many` in GeoPackage | {clip:.1f} s | ogr2ogr copies in {copy:.1f} s | {clip / copy:.2f}x |")
     maine = Path(__file__).parents[2] / "data/maine"
     units, land, counties = (f"'{maine}/{name}.gpkg'" for name in ("extended", "overlay", "original"))
