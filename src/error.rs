@@ -1,6 +1,8 @@
 //! The library's error type.
 
 use std::fmt::Display;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 /// Why a run stopped. The message names the dataset, layer and feature where they are known.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -17,6 +19,8 @@ pub enum Error {
         dataset: String,
         /// What went wrong, and what to do.
         cause: String,
+        /// The error behind it.
+        source: Underlying,
     },
     /// One feature stopped the run.
     #[error("{dataset}, feature {fid}: {cause}")]
@@ -28,6 +32,8 @@ pub enum Error {
         fid: i64,
         /// What went wrong, and what to do.
         cause: String,
+        /// The error behind it.
+        source: Underlying,
     },
     /// An output or a work file could not be written.
     #[error("cannot write {dataset}: {cause}")]
@@ -37,6 +43,8 @@ pub enum Error {
         dataset: String,
         /// What went wrong, and what to do.
         cause: String,
+        /// The error behind it.
+        source: Underlying,
     },
     /// Any other reason, such as a failed worker or layers that do not meet.
     #[error("{0}")]
@@ -44,24 +52,81 @@ pub enum Error {
     /// The reader of the output stopped reading.
     #[error("the output was closed by its reader")]
     Closed,
+    /// The run's [`crate::Cancel`] token was set.
+    #[error("the run was cancelled")]
+    Cancelled,
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+/// An error of a library or of the system. It dereferences to that error, which [`std::error::Error::source`] gives too.
+#[derive(Debug)]
+pub struct Underlying(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl Underlying {
+    fn new(cause: impl Into<Cause>) -> Self {
+        Self(AssertUnwindSafe(cause.into().into()))
+    }
+}
+
+impl Clone for Underlying {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(self.0.0.clone()))
+    }
+}
+
+impl std::ops::Deref for Underlying {
+    type Target = dyn std::error::Error + Send + Sync;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0.0
+    }
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Values that come one by one, until the first error.
 pub(crate) type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
 
+/// Why a step failed, before it is known which dataset to name. [`Context`] makes it an [`Error`].
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+pub(crate) type Fallible<T> = Result<T, Cause>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Explained {
+    message: String,
+    source: Cause,
+}
+
+/// A cause in our words, which keeps the error behind it as its source.
+pub(crate) fn explained(message: String, source: impl Into<Cause>) -> Cause {
+    Box::new(Explained { message, source: source.into() })
+}
+
+/// `source`, with the place in a dataset that it is about put before it.
+pub(crate) fn within(place: impl Display, source: impl Into<Cause>) -> Cause {
+    let source = source.into();
+    explained(format!("{place}: {source}"), source)
+}
+
 impl Error {
-    pub(crate) fn read(dataset: impl Display, cause: impl Display) -> Self {
-        Self::Read { dataset: dataset.to_string(), cause: cause.to_string() }
+    pub(crate) fn read(dataset: impl Display, cause: impl Into<Cause>) -> Self {
+        let source = Underlying::new(cause);
+        Self::Read { dataset: dataset.to_string(), cause: source.to_string(), source }
     }
 
-    pub(crate) fn write(dataset: impl Display, cause: impl Display) -> Self {
-        Self::Write { dataset: dataset.to_string(), cause: cause.to_string() }
+    pub(crate) fn write(dataset: impl Display, cause: impl Into<Cause>) -> Self {
+        let source = Underlying::new(cause);
+        Self::Write { dataset: dataset.to_string(), cause: source.to_string(), source }
     }
 
-    pub(crate) fn feature(dataset: impl Display, fid: i64, cause: impl Display) -> Self {
-        Self::Feature { dataset: dataset.to_string(), fid, cause: cause.to_string() }
+    pub(crate) fn feature(dataset: impl Display, fid: i64, cause: impl Into<Cause>) -> Self {
+        let source = Underlying::new(cause);
+        Self::Feature { dataset: dataset.to_string(), fid, cause: source.to_string(), source }
+    }
+
+    pub(crate) fn usage(cause: impl Display) -> Self {
+        Self::Usage(cause.to_string())
     }
 }
 
@@ -74,7 +139,7 @@ pub(crate) trait Context<T> {
     fn or_fail(self) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for std::result::Result<T, E> {
+impl<T, E: Into<Cause>> Context<T> for Result<T, E> {
     fn reading(self, dataset: impl Display) -> Result<T> {
         self.map_err(|cause| Error::read(dataset, cause))
     }
@@ -88,13 +153,13 @@ impl<T, E: Display> Context<T> for std::result::Result<T, E> {
     }
 
     fn or_fail(self) -> Result<T> {
-        self.map_err(|cause| Error::Failed(cause.to_string()))
+        self.map_err(|cause| Error::Failed(cause.into().to_string()))
     }
 }
 
 /// Runs `work`, and turns a panic into its message. Decoders of other crates panic on some damaged files.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> std::result::Result<T, String> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
+    std::panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         text.unwrap_or("unknown fault").to_string()
     })
@@ -110,4 +175,14 @@ pub(crate) fn listed<T: Display>(names: impl IntoIterator<Item = T>) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// `1 row`, `2 rows`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Runs `work`, whose panic would be a fault of ours.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(work).unwrap_or_else(|cause| Err(Error::Failed(format!("internal error: {cause}"))))
 }

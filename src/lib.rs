@@ -38,30 +38,35 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
-mod cleanup;
-mod clip;
+mod commands;
+mod crs;
 mod error;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzz;
+mod gdal;
 mod geom;
-mod grid;
 mod io;
 mod issues;
+mod layer;
+mod ops;
 mod options;
-mod pipeline;
-mod split;
+mod output;
+mod runtime;
 mod summary;
 
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;
-pub use cleanup::exit_cleanly;
-pub use clip::{Assign, ClipOptions, Step, clip, clip_shard, shard_names};
+pub use commands::{
+    ProcessOptions, clip, clip_shard, grid, grid_stream, process, serve_as_worker, split, split_stream,
+};
 pub use error::Error;
-pub use grid::{Grid, GridOptions, ProcessOptions, grid, grid_stream, process};
-pub use io::format::{FormatInfo, formats};
-pub use io::versions;
-pub use options::{Destination, GeometryEncoding, Invalid, Measures, Part, Progress, Settings, Source};
-pub use pipeline::stream::Pieces;
-pub use split::{Extract, SplitOptions, split, split_stream};
+pub use io::format::{FormatInfo, formats, versions};
+pub use ops::clip::{Assign, ClipOptions, Step, shard_names};
+pub use ops::grid::{Grid, GridOptions};
+pub use ops::split::{Extract, SplitOptions};
+pub use options::{Destination, GeometryEncoding, Measures, Part, Source};
+pub use output::Pieces;
+pub use runtime::cleanup::exit_cleanly;
+pub use runtime::{Cancel, Invalid, Progress, Settings};
 pub use summary::Summary;

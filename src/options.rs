@@ -1,8 +1,6 @@
 //! The options that every operation shares. Each field is the flag of the same name.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 /// A layer to read.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +28,10 @@ impl Source {
     /// The only spatial layer of `dataset`, whole.
     pub fn new(dataset: impl Into<String>) -> Self {
         Self { dataset: dataset.into(), ..Self::default() }
+    }
+
+    pub(crate) fn without_columns(&self) -> Self {
+        Self { fields: Some(Vec::new()), ..self.clone() }
     }
 }
 
@@ -83,19 +85,6 @@ impl Destination {
     }
 }
 
-/// What to do with an invalid geometry. It is always reported.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Invalid {
-    /// Repair it, keeping every lobe.
-    #[default]
-    Repair,
-    /// Leave the feature out.
-    Skip,
-    /// Stop the run.
-    Fail,
-}
-
 /// One of `count` consecutive shares of an input, for running on several machines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Part {
@@ -124,45 +113,4 @@ pub struct Measures {
     pub measure: bool,
     /// Divide these columns among a feature's pieces, by size.
     pub share: Vec<String>,
-}
-
-/// How far a stage has come.
-#[derive(Clone, Copy, Debug, serde::Serialize)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The stage's name.
-    pub stage: &'static str,
-    /// Features done so far.
-    pub done: u64,
-    /// Features in all, when that is known.
-    pub total: Option<u64>,
-}
-
-/// Resources, and the handling of bad geometry.
-#[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct Settings {
-    /// How many threads cut at once; one for each core by default. Files are read and written beside them.
-    pub threads: Option<usize>,
-    /// Bytes for data in flight, beside the overlay or blade.
-    pub memory: Option<u64>,
-    /// The most rows in a batch.
-    pub batch_rows: Option<usize>,
-    /// Where work files go; the system's temporary folder by default.
-    pub tmp_dir: Option<PathBuf>,
-    /// GDAL configuration options. GDAL holds them for the whole process.
-    pub config: Vec<(String, String)>,
-    /// What to do with an invalid geometry.
-    pub invalid: Invalid,
-    /// Called from any thread as work advances.
-    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-}
-
-impl fmt::Debug for Settings {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_struct("Settings")
-            .field("threads", &self.threads)
-            .field("memory", &self.memory)
-            .finish_non_exhaustive()
-    }
 }

@@ -1,7 +1,6 @@
 //! What a run did, and what the user should know of it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,36 +34,4 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// Things that may make the result other than the user meant.
     pub warnings: Vec<String>,
-}
-
-/// The summary of a run in progress, shared by its threads.
-#[derive(Clone, Default)]
-pub(crate) struct Report(Arc<Mutex<Summary>>);
-
-impl Report {
-    /// A driver may warn once for each feature.
-    const MAX_REMARKS: usize = 20;
-
-    pub fn edit(&self) -> MutexGuard<'_, Summary> {
-        locked(&self.0)
-    }
-
-    pub fn note(&self, text: impl Into<String>) {
-        Self::remark(&mut self.edit().notes, text.into());
-    }
-
-    pub fn warn(&self, text: impl Into<String>) {
-        Self::remark(&mut self.edit().warnings, text.into());
-    }
-
-    fn remark(remarks: &mut Vec<String>, text: String) {
-        if remarks.len() < Self::MAX_REMARKS && !remarks.contains(&text) {
-            remarks.push(text);
-        }
-    }
-}
-
-/// A thread that panicked has already failed the run, so a poisoned lock needs no handling of its own.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

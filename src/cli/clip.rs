@@ -142,8 +142,9 @@ impl ClipArgs {
             StepArg::Clip => Step::Clip,
             StepArg::Outputs => Step::Outputs,
         });
-        (options.isolate, options.name, options.keep_work_folder) =
-            (self.isolate, self.name.clone(), self.run.reporting.debug);
+        options.isolate = self.isolate;
+        options.name = self.name.clone();
+        options.keep_work_folder = self.run.reporting.debug;
         Ok(options)
     }
 
@@ -169,8 +170,7 @@ pub struct WorkerArgs {
     /// Print the names of the folder's shards
     #[arg(long, conflicts_with = "shards")]
     list: bool,
-    #[arg(long, hide = true)]
-    follow_stdin: bool,
+
     #[command(flatten)]
     run: RunArgs,
 }
@@ -182,9 +182,7 @@ impl WorkerArgs {
                 ogrcut::shard_names(&self.folder)?.iter().map(|name| format!("{name}\n")).collect::<String>(),
             );
         }
-        if self.follow_stdin {
-            super::signals::follow_stdin()?;
-        }
+
         let (settings, _reporter) = self.run.start();
         self.shards.iter().try_for_each(|shard| ogrcut::clip_shard(&self.folder, shard, &settings))
     }

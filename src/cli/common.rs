@@ -40,7 +40,8 @@ impl InputArgs {
         let mut source = layer(dataset, &self.layer, &self.filter, &self.input_crs, &self.geometry_column);
         source.fields =
             self.fields.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
-        (source.bbox, source.open_options) = (self.bbox, self.open_options.clone());
+        source.bbox = self.bbox;
+        source.open_options = self.open_options.clone();
         source
     }
 }
@@ -53,8 +54,10 @@ pub fn layer(
     geometry_column: &Option<String>,
 ) -> Source {
     let mut source = Source::new(dataset);
-    (source.layer, source.filter, source.crs, source.geometry_column) =
-        (layer.clone(), filter.clone(), crs.clone(), geometry_column.clone());
+    source.layer = layer.clone();
+    source.filter = filter.clone();
+    source.crs = crs.clone();
+    source.geometry_column = geometry_column.clone();
     source
 }
 
@@ -201,7 +204,8 @@ pub struct MeasureArgs {
 impl MeasureArgs {
     pub fn measures(&self) -> Measures {
         let mut measures = Measures::default();
-        (measures.measure, measures.share) = (self.measure, self.share.clone());
+        measures.measure = self.measure;
+        measures.share = self.share.clone();
         measures
     }
 }
@@ -240,14 +244,16 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub fn start(&self) -> (Settings, Reporter) {
-        let (mut settings, reporter) = (Settings::default(), Reporter::new(&self.reporting));
+        let mut settings = Settings::default();
+        let reporter = Reporter::new(&self.reporting);
         settings.invalid = match self.invalid {
             InvalidArg::Repair => Invalid::Repair,
             InvalidArg::Skip => Invalid::Skip,
             InvalidArg::Fail => Invalid::Fail,
         };
-        (settings.threads, settings.memory, settings.batch_rows) =
-            (self.threads, self.memory.map(|size| size.0), self.batch_rows);
+        settings.threads = self.threads;
+        settings.memory = self.memory.map(|size| size.0);
+        settings.batch_rows = self.batch_rows;
         settings.tmp_dir = self.tmp_dir.clone();
         settings.config = self
             .config

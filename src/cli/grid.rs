@@ -105,11 +105,15 @@ impl GridArgs {
             (_, Some(size)) => Grid::CellSize { size, extent: self.extent },
             _ => Grid::Rasters(self.raster),
         });
-        (options.attribute, options.bands, options.columns) = (self.attribute, self.band, self.column);
-        (options.raw_values, options.drop_outside) = (self.cells.raw_values, self.cells.drop_outside);
+        options.attribute = self.attribute;
+        options.bands = self.band;
+        options.columns = self.column;
+        options.raw_values = self.cells.raw_values;
+        options.drop_outside = self.cells.drop_outside;
         options.max_pieces = self.cells.max_pieces.unwrap_or(options.max_pieces);
-        (options.measures, options.sum_raster, options.part) =
-            (self.measures.measures(), self.sum_raster.zip(self.sum_column), self.part);
+        options.measures = self.measures.measures();
+        options.sum_raster = self.sum_raster.zip(self.sum_column);
+        options.part = self.part;
         let mut datasets = [self.features, self.input, self.output].into_iter().flatten();
         let input = datasets.next().unwrap_or_default();
         let output = self.writing.destination(datasets.next().as_deref(), &input, "_gridded", self.part.is_some())?;
@@ -143,10 +147,12 @@ pub struct ProcessArgs {
 impl ProcessArgs {
     pub fn run(self) -> Result<(), Error> {
         let mut options = ProcessOptions::new(self.features, self.rasters);
-        (options.directory, options.overwrite, options.measures) =
-            (self.directory, self.overwrite.is_set(), self.measures.measures());
-        (options.raw_values, options.drop_outside, options.max_pieces) =
-            (self.cells.raw_values, self.cells.drop_outside, self.cells.max_pieces);
+        options.directory = self.directory;
+        options.overwrite = self.overwrite.is_set();
+        options.measures = self.measures.measures();
+        options.raw_values = self.cells.raw_values;
+        options.drop_outside = self.cells.drop_outside;
+        options.max_pieces = self.cells.max_pieces;
         let (settings, reporter) = self.run.start();
         let summaries = ogrcut::process(&options, &settings)?;
         reporter.close(&summaries, &serde_json::json!(summaries))

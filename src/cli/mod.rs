@@ -102,6 +102,7 @@ fn man(folder: Option<std::path::PathBuf>) -> Result<(), Error> {
 }
 
 fn execute() -> Result<(), Error> {
+    ogrcut::serve_as_worker(std::env::args_os());
     let matches = definition().get_matches_from(words::prepare(std::env::args_os())?);
     match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Clip(args) => args.run(),

@@ -86,7 +86,9 @@ impl State {
     fn end(&self, stage: Option<Stage>) {
         let Some(Stage { progress, started, bar, .. }) = stage else { return };
         self.tell(&progress);
-        bar.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = bar {
+            bar.finish_and_clear();
+        }
         if self.how.debug {
             say(&format!(
                 "debug: {} took {:.3} s{}",
@@ -103,7 +105,9 @@ impl State {
         match current.as_mut().filter(|stage| stage.progress.stage == progress.stage && progress.done > 0) {
             Some(stage) => {
                 stage.progress.done = stage.progress.done.max(progress.done);
-                stage.bar.iter().for_each(|bar| bar.set_position(stage.progress.done));
+                if let Some(bar) = &stage.bar {
+                    bar.set_position(stage.progress.done);
+                }
                 if stage.told.elapsed() >= JSON_INTERVAL {
                     stage.told = Instant::now();
                     self.tell(&stage.progress);
@@ -126,7 +130,8 @@ fn account(summary: &Summary) -> Vec<String> {
         layer.as_ref().map_or(dataset.clone(), |layer| format!("{dataset}, layer {layer}"))
     };
     let counted = |count: u64, noun: &str| format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" });
-    let (features, rows) = (counted(summary.rows_in, "feature"), counted(summary.rows_out, "row"));
+    let features = counted(summary.rows_in, "feature");
+    let rows = counted(summary.rows_out, "row");
     let [cut, dropped, repaired] = [summary.cut, summary.dropped, summary.repaired].map(HumanCount);
     let mut lines = vec![match &summary.output {
         Some(output) => format!(
@@ -161,9 +166,15 @@ impl Reporter {
         let how = &self.0.how;
         self.0.stop();
         for summary in summaries {
-            summary.notes.iter().filter(|_| !how.quiet).for_each(|note| say(&format!("note: {note}")));
-            summary.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-            account(summary).iter().filter(|_| !how.quiet && !how.json).for_each(|line| say(line));
+            for note in summary.notes.iter().filter(|_| !how.quiet) {
+                say(&format!("note: {note}"));
+            }
+            for warning in &summary.warnings {
+                say(&format!("warning: {warning}"));
+            }
+            for line in account(summary).iter().filter(|_| !how.quiet && !how.json) {
+                say(line);
+            }
         }
         if how.debug {
             say(&format!("debug: the run took {:.3} s", self.1.elapsed().as_secs_f64()));

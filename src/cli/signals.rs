@@ -32,15 +32,3 @@ pub fn watch() -> Result<(), Error> {
         }
     })
 }
-
-/// A worker's standard input is a pipe from its parent. A line there says that the shard is ready, and the pipe
-/// closes however the parent ends.
-pub fn follow_stdin() -> Result<(), Error> {
-    if !std::io::stdin().read_line(&mut String::new()).is_ok_and(|length| length > 0) {
-        return Err(Error::Closed);
-    }
-    spawn(|| {
-        let _ended = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-        ogrcut::exit_cleanly(INTERRUPTED);
-    })
-}

@@ -84,7 +84,9 @@ impl SplitArgs {
             ExtractArg::Pieces => Extract::Pieces,
             ExtractArg::Points => Extract::Points,
         };
-        (options.tolerance, options.measures, options.part) = (self.tolerance, self.measures.measures(), self.part);
+        options.tolerance = self.tolerance;
+        options.measures = self.measures.measures();
+        options.part = self.part;
         let output = self.writing.destination(self.output.as_deref(), &self.input, "_split", self.part.is_some())?;
         let (settings, reporter) = self.run.start();
         reporter.close_one(ogrcut::split(&self.reading.source(&self.input), &output, &options, &settings)?)

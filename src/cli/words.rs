@@ -39,7 +39,8 @@ fn values_in(word: &str) -> impl Iterator<Item = &str> {
 
 /// Joins each list to its flag, so that a negative number is not read as a flag, nor a file name as a number.
 pub fn prepare(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
-    let (mut words, mut prepared) = (words.peekable(), Vec::new());
+    let mut words = words.peekable();
+    let mut prepared = Vec::new();
     while let Some(mut word) = words.next_if(|word| word != "--") {
         if let Some((flag, advice)) = OGR2OGR.iter().find(|(flag, _)| word == *flag) {
             return Err(Error::Usage(format!("{flag} is ogr2ogr's flag; here, {advice}")));

@@ -1,7 +1,7 @@
 //! How much boundary two polygons have in common, within a tolerance.
 
 use super::segment::{self, Meeting};
-use super::{Indexed, Place, Rect, Xy};
+use super::{Indexed, Location, Rect, Xy};
 
 /// What a piece has in common with a neighbour.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,7 +19,8 @@ pub fn contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64
     let mut spans: Vec<(f64, f64)> = Vec::new();
     for ring in neighbour.shape.paths_of(part).filter(|&ring| neighbour.path_bounds(ring).meets(&near)) {
         neighbour.each_edge_of(ring, &near, |theirs| {
-            let (a, b) = (theirs.a, theirs.b);
+            let a = theirs.a;
+            let b = theirs.b;
             if a == b {
                 return;
             }
@@ -31,9 +32,10 @@ pub fn contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64
             });
             spans.sort_by(|a, b| a.0.total_cmp(&b.0));
             spans.push((1.0, 1.0));
-            let (mut covered, mut reached) = (0.0, 0.0);
+            let mut covered = 0.0;
+            let mut reached = 0.0;
             for &(from, to) in &spans {
-                if from > reached && piece.locate(segment::along(a, b, (reached + from) / 2.0)) == Place::Inside {
+                if from > reached && piece.locate(segment::along(a, b, (reached + from) / 2.0)) == Location::Inside {
                     covered += from - reached;
                 }
                 covered += (to - from.max(reached)).max(0.0);
@@ -51,8 +53,10 @@ fn span_near(a: Xy, b: Xy, c: Xy, d: Xy, reach: f64) -> Option<(f64, f64)> {
     // A point's distance along and across the line from `from` to `to`.
     let resolve = |from: Xy, to: Xy, point: Xy| {
         let length = segment::distance(from, to);
-        let (ux, uy, x, y) =
-            ((to[0] - from[0]) / length, (to[1] - from[1]) / length, point[0] - from[0], point[1] - from[1]);
+        let ux = (to[0] - from[0]) / length;
+        let uy = (to[1] - from[1]) / length;
+        let x = point[0] - from[0];
+        let y = point[1] - from[1];
         (x * ux + y * uy, y * ux - x * uy)
     };
     let length = segment::distance(a, b);
@@ -68,9 +72,10 @@ fn span_near(a: Xy, b: Xy, c: Xy, d: Xy, reach: f64) -> Option<(f64, f64)> {
         Some(segment::sorted((low - start) / (end - start), (high - start) / (end - start)))
     };
     let strip = || {
-        let (start, end) = (resolve(c, d, a), resolve(c, d, b));
-        let (along, across) =
-            (between(start.0, end.0, 0.0, segment::distance(c, d))?, between(start.1, end.1, -reach, reach)?);
+        let start = resolve(c, d, a);
+        let end = resolve(c, d, b);
+        let along = between(start.0, end.0, 0.0, segment::distance(c, d))?;
+        let across = between(start.1, end.1, -reach, reach)?;
         Some((along.0.max(across.0), along.1.min(across.1))).filter(|span| span.0 <= span.1)
     };
     let spans = [disc(c), disc(d), if c == d { None } else { strip() }];

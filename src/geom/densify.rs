@@ -1,6 +1,6 @@
 //! Adding vertices to long edges, so that they keep their course when reprojected.
 
-use super::{Rect, Shape, segment, window};
+use super::{Rect, Shape, segment};
 
 /// `shape` with edges divided evenly into steps of at most `step`, wherever they are `within` a box.
 /// An edge gets the same vertices in either direction, so neighbours stay in touch.
@@ -12,16 +12,18 @@ pub fn densify(shape: &Shape, step: f64, within: &Rect) -> Shape {
     for part in shape.parts() {
         for vertices in shape.paths_of(part).map(|path| shape.vertices_of(path)) {
             for vertex in vertices.start..vertices.end - 1 {
-                let (a, b) = (shape.xy[vertex], shape.xy[vertex + 1]);
+                let a = shape.xy[vertex];
+                let b = shape.xy[vertex + 1];
                 out.push(a, shape.zm_at(vertex));
                 let (low, high) = segment::sorted(a, b);
                 let steps = (segment::distance(a, b) / step).ceil().min(MAX_STEPS);
                 let is_near = steps > 1.0 && Rect::spanning(a, b).meets(within);
-                let Some((from, to)) = is_near.then(|| window::clip_edge(low, high, within)).flatten() else {
+                let Some((from, to)) = is_near.then(|| segment::clip_edge(low, high, within)).flatten() else {
                     continue;
                 };
                 let [first, last] = [from, to].map(|end| segment::nearest_fraction(low, high, end) * steps);
-                let (first, last) = ((first.floor() as u32).max(1), last.ceil().min(steps - 1.0) as u32);
+                let first = (first.floor() as u32).max(1);
+                let last = last.ceil().min(steps - 1.0) as u32;
                 for number in first..=last {
                     let t = f64::from(if a == low { number } else { first + last - number }) / steps;
                     out.push(segment::along(low, high, t), shape.zm_along(vertex, if a == low { t } else { 1.0 - t }));

@@ -6,7 +6,20 @@ use super::{Fault, Kind, Shape, Xy};
 
 type Result<T> = std::result::Result<T, Fault>;
 
+#[cfg(test)]
+thread_local! {
+    /// Counts what this thread hands to GEOS, so that a test can show that a fast path ran.
+    pub static CALLS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
+#[inline]
+pub fn count_call() {
+    #[cfg(test)]
+    CALLS.set(CALLS.get() + 1);
+}
+
 fn sequence(path: &[Xy]) -> Result<CoordSeq> {
+    count_call();
     Ok(CoordSeq::new_from_buffer(path.as_flattened(), path.len(), CoordType::XY)?)
 }
 
@@ -64,11 +77,6 @@ pub fn difference(a: &Shape, b: &Shape) -> Result<Shape> {
 /// The union of a shape's polygons, which may overlap.
 pub fn dissolve(shape: &Shape) -> Result<Shape> {
     polygons(&Geometry::create_geometry_collection(each_polygon(shape)?)?.unary_union()?)
-}
-
-/// What GEOS finds wrong with the polygons, if anything.
-pub fn invalidity(shape: &Shape) -> Result<Option<String>> {
-    Ok(Some(area(shape)?.is_valid_reason()?).filter(|reason| reason != "Valid Geometry"))
 }
 
 /// Valid polygons that keep every lobe, and count overlapping ground once.

@@ -64,7 +64,8 @@ impl<'a> Heights<'a> {
     }
 
     fn between_edges(&self, [x, y]: Xy) -> Option<[f64; 2]> {
-        let (mut left, mut right) = ((f64::NEG_INFINITY, [0.0; 2]), (f64::INFINITY, [0.0; 2]));
+        let mut left = (f64::NEG_INFINITY, [0.0; 2]);
+        let mut right = (f64::INFINITY, [0.0; 2]);
         self.source.each_edge(&Rect::from_sides([self.bounds.min[0], y, self.bounds.max[0], y]), |edge| {
             if edge.a[1] != edge.b[1] {
                 let t = (y - edge.a[1]) / (edge.b[1] - edge.a[1]);

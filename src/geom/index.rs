@@ -13,7 +13,7 @@ const FEW_PATHS: usize = 12;
 
 /// Where a point lies with respect to an area.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     Inside,
     Boundary,
     Outside,
@@ -42,13 +42,13 @@ pub struct Indexed<'a> {
 
 /// A node of one path's tree, over the edges that start at vertices `first..last`.
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct EdgeRun {
     node: usize,
     pub first: usize,
     pub last: usize,
 }
 
-impl Run {
+impl EdgeRun {
     #[inline]
     pub fn halves(self) -> Option<(Self, Self)> {
         let leaves = (self.last - self.first).div_ceil(LEAF_EDGES);
@@ -61,7 +61,7 @@ impl Run {
     }
 }
 
-fn build(run: Run, xy: &[Xy], boxes: &mut Vec<Rect>) -> Rect {
+fn build(run: EdgeRun, xy: &[Xy], boxes: &mut Vec<Rect>) -> Rect {
     boxes.push(Rect::EMPTY);
     boxes[run.node] = match run.halves() {
         Some((left, right)) => build(left, xy, boxes).union(&build(right, xy, boxes)),
@@ -86,7 +86,11 @@ impl<'a> Indexed<'a> {
             for path in shape.paths_of(part) {
                 let vertices = shape.vertices_of(path);
                 paths.push((boxes.len() as u32, part as u32));
-                build(Run { node: boxes.len(), first: vertices.start, last: vertices.end - 1 }, &shape.xy, &mut boxes);
+                build(
+                    EdgeRun { node: boxes.len(), first: vertices.start, last: vertices.end - 1 },
+                    &shape.xy,
+                    &mut boxes,
+                );
             }
         }
         let roots = paths.iter().enumerate().map(|(path, &(root, _))| (boxes[root as usize], path));
@@ -99,13 +103,13 @@ impl<'a> Indexed<'a> {
     }
 
     #[inline]
-    pub(super) fn root(&self, path: usize) -> Run {
+    pub(super) fn root(&self, path: usize) -> EdgeRun {
         let vertices = self.shape.vertices_of(path);
-        Run { node: self.paths[path].0 as usize, first: vertices.start, last: vertices.end - 1 }
+        EdgeRun { node: self.paths[path].0 as usize, first: vertices.start, last: vertices.end - 1 }
     }
 
     #[inline]
-    pub(super) fn run_bounds(&self, run: Run) -> &Rect {
+    pub(super) fn run_bounds(&self, run: EdgeRun) -> &Rect {
         &self.boxes[run.node]
     }
 
@@ -146,7 +150,7 @@ impl<'a> Indexed<'a> {
         }
     }
 
-    fn any_in_run(&self, path: usize, run: Run, near: &Rect, found: &mut impl FnMut(Edge) -> bool) -> bool {
+    fn any_in_run(&self, path: usize, run: EdgeRun, near: &Rect, found: &mut impl FnMut(Edge) -> bool) -> bool {
         if let Some((left, right)) = run.halves() {
             return (self.run_bounds(left).meets(near) && self.any_in_run(path, left, near, found))
                 || (self.run_bounds(right).meets(near) && self.any_in_run(path, right, near, found));
@@ -183,7 +187,7 @@ impl<'a> Indexed<'a> {
     }
 
     /// Where `point` lies with respect to the area that one ring encloses.
-    pub fn locate_in_ring(&self, path: usize, point: Xy) -> Place {
+    pub fn locate_in_ring(&self, path: usize, point: Xy) -> Location {
         let ray = Rect { min: point, max: [f64::INFINITY, point[1]] };
         let mut inside = false;
         let on_ring =
@@ -192,23 +196,25 @@ impl<'a> Indexed<'a> {
     }
 
     /// Where `point` lies with respect to the shape's polygons.
-    pub fn locate(&self, point: Xy) -> Place {
+    pub fn locate(&self, point: Xy) -> Location {
         let mut depth = 0;
         let on_boundary = self.any_path(&Rect::at(point), |path| {
             let place =
-                if self.kind_of(path) == Kind::Polygon { self.locate_in_ring(path, point) } else { Place::Outside };
-            if place == Place::Inside {
+                if self.kind_of(path) == Kind::Polygon { self.locate_in_ring(path, point) } else { Location::Outside };
+            if place == Location::Inside {
                 depth += if self.is_hole(path) { -1 } else { 1 };
             }
-            place == Place::Boundary
+            place == Location::Boundary
         });
         place(on_boundary, depth > 0)
     }
 
     /// Whether a simple ring runs counter-clockwise: the turn at its leftmost, then lowest, vertex.
     pub fn is_counter_clockwise(&self, path: usize) -> bool {
-        let (ring, bounds) = (self.shape.path(path), self.path_bounds(path));
-        let (first, mut corner) = (self.shape.vertices_of(path).start, (Rect::EMPTY.min, 0));
+        let ring = self.shape.path(path);
+        let bounds = self.path_bounds(path);
+        let first = self.shape.vertices_of(path).start;
+        let mut corner = (Rect::EMPTY.min, 0);
         self.each_edge_of(path, &Rect { min: bounds.min, max: [bounds.min[0], bounds.max[1]] }, |edge| {
             if edge.a < corner.0 {
                 corner = (edge.a, edge.vertex - first);
@@ -228,7 +234,7 @@ impl<'a> Indexed<'a> {
             .sqrt()
     }
 
-    fn nearest_in_run(&self, run: Run, point: Xy, best: f64) -> f64 {
+    fn nearest_in_run(&self, run: EdgeRun, point: Xy, best: f64) -> f64 {
         let reach = |run| segment::distance_squared(self.run_bounds(run).clamp(point), point);
         if reach(run) >= best {
             return best;
@@ -275,11 +281,11 @@ impl<'a> Indexed<'a> {
     }
 }
 
-fn place(on_boundary: bool, inside: bool) -> Place {
+fn place(on_boundary: bool, inside: bool) -> Location {
     match (on_boundary, inside) {
-        (true, _) => Place::Boundary,
-        (false, true) => Place::Inside,
-        (false, false) => Place::Outside,
+        (true, _) => Location::Boundary,
+        (false, true) => Location::Inside,
+        (false, false) => Location::Outside,
     }
 }
 
@@ -295,8 +301,52 @@ fn crosses_ray(a: Xy, b: Xy, point: Xy, inside: &mut bool) -> bool {
 }
 
 /// Where `point` lies with respect to a closed ring that has no index.
-pub fn locate_in(ring: &[Xy], point: Xy) -> Place {
+pub fn locate_in(ring: &[Xy], point: Xy) -> Location {
     let mut inside = false;
     let on_ring = ring.windows(2).any(|edge| crosses_ray(edge[0], edge[1], point, &mut inside));
     place(on_ring, inside)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geom::testing::indexed;
+
+    const FRAME: &str = "POLYGON ((0 0, 10 0, 10 10, 0 10, 0 0), (4 4, 4 6, 6 6, 6 4, 4 4))";
+
+    #[test]
+    fn points_are_located_against_shells_and_holes() {
+        let frame = indexed(FRAME);
+        let located = [[1.0, 1.0], [5.0, 5.0], [4.0, 5.0], [10.0, 10.0], [-1.0, 4.0]].map(|point| frame.locate(point));
+        assert_eq!(
+            located,
+            [Location::Inside, Location::Outside, Location::Boundary, Location::Boundary, Location::Outside]
+        );
+        assert!(frame.is_counter_clockwise(0) && !frame.is_counter_clockwise(1) && frame.is_hole(1));
+        assert_eq!(frame.distance([5.0, 1.0], f64::INFINITY), 1.0);
+    }
+
+    #[test]
+    fn a_long_path_gives_just_the_edges_near_a_box() {
+        let zigzag: Vec<String> = (0..100).map(|x| format!("{x} {}", x % 2)).collect();
+        let line = indexed(&format!("LINESTRING ({})", zigzag.join(", ")));
+        let mut found = Vec::new();
+        line.each_edge(&Rect::from_sides([40.5, 0.0, 41.5, 1.0]), |edge| found.push([edge.a, edge.b]));
+        assert_eq!(found, [[[40.0, 0.0], [41.0, 1.0]], [[41.0, 1.0], [42.0, 0.0]]]);
+    }
+
+    #[test]
+    fn meetings_tell_crossing_from_touching_and_overlapping() {
+        let meetings = |path: &[Xy]| {
+            let mut found = Vec::new();
+            indexed(FRAME).any_meeting(path, |_, _, meeting| {
+                found.push(meeting);
+                false
+            });
+            found
+        };
+        assert_eq!(meetings(&[[-1.0, 1.0], [1.0, 1.0]]), [Meeting::Cross]);
+        assert_eq!(meetings(&[[-1.0, 1.0], [0.0, 1.0]]), [Meeting::Touch([0.0, 1.0])]);
+        assert_eq!(meetings(&[[0.0, 1.0], [0.0, 2.0]]), [Meeting::Overlap([0.0, 1.0], [0.0, 2.0])]);
+    }
 }

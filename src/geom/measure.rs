@@ -3,19 +3,7 @@
 use std::collections::BinaryHeap;
 use std::f64::consts::SQRT_2;
 
-use super::segment;
-use super::{Indexed, Kind, Place, Shape, Xy};
-
-/// Positive for a counter-clockwise ring. Taken about its first vertex, to keep the digits that matter.
-pub fn signed_area(ring: &[Xy]) -> f64 {
-    let Some(&[x, y]) = ring.first() else { return 0.0 };
-    ring.windows(2).map(|edge| (edge[0][0] - x) * (edge[1][1] - y) - (edge[1][0] - x) * (edge[0][1] - y)).sum::<f64>()
-        / 2.0
-}
-
-pub fn is_counter_clockwise(ring: &[Xy]) -> bool {
-    signed_area(ring) > 0.0
-}
+use super::{Indexed, Kind, Location, Shape, Xy, segment, winding};
 
 pub fn path_length(path: &[Xy]) -> f64 {
     path.windows(2).map(|edge| segment::distance(edge[0], edge[1])).sum()
@@ -28,7 +16,7 @@ pub fn part_area_by(shape: &Shape, part: usize, ring_area: impl Fn(&[Xy]) -> f64
 }
 
 pub fn part_area(shape: &Shape, part: usize) -> f64 {
-    part_area_by(shape, part, signed_area)
+    part_area_by(shape, part, winding::signed_area)
 }
 
 pub fn area(shape: &Shape) -> f64 {
@@ -55,7 +43,9 @@ pub fn size(shape: &Shape, kind: Kind) -> f64 {
 fn widest_span(shape: &Shape, part: usize, level: Option<f64>) -> (f64, Xy) {
     let rings = || shape.paths_of(part).map(|path| shape.path(path));
     let bounds = shape.part_bounds(part);
-    let (middle, mut below, mut above) = (level.unwrap_or(bounds.centre()[1]), bounds.min[1], bounds.max[1]);
+    let middle = level.unwrap_or(bounds.centre()[1]);
+    let mut below = bounds.min[1];
+    let mut above = bounds.max[1];
     for &[_, y] in rings().flatten() {
         if y <= middle { below = below.max(y) } else { above = above.min(y) }
     }
@@ -78,7 +68,9 @@ pub fn part_interior_point(shape: &Shape, part: usize) -> Xy {
 /// A point well inside a polygon, even if at half height it is only a hairline that rounding has left.
 pub fn deep_point(shape: &Shape, part: usize) -> Xy {
     const TRIES: usize = 64;
-    let (shell, bounds, mut best) = (shape.outline(part), shape.part_bounds(part), widest_span(shape, part, None));
+    let shell = shape.outline(part);
+    let bounds = shape.part_bounds(part);
+    let mut best = widest_span(shape, part, None);
     for vertex in shell.iter().step_by(shell.len().div_ceil(TRIES)) {
         if best.0 > 1e6 * bounds.rounding() {
             break;
@@ -101,10 +93,11 @@ pub fn interior_point(shape: &Shape) -> Option<Xy> {
 pub fn max_width(shape: &Shape) -> f64 {
     const PRECISION: f64 = 1e-3;
     let Some(seed) = interior_point(shape) else { return 0.0 };
-    let (index, bounds) = (Indexed::of(shape), shape.bounds());
+    let index = Indexed::of(shape);
+    let bounds = shape.bounds();
     // Negative outside. It differs from that of a `known` point by no more than the `step` between them.
     let clearance = |point, known: f64, step: f64| {
-        let is_inside = if known.abs() > step { known > 0.0 } else { index.locate(point) == Place::Inside };
+        let is_inside = if known.abs() > step { known > 0.0 } else { index.locate(point) == Location::Inside };
         index.distance(point, known.abs() + step) * if is_inside { 1.0 } else { -1.0 }
     };
     let [at_seed, at_centre] = [seed, bounds.centre()].map(|point| clearance(point, 0.0, f64::INFINITY));
@@ -168,8 +161,8 @@ fn along_path(path: &[Xy], radians_per_unit: f64, value: impl Fn(f64, Xy) -> f64
             let t = (f64::from(step) + t) / steps;
             let (sin, cos) = (edge[0][1] * radians_per_unit + t * up).sin_cos();
             let bulge = 1.0 - ECCENTRICITY_SQUARED * sin * sin;
-            let (parallel, meridian) =
-                (cos.abs() / bulge.sqrt(), (1.0 - ECCENTRICITY_SQUARED) / (bulge * bulge.sqrt()));
+            let parallel = cos.abs() / bulge.sqrt();
+            let meridian = (1.0 - ECCENTRICITY_SQUARED) / (bulge * bulge.sqrt());
             let easting = ((edge[0][0] - path[0][0]) * radians_per_unit + t * across) * parallel;
             sum += weight / steps * value(easting, [across * parallel, up * meridian]);
         }

@@ -1,41 +1,33 @@
-//! Planar geometry: shapes, an edge index, windows, path cutting, GEOS calls and measures.
+//! Planar geometry: shapes in, shapes out. Nothing here knows of files or datasets.
 //!
-//! Nothing here knows of files or datasets. Decisions (which side, whether two edges meet) use
-//! exact orientation tests; only the coordinates of new vertices are rounded.
+//! Decisions (which side, whether two edges meet) use exact orientation tests; only the coordinates of new vertices
+//! are rounded.
 
+pub mod cells;
+pub mod clip;
 pub mod contact;
 pub mod densify;
 pub mod engine;
-pub mod faces;
+mod fault;
+mod geometry_type;
 pub mod heights;
 pub mod index;
+mod invalidity;
 pub mod measure;
-pub mod overlay;
-pub mod path;
 mod rect;
 pub mod relate;
-pub mod rim;
+mod rim;
 mod rings;
 pub mod segment;
 mod shape;
+#[cfg(test)]
+pub mod testing;
 pub mod valid;
-pub mod window;
+pub mod winding;
 pub mod wkb;
 
-pub use index::{Indexed, Place};
-pub use rect::{BoxTree, Rect};
+pub use fault::Fault;
+pub use geometry_type::{BaseType, GeometryType, TypeSet};
+pub use index::{Indexed, Location};
+pub use rect::{BoxTree, Rect, Xy};
 pub use shape::{Dims, Form, Kind, Shape};
-
-/// A position in the plane.
-pub type Xy = [f64; 2];
-
-/// Why a geometry operation failed. The caller adds the dataset and feature.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Fault(pub String);
-
-impl From<geos::Error> for Fault {
-    fn from(error: geos::Error) -> Self {
-        Self(error.to_string())
-    }
-}

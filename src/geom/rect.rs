@@ -5,7 +5,8 @@ use std::fmt;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
-use super::Xy;
+/// A position in the plane.
+pub type Xy = [f64; 2];
 
 /// A closed axis-aligned box. The empty box meets nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,6 +72,11 @@ impl Rect {
     #[inline]
     pub fn holds(&self, point: Xy) -> bool {
         self.meets(&Self::at(point))
+    }
+
+    /// Whether `point` is inside, and not on the rim.
+    pub fn strictly_holds(&self, [x, y]: Xy) -> bool {
+        self.min[0] < x && x < self.max[0] && self.min[1] < y && y < self.max[1]
     }
 
     #[inline]

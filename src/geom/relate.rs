@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::segment::{Meeting, orient};
-use super::{Indexed, Kind, Place, Rect, Shape, Xy, rings};
+use super::{Indexed, Kind, Location, Rect, Shape, Xy, rings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
@@ -20,9 +20,11 @@ pub enum Relation {
 /// `bounds` are those of `feature`.
 pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
     if !overlay.any_edge(bounds, |_| true) {
-        return if overlay.locate(feature.xy[0]) == Place::Outside { Relation::Outside } else { Relation::Inside };
+        return if overlay.locate(feature.xy[0]) == Location::Outside { Relation::Outside } else { Relation::Inside };
     }
-    let (mut touches, mut inside, mut outside) = (false, false, false);
+    let mut touches = false;
+    let mut inside = false;
+    let mut outside = false;
     for part in feature.parts() {
         for path in feature.paths_of(part).map(|path| feature.path(path)) {
             let crosses = overlay.any_meeting(path, |_, _, meeting| {
@@ -33,8 +35,8 @@ pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
                 return Relation::Overlaps;
             }
             match overlay.locate(path[0]) {
-                Place::Outside => outside = true,
-                Place::Boundary if feature.kind(part) != Kind::Point => {}
+                Location::Outside => outside = true,
+                Location::Boundary if feature.kind(part) != Kind::Point => {}
                 _ => inside = true,
             }
         }
@@ -57,7 +59,8 @@ fn is_back_to_back(feature: &Shape, overlay: &Indexed) -> bool {
     if feature.parts().any(|part| feature.kind(part) != Kind::Polygon) {
         return false;
     }
-    let (ours, mut their_sides) = (Indexed::of(feature), HashMap::new());
+    let ours = Indexed::of(feature);
+    let mut their_sides = HashMap::new();
     // The directions between which a ring has the interior, counter-clockwise.
     let wedge = |polygons: &Indexed, ring, vertex, at, is_on_left: bool| {
         let [before, after] = rings::around(&polygons.shape, ring, vertex, at);
@@ -65,14 +68,13 @@ fn is_back_to_back(feature: &Shape, overlay: &Indexed) -> bool {
     };
     let is_on_left = |polygons: &Indexed, ring| polygons.is_counter_clockwise(ring) != polygons.is_hole(ring);
     !feature.paths().any(|ring| {
-        let (first, our_side) = (feature.vertices_of(ring).start, is_on_left(&ours, ring));
+        let first = feature.vertices_of(ring).start;
+        let our_side = is_on_left(&ours, ring);
         overlay.any_meeting(feature.path(ring), |number, edge, meeting| {
             let (Meeting::Touch(at) | Meeting::Overlap(at, _)) = meeting else { return true };
             let their_side = *their_sides.entry(edge.path).or_insert_with(|| is_on_left(overlay, edge.path));
-            let (a, b) = (
-                wedge(&ours, ring, first + number, at, our_side),
-                wedge(overlay, edge.path, edge.vertex, at, their_side),
-            );
+            let a = wedge(&ours, ring, first + number, at, our_side);
+            let b = wedge(overlay, edge.path, edge.vertex, at, their_side);
             wedge_holds(at, a, b[0]) || wedge_holds(at, b, a[0])
         })
     })
@@ -80,7 +82,8 @@ fn is_back_to_back(feature: &Shape, overlay: &Indexed) -> bool {
 
 /// Whether the direction from `at` to `point` is that to `from`, or comes after it and before that to `to`.
 fn wedge_holds(at: Xy, [from, to]: [Xy; 2], point: Xy) -> bool {
-    let (after_from, before_to) = (orient(at, from, point), orient(at, point, to));
+    let after_from = orient(at, from, point);
+    let before_to = orient(at, point, to);
     let is_along_from = after_from == 0.0 && (from < at) == (point < at);
     is_along_from
         || if orient(at, from, to) > 0.0 {
@@ -94,7 +97,7 @@ fn surrounds_a_ring(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> bool {
     let mut index = None;
     overlay.any_path(bounds, |ring| {
         bounds.covers(overlay.path_bounds(ring))
-            && index.get_or_insert_with(|| Indexed::of(feature)).locate(overlay.shape.path(ring)[0]) == Place::Inside
+            && index.get_or_insert_with(|| Indexed::of(feature)).locate(overlay.shape.path(ring)[0]) == Location::Inside
     })
 }
 

@@ -5,11 +5,12 @@
 //! to where the next starts.
 
 use super::index::locate_in;
-use super::{Indexed, Kind, Place, Rect, Shape, Xy, measure};
+use super::{Indexed, Kind, Location, Rect, Shape, Xy, winding};
 
 /// A place on the rim, counter-clockwise from the lower left corner: 0 to 1 along the bottom, up to 4.
 pub fn position(frame: &Rect, [x, y]: Xy) -> f64 {
-    let (across, up) = ((x - frame.min[0]) / frame.width(), (y - frame.min[1]) / frame.height());
+    let across = (x - frame.min[0]) / frame.width();
+    let up = (y - frame.min[1]) / frame.height();
     if y == frame.min[1] {
         across
     } else if x == frame.max[0] {
@@ -56,7 +57,8 @@ impl Stitcher {
         let chain = self.ports.len() / 2;
         for (at, toward, starts) in [(first, second, true), (last, before_last, false)] {
             let position = position(frame, at);
-            let (dx, dy) = (toward[0] - at[0], toward[1] - at[1]);
+            let dx = toward[0] - at[0];
+            let dy = toward[1] - at[1];
             let forward = [dx, dy, -dx, -dy][(position as usize).min(3)];
             self.ports.push(Port { position, lean: forward / (dx.abs() + dy.abs()), chain, starts });
         }
@@ -72,11 +74,9 @@ impl Stitcher {
         }
         self.ends.clear();
         self.ends.resize(ports.len() / 2, None);
-        ports
-            .iter()
-            .enumerate()
-            .filter(|(_, port)| !port.starts)
-            .for_each(|(at, port)| self.ends[port.chain] = Some(at));
+        for (at, port) in ports.iter().enumerate().filter(|(_, port)| !port.starts) {
+            self.ends[port.chain] = Some(at);
+        }
         for first in 0..self.ends.len() {
             let mut chain = first;
             while let Some(end) = self.ends[chain].take() {
@@ -102,7 +102,7 @@ pub fn corners_between(from: f64, to: f64) -> impl Iterator<Item = usize> {
 /// clockwise one a hole of the shell around it.
 pub fn assemble(rings: &Shape, out: &mut Shape) {
     let (shells, holes): (Vec<usize>, Vec<usize>) =
-        rings.paths().partition(|&ring| measure::is_counter_clockwise(rings.path(ring)));
+        rings.paths().partition(|&ring| winding::is_counter_clockwise(rings.path(ring)));
     let mut holes_of = vec![Vec::new(); shells.len()];
     if let [only] = &mut holes_of[..] {
         *only = holes;
@@ -119,9 +119,9 @@ pub fn assemble(rings: &Shape, out: &mut Shape) {
                 let place = ring
                     .iter()
                     .map(|&vertex| outlines.locate_in_ring(shell, vertex))
-                    .find(|&place| place != Place::Boundary);
+                    .find(|&place| place != Location::Boundary);
                 let holds = place.unwrap_or_else(|| locate_in(rings.path(shells[shell]), Rect::around(ring).centre()))
-                    == Place::Inside;
+                    == Location::Inside;
                 if holds {
                     holes_of[shell].push(hole);
                 }
@@ -130,7 +130,9 @@ pub fn assemble(rings: &Shape, out: &mut Shape) {
         }
     }
     for (shell, holes) in shells.into_iter().zip(holes_of) {
-        [shell].into_iter().chain(holes).for_each(|ring| out.push_path(rings.path(ring)));
+        for ring in [shell].into_iter().chain(holes) {
+            out.push_path(rings.path(ring));
+        }
         out.end_part(Kind::Polygon);
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::index::Run;
+use super::index::EdgeRun;
 use super::segment::{self, Meeting};
-use super::{Indexed, Place, Rect, Shape, Xy};
+use super::{Indexed, Location, Rect, Shape, Xy};
 
 /// Rings of up to this many vertices are tested pair by pair, with no index.
 const SMALL_RING: usize = 16;
@@ -33,8 +33,10 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
     // Each ring that touches another of its own polygon, and where.
     let mut touches: Vec<(usize, [u64; 2])> = Vec::new();
     for path in shape.paths() {
-        let (part, ring, root, is_hole) =
-            (polygons.part_of(path), shape.path(path), polygons.root(path), polygons.is_hole(path));
+        let part = polygons.part_of(path);
+        let ring = shape.path(path);
+        let root = polygons.root(path);
+        let is_hole = polygons.is_hole(path);
         doubted[part] = doubted[part]
             || if ring.len() <= SMALL_RING {
                 !is_small_simple_ring(ring)
@@ -65,26 +67,30 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
                 && any_pair(polygons, root, polygons.root(other), &mut clash);
             if other != path && (other_part == part) == is_hole && polygons.path_bounds(other).covers(bounds) {
                 let mut places = ring.iter().take(SMALL_RING).map(|&vertex| polygons.locate_in_ring(other, vertex));
-                match (places.find(|&place| place != Place::Boundary), is_hole, polygons.is_hole(other)) {
-                    (Some(Place::Outside), ..) => {}
+                match (places.find(|&place| place != Location::Boundary), is_hole, polygons.is_hole(other)) {
+                    (Some(Location::Outside), ..) => {}
                     (None, ..) | (_, true, true) => is_doubtful = true,
                     (_, true, false) => in_own_shell = true,
                     (_, false, in_hole) => holders.push((other_part, if in_hole { -1 } else { 1 })),
                 }
             }
             if is_doubtful {
-                (doubted[part], doubted[other_part]) = (true, true);
+                doubted[part] = true;
+                doubted[other_part] = true;
             }
             false
         });
         doubted[part] |= is_hole && !in_own_shell;
         for &(holder, _) in &holders {
             if holders.iter().filter(|other| other.0 == holder).map(|other| other.1).sum::<i32>() != 0 {
-                (doubted[part], doubted[holder]) = (true, true);
+                doubted[part] = true;
+                doubted[holder] = true;
             }
         }
     }
-    rings_on_a_loop(polygons, touches).for_each(|ring| doubted[polygons.part_of(ring)] = true);
+    for ring in rings_on_a_loop(polygons, touches) {
+        doubted[polygons.part_of(ring)] = true;
+    }
     shape.parts().filter(|&part| doubted[part]).collect()
 }
 
@@ -93,7 +99,8 @@ fn rings_on_a_loop(polygons: &Indexed, mut touches: Vec<(usize, [u64; 2])>) -> i
     touches.sort_unstable();
     touches.dedup();
     // Rings that touch are one group, known by the ring at the end of this chain.
-    let (mut joined, mut first_at) = (HashMap::<usize, usize>::new(), HashMap::new());
+    let mut joined = HashMap::<usize, usize>::new();
+    let mut first_at = HashMap::new();
     touches.into_iter().filter_map(move |(ring, at)| {
         let first = *first_at.entry((polygons.part_of(ring), at)).or_insert(ring);
         let [ours, theirs] = [ring, first].map(|start| {
@@ -124,7 +131,7 @@ fn passes_through(at: Xy, [from, to]: [Xy; 2], theirs: [Xy; 2]) -> bool {
 }
 
 /// `ends` are the ring's first and last edge, which are neighbours too.
-fn touches_itself(polygons: &Indexed, run: Run, ends: (usize, usize)) -> bool {
+fn touches_itself(polygons: &Indexed, run: EdgeRun, ends: (usize, usize)) -> bool {
     let xy = &polygons.shape.xy;
     let mut touch = |i, j| i + 1 != j && (i, j) != ends && meeting(xy, i, j) != Meeting::Apart;
     if let Some((left, right)) = run.halves() {
@@ -144,7 +151,7 @@ fn meeting(xy: &[Xy], i: usize, j: usize) -> Meeting {
 }
 
 /// Calls `found` with the first vertices of an edge of `a` and one of `b` that may meet, until it returns true.
-fn any_pair(polygons: &Indexed, a: Run, b: Run, found: &mut impl FnMut(usize, usize) -> bool) -> bool {
+fn any_pair(polygons: &Indexed, a: EdgeRun, b: EdgeRun, found: &mut impl FnMut(usize, usize) -> bool) -> bool {
     let near = polygons.run_bounds(b);
     if !polygons.run_bounds(a).meets(near) {
         return false;

@@ -28,18 +28,22 @@ pub fn meet(a: Xy, b: Xy, c: Xy, d: Xy) -> Meeting {
 
 fn meet_nearby(a: Xy, b: Xy, c: Xy, d: Xy) -> Meeting {
     let same_side = |p: f64, q: f64| (p > 0.0 && q > 0.0) || (p < 0.0 && q < 0.0);
-    let (side_c, side_d) = (orient(a, b, c), orient(a, b, d));
+    let side_c = orient(a, b, c);
+    let side_d = orient(a, b, d);
     if same_side(side_c, side_d) {
         return Meeting::Apart;
     }
-    let (side_a, side_b) = (orient(c, d, a), orient(c, d, b));
+    let side_a = orient(c, d, a);
+    let side_b = orient(c, d, b);
     if same_side(side_a, side_b) {
         return Meeting::Apart;
     }
     let ends = [(side_a, a), (side_b, b), (side_c, c), (side_d, d)];
     if ends.iter().all(|end| end.0 == 0.0) {
-        let ((a, b), (c, d)) = (sorted(a, b), sorted(c, d));
-        let (from, to) = (sorted(a, c).1, sorted(b, d).0);
+        let (a, b) = sorted(a, b);
+        let (c, d) = sorted(c, d);
+        let from = sorted(a, c).1;
+        let to = sorted(b, d).0;
         return if from == to { Meeting::Touch(from) } else { Meeting::Overlap(from, to) };
     }
     ends.iter().find(|end| end.0 == 0.0).map_or(Meeting::Cross, |end| Meeting::Touch(end.1))
@@ -55,7 +59,8 @@ pub fn sorted<T: PartialOrd>(a: T, b: T) -> (T, T) {
 pub fn crossing(a: Xy, b: Xy, c: Xy, d: Xy) -> Xy {
     let measured = |edge: (Xy, Xy)| (distance_squared(edge.0, edge.1), edge);
     let ((_, (a, b)), (_, (c, d))) = sorted(measured(sorted(a, b)), measured(sorted(c, d)));
-    let (side_a, side_b) = (orient(c, d, a), orient(c, d, b));
+    let side_a = orient(c, d, a);
+    let side_b = orient(c, d, b);
     Rect::spanning(c, d).clamp(Rect::spanning(a, b).clamp(along(a, b, side_a / (side_a - side_b))))
 }
 
@@ -93,4 +98,32 @@ pub fn distance_squared_to_edge(a: Xy, b: Xy, point: Xy) -> f64 {
 pub fn compare(a: &Xy, b: &Xy) -> std::cmp::Ordering {
     // Adding zero makes -0.0 and 0.0 one value.
     (a[0] + 0.0).total_cmp(&(b[0] + 0.0)).then((a[1] + 0.0).total_cmp(&(b[1] + 0.0)))
+}
+
+/// The stretch of an edge within `frame`. New ends lie exactly on the rim.
+pub fn clip_edge(a: Xy, b: Xy, frame: &Rect) -> Option<(Xy, Xy)> {
+    let mut from = (0.0, a);
+    let mut to = (1.0, b);
+    if a == b {
+        return None;
+    }
+    for axis in 0..2 {
+        if a[axis] == b[axis] {
+            continue;
+        }
+        let on_side = |side: f64| {
+            let t = (side - a[axis]) / (b[axis] - a[axis]);
+            let mut point = frame.clamp(along(a, b, t));
+            point[axis] = side;
+            (t, point)
+        };
+        let (enters, leaves) = sorted(on_side(frame.min[axis]), on_side(frame.max[axis]));
+        if enters.0 >= from.0 && !frame.strictly_holds(a) {
+            from = enters;
+        }
+        if leaves.0 <= to.0 && !frame.strictly_holds(b) {
+            to = leaves;
+        }
+    }
+    (from.0 <= to.0 && from.1 != to.1 && frame.holds(from.1) && frame.holds(to.1)).then_some((from.1, to.1))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Rect, Xy, measure};
+use super::{Rect, Xy, segment, winding};
 
 /// The dimension of a part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -137,7 +137,9 @@ impl Shape {
     }
 
     pub fn append(&mut self, from: &Self) {
-        from.parts().for_each(|part| self.append_part(from, part));
+        for part in from.parts() {
+            self.append_part(from, part);
+        }
     }
 
     /// A new shape of the given parts.
@@ -146,7 +148,9 @@ impl Shape {
         if self.form == Form::Collection {
             shape.form = Form::Collection;
         }
-        parts.into_iter().for_each(|part| shape.append_part(self, part));
+        for part in parts.into_iter() {
+            shape.append_part(self, part);
+        }
         shape
     }
 
@@ -224,7 +228,7 @@ impl Shape {
         if t == 0.0 || self.zm.is_empty() {
             return self.zm_at(vertex);
         }
-        super::segment::along(self.zm[vertex], self.zm[vertex + 1], t)
+        segment::along(self.zm[vertex], self.zm[vertex + 1], t)
     }
 
     pub fn bounds(&self) -> Rect {
@@ -247,7 +251,7 @@ impl Shape {
             let paths = self.paths_of(part);
             for path in paths.clone() {
                 let wanted = counter_clockwise == (path == paths.start);
-                if self.kind(part) == Kind::Polygon && measure::is_counter_clockwise(self.path(path)) != wanted {
+                if self.kind(part) == Kind::Polygon && winding::is_counter_clockwise(self.path(path)) != wanted {
                     self.reverse_path(path);
                 }
             }
@@ -257,7 +261,7 @@ impl Shape {
     /// Winds the rings as the first polygon of `model` is wound.
     pub fn orient_like(&mut self, model: &Self) {
         if let Some(part) = model.parts_of(Kind::Polygon).next() {
-            self.orient(measure::is_counter_clockwise(model.outline(part)));
+            self.orient(winding::is_counter_clockwise(model.outline(part)));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Dims, Form, Kind, Shape};
+use super::{BaseType, Dims, Form, GeometryType, Kind, Shape};
 
 const MAX_DEPTH: usize = 32;
 const COLLECTION: u32 = 7;
@@ -18,53 +18,6 @@ pub enum WkbError {
     Unknown,
     #[error("the WKB holds curves")]
     Curved,
-}
-
-/// A geometry type as ISO numbers it: 1 for Point to 7 for GeometryCollection, with its dimensions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GeometryType {
-    pub base: u32,
-    pub dims: Dims,
-}
-
-impl GeometryType {
-    pub const NAMES: [&str; 7] =
-        ["Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection"];
-
-    pub fn code(self) -> u32 {
-        self.base + 1000 * u32::from(self.dims.z) + 2000 * u32::from(self.dims.m)
-    }
-
-    /// The name that GeoParquet gives it, such as `Polygon Z`.
-    pub fn name(self) -> String {
-        let suffix = ["", " Z", " M", " ZM"][self.code() as usize / 1000];
-        format!("{}{suffix}", Self::NAMES[self.base as usize - 1])
-    }
-}
-
-/// A set of geometry types.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TypeSet(u32);
-
-impl TypeSet {
-    #[inline]
-    pub fn insert(&mut self, member: GeometryType) {
-        self.0 |= 1 << (member.base * 4 + u32::from(member.dims.z) + 2 * u32::from(member.dims.m));
-    }
-
-    pub fn extend(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = GeometryType> {
-        let member = |bit: u32| GeometryType { base: bit / 4, dims: Dims { z: bit & 1 != 0, m: bit & 2 != 0 } };
-        (4..32).filter(move |bit| self.0 >> bit & 1 != 0).map(member)
-    }
-
-    /// Every ordinate that any member has.
-    pub fn dims(self) -> Dims {
-        Dims { z: self.iter().any(|member| member.dims.z), m: self.iter().any(|member| member.dims.m) }
-    }
 }
 
 /// Reads `bytes` into `shape`. Counts are checked against the bytes left before anything is reserved.
@@ -100,7 +53,9 @@ impl<'a> Reader<'a> {
             _ => return Err(WkbError::Unknown),
         };
         let word = self.number()?;
-        let (postgis_z, postgis_m, srid) = (word >> 31 != 0, word >> 30 & 1 != 0, word >> 29 & 1 != 0);
+        let postgis_z = word >> 31 != 0;
+        let postgis_m = word >> 30 & 1 != 0;
+        let srid = word >> 29 & 1 != 0;
         let iso = word & 0x1fff_ffff;
         if iso >= 4000 {
             return Err(WkbError::Unknown);
@@ -187,8 +142,8 @@ pub fn write(shape: &Shape, parts: Range<usize>, form: Form, out: &mut Vec<u8>) 
     }
     let mut kinds = parts.clone().map(|part| shape.kind(part));
     let base = match kinds.next() {
-        Some(first) if form != Form::Collection && kinds.all(|kind| kind == first) => first as u32 + 4,
-        _ => COLLECTION,
+        Some(first) if form != Form::Collection && kinds.all(|kind| kind == first) => BaseType::multi(first),
+        _ => BaseType::GeometryCollection,
     };
     let written = write_header(base, shape.dims, out);
     out.extend_from_slice(&(parts.len() as u32).to_le_bytes());
@@ -210,7 +165,7 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Shape, WkbError> {
 }
 
 #[inline]
-fn write_header(base: u32, dims: Dims, out: &mut Vec<u8>) -> GeometryType {
+fn write_header(base: BaseType, dims: Dims, out: &mut Vec<u8>) -> GeometryType {
     let written = GeometryType { base, dims };
     let [a, b, c, d] = written.code().to_le_bytes();
     out.extend_from_slice(&[1, a, b, c, d]);
@@ -219,8 +174,9 @@ fn write_header(base: u32, dims: Dims, out: &mut Vec<u8>) -> GeometryType {
 
 #[inline]
 fn write_part(shape: &Shape, part: usize, out: &mut Vec<u8>) -> GeometryType {
-    let (kind, paths) = (shape.kind(part), shape.paths_of(part));
-    let written = write_header(kind as u32 + 1, shape.dims, out);
+    let kind = shape.kind(part);
+    let paths = shape.paths_of(part);
+    let written = write_header(BaseType::single(kind), shape.dims, out);
     if kind == Kind::Polygon {
         out.extend_from_slice(&(paths.len() as u32).to_le_bytes());
     }
@@ -234,7 +190,8 @@ fn write_part(shape: &Shape, part: usize, out: &mut Vec<u8>) -> GeometryType {
             continue;
         }
         for vertex in vertices {
-            let ([x, y], [z, m]) = (shape.xy[vertex], shape.zm_at(vertex));
+            let [x, y] = shape.xy[vertex];
+            let [z, m] = shape.zm_at(vertex);
             let ordinates = [Some(x), Some(y), shape.dims.z.then_some(z), shape.dims.m.then_some(m)];
             out.extend(ordinates.into_iter().flatten().flat_map(f64::to_le_bytes));
         }

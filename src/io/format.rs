@@ -4,6 +4,7 @@ use gdal::{Driver, DriverManager, Metadata};
 
 use super::names;
 use crate::error::{Error, Result};
+use crate::gdal::{config, spatial};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -29,7 +30,7 @@ pub struct FormatInfo {
 
 /// The formats that we read and write ourselves, then those of the GDAL in use.
 pub fn formats() -> Vec<FormatInfo> {
-    super::start_gdal();
+    config::register_drivers();
     let info = |name: &str, extensions: &str, read, write| FormatInfo {
         name: name.into(),
         extensions: extensions.split_whitespace().map(Into::into).collect(),
@@ -116,4 +117,15 @@ impl Format {
     pub fn needs_wgs84(&self) -> bool {
         ["GeoJSONSeq", "KML", "LIBKML", "GPX"].iter().any(|driver| self.is(driver))
     }
+}
+
+/// The versions of GDAL, GEOS and PROJ in use, as one line for people to read.
+pub fn versions() -> String {
+    let geos = geos::version().unwrap_or_default();
+    format!(
+        "GDAL {}, GEOS {}, PROJ {}",
+        gdal::version::VersionInfo::release_name(),
+        geos.split("-CAPI").next().unwrap_or_default(),
+        spatial::proj_version()
+    )
 }

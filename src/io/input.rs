@@ -8,72 +8,22 @@ use arrow_array::{Int64Array, RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 use arrow_select::filter::{filter, filter_record_batch};
 
-use super::column::GeometryColumn;
-use super::condition::Condition;
-use super::crs::Crs;
-use super::ipc::IpcTable;
-use super::layout::Layout;
-use super::ogr_read::OgrTable;
-use super::parquet_read::ParquetTable;
-use super::{ffi, names};
-use crate::error::{Context, Error, Result, catch_panic};
+use super::arrow::ipc_read::IpcTable;
+use super::arrow::parquet_read::ParquetTable;
+use super::names;
+use super::ogr::condition::Condition;
+use super::ogr::read::OgrTable;
+use super::reader::{ReadPlan, TableFacts, TableReader, TableScan};
+use super::table::batch::Batch;
+use super::table::layout::Layout;
+use crate::crs::Crs;
+use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic};
 use crate::geom::{Kind, Rect};
 use crate::options::{Part, Source};
-use crate::summary::Report;
+use crate::runtime::ordered::{self, Emit};
+use crate::runtime::{Report, Run};
 
-/// Consecutive features of a layer.
-#[derive(Clone)]
-pub struct Batch {
-    pub fids: Int64Array,
-    pub attributes: RecordBatch,
-    pub geometry: GeometryColumn,
-}
-
-impl Batch {
-    pub fn rows(&self) -> std::ops::Range<usize> {
-        0..self.fids.len()
-    }
-}
-
-/// How much to read at a time, and which share.
-#[derive(Clone, Copy)]
-pub struct ReadPlan {
-    pub batch_rows: usize,
-    pub batch_bytes: usize,
-    pub part: Option<Part>,
-}
-
-/// A stretch of a layer that one thread can read: it passes each batch on, in order.
-pub type Scan = Box<dyn FnOnce(&mut dyn FnMut(Batch) -> Result<()>) -> Result<()> + Send>;
-
-/// The same for a [`Table`]. The reader stops when the receiver returns false.
-pub(super) type TableScan = Box<dyn FnOnce(&mut dyn FnMut(Int64Array, RecordBatch) -> bool) -> ffi::Result<()> + Send>;
-
-/// What a format's reader knows of its table. Geometry columns carry GeoArrow's marking.
-pub(super) struct TableFacts {
-    pub schema: SchemaRef,
-    pub layer: Option<String>,
-    pub rows: Option<u64>,
-    pub files: Vec<PathBuf>,
-    /// The geometry column that the format itself calls the main one.
-    pub primary: Option<String>,
-    /// The base geometry types that the primary column is said to hold; none if that is unknown.
-    pub declared: Vec<u32>,
-    /// A CRS given for the table, not for a column.
-    pub crs: Option<Crs>,
-    /// Whether the reader applies `--where` itself.
-    pub filters: bool,
-}
-
-pub(super) trait Table: Send + Sync {
-    /// Batches hold at least the `columns` named.
-    fn scans(&self, columns: &[String], plan: ReadPlan) -> ffi::Result<Vec<TableScan>>;
-
-    /// Lets a table that can be read only once be read again, by copying it into `folder`.
-    fn keep(&mut self, _folder: &Path) -> ffi::Result<()> {
-        Ok(())
-    }
-}
+const MAX_BATCH_BYTES: usize = 1 << 18;
 
 /// An open layer. It shows itself as its dataset and layer name.
 pub struct Input {
@@ -93,7 +43,9 @@ pub struct Input {
     pub files: Vec<PathBuf>,
     /// Features that do not meet this box are to be passed over.
     pub bbox: Option<Rect>,
-    table: Box<dyn Table>,
+    /// Whether its geometry has already been through [`crate::layer::Preparer`].
+    pub is_known_valid: bool,
+    table: Box<dyn TableReader>,
     layout: Arc<Layout>,
     condition: Option<Arc<Condition>>,
 }
@@ -101,118 +53,162 @@ pub struct Input {
 impl fmt::Display for Input {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.name)?;
-        self.layer.iter().try_for_each(|layer| write!(out, ", layer {layer}"))
+        match &self.layer {
+            Some(layer) => write!(out, ", layer {layer}"),
+            None => Ok(()),
+        }
     }
 }
 
 impl Input {
-    /// `flags` is the prefix of this layer's flags, for messages: `""`, `"overlay-"`, `"blade-"`.
-    pub fn open(source: &Source, flags: &str, report: &Report) -> Result<Self> {
-        super::start_gdal();
+    /// `role` is the prefix of this layer's options, for messages: `""`, `"overlay-"`, `"blade-"`.
+    pub fn open(source: &Source, role: &str, report: &Report) -> Result<Self> {
         let name =
             if source.dataset == "-" { "standard input".into() } else { names::without_password(&source.dataset) };
-        let open = || -> ffi::Result<(Box<dyn Table>, TableFacts)> {
-            if source.dataset == "-" {
-                return IpcTable::standard_input();
-            }
-            let resolved = names::resolve(&source.dataset);
-            if let Some(files) = ParquetTable::files_of(&resolved) {
-                ParquetTable::open(files)
-            } else if IpcTable::claims(&resolved) {
-                IpcTable::open(&resolved)
-            } else {
-                OgrTable::open(&resolved, source, flags, report)
-            }
-        };
-        let opened = catch_panic(open).map_err(damaged).flatten();
-        let (table, facts) = opened.map_err(|cause| names::without_password(&cause)).reading(&name)?;
-        Self::over(name, table, facts, source, report).map_err(|error| match error {
-            Error::Read { dataset, cause } => {
-                Error::read(dataset, cause.replace("--geometry-column", &format!("--{flags}geometry-column")))
-            }
-            other => other,
-        })
+        let opened = catch_panic(|| open_table(source, role, report)).map_err(damaged).flatten();
+        let (table, facts) = opened.map_err(names::without_password_in).reading(&name)?;
+        Self::over(name, table, facts, source, role, report)
     }
 
     /// The batches of a caller's own reader.
     pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>, report: &Report) -> Result<Self> {
-        super::start_gdal();
         let name = "the input stream";
         let (table, facts) = IpcTable::from_reader(reader).reading(name)?;
-        Self::over(name.into(), table, facts, &Source::default(), report)
+        Self::over(name.into(), table, facts, &Source::default(), "", report)
     }
 
-    fn over(name: String, table: Box<dyn Table>, facts: TableFacts, source: &Source, report: &Report) -> Result<Self> {
-        let layout = Layout::new(&facts, source).reading(&name)?;
+    /// The layer that `source` chooses from any table.
+    pub fn over(
+        name: String,
+        table: Box<dyn TableReader>,
+        facts: TableFacts,
+        source: &Source,
+        role: &str,
+        report: &Report,
+    ) -> Result<Self> {
+        let layout = Layout::new(&facts, source, role).reading(&name)?;
         let crs = match &source.crs {
-            Some(crs) => Some(Crs::parse(crs).map_err(Error::Usage)?),
+            Some(crs) => Some(Crs::parse(crs).map_err(Error::usage)?),
             None => layout.crs(&facts, &name, report).reading(&name)?,
         };
-        let own_filter = source.filter.as_ref().filter(|_| !facts.filters);
-        let condition = own_filter.map(|text| Condition::new(text, &facts.schema)).transpose().reading(&name)?;
+        let condition = match &source.filter {
+            Some(text) if !facts.filters => Some(Arc::new(Condition::new(text, &facts.schema).reading(&name)?)),
+            _ => None,
+        };
         let declared = layout.declared_types(&facts);
-        let only = |bases: [u32; 2]| !declared.is_empty() && declared.iter().all(|base| bases.contains(base));
+        let first_kind = declared.first().and_then(|base| base.kind());
+        let is_filtered = source.filter.is_some() || source.bbox.is_some();
         Ok(Self {
             name,
             schema: layout.attributes.clone(),
             crs,
-            single_part: !declared.is_empty() && declared.iter().all(|&base| base <= 3),
-            kind: [Kind::Point, Kind::Line, Kind::Polygon]
-                .into_iter()
-                .find(|&kind| only([kind as u32 + 1, kind as u32 + 4])),
-            rows: facts.rows.filter(|_| source.filter.is_none() && source.bbox.is_none()),
+            single_part: !declared.is_empty() && declared.iter().all(|base| base.is_single()),
+            kind: first_kind.filter(|_| declared.iter().all(|base| base.kind() == first_kind)),
+            rows: if is_filtered { None } else { facts.rows },
             files: facts.files.into_iter().chain(names::local_path(&source.dataset)).collect(),
             layer: facts.layer,
             bbox: source.bbox.map(Rect::from_sides),
+            is_known_valid: false,
             table,
             layout: Arc::new(layout),
-            condition: condition.map(Arc::new),
+            condition,
         })
     }
 
     /// The number of features in a share of the layer, if that is known.
     pub fn rows_of(&self, part: Option<Part>) -> Option<u64> {
-        let share = part.map_or(0..self.rows?, |part| part.of(self.rows.unwrap_or(0)));
+        let rows = self.rows?;
+        let share = part.map_or(0..rows, |part| part.of(rows));
         Some(share.end - share.start)
     }
 
-    /// Makes sure that [`Self::scans`] can be called more than once.
+    /// Makes sure that [`Self::batches`] can be called more than once.
     pub fn keep(&mut self, folder: &Path) -> Result<()> {
         self.table.keep(folder).reading(&self.name)
     }
 
-    /// The layer as stretches that can be read at the same time, in order.
-    pub fn scans(&self, plan: ReadPlan) -> Result<Vec<Scan>> {
+    /// The layer's batches, in order. They are small, so that even a small layer keeps every core busy.
+    pub fn batches(&self, part: Option<Part>, run: &Run) -> Result<Stream<Batch>> {
+        let batch_bytes = (run.share_bytes() / 8).clamp(1, MAX_BATCH_BYTES);
         let mut columns = self.layout.columns();
-        columns.extend(self.condition.iter().flat_map(|condition| condition.columns.clone()));
-        let wrap = |scan: TableScan| -> Scan {
-            let (label, layout, condition) = (self.to_string(), self.layout.clone(), self.condition.clone());
-            Box::new(move |emit| {
-                let mut stopped = Ok(());
-                let mut pass_on = |fids: Int64Array, rows: RecordBatch| -> Result<()> {
-                    let (fids, rows) = match &condition {
-                        Some(condition) => {
-                            let passes = condition.test(&rows).reading(&label)?;
-                            let fids = Int64Array::from(filter(&fids, &passes).or_fail()?.to_data());
-                            (fids, filter_record_batch(&rows, &passes).or_fail()?)
-                        }
-                        None => (fids, rows),
-                    };
-                    if fids.is_empty() { Ok(()) } else { emit(layout.batch(fids, &rows).reading(&label)?) }
-                };
-                let outcome = catch_panic(|| {
-                    scan(&mut |fids, rows| {
-                        stopped = pass_on(fids, rows);
-                        stopped.is_ok()
-                    })
-                });
-                stopped.and(outcome.map_err(damaged).flatten().reading(&label))
-            })
-        };
-        Ok(self.table.scans(&columns, plan).reading(self)?.into_iter().map(wrap).collect())
+        if let Some(condition) = &self.condition {
+            columns.extend_from_slice(&condition.columns);
+        }
+        let plan = ReadPlan { batch_rows: run.batch_rows, batch_bytes, part };
+        let scans = self.table.scans(&columns, plan).reading(self)?;
+        // Scans run side by side only as far as each can get ahead.
+        let ahead = if scans.len() > 1 { run.share_bytes() / batch_bytes } else { 2 };
+        let scanner =
+            Scanner { label: self.to_string(), layout: self.layout.clone(), condition: self.condition.clone() };
+        Ok(ordered::ordered(run, ahead, scans.into_iter().map(Ok), move |scan, emit| scanner.scan(scan, emit)))
     }
 }
 
-fn damaged(panic: String) -> String {
-    format!("it is damaged ({panic})")
+fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+    if source.dataset == "-" {
+        return IpcTable::standard_input();
+    }
+    let resolved = names::resolve(&source.dataset);
+    if let Some(files) = ParquetTable::files_of(&resolved) {
+        ParquetTable::open(files)
+    } else if IpcTable::claims(&resolved) {
+        IpcTable::open(&resolved)
+    } else {
+        OgrTable::open(&resolved, source, role, report)
+    }
+}
+
+/// Turns the rows of a table into batches of the features that are wanted.
+struct Scanner {
+    label: String,
+    layout: Arc<Layout>,
+    condition: Option<Arc<Condition>>,
+}
+
+impl Scanner {
+    fn scan(&self, scan: TableScan, emit: Emit<Batch>) -> Result<()> {
+        let mut stopped = Ok(());
+        let outcome = catch_panic(|| {
+            scan(&mut |fids, rows| {
+                stopped = self.pass_on(fids, rows, emit);
+                stopped.is_ok()
+            })
+        });
+        stopped?;
+        outcome.map_err(damaged).flatten().reading(&self.label)
+    }
+
+    fn pass_on(&self, mut fids: Int64Array, mut rows: RecordBatch, emit: Emit<Batch>) -> Result<()> {
+        if let Some(condition) = &self.condition {
+            let passes = condition.test(&rows).reading(&self.label)?;
+            fids = Int64Array::from(filter(&fids, &passes).or_fail()?.to_data());
+            rows = filter_record_batch(&rows, &passes).or_fail()?;
+        }
+        if fids.is_empty() { Ok(()) } else { emit(self.layout.batch(fids, &rows).reading(&self.label)?) }
+    }
+}
+
+fn damaged(panic: String) -> Cause {
+    format!("it is damaged ({panic})").into()
+}
+
+/// What a run reads, and so must not write over.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct ReadSet {
+    pub files: Vec<PathBuf>,
+    pub tables: Vec<String>,
+}
+impl ReadSet {
+    pub fn of<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Self {
+        let mut all = Self::default();
+        all.extend(inputs);
+        all
+    }
+
+    pub fn extend<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
+        for input in inputs {
+            self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
+            self.tables.extend(input.layer.clone().filter(|_| names::is_database(&input.name)));
+        }
+    }
 }

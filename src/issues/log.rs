@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use arrow_array::cast::AsArray;
 use arrow_array::{RecordBatch, StringArray};
 
 use super::{Issue, IssueTable, Tally};
+use crate::crs::Crs;
 use crate::error::{Context, Result, Stream};
 use crate::geom::Rect;
-use crate::io::crs::Crs;
-use crate::io::spool::{Spool, SpoolWriter};
-use crate::summary::{Report, locked};
+use crate::io::table::spool::{Spool, SpoolWriter};
+use crate::runtime::{Report, Run, locked};
 
 /// Takes the tallies of a run: counts go to its report, and issues to a spool.
 #[derive(Clone)]
@@ -32,14 +31,14 @@ struct State {
 }
 
 /// A tally whose issues have been measured.
-pub struct Entry(Tally, Option<RecordBatch>);
+pub struct MeasuredTally(Tally, Option<RecordBatch>);
 
 impl IssueLog {
-    pub fn new(crs: Option<&Crs>, folder: &Path, report: &Report) -> Self {
+    pub fn new(crs: Option<&Crs>, run: &Run) -> Self {
         Self(Arc::new(Shared {
             table: IssueTable::new(crs),
-            report: report.clone(),
-            folder: folder.into(),
+            report: run.report.clone(),
+            folder: run.tmp_dir.clone(),
             state: Mutex::default(),
         }))
     }
@@ -51,36 +50,41 @@ impl IssueLog {
     }
 
     /// Takes up issues that were recorded, and counted, earlier, for an input of that `extent`.
-    pub fn resume(&self, paths: impl IntoIterator<Item = PathBuf>, extent: Rect) {
+    pub fn resume(&self, paths: impl IntoIterator<Item = PathBuf>, extent: Rect) -> Result<()> {
+        self.flush()?;
         let mut state = locked(&self.0.state);
-        state.finished.extend(paths.into_iter().map(Spool::Named));
-        state.extent = extent;
+        for path in paths {
+            state.finished.push(Spool::Named(path).held_open()?);
+        }
+        state.extent = state.extent.union(&extent);
+        Ok(())
     }
 
     /// The costly half of recording, for any thread in any order.
-    pub fn prepare(&self, mut tally: Tally) -> Result<Entry> {
+    pub fn measure(&self, mut tally: Tally) -> Result<MeasuredTally> {
         let issues = std::mem::take(&mut tally.issues);
         let batch = (!issues.is_empty()).then(|| self.0.table.rows(&issues)?.to_batch()).transpose()?;
-        Ok(Entry(tally, batch))
+        Ok(MeasuredTally(tally, batch))
     }
 
-    pub fn record(&self, Entry(tally, batch): Entry) -> Result<()> {
-        let (mut state, mut summary) = (locked(&self.0.state), self.0.report.edit());
+    pub fn record(&self, MeasuredTally(tally, batch): MeasuredTally) -> Result<()> {
+        let mut state = locked(&self.0.state);
+        let mut summary = self.0.report.edit();
         state.extent = state.extent.union(&tally.extent);
         summary.rows_in += tally.rows_in;
         summary.cut += tally.cut;
         summary.dropped += tally.dropped;
         summary.repaired += tally.repaired;
         let Some(batch) = batch else { return Ok(()) };
-        let (schema, mut columns, _) = batch.into_parts();
-        let key = |kind: &str| {
+        let kinds = IssueTable::kinds(&batch);
+        let mut keys = Vec::new();
+        for kind in kinds.iter().flatten() {
             let count = summary.issues.entry(kind.into()).or_default();
             *count += 1;
-            format!("{kind}-{count}")
-        };
-        columns[0] = Arc::new(StringArray::from_iter_values(
-            columns[1].as_string::<i32>().iter().flatten().map(key).collect::<Vec<_>>(),
-        ));
+            keys.push(format!("{kind}-{count}"));
+        }
+        let (schema, mut columns, _) = batch.into_parts();
+        columns[schema.index_of("key").or_fail()?] = Arc::new(StringArray::from(keys));
         let spool = match &mut state.open {
             Some(spool) => spool,
             none => none.insert(SpoolWriter::unnamed(&self.0.folder)?),
@@ -88,8 +92,18 @@ impl IssueLog {
         spool.write(&RecordBatch::try_new(schema, columns).or_fail()?)
     }
 
+    /// The first of each pair, with its tally recorded as it passes.
+    pub fn recording<T: 'static>(&self, tallied: Stream<(T, MeasuredTally)>) -> Stream<T> {
+        let log = self.clone();
+        Box::new(tallied.map(move |pair| {
+            let (value, tally) = pair?;
+            log.record(tally)?;
+            Ok(value)
+        }))
+    }
+
     pub fn add(&self, issues: Vec<Issue>) -> Result<()> {
-        self.record(self.prepare(Tally { issues, ..Tally::default() })?)
+        self.record(self.measure(Tally { issues, ..Tally::default() })?)
     }
 
     /// The extent of the input features recorded.
@@ -104,7 +118,7 @@ impl IssueLog {
         Ok(())
     }
 
-    /// Every issue so far, as batches for [`crate::io::rows::Rows::from_batch`].
+    /// Every issue so far, as batches for [`crate::io::table::rows::Rows::from_batch`].
     pub fn read(&self) -> Result<Stream<RecordBatch>> {
         self.flush()?;
         let streams: Vec<_> = locked(&self.0.state).finished.iter().map(Spool::read).collect::<Result<_>>()?;

@@ -3,25 +3,25 @@
 use std::f64::consts::PI;
 use std::sync::{Arc, OnceLock};
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::Issue;
+use crate::crs::{Crs, Geodesic};
 use crate::error::{Context, Result};
 use crate::geom::{Kind, Shape, measure};
-use crate::io::crs::Crs;
-use crate::io::rows::{GeometryBuilder, Rows};
-use crate::io::ruler::Ruler;
+use crate::io::table::rows::{GeometryBuilder, Rows};
 
 /// Turns issues into rows, on any thread.
 pub struct IssueTable {
     crs: Option<Crs>,
-    ruler: OnceLock<Option<Ruler>>,
+    geodesic: OnceLock<Option<Geodesic>>,
 }
 
 impl IssueTable {
     pub fn new(crs: Option<&Crs>) -> Self {
-        Self { crs: crs.cloned(), ruler: OnceLock::new() }
+        Self { crs: crs.cloned(), geodesic: OnceLock::new() }
     }
 
     pub fn schema() -> SchemaRef {
@@ -42,17 +42,23 @@ impl IssueTable {
         Arc::new(Schema::new(columns.map(|(name, data_type)| Field::new(name, data_type, true)).to_vec()))
     }
 
+    /// The `kind` column of issue rows.
+    pub fn kinds(rows: &RecordBatch) -> &StringArray {
+        rows["kind"].as_string()
+    }
+
     /// Area, greatest width and thinness.
     fn measures(&self, shape: &Shape) -> [Option<f64>; 3] {
         if !shape.has(Kind::Polygon) {
             return [None; 3];
         }
-        let (polygons, ruler) = (shape.polygons(), self.ruler.get_or_init(|| Ruler::new(self.crs.as_ref())).as_ref());
-        let in_metres = ruler.and_then(|ruler| ruler.in_local_metres(&polygons));
+        let polygons = shape.polygons();
+        let geodesic = self.geodesic.get_or_init(|| Geodesic::new(self.crs.as_ref())).as_ref();
+        let in_metres = geodesic.and_then(|geodesic| geodesic.in_local_metres(&polygons));
         let plane = in_metres.as_ref().unwrap_or(&polygons);
         let perimeter: f64 = plane.parts().map(|part| measure::part_length(plane, part)).sum();
         [
-            ruler.and_then(|ruler| ruler.size(&polygons, Kind::Polygon)),
+            geodesic.and_then(|geodesic| geodesic.size(&polygons, Kind::Polygon)),
             in_metres.as_ref().map(measure::max_width),
             Some(4.0 * PI * measure::area(plane) / (perimeter * perimeter)).filter(|ratio| ratio.is_finite()),
         ]
@@ -80,7 +86,9 @@ impl IssueTable {
             text(|issue| &issue.source_file),
         ];
         let mut geometry = GeometryBuilder::default();
-        issues.iter().for_each(|issue| geometry.push_shape(issue.shape.as_ref().filter(|shape| !shape.is_empty())));
+        for issue in issues {
+            geometry.push_shape(issue.shape.as_ref().filter(|shape| !shape.is_empty()));
+        }
         Ok(Rows { attributes: RecordBatch::try_new(Self::schema(), columns).or_fail()?, geometry: geometry.finish()? })
     }
 }

@@ -17,7 +17,9 @@ fn issue_rows(issues: &Table) -> Vec<String> {
 
 fn check(case: &Value) {
     println!("{}: {}", case["name"], case["why"]);
-    let (lab, expect, grid) = (Lab::new(), &case["expect"], &case["grid"]);
+    let lab = Lab::new();
+    let expect = &case["expect"];
+    let grid = &case["grid"];
     for role in ["input", "overlay", "original", "blade"].into_iter().filter(|role| case[role].is_array()) {
         lab.layer_in(&format!("{role}.gpkg"), Some(3857), &texts(&case[role]), &texts(&case[format!("{role}_code")]));
     }
@@ -60,35 +62,83 @@ fn check(case: &Value) {
     }
 }
 
-fn check_all(prefixes: &[&str], count: usize) {
-    let cases: Vec<Value> = serde_json::from_str(include_str!("cases.json")).unwrap();
-    let chosen: Vec<_> = cases
-        .iter()
-        .filter(|case| prefixes.iter().any(|prefix| case["name"].as_str().unwrap().starts_with(prefix)))
-        .collect();
-    assert_eq!((chosen.len(), cases.len()), (count, 44));
-    chosen.into_iter().for_each(check);
+fn all_cases() -> Vec<Value> {
+    serde_json::from_str(include_str!("cases.json")).unwrap()
 }
 
-#[test]
-fn clip_cases() {
-    check_all(&["clip", "vote", "code", "fit"], 21);
+fn test_name(case: &Value) -> String {
+    case["name"].as_str().unwrap().replace('-', "_")
 }
 
-#[test]
-fn grid_cases() {
-    check_all(&["grid"], 10);
+/// A test for each case, and one that fails if `cases.json` has any other.
+macro_rules! cases {
+    ($($name:ident,)*) => {
+        $(
+            #[test]
+            fn $name() {
+                check(all_cases().iter().find(|case| test_name(case) == stringify!($name)).unwrap());
+            }
+        )*
+
+        #[test]
+        fn every_case_has_a_test() {
+            assert_eq!(all_cases().iter().map(test_name).collect::<Vec<_>>(), [$(stringify!($name)),*]);
+        }
+    };
 }
 
-#[test]
-fn split_cases() {
-    check_all(&["split", "points"], 13);
+cases! {
+    clip_touching_only_dropped,
+    clip_inside_envelope_outside_shape,
+    clip_one_polygon_becomes_two_parts,
+    clip_overlapping_overlays,
+    clip_lines_on_seam_and_rim,
+    clip_out_and_back_route,
+    clip_bow_tie_input,
+    clip_geometry_collection_input,
+    split_blades_cross_only_together,
+    split_blades_end_inside_and_in_hole,
+    split_blade_runs_along_boundary,
+    split_overlapping_and_enclosed_polygon_blades,
+    split_z_polygon_blade_ends_on_boundary,
+    split_self_crossing_line,
+    split_out_and_back_line,
+    split_closed_ring_cut_at_its_start,
+    split_blade_overlaps_line,
+    split_multiline_with_touching_blades,
+    points_shared_vertex_counted_once,
+    points_touch_without_crossing,
+    grid_line_along_cell_edges,
+    grid_lines_on_outer_rim,
+    grid_vertex_touches_grid_line,
+    grid_turn_along_grid_lines,
+    grid_out_and_back_line,
+    grid_tenth_size_cells,
+    grid_hole_touches_one_cell_border,
+    grid_rotated_cells,
+    grid_polygon_surrounds_grid,
+    grid_bow_tie_crossing_inside_cell,
+    split_uncrossed_multipart_stays_one_row,
+    clip_z_comes_from_the_input,
+    fit_tip_without_original,
+    fit_tip_is_extension_fill,
+    fit_tip_cut_across_original_land,
+    fit_lobe_drawn_by_original,
+    fit_tip_too_large,
+    fit_tip_without_neighbour,
+    fit_own_island_is_not_detached,
+    vote_counts_features_not_area,
+    vote_tie_takes_lowest_fid,
+    vote_ignores_touching,
+    code_beats_vote,
+    code_without_overlap_falls_back,
 }
 
 #[test]
 fn real_coastlines_give_what_topo_tools_gives() {
     for state in ["maine", "maryland", "virginia"] {
-        let (lab, place) = (Lab::new(), format!("data/{state}"));
+        let lab = Lab::new();
+        let place = format!("data/{state}");
         let result =
             lab.result(&format!("clip {place}/extended.gpkg {place}/overlay.gpkg --original {place}/original.gpkg"));
         let expected = lab.read(&format!("{place}/expected.parquet"));
@@ -96,7 +146,8 @@ fn real_coastlines_give_what_topo_tools_gives() {
         for (ours, theirs) in result.shapes().iter().zip(expected.shapes()) {
             assert!(ours.sym_difference(&theirs).unwrap().area().unwrap() < 1e-11);
         }
-        let (issues, wanted) = (lab.issues(), lab.read(&format!("{place}/expected_issues.parquet")));
+        let issues = lab.issues();
+        let wanted = lab.read(&format!("{place}/expected_issues.parquet"));
         assert_eq!(issue_rows(&issues), issue_rows(&wanted));
         let reasons = |issues: &Table| {
             let mut rows = issues.rows(&["unit_a", "unit_b", "reason"]);

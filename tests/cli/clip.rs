@@ -167,7 +167,9 @@ fn a_sliver_joins_what_it_touches_or_is_dropped() {
     lab.layer("units.gpkg", &[with_sliver(1.0), square(5.0, 1.0, 9.9995, 2.0), with_sliver(5.0)]);
     lab.layer("land.gpkg", &[square(0.0, 0.0, 10.0, 10.0)]);
     let areas = lab.result("clip units.gpkg land.gpkg").areas();
-    areas.iter().zip([1.0, 5.0, 1.0]).for_each(|(&got, wanted)| assert_near(got, wanted, 1e-12));
+    for (&got, wanted) in areas.iter().zip([1.0, 5.0, 1.0]) {
+        assert_near(got, wanted, 1e-12);
+    }
     let issues = lab.issues();
     assert_eq!(
         issues.rows(&["kind", "unit_a", "unit_b", "overlay_fid", "fixed"]),

@@ -22,7 +22,8 @@ fn country(rng: &mut Rng) -> Geometry {
 #[test]
 fn windowed_equals_direct_vertex_for_vertex() {
     for seed in 0..3 {
-        let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+        let lab = Lab::new();
+        let rng = &mut Rng::with_seed(seed);
         let overlay = country(rng);
         let mut inputs: Vec<Geometry> = (0..120).map(|_| holed_star(rng, 110.0, 7.0)).collect();
         // These share stretches of the overlay's own edges, from inside and from outside.
@@ -54,7 +55,8 @@ fn windowed_equals_direct_vertex_for_vertex() {
 #[test]
 fn union_and_erase_sum_to_the_input() {
     for seed in 0..4 {
-        let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+        let lab = Lab::new();
+        let rng = &mut Rng::with_seed(seed);
         let area = |rng: &mut Rng| if seed % 2 == 0 { blocky(rng, 12) } else { holed_star(rng, 12.0, 3.0) };
         let overlays: Vec<_> = (0..6).map(|_| area(rng)).collect();
         let inputs: Vec<_> =
@@ -85,7 +87,8 @@ fn union_and_erase_sum_to_the_input() {
 
 #[test]
 fn touching_is_told_from_overlapping_as_geos_tells_it() {
-    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(4));
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(4);
     let [inputs, overlays] = [150, 30].map(|count| (0..count).map(|_| blocky(rng, 9)).collect::<Vec<_>>());
     // Each of these has a whole boundary in common with an overlay feature.
     let rests = overlays.iter().map(|overlay| wkt(&square(-5.0, -5.0, 20.0, 20.0)).difference(overlay).unwrap());
@@ -101,7 +104,9 @@ fn touching_is_told_from_overlapping_as_geos_tells_it() {
             .map(|overlay| input.intersection(overlay).unwrap().area().unwrap())
             .filter(|&area| area > 0.0);
         assert_eq!(pieces.len(), wanted.clone().count());
-        pieces.iter().zip(wanted).for_each(|(piece, area)| assert_near(piece.area().unwrap(), area, 1e-12));
+        for (piece, area) in pieces.iter().zip(wanted) {
+            assert_near(piece.area().unwrap(), area, 1e-12);
+        }
     }
 }
 
@@ -118,7 +123,8 @@ fn coverage(rng: &mut Rng, count: usize) -> Vec<Geometry> {
 
 #[test]
 fn all_over_a_coverage_conserves_area_and_many_takes_the_largest() {
-    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(5));
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(5);
     let mut inputs: Vec<_> = (0..200).map(|_| holed_star(rng, 30.0, 3.0)).collect();
     // Large enough to change places with the overlay's features.
     inputs.push(star(rng, [15.0, 15.0], 14.0, 0.05, 9000));
@@ -134,7 +140,8 @@ fn all_over_a_coverage_conserves_area_and_many_takes_the_largest() {
 
 #[test]
 fn output_is_the_same_however_the_work_is_divided() {
-    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(6));
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(6);
     lab.layer_of("input.gpkg", &coverage(rng, 150));
     lab.layer_of("overlay.gpkg", &(0..6).map(|_| holed_star(rng, 30.0, 12.0)).collect::<Vec<_>>());
     for mode in ["--assign one", "--assign many --original input.gpkg", "--assign all", "--assign union", "--erase"] {
@@ -148,10 +155,11 @@ fn output_is_the_same_however_the_work_is_divided() {
 
 #[test]
 fn invalid_polygons_are_those_that_geos_finds() {
-    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(7));
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(7);
     let ring = |rng: &mut Rng| {
-        let ([x, y], mut corners) =
-            (on_halves(rng, 3), (0..rng.usize(3..5)).map(|_| on_halves(rng, 1)).collect::<Vec<_>>());
+        let [x, y] = on_halves(rng, 3);
+        let mut corners = (0..rng.usize(3..5)).map(|_| on_halves(rng, 1)).collect::<Vec<_>>();
         corners.push(corners[0]);
         format!(
             "({})",

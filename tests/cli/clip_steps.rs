@@ -62,3 +62,13 @@ fn debug_keeps_the_work_folder_and_times_each_stage() {
     assert_eq!(said.matches("debug: clip took").count(), 1, "{said}");
     assert_says(&lab.shell("ogrinfo work/ogrcut-units/shards/*.gpkg"), &["jobs", "overlay"]);
 }
+
+#[test]
+fn the_manifest_holds_no_password() {
+    let lab = lab();
+    lab.shell("cp units.gpkg 'a password=first .gpkg'; cp units.gpkg 'b password=second .gpkg'");
+    lab.run("clip 'a password=first .gpkg' --input 'b password=second .gpkg' units.gpkg o.gpkg --step inputs --tmp-dir work --name job");
+    let manifest: serde_json::Value = serde_json::from_slice(&lab.bytes("work/ogrcut-job/manifest.json")).unwrap();
+    let options = manifest["inputs"]["stamp"]["options"].as_str().unwrap();
+    assert_eq!(options.matches("password=***").count(), 2, "{options}");
+}

@@ -12,7 +12,8 @@ fn the_examples_work() {
         .map(Result::unwrap)
         .chain([format!("{root}/README.md").into()])
     {
-        let (lab, text) = (Lab::new(), std::fs::read_to_string(&page).unwrap());
+        let lab = Lab::new();
+        let text = std::fs::read_to_string(&page).unwrap();
         for block in text
             .split("```sh\n")
             .skip(1)

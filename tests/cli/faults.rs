@@ -21,7 +21,8 @@ fn a_file_cut_short_fails_the_run() {
          ogrcut grid lines.gpkg g.parquet --cell-size 9000; ogrcut grid lines.gpkg h.arrows --cell-size 9000",
     );
     for damaged in ["a.shp", "b.dbf", "c.gpkg", "d.fgb", "e.geojsonl", "f.geojson", "g.parquet", "h.arrows"] {
-        let (bytes, name) = (lab.bytes(damaged), damaged.replace("dbf", "shp"));
+        let bytes = lab.bytes(damaged);
+        let name = damaged.replace("dbf", "shp");
         lab.write(damaged, &bytes[..bytes.len() * 3 / 4 + 7]);
         for command in [
             format!("grid {name} --cell-size 9000"),
@@ -125,7 +126,8 @@ fn is_alive(lab: &Lab, process: &str) -> bool {
 #[test]
 fn a_killed_worker_aborts_the_run() {
     let lab = lab();
-    let (before, (run, worker)) = (lab.listing(), caught_in_the_act(&lab));
+    let before = lab.listing();
+    let (run, worker) = caught_in_the_act(&lab);
     lab.shell(&format!("kill -KILL {worker}"));
     let outcome = run.wait_with_output().unwrap();
     assert_says(&String::from_utf8_lossy(&outcome.stderr), &["overlay FID", "SIGKILL"]);
@@ -136,7 +138,8 @@ fn a_killed_worker_aborts_the_run() {
 fn an_interrupt_leaves_no_workers_and_no_files() {
     for signal in ["INT", "TERM"] {
         let lab = lab();
-        let (before, (run, worker)) = (lab.listing(), caught_in_the_act(&lab));
+        let before = lab.listing();
+        let (run, worker) = caught_in_the_act(&lab);
         lab.shell(&format!("kill -{signal} {}", run.id()));
         assert_eq!((run.wait_with_output().unwrap().status.code(), lab.listing()), (Some(130), before));
         assert!(!is_alive(&lab, &worker));
@@ -146,7 +149,8 @@ fn an_interrupt_leaves_no_workers_and_no_files() {
 #[test]
 fn workers_end_when_their_parent_is_killed() {
     let lab = lab();
-    let (before, (mut run, worker)) = (lab.bytes("out.parquet"), caught_in_the_act(&lab));
+    let before = lab.bytes("out.parquet");
+    let (mut run, worker) = caught_in_the_act(&lab);
     run.kill().and_then(|()| run.wait()).unwrap();
     lab.shell(&format!("kill -CONT {worker} 2>/dev/null || true"));
     wait_for("the worker to end", || (!is_alive(&lab, &worker)).then_some(()));

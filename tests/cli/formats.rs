@@ -42,7 +42,9 @@ fn every_format_reads_the_same() {
     for name in ["shp", "fgb", "geojson", "geojsonl", "gml", "gdb", "csv", "shp.zip", "geojson.gz"] {
         assert_is_the_cut(&lab, &format!("roads.{name}"), "code");
     }
-    ["plain.zip", "latin.shp", "UPPER.SHP"].into_iter().for_each(|name| assert_is_the_cut(&lab, name, "code"));
+    for name in ["plain.zip", "latin.shp", "UPPER.SHP"].into_iter() {
+        assert_is_the_cut(&lab, name, "code");
+    }
     assert_is_the_cut(&lab, "roads.kml", "Name");
 }
 

@@ -79,7 +79,8 @@ fn a_raster_in_another_crs_is_not_resampled() {
     ];
     lab.layer_in("utm.gpkg", Some(32633), &shapes, &[]);
     lab.raster("degrees.tif", 4326, [14.0, 0.1, 0.0, 51.0, 0.0, -0.1], [20, 20, 1], |_, i, j| (100 * i + j) as u16);
-    let (result, input) = (lab.result("grid utm.gpkg --raster degrees.tif --attribute"), lab.read("utm.gpkg"));
+    let result = lab.result("grid utm.gpkg --raster degrees.tif --attribute");
+    let input = lab.read("utm.gpkg");
     let pieces = result.by_id(2);
     assert_near(crate::support::random::total_length(&pieces[0]), input.lengths()[0], 1e-12);
     assert_near(crate::support::random::total_area(&pieces[1]), input.areas()[1], 1e-12);
@@ -89,7 +90,8 @@ fn a_raster_in_another_crs_is_not_resampled() {
     );
     let degrees = lab.result("grid utm.gpkg --raster degrees.tif --attribute --output-crs EPSG:4326");
     for (piece, value) in degrees.shapes().iter().zip(degrees.numbers("degrees")) {
-        let (left, top) = (14.0 + (value / 100.0).floor() / 10.0, 51.0 - value % 100.0 / 10.0);
+        let left = 14.0 + (value / 100.0).floor() / 10.0;
+        let top = 51.0 - value % 100.0 / 10.0;
         assert!(
             geos::Geom::covers(
                 &crate::support::wkt(&square(left - 1e-7, top - 0.100_000_1, left + 0.100_000_1, top + 1e-7)),

@@ -51,8 +51,9 @@ fn cut(lab: &Lab, shapes: &[Geometry], grid: [f64; 6]) -> HashMap<(usize, i32, i
 #[test]
 fn each_cell_of_a_polygon_is_what_geos_gives() {
     for (grid, seed) in GRIDS.into_iter().zip(0..) {
-        let (lab, rng, cell_area) =
-            (Lab::new(), &mut Rng::with_seed(seed), (grid[0] * grid[4] - grid[1] * grid[3]).abs());
+        let lab = Lab::new();
+        let rng = &mut Rng::with_seed(seed);
+        let cell_area = (grid[0] * grid[4] - grid[1] * grid[3]).abs();
         let shape = |at| match at % 8 {
             0 => comb(rng, 10.0),
             1 | 2 => holed_star(rng, 10.0, 4.0),
@@ -87,7 +88,8 @@ fn each_cell_of_a_polygon_is_what_geos_gives() {
 #[test]
 fn each_piece_of_a_line_is_in_its_cell_and_they_sum_to_it() {
     for (grid, seed) in GRIDS.into_iter().zip(10..) {
-        let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+        let lab = Lab::new();
+        let rng = &mut Rng::with_seed(seed);
         let shapes: Vec<_> = (0..200)
             .map(|at| {
                 wander(
@@ -96,7 +98,8 @@ fn each_piece_of_a_line_is_in_its_cell_and_they_sum_to_it() {
                 )
             })
             .collect();
-        let (pieces, mut lengths) = (cut(&lab, &shapes, grid), vec![0.0; shapes.len()]);
+        let pieces = cut(&lab, &shapes, grid);
+        let mut lengths = vec![0.0; shapes.len()];
         for (&(at, i, j), pieces) in &pieces {
             lengths[at] += total_length(pieces);
             assert!(pieces.iter().all(|piece| piece.length().unwrap() > 1e-6 * grid[0]));
@@ -114,16 +117,16 @@ fn each_piece_of_a_line_is_in_its_cell_and_they_sum_to_it() {
                 );
             }
         }
-        shapes
-            .iter()
-            .zip(lengths)
-            .for_each(|(shape, length)| assert_near(length, placed(shape, grid, 1.0).length().unwrap(), 1e-9));
+        for (shape, length) in shapes.iter().zip(lengths) {
+            assert_near(length, placed(shape, grid, 1.0).length().unwrap(), 1e-9);
+        }
     }
 }
 
 #[test]
 fn output_is_the_same_however_the_work_is_divided() {
-    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(20));
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(20);
     lab.layer_of("input.gpkg", &(0..60).map(|_| holed_star(rng, 50.0, 9.0)).collect::<Vec<_>>());
     let plain = lab.result("grid input.gpkg --cell-size 0.5 --threads 1");
     assert!(lab.result("grid input.gpkg --cell-size 0.5 --threads 8 --batch-rows 3 --memory 1M") == plain);

@@ -11,11 +11,10 @@ use crate::support::{Lab, OGRCUT, assert_says, square};
 /// The same ten rows for ever, with a count of the batches taken.
 fn endless() -> (impl RecordBatchReader + Send + 'static, Arc<AtomicUsize>) {
     let lines = StringArray::from_iter((0..10).map(|row| (row > 0).then_some("LINESTRING (0.5 0.5, 1.5 0.5)")));
-    let (batch, taken) = (
-        RecordBatch::try_from_iter([("geometry", Arc::new(lines) as ArrayRef)]).unwrap(),
-        Arc::new(AtomicUsize::new(0)),
-    );
-    let (schema, count) = (batch.schema(), taken.clone());
+    let batch = RecordBatch::try_from_iter([("geometry", Arc::new(lines) as ArrayRef)]).unwrap();
+    let taken = Arc::new(AtomicUsize::new(0));
+    let schema = batch.schema();
+    let count = taken.clone();
     let next = move || {
         count.fetch_add(1, Ordering::SeqCst);
         Ok(batch.clone())
@@ -50,7 +49,8 @@ fn streams_pull_only_a_bounded_number_of_batches() {
     let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: Some([0.0, 0.0, 2.0, 1.0]) });
     assert_is_lazy(ogrcut::grid_stream(reader, &options, &two_threads()).unwrap(), &taken);
 
-    let (lab, (reader, taken)) = (Lab::new(), endless());
+    let lab = Lab::new();
+    let (reader, taken) = endless();
     lab.layer("blade.gpkg", &["LINESTRING (1 0, 1 1)"]);
     let options = SplitOptions::new(Source::new(lab.path("blade.gpkg").to_string_lossy()));
     assert_is_lazy(ogrcut::split_stream(reader, &options, &two_threads()).unwrap(), &taken);
@@ -73,5 +73,51 @@ fn a_program_names_the_worker_for_clip() {
     };
     assert_says(&clip("true").unwrap_err().to_string(), &["overlay FID 1", "left no result"]);
     assert_says(&clip("no-such-program").unwrap_err().to_string(), &["cannot start no-such-program"]);
+    let mut through_env = ClipOptions::new(Source::new(&overlay), "env");
+    through_env.worker_arguments = vec![OGRCUT.into()];
+    let aside = Destination::new(lab.path("aside.gpkg").to_string_lossy());
+    assert_eq!(ogrcut::clip(&[Source::new(&input)], &aside, &through_env, &two_threads()).unwrap().cut, 1);
     assert_eq!((clip(OGRCUT).unwrap().cut, lab.read("out.gpkg").areas()), (1, vec![1.0]));
+}
+
+fn fine_grid(lab: &Lab, settings: &Settings) -> Result<ogrcut::Summary, ogrcut::Error> {
+    let [input, output] =
+        ["data/maine/original.gpkg", "out.parquet"].map(|name| lab.path(name).to_string_lossy().into_owned());
+    let options = GridOptions::new(Grid::CellSize { size: 0.01, extent: None });
+    ogrcut::grid(&Source::new(input), &Destination::new(output), &options, settings)
+}
+
+#[test]
+fn a_cancelled_run_leaves_nothing() {
+    let lab = Lab::new();
+    let before = lab.listing();
+    let mut settings = two_threads();
+    let cancel = settings.cancel.clone();
+    settings.progress = Some(Arc::new(move |progress| {
+        if progress.done > 0 {
+            cancel.cancel()
+        }
+    }));
+    assert!(matches!(fine_grid(&lab, &settings), Err(ogrcut::Error::Cancelled)));
+    assert_eq!(lab.listing(), before);
+}
+
+#[test]
+fn gdal_options_hold_within_a_run_and_nowhere_else() {
+    let option = |key| gdal::config::get_config_option(key, "unset").unwrap();
+    let mut settings = two_threads();
+    settings.config = vec![("OGRCUT_TEST".into(), "set".into())];
+    settings.progress = Some(Arc::new(move |_| assert_eq!(option("OGRCUT_TEST"), "set")));
+    fine_grid(&Lab::new(), &settings).unwrap();
+    assert_eq!(["OGRCUT_TEST", "OGR_SQLITE_SYNCHRONOUS", "OGR_WKT_PRECISION"].map(option), ["unset"; 3]);
+}
+
+#[test]
+fn an_error_keeps_its_source() {
+    let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: None });
+    let lab = Lab::new();
+    let input = Source::new(lab.path("data/maine/original.gpkg").to_string_lossy());
+    let error = ogrcut::grid(&input, &Destination::new("/proc/out.parquet"), &options, &two_threads()).unwrap_err();
+    let source = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<std::io::Error>());
+    assert!(source.is_some(), "{error:?}");
 }

@@ -28,7 +28,9 @@ fn unusable_values_are_reported_for_each_feature() {
     assert_eq!(issues.text("unit_a"), ["1", "2", "3", "4", "5", "7"]);
     let causes =
         ["NaN", "infinite", "more than 32 deep", "more than its bytes hold", "more than its bytes hold", "not WKT"];
-    issues.text("reason").iter().zip(causes).for_each(|(reason, cause)| assert_says(reason, &[cause]));
+    for (reason, cause) in issues.text("reason").iter().zip(causes) {
+        assert_says(reason, &[cause]);
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod faults;
 mod formats;
 mod grid;
 mod grid_properties;
+mod layer_options;
 mod library;
 mod limits;
 mod outputs;

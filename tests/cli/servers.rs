@@ -8,7 +8,8 @@ use crate::support::{Lab, assert_says};
 
 /// Serves the files of `lab` for as long as the tests run.
 fn serve(lab: &Lab, with_ranges: bool) -> String {
-    let (listener, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), lab.path(""));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let folder = lab.path("");
     let address = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().map_while(Result::ok) {
@@ -43,7 +44,8 @@ fn serve(lab: &Lab, with_ranges: bool) -> String {
 fn urls_are_read_in_place() {
     let lab = lab();
     lab.shell("ogrcut grid roads.gpkg roads.parquet --cell-size 90 --fields code; ogr2ogr roads.geojson roads.gpkg; ogr2ogr roads.shp.zip roads.gpkg -lco ENCODING=UTF-8");
-    let (ranged, plain) = (serve(&lab, true), serve(&lab, false));
+    let ranged = serve(&lab, true);
+    let plain = serve(&lab, false);
     for name in ["gpkg", "parquet", "geojson", "shp.zip", "parquet?token=1"] {
         assert_is_the_cut(&lab, &format!("'{ranged}/roads.{name}' --fields code"), "code");
     }

@@ -7,7 +7,8 @@ use crate::support::random::{between, blocky, holed_star, on_halves, total_area,
 use crate::support::{Lab, assert_near, assert_says, square};
 
 fn scene(seed: u64) -> (Lab, Vec<Geometry>, Vec<Geometry>) {
-    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(seed);
     let point = |rng: &mut Rng| {
         if seed.is_multiple_of(2) { on_halves(rng, 12) } else { [0, 1].map(|_| between(rng, 0.0, 12.0)) }
     };

@@ -70,8 +70,8 @@ impl Lab {
         let _ = std::fs::remove_file(self.path(name));
         let mut dataset =
             gdal::DriverManager::get_driver_by_name("GPKG").unwrap().create_vector_only(self.path(name)).unwrap();
-        let (crs, mut transaction) =
-            (epsg.map(|code| SpatialRef::from_epsg(code).unwrap()), dataset.start_transaction().unwrap());
+        let crs = epsg.map(|code| SpatialRef::from_epsg(code).unwrap());
+        let mut transaction = dataset.start_transaction().unwrap();
         let layer = transaction
             .create_layer(LayerOptions {
                 name: name.trim_end_matches(".gpkg"),

@@ -23,7 +23,8 @@ pub fn polygon(mut ring: Vec<[f64; 2]>) -> Geometry {
 /// A ragged polygon around `centre`.
 pub fn star(rng: &mut Rng, [x, y]: [f64; 2], radius: f64, raggedness: f64, vertices: usize) -> Geometry {
     let vertex = |step| {
-        let (angle, reach) = (TAU * step as f64 / vertices as f64, radius * (1.0 - raggedness * rng.f64()));
+        let angle = TAU * step as f64 / vertices as f64;
+        let reach = radius * (1.0 - raggedness * rng.f64());
         [x + reach * angle.cos(), y + reach * angle.sin()]
     };
     polygon((0..vertices).map(vertex).collect())
@@ -31,7 +32,8 @@ pub fn star(rng: &mut Rng, [x, y]: [f64; 2], radius: f64, raggedness: f64, verti
 
 /// A star with holes, somewhere between 0 and `span`.
 pub fn holed_star(rng: &mut Rng, span: f64, radius: f64) -> Geometry {
-    let (centre, vertices) = ([between(rng, 0.0, span), between(rng, 0.0, span)], rng.usize(4..40));
+    let centre = [between(rng, 0.0, span), between(rng, 0.0, span)];
+    let vertices = rng.usize(4..40);
     (0..rng.usize(0..3)).fold(star(rng, centre, radius, 0.6, vertices), |shape, _| {
         let near = centre.map(|ordinate| ordinate + between(rng, -0.3, 0.3) * radius);
         shape.difference(&star(rng, near, radius * 0.15, 0.5, 6)).unwrap()
@@ -46,7 +48,8 @@ pub fn on_halves(rng: &mut Rng, span: u32) -> [f64; 2] {
 /// Boxes and right triangles on the lattice of halves, added and taken away: full of shared edges and touching corners.
 pub fn blocky(rng: &mut Rng, span: u32) -> Geometry {
     let tile = |rng: &mut Rng| {
-        let ([x, y], side) = (on_halves(rng, span), f64::from(rng.u32(1..7)) / 2.0);
+        let [x, y] = on_halves(rng, span);
+        let side = f64::from(rng.u32(1..7)) / 2.0;
         match rng.u8(0..4) {
             0 => polygon(vec![[x, y], [x + side, y], [x, y + side]]),
             1 => polygon(vec![[x - side / 2.0, y], [x, y - side / 2.0], [x + side / 2.0, y], [x, y + side / 2.0]]),
@@ -61,9 +64,11 @@ pub fn blocky(rng: &mut Rng, span: u32) -> Geometry {
 
 /// Thin teeth on a slanted back.
 pub fn comb(rng: &mut Rng, span: f64) -> Geometry {
-    let (mut ring, mut x) = (vec![[span, between(rng, -1.0, 0.0)], [0.0, between(rng, -1.0, 0.0)]], 0.0);
+    let mut ring = vec![[span, between(rng, -1.0, 0.0)], [0.0, between(rng, -1.0, 0.0)]];
+    let mut x = 0.0;
     while x < span - 0.5 {
-        let (width, height) = (between(rng, 0.01, 0.2), between(rng, 1.0, span));
+        let width = between(rng, 0.01, 0.2);
+        let height = between(rng, 1.0, span);
         ring.extend([[x, height], [x + width, height], [x + width, 0.3], [x + 2.0 * width, 0.3]]);
         x += 2.0 * width;
     }

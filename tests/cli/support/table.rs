@@ -118,7 +118,9 @@ impl Table {
     /// The shapes of each input feature, for `count` features whose `id` counts from 1.
     pub fn by_id(&self, count: usize) -> Vec<Vec<Geometry>> {
         let mut groups: Vec<Vec<Geometry>> = (0..count).map(|_| Vec::new()).collect();
-        self.numbers("id").into_iter().zip(self.shapes()).for_each(|(id, shape)| groups[id as usize - 1].push(shape));
+        for (id, shape) in self.numbers("id").into_iter().zip(self.shapes()) {
+            groups[id as usize - 1].push(shape);
+        }
         groups
     }
 }

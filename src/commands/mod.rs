@@ -1,0 +1,14 @@
+//! A file for each command: it opens the datasets, chains the operations and publishes the result.
+
+mod clip;
+mod grid;
+pub mod manifest;
+mod process;
+mod split;
+mod worker;
+
+pub use clip::clip;
+pub use grid::{grid, grid_stream};
+pub use process::{ProcessOptions, process};
+pub use split::{split, split_stream};
+pub use worker::{clip_shard, serve_as_worker};

@@ -1,0 +1,138 @@
+//! Coordinate reference systems.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
+
+use crate::error::Fallible;
+use crate::gdal::{quietly, spatial};
+use crate::runtime::locked;
+
+/// A CRS, always with x (east) before y. Unlike GDAL's own, it can be shared between threads.
+#[derive(Clone, Debug)]
+pub struct Crs(Arc<Facts>);
+
+#[derive(Debug)]
+struct Facts {
+    projjson: String,
+    name: String,
+    geographic: bool,
+    /// Degrees or metres in one unit.
+    unit: f64,
+    /// The ellipsoid's two radii, if there is one.
+    radii: Option<[f64; 2]>,
+}
+
+impl Crs {
+    /// From anything that GDAL takes: `EPSG:4326`, WKT, PROJJSON, a PROJ string.
+    pub fn parse(definition: &str) -> Fallible<Self> {
+        // PROJ takes tens of milliseconds over a definition, and the layers of a run often have the same.
+        static LAST: Mutex<Option<(String, Crs)>> = Mutex::new(None);
+        if let Some((_, crs)) =
+            locked(&LAST).as_ref().filter(|(text, crs)| text == definition || crs.projjson() == definition)
+        {
+            return Ok(crs.clone());
+        }
+        quietly(|| {
+            let shown: String = definition.chars().take(60).collect();
+            let unknown = || format!("{shown:?} is not a CRS that PROJ knows; give a code such as EPSG:4326, or WKT");
+            let crs = SpatialRef::from_definition(definition).ok().as_ref().and_then(Self::of).ok_or_else(unknown)?;
+            *locked(&LAST) = Some((definition.into(), crs.clone()));
+            Ok(crs)
+        })
+    }
+
+    /// From a file's metadata, which may not name another file or a URL as a user can.
+    pub fn embedded(definition: &str) -> Fallible<Self> {
+        let text = definition.trim();
+        let is_wkt = text
+            .split_once('[')
+            .is_some_and(|(keyword, _)| keyword.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
+        if text.starts_with(['{', '+']) || is_wkt || (text.contains(':') && !text.contains(['/', '\\'])) {
+            return Self::parse(text);
+        }
+        Err(format!("its CRS {text:?} is not PROJJSON, WKT or a code; give one with --input-crs").into())
+    }
+
+    pub fn wgs84() -> Fallible<Self> {
+        Self::parse("EPSG:4326")
+    }
+
+    /// `None` for the placeholders by which GeoPackage says "no CRS".
+    pub fn of(reference: &SpatialRef) -> Option<Self> {
+        let name = reference.name().unwrap_or_default();
+        if name.starts_with("Undefined ") && name.ends_with("SRS") {
+            return None;
+        }
+        let geographic = reference.is_geographic();
+        let unit = if geographic { reference.angular_units().to_degrees() } else { reference.linear_units() };
+        let name = reference.authority().unwrap_or(name);
+        let radii = (geographic || reference.is_projected())
+            .then(|| Some([reference.semi_major().ok()?, reference.semi_minor().ok()?]))
+            .flatten();
+        Some(Self(Arc::new(Facts { projjson: reference.to_projjson().ok()?, name, geographic, unit, radii })))
+    }
+
+    pub fn reference(&self) -> Fallible<SpatialRef> {
+        // Formats with a table of CRSs know this one by its EPSG code.
+        let definition = if self.0.name == "OGC:CRS84" { "EPSG:4326" } else { self.projjson() };
+        let mut reference = SpatialRef::from_definition(definition)?;
+        reference.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
+        Ok(reference)
+    }
+
+    pub fn projjson(&self) -> &str {
+        &self.0.projjson
+    }
+
+    pub fn is_geographic(&self) -> bool {
+        self.0.geographic
+    }
+
+    /// Degrees, if geographic, or else metres, in one unit.
+    pub fn unit(&self) -> f64 {
+        self.0.unit
+    }
+
+    pub fn radii(&self) -> Option<[f64; 2]> {
+        self.0.radii
+    }
+
+    pub fn same_as(&self, other: &Self) -> bool {
+        self.projjson() == other.projjson()
+            || matches!((self.reference(), other.reference()), (Ok(a), Ok(b)) if spatial::same_on_the_ground(&a, &b))
+    }
+
+    /// The width of the world in this CRS's units, roughly so if it is projected.
+    pub fn world_width(&self) -> f64 {
+        (if self.is_geographic() { 360.0 } else { 4.0e7 }) / self.unit()
+    }
+
+    /// Edges of this length keep their course, to a fraction of a millimetre, in any other CRS.
+    pub fn short_step(&self) -> f64 {
+        self.world_width() / 400_000.0
+    }
+
+    /// Boundaries this near each other touch. With no CRS the units may be degrees, so the finer value is safe.
+    pub fn tolerance(crs: Option<&Self>) -> f64 {
+        const DEGREES: f64 = 1e-8;
+        const METRES: f64 = 0.0011;
+        crs.map_or(DEGREES, |crs| if crs.is_geographic() { DEGREES } else { METRES } / crs.unit())
+    }
+
+    /// Radians in one unit, if the units are angles.
+    pub fn radians_per_unit(&self) -> Option<f64> {
+        self.is_geographic().then(|| self.unit().to_radians())
+    }
+
+    pub fn describe(crs: Option<&Self>) -> String {
+        crs.map_or("no CRS".into(), Self::to_string)
+    }
+}
+
+impl fmt::Display for Crs {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0.name)
+    }
+}

@@ -1,0 +1,9 @@
+//! Coordinate reference systems, reprojection and true measures.
+
+mod definition;
+mod geodesic;
+mod reprojection;
+
+pub use definition::Crs;
+pub use geodesic::Geodesic;
+pub use reprojection::{Reprojected, Reprojection};

@@ -1,0 +1,118 @@
+//! Reprojection.
+
+use std::sync::Mutex;
+
+use super::Crs;
+use crate::error::{Error, Fallible, Result};
+use crate::gdal::spatial::Transformation;
+use crate::geom::{Kind, Rect, Shape, Xy};
+use crate::runtime::locked;
+
+/// What became of a reprojected shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reprojected {
+    Whole,
+    /// It crosses the antimeridian, and its longitudes run on past it so that it stays in one piece.
+    Unwrapped,
+    /// A vertex has no place in the target CRS, or the shape would be torn across the map.
+    Failed,
+}
+
+/// A transformation of x and y that any thread can use. Z and M are left as they are.
+pub struct Reprojection {
+    pub from: Crs,
+    pub to: Crs,
+    idle: Mutex<Vec<Transformation>>,
+}
+
+impl Reprojection {
+    pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
+        let this = Self { from: from.clone(), to: to.clone(), idle: Mutex::default() };
+        let first =
+            this.build().map_err(|cause| Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))?;
+        locked(&this.idle).push(first);
+        Ok(this)
+    }
+
+    /// `None` if the two are the same, or either is unknown.
+    pub fn between(from: Option<&Crs>, to: Option<&Crs>) -> Result<Option<Self>> {
+        from.zip(to).filter(|(from, to)| !from.same_as(to)).map(|(from, to)| Self::new(from, to)).transpose()
+    }
+
+    fn build(&self) -> Fallible<Transformation> {
+        Transformation::new(&self.from.reference()?, &self.to.reference()?)
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Transformation) -> T) -> Option<T> {
+        let idle = locked(&self.idle).pop();
+        let mut transformation = idle.or_else(|| self.build().ok())?;
+        let result = work(&mut transformation);
+        locked(&self.idle).push(transformation);
+        Some(result)
+    }
+
+    pub fn points(&self, points: &mut [Xy]) -> bool {
+        self.with(|transformation| transformation.apply(points)) == Some(true)
+    }
+
+    /// Boxes that cover `rect` once it is reprojected: two, if it lands across the antimeridian.
+    pub fn boxes(&self, rect: &Rect) -> Option<Vec<Rect>> {
+        let [xmin, ymin, xmax, ymax] = self.with(|transformation| transformation.apply_to_box(rect))??;
+        let edge = self.to.world_width() / 2.0;
+        let spans = if xmin <= xmax { vec![(xmin, xmax)] } else { vec![(xmin, edge), (-edge, xmax)] };
+        Some(spans.into_iter().map(|(left, right)| Rect::from_sides([left, ymin, right, ymax])).collect())
+    }
+
+    pub fn shape(&self, shape: &mut Shape) -> Reprojected {
+        let before = shape.xy.clone();
+        if !self.points(&mut shape.xy) {
+            return Reprojected::Failed;
+        }
+        let world = self.to.world_width();
+        if shape.bounds().width() <= world / 2.0 {
+            return Reprojected::Whole;
+        }
+        let mut outcome = Reprojected::Whole;
+        for part in shape.parts() {
+            for path in shape.paths_of(part) {
+                let vertices = shape.vertices_of(path);
+                let laps = self.laps(&before[vertices.clone()], shape.path(path));
+                if laps.iter().all(|&lap| lap == 0.0) {
+                    continue;
+                }
+                // A ring that ends on another lap goes around a pole.
+                if !self.to.is_geographic() || (shape.kind(part) == Kind::Polygon && laps.last() != Some(&0.0)) {
+                    return Reprojected::Failed;
+                }
+                for (vertex, lap) in shape.xy[vertices].iter_mut().zip(laps) {
+                    vertex[0] += lap * world;
+                }
+                outcome = Reprojected::Unwrapped;
+            }
+            let middle = shape.part_bounds(part).centre()[0];
+            for hole in shape.paths_of(part).skip(1).filter(|_| outcome == Reprojected::Unwrapped) {
+                let vertices = shape.vertices_of(hole);
+                let lap = ((middle - shape.path(hole)[0][0]) / world).round();
+                for vertex in &mut shape.xy[vertices] {
+                    vertex[0] += lap * world;
+                }
+            }
+        }
+        outcome
+    }
+
+    /// For each vertex, how many times the path has crossed the edge of the map eastwards. An edge that is
+    /// really that long has its midpoint far from both ends; one that jumps has it beside one.
+    fn laps(&self, before: &[Xy], after: &[Xy]) -> Vec<f64> {
+        let mut laps = vec![0.0];
+        for (old, new) in before.windows(2).zip(after.windows(2)) {
+            let step = new[1][0] - new[0][0];
+            let mut middle = [Rect::spanning(old[0], old[1]).centre()];
+            let jumps = step.abs() > self.to.world_width() / 2.0
+                && self.points(&mut middle)
+                && !(0.25..=0.75).contains(&((middle[0][0] - new[0][0]) / step));
+            laps.push(laps[laps.len() - 1] - if jumps { step.signum() } else { 0.0 });
+        }
+        laps
+    }
+}

@@ -1,0 +1,39 @@
+//! Raster reads in a type known only at run time.
+
+use gdal::raster::RasterBand;
+use gdal_sys::{CPLErr, GDALRWFlag};
+
+use super::strings::text_at;
+use crate::error::Fallible;
+
+/// The band's `GDALDataType`, by name: the `gdal` crate has no complex or half-float types.
+pub fn type_name(band: &RasterBand) -> String {
+    // SAFETY: the handle is live, and the name is static or null.
+    unsafe { text_at(gdal_sys::GDALGetDataTypeName(gdal_sys::GDALGetRasterDataType(band.c_rasterband()))) }
+}
+
+/// The cells of a window, row by row, in the band's own type.
+pub fn read_window(band: &RasterBand, [column, row]: [usize; 2], [width, height]: [usize; 2]) -> Fallible<Vec<u8>> {
+    // SAFETY: the buffer holds the window at the type's size, and GDAL checks the window against the band.
+    unsafe {
+        let kind = gdal_sys::GDALGetRasterDataType(band.c_rasterband());
+        let mut cells = vec![0; width * height * gdal_sys::GDALGetDataTypeSizeBytes(kind) as usize];
+        let [column, row, width, height] = [column, row, width, height].map(|size| size as i32);
+        let buffer = cells.as_mut_ptr().cast();
+        let code = gdal_sys::GDALRasterIO(
+            band.c_rasterband(),
+            GDALRWFlag::GF_Read,
+            column,
+            row,
+            width,
+            height,
+            buffer,
+            width,
+            height,
+            kind,
+            0,
+            0,
+        );
+        if code == CPLErr::CE_None { Ok(cells) } else { Err("a block cannot be read".into()) }
+    }
+}

@@ -1,0 +1,133 @@
+//! GDAL's configuration options for one run. They are set thread by thread, so the program around us keeps its own.
+
+use std::ffi::{CStr, CString};
+use std::ptr::null;
+use std::sync::{Arc, Mutex};
+
+use super::strings::c_string;
+use crate::error::{Error, Fallible, Result};
+use crate::runtime::{Run, Settings, ThreadSetup, locked};
+
+/// Options that hold unless the user or the environment gives others.
+const DEFAULTS: [(&str, &str); 3] = [
+    // No limit on the size of one feature.
+    ("OGR_GEOJSON_MAX_OBJ_SIZE", "0"),
+    // Every digit of a coordinate written as text.
+    ("OGR_WKT_PRECISION", "17"),
+    ("OGR_WKT_ROUND", "NO"),
+];
+
+/// We keep our own cache of raster blocks, so GDAL's can be small.
+const CACHE_BYTES: i64 = 32 << 20;
+
+/// Starts a run whose threads have the GDAL options of `settings`.
+pub fn start_run(settings: &Settings) -> Result<Run> {
+    let is_given = |key: &str| {
+        settings.config.iter().any(|given| given.0.eq_ignore_ascii_case(key))
+            || gdal::config::get_config_option(key, "").is_ok_and(|value| !value.is_empty())
+    };
+    let defaults = DEFAULTS.into_iter().filter(|(key, _)| !is_given(key));
+    let given = settings.config.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    let mut options = Vec::new();
+    for (key, value) in defaults.chain(given) {
+        options.push(option(key, value).map_err(|cause| Error::Usage(format!("--config {key}: {cause}")))?);
+    }
+    let config = Config { options, _cache: (!is_given("GDAL_CACHEMAX")).then(CacheLimit::impose) };
+    let run = Run::new(settings, Arc::new(config))?;
+    run.on_this_thread(register_drivers);
+    Ok(run)
+}
+
+/// Does `work` as one run, on this thread and any that the run starts.
+pub fn with_run<T>(settings: &Settings, work: impl FnOnce(&Run) -> Result<T>) -> Result<T> {
+    let run = start_run(settings)?;
+    run.on_this_thread(|| work(&run))
+}
+
+pub fn register_drivers() {
+    gdal::DriverManager::count();
+}
+
+/// Does `work` with one more option set on this thread.
+pub fn with_option<T>(key: &str, value: &str, work: impl FnOnce() -> T) -> T {
+    let options: Vec<_> = option(key, value).into_iter().collect();
+    let _restore = Restore::after_setting(&options);
+    work()
+}
+
+fn option(key: &str, value: &str) -> Fallible<(CString, CString)> {
+    Ok((c_string(key)?, c_string(value)?))
+}
+
+struct Config {
+    options: Vec<(CString, CString)>,
+    _cache: Option<CacheLimit>,
+}
+
+impl ThreadSetup for Config {
+    fn around(&self, work: &mut dyn FnMut()) {
+        let _restore = Restore::after_setting(&self.options);
+        work();
+    }
+}
+
+/// Gives this thread's options their earlier values back when dropped.
+struct Restore<'a>(Vec<(&'a CStr, Option<CString>)>);
+
+impl<'a> Restore<'a> {
+    fn after_setting(options: &'a [(CString, CString)]) -> Self {
+        let mut earlier = Vec::new();
+        for (key, value) in options {
+            // SAFETY: GDAL copies both texts, and the old value is copied before it is replaced.
+            unsafe {
+                let old = gdal_sys::CPLGetThreadLocalConfigOption(key.as_ptr(), null());
+                earlier.push((key.as_c_str(), (!old.is_null()).then(|| CStr::from_ptr(old).to_owned())));
+                gdal_sys::CPLSetThreadLocalConfigOption(key.as_ptr(), value.as_ptr());
+            }
+        }
+        Self(earlier)
+    }
+}
+
+impl Drop for Restore<'_> {
+    fn drop(&mut self) {
+        for (key, old) in self.0.iter().rev() {
+            // SAFETY: GDAL copies both texts, and null removes the option.
+            unsafe {
+                gdal_sys::CPLSetThreadLocalConfigOption(key.as_ptr(), old.as_deref().map_or(null(), CStr::as_ptr))
+            };
+        }
+    }
+}
+
+/// GDAL has one block cache for the process. It is kept small while any run lives, and then gets its size back.
+struct CacheLimit;
+
+/// The number of live limits, and the size before the first.
+static LIMITS: Mutex<(usize, i64)> = Mutex::new((0, 0));
+
+impl CacheLimit {
+    fn impose() -> Self {
+        let (count, earlier) = &mut *locked(&LIMITS);
+        if *count == 0 {
+            // SAFETY: neither call has preconditions.
+            unsafe {
+                *earlier = gdal_sys::GDALGetCacheMax64();
+                gdal_sys::GDALSetCacheMax64(CACHE_BYTES);
+            }
+        }
+        *count += 1;
+        Self
+    }
+}
+
+impl Drop for CacheLimit {
+    fn drop(&mut self) {
+        let (count, earlier) = &mut *locked(&LIMITS);
+        *count -= 1;
+        if *count == 0 {
+            // SAFETY: it has no preconditions.
+            unsafe { gdal_sys::GDALSetCacheMax64(*earlier) };
+        }
+    }
+}

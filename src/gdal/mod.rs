@@ -1,0 +1,13 @@
+//! Safe wrappers over the GDAL C calls that the `gdal` crate lacks or gets wrong.
+#![allow(unsafe_code)]
+
+pub mod band;
+pub mod config;
+pub mod feature;
+pub mod spatial;
+mod strings;
+pub mod vector;
+pub mod vsi;
+mod watch;
+
+pub use watch::{Watch, quietly, watched};

@@ -1,0 +1,154 @@
+//! OGR geometry conversion, and coordinate transformation.
+
+use std::ptr::null_mut;
+
+use gdal::spatial_ref::SpatialRef;
+use gdal_sys::{OGRErr, OGRGeometryH, OGRwkbByteOrder};
+
+use super::strings::{bytes_at, c_string, string_list, succeeded};
+use super::{quietly, watched};
+use crate::error::Fallible;
+use crate::geom::{Rect, Xy};
+
+/// A geometry that the caller must free or hand over.
+pub(super) fn import(wkb: &[u8]) -> Fallible<OGRGeometryH> {
+    let mut geometry = null_mut();
+    // SAFETY: GDAL reads no further than the length given.
+    let code = unsafe { gdal_sys::OGR_G_CreateFromWkbEx(wkb.as_ptr().cast(), null_mut(), &mut geometry, wkb.len()) };
+    succeeded(code, "read the WKB").map(|()| geometry)
+}
+
+/// Replaces `wkb` with the geometry as ISO WKB; false for null.
+///
+/// # Safety
+/// `geometry` is null or live.
+pub(super) unsafe fn export(geometry: OGRGeometryH, wkb: &mut Vec<u8>) -> bool {
+    // SAFETY: the caller's promise, and the buffer has the size that GDAL asks for.
+    !geometry.is_null()
+        && unsafe {
+            wkb.resize(gdal_sys::OGR_G_WkbSizeEx(geometry), 0);
+            gdal_sys::OGR_G_ExportToIsoWkb(geometry, OGRwkbByteOrder::wkbNDR, wkb.as_mut_ptr()) == OGRErr::OGRERR_NONE
+        }
+}
+
+/// WKB with its curves turned into straight edges.
+pub fn linearize(wkb: &[u8]) -> Fallible<Vec<u8>> {
+    watched(|watch| {
+        let mut out = Vec::new();
+        let curved = import(wkb)?;
+        // SAFETY: both geometries are ours, and each is freed once; freeing null is allowed.
+        unsafe {
+            let straight = gdal_sys::OGR_G_GetLinearGeometry(curved, 0.0, null_mut());
+            export(straight, &mut out);
+            gdal_sys::OGR_G_DestroyGeometry(straight);
+            gdal_sys::OGR_G_DestroyGeometry(curved);
+        }
+        watch.check().map(|()| out)
+    })
+}
+
+/// `None` unless all of the text is one WKT geometry.
+pub fn wkt_to_wkb(wkt: &str) -> Option<Vec<u8>> {
+    quietly(|| {
+        let text = c_string(wkt).ok()?;
+        let mut rest = text.as_ptr().cast_mut();
+        let mut geometry = null_mut();
+        let mut out = Vec::new();
+        // SAFETY: GDAL moves `rest` along the text without writing to it. The geometry is ours to free.
+        unsafe {
+            let code = gdal_sys::OGR_G_CreateFromWkt(&mut rest, null_mut(), &mut geometry);
+            let whole =
+                code == OGRErr::OGRERR_NONE && bytes_at(rest).trim_ascii().is_empty() && export(geometry, &mut out);
+            gdal_sys::OGR_G_DestroyGeometry(geometry);
+            whole.then_some(out)
+        }
+    })
+}
+
+/// Whether x and y mean the same in both, whatever their axis order and heights.
+pub fn same_on_the_ground(a: &SpatialRef, b: &SpatialRef) -> bool {
+    let a = a.clone();
+    let b = b.clone();
+    quietly(|| {
+        let Ok(options) = string_list(["IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES", "IGNORE_COORDINATE_EPOCH=YES"])
+        else {
+            return false;
+        };
+        // SAFETY: the handles are those of our own copies.
+        unsafe {
+            gdal_sys::OSRDemoteTo2D(a.to_c_hsrs(), std::ptr::null());
+            gdal_sys::OSRDemoteTo2D(b.to_c_hsrs(), std::ptr::null());
+            gdal_sys::OSRIsSameEx(a.to_c_hsrs(), b.to_c_hsrs(), options.as_ptr().cast()) != 0
+        }
+    })
+}
+
+pub fn proj_version() -> String {
+    let mut major = 0;
+    let mut minor = 0;
+    let mut patch = 0;
+    // SAFETY: every pointer is to a local.
+    unsafe { gdal_sys::OSRGetPROJVersion(&mut major, &mut minor, &mut patch) };
+    format!("{major}.{minor}.{patch}")
+}
+
+/// A coordinate transformation, for one thread at a time.
+pub struct Transformation(gdal_sys::OGRCoordinateTransformationH);
+
+// SAFETY: GDAL binds the transformation to the calling thread's PROJ context on each use.
+unsafe impl Send for Transformation {}
+
+impl Transformation {
+    pub fn new(from: &SpatialRef, to: &SpatialRef) -> Fallible<Self> {
+        watched(|watch| {
+            // SAFETY: GDAL copies both.
+            let handle = unsafe { gdal_sys::OCTNewCoordinateTransformation(from.to_c_hsrs(), to.to_c_hsrs()) };
+            if handle.is_null() { watch.confirm(Err("PROJ knows no way between them")) } else { Ok(Self(handle)) }
+        })
+    }
+
+    /// False if any point cannot be transformed.
+    pub fn apply(&mut self, points: &mut [Xy]) -> bool {
+        quietly(|| {
+            points.chunks_mut(1 << 16).all(|points| {
+                let (mut xs, mut ys): (Vec<f64>, Vec<f64>) = points.iter().map(|&[x, y]| (x, y)).unzip();
+                let mut done = vec![0; points.len()];
+                // SAFETY: the three buffers have the count given.
+                unsafe {
+                    gdal_sys::OCTTransformEx(
+                        self.0,
+                        xs.len() as i32,
+                        xs.as_mut_ptr(),
+                        ys.as_mut_ptr(),
+                        null_mut(),
+                        done.as_mut_ptr(),
+                    )
+                };
+                for (point, (x, y)) in points.iter_mut().zip(xs.into_iter().zip(ys)) {
+                    *point = [x, y];
+                }
+                !done.contains(&0) && points.as_flattened().iter().all(|ordinate| ordinate.is_finite())
+            })
+        })
+    }
+
+    /// The sides of a box around the transformed box. Across the antimeridian, xmin exceeds xmax.
+    pub fn apply_to_box(&mut self, rect: &Rect) -> Option<[f64; 4]> {
+        quietly(|| {
+            let mut out = [0.0; 4];
+            let [xmin, ymin, xmax, ymax] = rect.sides();
+            let [left, bottom, right, top] = &mut out;
+            // SAFETY: every pointer is to a local.
+            let done =
+                unsafe { gdal_sys::OCTTransformBounds(self.0, xmin, ymin, xmax, ymax, left, bottom, right, top, 101) };
+            (done != 0 && out.iter().all(|side| side.is_finite())).then_some(out)
+        })
+    }
+}
+
+impl Drop for Transformation {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours.
+        unsafe { gdal_sys::OCTDestroyCoordinateTransformation(self.0) }
+    }
+}

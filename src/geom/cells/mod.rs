@@ -1,0 +1,5 @@
+//! Cutting shapes on a grid.
+
+pub mod lattice;
+pub mod polygon;
+pub mod walk;

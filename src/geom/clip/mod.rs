@@ -1,0 +1,6 @@
+//! Cutting shapes with other shapes.
+
+pub mod faces;
+pub mod overlay;
+pub mod path;
+mod window;

@@ -1,0 +1,271 @@
+//! The path cutter: where a line meets other edges, and the arcs between.
+//!
+//! A line is a path. It keeps its direction and its retraced stretches, is cut on every pass over an
+//! edge, and is never cut by itself.
+
+use std::ops::Range;
+
+use crate::geom::segment::{self, Meeting};
+use crate::geom::{Indexed, Kind, Rect, Shape, Xy};
+
+/// A place on a path: fraction `t` of the edge that starts at `vertex`, with `t` below 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Station {
+    vertex: usize,
+    t: f64,
+    pub xy: Xy,
+}
+
+impl Station {
+    fn order(&self, other: &Self) -> std::cmp::Ordering {
+        self.vertex.cmp(&other.vertex).then(self.t.total_cmp(&other.t)).then(segment::compare(&self.xy, &other.xy))
+    }
+
+    fn is_before(&self, other: &Self) -> bool {
+        (self.vertex, self.t) < (other.vertex, other.t)
+    }
+}
+
+/// One path of a shape, with the places where blades meet it.
+pub struct PathCutter<'a> {
+    shape: &'a Shape,
+    vertices: Range<usize>,
+    /// Meetings nearer than this to each other, or to a vertex, differ only by rounding.
+    slack: f64,
+    /// Crossings, touches and the ends of shared stretches, in order along the path.
+    meetings: Vec<Station>,
+    /// The stretches that run along a blade, in order and apart.
+    shared: Vec<(Station, Station)>,
+}
+
+impl<'a> PathCutter<'a> {
+    /// Finds where path number `path` of `shape` meets the lines and rings of `blades`.
+    pub fn new(shape: &'a Shape, path: usize, blades: &[&Indexed]) -> Self {
+        let vertices = shape.vertices_of(path);
+        let xy = shape.path(path);
+        let mut cutter =
+            Self { shape, vertices, slack: Rect::around(xy).rounding(), meetings: Vec::new(), shared: Vec::new() };
+        for blade in blades {
+            blade.any_meeting(xy, |number, edge, meeting| {
+                let a = xy[number];
+                let b = xy[number + 1];
+                let station = |point| cutter.station(cutter.vertices.start + number, point);
+                match meeting {
+                    _ if a == b || edge.a == edge.b => {}
+                    Meeting::Cross => cutter.meetings.push(station(segment::crossing(a, b, edge.a, edge.b))),
+                    Meeting::Touch(point) if !runs_along_next_door(xy, number, point, edge.a, edge.b) => {
+                        cutter.meetings.push(station(point))
+                    }
+                    Meeting::Overlap(p, q) => {
+                        let p = station(p);
+                        let q = station(q);
+                        cutter.shared.push(if p.is_before(&q) { (p, q) } else { (q, p) });
+                    }
+                    _ => {}
+                }
+                false
+            });
+        }
+        cutter.shared.sort_by(|a, b| a.0.order(&b.0));
+        cutter.shared.dedup_by(|next, stretch| {
+            let joins = !stretch.1.is_before(&next.0);
+            if joins && stretch.1.is_before(&next.1) {
+                stretch.1 = next.1;
+            }
+            joins
+        });
+        cutter.meetings.extend(cutter.shared.iter().flat_map(|stretch| [stretch.0, stretch.1]));
+        cutter.tidy();
+        cutter
+    }
+
+    /// Adds a meeting wherever the path passes within `tolerance` of a point of `blades`.
+    pub fn add_points(&mut self, blades: &[&Indexed], tolerance: f64) {
+        const STRIDE: usize = 16;
+        let reach = tolerance.max(self.slack);
+        let xy = &self.shape.xy;
+        // Each point, an edge that passes it, how near, and where.
+        let mut passes: Vec<(Xy, usize, f64, Xy)> = Vec::new();
+        for first in self.vertices.clone().step_by(STRIDE) {
+            let last = (first + STRIDE).min(self.vertices.end - 1);
+            for blade in blades {
+                blade.any_path(&Rect::around(&xy[first..=last]).grown(reach), |path| {
+                    let point = blade.shape.path(path)[0];
+                    for vertex in (first..last).filter(|_| blade.kind_of(path) == Kind::Point) {
+                        let a = xy[vertex];
+                        let b = xy[vertex + 1];
+                        let nearest = segment::along(a, b, segment::nearest_fraction(a, b, point));
+                        let distance = segment::distance(nearest, point);
+                        if distance <= reach {
+                            passes.push((
+                                point,
+                                vertex,
+                                distance,
+                                if distance <= self.slack { point } else { nearest },
+                            ));
+                        }
+                    }
+                    false
+                });
+            }
+        }
+        passes.sort_by(|a, b| segment::compare(&a.0, &b.0).then(a.1.cmp(&b.1)));
+        let one_pass = |a: &(Xy, usize, f64, Xy), b: &(Xy, usize, f64, Xy)| {
+            a.0 == b.0 && (b.1 == a.1 || (b.1 == a.1 + 1 && segment::distance(xy[b.1], a.0) <= reach))
+        };
+        for pass in passes.chunk_by(one_pass) {
+            let nearest = pass.iter().min_by(|a, b| a.2.total_cmp(&b.2));
+            self.meetings.extend(nearest.map(|&(_, vertex, _, at)| self.station(vertex, at)));
+        }
+        self.tidy();
+    }
+
+    fn at_vertex(&self, mut vertex: usize) -> Station {
+        // Repeats of a vertex are one place.
+        while vertex > self.vertices.start && self.shape.xy[vertex - 1] == self.shape.xy[vertex] {
+            vertex -= 1;
+        }
+        Station { vertex, t: 0.0, xy: self.shape.xy[vertex] }
+    }
+
+    fn station(&self, vertex: usize, point: Xy) -> Station {
+        let a = self.shape.xy[vertex];
+        let b = self.shape.xy[vertex + 1];
+        let from_a = segment::distance(a, point);
+        let from_b = segment::distance(b, point);
+        if from_a.min(from_b) <= self.slack {
+            return self.at_vertex(vertex + usize::from(from_b < from_a));
+        }
+        Station { vertex, t: from_a / (from_a + from_b), xy: point }
+    }
+
+    fn tidy(&mut self) {
+        self.meetings.sort_by(Station::order);
+        self.meetings
+            .dedup_by(|next, kept| next.vertex == kept.vertex && segment::distance(next.xy, kept.xy) <= self.slack);
+    }
+
+    /// Every meeting, with its Z and M.
+    pub fn meetings(&self) -> impl Iterator<Item = (Xy, [f64; 2])> + '_ {
+        self.meetings.iter().map(|station| (station.xy, self.shape.zm_along(station.vertex, station.t)))
+    }
+
+    /// Makes the path a ring, whose start is no end: a shared stretch may run on through it.
+    pub fn close(&mut self) {
+        let start = self.at_vertex(self.vertices.start);
+        let end = self.at_vertex(self.vertices.end - 1);
+        if let (Some(first), Some(last)) = (self.shared.first(), self.shared.last())
+            && !start.is_before(&first.0)
+            && !last.1.is_before(&end)
+            && self.shared.len() > 1
+        {
+            self.meetings.retain(|station| station.xy != start.xy);
+        }
+    }
+
+    /// The path's ends and the meetings between them.
+    fn stops(&self) -> Vec<Station> {
+        let start = self.at_vertex(self.vertices.start);
+        let end = self.at_vertex(self.vertices.end - 1);
+        let between = self.meetings.iter().filter(|station| start.is_before(station) && station.is_before(&end));
+        [start].into_iter().chain(between.copied()).chain([Station { vertex: self.vertices.end - 1, ..end }]).collect()
+    }
+
+    fn add_arc(&self, from: Station, to: Station, out: &mut Shape) {
+        out.push(from.xy, self.shape.zm_along(from.vertex, from.t));
+        out.extend_from(self.shape, from.vertex + 1..to.vertex + 1);
+        if to.t > 0.0 {
+            out.push(to.xy, self.shape.zm_along(to.vertex, to.t));
+        }
+        out.end_path();
+        out.end_part(Kind::Line);
+    }
+
+    /// Adds each arc between meetings to `out`, as a part.
+    pub fn split(&self, out: &mut Shape) {
+        for arc in self.stops().windows(2) {
+            self.add_arc(arc[0], arc[1], out);
+        }
+    }
+
+    /// Adds the arcs that `stays` accepts to `out`; those that follow each other stay one part.
+    /// `stays` gets a point of the arc, or `None` for an arc that runs along a blade.
+    pub fn keep_where(&self, stays: impl Fn(Option<Xy>) -> bool, out: &mut Shape) {
+        let stops = self.stops();
+        let mut open = None;
+        for arc in stops.windows(2) {
+            if stays(self.probe(arc[0], arc[1])) {
+                open.get_or_insert(arc[0]);
+            } else if let Some(from) = open.take() {
+                self.add_arc(from, arc[0], out);
+            }
+        }
+        if let Some(from) = open {
+            self.add_arc(from, stops[stops.len() - 1], out);
+        }
+    }
+
+    fn probe(&self, from: Station, to: Station) -> Option<Xy> {
+        let started = self.shared.partition_point(|stretch| !from.is_before(&stretch.0));
+        if started > 0 && from.is_before(&self.shared[started - 1].1) {
+            return None;
+        }
+        // A vertex is exactly on the path; a midpoint is only near it.
+        let mut vertices = self.shape.xy[from.vertex + 1..to.vertex + 1].iter().copied();
+        Some(
+            vertices
+                .find(|&vertex| vertex != from.xy && vertex != to.xy)
+                .unwrap_or(segment::along(from.xy, to.xy, 0.5)),
+        )
+    }
+}
+
+/// Whether the blade edge `c`-`d`, which touches edge `number` at a vertex, overlaps the edge on the other
+/// side of that vertex. Such a touch is a bend within a shared stretch, or its end, and no meeting of its own.
+fn runs_along_next_door(path: &[Xy], number: usize, point: Xy, c: Xy, d: Xy) -> bool {
+    let beyond = if point == path[number] {
+        path[..number].iter().rfind(|vertex| **vertex != point)
+    } else if point == path[number + 1] {
+        path[number + 2..].iter().find(|vertex| **vertex != point)
+    } else {
+        None
+    };
+    beyond.is_some_and(|&vertex| matches!(segment::meet(point, vertex, c, d), Meeting::Overlap(..)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geom::testing::{indexed, shape, without_geos, wkt_of};
+
+    fn arcs(line: &str, blade: &str) -> String {
+        let line = shape(line);
+        let mut out = Shape::with_dims(line.dims);
+        without_geos(|| PathCutter::new(&line, 0, &[&indexed(blade)]).split(&mut out));
+        wkt_of(&out)
+    }
+
+    #[test]
+    fn a_line_is_cut_on_every_pass_and_keeps_its_direction() {
+        assert_eq!(
+            arcs("LINESTRING (0 0, 4 0, 0 0)", "LINESTRING (1 -1, 1 1)"),
+            "MULTILINESTRING ((0 0,1 0),(1 0,4 0,1 0),(1 0,0 0))"
+        );
+    }
+
+    #[test]
+    fn a_shared_stretch_is_cut_only_at_its_ends() {
+        assert_eq!(
+            arcs("LINESTRING (0 0, 2 0, 4 0)", "LINESTRING (1 0, 2.5 0, 3 0)"),
+            "MULTILINESTRING ((0 0,1 0),(1 0,2 0,3 0),(3 0,4 0))"
+        );
+    }
+
+    #[test]
+    fn z_and_m_are_interpolated_at_a_cut() {
+        assert_eq!(
+            arcs("LINESTRING ZM (0 0 0 8, 4 0 8 0)", "LINESTRING Z (1 -1 99, 1 1 99)"),
+            "MULTILINESTRING ZM ((0 0 0 8,1 0 2 6),(1 0 2 6,4 0 8 0))"
+        );
+    }
+}

@@ -1,0 +1,18 @@
+//! Why a geometry operation failed. The caller adds the dataset and feature.
+
+use std::sync::Arc;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Geos(Arc<geos::Error>),
+    /// A result failed a check of our own.
+    #[error("{0}")]
+    Check(String),
+}
+
+impl From<geos::Error> for Fault {
+    fn from(error: geos::Error) -> Self {
+        Self::Geos(Arc::new(error))
+    }
+}

@@ -1,0 +1,147 @@
+//! Reading Arrow IPC, from a file or standard input, and any other stream of record batches.
+
+use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{Int64Array, RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::{ArrowError, Schema};
+
+use crate::error::{Cause, Fallible, explained};
+use crate::gdal::vsi::VsiFile;
+use crate::io::names;
+use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
+use crate::io::table::geo_metadata::Geo;
+use crate::io::table::schema;
+use crate::io::table::spool::{Spool, SpoolWriter};
+use crate::runtime::locked;
+
+type Batches = Box<dyn Iterator<Item = Fallible<RecordBatch>> + Send>;
+
+pub enum IpcTable {
+    File(String),
+    Once(Mutex<Option<Batches>>),
+    Kept(Spool),
+}
+
+/// A stream that ends without its end marker was cut short, as when its writer was killed.
+struct UntilMarker<R>(R);
+
+impl<R: Read> Read for UntilMarker<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => {
+                Err(io::Error::other("it ends before the stream's end marker; its writer must close it"))
+            }
+            count => Ok(count),
+        }
+    }
+}
+
+fn damaged(cause: impl Into<Cause>) -> Cause {
+    let cause = cause.into();
+    explained(format!("it is damaged, or not Arrow IPC ({cause})"), cause)
+}
+
+fn open_file(name: &str) -> Fallible<Box<dyn RecordBatchReader + Send>> {
+    let mut file = VsiFile::open(name)?;
+    let mut magic = [0; 6];
+    file.read_exact(&mut magic).and_then(|()| file.rewind()).map_err(|error| damaged(ArrowError::from(error)))?;
+    Ok(match &magic {
+        b"ARROW1" => Box::new(FileReader::try_new_buffered(file, None).map_err(damaged)?),
+        _ => Box::new(StreamReader::try_new(UntilMarker(BufReader::new(file)), None).map_err(damaged)?),
+    })
+}
+
+fn facts(stored: &Schema) -> Fallible<TableFacts> {
+    let geo = Geo::of(stored)?;
+    let fields = stored.fields().iter().filter(|field| geo.covering(&geo.primary_column) != Some(field.name()));
+    Ok(TableFacts {
+        schema: Arc::new(Schema::new(fields.map(|field| geo.apply(field.as_ref().clone())).collect::<Vec<_>>())),
+        layer: None,
+        rows: None,
+        files: Vec::new(),
+        declared: geo.declared_types(),
+        primary: Some(geo.primary_column).filter(|name| !name.is_empty()),
+        crs: None,
+        filters: false,
+    })
+}
+
+impl IpcTable {
+    pub fn claims(name: &str) -> bool {
+        ["arrow", "arrows", "feather", "ipc"].contains(&names::extension(name).as_str())
+    }
+
+    pub fn open(name: &str) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        Ok((Box::new(Self::File(name.into())), facts(&open_file(name)?.schema())?))
+    }
+
+    pub fn standard_input() -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        let mut head = [0; 4];
+        if io::stdin().read_exact(&mut head).is_err() || head != [0xff; 4] {
+            return Err(
+                "it is not an Arrow IPC stream, the one format that can be piped in; name a file instead".into()
+            );
+        }
+        let stream = UntilMarker(BufReader::new(io::Cursor::new(head).chain(io::stdin())));
+        Self::from_reader(Box::new(StreamReader::try_new(stream, None).map_err(damaged)?))
+    }
+
+    pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        let facts = facts(&reader.schema())?;
+        let batches = reader.map(|batch| batch.map_err(Cause::from));
+        Ok((Box::new(Self::Once(Mutex::new(Some(Box::new(batches))))), facts))
+    }
+
+    fn batches(&self) -> Fallible<Batches> {
+        match self {
+            Self::File(name) => Ok(Box::new(open_file(name)?.map(|batch| batch.map_err(damaged)))),
+            Self::Once(batches) => locked(batches).take().ok_or_else(|| "a stream can be read only once".into()),
+            Self::Kept(spool) => {
+                let batches = spool.read()?;
+                Ok(Box::new(batches.map(|batch| batch.map_err(Cause::from))))
+            }
+        }
+    }
+}
+
+impl TableReader for IpcTable {
+    fn scans(&self, _columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
+        let share = match plan.part {
+            Some(part) => part.of(self.batches()?.map(|batch| Ok(batch?.num_rows() as u64)).sum::<Fallible<u64>>()?),
+            None => 0..u64::MAX,
+        };
+        let batches = self.batches()?;
+        Ok(vec![Box::new(move |emit| {
+            let mut next = 0;
+            for batch in batches {
+                let batch = batch?;
+                let first = next;
+                next += batch.num_rows() as u64;
+                let bytes = schema::byte_count(&batch);
+                let step = (plan.batch_bytes / (bytes / batch.num_rows().max(1)).max(1)).clamp(1, plan.batch_rows);
+                let from = share.start.max(first);
+                let to = share.end.min(next);
+                for start in (from..to).step_by(step) {
+                    let count = step.min((to - start) as usize);
+                    let fids = Int64Array::from_iter_values((start as i64..).take(count));
+                    if !emit(fids, batch.slice((start - first) as usize, count)) {
+                        return Ok(());
+                    }
+                }
+            }
+            Ok(())
+        })])
+    }
+
+    fn keep(&mut self, folder: &Path) -> Fallible<()> {
+        if matches!(self, Self::Once(_)) {
+            let mut copy = SpoolWriter::unnamed(folder)?;
+            self.batches()?.try_for_each(|batch| copy.write(&batch?).map_err(Cause::from))?;
+            *self = Self::Kept(copy.finish()?);
+        }
+        Ok(())
+    }
+}

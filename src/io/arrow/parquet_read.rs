@@ -1,0 +1,290 @@
+//! Reading GeoParquet and plain Parquet: one file or a folder, row group by row group.
+
+use std::collections::HashSet;
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::basic::LogicalType;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::error::{Cause, Fallible, explained, within};
+use crate::gdal::vsi::VsiFile;
+use crate::io::names;
+use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
+use crate::io::table::geo_metadata::{self, Geo};
+use crate::io::table::schema;
+use crate::runtime::locked;
+
+pub struct ParquetTable {
+    files: Vec<Arc<ParquetFile>>,
+    schema: SchemaRef,
+}
+
+struct ParquetFile {
+    name: String,
+    metadata: ArrowReaderMetadata,
+    /// The `key=value` folders above the file, which stand for columns.
+    partitions: Vec<(String, String)>,
+}
+
+/// A file, and its path within the folder that was named.
+pub type Member = (String, String);
+
+impl ParquetTable {
+    /// The files of a Parquet dataset, in order; `None` if `name` is something else.
+    pub fn files_of(name: &str) -> Option<Vec<Member>> {
+        let is_parquet =
+            |name: &str| ["parquet", "geoparquet", "pq", "parq"].contains(&names::extension(name).as_str());
+        if !Path::new(name).is_dir() {
+            return is_parquet(name).then(|| vec![(name.into(), String::new())]);
+        }
+        let is_data = |file: &String| {
+            let hidden = file.split('/').any(|step| step.starts_with(['.', '_']));
+            is_parquet(file) && !hidden && !file.ends_with("_issues.parquet")
+        };
+        let entries = gdal::vsi::read_dir(name, true).ok()?;
+        let mut files: Vec<String> =
+            entries.iter().map(|entry| entry.to_string_lossy().into_owned()).filter(is_data).collect();
+        // Numbers in names count as numbers: part-2 comes before part-10.
+        files.sort_by_cached_key(|file| {
+            let runs = file.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+            runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect::<Vec<_>>()
+        });
+        (!files.is_empty()).then(|| files.into_iter().map(|file| (format!("{name}/{file}"), file)).collect())
+    }
+
+    pub fn open(members: Vec<Member>) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        let mut files = Vec::new();
+        let mut schemas = Vec::<SchemaRef>::new();
+        let mut primary = None;
+        let mut declared = Vec::new();
+        for (name, member) in members {
+            let blame = |cause: Cause| if member.is_empty() { cause } else { within(&member, cause) };
+            let (file, schema, geo) = ParquetFile::open(name, &member).map_err(blame)?;
+            if let Some(first) = schemas.first() {
+                check_same_geometry(first, &schema).map_err(blame)?;
+            }
+            if file.rows() > 0 {
+                declared.extend(geo.declared_types());
+            }
+            primary = primary.or(Some(geo.primary_column).filter(|name| !name.is_empty()));
+            files.push(Arc::new(file));
+            schemas.push(schema);
+        }
+        let schema = if let [only] = &schemas[..] { only.clone() } else { schema::merge(&schemas) };
+        let facts = TableFacts {
+            schema: schema.clone(),
+            layer: None,
+            rows: Some(files.iter().map(|file| file.rows()).sum()),
+            files: files.iter().filter_map(|file| names::local_path(&file.name)).collect(),
+            primary,
+            declared,
+            crs: None,
+            filters: false,
+        };
+        Ok((Box::new(Self { files, schema }), facts))
+    }
+}
+
+fn check_same_geometry(first: &Schema, other: &Schema) -> Fallible<()> {
+    for field in other.fields().iter().filter(|field| geo_metadata::encoding(field).is_some()) {
+        let model = first.field_with_name(field.name()).map_err(|_| "its geometry column is not in the first file")?;
+        if model.metadata() != field.metadata() {
+            let same_crs =
+                matches!((geo_metadata::crs(model)?, geo_metadata::crs(field)?), (Some(a), Some(b)) if a.same_as(&b));
+            if !same_crs || geo_metadata::encoding(model) != geo_metadata::encoding(field) {
+                return Err("its CRS or geometry encoding differs from the first file's".into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Reads a binary `column` as views into its pages, which saves copying it.
+fn with_views(metadata: &ArrowReaderMetadata, column: &str) -> Option<ArrowReaderMetadata> {
+    let mut schema = arrow_schema::SchemaBuilder::from(metadata.schema().as_ref());
+    let (at, field) = metadata
+        .schema()
+        .column_with_name(column)
+        .filter(|(_, field)| matches!(field.data_type(), DataType::Binary | DataType::LargeBinary))?;
+    *schema.field_mut(at) = field.clone().with_data_type(DataType::BinaryView).into();
+    ArrowReaderMetadata::try_new(
+        metadata.metadata().clone(),
+        ArrowReaderOptions::new().with_schema(schema.finish().into()),
+    )
+    .ok()
+}
+
+impl ParquetFile {
+    fn open(name: String, member: &str) -> Fallible<(Self, SchemaRef, Geo)> {
+        let metadata = ArrowReaderMetadata::load(&Chunks::open(&name)?, ArrowReaderOptions::new()).map_err(damaged)?;
+        let geo = Geo::of(metadata.schema())?;
+        let metadata = with_views(&metadata, &geo.primary_column).unwrap_or(metadata);
+        let stored = metadata.schema();
+        let mut fields = Vec::new();
+        for (field, column) in stored.fields().iter().zip(metadata.parquet_schema().root_schema().get_fields()) {
+            let typed = |crs: &Option<String>, edges| {
+                let stored_under =
+                    |key: &str| stored.metadata().get(key.strip_prefix("projjson:").unwrap_or(key)).cloned();
+                let crs = crs.as_ref().map(|crs| stored_under(crs).unwrap_or_else(|| crs.replace("srid:", "EPSG:")));
+                let crs = crs.filter(|crs| !crs.is_empty()).map_or_else(geo_metadata::longitude_latitude, Into::into);
+                geo_metadata::mark(
+                    field.as_ref().clone(),
+                    "wkb",
+                    if crs == "EPSG:0" { serde_json::Value::Null } else { crs },
+                    edges,
+                )
+            };
+            let field = match column.get_basic_info().logical_type_ref() {
+                Some(LogicalType::Geometry(geometry)) => typed(&geometry.crs, None),
+                Some(LogicalType::Geography(geography)) => typed(&geography.crs, Some("spherical")),
+                _ => field.as_ref().clone(),
+            };
+            if geo.covering(&geo.primary_column) != Some(field.name()) {
+                fields.push(geo.apply(field));
+            }
+        }
+        let folders = member.split('/').rev().skip(1).filter_map(|step| step.split_once('='));
+        let partitions: Vec<_> = folders
+            .filter(|(key, _)| stored.index_of(key).is_err())
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        fields.extend(partitions.iter().map(|(key, _)| Field::new(key, DataType::Utf8, true)));
+        Ok((Self { name, metadata, partitions }, Arc::new(Schema::new(fields)), geo))
+    }
+
+    fn rows(&self) -> u64 {
+        self.metadata.metadata().row_groups().iter().map(|group| group.num_rows().max(0) as u64).sum()
+    }
+
+    /// Reads `rows` of one row group, counted from its start.
+    fn read(
+        &self,
+        group: usize,
+        rows: std::ops::Range<u64>,
+        wanted: &SchemaRef,
+        plan: ReadPlan,
+    ) -> Fallible<impl Iterator<Item = Fallible<RecordBatch>>> {
+        let facts = self.metadata.metadata().row_group(group);
+        let row_bytes = (facts.total_byte_size() / facts.num_rows().max(1)).max(1) as usize;
+        let roots = schema::names(wanted).filter_map(|name| schema::position(self.metadata.schema(), name));
+        let mut builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&self.name)?, self.metadata.clone())
+                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), roots))
+                .with_row_groups(vec![group])
+                .with_batch_size((plan.batch_bytes / row_bytes).clamp(1, plan.batch_rows));
+        if rows != (0..facts.num_rows() as u64) {
+            builder = builder.with_offset(rows.start as usize).with_limit((rows.end - rows.start) as usize);
+        }
+        Ok(builder
+            .build()
+            .map_err(damaged)?
+            .map(|batch| schema::conform(&self.with_partitions(batch.map_err(damaged)?)?, wanted)))
+    }
+
+    fn with_partitions(&self, batch: RecordBatch) -> Fallible<RecordBatch> {
+        let (schema, mut columns, rows) = batch.into_parts();
+        let mut fields = schema.fields().to_vec();
+        for (key, value) in &self.partitions {
+            let value = Some(value).filter(|value| *value != "__HIVE_DEFAULT_PARTITION__");
+            fields.push(Field::new(key, DataType::Utf8, true).into());
+            columns.push(Arc::new(std::iter::repeat_n(value, rows).collect::<StringArray>()) as ArrayRef);
+        }
+        schema::batch(Schema::new(fields).into(), columns, rows).map_err(damaged)
+    }
+}
+
+impl TableReader for ParquetTable {
+    fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
+        let columns: HashSet<&String> = columns.iter().collect();
+        let wanted = Arc::new(Schema::new(
+            self.schema.fields().iter().filter(|field| columns.contains(field.name())).cloned().collect::<Vec<_>>(),
+        ));
+        let total = self.files.iter().map(|file| file.rows()).sum();
+        let share = plan.part.map_or(0..total, |part| part.of(total));
+        let mut scans = Vec::<TableScan>::new();
+        let mut next = 0;
+        for file in &self.files {
+            for (group, facts) in file.metadata.metadata().row_groups().iter().enumerate() {
+                let first = next;
+                next += facts.num_rows().max(0) as u64;
+                let from = share.start.max(first);
+                let to = share.end.min(next);
+                if from >= to {
+                    continue;
+                }
+                let file = file.clone();
+                let wanted = wanted.clone();
+                scans.push(Box::new(move |emit| {
+                    let mut fid = from as i64;
+                    for batch in file.read(group, from - first..to - first, &wanted, plan)? {
+                        let batch = batch?;
+                        let fids = Int64Array::from_iter_values(fid..fid + batch.num_rows() as i64);
+                        fid += fids.len() as i64;
+                        if !emit(fids, batch) {
+                            return Ok(());
+                        }
+                    }
+                    if fid == to as i64 { Ok(()) } else { Err(damaged("a row group has fewer rows than it claims")) }
+                }));
+            }
+        }
+        Ok(scans)
+    }
+}
+
+fn damaged(cause: impl Into<Cause>) -> Cause {
+    let cause = cause.into();
+    explained(format!("it is damaged, or not Parquet ({cause})"), cause)
+}
+
+/// A file as the `parquet` crate reads it: by ranges.
+#[derive(Clone)]
+struct Chunks {
+    file: Arc<Mutex<VsiFile>>,
+    position: u64,
+}
+
+impl Chunks {
+    fn open(name: &str) -> Fallible<Self> {
+        Ok(Self { file: Arc::new(Mutex::new(VsiFile::open(name)?)), position: 0 })
+    }
+}
+
+impl Read for Chunks {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let mut file = locked(&self.file);
+        file.seek(SeekFrom::Start(self.position))?;
+        file.read(buffer).inspect(|count| self.position += *count as u64)
+    }
+}
+
+impl Length for Chunks {
+    fn len(&self) -> u64 {
+        locked(&self.file).size()
+    }
+}
+
+impl ChunkReader for Chunks {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::with_capacity(1024, Self { position, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, position: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        if position.saturating_add(length as u64) > self.len() {
+            return Err(ParquetError::EOF("a page lies past the end of the file".into()));
+        }
+        let mut bytes = vec![0; length];
+        Self { position, ..self.clone() }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

@@ -1,0 +1,195 @@
+//! Writing GeoParquet 1.1.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowWriter, encode_arrow_schema};
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::ColumnPath;
+
+use super::output_schema::{ArrowLayout, SIDES};
+use crate::error::{Context, Error, Result, Stream};
+use crate::geom::TypeSet;
+use crate::io::table::geo_metadata::Geo;
+use crate::io::table::rows::{GeometryStats, Rows};
+use crate::io::writer::{LayerPlan, LayerWriter};
+use crate::options::GeometryEncoding;
+use crate::runtime::{Run, ordered};
+
+/// The creation options that Parquet output takes.
+#[derive(Clone, Copy)]
+pub struct ParquetOptions {
+    compression: Compression,
+    row_group_rows: usize,
+}
+
+impl ParquetOptions {
+    pub fn parse<'a>(options: impl Iterator<Item = &'a String>) -> Result<Self> {
+        let mut parsed = Self { compression: Compression::SNAPPY, row_group_rows: 1 << 16 };
+        for option in options {
+            let upper = option.to_uppercase();
+            match upper.split_once('=').unwrap_or_default() {
+                ("COMPRESSION", "NONE" | "UNCOMPRESSED") => parsed.compression = Compression::UNCOMPRESSED,
+                ("COMPRESSION", "SNAPPY") => parsed.compression = Compression::SNAPPY,
+                ("COMPRESSION", "ZSTD") => parsed.compression = Compression::ZSTD(Default::default()),
+                ("COMPRESSION", "GZIP") => parsed.compression = Compression::GZIP(Default::default()),
+                ("COMPRESSION", "BROTLI") => parsed.compression = Compression::BROTLI(Default::default()),
+                ("COMPRESSION", "LZ4" | "LZ4_RAW") => parsed.compression = Compression::LZ4_RAW,
+                ("ROW_GROUP_SIZE", rows) if let Ok(rows @ 1..) = rows.parse() => parsed.row_group_rows = rows,
+                _ => {
+                    let known = "COMPRESSION=NONE|SNAPPY|ZSTD|GZIP|BROTLI|LZ4 and ROW_GROUP_SIZE=N";
+                    return Err(Error::Usage(format!("GeoParquet output does not take {option}; it takes {known}")));
+                }
+            }
+        }
+        Ok(parsed)
+    }
+}
+
+pub struct ParquetOutput {
+    pub path: PathBuf,
+    pub label: String,
+    pub encoding: GeometryEncoding,
+    pub options: ParquetOptions,
+    pub run: Run,
+}
+
+impl LayerWriter for ParquetOutput {
+    fn streams(&self) -> bool {
+        self.encoding == GeometryEncoding::Wkb
+    }
+
+    fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
+        let layout = ArrowLayout::new(plan, self.encoding, &self.label, &self.run.report)?.with_covering();
+        let mut writer = ParquetWriter::create(&self.path, &self.label, layout, self.options)?;
+        let encoder = writer.encoder.clone();
+        let groups = row_groups(rows, self.options.row_group_rows, self.run.share_bytes());
+        for group in ordered::map(&self.run, groups, move |group| encoder.encode(group)) {
+            writer.append(group?)?;
+        }
+        writer.finish()
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Gathers batches into groups of up to `max_rows` rows, or about `max_bytes`.
+fn row_groups(
+    mut rows: Stream<Rows>,
+    max_rows: usize,
+    max_bytes: usize,
+) -> impl Iterator<Item = Result<Vec<Rows>>> + Send {
+    let mut rest: Option<Rows> = None;
+    let mut next_group = move || {
+        let mut group = Vec::new();
+        let mut count = 0;
+        let mut bytes = 0;
+        while count < max_rows && bytes < max_bytes {
+            let Some(mut batch) = rest.take().map(Ok).or_else(|| rows.next()).transpose()? else { break };
+            rest = batch.split_off(max_rows - count);
+            count += batch.attributes.num_rows();
+            bytes += batch.byte_count();
+            group.push(batch);
+        }
+        Ok((!group.is_empty()).then_some(group))
+    };
+    std::iter::from_fn(move || next_group().transpose())
+}
+
+/// Encodes whole row groups, on any thread.
+struct RowGroupEncoder {
+    layout: ArrowLayout,
+    factory: ArrowRowGroupWriterFactory,
+}
+
+struct RowGroup(Vec<ArrowColumnChunk>, GeometryStats);
+
+impl RowGroupEncoder {
+    fn encode(&self, batches: Vec<Rows>) -> Result<RowGroup> {
+        let mut writers = self.factory.create_column_writers(0).or_fail()?;
+        let mut stats = GeometryStats::default();
+        for rows in batches {
+            stats.add(&rows.geometry.stats);
+            let batch = self.layout.batch(&rows)?;
+            let mut writers = writers.iter_mut();
+            for (field, column) in self.layout.schema.fields().iter().zip(batch.columns()) {
+                let leaves = compute_leaves(field, column).or_fail()?;
+                leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf)).or_fail()?;
+            }
+        }
+        Ok(RowGroup(writers.into_iter().map(|writer| writer.close().or_fail()).collect::<Result<_>>()?, stats))
+    }
+}
+
+struct ParquetWriter {
+    file: SerializedFileWriter<File>,
+    label: String,
+    stats: GeometryStats,
+    encoder: Arc<RowGroupEncoder>,
+}
+
+impl ParquetWriter {
+    fn create(path: &Path, label: &str, layout: ArrowLayout, options: ParquetOptions) -> Result<Self> {
+        // Cut geometry and its boxes do not repeat, so a dictionary for them is wasted work.
+        let geometry = ColumnPath::from(layout.geometry.as_str());
+        let mut properties = WriterProperties::builder()
+            .set_compression(options.compression)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
+            .set_write_batch_size(8192)
+            .set_data_page_row_count_limit(usize::MAX)
+            .set_column_dictionary_enabled(geometry.clone(), false)
+            .set_column_statistics_enabled(geometry, EnabledStatistics::None);
+        for (covering, side) in
+            layout.covering.iter().flat_map(|covering| SIDES.map(|side| (covering.clone(), side.to_string())))
+        {
+            properties = properties.set_column_dictionary_enabled(ColumnPath::new(vec![covering, side]), false);
+        }
+        let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
+        let writer =
+            ArrowWriter::try_new_with_options(File::create(path).writing(label)?, layout.schema.clone(), options);
+        let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).writing(label)?;
+        Ok(Self {
+            file,
+            label: label.into(),
+            stats: GeometryStats::default(),
+            encoder: Arc::new(RowGroupEncoder { layout, factory }),
+        })
+    }
+
+    fn append(&mut self, RowGroup(chunks, stats): RowGroup) -> Result<()> {
+        self.stats.add(&stats);
+        let mut group = self.file.next_row_group().writing(&self.label)?;
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).writing(&self.label)?;
+        group.close().map(drop).writing(&self.label)
+    }
+
+    fn finish(mut self) -> Result<()> {
+        let ArrowLayout { schema, geometry, covering, native } = &self.encoder.layout;
+        if let Some(only) = native.filter(|_| self.stats.rows > 0) {
+            self.stats.types = TypeSet::default();
+            self.stats.types.insert(only);
+        }
+        let geo = Geo::describe(
+            schema,
+            geometry,
+            self.stats.types,
+            &self.stats.extent,
+            covering.as_deref().unwrap_or_default(),
+        );
+        let geo = serde_json::to_string(&geo).or_fail()?;
+        // pyarrow shows only the metadata inside the stored Arrow schema, so `geo` goes there too.
+        let stored =
+            schema.as_ref().clone().with_metadata(std::collections::HashMap::from([("geo".to_string(), geo.clone())]));
+        self.file.append_key_value_metadata(KeyValue::new(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(&stored)));
+        self.file.append_key_value_metadata(KeyValue::new("geo".into(), geo));
+        self.file.close().map(drop).writing(&self.label)
+    }
+}

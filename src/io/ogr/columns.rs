@@ -1,0 +1,236 @@
+//! OGR fields as Arrow columns, with their nulls, subtypes, milliseconds and zones.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_array::builder::{BinaryBuilder, Float64Builder, Int64Builder, ListBuilder, StringBuilder};
+use arrow_schema::{DataType, Field, TimeUnit};
+use chrono::{FixedOffset, NaiveDate, NaiveDateTime, TimeDelta};
+use gdal_sys::OGRFieldSubType::{OFSTBoolean, OFSTFloat32, OFSTInt16, OFSTJSON};
+use gdal_sys::OGRFieldType::{
+    OFTBinary, OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTInteger64List, OFTIntegerList, OFTReal, OFTRealList,
+    OFTStringList, OFTTime,
+};
+
+use crate::error::{Fallible, within};
+use crate::gdal::feature::{Moment, OgrFeature};
+use crate::gdal::vector::{FieldDefinition, OgrLayer};
+use crate::io::table::geo_metadata::EXTENSION_NAME;
+use crate::io::table::schema::{self, JSON_EXTENSION, MIXED_ZONES};
+
+/// The zones of a date-time field's values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zones {
+    Unseen,
+    Same(Option<i32>),
+    Mixed { all_zoned: bool },
+}
+
+/// An Arrow column has one zone, fixed before its first value; so date-time fields are read twice.
+pub fn survey_zones(layer: &OgrLayer, fields: &[FieldDefinition]) -> Vec<Zones> {
+    let mut zones = vec![Zones::Unseen; fields.len()];
+    let timed: Vec<usize> = (0..fields.len()).filter(|&at| fields[at].kind == OFTDateTime).collect();
+    if timed.is_empty() {
+        return zones;
+    }
+    layer.skip_geometry(true);
+    while let Some(feature) = layer.next_feature() {
+        for &at in timed.iter().filter(|&&at| feature.has(at as i32)) {
+            let offset = feature.moment(at as i32).offset;
+            zones[at] = match zones[at] {
+                Zones::Unseen => Zones::Same(offset),
+                Zones::Same(known) if known == offset => continue,
+                Zones::Same(known) => Zones::Mixed { all_zoned: known.is_some() && offset.is_some() },
+                Zones::Mixed { all_zoned } => Zones::Mixed { all_zoned: all_zoned && offset.is_some() },
+            };
+        }
+    }
+    layer.skip_geometry(false);
+    zones
+}
+
+/// Where in a feature a column's values are.
+#[derive(Clone)]
+pub enum ValueSource {
+    Key,
+    Field { index: i32, field: FieldDefinition, zones: Zones },
+    Geometry(i32),
+}
+
+fn zone_name(offset: i32) -> String {
+    FixedOffset::east_opt(offset).filter(|_| offset != 0).map_or("UTC".into(), |zone| zone.to_string())
+}
+
+impl ValueSource {
+    #[allow(non_upper_case_globals, reason = "GDAL's names")]
+    pub fn field(&self, name: &str) -> Field {
+        let (field, zones) = match self {
+            Self::Key => return Field::new(name, DataType::Int64, true),
+            Self::Geometry(_) => return Field::new(name, DataType::Binary, true),
+            Self::Field { field, zones, .. } => (field, *zones),
+        };
+        let marked_text = |key: &str, value: &str| {
+            Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([(key.to_string(), value.to_string())]))
+        };
+        let item = match (field.kind, field.subtype, zones) {
+            (OFTInteger | OFTIntegerList, OFSTBoolean, _) => DataType::Boolean,
+            (OFTInteger | OFTIntegerList, OFSTInt16, _) => DataType::Int16,
+            (OFTInteger | OFTIntegerList, ..) => DataType::Int32,
+            (OFTInteger64 | OFTInteger64List, ..) => DataType::Int64,
+            (OFTReal | OFTRealList, OFSTFloat32, _) => DataType::Float32,
+            (OFTReal | OFTRealList, ..) => DataType::Float64,
+            (OFTBinary, ..) => DataType::Binary,
+            (OFTDate, ..) => DataType::Date32,
+            (OFTTime, ..) => DataType::Time32(TimeUnit::Millisecond),
+            (OFTDateTime, _, Zones::Mixed { all_zoned }) => {
+                return marked_text(MIXED_ZONES, if all_zoned { "all" } else { "some" });
+            }
+            (OFTDateTime, _, Zones::Same(Some(offset))) => {
+                DataType::Timestamp(TimeUnit::Millisecond, Some(zone_name(offset).into()))
+            }
+            (OFTDateTime, ..) => DataType::Timestamp(TimeUnit::Millisecond, None),
+            (_, OFSTJSON, _) => return marked_text(EXTENSION_NAME, JSON_EXTENSION),
+            _ => DataType::Utf8,
+        };
+        let is_list = [OFTIntegerList, OFTInteger64List, OFTRealList, OFTStringList].contains(&field.kind);
+        Field::new(name, if is_list { DataType::new_list(item, true) } else { item }, true)
+    }
+}
+
+/// Values are gathered in the widest type of their family, and narrowed when the batch is done.
+enum Values {
+    Integers(Int64Builder),
+    Reals(Float64Builder),
+    Texts(StringBuilder),
+    Bytes(BinaryBuilder, Vec<u8>),
+    IntegerLists(ListBuilder<Int64Builder>),
+    RealLists(ListBuilder<Float64Builder>),
+    TextLists(ListBuilder<StringBuilder>),
+}
+
+pub struct ColumnReader<'a> {
+    field: &'a Field,
+    origin: &'a ValueSource,
+    values: Values,
+}
+
+fn utf8(bytes: &[u8]) -> Fallible<&str> {
+    str::from_utf8(bytes).map_err(|_| {
+        let shown: String = String::from_utf8_lossy(bytes).chars().take(40).collect();
+        format!("the text {shown:?} is not UTF-8. Save the file as UTF-8, or for a Shapefile name its encoding, as in --oo ENCODING=CP1252").into()
+    })
+}
+
+fn since_midnight(moment: Moment) -> TimeDelta {
+    let [.., hour, minute] = moment.parts.map(i64::from);
+    TimeDelta::milliseconds((hour * 60 + minute) * 60_000 + (f64::from(moment.second) * 1000.0).round() as i64)
+}
+
+fn wall_clock(moment: Moment) -> Fallible<NaiveDateTime> {
+    let [year, month, day, ..] = moment.parts;
+    let date = NaiveDate::from_ymd_opt(year, month as u32, day as u32)
+        .ok_or_else(|| format!("{year}-{month}-{day} is not a date"))?;
+    Ok(NaiveDateTime::from(date) + since_midnight(moment))
+}
+
+impl<'a> ColumnReader<'a> {
+    pub fn new(field: &'a Field, origin: &'a ValueSource) -> Self {
+        let values = match field.data_type() {
+            DataType::Utf8 => Values::Texts(StringBuilder::new()),
+            DataType::Binary => Values::Bytes(BinaryBuilder::new(), Vec::new()),
+            DataType::List(item) if item.data_type().is_floating() => Values::RealLists(ListBuilder::default()),
+            DataType::List(item) if *item.data_type() == DataType::Utf8 => Values::TextLists(ListBuilder::default()),
+            DataType::List(_) => Values::IntegerLists(ListBuilder::default()),
+            number if number.is_floating() => Values::Reals(Float64Builder::new()),
+            _ => Values::Integers(Int64Builder::new()),
+        };
+        Self { field, origin, values }
+    }
+
+    /// Adds the feature's value, and returns about how many bytes that took.
+    pub fn append(&mut self, feature: &mut OgrFeature) -> Fallible<usize> {
+        self.append_value(feature).map_err(|cause| within(format!("column {}", self.field.name()), cause))
+    }
+
+    #[allow(non_upper_case_globals, reason = "GDAL's names")]
+    fn append_value(&mut self, feature: &mut OgrFeature) -> Fallible<usize> {
+        let (index, kind) = match (self.origin, &mut self.values) {
+            (ValueSource::Field { index, field, .. }, _) => (*index, field.kind),
+            (ValueSource::Geometry(index), Values::Bytes(values, wkb)) => {
+                let present = feature.geometry(*index, wkb);
+                values.append_option(present.then_some(&wkb));
+                return Ok(if present { wkb.len() } else { 0 });
+            }
+            (_, values) => {
+                if let Values::Integers(values) = values {
+                    values.append_value(feature.fid());
+                }
+                return Ok(8);
+            }
+        };
+        let present = feature.has(index);
+        let mut size = 8;
+        match &mut self.values {
+            Values::Integers(values) if !present => values.append_null(),
+            Values::Integers(values) => values.append_value(match kind {
+                OFTDate => wall_clock(feature.moment(index))?.and_utc().timestamp().div_euclid(86_400),
+                OFTTime => since_midnight(feature.moment(index)).num_milliseconds(),
+                OFTDateTime => {
+                    let moment = feature.moment(index);
+                    wall_clock(moment)?.and_utc().timestamp_millis() - 1000 * i64::from(moment.offset.unwrap_or(0))
+                }
+                _ => feature.integer(index),
+            }),
+            Values::Reals(values) => values.append_option(present.then(|| feature.real(index))),
+            Values::Texts(values) if !present => values.append_null(),
+            Values::Texts(values) if kind == OFTDateTime => {
+                let moment = feature.moment(index);
+                let zone = moment.offset.map_or(String::new(), |offset| zone_name(offset).replace("UTC", "Z"));
+                values.append_value(format!("{}{zone}", wall_clock(moment)?.format("%Y-%m-%dT%H:%M:%S%.3f")));
+            }
+            Values::Texts(values) => values.append_value(utf8(feature.text(index)).inspect(|text| size += text.len())?),
+            Values::Bytes(values, _) => {
+                values.append_option(present.then(|| feature.binary(index)).inspect(|bytes| size += bytes.len()))
+            }
+            Values::IntegerLists(values) => {
+                size += 8 * (feature.integers32(index).len() + feature.integers64(index).len());
+                values.values().extend(feature.integers32(index).iter().map(|&item| Some(i64::from(item))));
+                values.values().append_slice(feature.integers64(index));
+                values.append(present);
+            }
+            Values::RealLists(values) => {
+                size += size_of_val(feature.reals(index));
+                values.values().append_slice(feature.reals(index));
+                values.append(present);
+            }
+            Values::TextLists(values) => {
+                for text in feature.texts(index) {
+                    size += text.len();
+                    values.values().append_value(utf8(text)?);
+                }
+                values.append(present);
+            }
+        }
+        Ok(size)
+    }
+
+    pub fn finish(&mut self) -> Fallible<ArrayRef> {
+        let mut array: ArrayRef = match &mut self.values {
+            Values::Integers(values) => Arc::new(values.finish()),
+            Values::Reals(values) => Arc::new(values.finish()),
+            Values::Texts(values) => Arc::new(values.finish()),
+            Values::Bytes(values, _) => Arc::new(values.finish()),
+            Values::IntegerLists(values) => Arc::new(values.finish()),
+            Values::RealLists(values) => Arc::new(values.finish()),
+            Values::TextLists(values) => Arc::new(values.finish()),
+        };
+        let cast = |array: &ArrayRef, to| {
+            schema::cast(array, to).map_err(|error| within(format!("column {}", self.field.name()), error))
+        };
+        if matches!(self.field.data_type(), DataType::Date32 | DataType::Time32(_)) {
+            array = cast(&array, &DataType::Int32)?;
+        }
+        cast(&array, self.field.data_type())
+    }
+}

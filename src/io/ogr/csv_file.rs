@@ -1,0 +1,80 @@
+//! What GDAL's CSV driver would misread without a word: a title above the header, and rows that it cuts short or runs together.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use crate::error::Fallible;
+use crate::gdal::vsi::VsiFile;
+use crate::io::names;
+use crate::io::table::layout;
+
+const SEPARATORS: [u8; 3] = *b",;\t";
+const MAX_TITLE_LINES: usize = 30;
+
+pub fn is_named_so(name: &str) -> bool {
+    ["csv", "tsv"].contains(&names::extension(name).as_str()) && !name.starts_with("CSV:")
+}
+
+fn cells(line: &str) -> Vec<&str> {
+    line.split(SEPARATORS.map(char::from))
+        .map(|cell| cell.trim_matches(|letter: char| letter.is_whitespace() || "\"\u{feff}".contains(letter)))
+        .collect()
+}
+
+/// The name by which GDAL reads the file from its header on, if lines stand above that.
+pub fn below_title(name: &str, geometry_column: Option<&str>) -> Fallible<Option<String>> {
+    let Some(offset) = header_offset(name, geometry_column).filter(|&offset| offset > 0) else { return Ok(None) };
+    // GDAL would skip as many bytes of these.
+    let is_beside = |extension| VsiFile::open(&Path::new(name).with_extension(extension).to_string_lossy()).is_ok();
+    if is_beside("csvt") || is_beside("prj") {
+        return Err("it has lines above its header, and a .csvt or .prj file; remove those lines".into());
+    }
+    Ok(Some(format!("/vsisubfile/{offset},{name}")))
+}
+
+fn header_offset(name: &str, geometry_column: Option<&str>) -> Option<usize> {
+    let file = is_named_so(name).then(|| VsiFile::open(name))?.ok()?;
+    let mut file = BufReader::new(file);
+    let mut line = String::new();
+    let mut offset = 0;
+    for _ in 0..MAX_TITLE_LINES {
+        line.clear();
+        let length = file.read_line(&mut line).ok()?;
+        if layout::names_geometry(&cells(&line), geometry_column) {
+            return Some(offset);
+        }
+        offset += length;
+    }
+    None
+}
+
+/// The number of rows that are not blank, once each is known to fit the header of `columns` cells.
+/// `None` if no usual separator gives such a header.
+pub fn count_rows(name: &str, columns: usize) -> Fallible<Option<u64>> {
+    for separator in SEPARATORS {
+        let mut reader =
+            csv::ReaderBuilder::new().flexible(true).delimiter(separator).from_reader(VsiFile::open(name)?);
+        if reader.byte_headers()?.len() != columns || columns < 2 {
+            continue;
+        }
+        let mut row = csv::ByteRecord::new();
+        let mut count = 0;
+        while reader.read_byte_record(&mut row)? {
+            let is_filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
+            count += u64::from(row.iter().any(is_filled));
+            if row.as_slice().contains(&0) {
+                return Err(
+                    format!("row {count} holds a NUL character; remove it, or save the file as CSV UTF-8").into()
+                );
+            }
+            // A quoted cell after a space is one to GDAL, and several here.
+            if row.iter().skip(columns).any(is_filled) && !row.as_slice().contains(&b'"') {
+                return Err(format!(
+                    "row {count} has more cells than the header's {columns}; put quotes around any cell that holds the separator"
+                ).into());
+            }
+        }
+        return Ok(Some(count));
+    }
+    Ok(None)
+}

@@ -1,0 +1,329 @@
+//! Reading any OGR dataset, feature by feature.
+//!
+//! GDAL's Arrow stream is faster for GeoPackage, but it drops time zones.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::Int64Array;
+use arrow_schema::{Field, Schema, SchemaRef};
+use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
+
+use super::columns::{ColumnReader, ValueSource, survey_zones};
+use super::csv_file;
+use crate::crs::Crs;
+use crate::error::{Fallible, listed, within};
+use crate::gdal::vector::{OgrLayer, files_of};
+use crate::gdal::vsi::VsiFile;
+use crate::gdal::{Watch, watched};
+use crate::geom::BaseType;
+use crate::io::names;
+use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
+use crate::io::table::{geo_metadata, schema};
+use crate::options::Source;
+use crate::runtime::Report;
+
+/// Names that drivers give a key of their own making. Any other key column is the user's data.
+const AUTOMATIC_KEYS: [&str; 4] = ["", "fid", "ogc_fid", "objectid"];
+
+#[derive(Clone)]
+pub struct OgrTable {
+    name: String,
+    source: Source,
+    layer: String,
+    driver: String,
+    columns: Vec<(Field, ValueSource)>,
+    report: Report,
+}
+
+/// Whether a layer is one that an earlier run wrote its issues to.
+pub fn is_issues_layer(layer: &OgrLayer) -> bool {
+    let fields = layer.fields();
+    layer.name().contains("issues")
+        && ["key", "kind", "unit_a", "unit_b"].iter().all(|name| fields.iter().any(|field| field.name == *name))
+}
+
+fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<Dataset> {
+    let mut options: Vec<&str> = user_options.iter().map(String::as_str).collect();
+    // The GML driver would otherwise leave a file beside the input.
+    options.extend((names::extension(name) == "gml").then_some("WRITE_GFS=NO"));
+    let open = |name: &str| {
+        let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+        Dataset::open_ex(name, DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() })
+    };
+    watch.confirm(open(name)).or_else(|cause| {
+        // An archive that holds one dataset, perhaps in a folder.
+        let entries = gdal::vsi::read_dir(name, true).ok().filter(|_| name.starts_with("/vsizip/")).unwrap_or_default();
+        let entries = entries.iter().map(|entry| entry.to_string_lossy().trim_end_matches('/').to_string());
+        let is_dataset = |entry: &String| {
+            ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str())
+        };
+        match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
+            [] => Err(cause),
+            [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
+            several => Err(format!("it holds several datasets ({}); name one as {name}/NAME", listed(several)).into()),
+        }
+    })
+}
+
+fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fallible<OgrLayer<'a>> {
+    let mut layers = OgrLayer::all(dataset);
+    if let Some(name) = wanted {
+        return OgrLayer::named(dataset, name).ok_or_else(|| {
+            format!("it has no layer {name:?}; its layers are {}", listed(layers.iter().map(OgrLayer::name))).into()
+        });
+    }
+    let is_candidate = |layer: &OgrLayer| !layer.geometry_fields().is_empty() && !is_issues_layer(layer);
+    if layers.iter().any(is_candidate) {
+        layers.retain(is_candidate);
+    }
+    match layers.len() {
+        0 => Err("it has no vector layer".into()),
+        1 => Ok(layers.remove(0)),
+        _ => Err(format!(
+            "it has several layers ({}); choose one with --{role}layer",
+            listed(layers.iter().map(OgrLayer::name))
+        )
+        .into()),
+    }
+}
+
+impl OgrTable {
+    pub fn open(
+        name: &str,
+        source: &Source,
+        role: &str,
+        report: &Report,
+    ) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        let below_title = csv_file::below_title(name, source.geometry_column.as_deref())?;
+        if below_title.is_some() {
+            report.note(format!(
+                "{}: the lines above its header are passed over",
+                names::without_password(&source.dataset)
+            ));
+        }
+        let name = below_title.as_deref().unwrap_or(name);
+        watched(|watch| {
+            let dataset = open_dataset(name, &source.open_options, watch)?;
+            let layer = choose_layer(&dataset, source.layer.as_deref(), role)?;
+            let driver = dataset.driver().short_name();
+            let files = files_of(&dataset);
+            let fields = layer.fields();
+            let mut geometries = layer.geometry_fields();
+            let crs = geometries.first().and_then(|geometry| geometry.crs.as_ref()).and_then(Crs::of);
+            if driver == "CSV"
+                && !source.open_options.iter().any(|option| option.to_uppercase().contains("_POSSIBLE_NAMES"))
+            {
+                // The driver turns text that does not parse into null; we read the text, and report it.
+                geometries.retain(|geometry| {
+                    !geometry.name.is_empty() && !fields.iter().any(|field| geometry.name.ends_with(&field.name))
+                });
+            }
+            if driver == "ESRI Shapefile" && fields.is_empty() {
+                check_attribute_file(&files, source, report)?;
+            }
+            let mut table = Self {
+                name: name.into(),
+                source: source.clone(),
+                layer: layer.name(),
+                driver,
+                columns: Vec::new(),
+                report: report.clone(),
+            };
+
+            let key = layer.fid_column();
+            if !AUTOMATIC_KEYS.contains(&key.to_lowercase().as_str())
+                && !key.starts_with("fid_")
+                && !fields.iter().any(|field| field.name.eq_ignore_ascii_case(&key))
+            {
+                table.add(&key, ValueSource::Key);
+            }
+            let zones = survey_zones(&layer, &fields);
+            for (index, (field, zones)) in fields.into_iter().zip(zones).enumerate() {
+                table.add(&field.name.clone(), ValueSource::Field { index: index as i32, field, zones });
+            }
+            let first_geometry = table.columns.len();
+            for (index, geometry) in geometries.iter().enumerate() {
+                let name = if geometry.name.is_empty() { "geometry" } else { &geometry.name };
+                let name = schema::free_name(name, table.columns.iter().map(|column| column.0.name().as_str()));
+                let origin = ValueSource::Geometry(index as i32);
+                let crs = geometry.crs.as_ref().and_then(Crs::of);
+                table.columns.push((
+                    geo_metadata::mark(origin.field(&name), "wkb", geo_metadata::crs_value(crs.as_ref()), None),
+                    origin,
+                ));
+            }
+            let rows = layer.count(false);
+            table.apply_filters(&layer, watch)?;
+            table.pass_on_warnings(watch);
+
+            let mut declared: Vec<BaseType> =
+                geometries.first().and_then(|geometry| BaseType::from_code(geometry.flat_type)).into_iter().collect();
+            // A Shapefile declares Polygon or LineString whether or not its features have several parts.
+            if table.driver == "ESRI Shapefile"
+                && let [single @ (BaseType::LineString | BaseType::Polygon)] = declared[..]
+            {
+                declared.extend(single.kind().map(BaseType::multi));
+            }
+            let facts = TableFacts {
+                schema: table.schema(),
+                layer: (dataset.layer_count() > 1 || table.driver == "GPKG" || names::is_database(name))
+                    .then(|| layer.name()),
+                rows,
+                files: files.iter().filter_map(|file| names::local_path(file)).collect(),
+                primary: table.columns.get(first_geometry).map(|column| column.0.name().clone()),
+                declared,
+                crs,
+                filters: true,
+            };
+            Ok((Box::new(table) as Box<dyn TableReader>, facts))
+        })
+    }
+
+    fn add(&mut self, name: &str, origin: ValueSource) {
+        let mut unique = name.to_string();
+        if self.columns.iter().any(|column| column.0.name() == name) {
+            unique = schema::free_name(name, self.columns.iter().map(|column| column.0.name().as_str()));
+            self.report.note(format!("{} has two columns named {name}; the second is now {unique}", self.label()));
+        }
+        self.columns.push((origin.field(&unique), origin));
+    }
+
+    fn label(&self) -> String {
+        names::without_password(&self.source.dataset)
+    }
+
+    fn schema(&self) -> SchemaRef {
+        Arc::new(Schema::new(self.columns.iter().map(|column| column.0.clone()).collect::<Vec<_>>()))
+    }
+
+    fn apply_filters(&self, layer: &OgrLayer, watch: &Watch) -> Fallible<()> {
+        watch.check()?;
+        if let Some(condition) = &self.source.filter {
+            let explain = |cause| {
+                format!(
+                    "the condition {condition:?} fails: {cause}. Its columns are {}",
+                    listed(schema::names(&self.schema()))
+                )
+            };
+            // A database looks at the condition only when asked for a feature.
+            let tried = layer.set_filter(condition).map(|()| drop(layer.next_feature()));
+            watch.confirm(tried.and_then(|()| layer.seek(0))).map_err(explain)?;
+        }
+        let has_own_geometry = self.source.geometry_column.is_none()
+            && self.columns.iter().any(|column| matches!(column.1, ValueSource::Geometry(_)));
+        if let Some(sides) = self.source.bbox.filter(|_| has_own_geometry) {
+            layer.set_box(0, sides);
+        }
+        Ok(())
+    }
+
+    fn pass_on_warnings(&self, watch: &Watch) {
+        // GDAL 3.6 says this of every GeoPackage 1.4, whose vector layers it reads in full.
+        let matters = |warning: &String| !warning.contains("user_version=0x000028A0");
+        for warning in watch.take_warnings().into_iter().filter(matters) {
+            self.report.relay(format!("{}: {warning}", self.label()));
+        }
+    }
+
+    /// The number of rows known apart from reading them, for the drivers that lose rows with no error.
+    fn promised_rows(&self, layer: &OgrLayer) -> Fallible<Option<u64>> {
+        let sets_headers = self.source.open_options.iter().any(|option| option.to_uppercase().starts_with("HEADERS"));
+        match self.driver.as_str() {
+            "FlatGeobuf" => Ok(layer.count(false)),
+            "CSV" if csv_file::is_named_so(&self.name) && !sets_headers => {
+                csv_file::count_rows(&self.name, layer_width(&self.columns) as usize)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn read(&self, plan: ReadPlan, emit: &mut dyn FnMut(Int64Array, arrow_array::RecordBatch) -> bool) -> Fallible<()> {
+        watched(|watch| {
+            let dataset = open_dataset(&self.name, &self.source.open_options, watch)?;
+            let layer = choose_layer(&dataset, Some(&self.layer), "")?;
+            self.apply_filters(&layer, watch)?;
+            let is_whole = self.source.filter.is_none() && self.source.bbox.is_none() && plan.part.is_none();
+            let promised = self.promised_rows(&layer)?.filter(|_| is_whole);
+            let share = plan.part.map_or(0..u64::MAX, |part| part.of(layer.count(true).unwrap_or(0)));
+            if share.is_empty() {
+                return watch.check();
+            }
+            layer.seek(share.start)?;
+            let schema = self.schema();
+            let mut readers: Vec<_> =
+                self.columns.iter().map(|(field, origin)| ColumnReader::new(field, origin)).collect();
+            let mut position = share.start;
+            let mut kept = 0;
+            let mut ended = false;
+            let mut last_fid = None;
+            while !ended {
+                let mut fids = Vec::new();
+                let mut bytes = 0;
+                while fids.len() < plan.batch_rows && bytes < plan.batch_bytes {
+                    let feature = if position < share.end { layer.next_feature() } else { None };
+                    let place = || last_fid.map_or("at its first feature".into(), |fid| format!("after feature {fid}"));
+                    watch.check().map_err(|cause| within(format!("it is damaged {}", place()), cause))?;
+                    let Some(mut feature) = feature else {
+                        ended = true;
+                        break;
+                    };
+                    let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
+                    position += 1;
+                    last_fid = Some(fid);
+                    if self.driver == "CSV"
+                        && (0..layer_width(&self.columns)).all(|field| feature.text(field).trim_ascii().is_empty())
+                    {
+                        continue;
+                    }
+                    for reader in &mut readers {
+                        bytes +=
+                            reader.append(&mut feature).map_err(|cause| within(format!("feature {fid}"), cause))?;
+                    }
+                    fids.push(fid);
+                    kept += 1;
+                }
+                let columns = readers.iter_mut().map(ColumnReader::finish).collect::<Fallible<_>>()?;
+                let batch = schema::batch(schema.clone(), columns, fids.len())?;
+                if !emit(fids.into(), batch) {
+                    return Ok(());
+                }
+            }
+            self.pass_on_warnings(watch);
+            match promised {
+            Some(count) if count > kept && self.driver == "CSV" => Err(format!(
+                "a stray quote runs its {count} rows together into {kept}; put quotes around any cell that holds a quote, \
+                 and double that quote"
+            ).into()),
+            Some(count) if count > kept => Err(format!("it is cut short: it has {kept} of its {count} features").into()),
+            _ => Ok(()),
+        }
+        })
+    }
+}
+
+/// One more than the last field's index.
+fn layer_width(columns: &[(Field, ValueSource)]) -> i32 {
+    columns.iter().filter(|column| matches!(column.1, ValueSource::Field { .. })).count() as i32
+}
+
+/// GDAL opens a Shapefile whose `.dbf` is missing or damaged as one with no attributes.
+fn check_attribute_file(files: &[String], source: &Source, report: &Report) -> Fallible<()> {
+    let Some(main) = files.iter().find(|file| names::extension(file) == "shp") else { return Ok(()) };
+    let beside = |extension| Path::new(main).with_extension(extension).to_string_lossy().into_owned();
+    if files.iter().any(|file| names::extension(file) == "dbf") {
+        return Ok(());
+    }
+    if VsiFile::open(&beside("dbf")).or_else(|_| VsiFile::open(&beside("DBF"))).is_ok() {
+        return Err("its .dbf file is damaged".into());
+    }
+    report.warn(format!("{} has no .dbf file, so no attributes", source.dataset));
+    Ok(())
+}
+
+impl TableReader for OgrTable {
+    fn scans(&self, _columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
+        let table = self.clone();
+        Ok(vec![Box::new(move |emit| table.read(plan, emit))])
+    }
+}

@@ -1,0 +1,263 @@
+//! Writing layers through any OGR driver that can create them.
+
+use std::path::Path;
+
+use gdal::vector::Geometry;
+use gdal::{Dataset, DatasetOptions, Driver, DriverManager, GdalOpenFlags, Metadata};
+use gdal_sys::OGRwkbGeometryType::wkbUnknown;
+
+use super::fields::{FieldWriter, Support};
+use super::read::is_issues_layer;
+use crate::crs::Crs;
+use crate::error::{Context, Fallible, Result, Stream};
+use crate::gdal::vector::{self, FieldDefinition, OgrLayer};
+use crate::gdal::{Watch, config, quietly, watched};
+use crate::geom::{GeometryType, TypeSet};
+use crate::io::names;
+use crate::io::table::rows::Rows;
+use crate::io::table::schema;
+use crate::io::writer::{LayerPlan, LayerWriter};
+use crate::runtime::Run;
+
+/// A dataset open for writing. Where the format has transactions, nothing counts until [`Self::close`].
+pub struct OgrWriter {
+    dataset: Option<Dataset>,
+    driver: Driver,
+    in_transaction: bool,
+    label: String,
+    run: Run,
+}
+
+/// Options that keep a format from losing digits, letters, names or the order of rows.
+fn faithful_options(driver: &str) -> &'static [&'static str] {
+    match driver {
+        "ESRI Shapefile" => &["ENCODING=UTF-8"],
+        "CSV" => &["GEOMETRY=AS_WKT", "CREATE_CSVT=YES"],
+        "GeoJSON" => &["SIGNIFICANT_FIGURES=17"],
+        "GeoJSONSeq" => &["COORDINATE_PRECISION=17"],
+        "FlatGeobuf" => &["SPATIAL_INDEX=NO"],
+        "PostgreSQL" | "PGDUMP" | "SQLite" => &["LAUNDER=NO"],
+        "OpenFileGDB" => &["TARGET_ARCGIS_VERSION=ARCGIS_PRO_3_2_OR_LATER"],
+        _ => &[],
+    }
+}
+
+/// The type to declare, as OGR numbers it.
+fn declared_type(types: TypeSet, driver: &str) -> u32 {
+    let needs_one = ["ESRI Shapefile", "OpenFileGDB"].contains(&driver);
+    let is_one_type = types.iter().count() == 1 || (needs_one && types.kind().is_some());
+    let dims = types.dims();
+    match types.iter().last().filter(|_| is_one_type) {
+        None => wkbUnknown,
+        Some(widest) if dims.m => GeometryType { dims, ..widest }.code(),
+        // OGR spells Z without M in the old way.
+        Some(widest) => widest.base as u32 | u32::from(dims.z) << 31,
+    }
+}
+
+impl OgrWriter {
+    /// A new file, which is written aside and so needs no syncing as it goes.
+    pub fn create(driver: &str, path: &str, options: &[String], label: &str, run: &Run) -> Result<Self> {
+        let create = |watch: &Watch| {
+            let driver = DriverManager::get_driver_by_name(driver)?;
+            let dataset = watch.confirm(vector::create_dataset(&driver, path, options))?;
+            Fallible::Ok(Self::over(dataset, watch, label, run))
+        };
+        config::with_option("OGR_SQLITE_SYNCHRONOUS", "OFF", || watched(create)).writing(label)
+    }
+
+    /// Opens an existing dataset, to add and replace layers.
+    pub fn update(name: &str, label: &str, run: &Run) -> Result<Self> {
+        let open_flags =
+            GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_UPDATE | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+        watched(|watch| {
+            let dataset = watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
+            Ok(Self::over(dataset.map_err(names::without_password_in).writing(label)?, watch, label, run))
+        })
+    }
+
+    fn over(dataset: Dataset, watch: &Watch, label: &str, run: &Run) -> Self {
+        let this = Self {
+            driver: dataset.driver(),
+            in_transaction: vector::begin(&dataset),
+            dataset: Some(dataset),
+            label: label.into(),
+            run: run.clone(),
+        };
+        this.relay_warnings(watch);
+        this
+    }
+
+    /// Each layer's name, and whether an earlier run wrote its issues there.
+    pub fn layers(&self) -> Vec<(String, bool)> {
+        let layers = self.dataset.iter().flat_map(OgrLayer::all);
+        quietly(|| layers.map(|layer| (layer.name(), is_issues_layer(&layer))).collect())
+    }
+
+    /// Whether a SQLite file holds anything but the layer `ours` and our issues. One that cannot be opened holds nothing.
+    pub fn holds_more_than(path: &Path, ours: &str) -> bool {
+        let open = |open_flags| {
+            let open_options: Option<&[&str]> = Some(&["LIST_ALL_TABLES=YES"]);
+            Dataset::open_ex(path, DatasetOptions { open_flags, open_options, ..Default::default() })
+        };
+        let is_theirs = |layer: &OgrLayer| !layer.name().eq_ignore_ascii_case(ours) && !is_issues_layer(layer);
+        quietly(|| {
+            open(GdalOpenFlags::GDAL_OF_RASTER).is_ok()
+                || open(GdalOpenFlags::GDAL_OF_VECTOR)
+                    .is_ok_and(|dataset| OgrLayer::all(&dataset).iter().any(is_theirs))
+        })
+    }
+
+    /// Does nothing if there is no such layer.
+    fn delete_layer(&mut self, name: &str) -> Result<()> {
+        let index = self.layers().iter().position(|layer| layer.0.eq_ignore_ascii_case(name));
+        let Some((index, dataset)) = index.zip(self.dataset.as_mut()) else { return Ok(()) };
+        watched(|watch| watch.confirm(vector::delete_layer(dataset, index))).writing(&self.label)
+    }
+
+    fn layer_options(&self, plan: &LayerPlan) -> Vec<String> {
+        let known = self.driver.metadata_item("DS_LAYER_CREATIONOPTIONLIST", "").unwrap_or_default().replace('"', "'");
+        let key = |option: &str| option.split('=').next().unwrap_or_default().to_uppercase();
+        let mut ours: Vec<String> =
+            faithful_options(&self.driver.short_name()).iter().map(|option| option.to_string()).collect();
+        // The format's own key and geometry columns must not take the name of one of the user's.
+        let (usual_key, usual_geometry) = match self.driver.short_name().as_str() {
+            "OpenFileGDB" => ("OBJECTID", "SHAPE"),
+            "CSV" => ("fid", "WKT"),
+            "GPKG" => ("fid", "geom"),
+            _ => ("ogc_fid", "geom"),
+        };
+        ours.push(format!("FID={}", schema::free_name(usual_key, schema::names(plan.schema))));
+        ours.push(format!(
+            "GEOMETRY_NAME={}",
+            schema::free_name(plan.geometry_column.unwrap_or(usual_geometry), schema::names(plan.schema))
+        ));
+        ours.retain(|option| {
+            known.contains(&format!("name='{}'", key(option)))
+                && !plan.options.iter().any(|theirs| key(theirs) == key(option))
+        });
+        ours.extend_from_slice(plan.options);
+        ours
+    }
+
+    fn warn(&self, limit: &str) {
+        self.run.report.warn(format!("{}: {} {limit}", self.label, self.driver.short_name()));
+    }
+
+    fn relay_warnings(&self, watch: &Watch) {
+        for warning in watch.take_warnings() {
+            self.run.report.relay(format!("{}: {warning}", self.label));
+        }
+    }
+
+    fn create_layer<'a>(&self, dataset: &'a Dataset, plan: &LayerPlan, watch: &Watch) -> Fallible<NewLayer<'a>> {
+        let driver = self.driver.short_name();
+        let crs = plan.crs.map(Crs::reference).transpose()?;
+        let geometry_type = declared_type(plan.types, &driver);
+        let options = self.layer_options(plan);
+        let mut layer = watch.confirm(OgrLayer::create(dataset, plan.name, crs.as_ref(), geometry_type, &options))?;
+        self.relay_warnings(watch);
+
+        let support = Support::of(&self.driver);
+        let fields = FieldWriter::create(&mut layer, plan.schema, &support, &mut |limit| self.warn(&limit));
+        // What GDAL says of single fields has just been said once for all.
+        let heard = watch.check();
+        watch.take_warnings();
+        let fields = fields.map_err(|cause| heard.err().unwrap_or(cause))?;
+
+        let mut text_geometry = None;
+        if layer.geometry_fields().is_empty() && driver != "CSV" {
+            self.warn("holds no geometry, which is written as text in a WKT column");
+            text_geometry = Some(layer.fields().len() as i32);
+            let name = schema::free_name("WKT", schema::names(plan.schema));
+            watch.confirm(layer.add_field(&FieldDefinition {
+                name,
+                kind: gdal_sys::OGRFieldType::OFTString,
+                subtype: 0,
+            }))?;
+        }
+        Ok(NewLayer { layer, fields, text_geometry })
+    }
+
+    fn append(&self, target: &NewLayer, rows: &Rows, watch: &Watch) -> Fallible<()> {
+        let columns = target.fields.prepare(&rows.attributes)?;
+        if columns.rounds_times {
+            self.warn("holds times to the millisecond; finer digits are dropped");
+        }
+        if self.driver.short_name() == "CSV" && columns.looks_like_formula() {
+            self.warn("cannot mark text as text, and some starts as a formula does; import the file into a spreadsheet as text");
+        }
+        let mut feature = target.layer.blank_feature()?;
+        for (row, wkb) in rows.geometry.wkb.iter().enumerate() {
+            watch.confirm_write(|| {
+                columns.fill(&mut feature, row)?;
+                feature.set_fid(-1);
+                match (target.text_geometry, wkb) {
+                    (None, wkb) => feature.set_geometry(wkb)?,
+                    (Some(field), None) => feature.set_null(field),
+                    (Some(field), Some(wkb)) => feature.set_text(field, &Geometry::from_wkb(wkb)?.iso_wkt()?)?,
+                }
+                target.layer.append(&feature)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+struct NewLayer<'a> {
+    layer: OgrLayer<'a>,
+    fields: FieldWriter,
+    /// The field that takes geometry as WKT, in a format that holds none.
+    text_geometry: Option<i32>,
+}
+
+impl LayerWriter for OgrWriter {
+    fn streams(&self) -> bool {
+        false
+    }
+
+    fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
+        self.delete_layer(plan.name)?;
+        let Some(dataset) = &self.dataset else { return Ok(()) };
+        watched(|watch| {
+            let target = self.create_layer(dataset, plan, watch).writing(&self.label)?;
+            for batch in rows {
+                self.append(&target, &batch?, watch).writing(&self.label)?;
+            }
+            self.relay_warnings(watch);
+            Ok(())
+        })
+    }
+
+    fn clear_issues_layer(&mut self, wanted: &str) -> Result<String> {
+        let layers = self.layers();
+        let theirs = layers.iter().filter(|(_, is_issues)| !is_issues).map(|layer| layer.0.as_str());
+        let name = schema::free_name(wanted, theirs);
+        self.delete_layer(&name)?;
+        Ok(name)
+    }
+
+    fn close(mut self: Box<Self>) -> Result<()> {
+        let Some(dataset) = self.dataset.take() else { return Ok(()) };
+        watched(|watch| {
+            let commit = || if self.in_transaction { vector::end_transaction(&dataset, true) } else { Ok(()) };
+            let committed = watch.confirm_write(commit);
+            let closed = watch.confirm_write(|| Ok(dataset.close()?));
+            self.relay_warnings(watch);
+            committed.and(closed).writing(&self.label)
+        })
+    }
+}
+
+impl Drop for OgrWriter {
+    fn drop(&mut self) {
+        // The run has already failed, with a better message than this could give.
+        quietly(|| {
+            if let Some(dataset) = self.dataset.take()
+                && self.in_transaction
+            {
+                let _ = vector::end_transaction(&dataset, false);
+            }
+        });
+    }
+}

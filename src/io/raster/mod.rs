@@ -1,0 +1,5 @@
+//! Rasters, through GDAL.
+
+pub mod blocks;
+pub mod dataset;
+pub mod geotiff;

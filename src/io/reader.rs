@@ -1,0 +1,49 @@
+//! What a format must offer to be read.
+
+use std::path::{Path, PathBuf};
+
+use arrow_array::{Int64Array, RecordBatch};
+use arrow_schema::SchemaRef;
+
+use crate::crs::Crs;
+use crate::error::Fallible;
+use crate::geom::BaseType;
+use crate::options::Part;
+
+/// How much to read at a time, and which share.
+#[derive(Clone, Copy)]
+pub struct ReadPlan {
+    pub batch_rows: usize,
+    pub batch_bytes: usize,
+    pub part: Option<Part>,
+}
+
+/// A stretch of a table that one thread can read. It passes on FIDs and rows in order, until the receiver returns false.
+pub type TableScan = Box<dyn FnOnce(&mut dyn FnMut(Int64Array, RecordBatch) -> bool) -> Fallible<()> + Send>;
+
+/// What a format's reader knows of its table. Geometry columns carry GeoArrow's marking.
+#[derive(Clone)]
+pub struct TableFacts {
+    pub schema: SchemaRef,
+    pub layer: Option<String>,
+    pub rows: Option<u64>,
+    pub files: Vec<PathBuf>,
+    /// The geometry column that the format itself calls the main one.
+    pub primary: Option<String>,
+    /// The base geometry types that the primary column is said to hold; none if that is unknown.
+    pub declared: Vec<BaseType>,
+    /// A CRS given for the table, not for a column.
+    pub crs: Option<Crs>,
+    /// Whether the reader applies `--where` itself.
+    pub filters: bool,
+}
+
+pub trait TableReader: Send + Sync {
+    /// Batches hold at least the `columns` named.
+    fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>>;
+
+    /// Lets a table that can be read only once be read again, by copying it into `folder`.
+    fn keep(&mut self, _folder: &Path) -> Fallible<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! Features as Arrow columns, whatever format they come from or go to.
+
+pub mod batch;
+pub mod column;
+pub mod geo_metadata;
+pub mod layout;
+pub mod native;
+pub mod rows;
+pub mod schema;
+pub mod spool;

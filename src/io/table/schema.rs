@@ -1,0 +1,136 @@
+//! Finding, naming and merging attribute columns.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
+use arrow_cast::CastOptions;
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use arrow_select::take::take;
+
+use crate::error::{Cause, Fallible, listed};
+use crate::runtime::Report;
+
+pub fn names(schema: &Schema) -> impl Iterator<Item = &str> + Clone {
+    schema.fields().iter().map(|field| field.name().as_str())
+}
+
+/// The column of that name, or else of that name in another letter case.
+pub fn position(schema: &Schema, name: &str) -> Option<usize> {
+    schema.index_of(name).ok().or_else(|| names(schema).position(|other| other.trim().eq_ignore_ascii_case(name)))
+}
+
+/// [`position`], or a message that lists the columns.
+pub fn find(schema: &Schema, name: &str) -> Fallible<usize> {
+    position(schema, name)
+        .ok_or_else(|| format!("it has no column {name:?}; its columns are {}", listed(names(schema))).into())
+}
+
+/// `wanted`, with a suffix if it is taken in any letter case.
+pub fn free_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone) -> String {
+    let is_free = |name: &String| !taken.clone().any(|other| other.eq_ignore_ascii_case(name));
+    [wanted.to_string()]
+        .into_iter()
+        .chain((1..).map(|suffix| format!("{wanted}_{suffix}")))
+        .find(is_free)
+        .unwrap_or_default()
+}
+
+/// A batch that keeps its row count even with no columns.
+pub fn batch(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch, ArrowError> {
+    RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))
+}
+
+/// The memory that the rows of a batch take, not counting the rest of any buffer that they share.
+pub fn byte_count(batch: &RecordBatch) -> usize {
+    batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0)).sum()
+}
+
+/// A cast that fails rather than turning a value into null.
+pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    arrow_cast::cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// The columns of all `schemas`, by name, each in a type that holds the values of all.
+pub fn merge<'a>(schemas: impl IntoIterator<Item = &'a SchemaRef>) -> SchemaRef {
+    let mut fields: Vec<Field> = Vec::new();
+    for schema in schemas {
+        for field in schema.fields() {
+            let same_but_for_case = |known: &Field| {
+                known.name().eq_ignore_ascii_case(field.name()) && schema.index_of(known.name()).is_err()
+            };
+            match fields
+                .iter()
+                .position(|known| known.name() == field.name())
+                .or_else(|| fields.iter().position(same_but_for_case))
+            {
+                Some(at) if fields[at].data_type() != field.data_type() => {
+                    fields[at] =
+                        Field::new(fields[at].name(), common_type(fields[at].data_type(), field.data_type()), true);
+                }
+                Some(_) => {}
+                None => fields.push(field.as_ref().clone().with_nullable(true)),
+            }
+        }
+    }
+    Arc::new(Schema::new(fields))
+}
+
+fn common_type(a: &DataType, b: &DataType) -> DataType {
+    use DataType::{Float64, Int64, Null, Timestamp, Utf8};
+    let is_plain_number = |kind: &DataType| kind.is_integer() || kind.is_floating();
+    match (a, b) {
+        (Null, other) | (other, Null) => other.clone(),
+        (Timestamp(unit, zone), Timestamp(other_unit, other_zone)) if zone.is_some() == other_zone.is_some() => {
+            Timestamp(*unit.max(other_unit), if zone == other_zone { zone.clone() } else { Some("UTC".into()) })
+        }
+        _ if a.is_integer() && b.is_integer() => Int64,
+        _ if is_plain_number(a) && is_plain_number(b) => Float64,
+        _ => Utf8,
+    }
+}
+
+/// `rows` with the columns of a merged `schema`; those it lacks are null.
+pub fn conform(rows: &RecordBatch, schema: &SchemaRef) -> Fallible<RecordBatch> {
+    let own = rows.schema();
+    let column = |field: &Arc<Field>| {
+        let in_other_case =
+            || position(&own, field.name()).filter(|&at| schema.index_of(own.field(at).name()).is_err());
+        let Some(at) = own.index_of(field.name()).ok().or_else(in_other_case) else {
+            return Ok(new_null_array(field.data_type(), rows.num_rows()));
+        };
+        let misfit = |cause: &dyn std::fmt::Display| {
+            format!("column {} does not fit the other files' {}: {cause}", field.name(), field.data_type())
+        };
+        let column = rows.column(at);
+        let merged = cast(rows.column(at), field.data_type()).map_err(|error| misfit(&error))?;
+        if column.data_type().is_integer()
+            && merged.data_type().is_floating()
+            && cast(&merged, column.data_type()).ok().as_ref() != Some(column)
+        {
+            return Err(misfit(&"an integer would lose digits"));
+        }
+        Ok(merged)
+    };
+    let columns = schema.fields().iter().map(column).collect::<Result<_, _>>()?;
+    batch(schema.clone(), columns, rows.num_rows()).map_err(Cause::from)
+}
+
+/// Marks a text column as date-times whose zones differ, which no Arrow type can hold.
+/// The value is `all` if each has a zone, else `some`.
+pub const MIXED_ZONES: &str = "ogrcut:zones";
+
+pub const JSON_EXTENSION: &str = "arrow.json";
+
+/// The given rows of every column.
+pub fn take_rows(attributes: &RecordBatch, rows: &UInt32Array) -> Result<Vec<ArrayRef>, ArrowError> {
+    attributes.columns().iter().map(|column| take(column, rows, None)).collect()
+}
+
+/// `wanted`, or the free name that an added column gets instead, with a note.
+pub fn added_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone, report: &Report) -> String {
+    let name = free_name(wanted, taken);
+    if name != wanted {
+        report.note(format!("there is already a column {wanted}, so the added one is named {name}"));
+    }
+    name
+}

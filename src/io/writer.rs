@@ -1,0 +1,44 @@
+//! What a format must offer to be written.
+
+use arrow_schema::Schema;
+
+use super::table::rows::Rows;
+use crate::crs::Crs;
+use crate::error::{Result, Stream};
+use crate::geom::TypeSet;
+
+/// What a new layer is to be.
+pub struct LayerPlan<'a> {
+    pub name: &'a str,
+    pub schema: &'a Schema,
+    pub crs: Option<&'a Crs>,
+    /// The types of all rows. Empty if they are not known, which a writer that [`LayerWriter::streams`] allows.
+    pub types: TypeSet,
+    pub geometry_column: Option<&'a str>,
+    /// Layer creation options, as `KEY=VALUE`.
+    pub options: &'a [String],
+}
+
+impl<'a> LayerPlan<'a> {
+    /// With no wishes for its geometry column or options.
+    pub fn new(name: &'a str, schema: &'a Schema, crs: Option<&'a Crs>) -> Self {
+        Self { name, schema, crs, types: TypeSet::default(), geometry_column: None, options: &[] }
+    }
+}
+
+/// A dataset being written. Nothing counts until [`Self::close`].
+pub trait LayerWriter {
+    /// Whether rows can be written as they come, before their types are known.
+    fn streams(&self) -> bool;
+
+    /// Adds a layer with all its rows, in place of any of that name.
+    fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()>;
+
+    /// Removes the issues that an earlier run left under `wanted`, and returns the name for this run's: `wanted`,
+    /// unless a layer of the user's has it.
+    fn clear_issues_layer(&mut self, wanted: &str) -> Result<String> {
+        Ok(wanted.into())
+    }
+
+    fn close(self: Box<Self>) -> Result<()>;
+}

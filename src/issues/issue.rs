@@ -1,0 +1,80 @@
+//! One issue, and the tally of some features.
+
+use std::sync::Arc;
+
+use crate::geom::{Rect, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IssueKind {
+    ClipEmpty,
+    Unassigned,
+    DetachedPart,
+    MicroPolygon,
+    CodeMismatch,
+    CodeFallback,
+    InvalidGeometry,
+    InvalidOverlay,
+    NoGeometry,
+}
+
+impl IssueKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClipEmpty => "clip-empty",
+            Self::Unassigned => "unassigned",
+            Self::DetachedPart => "detached-part",
+            Self::MicroPolygon => "micro-polygon",
+            Self::CodeMismatch => "code-mismatch",
+            Self::CodeFallback => "code-fallback",
+            Self::InvalidGeometry => "invalid-geometry",
+            Self::InvalidOverlay => "invalid-overlay",
+            Self::NoGeometry => "no-geometry",
+        }
+    }
+}
+
+/// One row of the issues layer. Its shape is in the input's CRS.
+#[derive(Clone)]
+pub struct Issue {
+    pub kind: IssueKind,
+    pub unit_a: Option<i64>,
+    pub unit_b: Option<i64>,
+    pub overlay_fid: Option<i64>,
+    pub reason: String,
+    pub fixed: bool,
+    pub source_file: Arc<str>,
+    pub shape: Option<Shape>,
+}
+
+impl Issue {
+    /// About feature `fid` of an input, and not fixed.
+    pub fn new(
+        kind: IssueKind,
+        source_file: &Arc<str>,
+        fid: i64,
+        reason: impl Into<String>,
+        shape: Option<&Shape>,
+    ) -> Self {
+        Self {
+            kind,
+            unit_a: Some(fid),
+            unit_b: None,
+            overlay_fid: None,
+            reason: reason.into(),
+            fixed: false,
+            source_file: source_file.clone(),
+            shape: shape.cloned(),
+        }
+    }
+}
+
+/// What became of some input features.
+#[derive(Default)]
+pub struct Tally {
+    pub rows_in: u64,
+    pub cut: u64,
+    pub dropped: u64,
+    pub repaired: u64,
+    pub extent: Rect,
+    pub issues: Vec<Issue>,
+}

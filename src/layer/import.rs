@@ -1,0 +1,93 @@
+//! Bringing a second layer into the input's CRS.
+
+use crate::crs::{Crs, Reprojected, Reprojection};
+use crate::error::Result;
+use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::densify::densify;
+use crate::geom::{Fault, Indexed, Rect, Shape, valid};
+use crate::io::input::Input;
+use crate::runtime::Report;
+
+/// The CRS that two layers are worked in: the input's, or else the other's.
+pub fn shared_crs(
+    input: &str,
+    input_crs: Option<&Crs>,
+    other: &str,
+    other_crs: Option<&Crs>,
+    report: &Report,
+) -> Option<Crs> {
+    match (input_crs, other_crs) {
+        (None, Some(crs)) => report.note(format!("{input} has no CRS, and is taken to be in that of {other}, {crs}")),
+        (Some(crs), None) => report.note(format!("{other} has no CRS, and is taken to be in that of {input}, {crs}")),
+        _ => {}
+    }
+    input_crs.or(other_crs).cloned()
+}
+
+/// Reprojects what lies around an area, and leaves the rest of the world, which may have no place in the target CRS.
+pub struct Import {
+    pub reprojection: Reprojection,
+    /// The area, in the layer's own CRS; `None` if all is wanted.
+    areas: Option<Vec<Indexed<'static>>>,
+}
+
+impl Import {
+    /// `None` if `layer` is already in `crs`. Only otherwise is the `extent` of the input, in `crs`, asked for.
+    pub fn new(
+        layer: &Input,
+        crs: Option<&Crs>,
+        extent: impl FnOnce() -> Result<Option<Rect>>,
+        report: &Report,
+    ) -> Result<Option<Self>> {
+        let Some(reprojection) = Reprojection::between(layer.crs.as_ref(), crs)? else { return Ok(None) };
+        let from = &reprojection.from;
+        let to = &reprojection.to;
+        report.note(format!("{layer} is reprojected from {from} to {to}"));
+        let back = Reprojection::new(to, from)?;
+        let boxes = match extent()? {
+            Some(extent) if extent.is_empty() => Some(Vec::new()),
+            extent => extent.and_then(|extent| back.boxes(&extent)),
+        };
+        let with_margin = |area: Rect| {
+            Shape::quadrilateral(area.grown(0.02 * area.longest_side() + 10.0 * from.short_step()).corners())
+        };
+        let areas = boxes.map(|boxes| boxes.into_iter().map(with_margin).map(Indexed::owning).collect());
+        Ok(Some(Self { reprojection, areas }))
+    }
+
+    pub fn wants(&self, bounds: &Rect) -> bool {
+        self.areas.as_ref().is_none_or(|areas| areas.iter().any(|area| area.path_bounds(0).meets(bounds)))
+    }
+
+    /// What is wanted of a valid, flat shape, in the target CRS and valid there. `None` if it has no place there.
+    pub fn shape(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
+        let step = self.reprojection.from.short_step();
+        let mut wanted = Shape::default();
+        for area in self.areas.iter().flatten() {
+            let dense = densify(shape, step, area.path_bounds(0));
+            wanted.append(&if area.path_bounds(0).covers(&shape.bounds()) {
+                dense
+            } else {
+                overlay::clip(&valid::valid_anew(dense)?, &[area], Keep::Inside)?
+            });
+        }
+        let wanted = if self.areas.is_some() { &wanted } else { shape };
+        // A little slack, so that steps already taken are not halved.
+        let mut placed = densify(wanted, step * 1.01, &wanted.bounds().grown(step));
+        match self.reprojection.shape(&mut placed) {
+            Reprojected::Failed => return Ok(None),
+            Reprojected::Unwrapped => {
+                // It now runs off one side of the map, so a copy must come in at the other.
+                let mut copy = placed.clone();
+                let world = self.reprojection.to.world_width();
+                let shift = -world.copysign(placed.bounds().centre()[0]);
+                for vertex in &mut copy.xy {
+                    vertex[0] += shift;
+                }
+                placed.append(&copy);
+            }
+            Reprojected::Whole => {}
+        }
+        valid::valid_anew(placed).map(Some)
+    }
+}

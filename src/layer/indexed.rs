@@ -1,0 +1,216 @@
+//! A layer that cuts, held in memory with an index: an overlay or a blade.
+//!
+//! A tree holds the boxes of its parts. A feature is validated, and its edges indexed, only when the input first
+//! comes near it.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use arrow_array::RecordBatch;
+use arrow_select::concat::concat_batches;
+
+use super::{Import, Parsed, Preparer, Role};
+use crate::crs::Crs;
+use crate::error::{Context, Error, Result};
+use crate::geom::clip::overlay;
+use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, valid};
+use crate::io::input::Input;
+use crate::io::table::batch::Batch;
+use crate::issues::Issue;
+use crate::runtime::{Run, locked, ordered};
+
+/// Features are known by their number, which counts from 0 in the order read.
+pub struct IndexedLayer {
+    pub attributes: RecordBatch,
+    /// The extent and CRS of the layer as it was read.
+    own_extent: Rect,
+    own_crs: Option<Crs>,
+    features: Vec<LazyFeature>,
+    tree: BoxTree,
+    preparer: Arc<Preparer>,
+}
+
+struct LazyFeature {
+    fid: i64,
+    unchecked: Mutex<Shape>,
+    checked: OnceLock<Result<Checked>>,
+}
+
+struct Checked {
+    index: Box<Indexed<'static>>,
+    issue: Option<Box<Issue>>,
+}
+
+/// What one batch gives.
+#[derive(Default)]
+struct Loaded {
+    features: Vec<LazyFeature>,
+    /// The box of each part, with its feature's place among `features`.
+    boxes: Vec<(Rect, usize)>,
+    extent: Rect,
+}
+
+fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Result<Checked> {
+    let dissolves = preparer.role == Role::Overlay && shape.form == Form::Collection;
+    // Nearly every feature needs nothing done to it, and its index can both show that and stay.
+    if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() && !dissolves {
+        let index = Box::new(Indexed::owning(shape));
+        if valid::indexed_problem(&index).at_feature(&preparer.label, fid)?.is_none() {
+            return Ok(Checked { index, issue: None });
+        }
+        shape = index.shape.into_owned();
+    }
+    let mut issues = Vec::new();
+    if preparer.prepare(fid, parsed, &mut shape, &mut issues)?.is_none() {
+        shape = Shape::default();
+    }
+    if dissolves {
+        shape = overlay::dissolve_where_touching(&shape).at_feature(&preparer.label, fid)?;
+    }
+    Ok(Checked { index: Box::new(Indexed::owning(shape)), issue: issues.pop().map(Box::new) })
+}
+
+fn load_batch(preparer: &Preparer, batch: &Batch) -> Result<Loaded> {
+    let mut loaded = Loaded::default();
+    for row in batch.rows() {
+        let fid = batch.fids.value(row);
+        let mut shape = Shape::default();
+        let mut parsed = preparer.parse(batch, row, &mut shape);
+        shape.flatten();
+        if preparer.role == Role::Overlay && shape.parts().any(|part| shape.kind(part) != Kind::Polygon) {
+            shape = shape.polygons();
+        }
+        match parsed {
+            Parsed::Shape(_) if shape.is_empty() => parsed = Parsed::Nothing("not used: it is not a polygon"),
+            Parsed::Shape(bounds) => {
+                loaded.extent = loaded.extent.union(&bounds);
+                if !preparer.wants(&bounds) {
+                    parsed = Parsed::Elsewhere;
+                }
+            }
+            _ => {}
+        }
+        if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() {
+            loaded.add_boxes(&shape);
+            loaded.features.push(LazyFeature { fid, unchecked: shape.into(), checked: OnceLock::new() });
+        } else {
+            let checked = check(preparer, fid, parsed, shape)?;
+            loaded.add_boxes(&checked.index.shape);
+            loaded.features.push(LazyFeature { fid, unchecked: Mutex::default(), checked: Ok(checked).into() });
+        }
+    }
+    Ok(loaded)
+}
+
+impl Loaded {
+    /// For the next feature. A stray hole becomes land when repaired, so boxes cover every ring.
+    fn add_boxes(&mut self, shape: &Shape) {
+        for part in shape.parts() {
+            let bounds = shape.paths_of(part).fold(Rect::EMPTY, |all, path| all.union(&Rect::around(shape.path(path))));
+            self.boxes.push((bounds, self.features.len()));
+        }
+    }
+
+    fn append(&mut self, more: Self) {
+        let first = self.features.len();
+        self.boxes.extend(more.boxes.into_iter().map(|(bounds, number)| (bounds, first + number)));
+        self.features.extend(more.features);
+        self.extent = self.extent.union(&more.extent);
+    }
+}
+
+impl IndexedLayer {
+    pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
+        let shared = preparer.clone();
+        let load = move |batch: Batch| Ok((load_batch(&shared, &batch)?, batch.attributes));
+        let mut all = Loaded::default();
+        let mut attributes = Vec::new();
+        for loaded in ordered::map(run, input.batches(None, run)?, load) {
+            let (more, their_attributes) = loaded?;
+            all.append(more);
+            attributes.push(their_attributes);
+        }
+        Ok(Arc::new(Self {
+            attributes: concat_batches(&input.schema, &attributes).or_fail()?,
+            own_extent: all.extent,
+            own_crs: input.crs.clone(),
+            features: all.features,
+            tree: BoxTree::new(all.boxes),
+            preparer,
+        }))
+    }
+
+    pub fn label(&self) -> &str {
+        &self.preparer.label
+    }
+
+    pub fn len(&self) -> usize {
+        self.features.len()
+    }
+
+    /// Whether the layer as read has nothing that its role can use.
+    pub fn is_useless(&self) -> bool {
+        self.own_extent.is_empty()
+    }
+
+    pub fn fid(&self, number: usize) -> i64 {
+        self.features[number].fid
+    }
+
+    /// Whether the box of any part meets `near`.
+    pub fn meets(&self, near: &Rect) -> bool {
+        self.tree.any(near, |_| true)
+    }
+
+    /// Puts into `numbers` the features with a part whose box meets `near`, by ascending FID.
+    #[inline]
+    pub fn near(&self, near: &Rect, numbers: &mut Vec<usize>) {
+        numbers.clear();
+        self.tree.any(near, |number| {
+            if numbers.last() != Some(&number) {
+                numbers.push(number);
+            }
+            false
+        });
+        numbers.sort_unstable_by_key(|&number| (self.fid(number), number));
+        numbers.dedup();
+    }
+
+    /// A feature's valid shape, indexed. It is empty if the feature is not used.
+    #[inline]
+    pub fn get(&self, number: usize) -> Result<&Indexed<'static>> {
+        let feature = &self.features[number];
+        let checked = feature.checked.get_or_init(|| {
+            let shape = std::mem::take(&mut *locked(&feature.unchecked));
+            check(&self.preparer, feature.fid, Parsed::Shape(shape.bounds()), shape)
+        });
+        checked.as_ref().map(|checked| &*checked.index).map_err(Error::clone)
+    }
+
+    /// What was found wrong with the features that the input has come near.
+    pub fn issues(&self) -> Vec<Issue> {
+        self.features
+            .iter()
+            .filter_map(|feature| feature.checked.get()?.as_ref().ok()?.issue.as_deref().cloned())
+            .collect()
+    }
+
+    /// Says where this layer and the input are, for when they do not meet.
+    pub fn whereabouts(&self, input: &str, extent: &Rect, crs: Option<&Crs>) -> String {
+        let own_crs = Crs::describe(self.own_crs.as_ref());
+        let crs = Crs::describe(crs);
+        format!("{input} covers {extent} in {crs}, and {} covers {} in {own_crs}", self.label(), self.own_extent)
+    }
+
+    /// Visits the features near a box, as they are: none is validated for it.
+    pub fn each_shape_near(&self, near: &Rect, visit: &mut dyn FnMut(&Shape)) {
+        for number in self.tree.near(near) {
+            let feature = &self.features[number];
+            match feature.checked.get() {
+                Some(Ok(checked)) => visit(&checked.index.shape),
+                Some(Err(_)) => {}
+                None => visit(&locked(&feature.unchecked)),
+            }
+        }
+    }
+}

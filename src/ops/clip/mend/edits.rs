@@ -1,0 +1,69 @@
+//! Moving pieces from one feature to another.
+
+use std::collections::HashMap;
+
+use super::neighbours::Neighbour;
+use super::suspects::Loose;
+use crate::geom::heights::Heights;
+use crate::geom::{Fault, Form, Shape, engine, valid};
+
+/// What changes in one feature.
+#[derive(Default)]
+struct Edit {
+    /// Its parts that leave.
+    removed: Vec<usize>,
+    /// Pieces that come, each with the part that it joins.
+    received: Vec<(usize, Shape)>,
+}
+
+/// The edits, by the feature's row among all.
+#[derive(Default)]
+pub struct Mends(HashMap<u64, Edit>);
+
+impl Mends {
+    /// Takes a piece from its feature, for a neighbour or for nowhere.
+    pub fn add(&mut self, piece: &Loose, target: Option<&Neighbour>) {
+        self.0.entry(piece.owner.row).or_default().removed.push(piece.part);
+        if let Some(target) = target {
+            self.0.entry(target.row).or_default().received.push((target.part, piece.index.shape.clone().into_owned()));
+        }
+    }
+
+    /// The pieces of a feature once mended; `None` if nothing changes.
+    #[inline]
+    pub fn apply(&self, row: u64, pieces: &Shape) -> Result<Option<Shape>, Fault> {
+        if self.0.is_empty() {
+            return Ok(None);
+        }
+        self.0.get(&row).map(|edit| edit.apply(pieces)).transpose()
+    }
+}
+
+impl Edit {
+    fn apply(&self, pieces: &Shape) -> Result<Shape, Fault> {
+        let mut out = pieces.select([]);
+        for part in pieces.parts().filter(|part| !self.removed.contains(part)) {
+            let mut joined = pieces.select([part]);
+            for received in self.received.iter().filter(|received| received.0 == part) {
+                joined.append(&received.1);
+            }
+            out.append(&if joined.parts().len() > 1 { dissolved(&joined)? } else { joined });
+        }
+        // A piece may also lie against another part than the one that it joined.
+        if !self.received.is_empty()
+            && out.form != Form::Collection
+            && out.polygons().parts() == out.parts()
+            && valid::problem(&out)?.is_some()
+        {
+            return dissolved(&out);
+        }
+        Ok(out)
+    }
+}
+
+fn dissolved(polygons: &Shape) -> Result<Shape, Fault> {
+    let mut union = engine::dissolve(polygons)?;
+    union.orient_like(polygons);
+    Heights::restore(polygons, &mut union);
+    Ok(union)
+}

@@ -1,0 +1,120 @@
+//! Finding the piece that each loose piece lies against most.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::suspects::Loose;
+use crate::error::{Context, Result, Stream};
+use crate::geom::contact::contact;
+use crate::geom::{BoxTree, Indexed, Kind, Shape, engine};
+use crate::ops::clip::clipped::Clipped;
+use crate::runtime::{Run, ordered};
+
+/// A detached piece's neighbour shares more than this many tolerances of boundary with it.
+const MIN_CONTACT: f64 = 10.0;
+/// Lengths within this share of each other are a tie.
+const TIE: f64 = 1e-9;
+
+#[derive(Clone, Copy)]
+pub struct Neighbour {
+    pub row: u64,
+    pub fid: i64,
+    pub part: usize,
+    length: f64,
+    /// Whether its union with the loose piece is one polygon. Asked only of pieces that could move.
+    pub is_attached: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Neighbours {
+    /// For a detached piece: the best of another feature.
+    pub other: Option<Neighbour>,
+    /// For a sliver: the best of any feature.
+    pub any: Option<Neighbour>,
+}
+
+fn keep_best(best: &mut Option<Neighbour>, next: Neighbour) {
+    if best.is_none_or(|best| {
+        next.length > best.length * (1.0 + TIE) || (next.length >= best.length * (1.0 - TIE) && next.fid < best.fid)
+    }) {
+        *best = Some(next);
+    }
+}
+
+struct Search {
+    loose: Arc<[Loose]>,
+    tree: BoxTree,
+    /// The row and part of each piece that may leave, and so can take in no other.
+    leaving: HashSet<(u64, usize)>,
+    tolerance: f64,
+}
+
+impl Search {
+    /// Each loose piece, by its number, that a piece of these features touches.
+    fn contacts(&self, Clipped { features, placements }: &Clipped) -> Result<Vec<(usize, Neighbour)>> {
+        let mut contacts = Vec::new();
+        let mut whole = Shape::default();
+        for placement in placements {
+            let row = features.first + placement.row as u64;
+            let fid = features.fids.value(placement.row);
+            let cut = placement.pieces()?;
+            if cut.is_none() {
+                features.shape(placement.row, &mut whole)?;
+            }
+            let pieces = cut.as_ref().unwrap_or(&whole);
+            let mut index = None;
+            for part in pieces.parts_of(Kind::Polygon).filter(|&part| !self.leaving.contains(&(row, part))) {
+                for number in self.tree.near(&pieces.part_bounds(part)) {
+                    let piece = &self.loose[number];
+                    if piece.owner.overlay != placement.overlay || (piece.owner.row == row && !piece.is_micro) {
+                        continue;
+                    }
+                    let found =
+                        contact(&piece.index, index.get_or_insert_with(|| Indexed::of(pieces)), part, self.tolerance);
+                    if found.length > if piece.is_micro { 0.0 } else { MIN_CONTACT * self.tolerance } {
+                        let joins = || {
+                            let mut both = pieces.select([part]);
+                            both.append(&piece.index.shape);
+                            engine::dissolve(&both).map(|union| union.parts().len() == 1).or_fail()
+                        };
+                        let is_attached = found.attached || ((piece.is_small || piece.is_micro) && joins()?);
+                        contacts.push((number, Neighbour { row, fid, part, length: found.length, is_attached }));
+                    }
+                }
+            }
+        }
+        Ok(contacts)
+    }
+}
+
+/// What is found for each of `loose`.
+pub fn find(
+    loose: &Arc<[Loose]>,
+    clipped: Stream<Clipped>,
+    tolerance: f64,
+    run: &Run,
+    advance: impl Fn(u64),
+) -> Result<Vec<Neighbours>> {
+    let tree = BoxTree::new(loose.iter().map(|piece| piece.index.path_bounds(0).grown(tolerance)).zip(0..));
+    let leaving = loose
+        .iter()
+        .filter(|piece| piece.is_small || piece.is_micro)
+        .map(|piece| (piece.owner.row, piece.part))
+        .collect();
+    let search = Search { loose: loose.clone(), tree, leaving, tolerance };
+    let mut found = vec![Neighbours::default(); loose.len()];
+    for contacts in
+        ordered::map(run, clipped, move |clipped| Ok((search.contacts(&clipped)?, clipped.features.fids.len())))
+    {
+        let (contacts, rows) = contacts?;
+        for (number, neighbour) in contacts {
+            let piece = &loose[number];
+            if piece.is_detached && neighbour.row != piece.owner.row && neighbour.length > MIN_CONTACT * tolerance {
+                keep_best(&mut found[number].other, neighbour);
+            }
+            keep_best(&mut found[number].any, neighbour);
+        }
+        advance(rows as u64);
+    }
+    Ok(found)
+}

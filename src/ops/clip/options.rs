@@ -1,0 +1,117 @@
+//! The options of `clip`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::options::{Measures, Source};
+
+/// What each input feature is clipped to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Assign {
+    /// The one overlay feature that most of its file's features overlap.
+    #[default]
+    One,
+    /// The overlay feature that it overlaps most.
+    Many,
+    /// Every overlay feature that it overlaps, with a row for each.
+    All,
+    /// The overlay as a whole.
+    Union,
+    /// All that lies outside the overlay.
+    Erase,
+}
+
+impl Assign {
+    /// Whether each feature is fitted into one overlay feature, and so is missed if it gives nothing.
+    pub(crate) fn fits(self) -> bool {
+        matches!(self, Self::One | Self::Many)
+    }
+
+    pub(crate) fn is_whole_overlay(self) -> bool {
+        matches!(self, Self::Union | Self::Erase)
+    }
+}
+
+/// A stage of `clip`. Each needs the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Step {
+    /// Read and repair the inputs.
+    Inputs,
+    /// Choose overlay features, and write the shards.
+    Assign,
+    /// Clip the shards that have no result yet.
+    Clip,
+    /// Mend detached pieces, and write the result.
+    Outputs,
+}
+
+/// How to clip.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClipOptions {
+    /// The polygons to clip to.
+    pub overlay: Source,
+    /// The program that clips shards: `ogrcut` of the same version as this library, or any program that starts by calling
+    /// [`crate::serve_as_worker`].
+    pub worker: PathBuf,
+    /// Arguments that come before the worker's own, as for an interpreter.
+    pub worker_arguments: Vec<OsString>,
+    /// What each input feature is clipped to.
+    pub assign: Assign,
+    /// The input as it was before it was extended, which decides whether a detached piece is merged.
+    pub original: Option<Source>,
+    /// A column of the input and one of the overlay. Among pairs that overlap, equal codes decide.
+    pub match_columns: Option<(String, String)>,
+    /// Overlay columns to copy to each row.
+    pub carry_columns: Vec<String>,
+    /// Columns that follow the size of each piece.
+    pub measures: Measures,
+    /// Give each overlay feature a shard and a process of its own.
+    pub isolate: bool,
+    /// Run only this stage, in a work folder under [`crate::Settings::tmp_dir`].
+    pub step: Option<Step>,
+    /// Labels the work folder; by default, with the first input's name.
+    pub name: Option<String>,
+    /// Leave the work folder in place.
+    pub keep_work_folder: bool,
+}
+
+impl ClipOptions {
+    /// A clip to the one feature of `overlay` that wins the vote, with `worker` as the executable that clips shards.
+    pub fn new(overlay: Source, worker: impl Into<PathBuf>) -> Self {
+        Self {
+            overlay,
+            worker: worker.into(),
+            worker_arguments: Vec::new(),
+            assign: Assign::default(),
+            original: None,
+            match_columns: None,
+            carry_columns: Vec::new(),
+            measures: Measures::default(),
+            isolate: false,
+            step: None,
+            name: None,
+            keep_work_folder: false,
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let conflict = if !self.assign.fits() && self.original.is_some() {
+            "--original is for mending detached pieces, which only --assign one and many do"
+        } else if !self.assign.fits() && self.match_columns.is_some() {
+            "--match-column chooses among overlay features, which only --assign one and many do"
+        } else if self.assign.is_whole_overlay() && !self.carry_columns.is_empty() {
+            "--carry-column needs one overlay feature for each row; use --assign one, many or all"
+        } else if self.name.as_ref().is_some_and(|name| name.contains(['/', '\\'])) {
+            "--name labels a folder, so it cannot hold a slash; --tmp-dir says where that folder goes"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(conflict.into()))
+    }
+}

@@ -1,0 +1,86 @@
+//! The `outputs` stage: clipped features, with their mends, go to the sink.
+
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+
+use super::clipped::{Clipped, is_cut};
+use super::mend::Mends;
+use crate::error::{Context, Result};
+use crate::geom::{Form, Kind, Shape, valid};
+use crate::io::table::schema;
+use crate::issues::{Issue, IssueKind, IssueLog};
+use crate::layer::{IndexedLayer, Parents, PieceBuffer, Sink, Tallied};
+use crate::runtime::ordered::Emit;
+
+pub struct Assembler<S> {
+    pub sink: Arc<S>,
+    pub log: IssueLog,
+    pub overlay: Arc<IndexedLayer>,
+    /// The overlay's columns to carry.
+    pub carried: Vec<usize>,
+    /// `None` in the modes that do not fit each feature into one overlay feature.
+    pub mends: Option<Mends>,
+    pub names: Vec<Arc<str>>,
+    pub max_bytes: usize,
+}
+
+/// Multi types, but a point stays a point, and the members of a collection stay apart if they overlap.
+fn form_of(feature: &Shape, pieces: &Shape) -> Form {
+    match feature.form {
+        Form::Single if feature.kind(0) == Kind::Point => Form::Single,
+        Form::Collection => {
+            let mut area = pieces.polygons();
+            area.form = Form::Multi;
+            if matches!(valid::problem(&area), Ok(None)) { Form::Multi } else { Form::Collection }
+        }
+        _ => Form::Multi,
+    }
+}
+
+impl<S: Sink> Assembler<S> {
+    pub fn assemble(&self, Clipped { features, placements }: Clipped, emit: Emit<Tallied<S::Output>>) -> Result<()> {
+        let source_file = &self.names[features.file];
+        let parents = Parents { fids: &features.fids, attributes: &features.attributes, source_file };
+        let mut buffer = PieceBuffer::new(self.sink.collector(parents), &self.log);
+        let mut shape = Shape::default();
+        // The overlay feature of each piece in the buffer.
+        let mut overlays = Vec::new();
+        let mut unplaced = features.fids.len() as u64;
+        for own in placements.chunk_by(|a, b| a.row == b.row) {
+            let row = own[0].row;
+            let fid = features.fids.value(row);
+            let mut was_cut = false;
+            unplaced -= 1;
+            features.shape(row, &mut shape)?;
+            buffer.start(row, &shape);
+            for placement in own {
+                let mut pieces = placement.pieces()?;
+                was_cut = was_cut || pieces.as_ref().is_some_and(|pieces| !pieces.is_empty() && is_cut(&shape, pieces));
+                if let Some(mends) = &self.mends {
+                    let mended = mends.apply(features.first + row as u64, pieces.as_ref().unwrap_or(&shape));
+                    pieces = mended.at_feature(source_file, fid)?.or(pieces);
+                }
+                let pieces = pieces.as_ref().unwrap_or(&shape);
+                if pieces.is_empty() && self.mends.is_some() {
+                    let reason = "nothing but slivers is left of it";
+                    let issue = Issue::new(IssueKind::ClipEmpty, source_file, fid, reason, Some(&shape));
+                    buffer.tally.issues.push(Issue { overlay_fid: Some(self.overlay.fid(placement.overlay)), ..issue });
+                }
+                buffer.push(pieces, pieces.parts(), form_of(&shape, pieces));
+                overlays.resize(buffer.len(), placement.overlay as u32);
+                if buffer.byte_count() > self.max_bytes {
+                    emit(buffer.finish(self.carried_columns(std::mem::take(&mut overlays))?)?)?;
+                }
+            }
+            buffer.end(was_cut);
+        }
+        buffer.tally.dropped += unplaced;
+        emit(buffer.finish(self.carried_columns(overlays)?)?)
+    }
+
+    fn carried_columns(&self, overlays: Vec<u32>) -> Result<Vec<ArrayRef>> {
+        let carried = self.overlay.attributes.project(&self.carried).or_fail()?;
+        schema::take_rows(&carried, &overlays.into()).or_fail()
+    }
+}

@@ -1,0 +1,243 @@
+//! Shards: GeoPackages that hold features on a boundary, with the overlay parts that they come near.
+//!
+//! Layer `jobs` has a row for each feature: its `row`, and the numbers of its `overlays` as text. Layer `overlay` has
+//! a row for each overlay feature: its `number` and `overlay_fid`. Light overlay features share a shard.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Int64Array, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema};
+
+use super::WorkFolder;
+use super::folder::Shard;
+use super::subject::Subject;
+use crate::error::{Context, Result};
+use crate::io::ogr::write::OgrWriter;
+use crate::io::table::rows::{GeometryBuilder, Rows};
+use crate::io::table::spool::{Spool, SpoolWriter};
+use crate::io::writer::{LayerPlan, LayerWriter};
+use crate::layer::{Features, IndexedLayer};
+use crate::runtime::Run;
+
+/// Weights are in vertices. A call into GEOS costs about this many.
+const JOB_WEIGHT: u64 = 100;
+/// A shard this heavy takes a few seconds, beside which starting its process is little.
+const SHARD_WEIGHT: u64 = 4_000_000;
+/// Packing aims at no more shards than this, each of which reads the jobs once.
+const MAX_PACKED: u64 = 32;
+
+/// What an overlay feature's jobs need.
+#[derive(Default)]
+struct Load {
+    jobs: u64,
+    weight: u64,
+    /// The overlay features that the jobs are clipped to.
+    overlays: BTreeSet<usize>,
+}
+
+/// A feature with its jobs.
+struct JobRow {
+    /// Its row among all features.
+    row: i64,
+    /// The overlay feature that it is filed under, if it is one job against several.
+    filed: Option<i64>,
+    /// The numbers of its overlay features, as text.
+    overlays: String,
+    wkb: Vec<u8>,
+}
+
+/// The jobs of some features.
+#[derive(Default)]
+pub struct Jobs {
+    rows: Vec<JobRow>,
+    loads: BTreeMap<usize, Load>,
+    /// Overlay features and their parts that some job comes near.
+    parts: BTreeSet<(usize, usize)>,
+}
+
+pub fn parse_numbers(text: &str) -> impl Iterator<Item = usize> {
+    text.split(' ').filter_map(|number| number.parse().ok())
+}
+
+fn spell_numbers(numbers: impl Iterator<Item = usize>) -> String {
+    numbers.map(|number| number.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+impl Jobs {
+    /// A job against each of `numbers`; or one against them all, `filed` under one of them.
+    pub fn add(
+        &mut self,
+        features: &Features,
+        row: usize,
+        subject: &Subject,
+        numbers: &[usize],
+        filed: Option<usize>,
+        overlay: &IndexedLayer,
+    ) -> Result<()> {
+        for &number in numbers {
+            let index = overlay.get(number)?;
+            let load = self.loads.entry(filed.unwrap_or(number)).or_default();
+            load.jobs += u64::from(filed.is_none_or(|filed| filed == number));
+            load.weight += JOB_WEIGHT + (subject.shape.xy.len() / numbers.len()) as u64;
+            load.overlays.insert(number);
+            self.parts.extend(index.paths_near(&subject.bounds).into_iter().map(|path| (number, index.part_of(path))));
+        }
+        self.rows.push(JobRow {
+            row: (features.first + row as u64) as i64,
+            filed: filed.map(|filed| filed as i64),
+            overlays: spell_numbers(numbers.iter().copied()),
+            wkb: features.wkb.value(row).to_vec(),
+        });
+        Ok(())
+    }
+}
+
+/// Gathers jobs, and once their weights are known, packs them into shards.
+pub struct Sharder<'a> {
+    folder: &'a WorkFolder,
+    spool: SpoolWriter,
+    all: Jobs,
+}
+
+impl<'a> Sharder<'a> {
+    pub fn new(folder: &'a WorkFolder) -> Result<Self> {
+        Ok(Self { folder, spool: SpoolWriter::unnamed(&folder.path)?, all: Jobs::default() })
+    }
+
+    pub fn add(&mut self, Jobs { rows, loads, parts }: Jobs) -> Result<()> {
+        for (number, load) in loads {
+            let sum = self.all.loads.entry(number).or_default();
+            sum.jobs += load.jobs;
+            sum.weight += load.weight;
+            sum.overlays.extend(load.overlays);
+        }
+        self.all.parts.extend(parts);
+        let columns: [(&str, ArrayRef, bool); 4] = [
+            ("row", Arc::new(Int64Array::from_iter_values(rows.iter().map(|job| job.row))), true),
+            ("filed", Arc::new(rows.iter().map(|job| job.filed).collect::<Int64Array>()), true),
+            ("overlays", Arc::new(StringArray::from_iter_values(rows.iter().map(|job| &job.overlays))), true),
+            ("geometry", Arc::new(BinaryArray::from_iter_values(rows.iter().map(|job| &job.wkb))), true),
+        ];
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            self.spool.write(&RecordBatch::try_from_iter_with_nullable(columns).or_fail()?)
+        }
+    }
+
+    pub fn pack(&self, overlay: &IndexedLayer, isolate: bool) -> Result<Vec<Shard>> {
+        let mut weights = Vec::new();
+        for (&number, load) in &self.all.loads {
+            weights.push((number, load.jobs, load.weight + overlay.get(number)?.shape.xy.len() as u64 / 4));
+        }
+        let limit =
+            if isolate { 0 } else { SHARD_WEIGHT.max(weights.iter().map(|load| load.2).sum::<u64>() / MAX_PACKED) };
+        let mut shards: Vec<Shard> = Vec::new();
+        for (number, jobs, weight) in weights {
+            let member = (number, overlay.fid(number));
+            match shards.last_mut() {
+                Some(shard) if shard.weight + weight <= limit => {
+                    shard.jobs += jobs;
+                    shard.weight += weight;
+                    shard.overlays.push(member);
+                }
+                _ => shards.push(Shard {
+                    name: format!("{:04}-fid-{}", shards.len() + 1, member.1),
+                    overlays: vec![member],
+                    jobs,
+                    weight,
+                }),
+            }
+        }
+        Ok(shards)
+    }
+
+    pub fn write(self, shards: &[Shard], overlay: &IndexedLayer, run: &Run) -> Result<()> {
+        let writer = ShardWriter { folder: self.folder, jobs: self.spool.finish()?, all: self.all, overlay, run };
+        let groups: Vec<&[Shard]> = shards.chunks(shards.len().div_ceil(2 * MAX_PACKED as usize).max(1)).collect();
+        run.map_all(groups, |group| writer.write_group(group)).map(drop)
+    }
+}
+
+struct ShardWriter<'a> {
+    folder: &'a WorkFolder,
+    jobs: Spool,
+    all: Jobs,
+    overlay: &'a IndexedLayer,
+    run: &'a Run,
+}
+
+/// The jobs of a spooled batch that are for the given overlay features, in the same form.
+fn select(batch: &RecordBatch, members: &HashMap<usize, i64>) -> Result<RecordBatch> {
+    let filed = batch["filed"].as_primitive::<Int64Type>();
+    let overlays = batch["overlays"].as_string::<i32>();
+    let own = |(filed, text): (Option<i64>, Option<&str>)| match filed {
+        Some(filed) => text.filter(|_| members.contains_key(&(filed as usize))).map(String::from),
+        None => Some(spell_numbers(parse_numbers(text?).filter(|number| members.contains_key(number))))
+            .filter(|own| !own.is_empty()),
+    };
+    let own: StringArray = filed.iter().zip(overlays).map(own).collect();
+    let has_job: BooleanArray = own.iter().map(|own| Some(own.is_some())).collect();
+    let (schema, mut columns, _) = batch.clone().into_parts();
+    columns[schema.index_of("overlays").or_fail()?] = Arc::new(own);
+    arrow_select::filter::filter_record_batch(&RecordBatch::try_new(schema, columns).or_fail()?, &has_job).or_fail()
+}
+
+impl ShardWriter<'_> {
+    /// With thousands of shards, each group first takes its own jobs aside, so that not every shard reads them all.
+    fn write_group(&self, group: &[Shard]) -> Result<()> {
+        if let [shard] = group {
+            return self.write(shard, &self.jobs);
+        }
+        let members = group.iter().flat_map(|shard| shard.overlays.clone()).collect();
+        let mut aside = SpoolWriter::unnamed(&self.folder.path)?;
+        self.jobs.read()?.try_for_each(|batch| aside.write(&select(&batch?, &members)?))?;
+        let aside = aside.finish()?;
+        group.iter().try_for_each(|shard| self.write(shard, &aside))
+    }
+
+    fn write(&self, shard: &Shard, jobs: &Spool) -> Result<()> {
+        let path = self.folder.shard(&shard.name);
+        let label = Spool::Named(path.clone()).to_string();
+        let mut file = Box::new(OgrWriter::create("GPKG", &path.to_string_lossy(), &[], &label, self.run)?);
+        let options = ["SPATIAL_INDEX=NO".into()];
+
+        let members: HashMap<usize, i64> = shard.overlays.iter().copied().collect();
+        let job_columns =
+            Schema::new(vec![Field::new("row", DataType::Int64, true), Field::new("overlays", DataType::Utf8, true)]);
+        let own_jobs = jobs.read()?.map(move |batch| {
+            let mut batch = select(&batch?, &members)?;
+            batch.remove_column(batch.schema().index_of("filed").or_fail()?);
+            Rows::from_batch(batch)
+        });
+        file.write_layer(
+            &LayerPlan { options: &options, ..LayerPlan::new("jobs", &job_columns, None) },
+            Box::new(own_jobs),
+        )?;
+
+        let overlay = self.overlay_rows(shard)?;
+        let overlay_columns = overlay.attributes.schema();
+        let plan = LayerPlan { options: &options, ..LayerPlan::new("overlay", &overlay_columns, None) };
+        file.write_layer(&plan, Box::new(std::iter::once(Ok(overlay))))?;
+        file.close()
+    }
+
+    /// The overlay features of a shard's jobs, each with only the parts that some job comes near.
+    fn overlay_rows(&self, shard: &Shard) -> Result<Rows> {
+        let numbers: BTreeSet<usize> =
+            shard.overlays.iter().flat_map(|(member, _)| &self.all.loads[member].overlays).copied().collect();
+        let mut geometry = GeometryBuilder::default();
+        for &number in &numbers {
+            let parts = self.all.parts.range((number, 0)..(number + 1, 0)).map(|&(_, part)| part);
+            geometry.push_shape(Some(&self.overlay.get(number)?.shape.select(parts)));
+        }
+        let columns: [(&str, ArrayRef); 2] = [
+            ("number", Arc::new(numbers.iter().map(|&number| number as i64).collect::<Int64Array>())),
+            ("overlay_fid", Arc::new(numbers.iter().map(|&number| self.overlay.fid(number)).collect::<Int64Array>())),
+        ];
+        Ok(Rows { attributes: RecordBatch::try_from_iter(columns).or_fail()?, geometry: geometry.finish()? })
+    }
+}

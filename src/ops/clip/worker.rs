@@ -1,0 +1,124 @@
+//! What a worker process does: clip the jobs of one shard, and leave their results beside it in the same order.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, RecordBatch};
+
+use super::shards::parse_numbers;
+use super::subject::Subject;
+use super::{Assign, WorkFolder};
+use crate::error::{Context, Error, Result, listed};
+use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::{Fault, Indexed, Shape};
+use crate::io::input::Input;
+use crate::io::table::batch::Batch;
+use crate::io::table::column::Decoded;
+use crate::io::table::rows::GeometryBuilder;
+use crate::io::table::spool::{SpoolWriter, scratch_label};
+use crate::options::Source;
+use crate::runtime::cleanup::TemporaryFolder;
+use crate::runtime::{Run, ordered};
+
+/// Few, since each job is a call into GEOS.
+const JOBS_IN_BATCH: usize = 128;
+
+/// The shards of a work folder whose `assign` step has run, by name.
+pub fn shard_names(work_folder: &Path) -> Result<Vec<String>> {
+    let folder = WorkFolder::at(work_folder);
+    Ok(folder
+        .manifest()?
+        .assign
+        .ok_or_else(|| folder.lacks("assign"))?
+        .shards
+        .into_iter()
+        .map(|shard| shard.name)
+        .collect())
+}
+
+/// Clips one shard of a work folder, unless that is already done. Its result appears whole or not at all.
+pub fn clip_shard(work_folder: &Path, name: &str, run: &Run) -> Result<()> {
+    let folder = WorkFolder::at(work_folder);
+    let mut run = run.clone();
+    run.batch_rows = JOBS_IN_BATCH;
+    let record = folder.manifest()?.assign.ok_or_else(|| folder.lacks("assign"))?;
+    let Some(shard) = record.shards.iter().find(|shard| shard.name == name) else {
+        return Err(Error::Usage(format!(
+            "{} has no shard {name}; its shards are {}",
+            work_folder.display(),
+            listed(record.shards.iter().map(|shard| &shard.name))
+        )));
+    };
+    if folder.result(name).exists() {
+        return Ok(());
+    }
+    let layer = |layer: &str| {
+        let source = Source { layer: Some(layer.into()), ..Source::new(folder.shard(name).to_string_lossy()) };
+        Input::open(&source, "", &run.report)?.batches(None, &run)
+    };
+    let mut overlays = HashMap::new();
+    for indexed in ordered::map(&run, layer("overlay")?, |batch| index_overlays(&batch)) {
+        overlays.extend(indexed?);
+    }
+    let label = scratch_label(work_folder);
+    let advance = run.stage("clip", Some(shard.jobs));
+    let aside = TemporaryFolder::new(work_folder, ".unfinished-").writing(&label)?;
+    let mut results = SpoolWriter::create(&aside.path().join(name))?;
+    for batch in ordered::map(&run, layer("jobs")?, move |batch| clip_jobs(&batch, &overlays, record.mode)) {
+        let batch = batch?;
+        results.write(&batch)?;
+        advance(batch.num_rows() as u64);
+    }
+    results.finish()?;
+    std::fs::rename(aside.path().join(name), folder.result(name)).writing(label)
+}
+
+/// Each overlay feature by its number, with its FID.
+type Overlays = HashMap<usize, (i64, Indexed<'static>)>;
+
+fn shape_in(batch: &Batch, row: usize) -> Result<Shape> {
+    let mut shape = Shape::default();
+    if batch.geometry.read(row, &mut shape) == Decoded::Shape { Ok(shape) } else { Err(damaged()) }
+}
+
+fn damaged() -> Error {
+    Error::Failed("the shard is damaged; run --step assign again".into())
+}
+
+fn index_overlays(batch: &Batch) -> Result<Overlays> {
+    let [numbers, fids] = ["number", "overlay_fid"].map(|column| batch.attributes[column].as_primitive::<Int64Type>());
+    batch
+        .rows()
+        .map(|row| Ok((numbers.value(row) as usize, (fids.value(row), Indexed::owning(shape_in(batch, row)?)))))
+        .collect()
+}
+
+fn clip_jobs(batch: &Batch, overlays: &Overlays, mode: Assign) -> Result<RecordBatch> {
+    let rows = batch.attributes["row"].as_primitive::<Int64Type>();
+    let numbers = batch.attributes["overlays"].as_string::<i32>();
+    let mut results = GeometryBuilder::default();
+    for job in batch.rows() {
+        let shape = shape_in(batch, job)?;
+        let subject = Subject::new(&shape);
+        let against = parse_numbers(numbers.value(job)).map(|number| overlays.get(&number));
+        let against: Vec<_> = against.collect::<Option<_>>().ok_or_else(damaged)?;
+        let mut add = |fid: i64, pieces: Result<Shape, Fault>| {
+            let blame =
+                |cause| Error::Failed(format!("overlay FID {fid} and input row {} (from 0): {cause}", rows.value(job)));
+            pieces.map(|pieces| results.push_shape(Some(&pieces))).map_err(blame)
+        };
+        if mode.is_whole_overlay() {
+            let all: Vec<&Indexed> = against.iter().map(|overlay| &overlay.1).collect();
+            add(
+                against.first().ok_or_else(damaged)?.0,
+                overlay::clip(&shape, &all, if mode == Assign::Erase { Keep::Outside } else { Keep::Inside }),
+            )?;
+        } else {
+            against.iter().try_for_each(|(fid, overlay)| add(*fid, subject.clip(overlay)))?;
+        }
+    }
+    RecordBatch::try_from_iter([("pieces", Arc::new(results.finish()?.wkb) as ArrayRef)]).or_fail()
+}

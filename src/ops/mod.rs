@@ -1,0 +1,6 @@
+//! The operations. Each is a function from layers or streams to pieces: it neither opens nor publishes a dataset.
+//! Only `commands` chains them.
+
+pub mod clip;
+pub mod grid;
+pub mod split;

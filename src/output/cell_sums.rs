@@ -1,0 +1,144 @@
+//! `--sum-raster`: a column summed per cell. Tiles of sums that do not fit in memory wait in a scratch file.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_schema::DataType;
+
+use super::staging::Staged;
+use super::{RowSink, Slot};
+use crate::error::{Context, Error, Result, Stream};
+use crate::io::raster::geotiff;
+use crate::io::table::rows::Rows;
+use crate::io::table::schema;
+use crate::io::table::spool::scratch_label;
+use crate::ops::grid::PlacedGrid;
+use crate::runtime::{Run, locked};
+
+const SIDE: usize = 16;
+/// The side of a GeoTIFF's own tiles.
+const FILE_SIDE: usize = 256;
+/// GDAL keeps the offset of every tile in memory.
+const MAX_CELLS: f64 = 2e11;
+
+/// A tile's place in the order of writing: the file's tile row and column, then its own.
+type Key = [usize; 4];
+
+pub struct CellSums {
+    slot: Slot,
+    /// The column to sum, and those that hold the indices of its cell.
+    value: String,
+    indices: [String; 2],
+    held: HashMap<Key, Vec<f64>>,
+    max_held: usize,
+    /// Where each tile that has left memory is in `scratch`.
+    stored: BTreeMap<Key, u64>,
+    scratch: File,
+    scratch_label: String,
+}
+
+impl CellSums {
+    /// Sums `column` of the rows that `sink` makes, whose first added columns are their indices in `grid`.
+    pub fn new(slot: Slot, column: &str, sink: &RowSink, grid: &PlacedGrid, run: &Run) -> Result<Self> {
+        let found =
+            schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("--sum-column: {cause}")))?;
+        let field = sink.schema.field(found);
+        if !field.data_type().is_numeric() {
+            return Err(Error::Usage(format!("--sum-column needs numbers, and {column} holds {}", field.data_type())));
+        }
+        let value = field.name().clone();
+        let indices = [0, 1].map(|axis| sink.added_names[axis].clone());
+        let [width, height] = grid.lattice.size;
+        if width.max(height) > i32::MAX.into() || width as f64 * height as f64 > MAX_CELLS {
+            return Err(Error::Usage(format!(
+                "--sum-raster takes at most {MAX_CELLS:e} cells, and the grid has {width} by {height}"
+            )));
+        }
+        let scratch_label = scratch_label(&run.tmp_dir);
+        let scratch = tempfile::tempfile_in(&run.tmp_dir).writing(&scratch_label)?;
+        let max_held = run.memory / 8 / (8 * SIDE * SIDE);
+        Ok(Self {
+            slot,
+            value,
+            indices,
+            held: HashMap::new(),
+            max_held,
+            stored: BTreeMap::new(),
+            scratch,
+            scratch_label,
+        })
+    }
+
+    /// The same rows, summed as they pass.
+    pub fn tap(sums: &Arc<Mutex<Self>>, rows: Stream<Rows>) -> Stream<Rows> {
+        let sums = sums.clone();
+        Box::new(rows.map(move |batch| {
+            let batch = batch?;
+            locked(&sums).add(&batch.attributes)?;
+            Ok(batch)
+        }))
+    }
+
+    fn load(&self, key: Key) -> Result<Vec<f64>> {
+        let mut tile = vec![0.0; SIDE * SIDE];
+        if let Some(&offset) = self.stored.get(&key) {
+            self.scratch.read_exact_at(bytemuck::cast_slice_mut(&mut tile), offset).reading(&self.scratch_label)?;
+        }
+        Ok(tile)
+    }
+
+    fn store_all(&mut self) -> Result<()> {
+        for (key, tile) in self.held.drain() {
+            let end = (self.stored.len() * size_of_val(&tile[..])) as u64;
+            self.scratch
+                .write_all_at(bytemuck::cast_slice(&tile), *self.stored.entry(key).or_insert(end))
+                .writing(&self.scratch_label)?;
+        }
+        Ok(())
+    }
+
+    /// Adds rows in order, so that the sums are the same however the rows were batched.
+    fn add(&mut self, rows: &RecordBatch) -> Result<()> {
+        let values = schema::cast(&rows[self.value.as_str()], &DataType::Float64).or_fail()?;
+        let [columns, lines] =
+            self.indices.each_ref().map(|name| rows[name.as_str()].as_primitive::<Int64Type>().values());
+        for ((value, &column), &row) in values.as_primitive::<Float64Type>().iter().zip(columns).zip(lines) {
+            let (Some(value), Ok(column), Ok(row)) =
+                (value.filter(|value| !value.is_nan()), usize::try_from(column), usize::try_from(row))
+            else {
+                continue;
+            };
+            let key = [row / FILE_SIDE, column / FILE_SIDE, row / SIDE, column / SIDE];
+            if !self.held.contains_key(&key) {
+                if self.held.len() >= self.max_held {
+                    self.store_all()?;
+                }
+                self.held.insert(key, self.load(key)?);
+            }
+            self.held.entry(key).and_modify(|tile| tile[row % SIDE * SIDE + column % SIDE] += value);
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, grid: &PlacedGrid) -> Result<Staged> {
+        self.store_all()?;
+        let staged = self.slot.stage()?;
+        let lattice = &grid.lattice;
+        let tiles = self.stored.keys().map(|&key| Ok(([key[3], key[2]], self.load(key)?)));
+        geotiff::write(
+            &staged.path,
+            lattice.transform,
+            lattice.size.map(|cells| cells as usize),
+            grid.crs.as_ref(),
+            SIDE,
+            tiles,
+        )
+        .writing(&self.slot.name)?;
+        Ok(staged)
+    }
+}

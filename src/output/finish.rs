@@ -1,0 +1,56 @@
+//! Making geometry ready for its output: in the CRS asked for, and with only the ordinates that the format holds.
+
+use crate::crs::{Crs, Reprojected, Reprojection};
+use crate::error::Result;
+use crate::geom::Shape;
+use crate::runtime::Report;
+
+/// What the output asks of geometry.
+#[derive(Default)]
+pub struct Finish {
+    pub crs: Option<Crs>,
+    pub explode: bool,
+    /// The output's name, if its format cannot hold M.
+    pub drops_measures: Option<String>,
+}
+
+/// Makes geometry ready for the output.
+pub struct Finisher {
+    /// The CRS of what comes out.
+    pub crs: Option<Crs>,
+    reprojection: Option<Reprojection>,
+    drops_measures: Option<String>,
+    report: Report,
+}
+
+impl Finisher {
+    pub fn new(crs: Option<&Crs>, finish: &Finish, report: &Report) -> Result<Self> {
+        let reprojection = Reprojection::between(crs, finish.crs.as_ref())?;
+        Ok(Self {
+            crs: finish.crs.clone().or(crs.cloned()),
+            reprojection,
+            drops_measures: finish.drops_measures.clone(),
+            report: report.clone(),
+        })
+    }
+
+    #[inline]
+    pub fn changes(&self, shape: &Shape) -> bool {
+        self.reprojection.is_some() || (shape.dims.m && self.drops_measures.is_some())
+    }
+
+    /// `None` if the shape has no place in the output's CRS.
+    pub fn apply(&self, mut shape: Shape) -> Option<Shape> {
+        if let Some(output) = self.drops_measures.as_ref().filter(|_| shape.dims.m) {
+            self.report
+                .warn(format!("{output}: its format cannot hold M values, which are left out; GeoPackage keeps them"));
+            shape.dims.m = false;
+        }
+        let outcome =
+            self.reprojection.as_ref().map_or(Reprojected::Whole, |reprojection| reprojection.shape(&mut shape));
+        if outcome == Reprojected::Unwrapped {
+            self.report.warn("some features cross the antimeridian; their longitudes run on past 180°, so that each stays in one piece");
+        }
+        (outcome != Reprojected::Failed).then_some(shape)
+    }
+}

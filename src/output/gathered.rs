@@ -1,0 +1,30 @@
+//! Rows kept on disk until all are known.
+
+use crate::error::{Result, Stream};
+use crate::io::table::rows::{GeometryStats, Rows};
+use crate::io::table::spool::{Spool, SpoolWriter};
+use crate::runtime::{Run, ordered};
+
+/// Rows on disk, for writers that must know the geometry types or the extent before the first row.
+#[derive(Clone)]
+pub struct Gathered {
+    pub spool: Spool,
+    pub stats: GeometryStats,
+}
+
+impl Gathered {
+    pub fn new(rows: Stream<Rows>, run: &Run) -> Result<Self> {
+        let mut spool = SpoolWriter::unnamed(&run.tmp_dir)?;
+        let mut stats = GeometryStats::default();
+        for rows in rows {
+            let rows = rows?;
+            stats.add(&rows.geometry.stats);
+            spool.write(&rows.to_batch()?)?;
+        }
+        Ok(Self { spool: spool.finish()?, stats })
+    }
+
+    pub fn rows(&self, run: &Run) -> Result<Stream<Rows>> {
+        Ok(ordered::map(run, self.spool.read()?, Rows::from_batch))
+    }
+}

@@ -1,0 +1,6 @@
+//! `--preview`: a picture of the result, what cut it, and the issues.
+
+mod canvas;
+mod scene;
+
+pub use scene::{Backdrop, Scene, claim, draw};

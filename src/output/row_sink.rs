@@ -1,0 +1,267 @@
+//! From pieces to output rows: attributes are copied, added columns filled and geometry made ready for its format.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, Float64Array, Int64Array, UInt32Array};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_select::take::take;
+
+use super::Finish;
+use super::finish::Finisher;
+use crate::crs::{Crs, Geodesic};
+use crate::error::{Context, Error, Result};
+use crate::geom::{Form, Kind, Shape, measure};
+use crate::io::table::rows::{GeometryBuilder, Rows};
+use crate::io::table::schema;
+use crate::issues::{Issue, IssueKind};
+use crate::layer::{Collector, Parents, Sink};
+use crate::options::Measures;
+use crate::runtime::Report;
+
+/// The layer that pieces come from.
+pub struct Origin<'a> {
+    pub label: &'a str,
+    pub schema: &'a Schema,
+    pub crs: Option<&'a Crs>,
+    pub kind: Option<Kind>,
+}
+
+impl Origin<'_> {
+    fn refusal(&self, cause: impl Display) -> Error {
+        Error::Usage(format!("{}: {cause}", self.label))
+    }
+}
+
+/// The columns that follow the input's, in this order.
+pub struct RowPlan<'a> {
+    /// Add `parent` and `split`.
+    pub numbered: bool,
+    /// The operation's own.
+    pub added: Vec<Field>,
+    pub measures: &'a Measures,
+}
+
+/// Makes a row of each piece.
+pub struct RowSink {
+    pub schema: SchemaRef,
+    /// The CRS of the pieces that come in.
+    pub crs: Option<Crs>,
+    pub finisher: Finisher,
+    /// The names that the operation's own columns were given.
+    pub added_names: Vec<String>,
+    numbered: bool,
+    explode: bool,
+    /// The columns that are divided among pieces.
+    shared: Vec<usize>,
+    radians_per_unit: Option<f64>,
+    /// Set if any kinds are measured.
+    geodesic: Option<Geodesic>,
+    measured: Vec<Kind>,
+}
+
+/// Finds the columns to share, and makes them floats.
+fn shared_columns(origin: &Origin, names: &[String], fields: &mut [Field]) -> Result<Vec<usize>> {
+    let mut shared = Vec::new();
+    for name in names {
+        let at = schema::find(origin.schema, name).map_err(|cause| origin.refusal(cause))?;
+        let data_type = fields[at].data_type();
+        if !data_type.is_numeric() {
+            return Err(origin.refusal(format!(
+                "--share needs numbers, and column {name} holds {data_type}; for a CSV file add --oo AUTODETECT_TYPE=YES"
+            )));
+        }
+        fields[at] = Field::new(fields[at].name(), DataType::Float64, true);
+        if !shared.contains(&at) {
+            shared.push(at);
+        }
+    }
+    Ok(shared)
+}
+
+impl RowSink {
+    pub fn new(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
+        if let (Some(crs), None) = (&finish.crs, origin.crs) {
+            return Err(origin
+                .refusal(format!("it has no CRS, so it cannot be written in {crs}; give it one with --input-crs")));
+        }
+        let mut fields: Vec<Field> = origin.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
+        let shared = shared_columns(origin, &plan.measures.share, &mut fields)?;
+        let mut geodesic = None;
+        let mut measured = Vec::new();
+        if plan.measures.measure {
+            let unearthly = || origin.refusal("--measure needs a CRS on the Earth; give one with --input-crs");
+            geodesic = Some(Geodesic::new(origin.crs).ok_or_else(unearthly)?);
+            measured = match origin.kind {
+                Some(kind @ (Kind::Line | Kind::Polygon)) => vec![kind],
+                _ => vec![Kind::Line, Kind::Polygon],
+            };
+        }
+
+        let mut add = |field: Field| {
+            let name = schema::added_name(field.name(), fields.iter().map(|field| field.name().as_str()), report);
+            fields.push(field.with_name(&name));
+            name
+        };
+        if plan.numbered {
+            add(Field::new("parent", DataType::Int64, true));
+            add(Field::new("split", DataType::Int64, true));
+        }
+        let added_names = plan.added.into_iter().map(&mut add).collect();
+        for &kind in &measured {
+            add(Field::new(if kind == Kind::Line { "length_m" } else { "area_m2" }, DataType::Float64, true));
+        }
+        Ok(Arc::new(Self {
+            schema: Arc::new(Schema::new(fields)),
+            crs: origin.crs.cloned(),
+            finisher: Finisher::new(origin.crs, finish, report)?,
+            added_names,
+            numbered: plan.numbered,
+            explode: finish.explode,
+            shared,
+            radians_per_unit: origin.crs.and_then(Crs::radians_per_unit),
+            geodesic,
+            measured,
+        }))
+    }
+}
+
+impl Sink for RowSink {
+    type Output = Rows;
+
+    fn collector<'a>(&'a self, parents: Parents<'a>) -> impl Collector<Output = Rows> + 'a {
+        RowCollector {
+            sink: self,
+            parents,
+            parent: Parent::default(),
+            pending: PendingRows::default(),
+            attribute_bytes: schema::byte_count(parents.attributes) / parents.fids.len().max(1) + 64,
+        }
+    }
+}
+
+/// The feature in hand.
+#[derive(Default)]
+struct Parent {
+    row: u32,
+    /// The rows made of it so far.
+    pieces: i64,
+    /// Its highest kind and its size of that kind, if columns are shared.
+    size: Option<(Kind, f64)>,
+}
+
+/// A value for each row that has not been passed on yet.
+#[derive(Default)]
+struct PendingRows {
+    geometry: GeometryBuilder,
+    parent_rows: Vec<u32>,
+    splits: Vec<i64>,
+    /// The share of the parent.
+    shares: Vec<f64>,
+    /// For each kind that is measured.
+    sizes: [Vec<Option<f64>>; 2],
+}
+
+struct RowCollector<'a> {
+    sink: &'a RowSink,
+    parents: Parents<'a>,
+    parent: Parent,
+    pending: PendingRows,
+    attribute_bytes: usize,
+}
+
+impl RowCollector<'_> {
+    #[inline]
+    fn push_row(&mut self, piece: &Shape, parts: Range<usize>, form: Form, issues: &mut Vec<Issue>) {
+        let Self { sink, parents, parent, pending, .. } = self;
+        if !sink.finisher.changes(piece) {
+            pending.geometry.push(piece, parts.clone(), form);
+        } else if let Some(finished) = sink.finisher.apply(piece.select(parts.clone())) {
+            pending.geometry.push(&finished, finished.parts(), form);
+        } else {
+            let reason = format!("dropped: it cannot be reprojected to {}", Crs::describe(sink.finisher.crs.as_ref()));
+            let fid = parents.fids.value(parent.row as usize);
+            issues.push(Issue::new(IssueKind::InvalidGeometry, parents.source_file, fid, reason, None));
+            return;
+        }
+        pending.parent_rows.push(parent.row);
+        pending.splits.push(parent.pieces);
+        parent.pieces += 1;
+        if !sink.shared.is_empty() {
+            pending.shares.push(match parent.size {
+                Some((kind, whole)) if whole > 0.0 => {
+                    measure::additive_size(piece, parts.clone(), kind, sink.radians_per_unit) / whole
+                }
+                _ => 1.0,
+            });
+        }
+        if let Some(geodesic) = &sink.geodesic {
+            let piece = piece.select(parts);
+            for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {
+                sizes.push(if piece.has(kind) { geodesic.size(&piece, kind) } else { None });
+            }
+        }
+    }
+}
+
+impl Collector for RowCollector<'_> {
+    type Output = Rows;
+
+    #[inline]
+    fn start(&mut self, row: usize, parent: &Shape) {
+        self.parent = Parent { row: row as u32, ..Parent::default() };
+        if !self.sink.shared.is_empty()
+            && let Some(kind) = parent.top_kind()
+        {
+            self.parent.size =
+                Some((kind, measure::additive_size(parent, parent.parts(), kind, self.sink.radians_per_unit)));
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, piece: &Shape, parts: Range<usize>, form: Form, issues: &mut Vec<Issue>) {
+        if form == Form::Single || self.sink.explode {
+            for part in parts {
+                self.push_row(piece, part..part + 1, Form::Single, issues);
+            }
+        } else if !parts.is_empty() {
+            self.push_row(piece, parts, form, issues);
+        }
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.pending.parent_rows.len()
+    }
+
+    #[inline]
+    fn byte_count(&self) -> usize {
+        self.pending.geometry.byte_count() + self.len() * self.attribute_bytes
+    }
+
+    fn finish(&mut self, added: Vec<ArrayRef>) -> Result<Rows> {
+        let sink = self.sink;
+        let PendingRows { mut geometry, parent_rows, splits, shares, sizes } = std::mem::take(&mut self.pending);
+        let parent_rows = UInt32Array::from(parent_rows);
+        let mut columns = schema::take_rows(self.parents.attributes, &parent_rows).or_fail()?;
+        for &at in &sink.shared {
+            let whole = schema::cast(&columns[at], &DataType::Float64).or_fail()?;
+            let parts =
+                whole.as_primitive::<Float64Type>().iter().zip(&shares).map(|(value, share)| Some(value? * share));
+            columns[at] = Arc::new(parts.collect::<Float64Array>());
+        }
+        if sink.numbered {
+            columns.push(take(self.parents.fids, &parent_rows, None).or_fail()?);
+            columns.push(Arc::new(Int64Array::from(splits)));
+        }
+        columns.extend(added);
+        for sizes in sizes.into_iter().take(sink.measured.len()) {
+            columns.push(Arc::new(Float64Array::from(sizes)));
+        }
+        let attributes = schema::batch(sink.schema.clone(), columns, parent_rows.len()).or_fail()?;
+        Ok(Rows { attributes, geometry: geometry.finish()? })
+    }
+}

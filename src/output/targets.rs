@@ -1,0 +1,156 @@
+//! Where a run's result and issues go, settled before any work starts.
+
+use std::path::{Path, PathBuf};
+
+use super::Slot;
+use crate::error::{Context, Error, Result};
+use crate::io::arrow::parquet_write::ParquetOptions;
+use crate::io::format::Format;
+use crate::io::input::{Input, ReadSet};
+use crate::io::names;
+use crate::io::ogr::write::OgrWriter;
+use crate::options::{Destination, GeometryEncoding, Part, Source};
+use crate::runtime::{Report, Run};
+
+/// A dataset, and the layer to write in it.
+#[derive(Clone)]
+pub struct Target {
+    pub format: Format,
+    pub storage: Storage,
+    /// The dataset's name, fit to show.
+    pub label: String,
+    pub layer: String,
+}
+
+#[derive(Clone)]
+pub enum Storage {
+    File(Slot),
+    StandardOutput,
+    Database(String),
+}
+
+pub enum IssuesTarget {
+    /// A layer of this name in the output.
+    Inside(String),
+    Apart(Target),
+    /// They are only counted: standard output has nothing beside it.
+    Nowhere,
+}
+
+fn stem(name: &str) -> String {
+    let name = name.trim_end_matches(".zip");
+    Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether a file is one that an earlier run wrote its issues to. No other is replaced unasked, or removed as stale.
+pub fn holds_our_issues(path: &Path) -> bool {
+    let open = || Input::open(&Source::new(path.to_string_lossy()), "", &Report::default());
+    path.is_file()
+        && open().is_ok_and(|input| ["key", "kind", "fixed"].iter().all(|name| input.schema.index_of(name).is_ok()))
+}
+
+impl Target {
+    fn file(name: &str, format: Format, layer: String, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
+        Ok(Self { format, storage: Storage::File(Slot::claim(name, overwrite, inputs)?), label: name.into(), layer })
+    }
+
+    pub fn of(destination: &Destination, part: Option<Part>, inputs: &ReadSet, run: &Run) -> Result<Self> {
+        let Destination { dataset, overwrite, .. } = destination;
+        let named = destination.format.as_deref().or(part.map(|_| "Parquet"));
+        let format = Format::choose(dataset, named)?;
+        let label = names::without_password(dataset);
+        let mut options = destination.creation_options.iter().chain(&destination.layer_options);
+        match format {
+            Format::Parquet => drop(ParquetOptions::parse(options)?),
+            Format::Ipc if let Some(option) = options.next() => {
+                return Err(Error::Usage(format!("Arrow IPC output does not take {option}")));
+            }
+            Format::Ogr(driver) if destination.encoding == GeometryEncoding::GeoArrow => {
+                return Err(Error::Usage(format!(
+                    "--geometry-encoding geoarrow is for GeoParquet and Arrow IPC, not {driver}"
+                )));
+            }
+            _ => {}
+        }
+        let layer = destination.layer.clone().unwrap_or_else(|| stem(dataset));
+        match part {
+            Some(_) if format != Format::Parquet => {
+                Err(Error::Usage("--part writes a folder of GeoParquet files; leave out -f".into()))
+            }
+            Some(part) => {
+                std::fs::create_dir_all(dataset).writing(dataset)?;
+                Self::file(&format!("{dataset}/part-{}.parquet", part.number), format, layer, *overwrite, &inputs.files)
+            }
+            None if dataset == "-" => {
+                Ok(Self { format, storage: Storage::StandardOutput, label: "standard output".into(), layer })
+            }
+            None if names::is_database(dataset) => {
+                let layer = destination
+                    .layer
+                    .clone()
+                    .ok_or_else(|| Error::Usage("name the table to write with --output-layer".into()))?;
+                let target = Self { format, storage: Storage::Database(dataset.clone()), label, layer };
+                target.check_table(*overwrite, inputs, run).map(|()| target)
+            }
+            None => Self::file(dataset, format, layer, *overwrite, &inputs.files),
+        }
+    }
+
+    fn check_table(&self, overwrite: bool, inputs: &ReadSet, run: &Run) -> Result<()> {
+        let (Storage::Database(connection), table) = (&self.storage, &self.layer) else { return Ok(()) };
+        let bare = |name: &str| name.strip_prefix("public.").unwrap_or(name).to_lowercase();
+        if inputs.tables.iter().any(|input| bare(input) == bare(table)) {
+            return Err(Error::write(&self.label, format!("table {table} is an input; choose another --output-layer")));
+        }
+        if !overwrite
+            && OgrWriter::update(connection, &self.label, run)?
+                .layers()
+                .iter()
+                .any(|layer| bare(&layer.0) == bare(table))
+        {
+            return Err(Error::write(&self.label, format!("table {table} exists; add --overwrite to replace it")));
+        }
+        Ok(())
+    }
+
+    pub fn path(&self) -> Option<&PathBuf> {
+        if let Storage::File(slot) = &self.storage { Some(&slot.path) } else { None }
+    }
+
+    /// Whether the dataset is one of several layers, of which we replace only our own.
+    pub fn has_layers(&self) -> bool {
+        matches!(self.storage, Storage::Database(_)) || self.format.is("GPKG") || self.format.is("SQLite")
+    }
+
+    pub fn issues(&self, destination: &Destination, is_part: bool, inputs: &ReadSet) -> Result<IssuesTarget> {
+        let apart = |name: &str, format| {
+            let may_replace = destination.overwrite || holds_our_issues(Path::new(name));
+            let target = Self::file(name, format, "issues".into(), may_replace, &inputs.files)?;
+            if target.path() == self.path() {
+                return Err(Error::write(name, "it is the output too; give --issues-file another name"));
+            }
+            Ok(IssuesTarget::Apart(target))
+        };
+        match (&destination.issues_file, &self.storage) {
+            (Some(name), _) => match Format::choose(name, None)? {
+                format if format.holds_issues() && name != "-" => apart(name, format),
+                _ => Err(Error::Usage(format!(
+                    "{name} cannot hold issues, whose geometry types are mixed; end it in .gpkg, .parquet or .geojson"
+                ))),
+            },
+            (None, Storage::StandardOutput) => Ok(IssuesTarget::Nowhere),
+            (None, Storage::Database(_)) => Ok(IssuesTarget::Inside(format!("{}_issues", self.layer))),
+            (None, Storage::File(_)) if self.format.is("GPKG") => Ok(IssuesTarget::Inside("issues".into())),
+            (None, Storage::File(_)) => {
+                let given = Path::new(&self.label);
+                let own = given.extension().filter(|_| self.format.holds_issues());
+                let (extension, format) = own.map_or(("gpkg".into(), Format::Ogr("GPKG".into())), |own| {
+                    (own.to_string_lossy(), self.format.clone())
+                });
+                // Readers of a Parquet folder pass over names that start with an underscore.
+                let name = format!("{}{}_issues.{extension}", if is_part { "_" } else { "" }, stem(&self.label));
+                apart(&given.with_file_name(name).to_string_lossy(), format)
+            }
+        }
+    }
+}

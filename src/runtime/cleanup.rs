@@ -1,0 +1,111 @@
+//! The temporary folders and child processes that must not outlive a run.
+
+use std::path::{Path, PathBuf};
+use std::process::Child;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+use super::locked;
+
+pub(crate) struct Registry {
+    folders: Vec<PathBuf>,
+    children: Vec<Weak<Mutex<Child>>>,
+}
+
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { folders: Vec::new(), children: Vec::new() });
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+/// Stops every worker, removes every temporary folder and ends the process with `code`.
+///
+/// Call it from the thread that handles Ctrl-C. An output being put in place is first finished, or
+/// rolled back.
+pub fn exit_cleanly(code: i32) -> ! {
+    EXITING.store(true, Ordering::Relaxed);
+    let registry = locked(&REGISTRY);
+    for child in registry.children.iter().filter_map(Weak::upgrade) {
+        stop(&child);
+    }
+    for folder in &registry.folders {
+        // Other threads may still be adding files.
+        let _removed = (0..5).any(|_| std::fs::remove_dir_all(folder).is_ok());
+    }
+    exit_at_once(code)
+}
+
+/// Ends the process without running destructors, which would unload GDAL under threads that still use it.
+#[allow(unsafe_code)]
+fn exit_at_once(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
+pub(super) fn is_exiting() -> bool {
+    EXITING.load(Ordering::Relaxed)
+}
+
+/// Holds off [`exit_cleanly`] while the guard lives.
+pub(crate) fn uninterrupted() -> MutexGuard<'static, Registry> {
+    locked(&REGISTRY)
+}
+
+fn stop(child: &Mutex<Child>) {
+    let mut child = locked(child);
+    // Either fails only if the child is already gone.
+    let _ = child.kill();
+    let _ = child.wait();
+}
+
+/// A folder that is removed when dropped, or on interruption.
+pub(crate) struct TemporaryFolder(tempfile::TempDir);
+
+impl TemporaryFolder {
+    pub fn new(parent: &Path, prefix: &str) -> std::io::Result<Self> {
+        let mut registry = uninterrupted();
+        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+        registry.folders.push(folder.path().to_owned());
+        Ok(Self(folder))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        let mut registry = uninterrupted();
+        let _ = std::fs::remove_dir_all(self.path());
+        registry.folders.retain(|folder| folder != self.path());
+    }
+}
+
+/// A child process that is killed and reaped when dropped, or on interruption.
+pub(crate) struct OwnedChild(Arc<Mutex<Child>>);
+
+impl OwnedChild {
+    pub fn spawn(command: &mut std::process::Command) -> std::io::Result<Self> {
+        let mut registry = uninterrupted();
+        let child = Arc::new(Mutex::new(command.spawn()?));
+        registry.children.retain(|child| child.strong_count() > 0);
+        registry.children.push(Arc::downgrade(&child));
+        Ok(Self(child))
+    }
+
+    /// Waits for a child that is ending. Its standard input stays open until then: closing it tells it to stop.
+    pub fn wait(&self) -> std::io::Result<std::process::ExitStatus> {
+        let mut child = self.process();
+        let _open = child.stdin.take();
+        child.wait()
+    }
+
+    pub fn process(&self) -> MutexGuard<'_, Child> {
+        locked(&self.0)
+    }
+}
+
+impl Drop for OwnedChild {
+    fn drop(&mut self) {
+        stop(&self.0);
+    }
+}

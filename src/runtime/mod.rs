@@ -1,0 +1,16 @@
+//! What every run needs: its threads and memory, cancelling, clean-up and reporting.
+
+mod cancel;
+pub mod cleanup;
+mod cores;
+pub mod ordered;
+mod report;
+mod run;
+mod settings;
+mod sync;
+
+pub use cancel::Cancel;
+pub use report::Report;
+pub use run::{Run, ThreadSetup};
+pub use settings::{Invalid, Progress, Settings};
+pub use sync::locked;
