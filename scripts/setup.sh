@@ -45,6 +45,7 @@ need_libraries() {
       give_up "Could not put GDAL and GEOS in $OGRCUT_PREFIX; that takes micromamba, mamba or conda."
     target=$target/conda
     export CARGO_TARGET_DIR=$target PATH=$OGRCUT_PREFIX/bin:$PATH GEOS_LIB_DIR=$OGRCUT_PREFIX/lib
+    export SQLITE3_LIB_DIR=$OGRCUT_PREFIX/lib
     export PROJ_DATA=$OGRCUT_PREFIX/share/proj GDAL_DATA=$OGRCUT_PREFIX/share/gdal GDAL_DRIVER_PATH=$OGRCUT_PREFIX/lib/gdalplugins
     export RUSTFLAGS="${RUSTFLAGS:-} -C link-arg=-Wl,-rpath,$OGRCUT_PREFIX/lib"
     export RUSTDOCFLAGS=$RUSTFLAGS
@@ -53,7 +54,7 @@ need_libraries() {
   elif has_libraries; then
     :
   elif has apt-get; then
-    apt_install libgdal-dev libgeos-dev pkg-config build-essential
+    apt_install libgdal-dev libgeos-dev libsqlite3-dev pkg-config build-essential
   elif has brew; then
     brew install gdal geos pkgconf >&2
   elif has micromamba || has mamba || has conda; then
@@ -61,6 +62,12 @@ need_libraries() {
     return
   else
     give_up "Install GDAL 3.6 or later and GEOS 3.11 or later with their headers, pkg-config and a C compiler."
+  fi
+
+  # A process must have one SQLite, or its locks are lost: the one that GDAL uses, which on macOS is not the system's.
+  if [ -z "${OGRCUT_PREFIX:-}" ] && has brew; then
+    SQLITE3_LIB_DIR=$(brew --prefix sqlite)/lib
+    export SQLITE3_LIB_DIR
   fi
 
   local version

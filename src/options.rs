@@ -64,7 +64,7 @@ pub struct Destination {
     pub creation_options: Vec<String>,
     /// Layer creation options, as `KEY=VALUE`.
     pub layer_options: Vec<String>,
-    /// Replace an existing output. In a GeoPackage, other layers are kept.
+    /// Replace an existing output. In a GeoPackage that is only the layer of that name, and a new layer needs no leave.
     pub overwrite: bool,
     /// Write each part as a row.
     pub explode: bool,

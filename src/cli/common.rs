@@ -70,7 +70,7 @@ enum Encoding {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct OverwriteArg {
-    /// Replace an existing output; a GeoPackage keeps its other layers
+    /// Replace an existing output; in a GeoPackage, only the layer of that name
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     overwrite: Option<bool>,
 }

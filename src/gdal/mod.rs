@@ -3,6 +3,7 @@
 
 pub mod band;
 pub mod config;
+pub mod domain;
 pub mod feature;
 pub mod spatial;
 mod strings;

@@ -8,6 +8,7 @@ use gdal::{Dataset, Driver};
 use gdal_sys::{OGRErr, OGRFieldSubType, OGRFieldType};
 
 use super::feature::OgrFeature;
+use super::quietly;
 use super::strings::{c_string, list_at, string_list, succeeded, text_at};
 use crate::error::Fallible;
 
@@ -54,7 +55,7 @@ pub fn delete_layer(dataset: &mut Dataset, index: usize) -> Fallible<()> {
 /// Starts a transaction; false if the format has none.
 pub fn begin(dataset: &Dataset) -> bool {
     // SAFETY: the handle is live.
-    unsafe { gdal_sys::GDALDatasetStartTransaction(dataset.c_dataset(), 0) == OGRErr::OGRERR_NONE }
+    quietly(|| unsafe { gdal_sys::GDALDatasetStartTransaction(dataset.c_dataset(), 0) == OGRErr::OGRERR_NONE })
 }
 
 pub fn end_transaction(dataset: &Dataset, commit: bool) -> Fallible<()> {
@@ -125,6 +126,20 @@ impl<'a> OgrLayer<'a> {
                 subtype: gdal_sys::OGR_Fld_GetSubType(field),
             };
             fields.map(describe).collect()
+        }
+    }
+
+    /// A field's alias, and the name of its domain.
+    pub fn alias_and_domain(&self, index: i32) -> (Option<String>, Option<String>) {
+        let unless_blank = |text: String| Some(text).filter(|text| !text.is_empty());
+        // SAFETY: GDAL checks the index, and the field is used only if it is not null.
+        unsafe {
+            let field = gdal_sys::OGR_FD_GetFieldDefn(self.definition(), index);
+            if field.is_null() {
+                return (None, None);
+            }
+            let alias = text_at(gdal_sys::OGR_Fld_GetAlternativeNameRef(field));
+            (unless_blank(alias), unless_blank(text_at(gdal_sys::OGR_Fld_GetDomainName(field))))
         }
     }
 

@@ -82,6 +82,35 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Passes over one geometry, if it [`is_plain`].
+    fn skip_plain(&mut self, depth: usize) -> Option<GeometryType> {
+        let code = self.take(1).ok().filter(|order| *order == [1] && depth <= MAX_DEPTH).and(self.number().ok())?;
+        let dims = Dims { z: (code / 1000) & 1 != 0, m: code >= 2000 };
+        let base = BaseType::from_code(code % 1000).filter(|_| code < 4000)?;
+        let count = if base == BaseType::Point { 1 } else { self.number().ok()? };
+        let vertex_bytes = 8 * dims.count();
+        match base {
+            BaseType::Point | BaseType::LineString => {
+                self.take(count as usize * vertex_bytes).ok()?;
+            }
+            BaseType::Polygon => {
+                for _ in 0..count {
+                    let vertices = self.number().ok()?;
+                    self.take(vertices as usize * vertex_bytes).ok()?;
+                }
+            }
+            _ => {
+                let fits = |member: &GeometryType| {
+                    member.dims == dims && base.kind().is_none_or(|kind| member.base == BaseType::single(kind))
+                };
+                for _ in 0..count {
+                    self.skip_plain(depth + 1).filter(fits)?;
+                }
+            }
+        }
+        Some(GeometryType { base, dims })
+    }
+
     fn geometry(&mut self, shape: &mut Shape, depth: usize) -> Result<(), WkbError> {
         if depth > MAX_DEPTH {
             return Err(WkbError::TooDeep);
@@ -197,4 +226,11 @@ fn write_part(shape: &Shape, part: usize, out: &mut Vec<u8>) -> GeometryType {
         }
     }
     written
+}
+
+/// Whether `bytes` are exactly one geometry as we and GDAL write it: little-endian ISO, of straight edges, with members
+/// that fit their collection.
+pub fn is_plain(bytes: &[u8]) -> bool {
+    let mut reader = Reader { bytes, big_endian: false, curved: false };
+    reader.skip_plain(0).is_some() && reader.bytes.is_empty()
 }

@@ -101,6 +101,17 @@ impl Format {
                 .any(|driver| self.is(driver))
     }
 
+    /// Whether a dataset has several layers, of which a run adds or replaces only its own.
+    pub fn is_container(&self) -> bool {
+        ["GPKG", "SQLite", "OpenFileGDB"].iter().any(|driver| self.is(driver))
+    }
+
+    /// For a format that takes a folder as a dataset: the extension of a layer's main file there.
+    pub fn extension_in_folder(&self) -> Option<&'static str> {
+        let extensions = [("ESRI Shapefile", "shp"), ("MapInfo File", "tab"), ("CSV", "csv"), ("FlatGeobuf", "fgb")];
+        extensions.into_iter().find(|(driver, _)| self.is(driver)).map(|(_, extension)| extension)
+    }
+
     pub fn holds_measures(&self) -> bool {
         match self {
             Self::Parquet => false,

@@ -154,7 +154,10 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
     } else if IpcTable::claims(&resolved) {
         IpcTable::open(&resolved)
     } else {
-        OgrTable::open(&resolved, source, role, report)
+        let (table, mut facts) = OgrTable::open(&resolved, source, role, report)?;
+        let is_local_package = table.driver == "GPKG" && Path::new(&table.name).is_file();
+        let table = if is_local_package { crate::io::gpkg::read::open(table, &mut facts)? } else { Box::new(table) };
+        Ok((table, facts))
     }
 }
 
@@ -196,6 +199,9 @@ fn damaged(panic: String) -> Cause {
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct ReadSet {
     pub files: Vec<PathBuf>,
+    /// Datasets among `files` of which only this layer is read.
+    pub layers: Vec<(PathBuf, String)>,
+    /// Tables of a database server.
     pub tables: Vec<String>,
 }
 impl ReadSet {
@@ -208,7 +214,21 @@ impl ReadSet {
     pub fn extend<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
         for input in inputs {
             self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
-            self.tables.extend(input.layer.clone().filter(|_| names::is_database(&input.name)));
+            match (&input.layer, std::fs::canonicalize(&input.name)) {
+                (Some(layer), _) if names::is_database(&input.name) => self.tables.push(layer.clone()),
+                (Some(layer), Ok(dataset)) => self.layers.push((dataset, layer.clone())),
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether an existing `layer` of the dataset at `path` is read, or may be.
+    pub fn reads_layer(&self, path: &Path, layer: &str) -> bool {
+        let is_it = |file: &PathBuf| same_file::is_same_file(file, path).unwrap_or(false);
+        let mut known = self.layers.iter().filter(|(dataset, _)| is_it(dataset)).peekable();
+        match known.peek() {
+            Some(_) => known.any(|(_, read)| read.eq_ignore_ascii_case(layer)),
+            None => self.files.iter().any(is_it),
         }
     }
 }

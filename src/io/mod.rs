@@ -2,6 +2,7 @@
 
 pub mod arrow;
 pub mod format;
+pub mod gpkg;
 pub mod input;
 pub mod names;
 pub mod ogr;

@@ -18,8 +18,11 @@ pub struct ReadPlan {
     pub part: Option<Part>,
 }
 
-/// A stretch of a table that one thread can read. It passes on FIDs and rows in order, until the receiver returns false.
-pub type TableScan = Box<dyn FnOnce(&mut dyn FnMut(Int64Array, RecordBatch) -> bool) -> Fallible<()> + Send>;
+/// Takes the FIDs and rows of a batch, and says whether to go on.
+pub type ReceiveRows<'a> = &'a mut dyn FnMut(Int64Array, RecordBatch) -> bool;
+
+/// A stretch of a table that one thread can read, in order.
+pub type TableScan = Box<dyn FnOnce(ReceiveRows) -> Fallible<()> + Send>;
 
 /// What a format's reader knows of its table. Geometry columns carry GeoArrow's marking.
 #[derive(Clone)]

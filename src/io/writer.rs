@@ -34,11 +34,24 @@ pub trait LayerWriter {
     /// Adds a layer with all its rows, in place of any of that name.
     fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()>;
 
-    /// Removes the issues that an earlier run left under `wanted`, and returns the name for this run's: `wanted`,
-    /// unless a layer of the user's has it.
-    fn clear_issues_layer(&mut self, wanted: &str) -> Result<String> {
+    /// Removes the issues that an earlier run left for `output_layer`, and returns the name for this run's: `wanted`,
+    /// unless another layer has it.
+    fn clear_issues_layer(&mut self, wanted: &str, _output_layer: &str) -> Result<String> {
         Ok(wanted.into())
     }
 
     fn close(self: Box<Self>) -> Result<()>;
+}
+
+/// Why a layer cannot be written without leave.
+pub fn layer_exists(name: &str) -> String {
+    format!("its layer {name} exists; add --overwrite to replace that layer, or choose another --output-layer")
+}
+
+/// The column of an issues table that says which result each row is about.
+pub const OUTPUT_LAYER: &str = "output_layer";
+
+/// Whether these are the columns of a table that an earlier run wrote its issues to.
+pub fn has_issue_columns(columns: &[String]) -> bool {
+    ["key", "kind", "unit_a", "unit_b"].iter().all(|name| columns.iter().any(|column| column == name))
 }

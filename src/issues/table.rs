@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::Issue;
@@ -12,6 +12,7 @@ use crate::crs::{Crs, Geodesic};
 use crate::error::{Context, Result};
 use crate::geom::{Kind, Shape, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
+use crate::io::writer::OUTPUT_LAYER;
 
 /// Turns issues into rows, on any thread.
 pub struct IssueTable {
@@ -38,6 +39,7 @@ impl IssueTable {
             ("thinness_ratio", Float64),
             ("fixed", Boolean),
             ("source_file", Utf8),
+            (OUTPUT_LAYER, Utf8),
         ];
         Arc::new(Schema::new(columns.map(|(name, data_type)| Field::new(name, data_type, true)).to_vec()))
     }
@@ -45,6 +47,13 @@ impl IssueTable {
     /// The `kind` column of issue rows.
     pub fn kinds(rows: &RecordBatch) -> &StringArray {
         rows["kind"].as_string()
+    }
+
+    /// Issue rows that say which result they are about.
+    pub fn with_output_layer(rows: RecordBatch, layer: &str) -> Result<RecordBatch> {
+        let (schema, mut columns, count) = rows.into_parts();
+        columns[schema.index_of(OUTPUT_LAYER).or_fail()?] = Arc::new(StringArray::from(vec![layer; count]));
+        RecordBatch::try_new(schema, columns).or_fail()
     }
 
     /// Area, greatest width and thinness.
@@ -84,6 +93,7 @@ impl IssueTable {
             measure(2),
             Arc::new(issues.iter().map(|issue| Some(issue.fixed)).collect::<BooleanArray>()),
             text(|issue| &issue.source_file),
+            new_null_array(&DataType::Utf8, issues.len()),
         ];
         let mut geometry = GeometryBuilder::default();
         for issue in issues {

@@ -127,7 +127,7 @@ impl CellSums {
 
     pub fn write(&mut self, grid: &PlacedGrid) -> Result<Staged> {
         self.store_all()?;
-        let staged = self.slot.stage()?;
+        let staged = Staged::new(&self.slot)?;
         let lattice = &grid.lattice;
         let tiles = self.stored.keys().map(|&key| Ok(([key[3], key[2]], self.load(key)?)));
         geotiff::write(

@@ -1,14 +1,16 @@
-//! Writing one layer to its target, aside from where it will appear.
-
-use std::path::Path;
+//! Opening a target for writing, in a way that shows nothing until it is published.
 
 use super::gathered::Gathered;
-use super::staging::Staged;
+use super::geodatabase;
+use super::publish::Publication;
+use super::staging::{Arrival, Staged};
 use super::targets::{Storage, Target};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::io::arrow::ipc_write::IpcOutput;
 use crate::io::arrow::parquet_write::{ParquetOptions, ParquetOutput};
 use crate::io::format::Format;
+use crate::io::gpkg::merge::Change;
+use crate::io::gpkg::write::GpkgWriter;
 use crate::io::ogr::write::OgrWriter;
 use crate::io::table::rows::Rows;
 use crate::io::writer::{LayerPlan, LayerWriter};
@@ -18,6 +20,7 @@ use crate::runtime::Run;
 /// A dataset being written. Dropping it leaves no trace.
 pub struct Draft {
     pub writer: Box<dyn LayerWriter>,
+    /// `None` for standard output, and for a dataset that is changed in a transaction.
     staged: Option<Staged>,
 }
 
@@ -25,36 +28,52 @@ impl Draft {
     pub fn start(target: &Target, destination: &Destination, run: &Run) -> Result<Self> {
         let label = target.label.clone();
         let encoding = destination.encoding;
+        let options = &destination.creation_options;
         let ipc = |path| Box::new(IpcOutput { path, label: label.clone(), encoding, report: run.report.clone() });
+        let in_place = |writer: OgrWriter| Self { writer: Box::new(writer), staged: None };
         let slot = match &target.storage {
-            Storage::File(slot) => slot,
             Storage::StandardOutput => return Ok(Self { writer: ipc(None), staged: None }),
-            Storage::Database(connection) => {
-                return Ok(Self { writer: Box::new(OgrWriter::update(connection, &label, run)?), staged: None });
+            Storage::Database(connection) => return OgrWriter::update(connection, &label, run).map(in_place),
+            Storage::File(slot) if target.format.is("SQLite") && slot.is_taken() => {
+                return OgrWriter::update_in_place(&slot.path, &label, run).map(in_place);
             }
+            Storage::File(slot) => slot,
         };
-        let staged = slot.stage()?;
+        let mut staged = Staged::new(slot)?;
         let path = staged.path.clone();
         let writer: Box<dyn LayerWriter> = match &target.format {
             Format::Ipc => ipc(Some(path)),
             Format::Parquet => {
-                let options =
-                    ParquetOptions::parse(destination.creation_options.iter().chain(&destination.layer_options))?;
+                let options = ParquetOptions::parse(options.iter().chain(&destination.layer_options))?;
                 Box::new(ParquetOutput { path, label, encoding, options, run: run.clone() })
             }
-            Format::Ogr(_) if has_other_layers(&slot.path, target)? => {
-                std::fs::copy(&slot.path, &path).writing(&label)?;
+            format if format.is("GPKG") => {
+                let output_layer = target.layer.clone();
+                let overwrite = destination.overwrite;
+                staged.arrival = Arrival::Merge(Change {
+                    output_layer,
+                    has_result: true,
+                    overwrite,
+                    takes_issues: false,
+                    issues: None,
+                });
+                Box::new(GpkgWriter::new(&path, options, &label, run))
+            }
+            Format::Ogr(_) if slot.path.is_dir() => {
+                staged.arrival = Arrival::Exchange(geodatabase::copy_aside(&slot.path, &path).writing(&label)?);
                 Box::new(OgrWriter::update(&path.to_string_lossy(), &label, run)?)
             }
-            Format::Ogr(driver) => Box::new(OgrWriter::create(
-                driver,
-                &path.to_string_lossy(),
-                &destination.creation_options,
-                &label,
-                run,
-            )?),
+            Format::Ogr(driver) => Box::new(OgrWriter::create(driver, &path.to_string_lossy(), options, &label, run)?),
         };
         Ok(Self { writer, staged: Some(staged) })
+    }
+
+    /// What a GeoPackage is to get.
+    pub fn change(&mut self) -> Option<&mut Change> {
+        match &mut self.staged.as_mut()?.arrival {
+            Arrival::Merge(change) => Some(change),
+            _ => None,
+        }
     }
 
     pub fn write_gathered(&mut self, plan: LayerPlan, rows: &Gathered, run: &Run) -> Result<()> {
@@ -64,24 +83,15 @@ impl Draft {
             .write_layer(&LayerPlan { types: rows.stats.types, ..plan }, Box::new(rows.rows(run)?.inspect(count)))
     }
 
-    /// Closes the dataset. A file is then ready to be published, and a database has committed.
-    pub fn close(self) -> Result<Option<Staged>> {
-        self.writer.close()?;
-        Ok(self.staged)
+    /// Ends the writing. A transaction stays open until the publication.
+    pub fn hand_to(self, publication: &mut Publication) -> Result<()> {
+        match self.staged {
+            Some(staged) => {
+                self.writer.close()?;
+                publication.staged.push(staged);
+            }
+            None => publication.transactions.push(self.writer),
+        }
+        Ok(())
     }
-}
-
-/// Whether an existing file must be kept, because it holds more than what this run replaces.
-pub fn has_other_layers(path: &Path, target: &Target) -> Result<bool> {
-    if !target.has_layers() {
-        return Ok(false);
-    }
-    let size = |suffix: &str| std::fs::metadata(format!("{}{suffix}", path.display())).map_or(0, |file| file.len());
-    if size("-wal") > 0 || size("-journal") > 0 {
-        return Err(Error::write(
-            &target.label,
-            "another program has unsaved changes in it (its -wal or -journal file is not empty); close it there first",
-        ));
-    }
-    Ok(size("") > 0 && OgrWriter::holds_more_than(path, &target.layer))
 }

@@ -1,8 +1,9 @@
 //! Making geometry ready for its output: in the CRS asked for, and with only the ordinates that the format holds.
 
 use crate::crs::{Crs, Reprojected, Reprojection};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::geom::Shape;
+use crate::io::format::Format;
 use crate::runtime::Report;
 
 /// What the output asks of geometry.
@@ -52,5 +53,16 @@ impl Finisher {
             self.report.warn("some features cross the antimeridian; their longitudes run on past 180°, so that each stays in one piece");
         }
         (outcome != Reprojected::Failed).then_some(shape)
+    }
+}
+
+impl Finish {
+    /// What a format asks of geometry, beside the `crs` that the user asked for.
+    pub fn for_format(format: &Format, label: &str, crs: Option<Crs>) -> Result<Self> {
+        Ok(Self {
+            crs: if format.needs_wgs84() { Some(Crs::wgs84().or_fail()?) } else { crs },
+            explode: false,
+            drops_measures: (!format.holds_measures()).then(|| label.into()),
+        })
     }
 }

@@ -2,11 +2,16 @@
 
 mod cell_sums;
 mod deliver;
+mod disk;
 mod draft;
 mod finish;
 mod gathered;
+mod geodatabase;
+mod issue_rows;
 mod preview;
+mod publish;
 mod row_sink;
+mod slot;
 mod staging;
 mod stream;
 mod targets;
@@ -16,5 +21,5 @@ pub use deliver::Delivery;
 pub use finish::Finish;
 pub use preview::Backdrop;
 pub use row_sink::{Origin, RowPlan, RowSink};
-pub use staging::Slot;
+pub use slot::Slot;
 pub use stream::Pieces;

@@ -3,12 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::Slot;
-use crate::error::{Context, Error, Result};
+use super::slot::Occupant;
+use crate::error::{Cause, Context, Error, Result, explained, listed};
 use crate::io::arrow::parquet_write::ParquetOptions;
 use crate::io::format::Format;
+use crate::io::gpkg::Catalogue;
 use crate::io::input::{Input, ReadSet};
 use crate::io::names;
-use crate::io::ogr::write::OgrWriter;
+use crate::io::ogr::write::{OgrWriter, layers_of};
+use crate::io::table::schema;
+use crate::io::writer::{has_issue_columns, layer_exists};
 use crate::options::{Destination, GeometryEncoding, Part, Source};
 use crate::runtime::{Report, Run};
 
@@ -45,13 +49,77 @@ fn stem(name: &str) -> String {
 /// Whether a file is one that an earlier run wrote its issues to. No other is replaced unasked, or removed as stale.
 pub fn holds_our_issues(path: &Path) -> bool {
     let open = || Input::open(&Source::new(path.to_string_lossy()), "", &Report::default());
-    path.is_file()
-        && open().is_ok_and(|input| ["key", "kind", "fixed"].iter().all(|name| input.schema.index_of(name).is_ok()))
+    let columns = |input: Input| schema::names(&input.schema).map(String::from).collect::<Vec<_>>();
+    path.is_file() && open().is_ok_and(|input| has_issue_columns(&columns(input)))
+}
+
+/// Replacing such a file would lose the layers that are not ours, and GDAL cannot change it safely.
+fn refuse_other_layers(slot: &Slot, format: &Format, layer: &str) -> Result<()> {
+    let is_archive = format.is("ESRI Shapefile") && names::extension(&slot.name) == "zip";
+    let can_hold_several = is_archive || ["XLSX", "ODS", "KML", "LIBKML"].iter().any(|driver| format.is(driver));
+    if !can_hold_several || !slot.is_taken() {
+        return Ok(());
+    }
+    let mut layers = layers_of(&slot.path).map_err(unreadable).writing(&slot.name)?;
+    if layers.len() < 2 {
+        return Ok(());
+    }
+    layers.retain(|name| !name.eq_ignore_ascii_case(layer));
+    let cause = format!("replacing it would lose its layers {}; delete it, or choose another name", listed(layers));
+    Err(Error::write(&slot.name, cause))
+}
+
+fn unreadable(cause: Cause) -> Cause {
+    explained(format!("it cannot be read ({cause}), so it is left as it was; delete it, or choose another name"), cause)
 }
 
 impl Target {
-    fn file(name: &str, format: Format, layer: String, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
-        Ok(Self { format, storage: Storage::File(Slot::claim(name, overwrite, inputs)?), label: name.into(), layer })
+    fn file(name: &str, format: Format, layer: String, overwrite: bool, inputs: &ReadSet) -> Result<Self> {
+        let slot = match format.extension_in_folder() {
+            Some(extension) if Path::new(name).is_dir() => {
+                if layer.contains('/') {
+                    return Err(Error::usage("--output-layer names a file in that folder, so it cannot hold a slash"));
+                }
+                Slot::claim(
+                    &Path::new(name).join(format!("{layer}.{extension}")).to_string_lossy(),
+                    overwrite,
+                    &inputs.files,
+                )?
+            }
+            _ if format.is_container() => Slot::of_container(name)?,
+            _ => Slot::claim(name, overwrite, &inputs.files)?,
+        };
+        refuse_other_layers(&slot, &format, &layer)?;
+        Ok(Self { format, storage: Storage::File(slot), label: name.into(), layer })
+    }
+
+    /// Fails unless a container that exists can be understood, and may get our layer.
+    fn check_layer(&self, overwrite: bool, inputs: &ReadSet, run: &Run) -> Result<()> {
+        let Some(path) = self.existing_container() else { return Ok(()) };
+        let Self { label, layer, .. } = self;
+        let mut allowed = Ok(());
+        let exists = if self.format.is("GPKG") {
+            let catalogue = Catalogue::of_file(path, &run.cancel).writing(label)?;
+            allowed = catalogue.allow(layer, overwrite);
+            catalogue.find(layer).is_some()
+        } else {
+            layers_of(path).map_err(unreadable).writing(label)?.iter().any(|name| name.eq_ignore_ascii_case(layer))
+        };
+        if exists && inputs.reads_layer(path, layer) {
+            return Err(Error::write(label, format!("its layer {layer} is an input; choose another --output-layer")));
+        }
+        if exists && !overwrite {
+            allowed = allowed.and(Err(layer_exists(layer).into()));
+        }
+        allowed.writing(label)
+    }
+
+    /// The path of a dataset that is there already, and keeps its other layers.
+    pub fn existing_container(&self) -> Option<&Path> {
+        match &self.storage {
+            Storage::File(slot) if slot.occupant == Occupant::Container && slot.is_taken() => Some(&slot.path),
+            _ => None,
+        }
     }
 
     pub fn of(destination: &Destination, part: Option<Part>, inputs: &ReadSet, run: &Run) -> Result<Self> {
@@ -79,7 +147,7 @@ impl Target {
             }
             Some(part) => {
                 std::fs::create_dir_all(dataset).writing(dataset)?;
-                Self::file(&format!("{dataset}/part-{}.parquet", part.number), format, layer, *overwrite, &inputs.files)
+                Self::file(&format!("{dataset}/part-{}.parquet", part.number), format, layer, *overwrite, inputs)
             }
             None if dataset == "-" => {
                 Ok(Self { format, storage: Storage::StandardOutput, label: "standard output".into(), layer })
@@ -92,7 +160,11 @@ impl Target {
                 let target = Self { format, storage: Storage::Database(dataset.clone()), label, layer };
                 target.check_table(*overwrite, inputs, run).map(|()| target)
             }
-            None => Self::file(dataset, format, layer, *overwrite, &inputs.files),
+            None => {
+                let target = Self::file(dataset, format, layer, *overwrite, inputs)?;
+                target.check_layer(*overwrite, inputs, run)?;
+                Ok(target)
+            }
         }
     }
 
@@ -104,9 +176,9 @@ impl Target {
         }
         if !overwrite
             && OgrWriter::update(connection, &self.label, run)?
-                .layers()
+                .layer_names()
                 .iter()
-                .any(|layer| bare(&layer.0) == bare(table))
+                .any(|layer| bare(layer) == bare(table))
         {
             return Err(Error::write(&self.label, format!("table {table} exists; add --overwrite to replace it")));
         }
@@ -119,13 +191,22 @@ impl Target {
 
     /// Whether the dataset is one of several layers, of which we replace only our own.
     pub fn has_layers(&self) -> bool {
-        matches!(self.storage, Storage::Database(_)) || self.format.is("GPKG") || self.format.is("SQLite")
+        matches!(self.storage, Storage::Database(_)) || self.format.is_container()
     }
 
-    pub fn issues(&self, destination: &Destination, is_part: bool, inputs: &ReadSet) -> Result<IssuesTarget> {
+    pub fn issues(
+        &self,
+        destination: &Destination,
+        is_part: bool,
+        inputs: &ReadSet,
+        run: &Run,
+    ) -> Result<IssuesTarget> {
         let apart = |name: &str, format| {
             let may_replace = destination.overwrite || holds_our_issues(Path::new(name));
-            let target = Self::file(name, format, "issues".into(), may_replace, &inputs.files)?;
+            let target = Self::file(name, format, "issues".into(), may_replace, inputs)?;
+            if let Some(path) = target.existing_container().filter(|_| target.format.is("GPKG")) {
+                Catalogue::of_file(path, &run.cancel).writing(name)?;
+            }
             if target.path() == self.path() {
                 return Err(Error::write(name, "it is the output too; give --issues-file another name"));
             }

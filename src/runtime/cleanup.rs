@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 
 use super::locked;
 
-pub(crate) struct Registry {
+struct Registry {
     folders: Vec<PathBuf>,
     children: Vec<Weak<Mutex<Child>>>,
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { folders: Vec::new(), children: Vec::new() });
 
+static HOLDS: Mutex<usize> = Mutex::new(0);
+static HOLD_ENDED: Condvar = Condvar::new();
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Stops every worker, removes every temporary folder and ends the process with `code`.
@@ -22,6 +24,7 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 /// rolled back.
 pub fn exit_cleanly(code: i32) -> ! {
     EXITING.store(true, Ordering::Relaxed);
+    let _no_more_holds = HOLD_ENDED.wait_while(locked(&HOLDS), |holds| *holds > 0);
     let registry = locked(&REGISTRY);
     for child in registry.children.iter().filter_map(Weak::upgrade) {
         stop(&child);
@@ -44,9 +47,21 @@ pub(super) fn is_exiting() -> bool {
     EXITING.load(Ordering::Relaxed)
 }
 
-/// Holds off [`exit_cleanly`] while the guard lives.
-pub(crate) fn uninterrupted() -> MutexGuard<'static, Registry> {
-    locked(&REGISTRY)
+/// Holds off [`exit_cleanly`] while it lives. Work under it must be short, or stop when its run is cancelled.
+pub(crate) struct ExitHold(());
+
+impl ExitHold {
+    pub fn new() -> Self {
+        *locked(&HOLDS) += 1;
+        Self(())
+    }
+}
+
+impl Drop for ExitHold {
+    fn drop(&mut self) {
+        *locked(&HOLDS) -= 1;
+        HOLD_ENDED.notify_all();
+    }
 }
 
 fn stop(child: &Mutex<Child>) {
@@ -61,7 +76,7 @@ pub(crate) struct TemporaryFolder(tempfile::TempDir);
 
 impl TemporaryFolder {
     pub fn new(parent: &Path, prefix: &str) -> std::io::Result<Self> {
-        let mut registry = uninterrupted();
+        let mut registry = locked(&REGISTRY);
         let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
         registry.folders.push(folder.path().to_owned());
         Ok(Self(folder))
@@ -74,7 +89,7 @@ impl TemporaryFolder {
 
 impl Drop for TemporaryFolder {
     fn drop(&mut self) {
-        let mut registry = uninterrupted();
+        let mut registry = locked(&REGISTRY);
         let _ = std::fs::remove_dir_all(self.path());
         registry.folders.retain(|folder| folder != self.path());
     }
@@ -85,7 +100,7 @@ pub(crate) struct OwnedChild(Arc<Mutex<Child>>);
 
 impl OwnedChild {
     pub fn spawn(command: &mut std::process::Command) -> std::io::Result<Self> {
-        let mut registry = uninterrupted();
+        let mut registry = locked(&REGISTRY);
         let child = Arc::new(Mutex::new(command.spawn()?));
         registry.children.retain(|child| child.strong_count() > 0);
         registry.children.push(Arc::downgrade(&child));

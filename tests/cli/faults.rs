@@ -61,7 +61,8 @@ fn a_file_size_limit_fails_the_run_wherever_it_strikes() {
     for (kilobytes, command, place) in [
         (100, "clip data/maine/extended.gpkg data/maine/overlay.gpkg out.parquet", "work file"),
         (100, "grid lines.gpkg out.parquet --cell-size 0.1", "cannot write out.parquet"),
-        (100, "grid lines.gpkg old.gpkg --cell-size 0.1", "work file"),
+        (100, "grid lines.gpkg old.geojson --cell-size 0.1", "work file"),
+        (100, "grid lines.gpkg old.gpkg --cell-size 0.1", "cannot write old.gpkg"),
         (450, "grid lines.gpkg old.gpkg --cell-size 9000", "cannot write old.gpkg"),
         (450, "grid lines.gpkg old.geojson --cell-size 9000", "cannot write old.geojson"),
         (450, "grid lines.gpkg new.geojsonl --cell-size 9000", "cannot write new.geojsonl"),

@@ -155,6 +155,9 @@ fn attributes_come_through_exactly() {
     assert_eq!(lab.read("cut.parquet").rows(&["clock", "list"])[1..], ["23:59:58.125 [1, 2]", "null []"]);
     for name in ["cut.gpkg", "cut.geojson", "cut.arrow"] {
         lab.run(&format!("grid cut.parquet {name} --cell-size 1"));
+        // GeoPackage holds the same instant in UTC.
+        let moment = if name == "cut.gpkg" { "06:30:00.123Z" } else { "12:00:00.123+05:30" };
+        let wanted = wanted.map(|row| row.replace("12:00:00.123+05:30", moment));
         assert_eq!(lab.result(&format!("grid {name} --cell-size 1")).rows(&columns), wanted, "{name}");
     }
 }

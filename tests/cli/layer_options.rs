@@ -25,7 +25,7 @@ fn overlay_crs_says_where_a_bare_overlay_is() {
     lab.write("zone.csv", format!("id,WKT\n1,\"{}\"\n", square(-1.0, -1.0, 0.00005, 1.0)));
     assert_near(lab.result("clip input.gpkg zone.csv --assign all").areas()[0], 0.00005, 1e-9);
     assert_near(lab.result("clip input.gpkg zone.csv --overlay-crs EPSG:4326").areas()[0], 5.565_974_539_663_679, 1e-9);
-    lab.write("table.csv", "a,b\nx,y\n");
+    lab.write("table.csv", "name,outline\nfirst,unknown\n");
     lab.refuses(1, "clip input.gpkg table.csv o.gpkg", &["--overlay-geometry-column"]);
 }
 

@@ -19,7 +19,7 @@ fn our_geopackage_opens_cleanly_and_chains() {
     assert!(!info.contains("Warning") && !info.contains("ERROR"), "{info}");
     assert_eq!(
         lab.read("out.gpkg:issues").names.join(" "),
-        "key kind unit_a unit_b overlay_fid reason area_m2 max_width_m thinness_ratio fixed source_file"
+        "key kind unit_a unit_b overlay_fid reason area_m2 max_width_m thinness_ratio fixed source_file output_layer"
     );
     assert_eq!(lab.result("grid out.gpkg --cell-size 5").areas(), [4.0, 5.0]);
 }
@@ -28,10 +28,11 @@ fn our_geopackage_opens_cleanly_and_chains() {
 fn overwriting_a_geopackage_keeps_other_layers() {
     let lab = lab();
     lab.shell("ogr2ogr project.gpkg mask.gpkg -nln mine; ogr2ogr -update project.gpkg mask.gpkg -nln issues");
-    lab.refuses(1, "clip dirty.gpkg mask.gpkg project.gpkg", &["--overwrite"]);
-    lab.refuses(1, "clip dirty.gpkg mask.gpkg project.gpkg --overwrite=false", &["--overwrite"]);
     lab.refuses(1, "clip project.gpkg mask.gpkg o.gpkg", &["several layers", "mine, issues", "--layer"]);
     let layers = || lab.shell("ogrinfo -q project.gpkg | cut -d' ' -f2 | sort | xargs");
+    lab.run("clip dirty.gpkg mask.gpkg project.gpkg");
+    lab.refuses(1, "clip dirty.gpkg mask.gpkg project.gpkg", &["layer project exists", "--overwrite"]);
+    lab.refuses(1, "clip dirty.gpkg mask.gpkg project.gpkg --overwrite=false", &["--overwrite"]);
     lab.run("clip dirty.gpkg mask.gpkg project.gpkg --overwrite true");
     assert_eq!(layers(), "issues issues_1 mine project\n");
     lab.run("clip clean.gpkg mask.gpkg project.gpkg --overwrite");
@@ -65,9 +66,9 @@ fn an_output_that_is_an_input_is_refused() {
     lab.shell("ln -s mask.gpkg soft.gpkg; ln dirty.gpkg hard.gpkg; ogr2ogr x_issues.geojson mask.gpkg; ogr2ogr shape.shp clean.gpkg");
     for arguments in [
         "clip dirty.gpkg mask.gpkg dirty.gpkg",
-        "clip dirty.gpkg mask.gpkg soft.gpkg",
-        "split dirty.gpkg mask.gpkg hard.gpkg",
-        "clip dirty.gpkg mask.gpkg o.parquet --issues-file ./mask.gpkg",
+        "clip dirty.gpkg mask.gpkg soft.gpkg --output-layer mask",
+        "split dirty.gpkg mask.gpkg hard.gpkg --output-layer DIRTY",
+        "clip dirty.gpkg x_issues.geojson o.parquet --issues-file ./x_issues.geojson",
         "clip dirty.gpkg x_issues.geojson x.geojson",
         "clip dirty.gpkg mask.gpkg clean.gpkg --original clean.gpkg",
         "grid shape.dbf shape.shp --cell-size 5",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_array::builder::{BinaryBuilder, Float64Builder, Int64Builder, ListBuilder, StringBuilder};
-use arrow_schema::{DataType, Field, TimeUnit};
+use arrow_schema::{DataType, Field, SchemaRef, TimeUnit};
 use chrono::{FixedOffset, NaiveDate, NaiveDateTime, TimeDelta};
 use gdal_sys::OGRFieldSubType::{OFSTBoolean, OFSTFloat32, OFSTInt16, OFSTJSON};
 use gdal_sys::OGRFieldType::{
@@ -16,6 +16,7 @@ use gdal_sys::OGRFieldType::{
 use crate::error::{Fallible, within};
 use crate::gdal::feature::{Moment, OgrFeature};
 use crate::gdal::vector::{FieldDefinition, OgrLayer};
+use crate::io::reader::{ReadPlan, ReceiveRows};
 use crate::io::table::geo_metadata::EXTENSION_NAME;
 use crate::io::table::schema::{self, JSON_EXTENSION, MIXED_ZONES};
 
@@ -109,7 +110,7 @@ enum Values {
     TextLists(ListBuilder<StringBuilder>),
 }
 
-pub struct ColumnReader<'a> {
+struct ColumnReader<'a> {
     field: &'a Field,
     origin: &'a ValueSource,
     values: Values,
@@ -135,7 +136,7 @@ fn wall_clock(moment: Moment) -> Fallible<NaiveDateTime> {
 }
 
 impl<'a> ColumnReader<'a> {
-    pub fn new(field: &'a Field, origin: &'a ValueSource) -> Self {
+    fn new(field: &'a Field, origin: &'a ValueSource) -> Self {
         let values = match field.data_type() {
             DataType::Utf8 => Values::Texts(StringBuilder::new()),
             DataType::Binary => Values::Bytes(BinaryBuilder::new(), Vec::new()),
@@ -149,7 +150,7 @@ impl<'a> ColumnReader<'a> {
     }
 
     /// Adds the feature's value, and returns about how many bytes that took.
-    pub fn append(&mut self, feature: &mut OgrFeature) -> Fallible<usize> {
+    fn append(&mut self, feature: &mut OgrFeature) -> Fallible<usize> {
         self.append_value(feature).map_err(|cause| within(format!("column {}", self.field.name()), cause))
     }
 
@@ -215,7 +216,30 @@ impl<'a> ColumnReader<'a> {
         Ok(size)
     }
 
-    pub fn finish(&mut self) -> Fallible<ArrayRef> {
+    /// Adds a value of the column's family, and returns about how many bytes that took.
+    #[inline]
+    fn push(&mut self, value: Scalar) -> usize {
+        match (&mut self.values, value) {
+            (Values::Integers(values), Scalar::Integer(value)) => values.append_value(value),
+            (Values::Reals(values), Scalar::Real(value)) => values.append_value(value),
+            (Values::Texts(values), Scalar::Text(text)) => values.append_value(text),
+            (Values::Bytes(values, _), Scalar::Bytes(bytes)) => values.append_value(bytes),
+            (Values::Integers(values), _) => values.append_null(),
+            (Values::Reals(values), _) => values.append_null(),
+            (Values::Texts(values), _) => values.append_null(),
+            (Values::Bytes(values, _), _) => values.append_null(),
+            (Values::IntegerLists(values), _) => values.append_null(),
+            (Values::RealLists(values), _) => values.append_null(),
+            (Values::TextLists(values), _) => values.append_null(),
+        }
+        match value {
+            Scalar::Text(text) => 8 + text.len(),
+            Scalar::Bytes(bytes) => 8 + bytes.len(),
+            _ => 8,
+        }
+    }
+
+    fn finish(&mut self) -> Fallible<ArrayRef> {
         let mut array: ArrayRef = match &mut self.values {
             Values::Integers(values) => Arc::new(values.finish()),
             Values::Reals(values) => Arc::new(values.finish()),
@@ -232,5 +256,59 @@ impl<'a> ColumnReader<'a> {
             array = cast(&array, &DataType::Int32)?;
         }
         cast(&array, self.field.data_type())
+    }
+}
+
+/// A value that was read without GDAL. Dates are days, and date-times milliseconds, since 1970.
+#[derive(Clone, Copy)]
+pub enum Scalar<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+/// Gathers rows into batches.
+pub struct BatchBuilder<'a> {
+    schema: SchemaRef,
+    readers: Vec<ColumnReader<'a>>,
+    fids: Vec<i64>,
+    bytes: usize,
+}
+
+impl<'a> BatchBuilder<'a> {
+    pub fn new(columns: &'a [(Field, ValueSource)], schema: SchemaRef) -> Self {
+        let readers = columns.iter().map(|(field, source)| ColumnReader::new(field, source)).collect();
+        Self { schema, readers, fids: Vec::new(), bytes: 0 }
+    }
+
+    pub fn push_feature(&mut self, fid: i64, feature: &mut OgrFeature) -> Fallible<()> {
+        self.fids.push(fid);
+        for reader in &mut self.readers {
+            self.bytes += reader.append(feature).map_err(|cause| within(format!("feature {fid}"), cause))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push_values(&mut self, fid: i64, values: &[Scalar]) {
+        self.fids.push(fid);
+        for (reader, &value) in self.readers.iter_mut().zip(values) {
+            self.bytes += reader.push(value);
+        }
+    }
+
+    pub fn is_full(&self, plan: ReadPlan) -> bool {
+        self.fids.len() >= plan.batch_rows || self.bytes >= plan.batch_bytes
+    }
+
+    /// Passes on the rows so far, and returns whether more are wanted.
+    pub fn pass_to(&mut self, receive: ReceiveRows) -> Fallible<bool> {
+        let fids = std::mem::take(&mut self.fids);
+        self.bytes = 0;
+        let columns = self.readers.iter_mut().map(ColumnReader::finish).collect::<Fallible<_>>()?;
+        let rows = schema::batch(self.schema.clone(), columns, fids.len())?;
+        Ok(receive(fids.into(), rows))
     }
 }

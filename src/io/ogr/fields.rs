@@ -17,7 +17,7 @@ use gdal_sys::OGRFieldType::{
 };
 use serde_json::Value;
 
-use crate::error::{Fallible, listed};
+use crate::error::{Fallible, listed, within};
 use crate::gdal::feature::{Moment, OgrFeature};
 use crate::gdal::vector::{FieldDefinition, OgrLayer};
 use crate::io::table::geo_metadata::EXTENSION_NAME;
@@ -110,9 +110,16 @@ pub struct FieldWriter(Vec<Option<(i32, u32)>>);
 
 /// One batch, cast to the types that OGR's setters take.
 pub struct Prepared {
-    columns: Vec<(i32, u32, ArrayRef)>,
+    pub columns: Vec<PreparedColumn>,
     /// Whether a time had digits below the millisecond.
     pub rounds_times: bool,
+}
+
+pub struct PreparedColumn {
+    /// The field's place in the layer, and its `OGRFieldType`.
+    index: i32,
+    pub kind: u32,
+    pub values: ArrayRef,
 }
 
 impl FieldWriter {
@@ -170,25 +177,11 @@ impl FieldWriter {
         let mut prepared = Prepared { columns: Vec::new(), rounds_times: false };
         for ((field, column), name) in self.0.iter().zip(rows.columns()).zip(schema::names(rows.schema_ref())) {
             let Some((index, kind)) = *field else { continue };
-            let array = for_setter(column, kind).map_err(|error| format!("column {name}: {error}"))?;
-            if matches!(
-                column.data_type(),
-                DataType::Timestamp(TimeUnit::Microsecond | TimeUnit::Nanosecond, _) | DataType::Time64(_)
-            ) && kind != OFTString
-            {
-                let fine = if matches!(
-                    column.data_type(),
-                    DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time64(TimeUnit::Nanosecond)
-                ) {
-                    1_000_000
-                } else {
-                    1000
-                };
-                let ticks = schema::cast(column, &DataType::Int64)?;
-                prepared.rounds_times |=
-                    ticks.as_primitive::<Int64Type>().iter().flatten().any(|tick| tick % fine != 0);
+            let values = for_setter(column, kind).map_err(|error| within(format!("column {name}"), error))?;
+            if kind != OFTString {
+                prepared.rounds_times |= has_digits_below_milliseconds(column)?;
             }
-            prepared.columns.push((index, kind, array));
+            prepared.columns.push(PreparedColumn { index, kind, values });
         }
         Ok(prepared)
     }
@@ -272,7 +265,7 @@ impl Prepared {
     /// Sets every field of `feature` from one row.
     #[allow(non_upper_case_globals, reason = "GDAL's names")]
     pub fn fill(&self, feature: &mut OgrFeature, row: usize) -> Fallible<()> {
-        for &(index, kind, ref array) in &self.columns {
+        for &PreparedColumn { index, kind, values: ref array } in &self.columns {
             let items = || {
                 let items = array.as_list::<i32>().value(row);
                 if items.null_count() == 0 {
@@ -305,7 +298,18 @@ impl Prepared {
 
     /// Whether a spreadsheet would take some text for a formula.
     pub fn looks_like_formula(&self) -> bool {
-        let mut texts = self.columns.iter().filter_map(|column| column.2.as_string_opt::<i32>()).flatten().flatten();
+        let mut texts =
+            self.columns.iter().filter_map(|column| column.values.as_string_opt::<i32>()).flatten().flatten();
         texts.any(|text| text.starts_with(['=', '@', '+', '-']) && text.len() > 1 && text.parse::<f64>().is_err())
     }
+}
+
+fn has_digits_below_milliseconds(column: &ArrayRef) -> Fallible<bool> {
+    let ticks_per_millisecond = match column.data_type() {
+        DataType::Timestamp(TimeUnit::Microsecond, _) | DataType::Time64(TimeUnit::Microsecond) => 1000,
+        DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time64(TimeUnit::Nanosecond) => 1_000_000,
+        _ => return Ok(false),
+    };
+    let ticks = schema::cast(column, &DataType::Int64)?;
+    Ok(ticks.as_primitive::<Int64Type>().iter().flatten().any(|tick| tick % ticks_per_millisecond != 0))
 }

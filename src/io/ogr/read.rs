@@ -1,25 +1,26 @@
-//! Reading any OGR dataset, feature by feature.
-//!
-//! GDAL's Arrow stream is faster for GeoPackage, but it drops time zones.
+//! Reading any OGR dataset, feature by feature. GDAL's Arrow stream would drop time zones.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::Int64Array;
 use arrow_schema::{Field, Schema, SchemaRef};
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
 
-use super::columns::{ColumnReader, ValueSource, survey_zones};
+use super::columns::{BatchBuilder, ValueSource, survey_zones};
 use super::csv_file;
 use crate::crs::Crs;
 use crate::error::{Fallible, listed, within};
+use crate::gdal::domain::{self, FieldDomain};
 use crate::gdal::vector::{OgrLayer, files_of};
 use crate::gdal::vsi::VsiFile;
 use crate::gdal::{Watch, watched};
 use crate::geom::BaseType;
 use crate::io::names;
-use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
+use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableScan};
+use crate::io::table::description::{ColumnDescription, Domain, DomainRule};
 use crate::io::table::{geo_metadata, schema};
+use crate::io::writer::has_issue_columns;
 use crate::options::Source;
 use crate::runtime::Report;
 
@@ -28,19 +29,19 @@ const AUTOMATIC_KEYS: [&str; 4] = ["", "fid", "ogc_fid", "objectid"];
 
 #[derive(Clone)]
 pub struct OgrTable {
-    name: String,
-    source: Source,
-    layer: String,
-    driver: String,
-    columns: Vec<(Field, ValueSource)>,
+    /// The dataset, as GDAL opens it.
+    pub name: String,
+    pub source: Source,
+    pub layer: String,
+    pub driver: String,
+    pub columns: Vec<(Field, ValueSource)>,
     report: Report,
 }
 
 /// Whether a layer is one that an earlier run wrote its issues to.
 pub fn is_issues_layer(layer: &OgrLayer) -> bool {
-    let fields = layer.fields();
     layer.name().contains("issues")
-        && ["key", "kind", "unit_a", "unit_b"].iter().all(|name| fields.iter().any(|field| field.name == *name))
+        && has_issue_columns(&layer.fields().into_iter().map(|field| field.name).collect::<Vec<_>>())
 }
 
 fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<Dataset> {
@@ -89,12 +90,7 @@ fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> F
 }
 
 impl OgrTable {
-    pub fn open(
-        name: &str,
-        source: &Source,
-        role: &str,
-        report: &Report,
-    ) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+    pub fn open(name: &str, source: &Source, role: &str, report: &Report) -> Fallible<(Self, TableFacts)> {
         let below_title = csv_file::below_title(name, source.geometry_column.as_deref())?;
         if below_title.is_some() {
             report.note(format!(
@@ -142,6 +138,9 @@ impl OgrTable {
             for (index, (field, zones)) in fields.into_iter().zip(zones).enumerate() {
                 table.add(&field.name.clone(), ValueSource::Field { index: index as i32, field, zones });
             }
+            if table.driver != "GPKG" {
+                table.describe_fields(&dataset, &layer);
+            }
             let first_geometry = table.columns.len();
             for (index, geometry) in geometries.iter().enumerate() {
                 let name = if geometry.name.is_empty() { "geometry" } else { &geometry.name };
@@ -176,7 +175,7 @@ impl OgrTable {
                 crs,
                 filters: true,
             };
-            Ok((Box::new(table) as Box<dyn TableReader>, facts))
+            Ok((table, facts))
         })
     }
 
@@ -189,11 +188,21 @@ impl OgrTable {
         self.columns.push((origin.field(&unique), origin));
     }
 
+    fn describe_fields(&mut self, dataset: &Dataset, layer: &OgrLayer) {
+        for (field, source) in &mut self.columns {
+            let ValueSource::Field { index, .. } = source else { continue };
+            let (alias, domain) = layer.alias_and_domain(*index);
+            let domain = domain.and_then(|name| Some(Domain { rules: rules_of(domain::find(dataset, &name)?), name }));
+            ColumnDescription { alias: alias.filter(|alias| alias != field.name()), domain, ..Default::default() }
+                .attach_to(field);
+        }
+    }
+
     fn label(&self) -> String {
         names::without_password(&self.source.dataset)
     }
 
-    fn schema(&self) -> SchemaRef {
+    pub fn schema(&self) -> SchemaRef {
         Arc::new(Schema::new(self.columns.iter().map(|column| column.0.clone()).collect::<Vec<_>>()))
     }
 
@@ -238,56 +247,46 @@ impl OgrTable {
         }
     }
 
-    fn read(&self, plan: ReadPlan, emit: &mut dyn FnMut(Int64Array, arrow_array::RecordBatch) -> bool) -> Fallible<()> {
+    /// Reads the rows at `positions`, or else the share that `plan` asks for.
+    pub fn read(&self, plan: ReadPlan, positions: Option<Range<u64>>, emit: ReceiveRows) -> Fallible<()> {
         watched(|watch| {
             let dataset = open_dataset(&self.name, &self.source.open_options, watch)?;
             let layer = choose_layer(&dataset, Some(&self.layer), "")?;
             self.apply_filters(&layer, watch)?;
             let is_whole = self.source.filter.is_none() && self.source.bbox.is_none() && plan.part.is_none();
             let promised = self.promised_rows(&layer)?.filter(|_| is_whole);
-            let share = plan.part.map_or(0..u64::MAX, |part| part.of(layer.count(true).unwrap_or(0)));
+            let share = match (positions, plan.part) {
+                (Some(positions), _) => positions,
+                (None, Some(part)) => part.of(layer.count(true).unwrap_or(0)),
+                (None, None) => 0..u64::MAX,
+            };
             if share.is_empty() {
                 return watch.check();
             }
             layer.seek(share.start)?;
-            let schema = self.schema();
-            let mut readers: Vec<_> =
-                self.columns.iter().map(|(field, origin)| ColumnReader::new(field, origin)).collect();
-            let mut position = share.start;
+            let mut batch = BatchBuilder::new(&self.columns, self.schema());
             let mut kept = 0;
-            let mut ended = false;
             let mut last_fid = None;
-            while !ended {
-                let mut fids = Vec::new();
-                let mut bytes = 0;
-                while fids.len() < plan.batch_rows && bytes < plan.batch_bytes {
-                    let feature = if position < share.end { layer.next_feature() } else { None };
-                    let place = || last_fid.map_or("at its first feature".into(), |fid| format!("after feature {fid}"));
-                    watch.check().map_err(|cause| within(format!("it is damaged {}", place()), cause))?;
-                    let Some(mut feature) = feature else {
-                        ended = true;
-                        break;
-                    };
-                    let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
-                    position += 1;
-                    last_fid = Some(fid);
-                    if self.driver == "CSV"
-                        && (0..layer_width(&self.columns)).all(|field| feature.text(field).trim_ascii().is_empty())
-                    {
-                        continue;
-                    }
-                    for reader in &mut readers {
-                        bytes +=
-                            reader.append(&mut feature).map_err(|cause| within(format!("feature {fid}"), cause))?;
-                    }
-                    fids.push(fid);
-                    kept += 1;
+            for position in share {
+                let feature = layer.next_feature();
+                let place = || last_fid.map_or("at its first feature".into(), |fid| format!("after feature {fid}"));
+                watch.check().map_err(|cause| within(format!("it is damaged {}", place()), cause))?;
+                let Some(mut feature) = feature else { break };
+                let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
+                last_fid = Some(fid);
+                if self.driver == "CSV"
+                    && (0..layer_width(&self.columns)).all(|field| feature.text(field).trim_ascii().is_empty())
+                {
+                    continue;
                 }
-                let columns = readers.iter_mut().map(ColumnReader::finish).collect::<Fallible<_>>()?;
-                let batch = schema::batch(schema.clone(), columns, fids.len())?;
-                if !emit(fids.into(), batch) {
+                batch.push_feature(fid, &mut feature)?;
+                kept += 1;
+                if batch.is_full(plan) && !batch.pass_to(emit)? {
                     return Ok(());
                 }
+            }
+            if !batch.pass_to(emit)? {
+                return Ok(());
             }
             self.pass_on_warnings(watch);
             match promised {
@@ -324,6 +323,22 @@ fn check_attribute_file(files: &[String], source: &Source, report: &Report) -> F
 impl TableReader for OgrTable {
     fn scans(&self, _columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
         let table = self.clone();
-        Ok(vec![Box::new(move |emit| table.read(plan, emit))])
+        Ok(vec![Box::new(move |emit| table.read(plan, None, emit))])
+    }
+}
+
+fn rules_of(domain: FieldDomain) -> Vec<DomainRule> {
+    let rule = |kind: &str| DomainRule { kind: kind.into(), ..DomainRule::default() };
+    match domain {
+        FieldDomain::Codes(codes) => {
+            codes.into_iter().map(|(code, meaning)| DomainRule { value: Some(code), meaning, ..rule("enum") }).collect()
+        }
+        FieldDomain::Range([(min, has_min), (max, has_max)]) => vec![DomainRule {
+            min: Some(min.to_string()),
+            min_is_inclusive: Some(has_min),
+            max: Some(max.to_string()),
+            max_is_inclusive: Some(has_max),
+            ..rule("range")
+        }],
     }
 }

@@ -9,15 +9,16 @@ use gdal_sys::OGRwkbGeometryType::wkbUnknown;
 use super::fields::{FieldWriter, Support};
 use super::read::is_issues_layer;
 use crate::crs::Crs;
-use crate::error::{Context, Fallible, Result, Stream};
+use crate::error::{Context, Error, Fallible, Result, Stream};
 use crate::gdal::vector::{self, FieldDefinition, OgrLayer};
 use crate::gdal::{Watch, config, quietly, watched};
 use crate::geom::{GeometryType, TypeSet};
 use crate::io::names;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
-use crate::io::writer::{LayerPlan, LayerWriter};
+use crate::io::writer::{LayerPlan, LayerWriter, OUTPUT_LAYER};
 use crate::runtime::Run;
+use crate::runtime::cleanup::ExitHold;
 
 /// A dataset open for writing. Where the format has transactions, nothing counts until [`Self::close`].
 pub struct OgrWriter {
@@ -26,6 +27,9 @@ pub struct OgrWriter {
     in_transaction: bool,
     label: String,
     run: Run,
+    /// Whether it is a file that is changed in place. Ctrl-C then waits for the rollback, and leaves no journal.
+    is_users_file: bool,
+    exit_hold: Option<ExitHold>,
 }
 
 /// Options that keep a format from losing digits, letters, names or the order of rows.
@@ -76,6 +80,16 @@ impl OgrWriter {
         })
     }
 
+    /// [`Self::update`] for a file that others may see meanwhile, of a format with transactions.
+    pub fn update_in_place(path: &Path, label: &str, run: &Run) -> Result<Self> {
+        let mut this = Self::update(&path.to_string_lossy(), label, run)?;
+        if !this.in_transaction {
+            return Err(Error::write(label, "it cannot be changed in one transaction, so it is left as it was"));
+        }
+        this.is_users_file = true;
+        Ok(this)
+    }
+
     fn over(dataset: Dataset, watch: &Watch, label: &str, run: &Run) -> Self {
         let this = Self {
             driver: dataset.driver(),
@@ -83,34 +97,29 @@ impl OgrWriter {
             dataset: Some(dataset),
             label: label.into(),
             run: run.clone(),
+            is_users_file: false,
+            exit_hold: None,
         };
         this.relay_warnings(watch);
         this
     }
 
-    /// Each layer's name, and whether an earlier run wrote its issues there.
-    pub fn layers(&self) -> Vec<(String, bool)> {
-        let layers = self.dataset.iter().flat_map(OgrLayer::all);
-        quietly(|| layers.map(|layer| (layer.name(), is_issues_layer(&layer))).collect())
+    pub fn layer_names(&self) -> Vec<String> {
+        quietly(|| self.dataset.iter().flat_map(OgrLayer::all).map(|layer| layer.name()).collect())
     }
 
-    /// Whether a SQLite file holds anything but the layer `ours` and our issues. One that cannot be opened holds nothing.
-    pub fn holds_more_than(path: &Path, ours: &str) -> bool {
-        let open = |open_flags| {
-            let open_options: Option<&[&str]> = Some(&["LIST_ALL_TABLES=YES"]);
-            Dataset::open_ex(path, DatasetOptions { open_flags, open_options, ..Default::default() })
-        };
-        let is_theirs = |layer: &OgrLayer| !layer.name().eq_ignore_ascii_case(ours) && !is_issues_layer(layer);
-        quietly(|| {
-            open(GdalOpenFlags::GDAL_OF_RASTER).is_ok()
-                || open(GdalOpenFlags::GDAL_OF_VECTOR)
-                    .is_ok_and(|dataset| OgrLayer::all(&dataset).iter().any(is_theirs))
-        })
+    /// Adds a layer with no rows, and returns how its fields take columns.
+    pub fn define_layer(&self, plan: &LayerPlan) -> Result<FieldWriter> {
+        let dataset = self.dataset.as_ref().ok_or("it is closed").writing(&self.label)?;
+        watched(|watch| self.create_layer(dataset, plan, watch)).map(|new| new.fields).writing(&self.label)
     }
 
     /// Does nothing if there is no such layer.
     fn delete_layer(&mut self, name: &str) -> Result<()> {
-        let index = self.layers().iter().position(|layer| layer.0.eq_ignore_ascii_case(name));
+        if self.is_users_file {
+            self.exit_hold.get_or_insert_with(ExitHold::new);
+        }
+        let index = self.layer_names().iter().position(|layer| layer.eq_ignore_ascii_case(name));
         let Some((index, dataset)) = index.zip(self.dataset.as_mut()) else { return Ok(()) };
         watched(|watch| watch.confirm(vector::delete_layer(dataset, index))).writing(&self.label)
     }
@@ -229,10 +238,12 @@ impl LayerWriter for OgrWriter {
         })
     }
 
-    fn clear_issues_layer(&mut self, wanted: &str) -> Result<String> {
-        let layers = self.layers();
-        let theirs = layers.iter().filter(|(_, is_issues)| !is_issues).map(|layer| layer.0.as_str());
-        let name = schema::free_name(wanted, theirs);
+    fn clear_issues_layer(&mut self, wanted: &str, output_layer: &str) -> Result<String> {
+        let layers = self.dataset.iter().flat_map(OgrLayer::all);
+        let theirs: Vec<String> = quietly(|| {
+            layers.filter(|layer| !holds_issues_of(layer, output_layer)).map(|layer| layer.name()).collect()
+        });
+        let name = schema::free_name(wanted, theirs.iter().map(String::as_str));
         self.delete_layer(&name)?;
         Ok(name)
     }
@@ -260,4 +271,26 @@ impl Drop for OgrWriter {
             }
         });
     }
+}
+
+/// A table from before issues named their layer counts as any layer's.
+fn holds_issues_of(layer: &OgrLayer, output_layer: &str) -> bool {
+    if !is_issues_layer(layer) {
+        return false;
+    }
+    let Some(field) = layer.fields().iter().position(|field| field.name == OUTPUT_LAYER) else { return true };
+    let is_ours = layer
+        .next_feature()
+        .is_none_or(|mut first| first.text(field as i32).eq_ignore_ascii_case(output_layer.as_bytes()));
+    layer.seek(0).is_ok() && is_ours
+}
+
+/// The layers of an existing dataset.
+pub fn layers_of(path: &Path) -> Fallible<Vec<String>> {
+    let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+    watched(|watch| {
+        let dataset = watch.confirm(Dataset::open_ex(path, DatasetOptions { open_flags, ..Default::default() }))?;
+        let layers = OgrLayer::all(&dataset).iter().map(OgrLayer::name).collect();
+        watch.confirm(Fallible::Ok(layers))
+    })
 }

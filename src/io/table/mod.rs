@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod column;
+pub mod description;
 pub mod geo_metadata;
 pub mod layout;
 pub mod native;

@@ -15,7 +15,7 @@ use super::WorkFolder;
 use super::folder::Shard;
 use super::subject::Subject;
 use crate::error::{Context, Result};
-use crate::io::ogr::write::OgrWriter;
+use crate::io::gpkg::write::GpkgWriter;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::io::writer::{LayerPlan, LayerWriter};
@@ -202,7 +202,7 @@ impl ShardWriter<'_> {
     fn write(&self, shard: &Shard, jobs: &Spool) -> Result<()> {
         let path = self.folder.shard(&shard.name);
         let label = Spool::Named(path.clone()).to_string();
-        let mut file = Box::new(OgrWriter::create("GPKG", &path.to_string_lossy(), &[], &label, self.run)?);
+        let mut file = Box::new(GpkgWriter::new(&path, &[], &label, self.run));
         let options = ["SPATIAL_INDEX=NO".into()];
 
         let members: HashMap<usize, i64> = shard.overlays.iter().copied().collect();

@@ -194,7 +194,7 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
         canvas.circle([right + 24.0, level], 6.0, style);
         canvas.text([right + 38.0, level + 5.0], &label);
     }
-    let staged = slot.stage()?;
+    let staged = Staged::new(slot)?;
     canvas.save(&staged.path).writing(&slot.name)?;
     Ok(staged)
 }

@@ -193,6 +193,33 @@ impl Lab {
         listing
     }
 
+    pub fn sqlite(&self, name: &str) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(name)).unwrap()
+    }
+
+    /// The first column of a query's rows, as text.
+    #[track_caller]
+    pub fn query(&self, name: &str, query: &str) -> Vec<String> {
+        let database = self.sqlite(name);
+        let as_text = format!("WITH found(value) AS ({query}) SELECT coalesce(CAST(value AS TEXT), 'null') FROM found");
+        let mut statement = database.prepare(&as_text).unwrap();
+        statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
+    /// Checks a GeoPackage with SQLite, and with GDAL's validator.
+    #[track_caller]
+    pub fn assert_is_sound(&self, name: &str) {
+        assert_eq!(self.query(name, "SELECT * FROM pragma_integrity_check"), ["ok"]);
+        for index in self.query(name, "SELECT name FROM sqlite_master WHERE sql LIKE '%USING rtree%'") {
+            assert_eq!(self.query(name, &format!("SELECT rtreecheck('{}')", index.replace('\'', "''"))), ["ok"]);
+        }
+        let has_gdal = |python: &&str| {
+            self.command(&format!("{python} -c 'import osgeo_utils'")).output().unwrap().status.success()
+        };
+        let python = ["/usr/bin/python3", "python3"].into_iter().find(has_gdal).expect("GDAL's Python utilities");
+        self.shell(&format!("{python} -m osgeo_utils.samples.validate_gpkg --extra --warning-as-error {name}"));
+    }
+
     /// `name` may end in `:layer`.
     #[track_caller]
     pub fn read(&self, name: &str) -> Table {

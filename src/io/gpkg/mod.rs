@@ -1,0 +1,15 @@
+//! GeoPackage, through SQLite itself. GDAL makes the schema, and reads whatever is unusual.
+
+mod blob;
+mod catalogue;
+mod copy;
+pub mod descriptions;
+mod issues;
+pub mod merge;
+pub mod read;
+mod rtree;
+mod sql;
+mod values;
+pub mod write;
+
+pub use catalogue::{Catalogue, TableRole};

@@ -1,0 +1,115 @@
+//! Writing a run's issues, in place of an earlier run's.
+
+use super::Finish;
+use super::draft::Draft;
+use super::finish::Finisher;
+use super::gathered::Gathered;
+use super::publish::{Publication, has_journal};
+use super::targets::{Target, holds_our_issues};
+use crate::crs::{Crs, Reprojection};
+use crate::error::{Context, Result};
+use crate::geom::wkb;
+use crate::io::format::Format;
+use crate::io::gpkg::merge::{self, Surroundings};
+use crate::io::input::Input;
+use crate::io::table::rows::{GeometryBuilder, Rows};
+use crate::io::writer::LayerPlan;
+use crate::issues::{IssueLog, IssueTable};
+use crate::options::{Destination, Source};
+use crate::runtime::{Report, Run, ordered};
+
+/// The issues of one result.
+pub struct IssueRows<'a> {
+    pub log: &'a IssueLog,
+    /// The CRS that they are in, and the one that the user asked for.
+    pub crs: Option<&'a Crs>,
+    pub output_crs: Option<&'a Crs>,
+    pub output_layer: &'a str,
+    pub run: &'a Run,
+}
+
+impl IssueRows<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.run.report.edit().issues.is_empty()
+    }
+
+    /// The rows with geometry as `format` needs it, in `crs` if one is given; and their CRS then.
+    pub fn gather(&self, format: &Format, crs: Option<&Crs>) -> Result<(Gathered, Option<Crs>)> {
+        let finish = Finish::for_format(format, "", crs.or(self.output_crs).cloned())?;
+        // The result has already been warned of.
+        let finisher = Finisher::new(self.crs, &finish, &Report::default())?;
+        let crs = finisher.crs.clone();
+        let output_layer = self.output_layer.to_string();
+        let rows = ordered::map(self.run, self.log.read()?, move |batch| {
+            let (attributes, shapes) = Rows::split_batch(batch);
+            let mut geometry = GeometryBuilder::default();
+            for bytes in &shapes {
+                let shape = bytes.map(wkb::from_bytes).transpose().or_fail()?;
+                geometry.push_shape(shape.and_then(|shape| finisher.apply(shape)).as_ref());
+            }
+            Ok(Rows {
+                attributes: IssueTable::with_output_layer(attributes, &output_layer)?,
+                geometry: geometry.finish()?,
+            })
+        });
+        Ok((Gathered::new(rows, self.run)?, crs))
+    }
+
+    /// Writes them into a draft of `target`, as the layer `wanted` if that is free.
+    pub fn write_into(&self, draft: &mut Draft, target: &Target, wanted: &str) -> Result<()> {
+        let name = draft.writer.clear_issues_layer(wanted, self.output_layer)?;
+        if let Some(change) = draft.change() {
+            change.takes_issues = true;
+            change.issues = (!self.is_empty()).then(|| name.clone());
+        }
+        if self.is_empty() {
+            return Ok(());
+        }
+        let (rows, crs) = self.gather(&target.format, self.crs_of_shared_table(target)?.as_ref())?;
+        draft.write_gathered(LayerPlan::new(&name, &IssueTable::schema(), crs.as_ref()), &rows, self.run)?;
+        let mut summary = self.run.report.edit();
+        summary.issues_output = Some(target.label.clone());
+        summary.issues_layer = target.has_layers().then_some(name);
+        Ok(())
+    }
+
+    /// Writes them to a dataset of their own. With none, it only sees to an earlier run's.
+    pub fn write_apart(&self, target: &Target, publication: &mut Publication) -> Result<()> {
+        if self.is_empty() && !self.must_keep(target)? {
+            publication.stale.extend(target.path().filter(|path| holds_our_issues(path)).cloned());
+            return Ok(());
+        }
+        let mut draft = Draft::start(target, &Destination::default(), self.run)?;
+        if let Some(change) = draft.change() {
+            change.has_result = false;
+            change.output_layer = self.output_layer.into();
+        }
+        self.write_into(&mut draft, target, &target.layer)?;
+        draft.hand_to(publication)
+    }
+
+    /// Whether the target exists, and is open elsewhere or may hold more than this result's issues.
+    fn must_keep(&self, target: &Target) -> Result<bool> {
+        let Some(path) = target.existing_container() else { return Ok(false) };
+        Ok(has_journal(path)
+            || self.surroundings(target)?.is_none_or(|others| others.has_layers || others.shared_issues.is_some()))
+    }
+
+    fn surroundings(&self, target: &Target) -> Result<Option<Surroundings>> {
+        match target.existing_container() {
+            Some(path) if target.format.is("GPKG") => {
+                merge::surroundings(path, self.output_layer, &self.run.cancel).map(Some).writing(&target.label)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// A GeoPackage has one issues table for all its results, and so in one CRS: that of the first. Issues that cannot
+    /// be brought there get a table of their own.
+    fn crs_of_shared_table(&self, target: &Target) -> Result<Option<Crs>> {
+        let Some(table) = self.surroundings(target)?.and_then(|others| others.shared_issues) else { return Ok(None) };
+        let source = Source { layer: Some(table), ..Source::new(&target.label) };
+        let theirs = Input::open(&source, "", &Report::default())?.crs;
+        Ok(theirs.filter(|theirs| self.crs.is_some() && Reprojection::between(self.crs, Some(theirs)).is_ok()))
+    }
+}

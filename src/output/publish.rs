@@ -1,0 +1,129 @@
+//! Putting a run's outputs in place. All that can be refused is refused before the first of them appears.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use super::geodatabase::FolderState;
+use super::slot::Occupant;
+use super::staging::{Arrival, Move, Staged};
+use super::{Slot, disk};
+use crate::error::{Context, Fallible, Result};
+use crate::io::gpkg::merge::{self, Change};
+use crate::io::names;
+use crate::io::writer::LayerWriter;
+use crate::runtime::Run;
+use crate::runtime::cleanup::ExitHold;
+
+/// Files beside a Shapefile that describe it, and would misdescribe its replacement.
+const SHAPEFILE_COMPANIONS: [&str; 5] = ["prj", "cpg", "qix", "sbn", "sbx"];
+
+/// The outputs of a run, all written.
+#[derive(Default)]
+pub struct Publication {
+    pub staged: Vec<Staged>,
+    /// Datasets that are changed in place, and have yet to commit.
+    pub transactions: Vec<Box<dyn LayerWriter>>,
+    /// An earlier run's files that would mislead now.
+    pub stale: Vec<PathBuf>,
+}
+
+impl Publication {
+    pub fn publish(self, run: &Run) -> Result<()> {
+        let mut ready = Vec::new();
+        for mut staged in self.staged {
+            let goes_inside =
+                matches!(staged.arrival, Arrival::Merge(_)) && (staged.slot.path.exists() || !staged.path.exists());
+            let moves = if goes_inside { Vec::new() } else { staged.ready_moves()? };
+            ready.push((staged, moves));
+        }
+        // What waits for a lock can still fail, so it goes first.
+        ready.sort_by_key(|(staged, _)| staged.slot.occupant != Occupant::Container);
+        let _hold = ExitHold::new();
+        run.cancel.check()?;
+        for transaction in self.transactions {
+            transaction.close()?;
+        }
+        for (staged, moves) in &ready {
+            let outcome = arrive(staged, moves, run).writing(&staged.slot.name);
+            outcome.map_err(|error| run.cancel.check().err().unwrap_or(error))?;
+            disk::sync_names_in(staged.slot.folder());
+        }
+        for file in self.stale.iter().filter(|file| file.exists()) {
+            fs::remove_file(file).writing(file.display())?;
+        }
+        Ok(())
+    }
+}
+
+const CHANGED_MEANWHILE: &str = "another program has changed it meanwhile, so it is left as that made it; run again";
+
+fn arrive(staged: &Staged, moves: &[Move], run: &Run) -> Fallible<()> {
+    let place = &staged.slot.path;
+    match &staged.arrival {
+        Arrival::Merge(change) => {
+            if moves.is_empty() || has_journal(place) || !disk::rename_if_free(&staged.path, place)? {
+                merge_into(staged, change, run)?;
+            }
+        }
+        Arrival::Exchange(state) => {
+            // Other runs wait here, and then find it changed.
+            let folder = File::open(staged.slot.folder())?;
+            let _ = folder.lock();
+            if FolderState::of(place)? != *state {
+                return Err(CHANGED_MEANWHILE.into());
+            }
+            disk::replace_folder(&staged.path, place)?;
+        }
+        Arrival::Rename
+            if staged.slot.occupant == Occupant::Container && (staged.slot.is_taken() || !place.exists()) =>
+        {
+            if !disk::rename_if_free(&staged.path, place)? {
+                return Err(CHANGED_MEANWHILE.into());
+            }
+        }
+        Arrival::Rename => {
+            remove_old_companions(staged)?;
+            for Move { from, to } in moves {
+                fs::rename(from, to)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A journal beside a SQLite file belongs to that very file, and would damage another of its name.
+pub fn has_journal(path: &Path) -> bool {
+    ["-wal", "-journal"].iter().any(|suffix| Path::new(&format!("{}{suffix}", path.display())).exists())
+}
+
+fn merge_into(staged: &Staged, change: &Change, run: &Run) -> Fallible<()> {
+    let Slot { path, name, .. } = &staged.slot;
+    if !path.exists() {
+        // SQLite discards the journal of an empty file.
+        File::options().append(true).create(true).open(path)?;
+    }
+    let merged = merge::merge(&staged.path, path, change, &run.cancel)?;
+    if merged.was_related {
+        let layer = &change.output_layer;
+        run.report
+            .warn(format!("{name}: layer {layer} is in a relationship, and its rows have new ids; check the links"));
+    }
+    if merged.issues_table.is_some() {
+        run.report.edit().issues_layer = merged.issues_table;
+    }
+    Ok(())
+}
+
+fn remove_old_companions(staged: &Staged) -> std::io::Result<()> {
+    let place = &staged.slot.path;
+    if names::extension(&place.to_string_lossy()) != "shp" || !place.exists() {
+        return Ok(());
+    }
+    for extension in SHAPEFILE_COMPANIONS {
+        let old = place.with_extension(extension);
+        if old.exists() && !staged.path.with_extension(extension).exists() {
+            fs::remove_file(old)?;
+        }
+    }
+    Ok(())
+}
