@@ -58,11 +58,15 @@ mod summary;
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;
 pub use commands::{
-    ProcessOptions, clip, clip_shard, grid, grid_stream, process, serve_as_worker, split, split_stream,
+    ExtendOptions, FitOptions, Merge, Prefer, ProcessOptions, StitchOptions, clip, clip_shard, extend, fit, grid,
+    grid_stream, mosaic, process, serve_as_worker, split, split_stream, stitch,
 };
+pub use crs::Distance;
 pub use error::Error;
+pub use geom::topology::OverlapRule;
 pub use io::format::{FormatInfo, formats, versions};
-pub use ops::clip::{Assign, ClipOptions, Step, shard_names};
+pub use layer::CoverageRules;
+pub use ops::clip::{Assign, Choosing, ClipOptions, Step, shard_names};
 pub use ops::grid::{Grid, GridOptions};
 pub use ops::split::{Extract, SplitOptions};
 pub use options::{Destination, GeometryEncoding, Measures, Part, Source};

@@ -30,6 +30,9 @@ pub struct Summary {
     pub issues_layer: Option<String>,
     /// The work folder, if it was kept.
     pub work_folder: Option<String>,
+    /// After a check of a coverage: its overlaps, unmatched edges and gaps that would be closed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defects: Option<u64>,
     /// Choices made on the user's behalf.
     pub notes: Vec<String>,
     /// Things that may make the result other than the user meant.

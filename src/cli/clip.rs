@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use ogrcut::{Assign, ClipOptions, Error, Step};
 
 use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::overlay::{self, OverlayArgs};
 
 const EXAMPLES: &str = "Examples:
   Fit extended units to their country, and mend the slivers that the coast detaches:
@@ -57,31 +58,8 @@ pub struct ClipArgs {
     /// The original's layer, if it has several
     #[arg(long, value_name = "NAME", requires = "original", help_heading = "Clipping")]
     original_layer: Option<String>,
-    /// A column of both layers: among pairs that overlap, equal codes decide
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["input_match_column", "overlay_match_column"], help_heading = "Clipping")]
-    match_column: Option<String>,
-    /// The input's code column, if the two names differ
-    #[arg(long, value_name = "NAME", requires = "overlay_match_column", help_heading = "Clipping")]
-    input_match_column: Option<String>,
-    /// The overlay's code column, if the two names differ
-    #[arg(long, value_name = "NAME", requires = "input_match_column", help_heading = "Clipping")]
-    overlay_match_column: Option<String>,
-    /// Copy these overlay columns to each row
-    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Clipping")]
-    carry_column: Vec<String>,
-
-    /// The overlay's layer, if it has several
-    #[arg(long, value_name = "NAME", help_heading = "Overlay")]
-    overlay_layer: Option<String>,
-    /// Use only overlay features that pass this SQL condition
-    #[arg(long, value_name = "SQL", help_heading = "Overlay")]
-    overlay_where: Option<String>,
-    /// Assign a CRS to the overlay, with no reprojection
-    #[arg(long, value_name = "CRS", help_heading = "Overlay")]
-    overlay_crs: Option<String>,
-    /// The overlay's column that holds WKT, hex WKB or WKB
-    #[arg(long, value_name = "NAME", help_heading = "Overlay")]
-    overlay_geometry_column: Option<String>,
+    #[command(flatten)]
+    overlay_flags: OverlayArgs,
 
     /// A further input for the same output; repeatable
     #[arg(long = "input", value_name = "FILE", help_heading = "Input")]
@@ -108,16 +86,7 @@ pub struct ClipArgs {
 
 impl ClipArgs {
     fn options(&self) -> Result<ClipOptions, Error> {
-        let overlay = common::layer(
-            &self.overlay,
-            &self.overlay_layer,
-            &self.overlay_where,
-            &self.overlay_crs,
-            &self.overlay_geometry_column,
-        );
-        let worker = std::env::current_exe()
-            .map_err(|cause| Error::Failed(format!("cannot find this program, to start workers: {cause}")))?;
-        let mut options = ClipOptions::new(overlay, worker);
+        let mut options = ClipOptions::new(self.overlay_flags.source(&self.overlay), overlay::this_program()?);
         options.assign = match (self.assign, self.erase) {
             (None | Some(Mode::Union), true) => Assign::Erase,
             (_, true) => {
@@ -132,9 +101,8 @@ impl ClipArgs {
         };
         options.original =
             self.original.as_ref().map(|dataset| common::layer(dataset, &self.original_layer, &None, &None, &None));
-        let column = |own: &Option<String>| own.clone().or(self.match_column.clone());
-        options.match_columns = column(&self.input_match_column).zip(column(&self.overlay_match_column));
-        options.carry_columns = self.carry_column.clone();
+        options.match_columns = self.overlay_flags.match_columns();
+        options.carry_columns = self.overlay_flags.carry_column.clone();
         options.measures = self.measures.measures();
         options.step = self.step.map(|step| match step {
             StepArg::Inputs => Step::Inputs,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use ogrcut::{Error, Grid, GridOptions, Part, ProcessOptions};
+use ogrcut::{Distance, Error, Grid, GridOptions, Part, ProcessOptions};
 
 use super::common::{InputArgs, MeasureArgs, OutputArgs, OverwriteArg, RunArgs};
 use super::words;
@@ -55,9 +55,9 @@ pub struct GridArgs {
     /// The number of rows, with --transform
     #[arg(long, conflicts_with_all = ["raster", "cell_size"], help_heading = "Grid")]
     height: Option<u64>,
-    /// Cut on square cells of this side, in the input's units, aligned to its multiples
-    #[arg(long, value_name = "SIZE", allow_negative_numbers = true, help_heading = "Grid")]
-    cell_size: Option<f64>,
+    /// Cut on square cells of this side, in the input's units or as 500m or 1km, aligned to its multiples
+    #[arg(long, value_name = "SIZE", allow_hyphen_values = true, help_heading = "Grid")]
+    cell_size: Option<Distance>,
     /// The box that --cell-size covers, from its top left [default: the input]
     #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides, conflicts_with_all = ["raster", "transform"], help_heading = "Grid")]
     extent: Option<[f64; 4]>,
@@ -102,7 +102,8 @@ impl GridArgs {
             (Some(transform), _) => {
                 Grid::Transform { transform, width: self.width.unwrap_or(0), height: self.height.unwrap_or(0) }
             }
-            (_, Some(size)) => Grid::CellSize { size, extent: self.extent },
+            (_, Some(Distance::Units(size))) => Grid::CellSize { size, extent: self.extent },
+            (_, Some(Distance::Metres(metres))) => Grid::CellMetres { metres, extent: self.extent },
             _ => Grid::Rasters(self.raster),
         });
         options.attribute = self.attribute;

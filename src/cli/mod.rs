@@ -2,7 +2,10 @@
 
 mod clip;
 mod common;
+mod coverage;
+mod fit;
 mod grid;
+mod overlay;
 mod report;
 mod signals;
 mod split;
@@ -14,14 +17,15 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use ogrcut::Error;
 
 const ABOUT: &str =
-    "Cuts vector layers of any size and format: to an overlay, on a raster grid, or with a blade layer.";
+    "Fits and cuts vector layers of any format: to an overlay, on a raster grid, or with a blade layer.";
 const EXAMPLES: &str = "Examples:
-  ogrcut clip wards.gpkg countries.gpkg fitted.gpkg
+  ogrcut match wards.gpkg country.gpkg fitted.gpkg
+  ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
   ogrcut clip roads.shp area.geojson inside.parquet --assign union
   ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute
   ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg
 
-Exit codes: 0 done, 1 failed, 2 bad usage, 130 interrupted.";
+Exit codes: 0 done, 1 failed, 2 bad usage, 3 stitch --check found defects, 130 interrupted.";
 
 #[derive(Parser)]
 #[command(name = "ogrcut", about = ABOUT, after_help = EXAMPLES, max_term_width = 110)]
@@ -32,6 +36,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Fit polygons into overlay polygons: grow and trim them until they fill those exactly. Works in memory
+    #[command(visible_alias = "edge-match")]
+    Match(fit::MatchArgs),
+    /// Remove overlaps and gaps, so that neighbouring polygons share their borders. Works in memory
+    #[command(visible_alias = "edge-stitch")]
+    Stitch(coverage::StitchArgs),
+    /// Grow polygons over the empty land around them, each point going to the nearest. Works in memory
+    #[command(visible_alias = "edge-extend")]
+    Extend(coverage::ExtendArgs),
+    /// Clip extended polygons to overlay polygons, and stitch them. Works in memory
+    #[command(visible_alias = "edge-mosaic")]
+    Mosaic(fit::MosaicArgs),
     /// Clip features to overlay polygons
     #[command(visible_alias = "edge-clip")]
     Clip(clip::ClipArgs),
@@ -101,10 +117,15 @@ fn man(folder: Option<std::path::PathBuf>) -> Result<(), Error> {
     written.map_err(|cause| Error::Failed(format!("cannot write the man pages: {cause}"))).and_then(|()| print(page))
 }
 
-fn execute() -> Result<(), Error> {
+/// Returns the exit code.
+fn execute() -> Result<i32, Error> {
     ogrcut::serve_as_worker(std::env::args_os());
     let matches = definition().get_matches_from(words::prepare(std::env::args_os())?);
-    match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+    let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+        Command::Stitch(args) => return args.run(),
+        Command::Match(args) => args.run(),
+        Command::Extend(args) => args.run(),
+        Command::Mosaic(args) => args.run(),
         Command::Clip(args) => args.run(),
         Command::Grid(args) => args.run(),
         Command::Split(args) => args.run(),
@@ -117,7 +138,8 @@ fn execute() -> Result<(), Error> {
             print(script)
         }
         Command::Man { folder } => man(folder),
-    }
+    };
+    outcome.map(|()| 0)
 }
 
 /// Returns the exit code.
@@ -131,7 +153,8 @@ pub fn run() -> i32 {
         Err(Error::Failed("internal error; run again with RUST_BACKTRACE=1 and report what it prints".into()))
     });
     match outcome {
-        Ok(()) | Err(Error::Closed) => 0,
+        Ok(code) => code,
+        Err(Error::Closed) => 0,
         Err(_) if signals::interrupted() => signals::INTERRUPTED,
         Err(error) => {
             report::say(&format!("error: {error}"));

@@ -138,7 +138,10 @@ fn account(summary: &Summary) -> Vec<String> {
             "{features} in, {rows} out ({cut} cut, {dropped} dropped, {repaired} repaired): {}",
             place(output, &summary.output_layer)
         ),
-        None => format!("the step is done, for {features}"),
+        None => match summary.defects {
+            Some(defects) => format!("{features} checked, {} to mend", counted(defects, "defect")),
+            None => format!("the step is done, for {features}"),
+        },
     }];
     if !summary.issues.is_empty() {
         let kinds: Vec<String> =

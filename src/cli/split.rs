@@ -1,7 +1,7 @@
 //! `ogrcut split`.
 
 use clap::{Args, ValueEnum};
-use ogrcut::{Error, Extract, Part, SplitOptions};
+use ogrcut::{Distance, Error, Extract, Part, SplitOptions};
 
 use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
 use super::words;
@@ -35,15 +35,9 @@ pub struct SplitArgs {
     /// What to return
     #[arg(long, value_name = "WHAT", default_value = "pieces", ignore_case = true, help_heading = "Splitting")]
     extract: ExtractArg,
-    /// How near a line must pass a point blade to be cut, in the input's units
-    #[arg(
-        long,
-        value_name = "DISTANCE",
-        default_value_t = 0.0,
-        allow_negative_numbers = true,
-        help_heading = "Splitting"
-    )]
-    tolerance: f64,
+    /// How near a line must pass a point blade to be cut, in the input's units or as 50m
+    #[arg(long, value_name = "DISTANCE", default_value = "0", allow_hyphen_values = true, help_heading = "Splitting")]
+    tolerance: Distance,
     /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
     #[arg(long, value_name = "K/N", value_parser = words::part, help_heading = "Splitting")]
     part: Option<Part>,
@@ -84,7 +78,10 @@ impl SplitArgs {
             ExtractArg::Pieces => Extract::Pieces,
             ExtractArg::Points => Extract::Points,
         };
-        options.tolerance = self.tolerance;
+        match self.tolerance {
+            Distance::Units(units) => options.tolerance = units,
+            Distance::Metres(metres) => options.tolerance_metres = Some(metres),
+        }
         options.measures = self.measures.measures();
         options.part = self.part;
         let output = self.writing.destination(self.output.as_deref(), &self.input, "_split", self.part.is_some())?;

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_schema::Schema;
+
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result, counted};
 use crate::gdal::config::with_run;
@@ -11,7 +13,9 @@ use crate::io::names;
 use crate::io::table::schema;
 use crate::issues::IssueLog;
 use crate::layer::{InputSet, shared_crs};
-use crate::ops::clip::{Assign, ClipOptions, ClipPlan, Clipper, FinishedClip, Step, WorkFolder, WorkerCommand};
+use crate::ops::clip::{
+    Assign, ClipOptions, ClipPlan, Clipper, FinishedClip, Original, Step, WorkFolder, WorkerCommand,
+};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::{Report, Run, Settings};
@@ -28,6 +32,7 @@ pub fn clip(inputs: &[Source], output: &Destination, options: &ClipOptions, sett
         let plan = ClipPlan {
             assign: options.assign,
             match_columns: options.match_columns.clone(),
+            given: None,
             isolate: options.isolate,
             allows_empty_overlay: output.allow_empty || options.assign == Assign::Erase,
             worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },
@@ -140,7 +145,7 @@ impl ClipCommand<'_> {
         };
         read.extend(original.iter().chain([overlay]));
         let delivery = Delivery::plan(self.output, None, &read, run)?;
-        let carried = carried_columns(&options.carry_columns, origin, overlay)?;
+        let carried = carried_columns(&options.carry_columns, origin.label, origin.schema, overlay)?;
         let added = carried.iter().map(|&column| overlay.schema.field(column).clone()).collect();
         let plan = RowPlan { numbered: false, added, measures: &options.measures };
         let sink = RowSink::new(origin, plan, &delivery.finish, &run.report)?;
@@ -151,7 +156,9 @@ impl ClipCommand<'_> {
         let Outputs { delivery, sink, carried, original } = outputs;
         let FinishedClip { inputs, overlay, .. } = finished;
         let log = IssueLog::new(sink.crs.as_ref(), self.run);
-        let written = delivery.write(&sink, finished.pieces(original.as_ref(), carried, sink.clone(), &log)?)?;
+        let written = delivery
+            .write(&sink, finished.pieces(Original::Layers(original.as_slice()), carried, sink.clone(), &log)?)?;
+        finished.warn_of_bare_land()?;
         let whereabouts = overlay.whereabouts(&inputs.names[0], &inputs.extent(), sink.crs.as_ref());
         if self.run.report.edit().rows_out == 0 {
             refuse_empty(&whereabouts, self.output, &self.run.report)?;
@@ -163,14 +170,13 @@ impl ClipCommand<'_> {
 }
 
 /// The overlay's columns of those `names`, none of which the input may have too.
-pub fn carried_columns(names: &[String], input: &Origin, overlay: &Input) -> Result<Vec<usize>> {
+pub fn carried_columns(names: &[String], label: &str, input: &Schema, overlay: &Input) -> Result<Vec<usize>> {
     let mut carried = Vec::new();
     for name in names {
         let column = schema::find(&overlay.schema, name).reading(overlay)?;
-        if schema::position(input.schema, name).is_some() {
+        if schema::position(input, name).is_some() {
             return Err(Error::Usage(format!(
-                "--carry-column {name}: {} has a column of that name too; rename one, or leave it out with --fields",
-                input.label
+                "--carry-column {name}: {label} has a column of that name too; rename one, or leave it out with --fields"
             )));
         }
         if !carried.contains(&column) {

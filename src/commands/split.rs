@@ -30,11 +30,13 @@ pub fn split(input: &Source, output: &Destination, options: &SplitOptions, setti
         let import = Import::new(&blade, crs.as_ref(), extent, &run.report)?;
         let blade = IndexedLayer::load(&blade, Role::Blade, import, run)?;
         let log = IssueLog::new(sink.crs.as_ref(), run);
-        let pieces = Splitter::new(&input, &blade, options, &log, run).pieces(&input, sink.clone(), run)?;
+        let pieces =
+            Splitter::new(&input, &blade, sink.crs.as_ref(), options, &log, run)?.pieces(&input, sink.clone(), run)?;
         let written = delivery.write(&sink, pieces)?;
 
         let extent = log.extent();
-        if !blade.meets(&extent.grown(options.tolerance)) && !extent.is_empty() && options.part.is_none() {
+        let was_cut = run.report.edit().cut > 0;
+        if !was_cut && !blade.meets(&extent.grown(options.tolerance)) && !extent.is_empty() && options.part.is_none() {
             let whereabouts = blade.whereabouts(&input.name, &extent, sink.crs.as_ref());
             run.report.warn(format!("the layers do not meet, so nothing is cut: {whereabouts}"));
         } else if run.report.edit().rows_out == 0 {
@@ -60,13 +62,14 @@ pub fn split_stream(
         let import = Import::new(&blade, input.crs.as_ref(), || Ok(None), &run.report)?;
         let blade = IndexedLayer::load(&blade, Role::Blade, import, run)?;
         let log = IssueLog::new(sink.crs.as_ref(), run);
-        let pieces = Splitter::new(&input, &blade, options, &log, run).pieces(&input, sink.clone(), run)?;
+        let pieces =
+            Splitter::new(&input, &blade, sink.crs.as_ref(), options, &log, run)?.pieces(&input, sink.clone(), run)?;
         Pieces::new(&sink, pieces, log, run)
     })
 }
 
 fn check(options: &SplitOptions) -> Result<()> {
-    if !(0.0..f64::INFINITY).contains(&options.tolerance) {
+    if !(0.0..f64::INFINITY).contains(&options.tolerance_metres.unwrap_or(options.tolerance)) {
         return Err(Error::usage("--tolerance must be a distance of 0 or more"));
     }
     if options.extract == Extract::Points && !options.measures.share.is_empty() {

@@ -95,6 +95,14 @@ impl Crs {
         self.0.unit
     }
 
+    /// For angles, on average from north to south.
+    pub fn metres_per_unit(&self) -> f64 {
+        match (self.radians_per_unit(), self.radii()) {
+            (Some(radians), Some([major, minor])) => radians * (major + minor) / 2.0,
+            _ => self.unit(),
+        }
+    }
+
     pub fn radii(&self) -> Option<[f64; 2]> {
         self.0.radii
     }

@@ -4,7 +4,7 @@ use geographiclib_rs::{InverseGeodesic as _, PolygonArea, Winding};
 
 use super::{Crs, Reprojection};
 use crate::gdal::quietly;
-use crate::geom::{Kind, Shape, measure};
+use crate::geom::{Kind, Rect, Shape, Xy, measure, segment};
 
 /// Measures shapes of one CRS. Each measure is `None` for a shape that has no place on the globe.
 pub struct Geodesic {
@@ -62,6 +62,27 @@ impl Geodesic {
             Kind::Point => 1.0,
         };
         Some(shape.parts_of(kind).map(of).sum())
+    }
+
+    /// The metres east and north that one unit of x, and one of y, go near a point.
+    pub fn scale_at(&self, point: Xy) -> Option<[Xy; 2]> {
+        // About a metre, and towards the equator so as not to pass a pole.
+        let step = if self.to_angles.is_some() { 1.0 } else { 1e-5_f64.copysign(-point[1]) / self.degrees_per_unit };
+        let mut cross = Shape::default();
+        cross.push_path(&[point, [point[0] + step, point[1]], [point[0], point[1] + step]]);
+        let on_ground = self.in_local_metres(&cross)?.xy;
+        Some([1, 2].map(|end| segment::step(on_ground[0], on_ground[end]).map(|metres| metres / step)))
+    }
+
+    /// A distance in the CRS's units that goes at least `metres` in any direction, from anywhere in a box.
+    pub fn reach(&self, metres: f64, within: &Rect) -> f64 {
+        /// For the change of scale between the places that are sampled, and just beyond them.
+        const MARGIN: f64 = 1.5;
+        let least_scale =
+            |[x, y]: [Xy; 2]| (x[0] * y[1] - x[1] * y[0]).abs() / (segment::dot(x, x) + segment::dot(y, y)).sqrt();
+        let places = within.corners().into_iter().chain([within.centre()]);
+        let least = places.filter_map(|point| self.scale_at(point)).map(least_scale).fold(f64::INFINITY, f64::min);
+        (MARGIN * metres / least).min(f64::MAX.sqrt())
     }
 
     /// The shape on a plane in metres that is true at the shape's own place.

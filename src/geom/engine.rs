@@ -90,3 +90,8 @@ pub fn polygonize<'a>(paths: impl Iterator<Item = &'a [Xy]>) -> Result<Shape> {
     let lines = paths.map(|path| Ok(Geometry::create_line_string(sequence(path)?)?)).collect::<Result<_>>()?;
     polygons(&Geometry::polygonize(&[Geometry::create_multiline_string(lines)?.unary_union()?])?)
 }
+
+/// All within `distance` of the polygons, with `arc_edges` edges in each quarter circle.
+pub fn buffer(shape: &Shape, distance: f64, arc_edges: i32) -> Result<Shape> {
+    polygons(&area(shape)?.buffer(distance, arc_edges)?)
+}

@@ -31,22 +31,31 @@ impl<'a> Heights<'a> {
         pieces.zm.extend(pieces.xy.iter().map(|&point| self.at(point)));
     }
 
+    /// Gives each vertex of the flat `outline` the Z and M of the nearest point on the boundary of `source`.
+    pub fn restore_from_edges(source: &Shape, outline: &mut Shape) {
+        if let Some(heights) = Heights::of(source) {
+            outline.dims = source.dims;
+            outline.zm = outline.xy.iter().map(|&point| heights.on_nearest_edge(point)).collect();
+        }
+    }
+
     /// Z and M at `point`, if it is on the boundary to within rounding.
     pub fn on_boundary(&self, point: Xy) -> Option<[f64; 2]> {
         self.on_edge(point, 16.0 * self.bounds.rounding())
     }
 
     fn at(&self, point: Xy) -> [f64; 2] {
+        // It may also be just outside, as a cell's corner can be after snapping.
+        self.on_boundary(point).or_else(|| self.between_edges(point)).unwrap_or_else(|| self.on_nearest_edge(point))
+    }
+
+    fn on_nearest_edge(&self, point: Xy) -> [f64; 2] {
         let mut reach = 16.0 * self.bounds.rounding();
-        if let Some(zm) = self.on_boundary(point).or_else(|| self.between_edges(point)) {
-            return zm;
-        }
-        // Just outside, as a cell's corner can be after snapping.
         while reach > 0.0 && reach.is_finite() {
-            reach *= 16.0;
             if let Some(zm) = self.on_edge(point, reach) {
                 return zm;
             }
+            reach *= 16.0;
         }
         self.source.shape.zm_at(0)
     }

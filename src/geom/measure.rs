@@ -1,7 +1,7 @@
 //! Planar measures of shapes.
 
 use std::collections::BinaryHeap;
-use std::f64::consts::SQRT_2;
+use std::f64::consts::{FRAC_PI_4, SQRT_2};
 
 use super::{Indexed, Kind, Location, Shape, Xy, segment, winding};
 
@@ -92,6 +92,9 @@ pub fn interior_point(shape: &Shape) -> Option<Xy> {
 /// of best centres, so the number of splits is capped.
 pub fn max_width(shape: &Shape) -> f64 {
     const PRECISION: f64 = 1e-3;
+    if let [a, b, c, _] = shape.xy[..] {
+        return 2.0 * segment::orient(a, b, c).abs() / path_length(&shape.xy);
+    }
     let Some(seed) = interior_point(shape) else { return 0.0 };
     let index = Indexed::of(shape);
     let bounds = shape.bounds();
@@ -128,7 +131,13 @@ pub fn max_width(shape: &Shape) -> f64 {
 /// Whether a polygon is at most `width` wide. Twice the area over the perimeter never exceeds
 /// the width of a polygon without holes, which clears nearly all at once.
 pub fn is_narrower(shape: &Shape, part: usize, width: f64) -> bool {
-    2.0 * part_area(shape, part) <= width * part_length(shape, part) && max_width(&shape.part(part)) <= width
+    let area = part_area(shape, part);
+    // Each hole lets the land around it reach at most one more disc.
+    let discs = (shape.paths_of(part).len() - 1) as f64 * FRAC_PI_4 * width * width;
+    if 2.0 * (area - discs) > width * part_length(shape, part) {
+        return false;
+    }
+    area <= FRAC_PI_4 * width * width || max_width(&shape.part(part)) <= width
 }
 
 /// The size of some `parts` of one kind, in a unit that makes pieces add up to their parent.

@@ -22,6 +22,7 @@ pub mod segment;
 mod shape;
 #[cfg(test)]
 pub mod testing;
+pub mod topology;
 pub mod valid;
 pub mod winding;
 pub mod wkb;

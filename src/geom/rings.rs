@@ -53,10 +53,7 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
                 Meeting::Apart => false,
                 Meeting::Touch(at) if !passes_through(at, around(shape, path, i, at), around(shape, other, j, at)) => {
                     touches.extend(
-                        [path, other]
-                            .into_iter()
-                            .filter(|_| part == other_part)
-                            .map(|ring| (ring, at.map(|ordinate| (ordinate + 0.0).to_bits()))),
+                        [path, other].into_iter().filter(|_| part == other_part).map(|ring| (ring, segment::bits(at))),
                     );
                     false
                 }

@@ -127,3 +127,54 @@ pub fn clip_edge(a: Xy, b: Xy, frame: &Rect) -> Option<(Xy, Xy)> {
     }
     (from.0 <= to.0 && from.1 != to.1 && frame.holds(from.1) && frame.holds(to.1)).then_some((from.1, to.1))
 }
+
+/// A position as a key, with -0.0 and 0.0 as one.
+#[inline]
+pub fn bits(point: Xy) -> [u64; 2] {
+    point.map(|ordinate| (ordinate + 0.0).to_bits())
+}
+
+#[inline]
+pub fn nearest_point(a: Xy, b: Xy, point: Xy) -> Xy {
+    along(a, b, nearest_fraction(a, b, point))
+}
+
+/// The step from one position to another.
+#[inline]
+pub fn step(from: Xy, to: Xy) -> Xy {
+    [to[0] - from[0], to[1] - from[1]]
+}
+
+#[inline]
+pub fn dot(a: Xy, b: Xy) -> f64 {
+    a[0] * b[0] + a[1] * b[1]
+}
+
+/// `point`, moved by `amount` times `direction`.
+#[inline]
+pub fn moved(point: Xy, direction: Xy, amount: f64) -> Xy {
+    [point[0] + amount * direction[0], point[1] + amount * direction[1]]
+}
+
+/// The direction from one position to another, with a length of one; zero if they are the same.
+#[inline]
+pub fn direction(from: Xy, to: Xy) -> Xy {
+    let length = distance(from, to);
+    if length > 0.0 { step(from, to).map(|part| part / length) } else { [0.0; 2] }
+}
+
+/// The positions of a path that keep it within `tolerance` of its course, with both its ends (Douglas and Peucker).
+pub fn simplified(path: &[Xy], tolerance: f64) -> Vec<Xy> {
+    let mut kept = vec![path[0]];
+    let mut spans = vec![(0, path.len() - 1)];
+    while let Some((first, last)) = spans.pop() {
+        let offset = |at: usize| (distance_squared_to_edge(path[first], path[last], path[at]), at);
+        match (first + 1..last).map(offset).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((offset, farthest)) if offset > tolerance * tolerance => {
+                spans.extend([(farthest, last), (first, farthest)])
+            }
+            _ => kept.push(path[last]),
+        }
+    }
+    kept
+}

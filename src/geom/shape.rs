@@ -81,6 +81,13 @@ impl Shape {
         self.part_ends.clear();
     }
 
+    /// A copy without Z and M.
+    pub fn flat(&self) -> Self {
+        let mut flat = self.clone();
+        flat.flatten();
+        flat
+    }
+
     pub fn flatten(&mut self) {
         self.dims = Dims::default();
         self.zm = Vec::new();

@@ -1,6 +1,6 @@
 //! The sense in which a ring turns.
 
-use super::Xy;
+use super::{Xy, segment};
 
 /// Positive for a counter-clockwise ring. Taken about its first vertex, to keep the digits that matter.
 pub fn signed_area(ring: &[Xy]) -> f64 {
@@ -11,4 +11,15 @@ pub fn signed_area(ring: &[Xy]) -> f64 {
 
 pub fn is_counter_clockwise(ring: &[Xy]) -> bool {
     signed_area(ring) > 0.0
+}
+
+/// [`is_counter_clockwise`] by the turn at the least vertex, which is exact for a simple ring however thin.
+pub fn turns_left(ring: &[Xy]) -> bool {
+    let Some(at) = (0..ring.len()).reduce(|least, next| if ring[next] < ring[least] { next } else { least }) else {
+        return false;
+    };
+    let (before, after) = ring.split_at(at);
+    let previous = before.iter().rev().chain(after.iter().rev()).find(|vertex| **vertex != ring[at]);
+    let next = after.iter().chain(before).find(|vertex| **vertex != ring[at]);
+    previous.zip(next).is_some_and(|(&previous, &next)| segment::orient(previous, ring[at], next) > 0.0)
 }

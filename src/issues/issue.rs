@@ -15,6 +15,14 @@ pub enum IssueKind {
     InvalidGeometry,
     InvalidOverlay,
     NoGeometry,
+    Overlap,
+    Gap,
+    UnmatchedEdge,
+    Absorbed,
+    AreaChange,
+    EmptyOverlay,
+    Passthrough,
+    GapFill,
 }
 
 impl IssueKind {
@@ -29,6 +37,14 @@ impl IssueKind {
             Self::InvalidGeometry => "invalid-geometry",
             Self::InvalidOverlay => "invalid-overlay",
             Self::NoGeometry => "no-geometry",
+            Self::Overlap => "overlap",
+            Self::Gap => "gap",
+            Self::UnmatchedEdge => "unmatched-edge",
+            Self::Absorbed => "absorbed",
+            Self::AreaChange => "area-change",
+            Self::EmptyOverlay => "empty-overlay",
+            Self::Passthrough => "passthrough",
+            Self::GapFill => "gap-fill",
         }
     }
 }
@@ -65,6 +81,11 @@ impl Issue {
             source_file: source_file.clone(),
             shape: shape.cloned(),
         }
+    }
+
+    /// The same, about an overlay feature of that id.
+    pub fn of_overlay(self) -> Self {
+        Self { unit_a: None, overlay_fid: self.unit_a, ..self }
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{RecordBatch, StringArray};
+use rayon::prelude::*;
 
 use super::{Issue, IssueTable, Tally};
 use crate::crs::Crs;
@@ -104,6 +105,15 @@ impl IssueLog {
 
     pub fn add(&self, issues: Vec<Issue>) -> Result<()> {
         self.record(self.measure(Tally { issues, ..Tally::default() })?)
+    }
+
+    /// [`Self::add`] for many, which are measured on all threads.
+    pub fn add_all(&self, issues: Vec<Issue>, run: &Run) -> Result<()> {
+        /// Some take long to measure, so there must be several chunks for each thread.
+        const MAX_CHUNK: usize = 1024;
+        let chunk = (issues.len() / (8 * run.threads)).clamp(1, MAX_CHUNK);
+        let measure = |issues| self.measure(Tally { issues, ..Tally::default() });
+        run.map_all(issues.into_par_iter().chunks(chunk), measure)?.into_iter().try_for_each(|tally| self.record(tally))
     }
 
     /// The extent of the input features recorded.

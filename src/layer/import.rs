@@ -1,5 +1,7 @@
 //! Bringing a second layer into the input's CRS.
 
+use std::collections::HashSet;
+
 use crate::crs::{Crs, Reprojected, Reprojection};
 use crate::error::Result;
 use crate::geom::clip::overlay::{self, Keep};
@@ -29,6 +31,8 @@ pub struct Import {
     pub reprojection: Reprojection,
     /// The area, in the layer's own CRS; `None` if all is wanted.
     areas: Option<Vec<Indexed<'static>>>,
+    /// `None` if any feature may be wanted.
+    fids: Option<HashSet<i64>>,
 }
 
 impl Import {
@@ -52,11 +56,17 @@ impl Import {
             Shape::quadrilateral(area.grown(0.02 * area.longest_side() + 10.0 * from.short_step()).corners())
         };
         let areas = boxes.map(|boxes| boxes.into_iter().map(with_margin).map(Indexed::owning).collect());
-        Ok(Some(Self { reprojection, areas }))
+        Ok(Some(Self { reprojection, areas, fids: None }))
     }
 
-    pub fn wants(&self, bounds: &Rect) -> bool {
-        self.areas.as_ref().is_none_or(|areas| areas.iter().any(|area| area.path_bounds(0).meets(bounds)))
+    /// Brings in whole the features of those `fids`, and no others.
+    pub fn of_features(reprojection: Reprojection, fids: HashSet<i64>) -> Self {
+        Self { reprojection, areas: None, fids: Some(fids) }
+    }
+
+    pub fn wants(&self, fid: i64, bounds: &Rect) -> bool {
+        self.fids.as_ref().is_none_or(|fids| fids.contains(&fid))
+            && self.areas.as_ref().is_none_or(|areas| areas.iter().any(|area| area.path_bounds(0).meets(bounds)))
     }
 
     /// What is wanted of a valid, flat shape, in the target CRS and valid there. `None` if it has no place there.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
 
-use super::{Import, Parsed, Preparer, Role};
+use super::{FeatureId, Import, Parsed, Preparer, Role};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::geom::clip::overlay;
@@ -54,7 +54,7 @@ fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Res
     // Nearly every feature needs nothing done to it, and its index can both show that and stay.
     if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() && !dissolves {
         let index = Box::new(Indexed::owning(shape));
-        if valid::indexed_problem(&index).at_feature(&preparer.label, fid)?.is_none() {
+        if preparer.is_known_valid || valid::indexed_problem(&index).at_feature(&preparer.label, fid)?.is_none() {
             return Ok(Checked { index, issue: None });
         }
         shape = index.shape.into_owned();
@@ -83,7 +83,7 @@ fn load_batch(preparer: &Preparer, batch: &Batch) -> Result<Loaded> {
             Parsed::Shape(_) if shape.is_empty() => parsed = Parsed::Nothing("not used: it is not a polygon"),
             Parsed::Shape(bounds) => {
                 loaded.extent = loaded.extent.union(&bounds);
-                if !preparer.wants(&bounds) {
+                if !preparer.wants(fid, &bounds) {
                     parsed = Parsed::Elsewhere;
                 }
             }
@@ -148,13 +148,22 @@ impl IndexedLayer {
         self.features.len()
     }
 
-    /// Whether the layer as read has nothing that its role can use.
-    pub fn is_useless(&self) -> bool {
-        self.own_extent.is_empty()
+    /// Fails if an overlay, as it was read, has no polygons.
+    pub fn refuse_if_useless(&self) -> Result<()> {
+        let hint = match self.len() {
+            _ if !self.own_extent.is_empty() => return Ok(()),
+            0 => "check the layer and any --overlay-where",
+            _ => "to cut with lines, use ogrcut split",
+        };
+        Err(Error::read(self.label(), format!("it has no polygons to clip to; {hint}")))
     }
 
     pub fn fid(&self, number: usize) -> i64 {
         self.features[number].fid
+    }
+
+    pub fn id(&self, number: usize) -> FeatureId {
+        FeatureId { source_file: self.preparer.source_file.clone(), fid: self.fid(number) }
     }
 
     /// Whether the box of any part meets `near`.

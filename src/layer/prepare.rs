@@ -59,7 +59,7 @@ pub struct Preparer {
     bbox: Option<Rect>,
     /// The width of the world, if the CRS is geographic.
     world: Option<f64>,
-    is_known_valid: bool,
+    pub is_known_valid: bool,
     invalid: Invalid,
     report: Report,
 }
@@ -92,9 +92,9 @@ impl Preparer {
     }
 
     /// False for a feature that an import leaves behind, by its `bounds` as read.
-    pub fn wants(&self, bounds: &Rect) -> bool {
+    pub fn wants(&self, fid: i64, bounds: &Rect) -> bool {
         match &self.route {
-            Some(Route::Import(import)) => import.wants(bounds),
+            Some(Route::Import(import)) => import.wants(fid, bounds),
             _ => true,
         }
     }
@@ -200,11 +200,7 @@ impl Preparer {
 
     fn issue(&self, kind: IssueKind, fid: i64, reason: String) -> Issue {
         let issue = Issue::new(kind, &self.source_file, fid, reason, None);
-        if self.cuts() {
-            Issue { kind: IssueKind::InvalidOverlay, unit_a: None, overlay_fid: Some(fid), ..issue }
-        } else {
-            issue
-        }
+        if self.cuts() { Issue { kind: IssueKind::InvalidOverlay, ..issue.of_overlay() } } else { issue }
     }
 
     /// The issue of a feature that is left out, unless `--invalid` says to fail.

@@ -2,5 +2,7 @@
 //! Only `commands` chains them.
 
 pub mod clip;
+pub mod extend;
 pub mod grid;
 pub mod split;
+pub mod stitch;

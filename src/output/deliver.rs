@@ -35,7 +35,8 @@ pub struct Delivery {
 pub struct Written<'a> {
     delivery: &'a Delivery,
     sink: &'a RowSink,
-    draft: Draft,
+    /// `None` if only the issues are to be written.
+    draft: Option<Draft>,
     gathered: Option<Gathered>,
 }
 
@@ -53,8 +54,24 @@ pub fn count_rows(rows: Stream<Rows>, report: &Report) -> Stream<Rows> {
 
 impl Delivery {
     pub fn plan(destination: &Destination, part: Option<Part>, inputs: &ReadSet, run: &Run) -> Result<Self> {
+        Self::around(Target::of(destination, part, inputs, run)?, destination, part, inputs, run)
+    }
+
+    /// For a run that writes only issues: those go where they would if it wrote a result.
+    pub fn plan_issues(destination: &Destination, inputs: &ReadSet, run: &Run) -> Result<Self> {
+        let unwritten = Destination { overwrite: true, ..destination.clone() };
+        Self::around(Target::of(&unwritten, None, &ReadSet::default(), run)?, destination, None, inputs, run)
+    }
+
+    fn around(
+        result: Target,
+        destination: &Destination,
+        part: Option<Part>,
+        inputs: &ReadSet,
+        run: &Run,
+    ) -> Result<Self> {
         let crs = destination.crs.as_deref().map(Crs::parse).transpose().map_err(Error::usage)?;
-        let result = Target::of(destination, part, inputs, run)?;
+
         let finish =
             Finish { explode: destination.explode, ..Finish::for_format(&result.format, &result.label, crs.clone())? };
         if let (Some(asked), Some(given)) = (&crs, &finish.crs)
@@ -93,7 +110,13 @@ impl Delivery {
         } else {
             draft.write_gathered(plan, gathered.insert(Gathered::new(rows, run)?), run)?;
         }
-        Ok(Written { delivery: self, sink, draft, gathered })
+        Ok(Written { delivery: self, sink, draft: Some(draft), gathered })
+    }
+
+    /// Writes no result. The `rows` are read only for a preview.
+    pub fn skip<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
+        let gathered = self.preview.is_some().then(|| Gathered::new(rows, &self.run)).transpose()?;
+        Ok(Written { delivery: self, sink, draft: None, gathered })
     }
 }
 
@@ -116,10 +139,16 @@ impl Written<'_> {
                 Scene { rows, issues: &issues, backdrop, finisher: &self.sink.finisher, input_extent: log.extent() };
             publication.staged.push(preview::draw(slot, &scene)?);
         }
+        let has_result = self.draft.is_some();
         if let IssuesTarget::Inside(wanted) = &delivery.issues {
-            issues.write_into(&mut self.draft, result, wanted)?;
+            match &mut self.draft {
+                Some(draft) => issues.write_into(draft, result, wanted)?,
+                None => issues.write_apart(&Target { layer: wanted.clone(), ..result.clone() }, &mut publication)?,
+            }
         }
-        self.draft.hand_to(&mut publication)?;
+        if let Some(draft) = self.draft {
+            draft.hand_to(&mut publication)?;
+        }
         match &delivery.issues {
             IssuesTarget::Apart(target) => issues.write_apart(target, &mut publication)?,
             IssuesTarget::Nowhere if !issues.is_empty() => {
@@ -129,8 +158,10 @@ impl Written<'_> {
         }
         publication.publish(run)?;
         let mut summary = run.report.summary();
-        summary.output = Some(result.label.clone());
-        summary.output_layer = result.has_layers().then(|| result.layer.clone());
+        if has_result {
+            summary.output = Some(result.label.clone());
+            summary.output_layer = result.has_layers().then(|| result.layer.clone());
+        }
         Ok(summary)
     }
 }

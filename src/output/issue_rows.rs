@@ -98,7 +98,7 @@ impl IssueRows<'_> {
     fn surroundings(&self, target: &Target) -> Result<Option<Surroundings>> {
         match target.existing_container() {
             Some(path) if target.format.is("GPKG") => {
-                merge::surroundings(path, self.output_layer, &self.run.cancel).map(Some).writing(&target.label)
+                merge::look_around(path, self.output_layer, &self.run.cancel).map(Some).writing(&target.label)
             }
             _ => Ok(None),
         }

@@ -18,7 +18,7 @@ use crate::geom::{Form, Kind, Shape, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind};
-use crate::layer::{Collector, Parents, Sink};
+use crate::layer::{Collector, InputSet, Parents, Sink};
 use crate::options::Measures;
 use crate::runtime::Report;
 
@@ -33,6 +33,13 @@ pub struct Origin<'a> {
 impl Origin<'_> {
     fn refusal(&self, cause: impl Display) -> Error {
         Error::Usage(format!("{}: {cause}", self.label))
+    }
+}
+
+impl<'a> Origin<'a> {
+    /// Polygons in `crs` with the columns of `schema`, made from `inputs`.
+    pub fn of_polygons(inputs: &'a InputSet, schema: &'a Schema, crs: Option<&'a Crs>) -> Self {
+        Self { label: &inputs.layers[0].name, schema, crs, kind: Some(Kind::Polygon) }
     }
 }
 
@@ -83,6 +90,12 @@ fn shared_columns(origin: &Origin, names: &[String], fields: &mut [Field]) -> Re
 }
 
 impl RowSink {
+    /// For whole features, which get no columns but perhaps their sizes.
+    pub fn plain(origin: &Origin, measure: bool, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
+        let measures = Measures { measure, share: Vec::new() };
+        Self::new(origin, RowPlan { numbered: false, added: Vec::new(), measures: &measures }, finish, report)
+    }
+
     pub fn new(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
         if let (Some(crs), None) = (&finish.crs, origin.crs) {
             return Err(origin

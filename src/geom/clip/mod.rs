@@ -3,4 +3,5 @@
 pub mod faces;
 pub mod overlay;
 pub mod path;
+pub mod tolerance;
 mod window;

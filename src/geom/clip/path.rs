@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::tolerance::Tolerance;
 use crate::geom::segment::{self, Meeting};
 use crate::geom::{Indexed, Kind, Rect, Shape, Xy};
 
@@ -24,6 +25,15 @@ impl Station {
     fn is_before(&self, other: &Self) -> bool {
         (self.vertex, self.t) < (other.vertex, other.t)
     }
+}
+
+/// An edge that passes near a point.
+struct Pass {
+    point: Xy,
+    /// Where the edge starts.
+    vertex: usize,
+    at: Xy,
+    distance: f64,
 }
 
 /// One path of a shape, with the places where blades meet it.
@@ -80,42 +90,32 @@ impl<'a> PathCutter<'a> {
     }
 
     /// Adds a meeting wherever the path passes within `tolerance` of a point of `blades`.
-    pub fn add_points(&mut self, blades: &[&Indexed], tolerance: f64) {
+    pub fn add_points(&mut self, blades: &[&Indexed], tolerance: Tolerance) {
         const STRIDE: usize = 16;
-        let reach = tolerance.max(self.slack);
+        let reach = tolerance.reach.max(self.slack);
         let xy = &self.shape.xy;
-        // Each point, an edge that passes it, how near, and where.
-        let mut passes: Vec<(Xy, usize, f64, Xy)> = Vec::new();
+        let mut passes = Vec::new();
         for first in self.vertices.clone().step_by(STRIDE) {
             let last = (first + STRIDE).min(self.vertices.end - 1);
             for blade in blades {
-                blade.any_path(&Rect::around(&xy[first..=last]).grown(reach), |path| {
+                let near = blade.paths_near(&Rect::around(&xy[first..=last]).grown(reach));
+                for path in near.into_iter().filter(|&path| blade.kind_of(path) == Kind::Point) {
                     let point = blade.shape.path(path)[0];
-                    for vertex in (first..last).filter(|_| blade.kind_of(path) == Kind::Point) {
-                        let a = xy[vertex];
-                        let b = xy[vertex + 1];
-                        let nearest = segment::along(a, b, segment::nearest_fraction(a, b, point));
-                        let distance = segment::distance(nearest, point);
-                        if distance <= reach {
-                            passes.push((
-                                point,
-                                vertex,
-                                distance,
-                                if distance <= self.slack { point } else { nearest },
-                            ));
-                        }
+                    for vertex in first..last {
+                        let nearest = tolerance.nearest(xy[vertex], xy[vertex + 1], point);
+                        passes.extend(nearest.map(|(at, distance)| Pass { point, vertex, at, distance }));
                     }
-                    false
-                });
+                }
             }
         }
-        passes.sort_by(|a, b| segment::compare(&a.0, &b.0).then(a.1.cmp(&b.1)));
-        let one_pass = |a: &(Xy, usize, f64, Xy), b: &(Xy, usize, f64, Xy)| {
-            a.0 == b.0 && (b.1 == a.1 || (b.1 == a.1 + 1 && segment::distance(xy[b.1], a.0) <= reach))
+        passes.sort_by(|a, b| segment::compare(&a.point, &b.point).then(a.vertex.cmp(&b.vertex)));
+        let stays_near = |pass: &Pass| tolerance.nearest(xy[pass.vertex], xy[pass.vertex], pass.point).is_some();
+        let is_one_pass = |a: &Pass, b: &Pass| {
+            a.point == b.point && (b.vertex == a.vertex || (b.vertex == a.vertex + 1 && stays_near(b)))
         };
-        for pass in passes.chunk_by(one_pass) {
-            let nearest = pass.iter().min_by(|a, b| a.2.total_cmp(&b.2));
-            self.meetings.extend(nearest.map(|&(_, vertex, _, at)| self.station(vertex, at)));
+        for edges in passes.chunk_by(is_one_pass) {
+            let nearest = edges.iter().min_by(|a, b| a.distance.total_cmp(&b.distance));
+            self.meetings.extend(nearest.map(|pass| self.station(pass.vertex, pass.at)));
         }
         self.tidy();
     }

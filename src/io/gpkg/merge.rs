@@ -91,7 +91,7 @@ pub struct Surroundings {
     pub has_layers: bool,
 }
 
-pub fn surroundings(path: &Path, output_layer: &str, cancel: &Cancel) -> Fallible<Surroundings> {
+pub fn look_around(path: &Path, output_layer: &str, cancel: &Cancel) -> Fallible<Surroundings> {
     let database = sql::open_to_change(path)?;
     sql::when_unlocked(cancel, || {
         let catalogue = Catalogue::read(&database)?;

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::SchemaRef;
 
 use super::assign::Assigner;
-use super::codes::{Codes, Matching};
+use super::bare_land::Filling;
+use super::choice::Chooser;
+use super::codes::Matching;
 use super::features::{self, Columns};
 use super::folder::{ASSIGN_ISSUES, AssignRecord, INPUTS_ISSUES, Shard, Stamp};
 use super::mend::Mender;
 use super::outputs::Assembler;
 use super::schedule::Schedule;
-use super::{Assign, InputsRecord, WorkFolder, WorkerCommand, clipped};
+use super::{Assign, InputsRecord, Original, WorkFolder, WorkerCommand, clipped};
 use crate::crs::{Crs, Geodesic};
-use crate::error::{Context, Error, Result, Stream};
+use crate::error::{Context, Result, Stream};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::schema;
 use crate::issues::IssueLog;
@@ -25,6 +27,9 @@ pub struct ClipPlan {
     pub assign: Assign,
     /// A column of the input and one of the overlay, whose equal codes decide.
     pub match_columns: Option<(String, String)>,
+    /// The overlay feature of each input row, by its number, if that is settled already. Features that then give nothing
+    /// are the caller's to report.
+    pub given: Option<Arc<[usize]>>,
     pub isolate: bool,
     /// Whether an overlay with no features will do.
     pub allows_empty_overlay: bool,
@@ -46,6 +51,8 @@ pub struct FinishedClip {
     pub inputs: InputsRecord,
     pub overlay: Arc<IndexedLayer>,
     assigned: AssignRecord,
+    was_given: bool,
+    filling: Filling,
     folder: Arc<WorkFolder>,
     run: Run,
 }
@@ -57,7 +64,9 @@ impl Clipper {
 
     /// Clips `inputs` to `overlay`, both in `crs`.
     pub fn clip(&self, inputs: &InputSet, overlay: &Input, crs: Option<&Crs>) -> Result<FinishedClip> {
-        self.input_code_column(&inputs.schema, &inputs.layers[0].name)?;
+        if let Some((column, _)) = &self.plan.match_columns {
+            schema::find(&inputs.schema, column).reading(&inputs.layers[0].name)?;
+        }
         // An overlay in another CRS waits for the input's extent; any other loads meanwhile.
         let can_load = overlay.crs.as_ref().zip(crs).is_none_or(|(a, b)| a.same_as(b));
         let (record, loaded) = std::thread::scope(|scope| {
@@ -146,7 +155,15 @@ impl Clipper {
     }
 
     fn finished(&self, inputs: InputsRecord, assigned: AssignRecord, overlay: Arc<IndexedLayer>) -> FinishedClip {
-        FinishedClip { inputs, overlay, assigned, folder: self.folder.clone(), run: self.run.clone() }
+        FinishedClip {
+            inputs,
+            overlay,
+            assigned,
+            was_given: self.plan.given.is_some(),
+            filling: Filling::default(),
+            folder: self.folder.clone(),
+            run: self.run.clone(),
+        }
     }
 
     fn assign_options(&self) -> String {
@@ -163,25 +180,10 @@ impl Clipper {
             None => None,
         };
         let indexed = IndexedLayer::load(overlay, Role::Overlay, import, &self.run)?;
-        let hint = match indexed.len() {
-            _ if !indexed.is_useless() => return Ok(indexed),
-            0 if self.plan.allows_empty_overlay => return Ok(indexed),
-            0 => "check the layer and any --overlay-where",
-            _ => "to cut with lines, use ogrcut split",
-        };
-        Err(Error::read(overlay, format!("it has no polygons to clip to; {hint}")))
-    }
-
-    fn input_code_column(&self, columns: &Schema, input: &str) -> Result<Option<usize>> {
-        let Some((name, _)) = &self.plan.match_columns else { return Ok(None) };
-        schema::find(columns, name).map(Some).reading(input)
-    }
-
-    fn matching(&self, inputs: &InputsRecord, overlay: &Input, indexed: &IndexedLayer) -> Result<Option<Matching>> {
-        let column = self.input_code_column(&*self.input_schema()?, &inputs.names[0])?;
-        let (Some(column), Some((_, name))) = (column, &self.plan.match_columns) else { return Ok(None) };
-        let codes = indexed.attributes.column(schema::find(&overlay.schema, name).reading(overlay)?);
-        Ok(Some(Matching { column, overlay: Codes::new(codes)? }))
+        if indexed.len() > 0 || !self.plan.allows_empty_overlay {
+            indexed.refuse_if_useless()?;
+        }
+        Ok(indexed)
     }
 
     fn schedule(&self, shards: &[Shard]) -> Result<Schedule<'_>> {
@@ -199,11 +201,15 @@ impl Clipper {
         let Self { plan, folder, run } = self;
         let crs = inputs.crs()?;
         let log = IssueLog::new(crs.as_ref(), run);
+        let matching = match &plan.match_columns {
+            Some(columns) => Some(Matching::new(columns, &*self.input_schema()?, &inputs.names[0], indexed)?),
+            None => None,
+        };
+        let geodesic = if plan.assign == Assign::Many { Geodesic::new(crs.as_ref()) } else { None };
         let assigner = Assigner {
             mode: plan.assign,
-            overlay: indexed.clone(),
-            matching: self.matching(inputs, overlay, indexed)?,
-            geodesic: if plan.assign == Assign::Many { Geodesic::new(crs.as_ref()) } else { None },
+            chooser: Chooser { overlay: indexed.clone(), matching, geodesic },
+            given: plan.given.clone(),
             names: inputs.names(),
             log: log.clone(),
             rows: inputs.rows,
@@ -223,16 +229,21 @@ impl Clipper {
 }
 
 impl FinishedClip {
+    /// Call it once the pieces have been read.
+    pub fn warn_of_bare_land(&self) -> Result<()> {
+        self.filling.warn_of_bare_land(&self.overlay, &self.run.report)
+    }
+
     /// The pieces in input order, mended with the help of any `original`. Their added columns are the overlay's
     /// `carried` ones. `log` gets the issues of every stage.
     pub fn pieces<S: Sink>(
         &self,
-        original: Option<&Input>,
+        original: Original,
         carried: Vec<usize>,
         sink: Arc<S>,
         log: &IssueLog,
     ) -> Result<Stream<S::Output>> {
-        let Self { inputs, overlay, assigned, folder, run } = self;
+        let Self { inputs, overlay, assigned, folder, run, .. } = self;
         log.resume([INPUTS_ISSUES, ASSIGN_ISSUES].map(|name| folder.file(name)), inputs.extent())?;
         let mut mends = None;
         if assigned.mode.fits() {
@@ -247,6 +258,8 @@ impl FinishedClip {
             overlay: overlay.clone(),
             carried,
             mends,
+            reports_empty: assigned.mode.fits() && !self.was_given,
+            filling: self.filling.clone(),
             names: inputs.names(),
             max_bytes: run.share_bytes() / 4,
         };

@@ -3,9 +3,11 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Schema};
 
 use crate::error::{Context, Result};
+use crate::io::table::schema;
+use crate::layer::IndexedLayer;
 
 /// A column as text, so that the number 7, 7.0 and the text `7` are one code.
 pub struct Codes(StringArray);
@@ -38,6 +40,15 @@ pub struct Matching {
 }
 
 impl Matching {
+    /// `columns` are the input's and the overlay's, and `label` names the input.
+    pub fn new(columns: &(String, String), input: &Schema, label: &str, overlay: &IndexedLayer) -> Result<Self> {
+        let codes = schema::find(overlay.attributes.schema_ref(), &columns.1).reading(overlay.label())?;
+        Ok(Self {
+            column: schema::find(input, &columns.0).reading(label)?,
+            overlay: Codes::new(overlay.attributes.column(codes))?,
+        })
+    }
+
     /// Tells whether a row of `attributes` has the code of an overlay feature.
     pub fn matcher<'a>(
         this: Option<&'a Self>,

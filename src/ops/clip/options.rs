@@ -115,3 +115,15 @@ impl ClipOptions {
         Err(Error::Usage(conflict.into()))
     }
 }
+
+/// How `mosaic` and `match` give each feature its one overlay feature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Choosing {
+    /// As `Many` for a file of which over a quarter overlaps others more than the winner of its vote, and else as `One`.
+    Auto,
+    /// The one that most of its file's features overlap.
+    One,
+    /// The one that it overlaps most.
+    Many,
+}

@@ -1,13 +1,15 @@
 //! The `outputs` stage: clipped features, with their mends, go to the sink.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
+use super::bare_land::Filling;
 use super::clipped::{Clipped, is_cut};
 use super::mend::Mends;
 use crate::error::{Context, Result};
-use crate::geom::{Form, Kind, Shape, valid};
+use crate::geom::{Form, Kind, Shape, measure, valid};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{IndexedLayer, Parents, PieceBuffer, Sink, Tallied};
@@ -21,6 +23,9 @@ pub struct Assembler<S> {
     pub carried: Vec<usize>,
     /// `None` in the modes that do not fit each feature into one overlay feature.
     pub mends: Option<Mends>,
+    /// Whether a feature that is left with nothing gets an issue.
+    pub reports_empty: bool,
+    pub filling: Filling,
     pub names: Vec<Arc<str>>,
     pub max_bytes: usize,
 }
@@ -46,6 +51,7 @@ impl<S: Sink> Assembler<S> {
         let mut shape = Shape::default();
         // The overlay feature of each piece in the buffer.
         let mut overlays = Vec::new();
+        let mut areas = BTreeMap::new();
         let mut unplaced = features.fids.len() as u64;
         for own in placements.chunk_by(|a, b| a.row == b.row) {
             let row = own[0].row;
@@ -62,10 +68,13 @@ impl<S: Sink> Assembler<S> {
                     pieces = mended.at_feature(source_file, fid)?.or(pieces);
                 }
                 let pieces = pieces.as_ref().unwrap_or(&shape);
-                if pieces.is_empty() && self.mends.is_some() {
+                if pieces.is_empty() && self.reports_empty {
                     let reason = "nothing but slivers is left of it";
                     let issue = Issue::new(IssueKind::ClipEmpty, source_file, fid, reason, Some(&shape));
                     buffer.tally.issues.push(Issue { overlay_fid: Some(self.overlay.fid(placement.overlay)), ..issue });
+                }
+                if self.mends.is_some() {
+                    *areas.entry(placement.overlay).or_default() += measure::area(pieces);
                 }
                 buffer.push(pieces, pieces.parts(), form_of(&shape, pieces));
                 overlays.resize(buffer.len(), placement.overlay as u32);
@@ -76,6 +85,7 @@ impl<S: Sink> Assembler<S> {
             buffer.end(was_cut);
         }
         buffer.tally.dropped += unplaced;
+        self.filling.add(areas);
         emit(buffer.finish(self.carried_columns(overlays)?)?)
     }
 

@@ -68,53 +68,69 @@ fn curve_position(point: [f64; 2], extent: &Rect) -> u32 {
     spread(0) | spread(1) << 1
 }
 
-/// If `settled`, a feature does not meet an overlay feature that it only touches.
-pub fn survey(
-    group: Vec<Features>,
-    overlay: &IndexedLayer,
-    settled: bool,
-    names: &[Arc<str>],
-) -> Result<Vec<Surveyed>> {
-    let mut shape = Shape::default();
-    let mut starts = Vec::new();
-    let mut order: Vec<(u32, u32, u32)> = group
-        .iter()
-        .zip(0..)
-        .flat_map(|(features, batch)| features.rows().map(move |row| (0, batch, row as u32)))
-        .collect();
-    if group.len() > 1 {
-        for features in &group {
-            features.rows().try_for_each(|row| features.shape(row, &mut shape).map(|()| starts.push(shape.xy[0])))?;
-        }
-        let extent = Rect::around(&starts);
-        for (place, start) in order.iter_mut().zip(starts) {
-            place.0 = curve_position(start, &extent);
-        }
-        order.sort_unstable_by_key(|place| place.0);
-    }
-    let mut spans: Vec<_> = group.iter().map(|features| vec![0..0; features.fids.len()]).collect();
-    let mut near = Vec::new();
-    let mut met = Vec::new();
-    for (_, batch, row) in order {
-        let features = &group[batch as usize];
-        let row = row as usize;
-        let first = met.len() as u32;
-        features.shape(row, &mut shape)?;
-        let subject = Subject::new(&shape);
-        overlay.near(&subject.bounds, &mut near);
-        for &number in &near {
-            let index = overlay.get(number)?;
-            let relation = if settled {
-                subject.settle(index).at_feature(&names[features.file], features.fids.value(row))?
-            } else {
-                subject.relate(index)
-            };
-            if relation != Relation::Outside {
-                met.push((number, relation));
+pub struct Surveyor<'a> {
+    pub overlay: &'a IndexedLayer,
+    /// Whether a feature that only touches an overlay feature does not meet it.
+    pub settles: bool,
+    /// The only overlay feature to try for each row.
+    pub given: Option<&'a [usize]>,
+    /// The name of each input.
+    pub names: &'a [Arc<str>],
+}
+
+impl Surveyor<'_> {
+    pub fn survey(&self, group: Vec<Features>) -> Result<Vec<Surveyed>> {
+        let Self { overlay, settles, given, names } = *self;
+        let mut shape = Shape::default();
+        let mut starts = Vec::new();
+        let mut order: Vec<(u32, u32, u32)> = group
+            .iter()
+            .zip(0..)
+            .flat_map(|(features, batch)| features.rows().map(move |row| (0, batch, row as u32)))
+            .collect();
+        if group.len() > 1 {
+            for features in &group {
+                features
+                    .rows()
+                    .try_for_each(|row| features.shape(row, &mut shape).map(|()| starts.push(shape.xy[0])))?;
             }
+            let extent = Rect::around(&starts);
+            for (place, start) in order.iter_mut().zip(starts) {
+                place.0 = curve_position(start, &extent);
+            }
+            order.sort_unstable_by_key(|place| place.0);
         }
-        spans[batch as usize][row] = first..met.len() as u32;
+        let mut spans: Vec<_> = group.iter().map(|features| vec![0..0; features.fids.len()]).collect();
+        let mut near = Vec::new();
+        let mut met = Vec::new();
+        for (_, batch, row) in order {
+            let features = &group[batch as usize];
+            let row = row as usize;
+            let first = met.len() as u32;
+            features.shape(row, &mut shape)?;
+            let subject = Subject::new(&shape);
+            match given {
+                Some(given) => near = vec![given[features.first as usize + row]],
+                None => overlay.near(&subject.bounds, &mut near),
+            }
+            for &number in &near {
+                let index = overlay.get(number)?;
+                let relation = if settles {
+                    subject.settle(index).at_feature(&names[features.file], features.fids.value(row))?
+                } else {
+                    subject.relate(index)
+                };
+                if relation != Relation::Outside {
+                    met.push((number, relation));
+                }
+            }
+            spans[batch as usize][row] = first..met.len() as u32;
+        }
+        let met = Arc::new(met);
+        Ok(group
+            .into_iter()
+            .zip(spans)
+            .map(|(features, spans)| Surveyed { features, met: met.clone(), spans })
+            .collect())
     }
-    let met = Arc::new(met);
-    Ok(group.into_iter().zip(spans).map(|(features, spans)| Surveyed { features, met: met.clone(), spans }).collect())
 }

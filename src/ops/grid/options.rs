@@ -26,6 +26,13 @@ pub enum Grid {
         /// The box to cover: xmin, ymin, xmax, ymax. By default the input, with edges at multiples of the size.
         extent: Option<[f64; 4]>,
     },
+    /// The same, with the side in metres. It is converted by the CRS's unit; for degrees, as from north to south.
+    CellMetres {
+        /// A cell's side.
+        metres: f64,
+        /// The box to cover, in the input's CRS.
+        extent: Option<[f64; 4]>,
+    },
 }
 
 /// How to cut on a grid.

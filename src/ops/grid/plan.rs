@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Field};
 
 use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid};
-use crate::crs::Crs;
+use crate::crs::{Crs, Distance};
 use crate::error::{Context, Error, Result};
 use crate::geom::Rect;
 use crate::geom::cells::lattice::Lattice;
@@ -98,28 +98,20 @@ impl GridPlan {
         let mut plan = Self { crs: input.crs.clone(), grids: Vec::new(), values: Vec::new(), numbered: false };
         let lattice = match options.grid {
             Grid::Rasters(_) => {
-                return rasters
-                    .iter()
-                    .try_for_each(|sampled| plan.add(sampled, &input.name, options.raw_values, report))
-                    .map(|()| plan);
+                for sampled in rasters {
+                    plan.add(sampled, &input.name, options.raw_values, report)?;
+                }
+                return Ok(plan);
             }
-            Grid::Transform { transform, width, height } => Lattice::new(transform, [width, height]),
-            Grid::CellSize { size, .. } if !(size > 0.0 && size.is_finite()) => {
-                Err("--cell-size must be above 0".into())
+            Grid::Transform { transform, width, height } => {
+                Lattice::new(transform, [width, height]).map_err(unusable)?
             }
-            Grid::CellSize { size, extent: Some(sides) } => Lattice::covering(&Rect::from_sides(sides), size, false),
-            Grid::CellSize { size, extent: None } => Lattice::covering(
-                &Some(extent(input)?).filter(|extent| !extent.is_empty()).unwrap_or(Rect::at([0.0; 2])),
-                size,
-                true,
-            ),
+            Grid::CellSize { size, extent: sides } => squares(size, sides, || extent(input), report)?,
+            Grid::CellMetres { metres, extent: sides } => {
+                let size = Distance::Metres(metres).in_units("cell-size", plan.crs.as_ref(), report)?;
+                squares(size, sides, || extent(input), report)?
+            }
         };
-        let lattice = lattice.map_err(|cause| Error::Usage(format!("the grid cannot be used: {cause}")))?;
-        if matches!(options.grid, Grid::CellSize { .. }) {
-            let transform = lattice.transform.map(|term| term.to_string()).join(",");
-            let [width, height] = lattice.size;
-            report.note(format!("the grid is --transform={transform} --width {width} --height {height}"));
-        }
         plan.grids.push(PlacedGrid::new(lattice, None, plan.crs.as_ref())?);
         Ok(plan)
     }
@@ -175,4 +167,29 @@ impl GridPlan {
             .map(|name| Field::new(name, DataType::Int64, true));
         indices.chain(self.values.iter().map(ValueColumn::field)).collect()
     }
+}
+
+fn unusable(cause: impl std::fmt::Display) -> Error {
+    Error::Usage(format!("the grid cannot be used: {cause}"))
+}
+
+/// Square cells over the box of those `sides`, or else over the input.
+fn squares(
+    size: f64,
+    sides: Option<[f64; 4]>,
+    input_extent: impl FnOnce() -> Result<Rect>,
+    report: &Report,
+) -> Result<Lattice> {
+    if !(size > 0.0 && size.is_finite()) {
+        return Err(unusable("--cell-size must be above 0"));
+    }
+    let extent = match sides {
+        Some(sides) => Rect::from_sides(sides),
+        None => Some(input_extent()?).filter(|extent| !extent.is_empty()).unwrap_or(Rect::at([0.0; 2])),
+    };
+    let lattice = Lattice::covering(&extent, size, sides.is_none()).map_err(unusable)?;
+    let transform = lattice.transform.map(|term| term.to_string()).join(",");
+    let [width, height] = lattice.size;
+    report.note(format!("the grid is --transform={transform} --width {width} --height {height}"));
+    Ok(lattice)
 }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use crate::geom::clip::faces;
 use crate::geom::clip::path::PathCutter;
+use crate::geom::clip::tolerance::Tolerance;
 use crate::geom::heights::Heights;
 use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Xy, segment};
 
-fn cutter<'a>(shape: &'a Shape, path: usize, blades: &[&Indexed], tolerance: f64) -> PathCutter<'a> {
+fn cutter<'a>(shape: &'a Shape, path: usize, blades: &[&Indexed], tolerance: Tolerance) -> PathCutter<'a> {
     let mut cutter = PathCutter::new(shape, path, blades);
     let with_points: Vec<&Indexed> = blades.iter().copied().filter(|blade| blade.has_points()).collect();
     if !with_points.is_empty() {
@@ -17,7 +18,7 @@ fn cutter<'a>(shape: &'a Shape, path: usize, blades: &[&Indexed], tolerance: f64
 }
 
 /// The faces and arcs of a feature, each as a part, with its points. `None` if nothing is cut.
-pub fn pieces(feature: &Shape, blades: &[&Indexed], tolerance: f64) -> Result<Option<Shape>, Fault> {
+pub fn pieces(feature: &Shape, blades: &[&Indexed], tolerance: Tolerance) -> Result<Option<Shape>, Fault> {
     if blades.is_empty() {
         return Ok(None);
     }
@@ -40,11 +41,11 @@ pub fn pieces(feature: &Shape, blades: &[&Indexed], tolerance: f64) -> Result<Op
 }
 
 /// The distinct points where a feature, or a polygon's boundary, meets the blades, in order along it.
-pub fn meeting_points(feature: &Shape, blades: &[&Indexed], tolerance: f64) -> Shape {
+pub fn meeting_points(feature: &Shape, blades: &[&Indexed], tolerance: Tolerance) -> Shape {
     let mut out = Shape::with_dims(feature.dims);
     let mut seen = HashSet::new();
     let mut add = |xy: Xy, zm| {
-        if seen.insert(xy.map(|ordinate| (ordinate + 0.0).to_bits())) {
+        if seen.insert(segment::bits(xy)) {
             out.push(xy, zm);
             out.end_path();
             out.end_part(Kind::Point);
@@ -71,9 +72,9 @@ pub fn meeting_points(feature: &Shape, blades: &[&Indexed], tolerance: f64) -> S
     out
 }
 
-fn is_on(blade: &Indexed, point: Xy, tolerance: f64) -> bool {
-    blade.any_edge(&Rect::at(point).grown(tolerance), |edge| match blade.kind_of(edge.path) {
-        Kind::Point => segment::distance(edge.a, point) <= tolerance,
+fn is_on(blade: &Indexed, point: Xy, tolerance: Tolerance) -> bool {
+    blade.any_edge(&Rect::at(point).grown(tolerance.reach), |edge| match blade.kind_of(edge.path) {
+        Kind::Point => tolerance.nearest(point, point, edge.a).is_some(),
         _ => Rect::spanning(edge.a, edge.b).holds(point) && segment::orient(edge.a, edge.b, point) == 0.0,
     })
 }

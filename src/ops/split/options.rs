@@ -23,6 +23,8 @@ pub struct SplitOptions {
     pub extract: Extract,
     /// How near a line must pass a point blade to be cut there, in the input's units.
     pub tolerance: f64,
+    /// The same in metres on the ground, which then counts instead.
+    pub tolerance_metres: Option<f64>,
     /// Columns that follow the size of each piece.
     pub measures: Measures,
     /// Read only this share of the input, and write it into the output folder.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Extract, SplitOptions, cut};
-use crate::error::{Context, Result, Stream};
+use crate::crs::{Crs, Distance, Geodesic};
+use crate::error::{Context, Error, Result, Stream};
+use crate::geom::clip::tolerance::Tolerance;
 use crate::geom::{Form, Kind, Shape};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
@@ -19,23 +21,41 @@ pub struct Splitter {
     log: IssueLog,
     extract: Extract,
     tolerance: f64,
+    /// Set if the tolerance is in metres.
+    geodesic: Option<Geodesic>,
     part: Option<Part>,
     single_part: bool,
     max_bytes: usize,
 }
 
 impl Splitter {
-    pub fn new(input: &Input, blade: &Arc<IndexedLayer>, options: &SplitOptions, log: &IssueLog, run: &Run) -> Self {
-        Self {
+    /// Both layers are in `crs`.
+    pub fn new(
+        input: &Input,
+        blade: &Arc<IndexedLayer>,
+        crs: Option<&Crs>,
+        options: &SplitOptions,
+        log: &IssueLog,
+        run: &Run,
+    ) -> Result<Self> {
+        let mut geodesic = None;
+        if options.tolerance_metres.is_some() {
+            let unearthly =
+                || Error::usage("--tolerance in metres needs a CRS on the Earth; give one with --input-crs");
+            geodesic = Some(Geodesic::new(crs).ok_or_else(unearthly)?);
+        }
+        let in_units = Distance::Units(options.tolerance).in_units("tolerance", crs, &run.report)?;
+        Ok(Self {
             blade: blade.clone(),
             preparer: Preparer::new(input, Role::Input, run),
             log: log.clone(),
             extract: options.extract,
-            tolerance: options.tolerance,
+            tolerance: options.tolerance_metres.unwrap_or(in_units),
+            geodesic,
             part: options.part,
             single_part: input.single_part,
             max_bytes: run.share_bytes() / 4,
-        }
+        })
     }
 
     /// The pieces of `input`, lazily. They have no added columns.
@@ -62,19 +82,27 @@ impl Splitter {
         let mut numbers = Vec::new();
         for row in batch.rows() {
             let Some(bounds) = self.preparer.read(batch, row, &mut shape, &mut buffer.tally)? else { continue };
-            let reach = bounds.grown(self.tolerance.max(bounds.rounding()));
+            let scale_at = |point| self.geodesic.as_ref()?.scale_at(point);
+            let tolerance = match &self.geodesic {
+                Some(geodesic) => Tolerance {
+                    reach: geodesic.reach(self.tolerance, &bounds),
+                    on_ground: Some((self.tolerance, &scale_at)),
+                },
+                None => Tolerance { reach: self.tolerance, on_ground: None },
+            };
+            let reach = bounds.grown(tolerance.reach.max(bounds.rounding()));
             self.blade.near(&reach, &mut numbers);
             let mut blades = numbers.iter().map(|&number| self.blade.get(number)).collect::<Result<Vec<_>>>()?;
             blades.retain(|blade| blade.any_edge(&reach, |_| true));
             buffer.start(row, &shape);
             if self.extract == Extract::Points {
-                let points = cut::meeting_points(&shape, &blades, self.tolerance);
+                let points = cut::meeting_points(&shape, &blades, tolerance);
                 buffer.push(&points, points.parts(), Form::Multi);
                 buffer.end(true);
                 continue;
             }
             let pieces =
-                cut::pieces(&shape, &blades, self.tolerance).at_feature(&self.preparer.label, batch.fids.value(row))?;
+                cut::pieces(&shape, &blades, tolerance).at_feature(&self.preparer.label, batch.fids.value(row))?;
             let form = if self.single_part { Form::Single } else { Form::Multi };
             match &pieces {
                 Some(pieces) => {
@@ -123,7 +151,8 @@ mod tests {
         let input = in_memory(&["POINT (9 9)", "LINESTRING ZM (0 0 0 8, 4 0 8 0)"], &run);
         let blade = IndexedLayer::load(&in_memory(&["LINESTRING (1 -1, 1 1)"], &run), Role::Blade, None, &run).unwrap();
         let sink = LayerSink::new(&input.schema, Vec::new(), None);
-        let splitter = Splitter::new(&input, &blade, &SplitOptions::default(), &IssueLog::new(None, &run), &run);
+        let splitter =
+            Splitter::new(&input, &blade, None, &SplitOptions::default(), &IssueLog::new(None, &run), &run).unwrap();
         let pieces = sink.gather(splitter.pieces(&input, sink.clone(), &run).unwrap()).unwrap();
         assert_eq!(
             pieces.shapes.iter().map(wkt_of).collect::<Vec<_>>(),

@@ -30,6 +30,10 @@ pub struct Backdrop {
 }
 
 impl Backdrop {
+    pub fn none() -> Self {
+        Self { name: "", shapes: Box::new(|_, _| {}) }
+    }
+
     pub fn of_layer(name: &'static str, layer: &Arc<IndexedLayer>) -> Self {
         let layer = layer.clone();
         Self { name, shapes: Box::new(move |near, draw| layer.each_shape_near(near, draw)) }
@@ -66,6 +70,10 @@ fn issue_style(kind: &str) -> Style {
         "code-mismatch" => 0x0047ab,
         "code-fallback" => 0x00a0b0,
         "invalid-geometry" => 0xe7298a,
+        "overlap" => 0xd7191c,
+        "gap" => 0x0059ff,
+        "unmatched-edge" => 0xff7f00,
+        "area-change" => 0x6a3d9a,
         _ => 0x111111,
     };
     Style { fill: None, stroke: Some((colour, 1.8)) }
@@ -189,7 +197,7 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
         (scene.backdrop.name.into(), BACKDROP),
     ];
     let issues = kinds.iter().map(|(kind, count)| (format!("{kind} ({count})"), issue_style(kind)));
-    for ((label, style), line) in own.into_iter().chain(issues).zip(0..) {
+    for ((label, style), line) in own.into_iter().filter(|(label, _)| !label.is_empty()).chain(issues).zip(0..) {
         let level = MARGIN + 12.0 + 24.0 * f64::from(line);
         canvas.circle([right + 24.0, level], 6.0, style);
         canvas.text([right + 38.0, level + 5.0], &label);

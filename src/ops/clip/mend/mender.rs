@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::neighbours::{self, Neighbour, Neighbours};
 use super::suspects::{Loose, Suspect};
-use super::{Mends, lands, originals};
+use super::{Mends, lands};
 use crate::crs::Crs;
 use crate::error::{Context, Result, Stream};
-use crate::io::input::Input;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
 use crate::layer::IndexedLayer;
+use crate::ops::clip::Original;
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
 
@@ -20,7 +20,7 @@ const CHUNK: usize = 64;
 
 pub struct Mender<'a> {
     pub overlay: &'a IndexedLayer,
-    pub original: Option<&'a Input>,
+    pub original: Original<'a>,
     pub crs: Option<&'a Crs>,
     pub names: Vec<Arc<str>>,
     pub log: &'a IssueLog,
@@ -47,9 +47,7 @@ impl Mender<'_> {
         if suspects.is_empty() {
             return Ok(mends);
         }
-        if let Some(original) = self.original {
-            originals::attach(&mut suspects, original, self.crs, self.log, run)?;
-        }
+        self.original.attach(&mut suspects, self.crs, self.log, run)?;
         let loose = run.map_all(suspects, |suspect| suspect.loose_pieces().or_fail())?;
         let loose: Arc<[Loose]> = loose.into_iter().flatten().collect();
         if loose.is_empty() {
@@ -113,7 +111,7 @@ impl Mender<'_> {
         if !neighbour.is_attached {
             return Ok(Some("kept: merge did not attach"));
         }
-        if self.original.is_none() {
+        if matches!(self.original, Original::Layers([])) {
             return Ok(Some("kept: no original layer"));
         }
         let drew = lands::drew(&piece.index, &owner.lands, self.overlay.get(owner.overlay)?, Crs::tolerance(self.crs));

@@ -11,3 +11,4 @@ mod suspects;
 
 pub use edits::Mends;
 pub use mender::Mender;
+pub use originals::Original;

@@ -13,6 +13,34 @@ use crate::issues::{Issue, IssueLog};
 use crate::layer::{Import, Parsed, Preparer, Role};
 use crate::runtime::{Run, ordered};
 
+/// The input as it was before it was extended.
+#[derive(Clone, Copy)]
+pub enum Original<'a> {
+    /// Each of their features belongs to the input feature that holds its interior point. There may be none.
+    Layers(&'a [Input]),
+    /// The shape that each row of the input had.
+    Rows(&'a [&'a Shape]),
+}
+
+impl Original<'_> {
+    /// Gives each suspect its lands.
+    pub(super) fn attach(self, suspects: &mut [Suspect], crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<()> {
+        match self {
+            Self::Layers(layers) => layers.iter().try_for_each(|layer| attach_layer(suspects, layer, crs, log, run)),
+            Self::Rows(shapes) => {
+                for suspect in suspects {
+                    add_lands(suspect, shapes[suspect.owner.row as usize]);
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+fn add_lands(suspect: &mut Suspect, original: &Shape) {
+    suspect.owner.lands.extend(original.parts_of(Kind::Polygon).map(|part| Land::new(original.part(part))));
+}
+
 /// Finds the suspects that hold an original feature's interior point.
 struct Finder {
     /// Each suspect before the clip.
@@ -34,7 +62,7 @@ impl Finder {
         let mut shape = Shape::default();
         for row in batch.rows() {
             let parsed = self.preparer.parse(batch, row, &mut shape);
-            if matches!(&parsed, Parsed::Shape(bounds) if !self.is_near(bounds)) {
+            if matches!(&parsed, Parsed::Shape(bounds) if !self.is_near(batch.fids.value(row), bounds)) {
                 continue;
             }
             shape.flatten();
@@ -51,13 +79,19 @@ impl Finder {
         Ok(owned)
     }
 
-    fn is_near(&self, bounds: &Rect) -> bool {
-        if self.preparer.changes_crs() { self.preparer.wants(bounds) } else { self.tree.any(bounds, |_| true) }
+    fn is_near(&self, fid: i64, bounds: &Rect) -> bool {
+        if self.preparer.changes_crs() { self.preparer.wants(fid, bounds) } else { self.tree.any(bounds, |_| true) }
     }
 }
 
-/// Gives each suspect its lands. The original streams past, and only what belongs to a suspect is kept.
-pub fn attach(suspects: &mut [Suspect], original: &Input, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<()> {
+/// The original streams past, and only what belongs to a suspect is kept.
+fn attach_layer(
+    suspects: &mut [Suspect],
+    original: &Input,
+    crs: Option<&Crs>,
+    log: &IssueLog,
+    run: &Run,
+) -> Result<()> {
     let boxes: Vec<Rect> = suspects.iter().map(|suspect| suspect.before.shape.bounds()).collect();
     let extent = boxes.iter().fold(Rect::EMPTY, |all, bounds| all.union(bounds));
     let import = Import::new(original, crs, || Ok(Some(extent)), &run.report)?;
@@ -70,8 +104,7 @@ pub fn attach(suspects: &mut [Suspect], original: &Input, crs: Option<&Crs>, log
         let Owned { features, issues } = owned?;
         log.add(issues)?;
         for (suspect, shape) in features {
-            let lands = shape.parts_of(Kind::Polygon).map(|part| Land::new(shape.part(part)));
-            suspects[suspect].owner.lands.extend(lands);
+            add_lands(&mut suspects[suspect], &shape);
         }
     }
     Ok(())

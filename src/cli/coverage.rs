@@ -1,0 +1,199 @@
+//! `ogrcut stitch` and `ogrcut extend`, and the flags of every command that makes a coverage.
+
+use std::path::Path;
+
+use clap::{Args, ValueEnum};
+use ogrcut::{CoverageRules, Destination, Distance, Error, ExtendOptions, OverlapRule, Source, StitchOptions};
+
+use super::common::{InputArgs, OutputArgs, RunArgs};
+use super::words;
+
+/// The exit code of a check that found something to mend.
+const HAS_DEFECTS: i32 = 3;
+
+const STITCH_EXAMPLES: &str = "Examples:
+  Remove overlaps, and close gaps up to 50 metres wide:
+    ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
+  Only look, and exit with 3 if there is something to mend:
+    ogrcut stitch wards.gpkg --check --issues-file defects.gpkg";
+
+const EXTEND_EXAMPLES: &str = "Examples:
+  Grow wards far out to sea, ready for any coastline:
+    ogrcut extend wards.gpkg extended.gpkg
+  Buffers of 2 km that never overlap:
+    ogrcut extend parks.gpkg surroundings.gpkg --distance 2km";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Overlaps {
+    /// The feature with the longest border along it
+    LongestBorder,
+    /// The larger feature
+    Largest,
+    /// The smaller feature
+    Smallest,
+    /// The earlier row
+    First,
+}
+
+fn gap_width(text: &str) -> Result<Distance, Error> {
+    if text.eq_ignore_ascii_case("all") { Ok(Distance::Units(f64::INFINITY)) } else { text.parse() }
+}
+
+/// Several datasets in one word, as topo-tools takes them. A name that really holds a comma stays whole.
+pub fn datasets_in(word: &str) -> Vec<&str> {
+    let are_files = !Path::new(word).exists() && word.split(',').all(|name| Path::new(name).exists());
+    if are_files { word.split(',').collect() } else { vec![word] }
+}
+
+#[derive(Args)]
+pub struct CoverageArgs {
+    /// Borders this near each other become one [default: 1.1 mm, or 1e-8 degrees]
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Stitching")]
+    snap: Option<Distance>,
+    /// Who keeps land that several features claim
+    #[arg(long, value_name = "RULE", default_value = "longest-border", ignore_case = true, help_heading = "Stitching")]
+    overlaps: Overlaps,
+    /// Close enclosed gaps up to this wide, such as 50m, or `all` [default: 1.1 mm, or 1e-8 degrees]
+    #[arg(long, value_name = "DISTANCE", value_parser = gap_width, allow_hyphen_values = true, help_heading = "Stitching")]
+    gap_width: Option<Distance>,
+
+    /// A further input for the same output; repeatable
+    #[arg(long = "input", value_name = "FILE", help_heading = "Input")]
+    more_inputs: Vec<String>,
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    /// Add area_m2, on the ellipsoid
+    #[arg(long, help_heading = "Output")]
+    pub measure: bool,
+    #[command(flatten)]
+    pub run: RunArgs,
+
+    // topo-tools has these. They are taken only to be refused by name.
+    #[arg(long, hide = true)]
+    step: Option<String>,
+    #[arg(long, hide = true)]
+    fill_schema: bool,
+    #[arg(long, hide = true)]
+    name_field: Option<String>,
+    #[arg(long, hide = true)]
+    code_field: Option<String>,
+    #[arg(long, hide = true)]
+    depth_column: Option<String>,
+}
+
+impl CoverageArgs {
+    pub fn rules(&self) -> CoverageRules {
+        let mut rules = CoverageRules::default();
+        rules.snap = self.snap;
+        rules.gap_width = self.gap_width;
+        rules.overlaps = match self.overlaps {
+            Overlaps::LongestBorder => OverlapRule::LongestBorder,
+            Overlaps::Largest => OverlapRule::Largest,
+            Overlaps::Smallest => OverlapRule::Smallest,
+            Overlaps::First => OverlapRule::First,
+        };
+        rules
+    }
+
+    /// The inputs and the output, whose default name ends in `suffix`.
+    pub fn datasets(
+        &self,
+        input: &str,
+        output: Option<&str>,
+        suffix: &str,
+    ) -> Result<(Vec<Source>, Destination), Error> {
+        self.refuse_foreign_flags()?;
+        let names = [input].into_iter().chain(self.more_inputs.iter().flat_map(|word| datasets_in(word)));
+        Ok((
+            names.map(|name| self.reading.source(name)).collect(),
+            self.writing.destination(output, input, suffix, false)?,
+        ))
+    }
+
+    fn refuse_foreign_flags(&self) -> Result<(), Error> {
+        let schema_flags = [
+            ("--fill-schema", self.fill_schema),
+            ("--name-field", self.name_field.is_some()),
+            ("--code-field", self.code_field.is_some()),
+            ("--depth-column", self.depth_column.is_some()),
+        ];
+        if let Some((flag, _)) = schema_flags.into_iter().find(|(_, is_given)| *is_given) {
+            return Err(Error::Usage(format!(
+                "{flag} is topo-tools' flag, and ogrcut fills in no attributes; run topo-tools schema-fill on the result"
+            )));
+        }
+        match self.step {
+            Some(_) => Err(Error::Usage(
+                "--step is topo-tools' flag here: this command works in memory, in one go; only clip has steps".into(),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = STITCH_EXAMPLES)]
+pub struct StitchArgs {
+    /// The polygons: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
+    input: String,
+    /// Where to write [default: the input's name with _stitched]
+    output: Option<String>,
+    /// Change nothing: write only the issues, and exit with 3 if there is something to mend
+    #[arg(long, help_heading = "Stitching")]
+    check: bool,
+    #[command(flatten)]
+    coverage: CoverageArgs,
+}
+
+impl StitchArgs {
+    /// Returns the exit code.
+    pub fn run(self) -> Result<i32, Error> {
+        let suffix = if self.check { "_checked" } else { "_stitched" };
+        let (inputs, output) = self.coverage.datasets(&self.input, self.output.as_deref(), suffix)?;
+        let mut options = StitchOptions::default();
+        options.rules = self.coverage.rules();
+        options.check = self.check;
+        options.measure = self.coverage.measure;
+        let (settings, reporter) = self.coverage.run.start();
+        let summary = ogrcut::stitch(&inputs, &output, &options, &settings)?;
+        let code = if summary.defects.unwrap_or(0) > 0 { HAS_DEFECTS } else { 0 };
+        reporter.close_one(summary)?;
+        Ok(code)
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = EXTEND_EXAMPLES)]
+pub struct ExtendArgs {
+    /// The polygons: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
+    input: String,
+    /// Where to write [default: the input's name with _extended]
+    output: Option<String>,
+    /// The box to fill [default: the layer's, grown on each side by its longer side]
+    #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides, help_heading = "Growing")]
+    extent: Option<[f64; 4]>,
+    /// Grow no farther than this from the layer, such as 2km
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Growing")]
+    distance: Option<Distance>,
+    /// How much nearer another feature an added point may be [default: 11 m, or a thousandth of the layer]
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Growing")]
+    precision: Option<Distance>,
+    #[command(flatten)]
+    coverage: CoverageArgs,
+}
+
+impl ExtendArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let (inputs, output) = self.coverage.datasets(&self.input, self.output.as_deref(), "_extended")?;
+        let mut options = ExtendOptions::default();
+        options.rules = self.coverage.rules();
+        options.extent = self.extent;
+        options.distance = self.distance;
+        options.precision = self.precision;
+        options.measure = self.coverage.measure;
+        let (settings, reporter) = self.coverage.run.start();
+        reporter.close_one(ogrcut::extend(&inputs, &output, &options, &settings)?)
+    }
+}

@@ -1,0 +1,165 @@
+//! `ogrcut match` and `ogrcut mosaic`.
+
+use clap::{Args, ValueEnum};
+use ogrcut::{Choosing, Distance, Error, FitOptions, Merge, Prefer};
+
+use super::common;
+use super::coverage::{CoverageArgs, datasets_in};
+use super::overlay::{self, OverlayArgs};
+
+const MATCH_EXAMPLES: &str = "Examples:
+  Fit districts to a national outline, and draw what changed:
+    ogrcut match districts.gpkg country.gpkg fitted.gpkg --preview fitted.png
+  Fit wards into the districts of another source, with each district's code:
+    ogrcut match wards.gpkg districts.gpkg fitted.gpkg --assign many --carry-column code";
+
+const MOSAIC_EXAMPLES: &str = "Examples:
+  Extend once, and then fit to each new outline:
+    ogrcut extend districts.gpkg extended.gpkg
+    ogrcut mosaic extended.gpkg country.gpkg fitted.gpkg --original districts.gpkg";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mode {
+    /// `many` if over a quarter of a file lies mostly elsewhere, and otherwise `one`
+    Auto,
+    /// The one overlay feature that most of the file's features overlap
+    One,
+    /// The overlay feature that it overlaps most
+    Many,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PreferArg {
+    Input,
+    Overlay,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Merging")]
+struct MergeArgs {
+    /// Copy every overlay column, and keep the features of either layer that have no partner
+    #[arg(long)]
+    merge: bool,
+    /// Copy only these overlay columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "merge")]
+    overlay_include: Vec<String>,
+    /// Leave out these overlay columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "merge")]
+    overlay_exclude: Vec<String>,
+    /// Keep only these input columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "merge")]
+    input_include: Vec<String>,
+    /// Leave out these input columns
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "merge")]
+    input_exclude: Vec<String>,
+    /// Whose column stays, where both layers have one of a name
+    #[arg(long, value_name = "LAYER", ignore_case = true, requires = "merge")]
+    prefer: Option<PreferArg>,
+}
+
+impl MergeArgs {
+    fn options(&self) -> Merge {
+        let mut merge = Merge::default();
+        merge.overlay_include = self.overlay_include.clone();
+        merge.overlay_exclude = self.overlay_exclude.clone();
+        merge.input_include = self.input_include.clone();
+        merge.input_exclude = self.input_exclude.clone();
+        merge.prefer = self.prefer.map(|prefer| match prefer {
+            PreferArg::Input => Prefer::Input,
+            PreferArg::Overlay => Prefer::Overlay,
+        });
+        merge
+    }
+}
+
+#[derive(Args)]
+struct FitArgs {
+    /// The overlay feature that each feature is fitted into [default: auto for match, one for mosaic]
+    #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Fitting")]
+    assign: Option<Mode>,
+    /// Give each overlay feature a shard and a process of its own
+    #[arg(long, help_heading = "Fitting")]
+    isolate: bool,
+    #[command(flatten)]
+    overlay_flags: OverlayArgs,
+    #[command(flatten)]
+    merging: MergeArgs,
+    #[command(flatten)]
+    coverage: CoverageArgs,
+}
+
+impl FitArgs {
+    fn options(&self, overlay: &str) -> Result<FitOptions, Error> {
+        let mut options = FitOptions::new(self.overlay_flags.source(overlay), overlay::this_program()?);
+        options.assign = self.assign.map(|mode| match mode {
+            Mode::Auto => Choosing::Auto,
+            Mode::One => Choosing::One,
+            Mode::Many => Choosing::Many,
+        });
+        options.match_columns = self.overlay_flags.match_columns();
+        options.carry_columns = self.overlay_flags.carry_column.clone();
+        options.merge = self.merging.merge.then(|| self.merging.options());
+        options.rules = self.coverage.rules();
+        options.measure = self.coverage.measure;
+        options.isolate = self.isolate;
+        options.keep_work_folder = self.coverage.run.reporting.debug;
+        Ok(options)
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = MATCH_EXAMPLES)]
+pub struct MatchArgs {
+    /// The polygons to fit: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
+    input: String,
+    /// The polygons to fill
+    overlay: String,
+    /// Where to write [default: the input's name with _matched]
+    output: Option<String>,
+    /// How much nearer another feature an added point may be [default: 11 m, or a thousandth of the layer]
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Fitting")]
+    precision: Option<Distance>,
+    #[command(flatten)]
+    fitting: FitArgs,
+}
+
+impl MatchArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let (inputs, output) = self.fitting.coverage.datasets(&self.input, self.output.as_deref(), "_matched")?;
+        let mut options = self.fitting.options(&self.overlay)?;
+        options.precision = self.precision;
+        let (settings, reporter) = self.fitting.coverage.run.start();
+        reporter.close_one(ogrcut::fit(&inputs, &output, &options, &settings)?)
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = MOSAIC_EXAMPLES)]
+pub struct MosaicArgs {
+    /// Polygons that `ogrcut extend` has grown: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
+    input: String,
+    /// The polygons to clip to
+    overlay: String,
+    /// Where to write [default: the input's name with _mosaicked]
+    output: Option<String>,
+    /// The input before it was extended, which lets small detached pieces merge into a neighbour; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Fitting")]
+    original: Vec<String>,
+    /// The original's layer, if it has several
+    #[arg(long, value_name = "NAME", requires = "original", help_heading = "Fitting")]
+    original_layer: Option<String>,
+    #[command(flatten)]
+    fitting: FitArgs,
+}
+
+impl MosaicArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let (inputs, output) = self.fitting.coverage.datasets(&self.input, self.output.as_deref(), "_mosaicked")?;
+        let mut options = self.fitting.options(&self.overlay)?;
+        let originals = self.original.iter().flat_map(|word| datasets_in(word));
+        options.originals =
+            originals.map(|name| common::layer(name, &self.original_layer, &None, &None, &None)).collect();
+        let (settings, reporter) = self.fitting.coverage.run.start();
+        reporter.close_one(ogrcut::mosaic(&inputs, &output, &options, &settings)?)
+    }
+}

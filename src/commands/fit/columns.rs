@@ -1,0 +1,85 @@
+//! The columns of a fitted layer: some of the input's, then some of the overlay's.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_schema::{Field, Schema, SchemaRef};
+
+use crate::commands::clip::carried_columns;
+use crate::commands::{FitOptions, Prefer};
+use crate::error::{Context, Error, Fallible, Result, listed};
+use crate::io::input::Input;
+use crate::io::table::schema;
+use crate::layer::InputSet;
+
+pub struct FitColumns {
+    pub schema: SchemaRef,
+    of_input: Vec<usize>,
+    of_overlay: Vec<usize>,
+}
+
+/// The columns that `include` names, or all if it names none, less those that `exclude` names.
+fn narrowed(columns: &Schema, include: &[String], exclude: &[String], label: &dyn Display) -> Result<Vec<usize>> {
+    let find_all = |names: &[String]| {
+        names.iter().map(|name| schema::find(columns, name).reading(label)).collect::<Result<Vec<_>>>()
+    };
+    let included = find_all(include)?;
+    let excluded = find_all(exclude)?;
+    Ok((0..columns.fields().len())
+        .filter(|at| (included.is_empty() || included.contains(at)) && !excluded.contains(at))
+        .collect())
+}
+
+impl FitColumns {
+    pub fn new(inputs: &InputSet, overlay: &Input, options: &FitOptions) -> Result<Self> {
+        let label = &inputs.layers[0].name;
+        let mut of_input = (0..inputs.schema.fields().len()).collect::<Vec<_>>();
+        let mut of_overlay = carried_columns(&options.carry_columns, label, &inputs.schema, overlay)?;
+        if let Some(merge) = &options.merge {
+            of_input = narrowed(&inputs.schema, &merge.input_include, &merge.input_exclude, label)?;
+            let merged = narrowed(&overlay.schema, &merge.overlay_include, &merge.overlay_exclude, overlay)?;
+            of_overlay.retain(|column| !merged.contains(column));
+            of_overlay.extend(merged);
+            let is_namesake = |ours: usize, theirs: usize| {
+                inputs.schema.field(ours).name().eq_ignore_ascii_case(overlay.schema.field(theirs).name())
+            };
+            let shared: Vec<usize> = of_overlay
+                .iter()
+                .copied()
+                .filter(|&theirs| of_input.iter().any(|&ours| is_namesake(ours, theirs)))
+                .collect();
+            match merge.prefer {
+                Some(Prefer::Input) => of_overlay.retain(|theirs| !shared.contains(theirs)),
+                Some(Prefer::Overlay) => {
+                    of_input.retain(|&ours| !shared.iter().any(|&theirs| is_namesake(ours, theirs)))
+                }
+                None if shared.is_empty() => {}
+                None => {
+                    let names = listed(shared.iter().map(|&theirs| overlay.schema.field(theirs).name()));
+                    return Err(Error::Usage(format!(
+                        "--merge: both layers have {names}; say whose to keep with --prefer input or overlay"
+                    )));
+                }
+            }
+        }
+        let ours = of_input.iter().map(|&at| inputs.schema.field(at));
+        let theirs = of_overlay.iter().map(|&at| overlay.schema.field(at));
+        // A row with no partner has nulls for that partner's columns.
+        let fields: Vec<Field> = ours.chain(theirs).map(|field| field.clone().with_nullable(true)).collect();
+        Ok(Self { schema: Arc::new(Schema::new(fields)), of_input, of_overlay })
+    }
+
+    /// The attributes of a result, whose rows come from those rows of the two layers.
+    pub fn gather(
+        &self,
+        input: &RecordBatch,
+        input_rows: &UInt32Array,
+        overlay: &RecordBatch,
+        overlay_rows: &UInt32Array,
+    ) -> Fallible<RecordBatch> {
+        let mut columns = schema::take_rows(&input.project(&self.of_input)?, input_rows)?;
+        columns.extend(schema::take_rows(&overlay.project(&self.of_overlay)?, overlay_rows)?);
+        Ok(schema::batch(self.schema.clone(), columns, input_rows.len())?)
+    }
+}

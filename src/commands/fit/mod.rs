@@ -1,0 +1,10 @@
+//! `match` and `mosaic`: fitting the polygons of one layer into those of another.
+
+mod chain;
+mod columns;
+mod frames;
+mod options;
+mod result;
+
+pub use chain::{fit, mosaic};
+pub use options::{FitOptions, Merge, Prefer};

@@ -1,0 +1,119 @@
+//! Finding the edges of a linework that lie near each other.
+//!
+//! Edges are only ever added, so the index is a list of trees, each over the edges of one round.
+
+use std::ops::Range;
+
+use super::linework::{EdgeId, Linework, VertexId};
+use super::parallel;
+use crate::geom::{BoxTree, Rect, Xy};
+
+/// Consecutive edges lie together, and this many share a box.
+const RUN_EDGES: u32 = 8;
+/// The runs in one unit of parallel work.
+const RUNS_IN_CHUNK: usize = 512;
+
+struct EdgeRun {
+    edges: Range<EdgeId>,
+    bounds: Rect,
+}
+
+struct Round {
+    runs: Vec<EdgeRun>,
+    tree: BoxTree,
+}
+
+#[derive(Default)]
+pub struct EdgeIndex {
+    rounds: Vec<Round>,
+    indexed: EdgeId,
+}
+
+/// A live edge, as the search has it at hand.
+#[derive(Clone, Copy)]
+pub struct NearEdge {
+    pub id: EdgeId,
+    pub ends: [VertexId; 2],
+    pub points: [Xy; 2],
+    bounds: Rect,
+}
+
+fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item = NearEdge> + 'a {
+    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| {
+        let points = linework.ends_of(id);
+        NearEdge { id, ends: linework.edges[id as usize].ends, points, bounds: Rect::spanning(points[0], points[1]) }
+    })
+}
+
+impl EdgeIndex {
+    /// Starts a round, of the edges that were added since the last.
+    pub fn add_new_edges(&mut self, linework: &Linework) {
+        let mut runs: Vec<EdgeRun> = Vec::new();
+        for id in self.indexed..linework.edges.len() as EdgeId {
+            let [from, to] = linework.ends_of(id);
+            let bounds = Rect::spanning(from, to);
+            match runs.last_mut() {
+                Some(run) if id - run.edges.start < RUN_EDGES && linework.ends_of(id - 1)[1] == from => {
+                    run.edges.end += 1;
+                    run.bounds = run.bounds.union(&bounds);
+                }
+                _ => runs.push(EdgeRun { edges: id..id + 1, bounds }),
+            }
+        }
+        self.indexed = linework.edges.len() as EdgeId;
+        let tree = BoxTree::new(runs.iter().map(|run| run.bounds).zip(0..));
+        self.rounds.push(Round { runs, tree });
+    }
+
+    /// Visits once each pair of live edges whose boxes are within `reach` or rounding, and of which one is of the last
+    /// round. What is found comes in an order that does not depend on threads.
+    pub fn new_pairs<T: Default + Send>(
+        &self,
+        linework: &Linework,
+        reach: f64,
+        visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
+    ) -> Vec<T> {
+        let Some(last) = self.rounds.last() else { return Vec::new() };
+        parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
+            let mut found = T::default();
+            let mut ours = Vec::new();
+            for run in runs {
+                let margin = reach.max(run.bounds.rounding());
+                let near = run.bounds.grown(margin);
+                ours.clear();
+                ours.extend(
+                    live_edges(linework, run).map(|edge| NearEdge { bounds: edge.bounds.grown(margin), ..edge }),
+                );
+                for round in &self.rounds {
+                    round.tree.any(&near, |number| {
+                        let other = &round.runs[number];
+                        if other.edges.start > run.edges.start {
+                            return false;
+                        }
+                        for theirs in live_edges(linework, other).filter(|edge| edge.bounds.meets(&near)) {
+                            for edge in
+                                ours.iter().filter(|edge| edge.id > theirs.id && edge.bounds.meets(&theirs.bounds))
+                            {
+                                visit(&theirs, edge, &mut found);
+                            }
+                        }
+                        false
+                    });
+                }
+            }
+            found
+        })
+    }
+
+    /// Visits the live edges whose boxes meet `near`.
+    pub fn each_edge(&self, linework: &Linework, near: &Rect, mut visit: impl FnMut(&NearEdge)) {
+        for round in &self.rounds {
+            round.tree.any(near, |number| {
+                for edge in live_edges(linework, &round.runs[number]).filter(|edge| edge.bounds.meets(near)) {
+                    visit(&edge);
+                }
+                false
+            });
+        }
+    }
+}

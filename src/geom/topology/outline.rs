@@ -1,0 +1,108 @@
+//! Faces as polygons. They are valid by construction: rings are simple, and touch each other only at vertices.
+
+use foldhash::HashMap;
+
+use super::linework::{Label, VertexId};
+use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
+use crate::geom::{Dims, Kind, Shape, Xy, winding};
+
+/// Cuts closed walks into simple rings, and collects those of one polygon.
+#[derive(Default)]
+struct RingCutter {
+    /// The walk so far, less the rings that have been cut from it.
+    open: Vec<Xy>,
+    /// Where in `open` each vertex is that the walk may come back to.
+    visited: HashMap<VertexId, usize>,
+    rings: Shape,
+}
+
+impl RingCutter {
+    #[inline]
+    fn follow(&mut self, subdivision: &Subdivision, half_edge: HalfEdge) {
+        let origin = subdivision.origin(half_edge);
+        if self.open.is_empty() || subdivision.is_junction(origin) {
+            self.visited.insert(origin, self.open.len());
+        }
+        self.open.push(subdivision.start_of(half_edge));
+        let end = subdivision.end_of(half_edge);
+        let start = if end == self.open[0] {
+            Some(0)
+        } else {
+            let vertex = subdivision.origin(twin(half_edge));
+            let visit = subdivision.is_junction(vertex).then(|| self.visited.get(&vertex).copied()).flatten();
+            // A visit that went with a ring no longer counts.
+            visit.filter(|&at| self.open.get(at) == Some(&end))
+        };
+        if let Some(start) = start {
+            self.rings.xy.extend(self.open.drain(start..).chain([end]));
+            self.rings.end_path();
+        }
+    }
+
+    /// Adds the rings so far to `out` as one polygon. Its shell is the one that runs counter-clockwise.
+    fn finish_polygon(&mut self, out: &mut Shape) {
+        let rings = &self.rings;
+        let shell = if rings.paths().len() == 1 {
+            Some(0)
+        } else {
+            rings.paths().find(|&ring| winding::turns_left(rings.path(ring)))
+        };
+        for ring in shell.into_iter().chain(rings.paths().filter(|&ring| Some(ring) != shell)) {
+            out.push_path(rings.path(ring));
+        }
+        out.end_part(Kind::Polygon);
+        self.rings.reset(Dims::default());
+    }
+}
+
+/// A bounded face, without the edges that have it on both sides.
+pub fn face_polygon(subdivision: &Subdivision, face: FaceId) -> Shape {
+    let mut cutter = RingCutter::default();
+    for &half_edge in subdivision.boundary(face) {
+        if subdivision.right_of(half_edge) != face {
+            cutter.follow(subdivision, half_edge);
+        }
+    }
+    let mut polygon = Shape::default();
+    cutter.finish_polygon(&mut polygon);
+    polygon
+}
+
+/// The union of the faces of each owner that `is_wanted`, as flat shapes by owner. `owners` has one for each face, or
+/// [`NONE`].
+pub fn dissolve(subdivision: &Subdivision, owners: &[Label], is_wanted: &[bool]) -> Vec<Shape> {
+    let mut shapes = vec![Shape::default(); is_wanted.len()];
+    let mut is_gathered = vec![false; subdivision.face_count()];
+    let mut is_traced = vec![false; 2 * subdivision.linework.edges.len()];
+    let mut cutter = RingCutter::default();
+    for first in subdivision.bounded_faces() {
+        let owner = owners[first as usize];
+        if is_wanted.get(owner as usize) != Some(&true) || std::mem::replace(&mut is_gathered[first as usize], true) {
+            continue;
+        }
+        let is_inner = |half_edge| owners[subdivision.right_of(half_edge) as usize] == owner;
+        // Faces that have an edge in common are one polygon.
+        let mut waiting = vec![first];
+        while let Some(face) = waiting.pop() {
+            for &start in subdivision.boundary(face) {
+                if is_inner(start) {
+                    let neighbour = subdivision.right_of(start);
+                    if !std::mem::replace(&mut is_gathered[neighbour as usize], true) {
+                        waiting.push(neighbour);
+                    }
+                    continue;
+                }
+                let mut half_edge = start;
+                while !std::mem::replace(&mut is_traced[half_edge as usize], true) {
+                    cutter.follow(subdivision, half_edge);
+                    half_edge = subdivision.next(half_edge);
+                    while is_inner(half_edge) {
+                        half_edge = subdivision.next(twin(half_edge));
+                    }
+                }
+            }
+        }
+        cutter.finish_polygon(&mut shapes[owner as usize]);
+    }
+    shapes
+}
