@@ -6,7 +6,8 @@ use arrow_array::{ArrayRef, BinaryArray, StringArray};
 use arrow_schema::Schema;
 
 use crate::commands::manifest;
-use crate::geom::{BaseType, Shape, valid, wkb};
+use crate::geom::topology::{Growth, OverlapRule, StitchRules};
+use crate::geom::{BaseType, Kind, Rect, Shape, measure, valid, wkb};
 use crate::io::names;
 use crate::io::table::column::{Decoded, GeometryColumn};
 use crate::io::table::geo_metadata::Geo;
@@ -48,4 +49,29 @@ pub fn text(text: &str) {
     let [x, y] = <[&str; 2]>::from(text.split_once(';').unwrap_or_default())
         .map(|cell| Arc::new(StringArray::from(vec![cell])) as ArrayRef);
     GeometryColumn::points(&x, &y).expect("text columns").read(0, &mut Shape::default());
+}
+
+/// Polygons on a small lattice, each ordinate perhaps moved by a few units in the last place. Stitching and extending
+/// must succeed, and leave nothing for a check to find.
+pub fn topology(bytes: &[u8]) {
+    let Some((&[snap, gap_width], rest)) = bytes.split_first_chunk() else { return };
+    let ordinate = |byte: u8| (100.1 + f64::from(byte & 15) * 0.7) * (1.0 + f64::from(byte >> 5) * f64::EPSILON);
+    let mut shapes = Vec::new();
+    for ring in rest.split(|&byte| byte == u8::MAX).take(12) {
+        let mut shape = Shape::default();
+        shape.xy.extend(ring.as_chunks::<2>().0.iter().take(12).map(|pair| pair.map(ordinate)));
+        shape.end_path();
+        shape.end_part(Kind::Polygon);
+        shapes.extend(
+            valid::repair(&shape).ok().filter(|shape| !shape.is_empty() && matches!(valid::problem(shape), Ok(None))),
+        );
+    }
+    let [snap, gap_width] = [snap, gap_width].map(|choice| [0.0, 1e-13, 1e-3, 0.5][usize::from(choice % 4)]);
+    let rules = StitchRules { snap, gap_width, overlaps: OverlapRule::LongestBorder, tolerance: 1e-3 };
+    let growth = Growth { extent: Rect::from_sides([90.0, 90.0, 120.0, 120.0]), distance: None, precision: 0.05 };
+    topology::extend(&mut shapes, &rules, &growth).expect("a coverage");
+    let defects = topology::inspect(&shapes, &StitchRules { snap: 0.0, gap_width: 0.0, ..rules }).expect("a check");
+    assert!(defects.is_empty(), "a defect is left");
+    let area: f64 = shapes.iter().map(measure::area).sum();
+    assert!(area == 0.0 || (area - 900.0).abs() < 1e-6, "the extent is not filled");
 }

@@ -51,12 +51,23 @@ impl Reprojection {
         Some(result)
     }
 
+    /// Whether positions could be on the Earth at all. GDAL winds a longitude back one turn at a time, and so would never
+    /// finish with some that are not.
+    fn are_plausible(&self, points: &[Xy]) -> bool {
+        let limit = 1000.0 * self.from.world_width();
+        points.as_flattened().iter().all(|ordinate| ordinate.abs() <= limit)
+    }
+
+    /// False if any point has no place in the target CRS.
     pub fn points(&self, points: &mut [Xy]) -> bool {
-        self.with(|transformation| transformation.apply(points)) == Some(true)
+        self.are_plausible(points) && self.with(|transformation| transformation.apply(points)) == Some(true)
     }
 
     /// Boxes that cover `rect` once it is reprojected: two, if it lands across the antimeridian.
     pub fn boxes(&self, rect: &Rect) -> Option<Vec<Rect>> {
+        if !self.are_plausible(&rect.corners()) {
+            return None;
+        }
         let [xmin, ymin, xmax, ymax] = self.with(|transformation| transformation.apply_to_box(rect))??;
         let edge = self.to.world_width() / 2.0;
         let spans = if xmin <= xmax { vec![(xmin, xmax)] } else { vec![(xmin, edge), (-edge, xmax)] };

@@ -106,3 +106,48 @@ pub fn dissolve(subdivision: &Subdivision, owners: &[Label], is_wanted: &[bool])
     }
     shapes
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geom::testing::{assert_same, shape, without_geos};
+    use crate::geom::topology::covers::Covers;
+    use crate::geom::topology::linework::{Linework, NONE};
+
+    fn subdivision(wkts: &[&str]) -> Subdivision {
+        let shapes: Vec<Shape> = wkts.iter().map(|wkt| shape(wkt)).collect();
+        without_geos(|| Subdivision::new(Linework::of_shapes(&shapes), 0.0)).unwrap()
+    }
+
+    #[test]
+    fn faces_know_their_features_also_inside_holes_and_islands() {
+        let nested = subdivision(&[
+            "POLYGON ((0 0, 9 0, 9 9, 0 9, 0 0), (1 1, 1 8, 8 8, 8 1, 1 1))",
+            "POLYGON ((2 2, 7 2, 7 7, 2 7, 2 2))",
+            "POLYGON ((3 3, 4 3, 3 4, 3 3))",
+        ]);
+        let covers = Covers::of(&nested);
+        let mut faces: Vec<_> =
+            nested.bounded_faces().map(|face| (covers.of_face(face), face_polygon(&nested, face))).collect();
+        faces.sort_by_key(|(labels, _)| *labels);
+        assert_eq!(faces.iter().map(|(labels, _)| *labels).collect::<Vec<_>>(), [&[][..], &[0], &[1], &[1, 2]]);
+        assert_same(&faces[0].1, "POLYGON ((1 1, 1 8, 8 8, 8 1, 1 1), (2 2, 7 2, 7 7, 2 7, 2 2))");
+        assert_same(&faces[2].1, "POLYGON ((2 2, 7 2, 7 7, 2 7, 2 2), (3 3, 4 3, 3 4, 3 3))");
+    }
+
+    #[test]
+    fn a_union_that_touches_itself_has_a_hole_and_not_a_pinched_shell() {
+        let halves = subdivision(&[
+            "POLYGON ((0 0, 2 0, 1 2, 2 3, 2 4, 0 4, 0 0))",
+            "POLYGON ((2 0, 4 0, 4 4, 2 4, 2 3, 3 2, 2 0))",
+        ]);
+        let covers = Covers::of(&halves);
+        let owners: Vec<Label> = (0..halves.face_count() as FaceId)
+            .map(|face| if covers.of_face(face).is_empty() { NONE } else { 0 })
+            .collect();
+        assert_same(
+            &dissolve(&halves, &owners, &[true])[0],
+            "POLYGON ((0 0, 2 0, 4 0, 4 4, 2 4, 0 4, 0 0), (2 0, 1 2, 2 3, 3 2, 2 0))",
+        );
+    }
+}

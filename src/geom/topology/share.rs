@@ -170,3 +170,40 @@ impl Nearness {
         other.unwrap_or(owner)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geom::testing::shape;
+
+    /// The gap within a counter-clockwise ring, each of whose edges has an owner.
+    fn shares(ring: &str, owners: &[Label]) -> Vec<f64> {
+        let gap = shape(&format!("POLYGON (({ring}))"));
+        let borders =
+            gap.xy.windows(2).zip(owners).map(|(edge, &owner)| Border { from: edge[0], to: edge[1], owner }).collect();
+        let mut areas = vec![0.0; 3];
+        for (owner, piece) in share_gap(&gap, borders, 0.01).unwrap() {
+            areas[owner as usize] += measure::area(&piece) / measure::area(&gap);
+        }
+        areas
+    }
+
+    #[track_caller]
+    fn assert_near(got: Vec<f64>, wanted: [f64; 3]) {
+        assert!(got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 0.005), "{got:?}");
+    }
+
+    #[test]
+    fn a_triangle_is_shared_at_its_incentre() {
+        assert_near(shares("0 0, 4 0, 0 3, 0 0", &[0, 1, 2]), [4.0 / 12.0, 5.0 / 12.0, 3.0 / 12.0]);
+    }
+
+    #[test]
+    fn a_sliver_a_million_times_longer_than_wide_is_shared_along_its_middle() {
+        assert_near(shares("0 0, 1000 0, 250 0.001, 0 0", &[0, 1, 2]), [0.5, 0.375, 0.125]);
+        assert_near(
+            shares("0 0, 300 0, 1000 0, 900 0.001, 500 0.001, 100 0.001, 0 0", &[0, 0, 1, 1, 2, 2]),
+            [0.5, 0.25, 0.25],
+        );
+    }
+}

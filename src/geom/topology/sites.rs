@@ -188,9 +188,10 @@ impl<'a> Sites<'a> {
                 for &site in &sites {
                     self.delaunay.insert_with_hint(site, ends[0]).map_err(unusable)?;
                 }
-                if !sites.is_empty() {
-                    treated.push(ends);
-                }
+                treated.push(ends);
+            }
+            if self.delaunay.num_vertices() == known {
+                break;
             }
             doubtful = self.divides_to_check(known, &treated);
         }

@@ -236,3 +236,52 @@ impl Pass {
         linework.edges.iter().rfind(|edge| edge.is_altered).map(|edge| linework.points[edge.ends[0] as usize])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geom::testing::{assert_same, shape, without_geos};
+
+    const RULES: StitchRules =
+        StitchRules { snap: 0.01, gap_width: 0.01, overlaps: OverlapRule::LongestBorder, tolerance: 0.01 };
+
+    #[track_caller]
+    fn assert_stitches(rules: StitchRules, given: &[&str], wanted: &[&str], kinds: &[DefectKind]) {
+        let mut shapes: Vec<Shape> = given.iter().map(|wkt| shape(wkt)).collect();
+        let stitched = without_geos(|| stitch(&mut shapes, &[], &rules)).unwrap();
+        for (got, wkt) in shapes.iter().zip(wanted) {
+            assert_same(got, wkt);
+        }
+        assert_eq!(stitched.defects.iter().map(|defect| defect.kind).collect::<Vec<_>>(), kinds);
+    }
+
+    #[test]
+    fn a_near_vertex_meets_a_vertex_or_else_an_edge() {
+        assert_stitches(
+            RULES,
+            &["POLYGON ((0 0, 4 0, 4 4, 0 0))", "POLYGON ((4.001 0, 8 0, 4.001 2, 4.001 0))"],
+            &["POLYGON ((0 0, 4 0, 4.001 2, 4 4, 0 0))", "POLYGON ((4 0, 8 0, 4.001 2, 4 0))"],
+            &[],
+        );
+    }
+
+    #[test]
+    fn the_longest_border_keeps_an_overlap() {
+        assert_stitches(
+            RULES,
+            &["POLYGON ((3 1, 6 1, 6 3, 3 3, 3 1))", "POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))"],
+            &["POLYGON ((4 1, 6 1, 6 3, 4 3, 4 1))", "POLYGON ((0 0, 4 0, 4 1, 4 3, 4 4, 0 4, 0 0))"],
+            &[DefectKind::Overlap],
+        );
+    }
+
+    #[test]
+    fn a_gap_between_two_goes_whole_to_the_longer_border() {
+        assert_stitches(
+            StitchRules { gap_width: 1.0, ..RULES },
+            &["POLYGON ((0 0, 4 0, 4 4, 0 0))", "POLYGON ((4 0, 8 0, 4 4, 4.5 2, 4 0))"],
+            &["POLYGON ((0 0, 4 0, 4 4, 0 0))", "POLYGON ((4 0, 8 0, 4 4, 4 0))"],
+            &[DefectKind::NarrowGap],
+        );
+    }
+}

@@ -11,6 +11,8 @@ use crate::runtime::{Report, Run};
 /// The default precision, unless a thousandth of the layer is less.
 const PRECISION_DEGREES: f64 = 1e-4;
 const PRECISION_METRES: f64 = 11.0;
+/// The default is never finer than this share of the layer, which matters only for one larger than the Earth.
+const FINEST_SHARE: f64 = 1e-7;
 
 /// The precision that was asked for, or the default for a layer of those `bounds`.
 pub fn precision_for(asked: Option<Distance>, bounds: &Rect, crs: Option<&Crs>, report: &Report) -> Result<f64> {
@@ -19,7 +21,7 @@ pub fn precision_for(asked: Option<Distance>, bounds: &Rect, crs: Option<&Crs>, 
             f64::INFINITY,
             |crs| if crs.is_geographic() { PRECISION_DEGREES } else { PRECISION_METRES } / crs.unit(),
         );
-        return Ok(usual.min(bounds.longest_side() / 1000.0));
+        return Ok(usual.max(FINEST_SHARE * bounds.longest_side()).min(bounds.longest_side() / 1000.0));
     };
     let precision = asked.in_units("precision", crs, report)?;
     if precision > 0.0 && precision.is_finite() {

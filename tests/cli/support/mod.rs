@@ -1,5 +1,6 @@
 //! A scratch folder in which to make layers, run commands and read results.
 
+pub mod judge;
 pub mod random;
 mod table;
 

@@ -107,3 +107,8 @@ pub fn total_area(shapes: &[Geometry]) -> f64 {
 pub fn total_length(shapes: &[Geometry]) -> f64 {
     shapes.iter().map(|shape| shape.length().unwrap()).sum()
 }
+
+/// A position moved by up to two units in the last place on each axis.
+pub fn nudged(rng: &mut Rng, position: [f64; 2]) -> [f64; 2] {
+    position.map(|ordinate| ordinate + f64::from(rng.i32(-2..=2)) * f64::EPSILON * ordinate.abs().max(1.0))
+}
