@@ -20,6 +20,7 @@ class Workload:
     arguments: str
     answer: Answer
     peers: dict[str, str]
+    peer_limit: float = PEER_LIMIT
 
 
 def clip_to_one(source: str, country: str, answer: Answer) -> Workload:
@@ -43,6 +44,11 @@ def against(arguments: str, answer: Answer, **peers: str) -> Workload:
         for name, job in peers.items()
     }
     return Workload(arguments, answer, commands)
+
+
+def against_topo_tools(arguments: str, rows: int, area: float) -> Workload:
+    peers = {"topo-tools": f"topo-tools edge-{arguments} peer.parquet"}
+    return Workload(arguments, Answer("area", area, rows, is_coverage=True), peers, peer_limit=1200)
 
 
 def workloads() -> dict[str, Workload]:
@@ -82,6 +88,19 @@ def workloads() -> dict[str, Workload]:
             Answer("length", rivers, 40740, row_slack=5e-3),
             shapely="shapely_split",
         ),
+        "match-state": against_topo_tools("match virginia.gpkg virginia_overlay.gpkg", 134, 28.946317395731718),
+        "match-nation": against_topo_tools("match counties.parquet mainland.parquet", 3109, 836.5995184347686),
+        "match-many": against(
+            "match counties.parquet states.parquet --assign many",
+            Answer("area", 819.8312057434277, 3109, is_coverage=True),
+            rewrite="rewrite",
+        ),
+        "stitch-counties": against_topo_tools("stitch counties.parquet", 3109, counties),
+        "stitch-ragged": against(
+            "stitch ragged.parquet --gap-width 0.01",
+            Answer("area", 819.8591122948642, 3109, 1e-5, is_coverage=True),
+            GEOS="geos_clean",
+        ),
     }
 
 
@@ -92,11 +111,17 @@ def draw(times: dict[str, dict[str, float]]) -> None:
     figure = Figure(figsize=(8, 0.8 + 0.25 * len(bars)), layout="constrained")
     axes = figure.subplots()
     colours = ["#1f78b4" if is_ours else "#b8bec6" for _, _, is_ours in bars]
-    drawn = axes.barh([bar[0] for bar in bars], [min(bar[1], PEER_LIMIT) for bar in bars], color=colours)
+    lengths = [time if time < math.inf else PEER_LIMIT for _, time, _ in bars]
+    drawn = axes.barh([bar[0] for bar in bars], lengths, color=colours)
     axes.bar_label(drawn, [f" {bar[1]:.2f}" if bar[1] < math.inf else f" over {PEER_LIMIT}" for bar in bars])
-    axes.set(xscale="log", xlim=(0.2, 2.2 * PEER_LIMIT), ylim=(len(bars) - 0.4, -0.6), xlabel="seconds (log scale)")
+    axes.set(xscale="log", xlim=(0.2, 3 * max(lengths)), ylim=(len(bars) - 0.4, -0.6), xlabel="seconds (log scale)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig("peers.svg", metadata={"Date": None})
+
+
+def peer_seconds(command: str, limit: float) -> float:
+    Path("peer.parquet").unlink(missing_ok=True)
+    return seconds(command, limit=limit)
 
 
 def main(names: list[str]) -> None:
@@ -106,7 +131,7 @@ def main(names: list[str]) -> None:
             continue
         time, memory = seconds(ours(work.arguments), runs=5), watched(ours(work.arguments))[1]
         work.answer.check()
-        theirs = {peer: seconds(command, limit=PEER_LIMIT) for peer, command in work.peers.items()}
+        theirs = {peer: peer_seconds(command, work.peer_limit) for peer, command in work.peers.items()}
         told = [
             f"{peer} {other:.1f} s ({other / time:.1f}x)" if other < math.inf else f"{peer} over {PEER_LIMIT} s"
             for peer, other in theirs.items()

@@ -27,6 +27,7 @@ class Answer:
     rows: int | None = None
     total_slack: float = 1e-9
     row_slack: float = 0
+    is_coverage: bool = False
 
     def times(self, copies: int) -> Answer:
         rows = self.rows and self.rows * copies
@@ -44,6 +45,10 @@ class Answer:
                 if (cells[name] != (7 * cells.index_i + 13 * cells.index_j) % 250).any():
                     sys.exit(f"WRONG: a value of {name} is not its cell's")
         self.require(rows, total)
+        if self.is_coverage:
+            shapes = shapely.from_wkb(file.read(["geometry"])["geometry"].to_numpy())
+            if not (shapely.is_valid(shapes).all() and shapely.coverage_is_valid(shapes)):
+                sys.exit("WRONG: no valid coverage")
 
     def require(self, rows: int, total: float) -> None:
         if self.rows and not math.isclose(rows, self.rows, rel_tol=self.row_slack):

@@ -63,6 +63,24 @@ def shapely_split(source: str, blade: str, output: str) -> None:
     a.iloc[rows].set_geometry(pieces, crs=a.crs).to_parquet(output)
 
 
+def geos_clean(source: str, _: str, output: str) -> None:
+    """The coverage cleaner of GEOS 3.14."""
+    import geopandas as gpd
+    import shapely
+
+    a = gpd.read_parquet(source)
+    a.set_geometry(shapely.coverage_clean(a.geometry.to_numpy(), gap_width=0.01), crs=a.crs).to_parquet(output)
+
+
+def gdal_copy(source: str, _: str, output: str) -> None:
+    """No geometry work: a recent GDAL copies a GeoPackage by its Arrow path, and builds the spatial index."""
+    import pyogrio
+
+    with pyogrio.open_arrow(source) as (meta, reader):
+        names = {"geometry_name": meta["geometry_name"], "geometry_type": meta["geometry_type"], "crs": meta["crs"]}
+        pyogrio.write_arrow(reader, output, **names)
+
+
 def rewrite(source: str, _: str, output: str) -> None:
     """No geometry work at all: read a finished result and write it again. The I/O floor."""
     import pyarrow.parquet as pq

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyogrio
 import shapely
 import shapes
-from compare import workloads
+from compare import PEERS, workloads
 from measure import Answer, ours, seconds, watched
 
 HARD: dict[str, tuple[Callable[[int], tuple[str, Answer]], int]] = {
@@ -23,6 +23,10 @@ HARD: dict[str, tuple[Callable[[int], tuple[str, Answer]], int]] = {
         for job in ("clip", "grid", "split")
     },
     "`grid` of one polygon, cells": (shapes.many_cells, 50_000_000),
+    "`stitch`, vertices": (partial(shapes.dense_wards, "stitch"), 8_000_000),
+    "`match`, vertices": (partial(shapes.dense_wards, "match"), 8_000_000),
+    "`match`, groups": (shapes.many_groups, 50_000),
+    "`match`, islands of one feature": (shapes.many_islands, 100_000),
 }
 
 
@@ -38,9 +42,9 @@ def show_growth(name: str, small: tuple[float, int], large: tuple[float, int]) -
 
 
 def hard() -> None:
-    """Each shape, against the same at a quarter of the size."""
+    """Each shape, against the same at a tenth of the size."""
     for name, (make, size) in HARD.items():
-        show_growth(f"{name}: {size:,}", checked(*make(size // 4)), checked(*make(size)))
+        show_growth(f"{name}: {size:,}", checked(*make(size // 10)), checked(*make(size)))
 
 
 def tenfold() -> None:
@@ -82,13 +86,12 @@ def small() -> None:
     for name in "out.gpkg", "copy.gpkg":
         Path(name).unlink(missing_ok=True)
     clip = seconds("ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all")
-    copy = seconds("ogr2ogr copy.gpkg buildings.gpkg")
+    copy = seconds(f"{PEERS} gdal_copy buildings.gpkg - copy.gpkg")
     areas = shapely.area(pyogrio.read_dataframe("out.gpkg", layer="out").geometry.to_numpy())
     workloads()["clip-many"].answer.require(len(areas), areas.sum())
-    print(f"| `clip-many` in GeoPackage | {clip:.1f} s | ogr2ogr copies in {copy:.1f} s | {clip / copy:.2f}x |")
+    print(f"| `clip-gpkg` | {clip:.2f} s | GDAL copies in {copy:.1f} s ({copy / clip:.1f}x) |")
     maine = Path(__file__).parents[2] / "data/maine"
-    units, land, counties = (f"'{maine}/{name}.gpkg'" for name in ("extended", "overlay", "original"))
-    sample = f"ogrcut clip {units} {land} maine.gpkg --original {counties} --overwrite"
+    sample = f"ogrcut match '{maine}/original.gpkg' '{maine}/outline.gpkg' maine.gpkg --overwrite"
     print(f"| the Maine sample | {seconds(sample, runs=9):.2f} s |", flush=True)
 
 

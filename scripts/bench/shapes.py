@@ -77,3 +77,28 @@ def large_feature(command: str, size: int) -> tuple[str, Answer]:
 def many_cells(size: int) -> tuple[str, Answer]:
     land = island(1000)
     return f"grid {save('a', [land])} --cell-size {(land.area / size) ** 0.5}", Answer("area", land.area)
+
+
+def dense_wards(command: str, size: int) -> tuple[str, Answer]:
+    """Wards of 400 vertices with wavy borders, which `match` fits to a square that they miss by a little."""
+    count = size // 400
+    side = SPAN / round(count**0.5)
+    wards = shapely.segmentize(squares(count), side / 99.5)
+    wards = shapely.transform(wards, lambda xy: xy.round(6) + 0.01 * side * np.sin(xy.round(6)[:, ::-1] * 40 / side))
+    if command == "stitch":
+        return f"stitch {save('a', wards)}", Answer("area", shapely.area(wards).sum(), len(wards), is_coverage=True)
+    return f"match {save('a', wards)} {save('b', squares(1))}", Answer("area", SPAN**2, len(wards), is_coverage=True)
+
+
+def many_groups(size: int) -> tuple[str, Answer]:
+    """Two small wards in each district."""
+    wards = [*squares(size, 0.1, 0.4), *squares(size, 0.5, 0.8)]
+    answer = Answer("area", SPAN**2, len(wards), is_coverage=True)
+    return f"match {save('a', wards)} {save('b', squares(size))} --assign many", answer
+
+
+def many_islands(size: int) -> tuple[str, Answer]:
+    """An archipelago, and a neighbour beside it, fitted to a square around both."""
+    wards = [shapely.multipolygons(squares(size, 0.2, 0.7)), shapely.box(1.01 * SPAN, 0, 1.1 * SPAN, SPAN)]
+    land = shapely.box(0, 0, 1.2 * SPAN, SPAN)
+    return f"match {save('a', wards)} {save('b', [land])}", Answer("area", land.area, 2, is_coverage=True)

@@ -5,6 +5,7 @@ written as both GeoPackage and GeoParquet. Sources and licences: docs/performanc
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -79,6 +80,12 @@ def buildings(counties: gpd.GeoDataFrame, count: int, rng: np.random.Generator) 
     return layer(shapely.polygons(rings), use=use, height=rng.uniform(3, 40, count).round(1))
 
 
+def states(counties: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """A parent layer from a coarser source: no border agrees with the counties'."""
+    merged = counties.set_geometry(shapely.coverage_clean(counties.geometry.values), crs=4326).dissolve("state")
+    return layer(shapely.coverage_simplify(merged.geometry.values, 0.03), code=merged.index)
+
+
 def write_raster(path: Path, bounds: tuple[float, ...], per_degree: int) -> None:
     """A tiled raster whose value at column i, row j is (7 i + 13 j) mod 250."""
     xmin, ymin, xmax, ymax = bounds
@@ -106,6 +113,7 @@ def main(out: Path) -> None:
     counties = layer(census.geometry.values, fips=census.FIPS, name=census.NAME, state=census.STATE)
     conus = counties[counties.within(shapely.box(*CONUS))]
     canada = countries[countries.A3 == "CAN"]
+    usa_parts = shapely.get_parts(countries[countries.A3 == "USA"].geometry.iloc[0])
     layers = {
         "countries_raw": raw,
         "countries": countries,
@@ -115,11 +123,17 @@ def main(out: Path) -> None:
         "rivers": world_rivers,
         "units": overshooting_units(canada.geometry.iloc[0], 4392, rng),
         "buildings": buildings(conus, 1_000_000, rng),
+        "mainland": layer([shapely.multipolygons(usa_parts[shapely.within(usa_parts, shapely.box(*CONUS))])]),
+        "states": states(conus),
+        "ragged": conus.set_geometry(repaired(shapely.simplify(conus.geometry.values, 0.002)), crs=4326),
     }
     for name, frame in layers.items():
         frame.to_parquet(out / f"{name}.parquet", index=False, row_group_size=65536)
         frame.to_file(out / f"{name}.gpkg", layer=name, index=False)
         print(name, len(frame), "features,", shapely.get_num_coordinates(frame.geometry.values).sum(), "vertices")
+    virginia = Path(__file__).parents[2] / "data/virginia"
+    shutil.copyfile(virginia / "original.gpkg", out / "virginia.gpkg")
+    shutil.copyfile(virginia / "overlay.gpkg", out / "virginia_overlay.gpkg")
     write_raster(out / "world_30s.tif", (-180, -90, 180, 90), 120)
     write_raster(out / "conus_1m.tif", CONUS, 60)
 
