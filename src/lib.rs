@@ -1,5 +1,6 @@
-//! Cuts vector layers of any size and format: to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and
-//! with a blade layer ([`split`]). Results are exact, in input order, and appear whole or not at all.
+//! Fits boundaries together ([`fit`], [`mosaic`], [`stitch`], [`extend`]), and cuts vector layers of any size and format:
+//! to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and with a blade layer ([`split`]). Results are
+//! exact, in input order, and appear whole or not at all.
 //!
 //! Each option is the command-line flag of the same name. Options are made with `new` or `default`, and then changed
 //! field by field.

@@ -7,6 +7,7 @@ use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 
 use crate::error::Fallible;
 use crate::gdal::{quietly, spatial};
+use crate::geom::Turns;
 use crate::runtime::locked;
 
 /// A CRS, always with x (east) before y. Unlike GDAL's own, it can be shared between threads.
@@ -115,6 +116,11 @@ impl Crs {
     /// The width of the world in this CRS's units, roughly so if it is projected.
     pub fn world_width(&self) -> f64 {
         (if self.is_geographic() { 360.0 } else { 4.0e7 }) / self.unit()
+    }
+
+    /// `None` unless x is a longitude.
+    pub fn turns(&self) -> Option<Turns> {
+        self.is_geographic().then(|| Turns(self.world_width()))
     }
 
     /// Edges of this length keep their course, to a fraction of a millimetre, in any other CRS.

@@ -1,11 +1,17 @@
 //! Coordinate reference systems, reprojection and true measures.
 
+mod course;
 mod definition;
 mod distance;
 mod geodesic;
 mod reprojection;
+mod seam;
 
 pub use definition::Crs;
 pub use distance::Distance;
 pub use geodesic::Geodesic;
 pub use reprojection::{Reprojected, Reprojection};
+
+pub use course::Course;
+
+pub use seam::close_seam;

@@ -53,7 +53,7 @@ impl Reprojection {
 
     /// Whether positions could be on the Earth at all. GDAL winds a longitude back one turn at a time, and so would never
     /// finish with some that are not.
-    fn are_plausible(&self, points: &[Xy]) -> bool {
+    pub fn are_plausible(&self, points: &[Xy]) -> bool {
         let limit = 1000.0 * self.from.world_width();
         points.as_flattened().iter().all(|ordinate| ordinate.abs() <= limit)
     }

@@ -85,12 +85,6 @@ pub fn make_valid(shape: &Shape) -> Result<Shape> {
     polygons(&area(shape)?.make_valid_with_params(&how)?)
 }
 
-/// Every face that the paths enclose, once they are noded with each other.
-pub fn polygonize<'a>(paths: impl Iterator<Item = &'a [Xy]>) -> Result<Shape> {
-    let lines = paths.map(|path| Ok(Geometry::create_line_string(sequence(path)?)?)).collect::<Result<_>>()?;
-    polygons(&Geometry::polygonize(&[Geometry::create_multiline_string(lines)?.unary_union()?])?)
-}
-
 /// All within `distance` of the polygons, with `arc_edges` edges in each quarter circle.
 pub fn buffer(shape: &Shape, distance: f64, arc_edges: i32) -> Result<Shape> {
     polygons(&area(shape)?.buffer(distance, arc_edges)?)

@@ -253,30 +253,38 @@ impl<'a> Indexed<'a> {
     /// Calls `found` for each meeting of an edge of `path` (by its number there) with an edge of this
     /// shape, until it returns true.
     pub fn any_meeting(&self, path: &[Xy], mut found: impl FnMut(usize, Edge, Meeting) -> bool) -> bool {
-        self.any_meeting_within(path, 0, &mut found)
+        self.any_pair(path, 0.0, |number, edge| match segment::meet(path[number], path[number + 1], edge.a, edge.b) {
+            Meeting::Apart => false,
+            meeting => found(number, edge, meeting),
+        })
     }
 
-    fn any_meeting_within(
+    /// [`Self::any_meeting`], for each pair of edges whose boxes come within `reach`.
+    pub fn any_pair(&self, path: &[Xy], reach: f64, mut found: impl FnMut(usize, Edge) -> bool) -> bool {
+        self.any_pair_within(path, 0, reach, &mut found)
+    }
+
+    fn any_pair_within(
         &self,
         path: &[Xy],
         offset: usize,
-        found: &mut impl FnMut(usize, Edge, Meeting) -> bool,
+        reach: f64,
+        found: &mut impl FnMut(usize, Edge) -> bool,
     ) -> bool {
         const SHORT: usize = 12;
-        let near = Rect::around(path);
+        let near = Rect::around(path).grown(reach);
         if path.len() > SHORT {
             // Long paths are skipped in large strides where nothing is near.
             let stride = (path.len() / 8).max(SHORT - 1);
             return self.any_edge(&near, |_| true)
                 && (0..path.len() - 1).step_by(stride).any(|start| {
-                    self.any_meeting_within(&path[start..path.len().min(start + stride + 1)], offset + start, found)
+                    self.any_pair_within(&path[start..path.len().min(start + stride + 1)], offset + start, reach, found)
                 });
         }
         self.any_edge(&near, |edge| {
-            path.windows(2).zip(offset..).any(|(ours, number)| match segment::meet(ours[0], ours[1], edge.a, edge.b) {
-                Meeting::Apart => false,
-                meeting => found(number, edge, meeting),
-            })
+            let theirs = Rect::spanning(edge.a, edge.b).grown(reach);
+            let mut edges = path.windows(2).zip(offset..);
+            edges.any(|(ours, number)| Rect::spanning(ours[0], ours[1]).meets(&theirs) && found(number, edge))
         })
     }
 }

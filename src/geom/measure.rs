@@ -28,6 +28,10 @@ pub fn part_length(shape: &Shape, part: usize) -> f64 {
     shape.paths_of(part).map(|path| path_length(shape.path(path))).sum()
 }
 
+pub fn perimeter(shape: &Shape) -> f64 {
+    shape.parts_of(Kind::Polygon).map(|part| part_length(shape, part)).sum()
+}
+
 /// The area, length or count of the parts of one kind.
 pub fn size(shape: &Shape, kind: Kind) -> f64 {
     let of = |part| match kind {

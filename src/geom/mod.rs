@@ -10,6 +10,7 @@ pub mod densify;
 pub mod engine;
 mod fault;
 mod geometry_type;
+mod geos_crossing;
 pub mod heights;
 pub mod index;
 mod invalidity;
@@ -23,6 +24,7 @@ mod shape;
 #[cfg(test)]
 pub mod testing;
 pub mod topology;
+mod turns;
 pub mod valid;
 pub mod winding;
 pub mod wkb;
@@ -32,3 +34,5 @@ pub use geometry_type::{BaseType, GeometryType, TypeSet};
 pub use index::{Indexed, Location};
 pub use rect::{BoxTree, Rect, Xy};
 pub use shape::{Dims, Form, Kind, Shape};
+
+pub use turns::Turns;

@@ -94,6 +94,11 @@ impl Rect {
         Self { min: self.min.map(|v| v - margin), max: self.max.map(|v| v + margin) }
     }
 
+    /// Moved along x.
+    pub fn shifted(&self, by: f64) -> Self {
+        Self { min: [self.min[0] + by, self.min[1]], max: [self.max[0] + by, self.max[1]] }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.min[0] > self.max[0]
     }

@@ -115,18 +115,18 @@ pub fn assemble(rings: &Shape, out: &mut Shape) {
         let outlines = Indexed::of(&outlines);
         for hole in holes {
             let ring = rings.path(hole);
-            outlines.any_path(&Rect::at(ring[0]), |shell| {
-                let place = ring
-                    .iter()
-                    .map(|&vertex| outlines.locate_in_ring(shell, vertex))
-                    .find(|&place| place != Location::Boundary);
-                let holds = place.unwrap_or_else(|| locate_in(rings.path(shells[shell]), Rect::around(ring).centre()))
-                    == Location::Inside;
-                if holds {
-                    holes_of[shell].push(hole);
-                }
-                holds
-            });
+            let holds = |&shell: &usize| {
+                let mut places = ring.iter().map(|&vertex| outlines.locate_in_ring(shell, vertex));
+                let place = places.find(|&place| place != Location::Boundary);
+                place.unwrap_or_else(|| locate_in(rings.path(shells[shell]), Rect::around(ring).centre()))
+                    == Location::Inside
+            };
+            // Of shells within shells, the narrowest is the innermost.
+            let mut around = outlines.paths_near(&Rect::at(ring[0]));
+            around.sort_by(|&a, &b| outlines.path_bounds(a).width().total_cmp(&outlines.path_bounds(b).width()));
+            if let Some(shell) = around.into_iter().find(holds) {
+                holes_of[shell].push(hole);
+            }
         }
     }
     for (shell, holes) in shells.into_iter().zip(holes_of) {

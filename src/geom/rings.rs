@@ -78,10 +78,11 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
             false
         });
         doubted[part] |= is_hole && !in_own_shell;
-        for &(holder, _) in &holders {
-            if holders.iter().filter(|other| other.0 == holder).map(|other| other.1).sum::<i32>() != 0 {
+        holders.sort_unstable();
+        for of_holder in holders.chunk_by(|a, b| a.0 == b.0) {
+            if of_holder.iter().map(|(_, depth)| depth).sum::<i32>() != 0 {
                 doubted[part] = true;
-                doubted[holder] = true;
+                doubted[of_holder[0].0] = true;
             }
         }
     }

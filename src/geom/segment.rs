@@ -49,6 +49,19 @@ fn meet_nearby(a: Xy, b: Xy, c: Xy, d: Xy) -> Meeting {
     ends.iter().find(|end| end.0 == 0.0).map_or(Meeting::Cross, |end| Meeting::Touch(end.1))
 }
 
+/// Whether an edge passes a point within about `reach`, however long the edge is.
+#[inline]
+pub fn passes_within(a: Xy, b: Xy, point: Xy, reach: f64) -> bool {
+    Rect::spanning(a, b).grown(reach).holds(point) && orient(a, b, point).abs() <= reach * distance(a, b)
+}
+
+/// Whether two edges meet, or miss by no more than about `reach`.
+pub fn come_within([a, b]: [Xy; 2], [c, d]: [Xy; 2], reach: f64) -> bool {
+    meet(a, b, c, d) != Meeting::Apart
+        || [c, d].into_iter().any(|end| passes_within(a, b, end, reach))
+        || [a, b].into_iter().any(|end| passes_within(c, d, end, reach))
+}
+
 #[inline]
 pub fn sorted<T: PartialOrd>(a: T, b: T) -> (T, T) {
     if a <= b { (a, b) } else { (b, a) }

@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::crs::{Crs, Reprojected, Reprojection};
+use crate::crs::{Course, Crs, Reprojected, Reprojection, close_seam};
 use crate::error::Result;
 use crate::geom::clip::overlay::{self, Keep};
-use crate::geom::densify::densify;
 use crate::geom::{Fault, Indexed, Rect, Shape, valid};
 use crate::io::input::Input;
 use crate::runtime::Report;
@@ -35,6 +34,17 @@ pub struct Import {
     fids: Option<HashSet<i64>>,
 }
 
+/// Boxes that are apart, around those that an extent reprojects to: with a margin, and on every turn of the globe.
+fn surroundings(boxes: &[Rect], crs: &Crs) -> Vec<Rect> {
+    let with_margin = |area: &Rect| area.grown(0.02 * area.longest_side() + 10.0 * crs.short_step());
+    let (Some(turns), Some(first)) = (crs.turns(), boxes.first()) else {
+        return boxes.iter().map(with_margin).collect();
+    };
+    let area = with_margin(&boxes.get(1).map_or(*first, |beyond| first.union(&beyond.shifted(turns.0))));
+    let copies = turns.shifts().map(|shift| area.shifted(shift));
+    if area.width() < turns.0 { copies.into() } else { vec![copies[1].union(&copies[2])] }
+}
+
 impl Import {
     /// `None` if `layer` is already in `crs`. Only otherwise is the `extent` of the input, in `crs`, asked for.
     pub fn new(
@@ -52,10 +62,8 @@ impl Import {
             Some(extent) if extent.is_empty() => Some(Vec::new()),
             extent => extent.and_then(|extent| back.boxes(&extent)),
         };
-        let with_margin = |area: Rect| {
-            Shape::quadrilateral(area.grown(0.02 * area.longest_side() + 10.0 * from.short_step()).corners())
-        };
-        let areas = boxes.map(|boxes| boxes.into_iter().map(with_margin).map(Indexed::owning).collect());
+        let as_shape = |area: Rect| Indexed::owning(Shape::quadrilateral(area.corners()));
+        let areas = boxes.map(|boxes| surroundings(&boxes, from).into_iter().map(as_shape).collect());
         Ok(Some(Self { reprojection, areas, fids: None }))
     }
 
@@ -71,19 +79,18 @@ impl Import {
 
     /// What is wanted of a valid, flat shape, in the target CRS and valid there. `None` if it has no place there.
     pub fn shape(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let step = self.reprojection.from.short_step();
-        let mut wanted = Shape::default();
-        for area in self.areas.iter().flatten() {
-            let dense = densify(shape, step, area.path_bounds(0));
-            wanted.append(&if area.path_bounds(0).covers(&shape.bounds()) {
-                dense
-            } else {
-                overlay::clip(&valid::valid_anew(dense)?, &[area], Keep::Inside)?
-            });
-        }
-        let wanted = if self.areas.is_some() { &wanted } else { shape };
-        // A little slack, so that steps already taken are not halved.
-        let mut placed = densify(wanted, step * 1.01, &wanted.bounds().grown(step));
+        let course =
+            Course { reprojection: &self.reprojection, shortest: self.reprojection.from.short_step(), within: &[] };
+        let wanted = match &self.areas {
+            Some(areas) if !areas.iter().any(|area| area.path_bounds(0).covers(&shape.bounds())) => {
+                // Edges are divided before they are clipped, so that their vertices do not depend on the input's extent.
+                let within: Vec<Rect> = areas.iter().map(|area| *area.path_bounds(0)).collect();
+                let dense = valid::valid_anew(Course { within: &within, ..course }.densify(shape))?;
+                &overlay::clip(&dense, &areas.iter().collect::<Vec<_>>(), Keep::Inside)?
+            }
+            _ => shape,
+        };
+        let mut placed = close_seam(course.densify(wanted), &self.reprojection);
         match self.reprojection.shape(&mut placed) {
             Reprojected::Failed => return Ok(None),
             Reprojected::Unwrapped => {

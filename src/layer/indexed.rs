@@ -3,6 +3,7 @@
 //! A tree holds the boxes of its parts. A feature is validated, and its edges indexed, only when the input first
 //! comes near it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use arrow_array::RecordBatch;
@@ -11,8 +12,8 @@ use arrow_select::concat::concat_batches;
 use super::{FeatureId, Import, Parsed, Preparer, Role};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
-use crate::geom::clip::overlay;
-use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, valid};
+use crate::geom::clip::mask;
+use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, Turns, valid};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::issues::Issue;
@@ -27,12 +28,19 @@ pub struct IndexedLayer {
     features: Vec<LazyFeature>,
     tree: BoxTree,
     preparer: Arc<Preparer>,
+    /// Its extent in the CRS of the run, and the turns of that CRS.
+    extent: Rect,
+    turns: Option<Turns>,
+    /// Set once the whole layer is to be seen on every turn.
+    is_repeated: AtomicBool,
 }
 
 struct LazyFeature {
     fid: i64,
     unchecked: Mutex<Shape>,
     checked: OnceLock<Result<Checked>>,
+    /// Its shape on every turn of the globe.
+    repeated: OnceLock<Result<Box<Indexed<'static>>>>,
 }
 
 struct Checked {
@@ -64,7 +72,7 @@ fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Res
         shape = Shape::default();
     }
     if dissolves {
-        shape = overlay::dissolve_where_touching(&shape).at_feature(&preparer.label, fid)?;
+        shape = mask::dissolve_where_touching(&shape).at_feature(&preparer.label, fid)?;
     }
     Ok(Checked { index: Box::new(Indexed::owning(shape)), issue: issues.pop().map(Box::new) })
 }
@@ -91,11 +99,21 @@ fn load_batch(preparer: &Preparer, batch: &Batch) -> Result<Loaded> {
         }
         if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() {
             loaded.add_boxes(&shape);
-            loaded.features.push(LazyFeature { fid, unchecked: shape.into(), checked: OnceLock::new() });
+            loaded.features.push(LazyFeature {
+                fid,
+                unchecked: shape.into(),
+                checked: OnceLock::new(),
+                repeated: OnceLock::new(),
+            });
         } else {
             let checked = check(preparer, fid, parsed, shape)?;
             loaded.add_boxes(&checked.index.shape);
-            loaded.features.push(LazyFeature { fid, unchecked: Mutex::default(), checked: Ok(checked).into() });
+            loaded.features.push(LazyFeature {
+                fid,
+                unchecked: Mutex::default(),
+                checked: Ok(checked).into(),
+                repeated: OnceLock::new(),
+            });
         }
     }
     Ok(loaded)
@@ -120,6 +138,7 @@ impl Loaded {
 
 impl IndexedLayer {
     pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        let turns = import.as_ref().map(|import| &import.reprojection.to).or(input.crs.as_ref()).and_then(Crs::turns);
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
         let shared = preparer.clone();
         let load = move |batch: Batch| Ok((load_batch(&shared, &batch)?, batch.attributes));
@@ -135,6 +154,9 @@ impl IndexedLayer {
             own_extent: all.extent,
             own_crs: input.crs.clone(),
             features: all.features,
+            extent: all.boxes.iter().fold(Rect::EMPTY, |extent, (bounds, _)| extent.union(bounds)),
+            turns,
+            is_repeated: AtomicBool::new(false),
             tree: BoxTree::new(all.boxes),
             preparer,
         }))
@@ -168,26 +190,82 @@ impl IndexedLayer {
 
     /// Whether the box of any part meets `near`.
     pub fn meets(&self, near: &Rect) -> bool {
-        self.tree.any(near, |_| true)
+        self.shifts(self.turns_for(near)).any(|shift| self.tree.any(&near.shifted(shift), |_| true))
+    }
+
+    /// `None` unless the layer reaches `near` from another turn of the globe.
+    #[inline]
+    fn turns_for(&self, near: &Rect) -> Option<Turns> {
+        self.turns.filter(|turns| turns.bring_together(&self.extent, near))
+    }
+
+    #[inline]
+    fn shifts(&self, turns: Option<Turns>) -> impl Iterator<Item = f64> {
+        turns.map_or([0.0; 3], Turns::shifts).into_iter().take(if turns.is_some() { 3 } else { 1 })
+    }
+
+    /// If an input of that `extent` is on another turn of the globe, [`Self::near`] and [`Self::get`] see every turn
+    /// from now on.
+    pub fn reach_round_to(&self, extent: &Rect) {
+        self.is_repeated.store(self.turns_for(extent).is_some(), Ordering::Relaxed);
+    }
+
+    #[inline]
+    fn settled_turns(&self) -> Option<Turns> {
+        self.turns.filter(|_| self.is_repeated.load(Ordering::Relaxed))
     }
 
     /// Puts into `numbers` the features with a part whose box meets `near`, by ascending FID.
     #[inline]
     pub fn near(&self, near: &Rect, numbers: &mut Vec<usize>) {
+        self.near_on(self.settled_turns(), near, numbers);
+    }
+
+    #[inline]
+    fn near_on(&self, turns: Option<Turns>, near: &Rect, numbers: &mut Vec<usize>) {
         numbers.clear();
-        self.tree.any(near, |number| {
-            if numbers.last() != Some(&number) {
-                numbers.push(number);
-            }
-            false
-        });
+        for shift in self.shifts(turns) {
+            self.tree.any(&near.shifted(shift), |number| {
+                if numbers.last() != Some(&number) {
+                    numbers.push(number);
+                }
+                false
+            });
+        }
         numbers.sort_unstable_by_key(|&number| (self.fid(number), number));
         numbers.dedup();
+    }
+
+    /// The features [`Self::near`] a box with their shapes, from whichever turn of the globe has them there.
+    pub fn around(&self, near: &Rect) -> Result<Vec<(usize, &Indexed<'static>)>> {
+        let turns = self.turns_for(near);
+        let mut numbers = Vec::new();
+        self.near_on(turns, near, &mut numbers);
+        numbers.into_iter().map(|number| Ok((number, self.get_on(turns, number)?))).collect()
     }
 
     /// A feature's valid shape, indexed. It is empty if the feature is not used.
     #[inline]
     pub fn get(&self, number: usize) -> Result<&Indexed<'static>> {
+        self.get_on(self.settled_turns(), number)
+    }
+
+    #[inline]
+    fn get_on(&self, turns: Option<Turns>, number: usize) -> Result<&Indexed<'static>> {
+        let own = self.get_own(number)?;
+        let Some(turns) = turns else { return Ok(own) };
+        let repeated = self.features[number].repeated.get_or_init(|| {
+            let mut copies = turns.repeated(&own.shape);
+            if self.preparer.role == Role::Overlay {
+                copies = mask::dissolve_where_touching(&copies).at_feature(self.label(), self.fid(number))?;
+            }
+            Ok(Box::new(Indexed::owning(copies)))
+        });
+        repeated.as_deref().map_err(Error::clone)
+    }
+
+    #[inline]
+    fn get_own(&self, number: usize) -> Result<&Indexed<'static>> {
         let feature = &self.features[number];
         let checked = feature.checked.get_or_init(|| {
             let shape = std::mem::take(&mut *locked(&feature.unchecked));

@@ -1,5 +1,6 @@
 //! Layers as operations take and give them: prepared streams, layers in memory, and sinks for pieces.
 
+mod carried;
 mod coverage;
 mod import;
 mod indexed;
@@ -18,3 +19,5 @@ pub use memory::{FeatureId, Layer};
 pub use memory_sink::LayerSink;
 pub use prepare::{Parsed, Preparer, Role, extent_of};
 pub use sink::{Collector, Parents, PieceBuffer, Sink, Tallied};
+
+pub use carried::Carried;

@@ -151,6 +151,7 @@ impl Sink for RowSink {
             parents,
             parent: Parent::default(),
             pending: PendingRows::default(),
+            text_bytes: schema::text_bytes(parents.attributes),
             attribute_bytes: schema::byte_count(parents.attributes) / parents.fids.len().max(1) + 64,
         }
     }
@@ -162,6 +163,8 @@ struct Parent {
     row: u32,
     /// The rows made of it so far.
     pieces: i64,
+    /// What a copy of its attributes takes.
+    bytes: usize,
     /// Its highest kind and its size of that kind, if columns are shared.
     size: Option<(Kind, f64)>,
 }
@@ -176,6 +179,7 @@ struct PendingRows {
     shares: Vec<f64>,
     /// For each kind that is measured.
     sizes: [Vec<Option<f64>>; 2],
+    attribute_bytes: usize,
 }
 
 struct RowCollector<'a> {
@@ -183,6 +187,8 @@ struct RowCollector<'a> {
     parents: Parents<'a>,
     parent: Parent,
     pending: PendingRows,
+    /// The text of each parent, and all attributes on average. A row is taken to need the larger.
+    text_bytes: Vec<usize>,
     attribute_bytes: usize,
 }
 
@@ -203,6 +209,7 @@ impl RowCollector<'_> {
         pending.parent_rows.push(parent.row);
         pending.splits.push(parent.pieces);
         parent.pieces += 1;
+        pending.attribute_bytes += parent.bytes;
         if !sink.shared.is_empty() {
             pending.shares.push(match parent.size {
                 Some((kind, whole)) if whole > 0.0 => {
@@ -225,7 +232,8 @@ impl Collector for RowCollector<'_> {
 
     #[inline]
     fn start(&mut self, row: usize, parent: &Shape) {
-        self.parent = Parent { row: row as u32, ..Parent::default() };
+        self.parent =
+            Parent { row: row as u32, bytes: self.text_bytes[row].max(self.attribute_bytes), ..Parent::default() };
         if !self.sink.shared.is_empty()
             && let Some(kind) = parent.top_kind()
         {
@@ -252,12 +260,12 @@ impl Collector for RowCollector<'_> {
 
     #[inline]
     fn byte_count(&self) -> usize {
-        self.pending.geometry.byte_count() + self.len() * self.attribute_bytes
+        self.pending.geometry.byte_count() + self.pending.attribute_bytes
     }
 
     fn finish(&mut self, added: Vec<ArrayRef>) -> Result<Rows> {
         let sink = self.sink;
-        let PendingRows { mut geometry, parent_rows, splits, shares, sizes } = std::mem::take(&mut self.pending);
+        let PendingRows { mut geometry, parent_rows, splits, shares, sizes, .. } = std::mem::take(&mut self.pending);
         let parent_rows = UInt32Array::from(parent_rows);
         let mut columns = schema::take_rows(self.parents.attributes, &parent_rows).or_fail()?;
         for &at in &sink.shared {

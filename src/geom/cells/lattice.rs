@@ -105,6 +105,25 @@ impl Lattice {
         })
     }
 
+    /// The box around some positions, in cell space.
+    #[inline]
+    pub fn reach(&self, points: &[Xy]) -> Rect {
+        points.iter().fold(Rect::EMPTY, |reach, &xy| reach.union(&Rect::at(self.to_cells(xy))))
+    }
+
+    /// Whether a box, in coordinates, may have a place on the grid.
+    #[inline]
+    pub fn meets(&self, bounds: &Rect) -> bool {
+        self.reach(&bounds.corners()).meets(&self.bounds())
+    }
+
+    /// The same grid, moved along x.
+    pub fn shifted(&self, by: f64) -> Self {
+        let mut shifted = self.clone();
+        shifted.transform[2] += by;
+        shifted
+    }
+
     /// Puts a point that was interpolated onto grid line `line` of `axis` exactly there, where the line allows it.
     #[inline]
     pub fn settle(&self, mut xy: Xy, axis: usize, line: f64) -> Xy {

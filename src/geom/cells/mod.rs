@@ -3,3 +3,5 @@
 pub mod lattice;
 pub mod polygon;
 pub mod walk;
+
+mod hairline;

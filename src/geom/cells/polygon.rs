@@ -3,17 +3,18 @@
 //! Each ring is walked once, with the interior on its left in cell space, and leaves marks in the cells that it
 //! passes. A sweep along each row then stitches the marks of boundary cells into rings. It also keeps count of how
 //! much of the row is covered, which fills the cells between and gives each boundary cell's area to check against.
-//! A cell that fails the check goes to GEOS.
+//! A cell that fails the check is clipped as an overlay would be.
 
 use std::ops::Range;
 
+use super::hairline;
 use super::lattice::{Cell, Lattice, OUTSIDE, floor};
 use super::walk::{Node, OnPiece, crossings};
 use crate::error::{Context, Result};
 use crate::geom::clip::overlay::{self, Keep};
 use crate::geom::heights::Heights;
 use crate::geom::rim::{self, Leg, Stitcher};
-use crate::geom::{Dims, Fault, Indexed, Kind, Rect, Shape, Xy, engine, measure, valid, winding};
+use crate::geom::{Dims, Fault, Indexed, Kind, Rect, Shape, Xy, measure, valid, winding};
 
 /// The share of a cell by which a stitched area may differ from the swept one.
 const AREA_SLACK: f64 = 1e-6;
@@ -74,8 +75,7 @@ impl Emitter<'_> {
 impl PolygonCutter {
     /// `polygon` is one valid part. Pieces come row by row, then what lies outside, all wound as it is.
     pub fn cut(&mut self, lattice: &Lattice, polygon: &Shape, on_piece: OnPiece) -> Result<()> {
-        let reach =
-            polygon.outline(0).iter().fold(Rect::EMPTY, |reach, &xy| reach.union(&Rect::at(lattice.to_cells(xy))));
+        let reach = lattice.reach(polygon.outline(0));
         let grid = lattice.bounds();
         let first = reach.min.map(floor);
         if (0..2).any(|axis| reach.min[axis] >= grid.max[axis] || reach.max[axis] < 0.0) {
@@ -94,7 +94,13 @@ impl PolygonCutter {
         let mut emitter = Emitter { heights: Heights::of(polygon), on_piece, count: 0 };
         self.sweep(lattice, polygon, &mut emitter)?;
         if emitter.count == 0 {
-            // It misses the grid, or is thinner than the snapping distance.
+            if hairline::is_hairline(lattice, polygon) {
+                let pieces = hairline::pieces(lattice, polygon).or_fail()?;
+                if !pieces.is_empty() {
+                    return pieces.iter().try_for_each(|(cell, piece)| (emitter.on_piece)(*cell, piece));
+                }
+            }
+            // It misses the grid, or no piece of it would have any width.
             let cell = lattice.cell_at(lattice.to_cells(measure::part_interior_point(polygon, 0)));
             return (emitter.on_piece)(cell, polygon);
         }
@@ -311,12 +317,10 @@ fn outside(lattice: &Lattice, polygon: &Shape, reach: &Rect) -> Result<Shape, Fa
             grid.max[axis] = floor(around.max[axis]) + 1.0;
         }
     }
-    let rest =
-        engine::difference(polygon, &Shape::quadrilateral(grid.corners().map(|corner| lattice.to_world(corner))))?;
+    let footprint = Indexed::owning(Shape::quadrilateral(grid.corners().map(|corner| lattice.to_world(corner))));
+    let rest = overlay::clip_polygons(&polygon.flat(), &[&footprint], Keep::Outside)?;
     let is_beyond = |&part: &usize| rest.outline(part).iter().any(|&xy| !grid.holds(lattice.to_cells(xy)));
-    let mut rest = rest.select(rest.parts().filter(is_beyond));
-    rest.orient_like(polygon);
-    Ok(rest)
+    Ok(rest.select(rest.parts().filter(is_beyond)))
 }
 
 #[cfg(test)]

@@ -1,10 +1,7 @@
 //! The faces into which edges carve a polygon.
 
-use crate::geom::segment::compare;
-use crate::geom::{Fault, Indexed, Kind, Location, Shape, Xy, engine, measure};
-
-/// Faces may miss this share of their polygon's area before the cut counts as failed.
-const AREA_SLACK: f64 = 1e-7;
+use crate::geom::segment::{self, compare};
+use crate::geom::{Fault, Indexed, Kind, Location, Shape, Xy, topology};
 
 /// The faces of `polygon` once it is noded, all at once, with the edges of `blades` that come near it.
 /// `None` if it stays in one piece. Faces are flat, and in an order that does not depend on the blades'.
@@ -14,32 +11,25 @@ pub fn faces(polygon: &Shape, blades: &[&Indexed]) -> Result<Option<Shape>, Faul
     if chains.xy.is_empty() {
         return Ok(None);
     }
-    let rings = polygon.paths().map(|ring| polygon.path(ring));
-    let all = engine::polygonize(rings.chain(chains.paths().map(|chain| chains.path(chain))))?;
-    let inside = all.parts().filter(|&face| index.locate(measure::deep_point(&all, face)) != Location::Outside);
-    let mut faces = all.select(inside);
-    let whole = measure::area(polygon);
-    let sum = measure::area(&faces);
-    let perimeter: f64 = polygon.parts().map(|part| measure::part_length(polygon, part)).sum();
-    let bounds = polygon.bounds();
-    if (whole - sum).abs() > AREA_SLACK * whole + 1e4 * perimeter * bounds.rounding() {
-        return Err(Fault::Check(format!("its faces have an area of {sum}, not {whole}")));
-    }
+    let mut faces = topology::carve(polygon, &chains)?;
     faces.orient_like(polygon);
     Ok((faces.parts().len() > polygon.parts().len()).then(|| in_canonical_order(&faces)))
 }
 
-/// Runs of whole blade edges near the polygon that touch it or lie in it.
+/// Runs of whole blade edges near the polygon that touch it, to within rounding, or lie in it.
 fn chains_within(polygon: &Indexed, blades: &[&Indexed]) -> Shape {
-    let bounds = polygon.shape.bounds();
+    let reach = polygon.shape.bounds().rounding();
+    let bounds = polygon.shape.bounds().grown(reach);
     let mut chains = Shape::default();
     let mut keep = |chain: &[Xy]| {
         // Only what lies between the first and last contact, or an end inside, can enclose anything.
         let mut first = usize::MAX;
         let mut last = 0;
-        polygon.any_meeting(chain, |edge, _, _| {
-            first = first.min(edge);
-            last = last.max(edge + 1);
+        polygon.any_pair(chain, reach, |number, edge| {
+            if segment::come_within([chain[number], chain[number + 1]], [edge.a, edge.b], reach) {
+                first = first.min(number);
+                last = last.max(number + 1);
+            }
             false
         });
         if polygon.locate(chain[0]) == Location::Inside {

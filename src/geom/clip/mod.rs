@@ -1,6 +1,10 @@
 //! Cutting shapes with other shapes.
 
+mod chains;
+pub mod checked;
+mod common_area;
 pub mod faces;
+pub mod mask;
 pub mod overlay;
 pub mod path;
 pub mod tolerance;

@@ -4,14 +4,9 @@
 //! touches gives nothing. Z and M come from the feature alone.
 
 use super::path::PathCutter;
-use super::{faces, window};
+use super::{chains, checked, mask, window};
 use crate::geom::heights::Heights;
-use crate::geom::segment::Meeting;
-use crate::geom::{BoxTree, Fault, Form, Indexed, Kind, Location, Rect, Shape, engine, measure, rings, valid};
-
-/// A window with more than this many edges for each one near the feature is not worth building.
-const MAX_WINDOW_WASTE: usize = 16;
-const SMALL_WINDOW: usize = 2000;
+use crate::geom::{Fault, Form, Indexed, Kind, Location, Shape, rings};
 
 /// Which side of the overlay stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +33,7 @@ pub fn clip_points_and_lines(feature: &Shape, overlays: &[&Indexed], keep: Keep)
             }
             Kind::Line => {
                 let line = PathCutter::new(feature, feature.paths_of(part).start, overlays);
-                line.keep_where(|probe| probe.is_none_or(is_inside) == (keep == Keep::Inside), &mut out);
+                line.keep(overlays, keep == Keep::Inside, &mut out);
             }
             _ => {}
         }
@@ -65,29 +60,17 @@ pub fn clip_polygons(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Resu
 }
 
 fn clip_area(polygons: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
+    let [overlay] = overlays else {
+        return clip_area(polygons, &[&Indexed::owning(mask::mask(polygons, overlays)?)], keep);
+    };
+    if let Some(pieces) = chains::clip(polygons, overlay, keep) {
+        return Ok(pieces);
+    }
     let near = polygons.bounds();
     let mut islands = Shape::default();
-    let mask = if let [overlay] = overlays {
-        let mut paths = overlay.paths_near(&near);
-        if is_wasteful(overlay, &near, &paths)
-            && let Some(pieces) = clip_by_faces(polygons, overlay, keep)
-        {
-            return Ok(pieces);
-        }
-        paths = set_aside_islands(polygons, overlay, &paths, (keep == Keep::Inside).then_some(&mut islands));
-        window::window(overlay, &near, &paths)?
-    } else {
-        let mut windows = Shape::default();
-        for overlay in overlays {
-            windows.append(&window::window(overlay, &near, &overlay.paths_near(&near))?);
-        }
-        dissolve_where_touching(&windows)?
-    };
-    let mut pieces = match keep {
-        Keep::Inside if mask.is_empty() => mask,
-        Keep::Inside => engine::intersection(polygons, &mask)?,
-        Keep::Outside => engine::difference(polygons, &mask)?,
-    };
+    let inside = (keep == Keep::Inside).then_some(&mut islands);
+    let paths = set_aside_islands(polygons, overlay, &overlay.paths_near(&near), inside);
+    let mut pieces = checked::clip(polygons, &window::window(overlay, &near, &paths)?, keep)?;
     pieces.append(&islands);
     Ok(pieces)
 }
@@ -128,65 +111,6 @@ fn would_be_renoded(overlay: &Indexed, rings: &[usize]) -> bool {
         let path = overlay.shape.path(ring);
         path.windows(2).any(|edge| edge[0] == edge[1]) || rings::touches_another(overlay, ring)
     })
-}
-
-/// A very long edge near the feature drags its whole span into the window.
-fn is_wasteful(overlay: &Indexed, near: &Rect, paths: &[usize]) -> bool {
-    let frame = window::frame(overlay, near, paths);
-    if frame.longest_side() < 2.0 * near.longest_side() {
-        return false;
-    }
-    let mut needed = 0;
-    let mut dragged = 0;
-    overlay.each_edge(near, |_| needed += 1);
-    overlay.any_edge(&frame, |_| {
-        dragged += 1;
-        dragged > SMALL_WINDOW + MAX_WINDOW_WASTE * needed
-    })
-}
-
-/// The same clip from the near edges alone: carve the faces, and keep those on the right side.
-/// `None` if the boundaries touch, or nearly so; a face between them is then too thin to have a side.
-fn clip_by_faces(polygons: &Shape, overlay: &Indexed, keep: Keep) -> Option<Shape> {
-    if polygons.paths().any(|ring| overlay.any_meeting(polygons.path(ring), |_, _, meeting| meeting != Meeting::Cross))
-    {
-        return None;
-    }
-    let mut faces = faces::faces(polygons, &[overlay]).ok()?.unwrap_or_else(|| polygons.clone());
-    faces.flatten();
-    let hairline = 1e4 * polygons.bounds().rounding();
-    let is_clear = |face| measure::part_area(&faces, face) > hairline * measure::part_length(&faces, face);
-    let stays = |&face: &usize| {
-        (overlay.locate(measure::deep_point(&faces, face)) == Location::Inside) == (keep == Keep::Inside)
-    };
-    Some(faces.select(faces.parts().filter(stays)))
-        .filter(|kept| faces.parts().all(is_clear) && valid::is_plainly_valid(kept))
-}
-
-/// The union of polygons, with GEOS called only for groups whose boxes meet.
-pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, Fault> {
-    let boxes: Vec<Rect> = polygons.parts().map(|part| polygons.part_bounds(part)).collect();
-    let tree = BoxTree::new(boxes.iter().copied().zip(0..));
-    let mut grouped = vec![false; boxes.len()];
-    let mut out = Shape::default();
-    for first in polygons.parts() {
-        if std::mem::replace(&mut grouped[first], true) {
-            continue;
-        }
-        let mut group = vec![first];
-        let mut next = 0;
-        while let Some(&member) = group.get(next) {
-            group.extend(
-                tree.near(&boxes[member]).into_iter().filter(|&other| !std::mem::replace(&mut grouped[other], true)),
-            );
-            next += 1;
-        }
-        let mut members = polygons.select(group);
-        members.form = Form::Multi;
-        let is_one_area = members.parts().len() == 1 || valid::is_plainly_valid(&members);
-        out.append(&if is_one_area { members } else { engine::dissolve(&members)? });
-    }
-    Ok(out)
 }
 
 #[cfg(test)]

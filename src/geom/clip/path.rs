@@ -6,8 +6,16 @@
 use std::ops::Range;
 
 use super::tolerance::Tolerance;
+use crate::geom::index::Edge;
 use crate::geom::segment::{self, Meeting};
-use crate::geom::{Indexed, Kind, Rect, Shape, Xy};
+use crate::geom::{Indexed, Kind, Location, Rect, Shape, Xy};
+
+// Both are in rounding errors. A stretch whose middle is along an edge stays near it from end to end, so with these two
+// far enough apart it holds no place where the boundary turns away.
+/// The middle of a stretch that is this near an edge is on it.
+const ALONG: f64 = 1.0;
+/// A vertex that is this near the other's edge ends a stretch.
+const GRAZING: f64 = 16.0;
 
 /// A place on a path: fraction `t` of the edge that starts at `vertex`, with `t` below 1.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +54,8 @@ pub struct PathCutter<'a> {
     meetings: Vec<Station>,
     /// The stretches that run along a blade, in order and apart.
     shared: Vec<(Station, Station)>,
+    /// The places where it meets a blade only to within rounding, in no order.
+    grazes: Vec<Station>,
 }
 
 impl<'a> PathCutter<'a> {
@@ -53,14 +63,15 @@ impl<'a> PathCutter<'a> {
     pub fn new(shape: &'a Shape, path: usize, blades: &[&Indexed]) -> Self {
         let vertices = shape.vertices_of(path);
         let xy = shape.path(path);
-        let mut cutter =
-            Self { shape, vertices, slack: Rect::around(xy).rounding(), meetings: Vec::new(), shared: Vec::new() };
+        let slack = Rect::around(xy).rounding();
+        let mut cutter = Self { shape, vertices, slack, meetings: Vec::new(), shared: Vec::new(), grazes: Vec::new() };
         for blade in blades {
-            blade.any_meeting(xy, |number, edge, meeting| {
+            blade.any_pair(xy, GRAZING * slack, |number, edge| {
                 let a = xy[number];
                 let b = xy[number + 1];
+                cutter.add_grazes(cutter.vertices.start + number, edge);
                 let station = |point| cutter.station(cutter.vertices.start + number, point);
-                match meeting {
+                match segment::meet(a, b, edge.a, edge.b) {
                     _ if a == b || edge.a == edge.b => {}
                     Meeting::Cross => cutter.meetings.push(station(segment::crossing(a, b, edge.a, edge.b))),
                     Meeting::Touch(point) if !runs_along_next_door(xy, number, point, edge.a, edge.b) => {
@@ -87,6 +98,22 @@ impl<'a> PathCutter<'a> {
         cutter.meetings.extend(cutter.shared.iter().flat_map(|stretch| [stretch.0, stretch.1]));
         cutter.tidy();
         cutter
+    }
+
+    /// Notes where the edge that starts at `vertex`, and a blade's `edge`, pass each other's ends.
+    fn add_grazes(&mut self, vertex: usize, edge: Edge) {
+        let [a, b] = [self.shape.xy[vertex], self.shape.xy[vertex + 1]];
+        for (end, at) in [(a, vertex), (b, vertex + 1)] {
+            if segment::passes_within(edge.a, edge.b, end, GRAZING * self.slack) {
+                self.grazes.push(self.at_vertex(at));
+            }
+        }
+        for end in [edge.a, edge.b] {
+            if segment::passes_within(a, b, end, GRAZING * self.slack) {
+                let is_on_it = segment::passes_within(a, b, end, self.slack);
+                self.grazes.push(self.station(vertex, if is_on_it { end } else { segment::nearest_point(a, b, end) }));
+            }
+        }
     }
 
     /// Adds a meeting wherever the path passes within `tolerance` of a point of `blades`.
@@ -188,13 +215,15 @@ impl<'a> PathCutter<'a> {
         }
     }
 
-    /// Adds the arcs that `stays` accepts to `out`; those that follow each other stay one part.
-    /// `stays` gets a point of the arc, or `None` for an arc that runs along a blade.
-    pub fn keep_where(&self, stays: impl Fn(Option<Xy>) -> bool, out: &mut Shape) {
+    /// Adds to `out` the arcs that are inside `areas`, or those that are outside; those that follow each other stay one
+    /// part. `areas` are the blades. An arc along their boundary, to within rounding, is inside.
+    pub fn keep(mut self, areas: &[&Indexed], inside: bool, out: &mut Shape) {
+        self.meetings.append(&mut self.grazes);
+        self.tidy();
         let stops = self.stops();
         let mut open = None;
         for arc in stops.windows(2) {
-            if stays(self.probe(arc[0], arc[1])) {
+            if self.is_inside(arc[0], arc[1], areas) == inside {
                 open.get_or_insert(arc[0]);
             } else if let Some(from) = open.take() {
                 self.add_arc(from, arc[0], out);
@@ -205,18 +234,21 @@ impl<'a> PathCutter<'a> {
         }
     }
 
-    fn probe(&self, from: Station, to: Station) -> Option<Xy> {
+    fn is_inside(&self, from: Station, to: Station, areas: &[&Indexed]) -> bool {
         let started = self.shared.partition_point(|stretch| !from.is_before(&stretch.0));
         if started > 0 && from.is_before(&self.shared[started - 1].1) {
-            return None;
+            return true;
         }
-        // A vertex is exactly on the path; a midpoint is only near it.
+        // Any vertex within the arc is clear of the boundary, or it would have ended the arc.
         let mut vertices = self.shape.xy[from.vertex + 1..to.vertex + 1].iter().copied();
-        Some(
-            vertices
-                .find(|&vertex| vertex != from.xy && vertex != to.xy)
-                .unwrap_or(segment::along(from.xy, to.xy, 0.5)),
-        )
+        let probe = vertices
+            .find(|&vertex| vertex != from.xy && vertex != to.xy)
+            .unwrap_or(segment::along(from.xy, to.xy, 0.5));
+        let reach = ALONG * self.slack;
+        let is_along = |edge: Edge| segment::passes_within(edge.a, edge.b, probe, reach);
+        areas.iter().any(|area| {
+            area.locate(probe) != Location::Outside || area.any_edge(&Rect::at(probe).grown(reach), is_along)
+        })
     }
 }
 

@@ -33,7 +33,7 @@ pub fn window(overlay: &Indexed, near: &Rect, paths: &[usize]) -> Result<Shape, 
 }
 
 /// A box around `near` and every edge that comes near it, with a margin.
-pub fn frame(overlay: &Indexed, near: &Rect, paths: &[usize]) -> Rect {
+fn frame(overlay: &Indexed, near: &Rect, paths: &[usize]) -> Rect {
     let mut frame = *near;
     for &path in paths {
         overlay.each_edge_of(path, near, |edge| frame = frame.union(&Rect::spanning(edge.a, edge.b)));

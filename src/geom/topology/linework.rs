@@ -51,13 +51,19 @@ pub struct Linework {
 }
 
 impl Linework {
+    pub fn with_room_for(vertices: usize) -> Self {
+        let mut linework = Self::default();
+        linework.points.reserve(vertices);
+        linework.edges.reserve(vertices);
+        linework.vertex_at.reserve(vertices);
+        linework.edge_between.reserve(vertices);
+        linework
+    }
+
     /// Each of `shapes`, labelled by its place among them.
     pub fn of_shapes(shapes: &[Shape]) -> Self {
         // In a coverage most vertices come twice.
-        let expected = shapes.iter().map(|shape| shape.xy.len()).sum::<usize>() * 3 / 5;
-        let mut linework = Self::default();
-        linework.vertex_at.reserve(expected);
-        linework.edge_between.reserve(expected);
+        let mut linework = Self::with_room_for(shapes.iter().map(|shape| shape.xy.len()).sum::<usize>() * 3 / 5);
         for (shape, label) in shapes.iter().zip(0..) {
             linework.add_polygons(shape, label);
         }

@@ -15,6 +15,7 @@ mod noding;
 mod outline;
 mod owners;
 mod parallel;
+mod regions;
 mod share;
 mod sites;
 mod snapping;
@@ -25,4 +26,5 @@ pub use defects::{Defect, DefectKind, uncovered};
 pub use extend::{Growth, extend};
 
 pub use owners::OverlapRule;
+pub use regions::{carve, region};
 pub use stitch::{StitchRules, Stitched, inspect, stitch};

@@ -107,26 +107,44 @@ fn check_same_geometry(first: &Schema, other: &Schema) -> Fallible<()> {
     Ok(())
 }
 
-/// Reads a binary `column` as views into its pages, which saves copying it.
-fn with_views(metadata: &ArrowReaderMetadata, column: &str) -> Option<ArrowReaderMetadata> {
-    let mut schema = arrow_schema::SchemaBuilder::from(metadata.schema().as_ref());
-    let (at, field) = metadata
-        .schema()
-        .column_with_name(column)
-        .filter(|(_, field)| matches!(field.data_type(), DataType::Binary | DataType::LargeBinary))?;
-    *schema.field_mut(at) = field.clone().with_data_type(DataType::BinaryView).into();
-    ArrowReaderMetadata::try_new(
-        metadata.metadata().clone(),
-        ArrowReaderOptions::new().with_schema(schema.finish().into()),
-    )
-    .ok()
+/// Reads the text and binary columns that `is_wanted` as views into their pages, which saves copying them.
+fn with_views(metadata: &ArrowReaderMetadata, is_wanted: impl Fn(&Field) -> bool) -> Option<ArrowReaderMetadata> {
+    let stored = metadata.schema();
+    let as_view = |field: &Field| match field.data_type() {
+        DataType::Binary | DataType::LargeBinary if is_wanted(field) => {
+            field.clone().with_data_type(DataType::BinaryView)
+        }
+        DataType::Utf8 | DataType::LargeUtf8 if is_wanted(field) => field.clone().with_data_type(DataType::Utf8View),
+        _ => field.clone(),
+    };
+    let fields: Vec<Field> = stored.fields().iter().map(|field| as_view(field)).collect();
+    let options =
+        ArrowReaderOptions::new().with_schema(Schema::new_with_metadata(fields, stored.metadata().clone()).into());
+    ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).ok()
+}
+
+/// Runs of rows whose text takes about `max_bytes`. A dictionary can hold one long value for any number of rows.
+fn slices(batch: &RecordBatch, max_bytes: usize) -> Vec<RecordBatch> {
+    let mut slices = Vec::new();
+    let mut first = 0;
+    let mut sum = 0;
+    for (row, bytes) in schema::text_bytes(batch).into_iter().enumerate() {
+        sum += bytes;
+        if sum > max_bytes || row + 1 == batch.num_rows() {
+            slices.push(batch.slice(first, row + 1 - first));
+            (first, sum) = (row + 1, 0);
+        }
+    }
+    slices
 }
 
 impl ParquetFile {
     fn open(name: String, member: &str) -> Fallible<(Self, SchemaRef, Geo)> {
         let metadata = ArrowReaderMetadata::load(&Chunks::open(&name)?, ArrowReaderOptions::new()).map_err(damaged)?;
         let geo = Geo::of(metadata.schema())?;
-        let metadata = with_views(&metadata, &geo.primary_column).unwrap_or(metadata);
+        let metadata =
+            with_views(&metadata, |field| *field.name() == geo.primary_column && field.data_type().is_binary())
+                .unwrap_or(metadata);
         let stored = metadata.schema();
         let mut fields = Vec::new();
         for (field, column) in stored.fields().iter().zip(metadata.parquet_schema().root_schema().get_fields()) {
@@ -157,6 +175,7 @@ impl ParquetFile {
             .map(|(key, value)| (key.into(), value.into()))
             .collect();
         fields.extend(partitions.iter().map(|(key, _)| Field::new(key, DataType::Utf8, true)));
+        let metadata = with_views(&metadata, |_| true).unwrap_or(metadata);
         Ok((Self { name, metadata, partitions }, Arc::new(Schema::new(fields)), geo))
     }
 
@@ -174,7 +193,10 @@ impl ParquetFile {
     ) -> Fallible<impl Iterator<Item = Fallible<RecordBatch>>> {
         let facts = self.metadata.metadata().row_group(group);
         let row_bytes = (facts.total_byte_size() / facts.num_rows().max(1)).max(1) as usize;
-        let roots = schema::names(wanted).filter_map(|name| schema::position(self.metadata.schema(), name));
+        let stored = self.metadata.schema();
+        let places = schema::places(stored);
+        let roots = schema::names(wanted)
+            .filter_map(|name| places.get(name).copied().or_else(|| schema::position(stored, name)));
         let mut builder =
             ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&self.name)?, self.metadata.clone())
                 .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), roots))
@@ -183,10 +205,11 @@ impl ParquetFile {
         if rows != (0..facts.num_rows() as u64) {
             builder = builder.with_offset(rows.start as usize).with_limit((rows.end - rows.start) as usize);
         }
-        Ok(builder
-            .build()
-            .map_err(damaged)?
-            .map(|batch| schema::conform(&self.with_partitions(batch.map_err(damaged)?)?, wanted)))
+        let batches = builder.build().map_err(damaged)?.flat_map(move |batch| match batch {
+            Ok(batch) => slices(&batch, 4 * plan.batch_bytes).into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(damaged(error))],
+        });
+        Ok(batches.map(|batch| schema::conform(&self.with_partitions(batch?)?, wanted)))
     }
 
     fn with_partitions(&self, batch: RecordBatch) -> Fallible<RecordBatch> {

@@ -39,8 +39,8 @@ pub struct Layout {
 impl Layout {
     pub fn new(facts: &TableFacts, source: &Source, role: &str) -> Fallible<Self> {
         let table = &facts.schema;
-        if let Some(twice) = schema::names(table).enumerate().find(|&(at, name)| table.index_of(name).ok() != Some(at))
-        {
+        let places = schema::places(table);
+        if let Some(twice) = schema::names(table).enumerate().find(|&(at, name)| places[name] != at) {
             return Err(format!("it has two columns named {:?}; rename one", twice.1).into());
         }
         let geometry = match source.geometry_column.as_ref().or(facts.primary.as_ref()) {
@@ -52,8 +52,12 @@ impl Layout {
             None => (0..table.fields().len()).collect(),
         };
         let mut fields: Vec<Field> = Vec::new();
-        for field in wanted.into_iter().map(|at| table.field(at)) {
-            if !fields.contains(field) && !matches!(&geometry, Geometry::Column(column) if column == field) {
+        let mut is_taken = vec![false; table.fields().len()];
+        for at in wanted {
+            let field = table.field(at);
+            if !std::mem::replace(&mut is_taken[at], true)
+                && !matches!(&geometry, Geometry::Column(column) if column == field)
+            {
                 fields.push(field.clone());
             }
         }
@@ -102,7 +106,10 @@ impl Layout {
     }
 
     pub fn batch(&self, fids: Int64Array, rows: &RecordBatch) -> Fallible<Batch> {
-        let column = |name: &str| rows.column_by_name(name).ok_or_else(|| format!("a batch lacks the column {name}"));
+        let places = schema::places(rows.schema_ref());
+        let column = |name: &str| {
+            places.get(name).map(|&at| rows.column(at)).ok_or_else(|| format!("a batch lacks the column {name}"))
+        };
         let geometry = match &self.geometry {
             Geometry::Column(field) => GeometryColumn::new(column(field.name())?, native_type(field))?,
             Geometry::Points { x, y, .. } => GeometryColumn::points(column(x)?, column(y)?)?,

@@ -1,7 +1,9 @@
 //! Finding, naming and merging attribute columns.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
 use arrow_cast::CastOptions;
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
@@ -17,6 +19,11 @@ pub fn names(schema: &Schema) -> impl Iterator<Item = &str> + Clone {
 /// The column of that name, or else of that name in another letter case.
 pub fn position(schema: &Schema, name: &str) -> Option<usize> {
     schema.index_of(name).ok().or_else(|| names(schema).position(|other| other.trim().eq_ignore_ascii_case(name)))
+}
+
+/// The place of each column, for looking many up. Of two with one name, the first counts.
+pub fn places(schema: &Schema) -> HashMap<&str, usize> {
+    schema.fields().iter().enumerate().rev().map(|(at, field)| (field.name().as_str(), at)).collect()
 }
 
 /// [`position`], or a message that lists the columns.
@@ -45,6 +52,26 @@ pub fn byte_count(batch: &RecordBatch) -> usize {
     batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0)).sum()
 }
 
+/// The bytes of text and binary values in each row.
+pub fn text_bytes(batch: &RecordBatch) -> Vec<usize> {
+    fn add(bytes: &mut [usize], lengths: impl Iterator<Item = usize>) {
+        bytes.iter_mut().zip(lengths).for_each(|(sum, length)| *sum += length);
+    }
+    let mut bytes = vec![0; batch.num_rows()];
+    for column in batch.columns() {
+        match column.data_type() {
+            DataType::Utf8 => add(&mut bytes, column.as_string::<i32>().offsets().lengths()),
+            DataType::LargeUtf8 => add(&mut bytes, column.as_string::<i64>().offsets().lengths()),
+            DataType::Binary => add(&mut bytes, column.as_binary::<i32>().offsets().lengths()),
+            DataType::LargeBinary => add(&mut bytes, column.as_binary::<i64>().offsets().lengths()),
+            DataType::Utf8View => add(&mut bytes, column.as_string_view().lengths().map(|length| length as usize)),
+            DataType::BinaryView => add(&mut bytes, column.as_binary_view().lengths().map(|length| length as usize)),
+            _ => {}
+        }
+    }
+    bytes
+}
+
 /// A cast that fails rather than turning a value into null.
 pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     arrow_cast::cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
@@ -53,22 +80,23 @@ pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
 /// The columns of all `schemas`, by name, each in a type that holds the values of all.
 pub fn merge<'a>(schemas: impl IntoIterator<Item = &'a SchemaRef>) -> SchemaRef {
     let mut fields: Vec<Field> = Vec::new();
-    for schema in schemas {
+    let mut known = HashMap::<String, usize>::new();
+    for (number, schema) in schemas.into_iter().enumerate() {
         for field in schema.fields() {
             let same_but_for_case = |known: &Field| {
                 known.name().eq_ignore_ascii_case(field.name()) && schema.index_of(known.name()).is_err()
             };
-            match fields
-                .iter()
-                .position(|known| known.name() == field.name())
-                .or_else(|| fields.iter().position(same_but_for_case))
-            {
+            let in_other_case = || if number == 0 { None } else { fields.iter().position(same_but_for_case) };
+            match known.get(field.name()).copied().or_else(in_other_case) {
                 Some(at) if fields[at].data_type() != field.data_type() => {
                     fields[at] =
                         Field::new(fields[at].name(), common_type(fields[at].data_type(), field.data_type()), true);
                 }
                 Some(_) => {}
-                None => fields.push(field.as_ref().clone().with_nullable(true)),
+                None => {
+                    known.insert(field.name().clone(), fields.len());
+                    fields.push(field.as_ref().clone().with_nullable(true));
+                }
             }
         }
     }
@@ -92,10 +120,11 @@ fn common_type(a: &DataType, b: &DataType) -> DataType {
 /// `rows` with the columns of a merged `schema`; those it lacks are null.
 pub fn conform(rows: &RecordBatch, schema: &SchemaRef) -> Fallible<RecordBatch> {
     let own = rows.schema();
+    let own_places = places(&own);
     let column = |field: &Arc<Field>| {
         let in_other_case =
             || position(&own, field.name()).filter(|&at| schema.index_of(own.field(at).name()).is_err());
-        let Some(at) = own.index_of(field.name()).ok().or_else(in_other_case) else {
+        let Some(at) = own_places.get(field.name().as_str()).copied().or_else(in_other_case) else {
             return Ok(new_null_array(field.data_type(), rows.num_rows()));
         };
         let misfit = |cause: &dyn std::fmt::Display| {

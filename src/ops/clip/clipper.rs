@@ -19,7 +19,7 @@ use crate::error::{Context, Result, Stream};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::schema;
 use crate::issues::IssueLog;
-use crate::layer::{Import, IndexedLayer, InputSet, Role, Sink};
+use crate::layer::{Carried, Import, IndexedLayer, InputSet, Role, Sink};
 use crate::runtime::{Run, ordered};
 
 /// How to clip.
@@ -155,6 +155,7 @@ impl Clipper {
     }
 
     fn finished(&self, inputs: InputsRecord, assigned: AssignRecord, overlay: Arc<IndexedLayer>) -> FinishedClip {
+        self.reach_round(&overlay, &inputs);
         FinishedClip {
             inputs,
             overlay,
@@ -163,6 +164,13 @@ impl Clipper {
             filling: Filling::default(),
             folder: self.folder.clone(),
             run: self.run.clone(),
+        }
+    }
+
+    /// Overlay features that are given were chosen where they are.
+    fn reach_round(&self, overlay: &IndexedLayer, inputs: &InputsRecord) {
+        if self.plan.given.is_none() {
+            overlay.reach_round_to(&inputs.extent());
         }
     }
 
@@ -199,6 +207,7 @@ impl Clipper {
         meanwhile: impl FnOnce(&[Shard]) -> Result<T>,
     ) -> Result<(AssignRecord, T)> {
         let Self { plan, folder, run } = self;
+        self.reach_round(indexed, inputs);
         let crs = inputs.crs()?;
         let log = IssueLog::new(crs.as_ref(), run);
         let matching = match &plan.match_columns {
@@ -256,7 +265,7 @@ impl FinishedClip {
             sink,
             log: log.clone(),
             overlay: overlay.clone(),
-            carried,
+            carried: Carried::new(overlay.attributes.project(&carried).or_fail()?),
             mends,
             reports_empty: assigned.mode.fits() && !self.was_given,
             filling: self.filling.clone(),

@@ -3,24 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
-
 use super::bare_land::Filling;
 use super::clipped::{Clipped, is_cut};
 use super::mend::Mends;
 use crate::error::{Context, Result};
 use crate::geom::{Form, Kind, Shape, measure, valid};
-use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{IndexedLayer, Parents, PieceBuffer, Sink, Tallied};
+use crate::layer::{Carried, IndexedLayer, Parents, PieceBuffer, Sink, Tallied};
 use crate::runtime::ordered::Emit;
 
 pub struct Assembler<S> {
     pub sink: Arc<S>,
     pub log: IssueLog,
     pub overlay: Arc<IndexedLayer>,
-    /// The overlay's columns to carry.
-    pub carried: Vec<usize>,
+    pub carried: Carried,
     /// `None` in the modes that do not fit each feature into one overlay feature.
     pub mends: Option<Mends>,
     /// Whether a feature that is left with nothing gets an issue.
@@ -51,6 +47,7 @@ impl<S: Sink> Assembler<S> {
         let mut shape = Shape::default();
         // The overlay feature of each piece in the buffer.
         let mut overlays = Vec::new();
+        let mut carried_bytes = 0;
         let mut areas = BTreeMap::new();
         let mut unplaced = features.fids.len() as u64;
         for own in placements.chunk_by(|a, b| a.row == b.row) {
@@ -77,20 +74,17 @@ impl<S: Sink> Assembler<S> {
                     *areas.entry(placement.overlay).or_default() += measure::area(pieces);
                 }
                 buffer.push(pieces, pieces.parts(), form_of(&shape, pieces));
+                carried_bytes += (buffer.len() - overlays.len()) * self.carried.bytes_of(placement.overlay);
                 overlays.resize(buffer.len(), placement.overlay as u32);
-                if buffer.byte_count() > self.max_bytes {
-                    emit(buffer.finish(self.carried_columns(std::mem::take(&mut overlays))?)?)?;
+                if buffer.byte_count() + carried_bytes > self.max_bytes {
+                    carried_bytes = 0;
+                    emit(buffer.finish(self.carried.take(std::mem::take(&mut overlays))?)?)?;
                 }
             }
             buffer.end(was_cut);
         }
         buffer.tally.dropped += unplaced;
         self.filling.add(areas);
-        emit(buffer.finish(self.carried_columns(overlays)?)?)
-    }
-
-    fn carried_columns(&self, overlays: Vec<u32>) -> Result<Vec<ArrayRef>> {
-        let carried = self.overlay.attributes.project(&self.carried).or_fail()?;
-        schema::take_rows(&carried, &overlays.into()).or_fail()
+        emit(buffer.finish(self.carried.take(overlays)?)?)
     }
 }

@@ -112,7 +112,7 @@ impl GridPlan {
                 squares(size, sides, || extent(input), report)?
             }
         };
-        plan.grids.push(PlacedGrid::new(lattice, None, plan.crs.as_ref())?);
+        plan.grids.push(PlacedGrid::plain(lattice, plan.crs.as_ref()));
         Ok(plan)
     }
 
@@ -125,8 +125,8 @@ impl GridPlan {
     ) -> Result<()> {
         self.crs = shared_crs(input, self.crs.as_ref(), &raster.name, raster.crs.as_ref(), report);
         let lattice = Lattice::new(raster.transform, raster.size.map(|cells| cells as u64)).reading(&raster.name)?;
-        let placed = PlacedGrid::new(lattice, raster.crs.clone(), self.crs.as_ref())?;
-        if placed.is_foreign() {
+        let placed = PlacedGrid::of_raster(lattice, raster.crs.clone(), self.crs.as_ref())?;
+        if placed.foreign.is_some() {
             report.note(format!(
                 "features are cut in the CRS of {}, {}, and come back in their own",
                 raster.name,

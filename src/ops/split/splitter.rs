@@ -79,7 +79,7 @@ impl Splitter {
     fn split_batch<S: Sink>(&self, batch: &Batch, sink: &S, emit: Emit<Tallied<S::Output>>) -> Result<()> {
         let mut buffer = PieceBuffer::new(sink.collector(Parents::of(batch, &self.preparer.source_file)), &self.log);
         let mut shape = Shape::default();
-        let mut numbers = Vec::new();
+
         for row in batch.rows() {
             let Some(bounds) = self.preparer.read(batch, row, &mut shape, &mut buffer.tally)? else { continue };
             let scale_at = |point| self.geodesic.as_ref()?.scale_at(point);
@@ -91,8 +91,7 @@ impl Splitter {
                 None => Tolerance { reach: self.tolerance, on_ground: None },
             };
             let reach = bounds.grown(tolerance.reach.max(bounds.rounding()));
-            self.blade.near(&reach, &mut numbers);
-            let mut blades = numbers.iter().map(|&number| self.blade.get(number)).collect::<Result<Vec<_>>>()?;
+            let mut blades: Vec<_> = self.blade.around(&reach)?.into_iter().map(|(_, blade)| blade).collect();
             blades.retain(|blade| blade.any_edge(&reach, |_| true));
             buffer.start(row, &shape);
             if self.extract == Extract::Points {

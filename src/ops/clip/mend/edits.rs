@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use super::neighbours::Neighbour;
 use super::suspects::Loose;
+use crate::geom::clip::checked;
 use crate::geom::heights::Heights;
-use crate::geom::{Fault, Form, Shape, engine, valid};
+use crate::geom::{Fault, Form, Shape, valid};
 
 /// What changes in one feature.
 #[derive(Default)]
@@ -62,7 +63,7 @@ impl Edit {
 }
 
 fn dissolved(polygons: &Shape) -> Result<Shape, Fault> {
-    let mut union = engine::dissolve(polygons)?;
+    let mut union = checked::dissolve(polygons)?;
     union.orient_like(polygons);
     Heights::restore(polygons, &mut union);
     Ok(union)

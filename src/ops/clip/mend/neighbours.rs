@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::suspects::Loose;
 use crate::error::{Context, Result, Stream};
+use crate::geom::clip::checked;
 use crate::geom::contact::contact;
-use crate::geom::{BoxTree, Indexed, Kind, Shape, engine};
+use crate::geom::{BoxTree, Indexed, Kind, Shape};
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
 
@@ -75,7 +76,7 @@ impl Search {
                         let joins = || {
                             let mut both = pieces.select([part]);
                             both.append(&piece.index.shape);
-                            engine::dissolve(&both).map(|union| union.parts().len() == 1).or_fail()
+                            checked::dissolve(&both).map(|union| union.parts().len() == 1).or_fail()
                         };
                         let is_attached = found.attached || ((piece.is_small || piece.is_micro) && joins()?);
                         contacts.push((number, Neighbour { row, fid, part, length: found.length, is_attached }));

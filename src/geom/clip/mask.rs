@@ -1,0 +1,79 @@
+//! Several overlay features as one area around a feature.
+
+use super::overlay::Keep;
+use super::{chains, checked, window};
+use crate::geom::relate::{Relation, relate};
+use crate::geom::{BoxTree, Fault, Form, Indexed, Rect, Shape, valid};
+
+/// Overlays whose boxes lie this deep on a feature mostly repeat each other.
+const DEEP: f64 = 8.0;
+/// Past this many more vertices than the feature has, following what is left of it costs more than it saves.
+const MAX_REST: usize = 2000;
+
+/// Valid polygons that equal the union of `overlays` everywhere on `feature`.
+pub fn mask(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
+    let near = feature.bounds();
+    let mut windows = Shape::default();
+    for overlay in without_redundant(feature, &near, overlays) {
+        windows.append(&window::window(overlay, &near, &overlay.paths_near(&near))?);
+    }
+    dissolve_where_touching(&windows)
+}
+
+/// Leaves out overlays that cover only what larger ones have covered already.
+fn without_redundant<'a>(feature: &Shape, near: &Rect, overlays: &[&'a Indexed<'a>]) -> Vec<&'a Indexed<'a>> {
+    let reach = |overlay: &Indexed| {
+        let within = |path| {
+            let bounds = overlay.path_bounds(path);
+            let common = Rect::spanning(near.clamp(bounds.min), near.clamp(bounds.max));
+            common.width() * common.height()
+        };
+        overlay.paths_near(near).into_iter().map(within).fold(0.0, f64::max)
+    };
+    let mut by_reach: Vec<(f64, &Indexed)> = overlays.iter().map(|&overlay| (reach(overlay), overlay)).collect();
+    if by_reach.iter().map(|(reach, _)| reach).sum::<f64>() <= DEEP * near.width() * near.height() {
+        return overlays.to_vec();
+    }
+    by_reach.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // All of the feature that may still be bare.
+    let mut rest = feature.flat();
+    let mut needed = Vec::new();
+    for (_, overlay) in by_reach {
+        if rest.is_empty() {
+            break;
+        }
+        if rest.xy.len() > feature.xy.len() + MAX_REST {
+            needed.push(overlay);
+        } else if relate(&rest, &rest.bounds(), overlay) != Relation::Outside {
+            needed.push(overlay);
+            rest = chains::clip(&rest, overlay, Keep::Outside).unwrap_or(rest);
+        }
+    }
+    needed
+}
+
+/// The union of polygons, with GEOS called only for groups whose boxes meet.
+pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, Fault> {
+    let boxes: Vec<Rect> = polygons.parts().map(|part| polygons.part_bounds(part)).collect();
+    let tree = BoxTree::new(boxes.iter().copied().zip(0..));
+    let mut grouped = vec![false; boxes.len()];
+    let mut out = Shape::default();
+    for first in polygons.parts() {
+        if std::mem::replace(&mut grouped[first], true) {
+            continue;
+        }
+        let mut group = vec![first];
+        let mut next = 0;
+        while let Some(&member) = group.get(next) {
+            group.extend(
+                tree.near(&boxes[member]).into_iter().filter(|&other| !std::mem::replace(&mut grouped[other], true)),
+            );
+            next += 1;
+        }
+        let mut members = polygons.select(group);
+        members.form = Form::Multi;
+        let is_one_area = members.parts().len() == 1 || valid::is_plainly_valid(&members);
+        out.append(&if is_one_area { members } else { checked::dissolve(&members)? });
+    }
+    Ok(out)
+}

@@ -1,0 +1,36 @@
+//! Areas and faces that shapes make together. Valid input never fails here, and no vertex moves by more than rounding.
+
+use super::covers::Covers;
+use super::linework::{Label, Linework, NONE, Side};
+use super::outline;
+use super::subdivision::{FaceId, Subdivision};
+use crate::geom::{Fault, Shape};
+
+/// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
+pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, Fault> {
+    let mut linework = Linework::default();
+    for (shape, label) in shapes.iter().zip(0..) {
+        linework.add_polygons(shape, label);
+    }
+    let subdivision = Subdivision::new(linework, 0.0)?;
+    let covers = Covers::of(&subdivision);
+    let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
+    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
+    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+}
+
+/// The flat faces into which the paths of `blades` carve valid `polygons`, each as a part.
+pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, Fault> {
+    let mut linework = Linework::with_room_for(polygons.xy.len() + blades.xy.len());
+    linework.add_polygons(polygons, 0);
+    for path in blades.paths() {
+        linework.add_path(blades.path(path), Side { label: 1, winding: 0 });
+    }
+    let subdivision = Subdivision::new(linework, 0.0)?;
+    let covers = Covers::of(&subdivision);
+    let mut faces = Shape::default();
+    for face in subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()) {
+        faces.append(&outline::face_polygon(&subdivision, face));
+    }
+    Ok(faces)
+}

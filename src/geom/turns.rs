@@ -1,0 +1,43 @@
+//! Longitude repeats, so a place has coordinates on every turn of the globe.
+
+use super::{Rect, Shape};
+
+/// The width of the world, in a geographic CRS's units.
+#[derive(Clone, Copy, Debug)]
+pub struct Turns(pub f64);
+
+impl Turns {
+    /// The shifts along x to the turns on which data is met: its own, and the one on each side.
+    pub fn shifts(self) -> [f64; 3] {
+        [0.0, -self.0, self.0]
+    }
+
+    /// Whether a box can be on the globe. Planar data is often labelled as degrees, and must not wrap.
+    pub fn is_on_globe(self, bounds: &Rect) -> bool {
+        Rect { min: [-1.5 * self.0, -0.26 * self.0], max: [1.5 * self.0, 0.26 * self.0] }.covers(bounds)
+    }
+
+    /// Whether `layer`, on another turn than its own, has more than an edge in common with `near`.
+    pub fn bring_together(self, layer: &Rect, near: &Rect) -> bool {
+        let overlaps = |&shift: &f64| layer.min[0] + shift < near.max[0] && near.min[0] < layer.max[0] + shift;
+        self.shifts()[1..].iter().any(overlaps) && self.is_on_globe(layer) && self.is_on_globe(near)
+    }
+
+    /// The shift that brings the longitude `x` nearest to `target`.
+    pub fn shift_towards(self, x: f64, target: f64) -> f64 {
+        ((target - x) / self.0).round() * self.0
+    }
+
+    /// A shape on all three turns. The copies may touch or overlap.
+    pub fn repeated(self, shape: &Shape) -> Shape {
+        let mut all = Shape::with_dims(shape.dims);
+        for shift in self.shifts() {
+            let first = all.xy.len();
+            all.append(shape);
+            for vertex in &mut all.xy[first..] {
+                vertex[0] += shift;
+            }
+        }
+        all
+    }
+}

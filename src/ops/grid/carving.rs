@@ -1,0 +1,163 @@
+//! Cutting a polygon in its own CRS, along the lines of a grid in another.
+//!
+//! This is slower than taking the polygon to the grid, but its pieces are faces of the polygon itself. So they sum to it
+//! even around a pole, or where the grid's lines bend sharply.
+
+use super::PlacedGrid;
+use super::foreign::Foreign;
+use crate::crs::Course;
+use crate::error::{Context, Result};
+use crate::geom::cells::lattice::{Cell, OUTSIDE, floor};
+use crate::geom::cells::walk::OnPiece;
+use crate::geom::clip::faces;
+use crate::geom::heights::Heights;
+use crate::geom::{Indexed, Kind, Location, Rect, Shape, Turns, Xy, measure, segment};
+
+/// The most cells that are carved at once, unless one row has more.
+const MAX_CELLS: f64 = 20_000.0;
+/// A line is followed past a pole in steps down to this share of a short step: about a millimetre.
+const FINEST_STEP: f64 = 1e-5;
+
+pub struct Carving<'a> {
+    grid: &'a PlacedGrid,
+    foreign: &'a Foreign,
+    polygon: &'a Shape,
+    heights: Option<Heights<'a>>,
+    /// The cells that the polygon may meet, in cell space.
+    reach: Rect,
+}
+
+impl<'a> Carving<'a> {
+    /// `None` if the polygon has no place in the grid's CRS.
+    pub fn new(grid: &'a PlacedGrid, foreign: &'a Foreign, polygon: &'a Shape) -> Option<Self> {
+        let there = &foreign.there;
+        let mut outline =
+            Course { reprojection: there, shortest: there.from.short_step(), within: &[] }.densify(polygon).xy;
+        if !there.points(&mut outline) {
+            return None;
+        }
+        if let Some(Turns(world)) = there.to.turns() {
+            let index = Indexed::of(polygon);
+            for latitude in [-world / 4.0, world / 4.0] {
+                let mut pole = [[0.0, latitude]];
+                if foreign.back.points(&mut pole) && index.locate(pole[0]) != Location::Outside {
+                    outline.extend([[-world / 2.0, latitude], [world / 2.0, latitude]]);
+                }
+            }
+        }
+        let cells = grid.lattice.bounds();
+        let reaches =
+            grid.lattices().map(|lattice| lattice.reach(&outline).grown(1.0)).filter(|reach| reach.meets(&cells));
+        let reach = reaches.fold(Rect::EMPTY, |all, reach| {
+            all.union(&Rect::spanning(cells.clamp(reach.min.map(floor)), cells.clamp(reach.max.map(f64::ceil))))
+        });
+        Some(Self { grid, foreign, polygon, heights: Heights::of(polygon), reach })
+    }
+
+    /// Pieces come row by row, then what lies outside.
+    pub fn cut(&self, on_piece: OnPiece) -> Result<()> {
+        if self.reach.is_empty() {
+            return on_piece(OUTSIDE, self.polygon);
+        }
+        let Rect { min, max } = self.reach;
+        let rim = [(0, min[0]), (0, max[0]), (1, min[1]), (1, max[1])];
+        let (outside, inside): (Vec<_>, _) =
+            self.carve([self.polygon.flat()], rim, &self.reach)?.into_iter().partition(|(cell, _)| *cell == OUTSIDE);
+        self.cut_band(inside, self.reach, on_piece)?;
+        self.pass(outside, on_piece)
+    }
+
+    /// `faces` lie within the rows of `band`.
+    fn cut_band(&self, faces: Vec<(Cell, Shape)>, band: Rect, on_piece: OnPiece) -> Result<()> {
+        if faces.is_empty() {
+            return Ok(());
+        }
+        let faces = faces.into_iter().map(|(_, face)| face);
+        if band.width() * band.height() > MAX_CELLS && band.height() > 1.0 {
+            let middle = floor(band.centre()[1]);
+            let (before, after) =
+                self.carve(faces, [(1, middle)], &band)?.into_iter().partition(|(cell, _)| (cell[1] as f64) < middle);
+            self.cut_band(before, Rect { max: [band.max[0], middle], ..band }, on_piece)?;
+            return self.cut_band(after, Rect { min: [band.min[0], middle], ..band }, on_piece);
+        }
+        let inner =
+            |axis: usize| (band.min[axis] as i64 + 1..band.max[axis] as i64).map(move |line| (axis, line as f64));
+        let mut pieces = self.carve(faces, inner(0).chain(inner(1)), &band)?;
+        pieces.sort_by_key(|&([column, row], _)| (row, column));
+        self.pass(pieces, on_piece)
+    }
+
+    fn pass(&self, pieces: Vec<(Cell, Shape)>, on_piece: OnPiece) -> Result<()> {
+        pieces.into_iter().try_for_each(|(cell, mut piece)| {
+            if let Some(heights) = &self.heights {
+                heights.apply(&mut piece);
+            }
+            on_piece(cell, &piece)
+        })
+    }
+
+    /// The faces of `polygons` between grid lines, each with a cell that it has land in. A line is given by its axis and
+    /// number, and runs across `band`.
+    fn carve(
+        &self,
+        polygons: impl IntoIterator<Item = Shape>,
+        lines: impl IntoIterator<Item = (usize, f64)>,
+        band: &Rect,
+    ) -> Result<Vec<(Cell, Shape)>> {
+        let mut blade = Shape::default();
+        for (axis, line) in lines {
+            self.add_line(axis, line, band, &mut blade);
+        }
+        let blade = Indexed::owning(blade);
+        let mut found = Vec::new();
+        for polygon in polygons {
+            let faces = faces::faces(&polygon, &[&blade]).or_fail()?.unwrap_or(polygon);
+            for face in faces.parts().map(|part| faces.part(part)) {
+                let mut point = [measure::deep_point(&face, 0)];
+                found.push((
+                    if self.foreign.there.points(&mut point) { self.grid.cell_of(point[0]) } else { OUTSIDE },
+                    face,
+                ));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Adds a grid line in the polygon's CRS, with a vertex at each corner.
+    fn add_line(&self, axis: usize, line: f64, band: &Rect, blade: &mut Shape) {
+        let back = &self.foreign.back;
+        let corner = |along: i64| {
+            self.grid.lattice.to_world(if axis == 0 { [line, along as f64] } else { [along as f64, line] })
+        };
+        let mut path = Shape::default();
+        path.xy.extend((band.min[1 - axis] as i64..=band.max[1 - axis] as i64).map(corner));
+        path.end_path();
+        path.end_part(Kind::Line);
+        let points = Course { reprojection: back, shortest: FINEST_STEP * back.from.short_step(), within: &[] }
+            .densify(&path)
+            .xy;
+        let place = |point| {
+            let mut point = [point];
+            back.points(&mut point).then_some(point[0])
+        };
+        let placed: Vec<Option<Xy>> = points.into_iter().map(place).collect();
+        let turns = back.to.turns();
+        let world = back.to.world_width();
+        // A line is broken where it has no place, or is torn across a projected map.
+        let goes_on = |a: &Option<Xy>, b: &Option<Xy>| {
+            a.zip(*b).is_some_and(|(a, b)| turns.is_some() || segment::distance(a, b) < world / 4.0)
+        };
+        for run in placed.chunk_by(goes_on).filter(|run| run.len() > 1) {
+            let run: Vec<Xy> = run.iter().flatten().copied().collect();
+            for first_shift in turns.map_or(vec![0.0], |turns| turns.shifts().into()) {
+                let mut last = run[0][0] + first_shift;
+                blade.xy.extend(run.iter().map(|&[x, y]| {
+                    last = x + turns.map_or(0.0, |turns| turns.shift_towards(x, last));
+                    [last, y]
+                }));
+                blade.end_path();
+                blade.end_part(Kind::Line);
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! A grid, as the features' CRS sees it.
+
+use super::foreign::Foreign;
+use crate::crs::{Crs, Reprojection};
+use crate::error::Result;
+use crate::geom::cells::lattice::{Cell, Lattice, OUTSIDE};
+use crate::geom::{Kind, Rect, Shape, Xy, segment};
+
+pub struct PlacedGrid {
+    pub lattice: Lattice,
+    /// The same grid on the turns of the globe beside its own, if it is a raster in longitude and latitude.
+    pub repeats: Vec<Lattice>,
+    /// The grid's own CRS.
+    pub crs: Option<Crs>,
+    pub foreign: Option<Foreign>,
+}
+
+impl PlacedGrid {
+    /// A grid in the features' CRS, which ends where it ends.
+    pub fn plain(lattice: Lattice, features: Option<&Crs>) -> Self {
+        Self { lattice, repeats: Vec::new(), crs: features.cloned(), foreign: None }
+    }
+
+    pub fn of_raster(lattice: Lattice, own: Option<Crs>, features: Option<&Crs>) -> Result<Self> {
+        let footprint = lattice.footprint().bounds();
+        let foreign = Reprojection::between(features, own.as_ref())?.map(|there| Foreign::new(there, &footprint));
+        let crs = own.or(features.cloned());
+        let turns = crs.as_ref().and_then(Crs::turns).filter(|turns| turns.is_on_globe(&footprint));
+        let repeats =
+            turns.iter().flat_map(|turns| turns.shifts().into_iter().skip(1)).map(|shift| lattice.shifted(shift));
+        Ok(Self { repeats: repeats.collect(), foreign: foreign.transpose()?, lattice, crs })
+    }
+
+    /// The grid on each turn of the globe. Of those that have a place, the first counts.
+    pub fn lattices(&self) -> impl Iterator<Item = &Lattice> {
+        [&self.lattice].into_iter().chain(&self.repeats)
+    }
+
+    /// The cell of a position in the grid's CRS.
+    pub fn cell_of(&self, point: Xy) -> Cell {
+        self.lattices()
+            .map(|lattice| lattice.cell_at(lattice.to_cells(point)))
+            .find(|&cell| cell != OUTSIDE)
+            .unwrap_or(OUTSIDE)
+    }
+
+    /// About how many pieces a feature will give.
+    pub fn estimate(&self, shape: &Shape) -> f64 {
+        let in_place = |shape: &Shape| {
+            let bounds = shape.bounds();
+            let met = self.repeats.iter().filter(|lattice| lattice.meets(&bounds));
+            self.lattice.estimate(shape) + met.map(|lattice| lattice.estimate(shape)).sum::<f64>()
+        };
+        let Some(foreign) = &self.foreign else { return in_place(shape) };
+        let mut shape = shape.clone();
+        if foreign.is_near(&shape) && foreign.there.points(&mut shape.xy) { in_place(&shape) } else { 1.0 }
+    }
+
+    /// Passes on the grid's rim, and its inner lines if few enough are `near` to be told apart, in the features' CRS.
+    pub fn draw(&self, near: &Rect, draw: &mut dyn FnMut(&Shape)) {
+        const MAX_LINES: f64 = 150.0;
+        let lattice = &self.lattice;
+        let grid = self.lattice.bounds();
+        let near = self.foreign.as_ref().and_then(|foreign| foreign.there.boxes(near)?.pop()).unwrap_or(*near);
+        let seen = Rect::around(&near.corners().map(|corner| grid.clamp(lattice.to_cells(corner))));
+        for axis in 0..2 {
+            let lines = seen.min[axis].ceil() as i64..=seen.max[axis] as i64;
+            let rim = [0, lattice.size[axis]].into_iter().filter(|line| lines.contains(line));
+            for line in if seen.longest_side() <= MAX_LINES { lines.clone().collect::<Vec<_>>() } else { rim.collect() }
+            {
+                let mut from = seen.min;
+                let mut to = seen.max;
+                let mut shape = Shape::default();
+                from[axis] = line as f64;
+                to[axis] = line as f64;
+                shape
+                    .xy
+                    .extend((0..=16).map(|step| lattice.to_world(segment::along(from, to, f64::from(step) / 16.0))));
+                shape.end_path();
+                shape.end_part(Kind::Line);
+                if self.foreign.as_ref().is_none_or(|foreign| foreign.back.points(&mut shape.xy)) {
+                    draw(&shape);
+                }
+            }
+        }
+    }
+}
