@@ -1,6 +1,7 @@
 //! Fits boundaries together ([`fit`], [`mosaic`], [`stitch`], [`extend`]), and cuts vector layers of any size and format:
-//! to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and with a blade layer ([`split`]). Results are
-//! exact, in input order, and appear whole or not at all.
+//! to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and with a blade layer ([`split`]). It answers
+//! questions with [`zonal`], [`transfer`], [`overlay`] and [`flatten`]. Results are exact, in input order, and appear whole
+//! or not at all.
 //!
 //! Each option is the command-line flag of the same name. Options are made with `new` or `default`, and then changed
 //! field by field.
@@ -59,8 +60,9 @@ mod summary;
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;
 pub use commands::{
-    ExtendOptions, FitOptions, Merge, Prefer, ProcessOptions, StitchOptions, clip, clip_shard, extend, fit, grid,
-    grid_stream, mosaic, process, serve_as_worker, split, split_stream, stitch,
+    ExtendOptions, FitOptions, FlattenOptions, Merge, Prefer, ProcessOptions, StitchOptions, TransferOptions, clip,
+    clip_shard, extend, fit, flatten, grid, grid_stream, mosaic, overlay, process, serve_as_worker, split,
+    split_stream, stitch, transfer, zonal,
 };
 pub use crs::Distance;
 pub use error::Error;
@@ -68,7 +70,10 @@ pub use geom::topology::OverlapRule;
 pub use io::format::{FormatInfo, formats, versions};
 pub use layer::CoverageRules;
 pub use ops::clip::{Assign, Choosing, ClipOptions, Step, shard_names};
+pub use ops::flatten::Winner;
+pub use ops::grid::zonal::{Statistic, ZonalOptions};
 pub use ops::grid::{Grid, GridOptions};
+pub use ops::overlay::{How, OverlayOptions};
 pub use ops::split::{Extract, SplitOptions};
 pub use options::{Destination, GeometryEncoding, Measures, Part, Source};
 pub use output::Pieces;

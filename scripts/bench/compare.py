@@ -38,7 +38,8 @@ def clip_to_one(source: str, country: str, answer: Answer) -> Workload:
 
 
 def against(arguments: str, answer: Answer, **peers: str) -> Workload:
-    _, source, other, *_ = arguments.split()
+    datasets = [word for word in arguments.split() if word.endswith((".parquet", ".tif"))]
+    source, other = datasets[0], datasets[-1]
     commands = {
         name: f"{PEERS} {job} {OUTPUT if job == 'rewrite' else source} {other} peer.parquet"
         for name, job in peers.items()
@@ -100,6 +101,26 @@ def workloads() -> dict[str, Workload]:
             "stitch ragged.parquet --gap-width 0.01",
             Answer("area", 819.8591122948642, 3109, 1e-5, is_coverage=True),
             GEOS="geos_clean",
+        ),
+        "grid-measure": against(
+            "grid counties.parquet --raster conus_1m.tif --attribute --measure",
+            Answer("area_m2", 7806094772831.387, 3199742, 1e-6, 2e-3),
+            rewrite="rewrite",
+        ),
+        "overlay-union": against(
+            "overlay counties.parquet hexagons.parquet --how union",
+            Answer("area", 1545.699461182542, 87238, row_slack=2e-3),
+            geopandas="geopandas_union",
+        ),
+        "flatten": against(
+            "flatten ranges.parquet",
+            Answer("area", 3809.8200315778795, 591940, row_slack=1e-4),
+            shapely="shapely_partition",
+        ),
+        "zonal": against(
+            "zonal countries.parquet --raster world_30s.tif --column v --stat sum,mean,max",
+            Answer("v_sum", 36461543055.74432, 250, 1e-6),
+            exactextract="exactextract_zonal",
         ),
     }
 

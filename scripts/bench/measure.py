@@ -20,7 +20,7 @@ OUTPUT = "ours.parquet"
 
 @dataclass
 class Answer:
-    """The sum of a measure over all rows, and their number, each with the share by which it may differ."""
+    """The sum of `area`, `length` or a column and the number of rows, each with the share by which it may differ."""
 
     measure: str
     total: float
@@ -36,6 +36,10 @@ class Answer:
     def check(self, path: str = OUTPUT) -> None:
         rows, total = 0, 0.0
         file = pq.ParquetFile(path)
+        if self.measure in file.schema_arrow.names:
+            column = file.read([self.measure])[self.measure]
+            self.require(len(column), column.to_pandas().sum())
+            return
         values = [name for name in file.schema_arrow.names if name in ("world_30s", "conus_1m")]
         for batch in file.iter_batches(columns=["geometry", *(["index_i", "index_j", *values] if values else [])]):
             shapes = shapely.from_wkb(batch["geometry"].to_numpy(zero_copy_only=False))

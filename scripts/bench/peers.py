@@ -72,6 +72,32 @@ def geos_clean(source: str, _: str, output: str) -> None:
     a.set_geometry(shapely.coverage_clean(a.geometry.to_numpy(), gap_width=0.01), crs=a.crs).to_parquet(output)
 
 
+def geopandas_union(source: str, other: str, output: str) -> None:
+    import geopandas as gpd
+
+    gpd.read_parquet(source).overlay(gpd.read_parquet(other), "union", keep_geom_type=True).to_parquet(output)
+
+
+def shapely_partition(source: str, _: str, output: str) -> None:
+    """Node all boundaries, polygonize, and give each face to the features that hold it, as vectra does."""
+    import geopandas as gpd
+    import shapely
+
+    a = gpd.read_parquet(source)
+    shapes = a.geometry.to_numpy()
+    faces = shapely.get_parts(shapely.polygonize([shapely.node(shapely.geometrycollections(shapely.boundary(shapes)))]))
+    row, face = shapely.STRtree(shapely.point_on_surface(faces)).query(shapes, predicate="contains")
+    a.iloc[row].assign(piece_id=face).set_geometry(faces[face], crs=a.crs).to_parquet(output)
+
+
+def exactextract_zonal(source: str, raster: str, output: str) -> None:
+    import geopandas as gpd
+    from exactextract import exact_extract
+
+    a = gpd.read_parquet(source)
+    a.join(exact_extract(raster, a, ["sum", "mean", "max"], output="pandas")).to_parquet(output)
+
+
 def gdal_copy(source: str, _: str, output: str) -> None:
     """No geometry work: a recent GDAL copies a GeoPackage by its Arrow path, and builds the spatial index."""
     import pyogrio

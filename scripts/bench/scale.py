@@ -1,4 +1,4 @@
-"""How time and memory grow, in the data folder: scale.py [hard] [tenfold] [huge] [threads] [small]."""
+"""How time and memory grow, in the data folder: scale.py [hard] [tenfold] [answers] [huge] [threads] [small]."""
 
 from __future__ import annotations
 
@@ -59,6 +59,26 @@ def tenfold() -> None:
         )
 
 
+def answers() -> None:
+    """The streaming commands on the buildings and on ten times as many; and many rasters of one grid."""
+    inside = workloads()["clip-many"].answer
+    for command, rest, answer in [
+        (
+            "zonal",
+            "-r conus_1m.tif -c v --stat count",
+            Answer("v_count", shapes.cells_under_buildings(), 1_000_000, 1e-6),
+        ),
+        ("transfer", "counties.parquet --measure", Answer("count", inside.rows or 0)),
+        ("overlay", "counties.parquet", inside),
+    ]:
+        small = checked(f"{command} buildings.parquet {rest}", answer)
+        print(f"| `{command}` of 1M buildings | {small[0]:.1f} s | | {small[1]} MB | |")
+        show_growth("of 10M", small, checked(f"{command} {shapes.copies('buildings', 10)} {rest}", answer.times(10)))
+    cells = Answer("v_0_count", workloads()["grid-polygons"].answer.total * 3600)
+    one, fifty = (checked(f"zonal counties.parquet {shapes.rasters(count)} --stat count", cells) for count in (1, 50))
+    show_growth("`zonal` of the counties on 50 rasters, against one", one, fifty)
+
+
 def huge() -> None:
     source, clip = shapes.copies("buildings", 50), workloads()["clip-many"].answer.times(50)
     whole = Answer("area", 50 * pyogrio.read_dataframe("buildings.gpkg").set_crs(3857, allow_override=True).area.sum())
@@ -96,7 +116,7 @@ def small() -> None:
 
 
 if __name__ == "__main__":
-    for section in hard, tenfold, huge, threads, small:
+    for section in hard, tenfold, answers, huge, threads, small:
         if section.__name__ in (sys.argv[1:] or [section.__name__]):
             print(f"\n{section.__name__}", flush=True)
             section()

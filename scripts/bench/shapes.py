@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import shapely
 from measure import Answer
+from workloads import CONUS
 
 SPAN = 1e5
 
@@ -102,3 +104,16 @@ def many_islands(size: int) -> tuple[str, Answer]:
     wards = [shapely.multipolygons(squares(size, 0.2, 0.7)), shapely.box(1.01 * SPAN, 0, 1.1 * SPAN, SPAN)]
     land = shapely.box(0, 0, 1.2 * SPAN, SPAN)
     return f"match {save('a', wards)} {save('b', [land])}", Answer("area", land.area, 2, is_coverage=True)
+
+
+def cells_under_buildings() -> float:
+    """How many cells of conus_1m.tif the buildings cover."""
+    buildings = gpd.read_parquet("buildings.parquet").geometry.to_numpy()
+    return shapely.area(shapely.clip_by_rect(buildings, *CONUS)).sum() * 3600
+
+
+def rasters(count: int) -> str:
+    """The flags for that many copies of conus_1m.tif."""
+    for number in range(count):
+        shutil.copyfile("conus_1m.tif", f"v_{number}.tif")
+    return " ".join(f"-r v_{number}.tif" for number in range(count))

@@ -86,6 +86,22 @@ def states(counties: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     return layer(shapely.coverage_simplify(merged.geometry.values, 0.03), code=merged.index)
 
 
+def hexagons(side: float) -> gpd.GeoDataFrame:
+    """A honeycomb over the mainland, whose neighbours share their corners exactly."""
+    step = np.array([side / 2, side * np.sqrt(3) / 2])
+    columns, rows = np.ceil(np.subtract(CONUS[2:], CONUS[:2]) / step / (3, 2)).astype(int)
+    i, j = np.divmod(np.arange(columns * rows), rows)
+    corners = np.array([(2, 0), (1, 1), (-1, 1), (-2, 0), (-1, -1), (1, -1), (2, 0)])
+    return layer(shapely.polygons((np.c_[3 * i, 2 * j + i % 2][:, None] + corners) * step + CONUS[:2]))
+
+
+def ranges(count: int, rng: np.random.Generator) -> gpd.GeoDataFrame:
+    """Discs that overlap about three deep, as protected areas and species ranges do."""
+    centres = shapely.points(rng.uniform(CONUS[:2], CONUS[2:], (count, 2)))
+    discs = shapely.buffer(centres, rng.uniform(0.05, 0.4, count), quad_segs=16)
+    return layer(discs, year=rng.integers(1950, 2025, count))
+
+
 def write_raster(path: Path, bounds: tuple[float, ...], per_degree: int) -> None:
     """A tiled raster whose value at column i, row j is (7 i + 13 j) mod 250."""
     xmin, ymin, xmax, ymax = bounds
@@ -126,6 +142,8 @@ def main(out: Path) -> None:
         "mainland": layer([shapely.multipolygons(usa_parts[shapely.within(usa_parts, shapely.box(*CONUS))])]),
         "states": states(conus),
         "ragged": conus.set_geometry(repaired(shapely.simplify(conus.geometry.values, 0.002)), crs=4326),
+        "hexagons": hexagons(0.1),
+        "ranges": ranges(20_000, np.random.default_rng(8)),
     }
     for name, frame in layers.items():
         frame.to_parquet(out / f"{name}.parquet", index=False, row_group_size=65536)

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use ogrcut::{Assign, ClipOptions, Error, Step};
 
 use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
-use super::overlay::{self, OverlayArgs};
+use super::overlay_layer::{self, OverlayArgs};
 
 const EXAMPLES: &str = "Examples:
   Fit extended units to their country, and mend the slivers that the coast detaches:
@@ -86,7 +86,8 @@ pub struct ClipArgs {
 
 impl ClipArgs {
     fn options(&self) -> Result<ClipOptions, Error> {
-        let mut options = ClipOptions::new(self.overlay_flags.source(&self.overlay), overlay::this_program()?);
+        let mut options =
+            ClipOptions::new(self.overlay_flags.layer.source(&self.overlay), overlay_layer::this_program()?);
         options.assign = match (self.assign, self.erase) {
             (None | Some(Mode::Union), true) => Assign::Erase,
             (_, true) => {

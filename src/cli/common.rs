@@ -114,7 +114,7 @@ pub struct OutputArgs {
     /// Write the issues here [default: in a GeoPackage output, else beside it]
     #[arg(long, value_name = "FILE")]
     issues_file: Option<String>,
-    /// Let a clip with no rows succeed
+    /// Let a result with no rows succeed
     #[arg(long)]
     allow_empty: bool,
     /// Draw the result and its issues to a .png or .svg file

@@ -5,7 +5,7 @@ use ogrcut::{Choosing, Distance, Error, FitOptions, Merge, Prefer};
 
 use super::common;
 use super::coverage::{CoverageArgs, datasets_in};
-use super::overlay::{self, OverlayArgs};
+use super::overlay_layer::{self, OverlayArgs};
 
 const MATCH_EXAMPLES: &str = "Examples:
   Fit districts to a national outline, and draw what changed:
@@ -90,7 +90,7 @@ struct FitArgs {
 
 impl FitArgs {
     fn options(&self, overlay: &str) -> Result<FitOptions, Error> {
-        let mut options = FitOptions::new(self.overlay_flags.source(overlay), overlay::this_program()?);
+        let mut options = FitOptions::new(self.overlay_flags.layer.source(overlay), overlay_layer::this_program()?);
         options.assign = self.assign.map(|mode| match mode {
             Mode::Auto => Choosing::Auto,
             Mode::One => Choosing::One,

@@ -43,7 +43,7 @@ pub struct GridArgs {
     /// Where to write [default: the input's name with _gridded]
     output: Option<String>,
 
-    /// Cut on the cells of this raster; repeatable
+    /// Cut on the cells of this raster, or quoted glob; repeatable
     #[arg(short, long, help_heading = "Grid")]
     raster: Vec<String>,
     /// Cut on the grid x = A*col + B*row + C, y = D*col + E*row + F
@@ -71,6 +71,12 @@ pub struct GridArgs {
     /// The value column's name, once for each raster [default: the file's]
     #[arg(short, long, value_name = "NAME", help_heading = "Cells")]
     column: Vec<String>,
+    /// Name bands by their time or description, and not by number
+    #[arg(long, help_heading = "Cells")]
+    band_names: bool,
+    /// Assign a CRS to the rasters, with no reprojection
+    #[arg(long, value_name = "CRS", help_heading = "Grid")]
+    raster_crs: Option<String>,
     /// Write a GeoTIFF of --sum-column, summed for each cell
     #[arg(long, value_name = "FILE", requires = "sum_column", help_heading = "Cells")]
     sum_raster: Option<PathBuf>,
@@ -109,6 +115,8 @@ impl GridArgs {
         options.attribute = self.attribute;
         options.bands = self.band;
         options.columns = self.column;
+        options.band_names = self.band_names;
+        options.raster_crs = self.raster_crs;
         options.raw_values = self.cells.raw_values;
         options.drop_outside = self.cells.drop_outside;
         options.max_pieces = self.cells.max_pieces.unwrap_or(options.max_pieces);

@@ -4,25 +4,29 @@ mod clip;
 mod common;
 mod coverage;
 mod fit;
+mod flatten;
 mod grid;
 mod overlay;
+mod overlay_layer;
 mod report;
 mod signals;
 mod split;
+mod transfer;
 mod words;
+mod zonal;
 
 use std::io::Write;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use ogrcut::Error;
 
-const ABOUT: &str =
-    "Fits and cuts vector layers of any format: to an overlay, on a raster grid, or with a blade layer.";
+const ABOUT: &str = "Fits, cuts and overlays vector layers of any format, and summarises the rasters under them.";
 const EXAMPLES: &str = "Examples:
   ogrcut match wards.gpkg country.gpkg fitted.gpkg
   ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
   ogrcut clip roads.shp area.geojson inside.parquet --assign union
   ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute
+  ogrcut zonal roads.gpkg flooded.csv --raster depth.tif --above 0.5 --group-by county
   ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 stitch --check found defects, 130 interrupted.";
@@ -55,6 +59,14 @@ enum Command {
     Grid(grid::GridArgs),
     /// Split features with a blade layer, or return the crossing points
     Split(split::SplitArgs),
+    /// Give each feature, or each group, statistics of the rasters under it
+    Zonal(zonal::ZonalArgs),
+    /// Move numbers from one layer onto the polygons of another, by size
+    Transfer(transfer::TransferArgs),
+    /// Combine two layers: intersection, identity, difference, union or symmetric difference
+    Overlay(overlay::OverlayCommandArgs),
+    /// Cut polygons along their own overlaps. Works in memory
+    Flatten(flatten::FlattenArgs),
     /// Split the layers of one CSV manifest on the rasters of another
     Process(grid::ProcessArgs),
     /// Clip shards of a work folder, as one job of a scheduler
@@ -129,6 +141,10 @@ fn execute() -> Result<i32, Error> {
         Command::Clip(args) => args.run(),
         Command::Grid(args) => args.run(),
         Command::Split(args) => args.run(),
+        Command::Zonal(args) => args.run(),
+        Command::Transfer(args) => args.run(),
+        Command::Overlay(args) => args.run(),
+        Command::Flatten(args) => args.run(),
         Command::Process(args) => args.run(),
         Command::Worker(args) => args.run(),
         Command::Formats { json } => formats(json),

@@ -1,60 +1,75 @@
-//! The flags of the commands that give features to overlay polygons.
+//! `ogrcut overlay`.
 
-use std::path::PathBuf;
+use clap::{Args, ValueEnum};
+use ogrcut::{Error, How, OverlayOptions};
 
-use clap::Args;
-use ogrcut::{Error, Source};
+use super::common::{InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::overlay_layer::OverlayLayerArgs;
 
-use super::common;
+const EXAMPLES: &str = "Examples:
+  Each parcel's land in each zone, with its area:
+    ogrcut overlay parcels.gpkg zones.gpkg zoned.gpkg --measure
+  All the land of two layers, and what each says of it:
+    ogrcut overlay soils.gpkg forests.gpkg both.parquet --how union";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum HowArg {
+    /// What each pair of features has in common
+    Intersection,
+    /// That, and what is left of each input feature
+    Identity,
+    /// Only what is left of each input feature
+    Difference,
+    /// What pairs have in common, and what is left of both layers
+    Union,
+    /// What is left of both layers
+    #[value(alias = "symmetric_difference")]
+    Symdiff,
+}
 
 #[derive(Args)]
-pub struct OverlayArgs {
-    /// A column of both layers: among pairs that overlap, equal codes decide
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["input_match_column", "overlay_match_column"], help_heading = "Overlay")]
-    match_column: Option<String>,
-    /// The input's code column, if the two names differ
-    #[arg(long, value_name = "NAME", requires = "overlay_match_column", help_heading = "Overlay")]
-    input_match_column: Option<String>,
-    /// The overlay's code column, if the two names differ
-    #[arg(long, value_name = "NAME", requires = "input_match_column", help_heading = "Overlay")]
-    overlay_match_column: Option<String>,
-    /// Copy these overlay columns to each row
+#[command(after_help = EXAMPLES)]
+pub struct OverlayCommandArgs {
+    /// The features to cut: a file, URL, PG: connection, or - for Arrow IPC
+    input: String,
+    /// The polygons to set over them
+    overlay: String,
+    /// Where to write [default: the input's name with _overlaid]
+    output: Option<String>,
+
+    /// Which pieces to give
+    #[arg(long, default_value = "intersection", ignore_case = true, help_heading = "Overlay")]
+    how: HowArg,
+    /// Keep only these overlay columns
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Overlay")]
-    pub carry_column: Vec<String>,
-
-    /// The overlay's layer, if it has several
-    #[arg(long, value_name = "NAME", help_heading = "Overlay")]
-    overlay_layer: Option<String>,
-    /// Use only overlay features that pass this SQL condition
-    #[arg(long, value_name = "SQL", help_heading = "Overlay")]
-    overlay_where: Option<String>,
-    /// Assign a CRS to the overlay, with no reprojection
-    #[arg(long, value_name = "CRS", help_heading = "Overlay")]
-    overlay_crs: Option<String>,
-    /// The overlay's column that holds WKT, hex WKB or WKB
-    #[arg(long, value_name = "NAME", help_heading = "Overlay")]
-    overlay_geometry_column: Option<String>,
+    overlay_fields: Option<Vec<String>>,
+    #[command(flatten)]
+    layer_flags: OverlayLayerArgs,
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    #[command(flatten)]
+    measures: MeasureArgs,
+    #[command(flatten)]
+    run: RunArgs,
 }
 
-impl OverlayArgs {
-    pub fn source(&self, dataset: &str) -> Source {
-        common::layer(
-            dataset,
-            &self.overlay_layer,
-            &self.overlay_where,
-            &self.overlay_crs,
-            &self.overlay_geometry_column,
-        )
+impl OverlayCommandArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let mut options = OverlayOptions::new(self.layer_flags.source(&self.overlay));
+        options.overlay.fields =
+            self.overlay_fields.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
+        options.how = match self.how {
+            HowArg::Intersection => How::Intersection,
+            HowArg::Identity => How::Identity,
+            HowArg::Difference => How::Difference,
+            HowArg::Union => How::Union,
+            HowArg::Symdiff => How::SymmetricDifference,
+        };
+        options.measures = self.measures.measures();
+        let output = self.writing.destination(self.output.as_deref(), &self.input, "_overlaid", false)?;
+        let (settings, reporter) = self.run.start();
+        reporter.close_one(ogrcut::overlay(&self.reading.source(&self.input), &output, &options, &settings)?)
     }
-
-    pub fn match_columns(&self) -> Option<(String, String)> {
-        let column = |own: &Option<String>| own.clone().or(self.match_column.clone());
-        column(&self.input_match_column).zip(column(&self.overlay_match_column))
-    }
-}
-
-/// The program that workers are started from.
-pub fn this_program() -> Result<PathBuf, Error> {
-    std::env::current_exe()
-        .map_err(|cause| Error::Failed(format!("cannot find this program, to start workers: {cause}")))
 }

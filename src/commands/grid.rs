@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatchReader;
 
-use crate::crs::Crs;
 use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::{Rect, Shape};
@@ -119,26 +118,17 @@ impl<'a> GridJob<'a> {
         let written = delivery.write(&sink, pieces)?;
 
         let extent = log.extent();
-        if !gridder.has_met_a_grid() && !extent.is_empty() && options.part.is_none() {
-            run.report.warn(format!(
-                "no feature lies on the grid: {} covers {extent} in {}, and the grid covers {} in {}",
-                input.name,
-                Crs::describe(sink.crs.as_ref()),
-                first.lattice.footprint().bounds(),
-                Crs::describe(first.crs.as_ref()),
-            ));
-        } else if run.report.edit().rows_out == 0 {
+        if !extent.is_empty() && options.part.is_none() {
+            gridder.plan.warn_of_unmet(&input.name, &extent, &run.report);
+        }
+        if run.report.edit().rows_out == 0 {
             run.report.warn("the result has no rows");
         }
         let mut others = Vec::new();
         if let Some(sums) = &sums {
             others.push(locked(sums).write(first)?);
         }
-        let shapes = move |near: &Rect, draw: &mut dyn FnMut(&Shape)| {
-            for grid in &gridder.plan.grids {
-                grid.draw(near, draw);
-            }
-        };
+        let shapes = move |near: &Rect, draw: &mut dyn FnMut(&Shape)| gridder.plan.draw(near, draw);
         written.publish(&log, &Backdrop { name: "grid", shapes: Box::new(shapes) }, others)
     }
 }

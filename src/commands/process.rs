@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::gdal::config::{start_run, with_run};
 use crate::io::input::ReadSet;
 use crate::io::names;
-use crate::ops::grid::{Grid, GridOptions, SampledRaster};
+use crate::ops::grid::{Grid, GridOptions, RasterChoice, SampledRaster};
 use crate::options::{Destination, Measures, Source};
 use crate::runtime::Settings;
 use crate::summary::Summary;
@@ -76,7 +76,9 @@ fn open_rasters(options: &ProcessOptions) -> Result<Vec<SampledRaster>> {
             entry.cells.iter().map(|(name, value)| format!("{name}:{value}")).collect::<Vec<_>>().join("|")
         });
         let key = if key.is_empty() { &path } else { &key };
-        let sampled = SampledRaster::open(&options.resolve(&path), Some(key), &numbers).map_err(at(&entry.place))?;
+        let sampled = RasterChoice { bands: &numbers, ..RasterChoice::default() }
+            .open(&options.resolve(&path), key)
+            .map_err(at(&entry.place))?;
         if let Some(column) = sampled.columns().find(|column| !keys.insert(column.to_string())) {
             return Err(Error::read(
                 &entry.place,

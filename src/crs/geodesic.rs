@@ -2,6 +2,7 @@
 
 use geographiclib_rs::{InverseGeodesic as _, PolygonArea, Winding};
 
+use super::small_area::small_ring_area;
 use super::{Crs, Reprojection};
 use crate::gdal::quietly;
 use crate::geom::{Kind, Rect, Shape, Xy, measure, segment};
@@ -46,8 +47,19 @@ impl Geodesic {
 
     /// The area in square metres, length in metres or count of the parts of one kind.
     pub fn size(&self, shape: &Shape, kind: Kind) -> Option<f64> {
+        if kind == Kind::Polygon
+            && self.to_angles.is_none()
+            && shape.paths().len() == 1
+            && shape.has(kind)
+            && let Some(area) = self.small_ring_area(&shape.xy, self.degrees_per_unit)
+        {
+            return Some(area.abs());
+        }
         let shape = self.in_degrees(shape)?;
         let ring_area = |ring: &[[f64; 2]]| {
+            if let Some(area) = self.small_ring_area(ring, 1.0) {
+                return area;
+            }
             let mut polygon = PolygonArea::new(&self.ellipsoid, Winding::CounterClockwise);
             for &[lon, lat] in &ring[1..] {
                 polygon.add_point(lat, lon);
@@ -62,6 +74,39 @@ impl Geodesic {
             Kind::Point => 1.0,
         };
         Some(shape.parts_of(kind).map(of).sum())
+    }
+
+    #[inline]
+    fn small_ring_area(&self, ring: &[Xy], degrees_per_unit: f64) -> Option<f64> {
+        small_ring_area(ring, degrees_per_unit.to_radians(), self.ellipsoid.a, self.ellipsoid.f)
+    }
+
+    /// The square metres that one square unit covers at each of some points; 0 for one that has no place on the globe.
+    pub fn area_scales<const N: usize>(&self, points: [Xy; N]) -> [f64; N] {
+        /// Half the width of the cross that is measured in a projected CRS, in its units.
+        const ARM: f64 = 10.0;
+        let major = self.ellipsoid.a;
+        let e2 = self.ellipsoid.f * (2.0 - self.ellipsoid.f);
+        let radians = self.degrees_per_unit.to_radians();
+        let in_space = |[lon, lat]: Xy| {
+            let (sin, cos) = (lat * radians).sin_cos();
+            let radius = major / (1.0 - e2 * sin * sin).sqrt();
+            [radius * cos * (lon * radians).cos(), radius * cos * (lon * radians).sin(), radius * (1.0 - e2) * sin]
+        };
+        points.map(|[x, y]| {
+            let Some(to_angles) = &self.to_angles else {
+                let (sin, cos) = (y * radians).sin_cos();
+                return (major * radians / (1.0 - e2 * sin * sin)).powi(2) * (1.0 - e2) * cos.max(0.0);
+            };
+            let mut cross = [[x - ARM, y], [x + ARM, y], [x, y - ARM], [x, y + ARM]];
+            if !to_angles.points(&mut cross) {
+                return 0.0;
+            }
+            let ends = cross.map(in_space);
+            let [a, b] =
+                [0, 2].map(|first| [0, 1, 2].map(|axis| (ends[first + 1][axis] - ends[first][axis]) / (2.0 * ARM)));
+            (a[1] * b[2] - a[2] * b[1]).hypot(a[2] * b[0] - a[0] * b[2]).hypot(a[0] * b[1] - a[1] * b[0])
+        })
     }
 
     /// The metres east and north that one unit of x, and one of y, go near a point.

@@ -6,6 +6,7 @@ mod distance;
 mod geodesic;
 mod reprojection;
 mod seam;
+mod small_area;
 
 pub use definition::Crs;
 pub use distance::Distance;

@@ -32,7 +32,7 @@ pub mod wkb;
 pub use fault::Fault;
 pub use geometry_type::{BaseType, GeometryType, TypeSet};
 pub use index::{Indexed, Location};
-pub use rect::{BoxTree, Rect, Xy};
+pub use rect::{BoxTree, Rect, Xy, clusters};
 pub use shape::{Dims, Form, Kind, Shape};
 
 pub use turns::Turns;

@@ -14,6 +14,8 @@ pub struct LayerPlan<'a> {
     pub crs: Option<&'a Crs>,
     /// The types of all rows. Empty if they are not known, which a writer that [`LayerWriter::streams`] allows.
     pub types: TypeSet,
+    /// False for a plain table.
+    pub has_geometry: bool,
     pub geometry_column: Option<&'a str>,
     /// Layer creation options, as `KEY=VALUE`.
     pub options: &'a [String],
@@ -22,7 +24,7 @@ pub struct LayerPlan<'a> {
 impl<'a> LayerPlan<'a> {
     /// With no wishes for its geometry column or options.
     pub fn new(name: &'a str, schema: &'a Schema, crs: Option<&'a Crs>) -> Self {
-        Self { name, schema, crs, types: TypeSet::default(), geometry_column: None, options: &[] }
+        Self { name, schema, crs, types: TypeSet::default(), has_geometry: true, geometry_column: None, options: &[] }
     }
 }
 

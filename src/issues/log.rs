@@ -121,6 +121,11 @@ impl IssueLog {
         locked(&self.0.state).extent
     }
 
+    /// Starts the extent anew, for a run whose result comes from another layer than the one read so far.
+    pub fn forget_extent(&self) {
+        locked(&self.0.state).extent = Rect::EMPTY;
+    }
+
     pub fn flush(&self) -> Result<()> {
         let mut state = locked(&self.0.state);
         let spool = state.open.take().map(SpoolWriter::finish).transpose()?;

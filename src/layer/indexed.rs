@@ -11,12 +11,12 @@ use arrow_select::concat::concat_batches;
 
 use super::{FeatureId, Import, Parsed, Preparer, Role};
 use crate::crs::Crs;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Result, Stream};
 use crate::geom::clip::mask;
 use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, Turns, valid};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
-use crate::issues::Issue;
+use crate::issues::{Issue, IssueLog};
 use crate::runtime::{Run, locked, ordered};
 
 /// Features are known by their number, which counts from 0 in the order read.
@@ -280,6 +280,12 @@ impl IndexedLayer {
             .iter()
             .filter_map(|feature| feature.checked.get()?.as_ref().ok()?.issue.as_deref().cloned())
             .collect()
+    }
+
+    /// `results`, after which [`Self::issues`] go to `log`. Only then is it known which features the input came near.
+    pub fn with_issues_after<T: Send + 'static>(self: &Arc<Self>, results: Stream<T>, log: &IssueLog) -> Stream<T> {
+        let (this, log) = (self.clone(), log.clone());
+        Box::new(results.chain(std::iter::once_with(move || log.add(this.issues()).err().map(Err)).flatten()))
     }
 
     /// Says where this layer and the input are, for when they do not meet.

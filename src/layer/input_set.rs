@@ -58,7 +58,7 @@ fn is_pattern(name: &str) -> bool {
 }
 
 /// The files that a name means: itself, or those that match it as a pattern.
-fn datasets_of(name: &str) -> Result<Vec<String>> {
+pub fn datasets_of(name: &str) -> Result<Vec<String>> {
     if !is_pattern(name) {
         return Ok(vec![name.into()]);
     }

@@ -6,3 +6,7 @@ pub mod extend;
 pub mod grid;
 pub mod split;
 pub mod stitch;
+
+pub mod flatten;
+pub mod overlay;
+pub mod transfer;

@@ -97,8 +97,14 @@ impl Delivery {
     /// Writes the `rows` that `sink` made.
     pub fn write<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
         let Self { destination, run, .. } = self;
+        if !sink.has_geometry && (self.preview.is_some() || self.result.format.is("ESRI Shapefile")) {
+            return Err(Error::usage(
+                "the result is a table with no geometry, so it can have no --preview and be no Shapefile; name an output such as .csv, .parquet or .gpkg",
+            ));
+        }
         let mut draft = Draft::start(&self.result, destination, run)?;
         let plan = LayerPlan {
+            has_geometry: sink.has_geometry,
             geometry_column: destination.geometry_column.as_deref(),
             options: &destination.layer_options,
             ..LayerPlan::new(&self.result.layer, &sink.schema, sink.finisher.crs.as_ref())

@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
+use crate::io::table::numbers::NumberColumn;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, UInt32Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use arrow_select::take::take;
@@ -58,12 +57,14 @@ pub struct RowSink {
     /// The CRS of the pieces that come in.
     pub crs: Option<Crs>,
     pub finisher: Finisher,
+    /// False if the rows are a plain table.
+    pub has_geometry: bool,
     /// The names that the operation's own columns were given.
     pub added_names: Vec<String>,
     numbered: bool,
     explode: bool,
     /// The columns that are divided among pieces.
-    shared: Vec<usize>,
+    shared: Vec<NumberColumn>,
     radians_per_unit: Option<f64>,
     /// Set if any kinds are measured.
     geodesic: Option<Geodesic>,
@@ -71,19 +72,13 @@ pub struct RowSink {
 }
 
 /// Finds the columns to share, and makes them floats.
-fn shared_columns(origin: &Origin, names: &[String], fields: &mut [Field]) -> Result<Vec<usize>> {
-    let mut shared = Vec::new();
+fn shared_columns(origin: &Origin, names: &[String], fields: &mut [Field]) -> Result<Vec<NumberColumn>> {
+    let mut shared: Vec<NumberColumn> = Vec::new();
     for name in names {
-        let at = schema::find(origin.schema, name).map_err(|cause| origin.refusal(cause))?;
-        let data_type = fields[at].data_type();
-        if !data_type.is_numeric() {
-            return Err(origin.refusal(format!(
-                "--share needs numbers, and column {name} holds {data_type}; for a CSV file add --oo AUTODETECT_TYPE=YES"
-            )));
-        }
-        fields[at] = Field::new(fields[at].name(), DataType::Float64, true);
-        if !shared.contains(&at) {
-            shared.push(at);
+        let column = NumberColumn::find(origin.label, origin.schema, name, "--share")?;
+        fields[column.place] = Field::new(&column.name, DataType::Float64, true);
+        if shared.iter().all(|known| known.place != column.place) {
+            shared.push(column);
         }
     }
     Ok(shared)
@@ -96,7 +91,17 @@ impl RowSink {
         Self::new(origin, RowPlan { numbered: false, added: Vec::new(), measures: &measures }, finish, report)
     }
 
+    /// For a plain table with the columns of `origin`, whose rows come from [`Rows::without_geometry`].
+    pub fn table(origin: &Origin, finish: &Finish, report: &Report) -> Result<Self> {
+        let plan = RowPlan { numbered: false, added: Vec::new(), measures: &Measures::default() };
+        Ok(Self { has_geometry: false, ..Self::build(origin, plan, finish, report)? })
+    }
+
     pub fn new(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
+        Self::build(origin, plan, finish, report).map(Arc::new)
+    }
+
+    fn build(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Self> {
         if let (Some(crs), None) = (&finish.crs, origin.crs) {
             return Err(origin
                 .refusal(format!("it has no CRS, so it cannot be written in {crs}; give it one with --input-crs")));
@@ -127,10 +132,11 @@ impl RowSink {
         for &kind in &measured {
             add(Field::new(if kind == Kind::Line { "length_m" } else { "area_m2" }, DataType::Float64, true));
         }
-        Ok(Arc::new(Self {
+        Ok(Self {
             schema: Arc::new(Schema::new(fields)),
             crs: origin.crs.cloned(),
             finisher: Finisher::new(origin.crs, finish, report)?,
+            has_geometry: true,
             added_names,
             numbered: plan.numbered,
             explode: finish.explode,
@@ -138,7 +144,7 @@ impl RowSink {
             radians_per_unit: origin.crs.and_then(Crs::radians_per_unit),
             geodesic,
             measured,
-        }))
+        })
     }
 }
 
@@ -219,9 +225,9 @@ impl RowCollector<'_> {
             });
         }
         if let Some(geodesic) = &sink.geodesic {
-            let piece = piece.select(parts);
+            let piece = if parts == piece.parts() { piece } else { &piece.select(parts) };
             for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {
-                sizes.push(if piece.has(kind) { geodesic.size(&piece, kind) } else { None });
+                sizes.push(if piece.has(kind) { geodesic.size(piece, kind) } else { None });
             }
         }
     }
@@ -268,11 +274,11 @@ impl Collector for RowCollector<'_> {
         let PendingRows { mut geometry, parent_rows, splits, shares, sizes, .. } = std::mem::take(&mut self.pending);
         let parent_rows = UInt32Array::from(parent_rows);
         let mut columns = schema::take_rows(self.parents.attributes, &parent_rows).or_fail()?;
-        for &at in &sink.shared {
-            let whole = schema::cast(&columns[at], &DataType::Float64).or_fail()?;
-            let parts =
-                whole.as_primitive::<Float64Type>().iter().zip(&shares).map(|(value, share)| Some(value? * share));
-            columns[at] = Arc::new(parts.collect::<Float64Array>());
+        for column in &sink.shared {
+            let fid_of = |row| self.parents.fids.value(parent_rows.value(row) as usize);
+            let whole = column.read(&columns[column.place], fid_of)?;
+            let parts = whole.iter().zip(&shares).map(|(value, share)| Some(value? * share));
+            columns[column.place] = Arc::new(parts.collect::<Float64Array>());
         }
         if sink.numbered {
             columns.push(take(self.parents.fids, &parent_rows, None).or_fail()?);

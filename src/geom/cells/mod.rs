@@ -5,3 +5,5 @@ pub mod polygon;
 pub mod walk;
 
 mod hairline;
+
+pub mod cover;

@@ -3,7 +3,7 @@
 use super::overlay::Keep;
 use super::{chains, checked, window};
 use crate::geom::relate::{Relation, relate};
-use crate::geom::{BoxTree, Fault, Form, Indexed, Rect, Shape, valid};
+use crate::geom::{Fault, Form, Indexed, Rect, Shape, clusters, topology, valid};
 
 /// Overlays whose boxes lie this deep on a feature mostly repeat each other.
 const DEEP: f64 = 8.0;
@@ -12,12 +12,22 @@ const MAX_REST: usize = 2000;
 
 /// Valid polygons that equal the union of `overlays` everywhere on `feature`.
 pub fn mask(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
-    let near = feature.bounds();
-    let mut windows = Shape::default();
-    for overlay in without_redundant(feature, &near, overlays) {
-        windows.append(&window::window(overlay, &near, &overlay.paths_near(&near))?);
+    let mut all = Shape::default();
+    for window in windows(feature, overlays)? {
+        all.append(&window);
     }
-    dissolve_where_touching(&windows)
+    dissolve_where_touching(&all)
+}
+
+/// [`mask`], with cracks of rounding between overlays closed. It is much faster where they share borders.
+pub fn snapped_mask(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
+    topology::region(&windows(feature, overlays)?.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())
+}
+
+fn windows(feature: &Shape, overlays: &[&Indexed]) -> Result<Vec<Shape>, Fault> {
+    let near = feature.bounds();
+    let needed = without_redundant(feature, &near, overlays);
+    needed.into_iter().map(|overlay| window::window(overlay, &near, &overlay.paths_near(&near))).collect()
 }
 
 /// Leaves out overlays that cover only what larger ones have covered already.
@@ -55,22 +65,9 @@ fn without_redundant<'a>(feature: &Shape, near: &Rect, overlays: &[&'a Indexed<'
 /// The union of polygons, with GEOS called only for groups whose boxes meet.
 pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, Fault> {
     let boxes: Vec<Rect> = polygons.parts().map(|part| polygons.part_bounds(part)).collect();
-    let tree = BoxTree::new(boxes.iter().copied().zip(0..));
-    let mut grouped = vec![false; boxes.len()];
     let mut out = Shape::default();
-    for first in polygons.parts() {
-        if std::mem::replace(&mut grouped[first], true) {
-            continue;
-        }
-        let mut group = vec![first];
-        let mut next = 0;
-        while let Some(&member) = group.get(next) {
-            group.extend(
-                tree.near(&boxes[member]).into_iter().filter(|&other| !std::mem::replace(&mut grouped[other], true)),
-            );
-            next += 1;
-        }
-        let mut members = polygons.select(group);
+    for cluster in clusters(&boxes) {
+        let mut members = polygons.select(cluster);
         members.form = Form::Multi;
         let is_one_area = members.parts().len() == 1 || valid::is_plainly_valid(&members);
         out.append(&if is_one_area { members } else { checked::dissolve(&members)? });

@@ -9,3 +9,5 @@ pub mod overlay;
 pub mod path;
 pub mod tolerance;
 mod window;
+
+pub mod subject;

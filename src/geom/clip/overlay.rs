@@ -6,7 +6,10 @@
 use super::path::PathCutter;
 use super::{chains, checked, mask, window};
 use crate::geom::heights::Heights;
-use crate::geom::{Fault, Form, Indexed, Kind, Location, Shape, rings};
+use crate::geom::{Fault, Form, Indexed, Kind, Location, Shape, measure, rings, valid};
+
+/// A polygon up to this many times the rounding error wide is made of rounding.
+const HAIRLINE: f64 = 16.0;
 
 /// Which side of the overlay stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +23,33 @@ pub fn clip(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape,
     let mut out = clip_polygons(feature, overlays, keep)?;
     out.append(&clip_points_and_lines(feature, overlays, keep));
     Ok(out)
+}
+
+/// What the overlays leave of a feature, without any polygon that is no wider than rounding.
+pub fn rest(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
+    let mut rest = if overlays.len() > 1 && feature.has(Kind::Polygon) {
+        let mask = Indexed::owning(mask::snapped_mask(&feature.polygons(), overlays)?);
+        clip_polygons(feature, &[&mask], Keep::Outside)?
+    } else {
+        clip_polygons(feature, overlays, Keep::Outside)?
+    };
+    let hairline = HAIRLINE * feature.bounds().rounding();
+    rest = rest.select(rest.parts().filter(|&part| !measure::is_narrower(&rest, part, hairline)));
+    rest.append(&clip_points_and_lines(feature, overlays, Keep::Outside));
+    Ok(rest)
+}
+
+/// Multi types, but a point stays a point, and the members of a collection stay apart if they overlap.
+pub fn form_of(feature: &Shape, pieces: &Shape) -> Form {
+    match feature.form {
+        Form::Single if feature.kind(0) == Kind::Point => Form::Single,
+        Form::Collection => {
+            let mut area = pieces.polygons();
+            area.form = Form::Multi;
+            if matches!(valid::problem(&area), Ok(None)) { Form::Multi } else { Form::Collection }
+        }
+        _ => Form::Multi,
+    }
 }
 
 /// Clips the points and lines of a feature, without GEOS.

@@ -1,6 +1,7 @@
 //! Vertices and edges, each held once, with the features that each edge bounds.
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use crate::geom::{Kind, Shape, Xy, segment, winding};
 
@@ -42,8 +43,13 @@ pub struct Linework {
     pub edges: Vec<LabelledEdge>,
     /// Linked lists that are never changed, so the pieces of an edge can share its list.
     sides: Vec<(Side, u32)>,
-    vertex_at: HashMap<[u64; 2], VertexId>,
-    edge_between: HashMap<[VertexId; 2], EdgeId>,
+    /// Only the ids are stored, so that the table of a large layer still fits the processor's cache.
+    vertex_at: HashTable<VertexId>,
+    hasher: RandomState,
+    /// For each vertex, how many edges were ever added there, and the last of them.
+    stars: Vec<(u32, EdgeId)>,
+    /// For each end of each edge, the edge that was added there before it.
+    earlier: Vec<[EdgeId; 2]>,
     /// The labels whose outlines were changed, with repeats.
     pub(super) altered_labels: Vec<Label>,
     /// The vertices that were brought together with another feature's outline, with repeats.
@@ -52,12 +58,14 @@ pub struct Linework {
 
 impl Linework {
     pub fn with_room_for(vertices: usize) -> Self {
-        let mut linework = Self::default();
-        linework.points.reserve(vertices);
-        linework.edges.reserve(vertices);
-        linework.vertex_at.reserve(vertices);
-        linework.edge_between.reserve(vertices);
-        linework
+        Self {
+            points: Vec::with_capacity(vertices),
+            edges: Vec::with_capacity(vertices),
+            vertex_at: HashTable::with_capacity(vertices),
+            stars: Vec::with_capacity(vertices),
+            earlier: Vec::with_capacity(vertices),
+            ..Self::default()
+        }
     }
 
     /// Each of `shapes`, labelled by its place among them.
@@ -87,7 +95,9 @@ impl Linework {
         let alone = self.prepend(side, NONE);
         let mut from = self.vertex(first);
         for &point in rest {
-            let to = self.vertex(point);
+            // Along a border that is known already, the next vertex was nearly always added just before or after this one.
+            let is_it = |&vertex: &VertexId| self.points.get(vertex as usize) == Some(&point);
+            let to = [from.wrapping_sub(1), from + 1].into_iter().find(is_it).unwrap_or_else(|| self.vertex(point));
             self.add_edge([from, to], alone, false);
             from = to;
         }
@@ -95,10 +105,34 @@ impl Linework {
 
     #[inline]
     pub(super) fn vertex(&mut self, point: Xy) -> VertexId {
-        *self.vertex_at.entry(segment::bits(point)).or_insert_with(|| {
-            self.points.push(point);
-            self.points.len() as VertexId - 1
-        })
+        let Self { points, stars, vertex_at, hasher, .. } = self;
+        let hash = |point: Xy| std::hash::BuildHasher::hash_one(hasher, segment::bits(point));
+        let new = points.len() as VertexId;
+        let entry = vertex_at.entry(
+            hash(point),
+            |&known| points[known as usize] == point,
+            |&known| hash(points[known as usize]),
+        );
+        let vertex = *entry.or_insert(new).get();
+        if vertex == new {
+            points.push(point);
+            stars.push((0, NONE));
+        }
+        vertex
+    }
+
+    /// The live edge between two vertices. It is sought at the one with fewer edges.
+    #[inline]
+    fn edge_between(&self, [a, b]: [VertexId; 2]) -> Option<EdgeId> {
+        let (from, to) = if self.stars[a as usize].0 <= self.stars[b as usize].0 { (a, b) } else { (b, a) };
+        let mut id = self.stars[from as usize].1;
+        while let Some(edge) = self.edges.get(id as usize) {
+            if edge.is_live() && edge.ends.contains(&to) {
+                return Some(id);
+            }
+            id = self.earlier[id as usize][usize::from(edge.ends[1] == from)];
+        }
+        None
     }
 
     fn prepend(&mut self, side: Side, list: u32) -> u32 {
@@ -112,11 +146,15 @@ impl Linework {
         if ends[0] == ends[1] {
             return;
         }
-        let new = self.edges.len() as EdgeId;
-        let known = *self.edge_between.entry(segment::sorted(ends[0], ends[1]).into()).or_insert(new);
-        if known == new {
+        let Some(known) = self.edge_between(ends) else {
+            let new = self.edges.len() as EdgeId;
+            self.earlier.push(ends.map(|end| {
+                let (count, last) = &mut self.stars[end as usize];
+                *count += 1;
+                std::mem::replace(last, new)
+            }));
             return self.edges.push(LabelledEdge { ends, first_side: list, is_altered });
-        }
+        };
         let mut edge = self.edges[known as usize];
         let sense = if edge.ends == ends { 1 } else { -1 };
         while let Some(&(side, next)) = self.sides.get(list as usize) {
@@ -133,7 +171,6 @@ impl Linework {
         for &(id, _) in routes {
             let edge = &mut self.edges[id as usize];
             lists.push(std::mem::replace(&mut edge.first_side, NONE));
-            self.edge_between.remove(&<[VertexId; 2]>::from(segment::sorted(edge.ends[0], edge.ends[1])));
         }
         for ((_, route), list) in routes.iter().zip(lists) {
             for step in route.windows(2) {
@@ -151,8 +188,9 @@ impl Linework {
 
     /// Frees what only adding edges needs.
     pub(super) fn freeze(&mut self) {
-        self.vertex_at = HashMap::default();
-        self.edge_between = HashMap::default();
+        self.vertex_at = HashTable::new();
+        self.stars = Vec::new();
+        self.earlier = Vec::new();
     }
 
     #[inline]

@@ -26,5 +26,5 @@ pub use defects::{Defect, DefectKind, uncovered};
 pub use extend::{Growth, extend};
 
 pub use owners::OverlapRule;
-pub use regions::{carve, region};
+pub use regions::{carve, partition, region};
 pub use stitch::{StitchRules, Stitched, inspect, stitch};

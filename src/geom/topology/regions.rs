@@ -2,17 +2,13 @@
 
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
-use super::outline;
 use super::subdivision::{FaceId, Subdivision};
+use super::{outline, parallel};
 use crate::geom::{Fault, Shape};
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
 pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, Fault> {
-    let mut linework = Linework::default();
-    for (shape, label) in shapes.iter().zip(0..) {
-        linework.add_polygons(shape, label);
-    }
-    let subdivision = Subdivision::new(linework, 0.0)?;
+    let subdivision = Subdivision::new(linework_of(shapes), 0.0)?;
     let covers = Covers::of(&subdivision);
     let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
     let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
@@ -33,4 +29,22 @@ pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, Fault> {
         faces.append(&outline::face_polygon(&subdivision, face));
     }
     Ok(faces)
+}
+
+/// The flat faces into which the outlines of `shapes` cut them, once snapped, each with the places of those that cover it.
+pub fn partition(shapes: &[&Shape], snap: f64) -> Result<Vec<(Shape, Vec<Label>)>, Fault> {
+    let subdivision = Subdivision::new(linework_of(shapes), snap)?;
+    let covers = Covers::of(&subdivision);
+    let covered: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()).collect();
+    Ok(parallel::map_each(&covered, 1024, |&face| {
+        (outline::face_polygon(&subdivision, face), covers.of_face(face).to_vec())
+    }))
+}
+
+fn linework_of(shapes: &[&Shape]) -> Linework {
+    let mut linework = Linework::with_room_for(shapes.iter().map(|shape| shape.xy.len()).sum());
+    for (shape, label) in shapes.iter().zip(0..) {
+        linework.add_polygons(shape, label);
+    }
+    linework
 }

@@ -106,6 +106,7 @@ fn for_file_format(layout: &ArrowLayout) -> Result<SchemaRef> {
         _ => field.as_ref().clone(),
     };
     let schema = Schema::new(layout.schema.fields().iter().map(plain).collect::<Vec<_>>());
-    let geo = Geo::describe(&schema, &layout.geometry, TypeSet::default(), &Rect::EMPTY, "");
+    let Some(geometry) = &layout.geometry else { return Ok(Arc::new(schema)) };
+    let geo = Geo::describe(&schema, geometry, TypeSet::default(), &Rect::EMPTY, "");
     Ok(Arc::new(schema.with_metadata(HashMap::from([("geo".to_string(), serde_json::to_string(&geo).or_fail()?)]))))
 }

@@ -19,7 +19,8 @@ pub const SIDES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 /// The Arrow form of an output: its attributes, then its geometry, then for Parquet the covering boxes.
 pub struct ArrowLayout {
     pub schema: SchemaRef,
-    pub geometry: String,
+    /// `None` for a plain table.
+    pub geometry: Option<String>,
     pub covering: Option<String>,
     pub native: Option<GeometryType>,
 }
@@ -46,6 +47,9 @@ impl ArrowLayout {
             GeometryEncoding::GeoArrow => Some(native_type(plan.types).writing(label)?),
         };
         let mut fields: Vec<Field> = attributes.fields().iter().map(|field| with_one_zone(field, report)).collect();
+        if !plan.has_geometry {
+            return Ok(Self { schema: Arc::new(Schema::new(fields)), geometry: None, covering: None, native: None });
+        }
         let geometry = schema::free_name(plan.geometry_column.unwrap_or("geometry"), schema::names(attributes));
         let (encoding, data_type) = match native {
             Some(target) => {
@@ -60,11 +64,14 @@ impl ArrowLayout {
             geo_metadata::crs_value(plan.crs),
             None,
         ));
-        Ok(Self { schema: Arc::new(Schema::new(fields)), geometry, covering: None, native })
+        Ok(Self { schema: Arc::new(Schema::new(fields)), geometry: Some(geometry), covering: None, native })
     }
 
     /// Adds a column of each row's box.
     pub fn with_covering(self) -> Self {
+        if self.geometry.is_none() {
+            return self;
+        }
         let name = schema::free_name("bbox", schema::names(&self.schema));
         let mut fields = self.schema.fields().to_vec();
         fields.push(Field::new(&name, DataType::Struct(box_fields()), true).into());
@@ -78,10 +85,12 @@ impl ArrowLayout {
         let mut columns: Vec<ArrayRef> = attributes
             .map(|(column, field)| schema::cast(column, field.data_type()).or_fail())
             .collect::<Result<_>>()?;
-        columns.push(match self.native {
-            Some(target) => native::encode(wkb, target).or_fail()?,
-            None => Arc::new(wkb.clone()),
-        });
+        if self.geometry.is_some() {
+            columns.push(match self.native {
+                Some(target) => native::encode(wkb, target).or_fail()?,
+                None => Arc::new(wkb.clone()),
+            });
+        }
         if self.covering.is_some() {
             let side = |side: usize| {
                 Arc::new(Float64Array::from_iter_values(bounds.iter().map(|bounds| bounds.sides()[side]))) as ArrayRef

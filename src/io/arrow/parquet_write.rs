@@ -21,6 +21,9 @@ use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::options::GeometryEncoding;
 use crate::runtime::{Run, ordered};
 
+/// A wider table has so few rows in a group that dictionaries would take far more memory than they save space.
+const MAX_DICTIONARIES: usize = 512;
+
 /// The creation options that Parquet output takes.
 #[derive(Clone, Copy)]
 pub struct ParquetOptions {
@@ -138,15 +141,19 @@ struct ParquetWriter {
 impl ParquetWriter {
     fn create(path: &Path, label: &str, layout: ArrowLayout, options: ParquetOptions) -> Result<Self> {
         // Cut geometry and its boxes do not repeat, so a dictionary for them is wasted work.
-        let geometry = ColumnPath::from(layout.geometry.as_str());
+
         let mut properties = WriterProperties::builder()
             .set_compression(options.compression)
             .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_dictionary_enabled(layout.schema.fields().len() <= MAX_DICTIONARIES)
             .set_offset_index_disabled(true)
             .set_write_batch_size(8192)
-            .set_data_page_row_count_limit(usize::MAX)
-            .set_column_dictionary_enabled(geometry.clone(), false)
-            .set_column_statistics_enabled(geometry, EnabledStatistics::None);
+            .set_data_page_row_count_limit(usize::MAX);
+        if let Some(geometry) = layout.geometry.as_deref().map(ColumnPath::from) {
+            properties = properties
+                .set_column_dictionary_enabled(geometry.clone(), false)
+                .set_column_statistics_enabled(geometry, EnabledStatistics::None);
+        }
         for (covering, side) in
             layout.covering.iter().flat_map(|covering| SIDES.map(|side| (covering.clone(), side.to_string())))
         {
@@ -173,6 +180,11 @@ impl ParquetWriter {
 
     fn finish(mut self) -> Result<()> {
         let ArrowLayout { schema, geometry, covering, native } = &self.encoder.layout;
+        let Some(geometry) = geometry else {
+            self.file
+                .append_key_value_metadata(KeyValue::new(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(schema)));
+            return self.file.close().map(drop).writing(&self.label);
+        };
         if let Some(only) = native.filter(|_| self.stats.rows > 0) {
             self.stats.types = TypeSet::default();
             self.stats.types.insert(only);

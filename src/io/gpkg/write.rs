@@ -13,7 +13,6 @@ use super::{descriptions, sql};
 use crate::error::{Context, Fallible, Result, Stream};
 use crate::gdal::config;
 use crate::geom::{GeometryType, TypeSet};
-use crate::io::ogr::fields::FieldWriter;
 use crate::io::ogr::write::OgrWriter;
 use crate::io::table::description::ColumnDescription;
 use crate::io::table::rows::{GeometryStats, Rows};
@@ -45,18 +44,16 @@ impl GpkgWriter {
         }
     }
 
-    /// An empty layer that takes any geometry.
-    fn define(&mut self, plan: &LayerPlan) -> Result<FieldWriter> {
+    /// The file as GDAL writes it, for one more layer.
+    fn through_gdal(&mut self, layer: &str) -> Result<Box<OgrWriter>> {
         let path = self.path.to_string_lossy();
         let writer = if self.layers.is_empty() {
             OgrWriter::create("GPKG", &path, &self.creation_options, &self.label, &self.run)?
         } else {
             config::with_option("OGR_SQLITE_SYNCHRONOUS", "OFF", || OgrWriter::update(&path, &self.label, &self.run))?
         };
-        let fields = writer.define_layer(&LayerPlan { types: TypeSet::default(), ..*plan })?;
-        Box::new(writer).close()?;
-        self.layers.push(plan.name.into());
-        Ok(fields)
+        self.layers.push(layer.into());
+        Ok(Box::new(writer))
     }
 
     fn open(&self) -> Fallible<Connection> {
@@ -72,7 +69,14 @@ impl LayerWriter for GpkgWriter {
     }
 
     fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
-        let fields = self.define(plan)?;
+        let mut writer = self.through_gdal(plan.name)?;
+        if !plan.has_geometry {
+            writer.write_layer(plan, rows)?;
+            return writer.close();
+        }
+        // The layer takes any geometry until its rows are known.
+        let fields = writer.define_layer(&LayerPlan { types: TypeSet::default(), ..*plan })?;
+        writer.close()?;
         let label = &self.label;
         let database = self.open().writing(label)?;
         let mut table = TableFiller::new(&database, plan.name, self.run.memory / 8).writing(label)?;

@@ -141,6 +141,7 @@ impl OgrWriter {
             "GEOMETRY_NAME={}",
             schema::free_name(plan.geometry_column.unwrap_or(usual_geometry), schema::names(plan.schema))
         ));
+        ours.retain(|option| plan.has_geometry || !option.starts_with("GEOMETRY"));
         ours.retain(|option| {
             known.contains(&format!("name='{}'", key(option)))
                 && !plan.options.iter().any(|theirs| key(theirs) == key(option))
@@ -162,7 +163,9 @@ impl OgrWriter {
     fn create_layer<'a>(&self, dataset: &'a Dataset, plan: &LayerPlan, watch: &Watch) -> Fallible<NewLayer<'a>> {
         let driver = self.driver.short_name();
         let crs = plan.crs.map(Crs::reference).transpose()?;
-        let geometry_type = declared_type(plan.types, &driver);
+        let crs = crs.filter(|_| plan.has_geometry);
+        let geometry_type =
+            if plan.has_geometry { declared_type(plan.types, &driver) } else { gdal_sys::OGRwkbGeometryType::wkbNone };
         let options = self.layer_options(plan);
         let mut layer = watch.confirm(OgrLayer::create(dataset, plan.name, crs.as_ref(), geometry_type, &options))?;
         self.relay_warnings(watch);
@@ -175,7 +178,7 @@ impl OgrWriter {
         let fields = fields.map_err(|cause| heard.err().unwrap_or(cause))?;
 
         let mut text_geometry = None;
-        if layer.geometry_fields().is_empty() && driver != "CSV" {
+        if plan.has_geometry && layer.geometry_fields().is_empty() && driver != "CSV" {
             self.warn("holds no geometry, which is written as text in a WKT column");
             text_geometry = Some(layer.fields().len() as i32);
             let name = schema::free_name("WKT", schema::names(plan.schema));
@@ -185,7 +188,7 @@ impl OgrWriter {
                 subtype: 0,
             }))?;
         }
-        Ok(NewLayer { layer, fields, text_geometry })
+        Ok(NewLayer { layer, fields, has_geometry: plan.has_geometry, text_geometry })
     }
 
     fn append(&self, target: &NewLayer, rows: &Rows, watch: &Watch) -> Fallible<()> {
@@ -202,6 +205,7 @@ impl OgrWriter {
                 columns.fill(&mut feature, row)?;
                 feature.set_fid(-1);
                 match (target.text_geometry, wkb) {
+                    (None, _) if !target.has_geometry => {}
                     (None, wkb) => feature.set_geometry(wkb)?,
                     (Some(field), None) => feature.set_null(field),
                     (Some(field), Some(wkb)) => feature.set_text(field, &Geometry::from_wkb(wkb)?.iso_wkt()?)?,
@@ -216,6 +220,7 @@ impl OgrWriter {
 struct NewLayer<'a> {
     layer: OgrLayer<'a>,
     fields: FieldWriter,
+    has_geometry: bool,
     /// The field that takes geometry as WKT, in a format that holds none.
     text_geometry: Option<i32>,
 }

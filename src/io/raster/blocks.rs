@@ -3,8 +3,10 @@
 //! Features in no spatial order come back to a block long after it has left memory. A block that is needed for the
 //! second time is therefore copied, decompressed, to a scratch file, and so none is decompressed more than twice.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -77,23 +79,25 @@ impl BlockCache {
         Ok(Block::Held(bytes))
     }
 
+    /// Some bytes of a block.
+    pub fn bytes<'a>(&self, block: &'a Block, range: Range<usize>) -> Result<Cow<'a, [u8]>> {
+        match block {
+            Block::Held(bytes) => Ok(Cow::Borrowed(&bytes[range])),
+            Block::Copied(file, start) => {
+                let mut bytes = vec![0; range.len()];
+                file.read_exact_at(&mut bytes, start + range.start as u64).reading(scratch_label(&self.folder))?;
+                Ok(Cow::Owned(bytes))
+            }
+        }
+    }
+
     /// Copies the bytes at each of `offsets` in a block to consecutive values of `width` bytes in `out`.
     pub fn gather(&self, block: &Block, offsets: &[usize], width: usize, out: &mut [u8]) -> Result<()> {
-        let mut pick = |bytes: &[u8], first: usize| {
-            for (value, offset) in out.chunks_exact_mut(width).zip(offsets) {
-                value.copy_from_slice(&bytes[offset - first..][..width]);
-            }
-        };
-        match block {
-            Block::Held(bytes) => pick(bytes, 0),
-            Block::Copied(file, start) => {
-                let (first, last) = offsets
-                    .iter()
-                    .fold((usize::MAX, 0), |(first, last), &offset| (first.min(offset), last.max(offset)));
-                let mut bytes = vec![0; last + width - first];
-                file.read_exact_at(&mut bytes, start + first as u64).reading(scratch_label(&self.folder))?;
-                pick(&bytes, first);
-            }
+        let (first, last) =
+            offsets.iter().fold((usize::MAX, 0), |(first, last), &offset| (first.min(offset), last.max(offset)));
+        let bytes = self.bytes(block, first..last + width)?;
+        for (value, offset) in out.chunks_exact_mut(width).zip(offsets) {
+            value.copy_from_slice(&bytes[offset - first..][..width]);
         }
         Ok(())
     }

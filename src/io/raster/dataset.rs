@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use arrow_schema::DataType;
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags, Metadata};
 
+use super::band_title;
 use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result, listed};
 use crate::gdal::vector::files_of;
@@ -36,13 +37,22 @@ pub struct Band {
     is_mask: bool,
     pub data_type: DataType,
     pub block_size: [usize; 2],
-    pub nodata: Option<f64>,
+    /// A value for no data that the mask does not know of: older GDAL takes signed bytes for unsigned ones.
+    pub signed_nodata: Option<i8>,
+    /// Its time, or else its description.
+    pub title: Option<String>,
     /// Scale and offset, unless they change nothing.
     pub scaling: Option<(f64, f64)>,
     has_mask: bool,
 }
 
 impl Band {
+    /// Whether a stored value that the mask lets through is one.
+    #[inline]
+    pub fn is_data(&self, stored: f64) -> bool {
+        !stored.is_nan() && self.signed_nodata.is_none_or(|nodata| stored != f64::from(nodata))
+    }
+
     pub fn mask(&self) -> Option<Self> {
         self.has_mask.then(|| Self { is_mask: true, data_type: DataType::UInt8, ..self.clone() })
     }
@@ -53,8 +63,20 @@ fn open_dataset(name: &str, watch: &Watch) -> Fallible<Dataset> {
     watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }))
 }
 
+/// A netCDF file often has no CRS, and only the units of its axes say that they are longitude and latitude.
+fn crs_of(dataset: &Dataset, first_y: f64) -> Option<Crs> {
+    let is_longitude = |entry: &String| {
+        let units = entry.split_once("#units=").map(|(_, units)| units.to_lowercase().replace("degrees", "degree"));
+        matches!(units.as_deref(), Some("degree_east" | "degree_e" | "degreee"))
+    };
+    let is_in_degrees =
+        || first_y.abs() <= 100.0 && dataset.metadata_domain("").unwrap_or_default().iter().any(is_longitude);
+    dataset.spatial_ref().ok().as_ref().and_then(Crs::of).or_else(|| is_in_degrees().then(Crs::wgs84)?.ok())
+}
+
 impl Raster {
-    pub fn open(name: &str) -> Result<Self> {
+    /// `crs` is assigned to it, in place of any that it has.
+    pub fn open(name: &str, crs: Option<&Crs>) -> Result<Self> {
         watched(|watch| {
             let resolved = names::resolve(name);
             let name = names::without_password(name);
@@ -70,7 +92,7 @@ impl Raster {
             Ok(Self {
                 transform: [a, b, c, d, e, f],
                 size: dataset.raster_size().into(),
-                crs: dataset.spatial_ref().ok().as_ref().and_then(Crs::of),
+                crs: crs.cloned().or_else(|| crs_of(&dataset, f)),
                 band_count: dataset.raster_count(),
                 files: files_of(&dataset).iter().filter_map(|file| names::local_path(file)).collect(),
                 idle: Mutex::new(vec![dataset]),
@@ -112,11 +134,16 @@ impl Raster {
             Ok(Band {
                 number,
                 is_mask: false,
+                signed_nodata: band
+                    .no_data_value()
+                    .filter(|nodata| data_type == DataType::Int8 && f64::from(*nodata as i8) == *nodata)
+                    .map(|nodata| nodata as i8),
+                title: band_title::of(dataset, &band),
                 data_type,
                 block_size: [width, height.min(MAX_BLOCK_CELLS / width)],
-                nodata: band.no_data_value(),
+
                 scaling: Some(scaling).filter(|scaling| *scaling != (1.0, 0.0)),
-                has_mask: band.mask_flags().is_ok_and(|flags| flags.is_per_dataset() && !flags.is_nodata()),
+                has_mask: band.mask_flags().is_ok_and(|flags| !flags.is_all_valid()),
             })
         })
     }

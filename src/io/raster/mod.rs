@@ -3,3 +3,5 @@
 pub mod blocks;
 pub mod dataset;
 pub mod geotiff;
+
+mod band_title;

@@ -9,3 +9,5 @@ pub mod native;
 pub mod rows;
 pub mod schema;
 pub mod spool;
+
+pub mod numbers;

@@ -104,6 +104,12 @@ impl Rows {
             + size_of_val(&self.geometry.bounds[..])
     }
 
+    pub fn without_geometry(attributes: RecordBatch) -> Result<Self> {
+        let mut geometry = GeometryBuilder::default();
+        (0..attributes.num_rows()).for_each(|_| geometry.push_shape(None));
+        Ok(Self { attributes, geometry: geometry.finish()? })
+    }
+
     /// Keeps the first `count` rows and returns the rest, if any. The stats of all stays with the first.
     pub fn split_off(&mut self, count: usize) -> Option<Self> {
         let others = self.attributes.num_rows().checked_sub(count).filter(|&others| others > 0)?;

@@ -11,11 +11,11 @@ use super::features::{self, Columns};
 use super::folder::PLACEMENTS;
 use super::placements::{self, Outcome, Placement};
 use super::shards::{Jobs, Sharder};
-use super::subject::Subject;
 use super::survey::{self, Met, Surveyed, Surveyor};
 use super::{Assign, WorkFolder};
 use crate::error::{Result, Stream, listed};
 use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::clip::subject::Subject;
 use crate::geom::relate::Relation;
 use crate::geom::{Kind, Shape, wkb};
 use crate::io::table::spool::SpoolWriter;
@@ -160,9 +160,13 @@ impl Assigner {
         let mut out = Decisions::default();
         let mut id = FeatureId { source_file: self.names[features.file].clone(), fid: 0 };
         for row in features.rows() {
+            let mut met = surveyed.met(row);
+            if let (Assign::All, &[(overlay, Relation::Inside)]) = (self.mode, met) {
+                out.placements.push(Placement { row, overlay, outcome: Outcome::Whole });
+                continue;
+            }
             features.shape(row, &mut shape)?;
             let subject = Subject::new(&shape);
-            let mut met = surveyed.met(row);
             if self.mode.fits() && self.given.is_none() {
                 id.fid = features.fids.value(row);
                 met = self.fit(&id, &subject, met, vote, |number| has_code(row, number), &mut out)?;

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::codes::Matching;
-use super::subject::Subject;
 use super::survey::{Met, Surveyed};
 use crate::crs::Geodesic;
 use crate::error::{Context, Result};
+use crate::geom::clip::subject::Subject;
 use crate::geom::densify::densify;
 use crate::geom::relate::Relation;
 use crate::geom::{Kind, Shape, measure};

@@ -15,7 +15,7 @@ mod outputs;
 mod placements;
 mod schedule;
 mod shards;
-mod subject;
+
 mod survey;
 mod worker;
 

@@ -7,7 +7,8 @@ use super::bare_land::Filling;
 use super::clipped::{Clipped, is_cut};
 use super::mend::Mends;
 use crate::error::{Context, Result};
-use crate::geom::{Form, Kind, Shape, measure, valid};
+use crate::geom::clip::overlay;
+use crate::geom::{Shape, measure};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Carried, IndexedLayer, Parents, PieceBuffer, Sink, Tallied};
 use crate::runtime::ordered::Emit;
@@ -24,19 +25,6 @@ pub struct Assembler<S> {
     pub filling: Filling,
     pub names: Vec<Arc<str>>,
     pub max_bytes: usize,
-}
-
-/// Multi types, but a point stays a point, and the members of a collection stay apart if they overlap.
-fn form_of(feature: &Shape, pieces: &Shape) -> Form {
-    match feature.form {
-        Form::Single if feature.kind(0) == Kind::Point => Form::Single,
-        Form::Collection => {
-            let mut area = pieces.polygons();
-            area.form = Form::Multi;
-            if matches!(valid::problem(&area), Ok(None)) { Form::Multi } else { Form::Collection }
-        }
-        _ => Form::Multi,
-    }
 }
 
 impl<S: Sink> Assembler<S> {
@@ -73,7 +61,7 @@ impl<S: Sink> Assembler<S> {
                 if self.mends.is_some() {
                     *areas.entry(placement.overlay).or_default() += measure::area(pieces);
                 }
-                buffer.push(pieces, pieces.parts(), form_of(&shape, pieces));
+                buffer.push(pieces, pieces.parts(), overlay::form_of(&shape, pieces));
                 carried_bytes += (buffer.len() - overlays.len()) * self.carried.bytes_of(placement.overlay);
                 overlays.resize(buffer.len(), placement.overlay as u32);
                 if buffer.byte_count() + carried_bytes > self.max_bytes {

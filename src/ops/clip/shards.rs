@@ -13,8 +13,8 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::WorkFolder;
 use super::folder::Shard;
-use super::subject::Subject;
 use crate::error::{Context, Result};
+use crate::geom::clip::subject::Subject;
 use crate::io::gpkg::write::GpkgWriter;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};

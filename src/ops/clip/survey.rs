@@ -6,8 +6,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::subject::Subject;
 use crate::error::{Context, Result, Stream};
+use crate::geom::clip::subject::Subject;
 use crate::geom::relate::Relation;
 use crate::geom::{Rect, Shape};
 use crate::layer::{Features, IndexedLayer};

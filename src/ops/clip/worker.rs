@@ -9,10 +9,10 @@ use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, RecordBatch};
 
 use super::shards::parse_numbers;
-use super::subject::Subject;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Error, Result, listed};
 use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::clip::subject::Subject;
 use crate::geom::{Fault, Indexed, Shape};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;

@@ -65,7 +65,7 @@ impl PartCutter {
             return on_piece(OUTSIDE, &part);
         }
         let is_polygon = part.kind(0) == Kind::Polygon;
-        let moved = if is_polygon && foreign.is_cut_open(&part) { None } else { foreign.carry_over(&part) };
+        let moved = if is_polygon && foreign.is_cut_open(&part.bounds()) { None } else { foreign.carry_over(&part) };
         match moved {
             Some(moved) if !is_polygon => return self.cut_abroad(grid, foreign, &part, &moved, on_piece),
             Some(moved) if self.cut_if_it_adds_up(grid, foreign, &part, &moved, on_piece)? => return Ok(()),

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::{ArrayRef, Int64Array};
 
@@ -25,8 +24,7 @@ const PIECE_BYTES: usize = 200;
 
 pub struct Gridder {
     pub plan: GridPlan,
-    /// Whether any piece lay within a grid.
-    met: AtomicBool,
+
     preparer: Preparer,
     log: IssueLog,
     cache: BlockCache,
@@ -39,18 +37,13 @@ impl Gridder {
     pub fn new(input: &Input, plan: GridPlan, options: &GridOptions, log: &IssueLog, run: &Run) -> Arc<Self> {
         Arc::new(Self {
             plan,
-            met: AtomicBool::new(false),
+
             preparer: Preparer::new(input, Role::Input, run),
             log: log.clone(),
             cache: BlockCache::new(run.memory / 8, run.tmp_dir.clone()),
             options: options.clone(),
             max_bytes: run.share_bytes() / 8,
         })
-    }
-
-    /// Whether any piece so far lay within a grid.
-    pub fn has_met_a_grid(&self) -> bool {
-        self.met.load(Ordering::Relaxed)
     }
 
     /// The pieces of `input`, lazily. Their added columns are [`GridPlan::fields`].
@@ -158,7 +151,11 @@ impl Gridder {
         buffer: &mut PieceBuffer<C>,
         indices: &mut [Vec<i64>],
     ) -> Result<Tallied<C::Output>> {
-        self.met.fetch_or(indices.iter().flatten().any(|&index| index >= 0), Ordering::Relaxed);
+        for (grid, columns) in self.plan.grids.iter().zip(indices.iter().step_by(2)) {
+            if columns.iter().any(|&column| column >= 0) {
+                grid.mark_met();
+            }
+        }
         let values = self.plan.values.iter().enumerate();
         let values = values.map(|(number, column)| {
             column.read(number, [&indices[2 * column.grid], &indices[2 * column.grid + 1]], &self.cache)

@@ -1,4 +1,4 @@
-//! Cutting features on raster grids, and attaching cell values.
+//! Cutting features on raster grids, attaching cell values, and summarising those under each feature.
 
 mod carving;
 mod cutter;
@@ -7,9 +7,12 @@ mod gridder;
 mod options;
 mod placed;
 mod plan;
+mod rasters;
 mod values;
+pub mod zonal;
 
 pub use gridder::Gridder;
 pub use options::{Grid, GridOptions};
 pub use placed::PlacedGrid;
-pub use plan::{GridPlan, SampledRaster};
+pub use plan::GridPlan;
+pub use rasters::{RasterChoice, SampledRaster};

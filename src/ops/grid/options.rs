@@ -8,7 +8,7 @@ use crate::options::{Measures, Part};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Grid {
-    /// The cells of these GDAL rasters. Features are cut by each distinct grid among them.
+    /// The cells of these GDAL rasters, or glob patterns. Features are cut by each distinct grid among them.
     Rasters(Vec<String>),
     /// x = a·column + b·row + c and y = d·column + e·row + f, in the input's CRS.
     Transform {
@@ -47,6 +47,10 @@ pub struct GridOptions {
     pub bands: Vec<usize>,
     /// A column name for each raster; by default, its file's.
     pub columns: Vec<String>,
+    /// Name bands by their time or description, and not by number.
+    pub band_names: bool,
+    /// A CRS to assign to the rasters, with no reprojection.
+    pub raster_crs: Option<String>,
     /// Give stored values: keep nodata, and apply no scale or offset.
     pub raw_values: bool,
     /// Leave out what lies outside every grid.
@@ -69,6 +73,8 @@ impl GridOptions {
             attribute: false,
             bands: Vec::new(),
             columns: Vec::new(),
+            band_names: false,
+            raster_crs: None,
             raw_values: false,
             drop_outside: false,
             max_pieces: 500_000_000,

@@ -1,5 +1,8 @@
 //! A grid, as the features' CRS sees it.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::foreign::Foreign;
 use crate::crs::{Crs, Reprojection};
 use crate::error::Result;
@@ -13,12 +16,13 @@ pub struct PlacedGrid {
     /// The grid's own CRS.
     pub crs: Option<Crs>,
     pub foreign: Option<Foreign>,
+    met: AtomicBool,
 }
 
 impl PlacedGrid {
     /// A grid in the features' CRS, which ends where it ends.
     pub fn plain(lattice: Lattice, features: Option<&Crs>) -> Self {
-        Self { lattice, repeats: Vec::new(), crs: features.cloned(), foreign: None }
+        Self { lattice, repeats: Vec::new(), crs: features.cloned(), foreign: None, met: false.into() }
     }
 
     pub fn of_raster(lattice: Lattice, own: Option<Crs>, features: Option<&Crs>) -> Result<Self> {
@@ -28,12 +32,34 @@ impl PlacedGrid {
         let turns = crs.as_ref().and_then(Crs::turns).filter(|turns| turns.is_on_globe(&footprint));
         let repeats =
             turns.iter().flat_map(|turns| turns.shifts().into_iter().skip(1)).map(|shift| lattice.shifted(shift));
-        Ok(Self { repeats: repeats.collect(), foreign: foreign.transpose()?, lattice, crs })
+        Ok(Self { repeats: repeats.collect(), foreign: foreign.transpose()?, lattice, crs, met: false.into() })
+    }
+
+    /// Notes that a feature lies on it.
+    pub fn mark_met(&self) {
+        if !self.is_met() {
+            self.met.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.met.load(Ordering::Relaxed)
     }
 
     /// The grid on each turn of the globe. Of those that have a place, the first counts.
     pub fn lattices(&self) -> impl Iterator<Item = &Lattice> {
         [&self.lattice].into_iter().chain(&self.repeats)
+    }
+
+    /// The columns of one of [`Self::lattices`] that do not lie on the grid's own turn too. A raster can be wider than the world.
+    pub fn columns_first_met_on(&self, lattice: &Lattice) -> Range<i64> {
+        let width = self.lattice.size[0];
+        let shift = ((lattice.transform[2] - self.lattice.transform[2]) / self.lattice.transform[0]).round() as i64;
+        match shift {
+            0 => 0..width,
+            1.. => (width - shift).max(0)..width,
+            _ => 0..width.min(shift.saturating_neg()),
+        }
     }
 
     /// The cell of a position in the grid's CRS.

@@ -1,81 +1,16 @@
 //! Which grids a run cuts on, and which columns it adds.
 
-use std::path::Path;
-use std::sync::Arc;
-
 use arrow_schema::{DataType, Field};
 
 use super::values::ValueColumn;
-use super::{Grid, GridOptions, PlacedGrid};
+use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
 use crate::crs::{Crs, Distance};
 use crate::error::{Context, Error, Result};
-use crate::geom::Rect;
 use crate::geom::cells::lattice::Lattice;
+use crate::geom::{Rect, Shape};
 use crate::io::input::Input;
-use crate::io::raster::dataset::{Band, Raster};
 use crate::layer::shared_crs;
 use crate::runtime::Report;
-
-/// A raster, and the bands to read from it with their column names.
-#[derive(Clone)]
-pub struct SampledRaster {
-    pub raster: Arc<Raster>,
-    bands: Vec<(String, Band)>,
-}
-
-impl SampledRaster {
-    /// All bands if `bands` is empty, and none if there is no `column`.
-    pub fn open(name: &str, column: Option<&str>, bands: &[usize]) -> Result<Self> {
-        let raster = Raster::open(name)?;
-        let numbers: Vec<usize> = if bands.is_empty() { (1..=raster.band_count).collect() } else { bands.to_vec() };
-        let named = |column: &str, number: usize| {
-            Ok((if numbers.len() > 1 { format!("{column}_{number}") } else { column.into() }, raster.band(number)?))
-        };
-        let bands = column
-            .iter()
-            .flat_map(|column| numbers.iter().map(|&number| named(column, number)))
-            .collect::<Result<_>>()?;
-        Ok(Self { raster: Arc::new(raster), bands })
-    }
-
-    pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.bands.iter().map(|band| band.0.as_str())
-    }
-
-    /// The rasters that `options` name.
-    pub fn all(options: &GridOptions) -> Result<Vec<Self>> {
-        let wants_values = options.attribute || !options.bands.is_empty() || !options.columns.is_empty();
-        let names = match &options.grid {
-            Grid::Rasters(names) if !names.is_empty() => names,
-            Grid::Rasters(_) => return Err(Error::Usage("name at least one raster".into())),
-            _ if wants_values => {
-                return Err(Error::Usage(
-                    "--attribute, --band and --column need a --raster to read values from".into(),
-                ));
-            }
-            _ => return Ok(Vec::new()),
-        };
-        if !options.columns.is_empty() && options.columns.len() != names.len() {
-            return Err(Error::Usage(format!(
-                "give --column once for each --raster: there are {} and {}",
-                options.columns.len(),
-                names.len()
-            )));
-        }
-        let open = |(at, name): (usize, &String)| {
-            let column = options.columns.get(at).cloned().unwrap_or_else(|| default_column(name));
-            Self::open(name, wants_values.then_some(&column), &options.bands)
-        };
-        names.iter().enumerate().map(open).collect()
-    }
-}
-
-/// The file's name, or the variable's in `NETCDF:"file.nc":variable`.
-fn default_column(raster: &str) -> String {
-    let path = raster.split('?').next().unwrap_or(raster);
-    let last = if Path::new(path).exists() { path } else { path.rsplit(':').next().unwrap_or(path) };
-    Path::new(last).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
 
 pub struct GridPlan {
     /// The CRS that features are in.
@@ -84,6 +19,8 @@ pub struct GridPlan {
     pub values: Vec<ValueColumn>,
     /// Name the indices `i_0` and `j_0` even for one grid.
     pub numbered: bool,
+    /// The name of each raster, and which of the grids it is on.
+    rasters: Vec<(String, usize)>,
 }
 
 impl GridPlan {
@@ -95,14 +32,9 @@ impl GridPlan {
         extent: impl FnOnce(&mut Input) -> Result<Rect>,
         report: &Report,
     ) -> Result<Self> {
-        let mut plan = Self { crs: input.crs.clone(), grids: Vec::new(), values: Vec::new(), numbered: false };
+        let mut plan = Self::of_rasters(input, rasters, options.raw_values, report)?;
         let lattice = match options.grid {
-            Grid::Rasters(_) => {
-                for sampled in rasters {
-                    plan.add(sampled, &input.name, options.raw_values, report)?;
-                }
-                return Ok(plan);
-            }
+            Grid::Rasters(_) => return Ok(plan),
             Grid::Transform { transform, width, height } => {
                 Lattice::new(transform, [width, height]).map_err(unusable)?
             }
@@ -114,6 +46,39 @@ impl GridPlan {
         };
         plan.grids.push(PlacedGrid::plain(lattice, plan.crs.as_ref()));
         Ok(plan)
+    }
+
+    pub fn of_rasters(input: &Input, rasters: &[SampledRaster], raw: bool, report: &Report) -> Result<Self> {
+        let mut plan = Self {
+            crs: input.crs.clone(),
+            grids: Vec::new(),
+            values: Vec::new(),
+            numbered: false,
+            rasters: Vec::new(),
+        };
+        for sampled in rasters {
+            plan.add(sampled, &input.name, raw, report)?;
+        }
+        Ok(plan)
+    }
+
+    /// Warns of each raster, or else of the one grid, that no feature of an `input` of that `extent` lies on.
+    pub fn warn_of_unmet(&self, input: &str, extent: &Rect, report: &Report) {
+        let mut named: Vec<(String, usize)> =
+            self.rasters.iter().map(|(name, grid)| (format!("the grid of {name}"), *grid)).collect();
+        if named.is_empty() {
+            named.push(("the grid".into(), 0));
+        }
+        for (name, grid) in
+            named.into_iter().map(|(name, grid)| (name, &self.grids[grid])).filter(|(_, grid)| !grid.is_met())
+        {
+            report.warn(format!(
+                "no feature lies on {name}: {input} covers {extent} in {}, and the grid covers {} in {}",
+                Crs::describe(self.crs.as_ref()),
+                grid.lattice.footprint().bounds(),
+                Crs::describe(grid.crs.as_ref())
+            ));
+        }
     }
 
     fn add(
@@ -141,6 +106,7 @@ impl GridPlan {
         if grid == self.grids.len() {
             self.grids.push(placed);
         }
+        self.rasters.push((raster.name.clone(), grid));
         self.values.extend(bands.iter().cloned().map(|(name, band)| ValueColumn {
             name,
             grid,
@@ -149,6 +115,13 @@ impl GridPlan {
             raw,
         }));
         Ok(())
+    }
+
+    /// Passes on the lines of the grids, for a picture of what is `near`.
+    pub fn draw(&self, near: &Rect, draw: &mut dyn FnMut(&Shape)) {
+        for grid in &self.grids {
+            grid.draw(near, draw);
+        }
     }
 
     /// The names wanted for a grid's column and row.

@@ -75,15 +75,10 @@ impl ValueColumn {
             let mask = self.stored(&mask, 2 * number + 1, cells, cache)?;
             has_value = &has_value & &BooleanBuffer::collect_bool(count, |at| mask[at] != 0);
         }
-        if !self.raw && (band.nodata.is_some() || band.scaling.is_some()) {
+        if !self.raw && (band.data_type.is_floating() || band.signed_nodata.is_some() || band.scaling.is_some()) {
             let numbers = arrow_cast::cast(&stored, &DataType::Float64).or_fail()?;
             let numbers = numbers.as_primitive::<Float64Type>();
-            if let Some(nodata) = band.nodata {
-                // Files give nodata as decimal text, which a float32 holds only nearly.
-                let nodata = if band.data_type == DataType::Float32 { f64::from(nodata as f32) } else { nodata };
-                let is_data = |at| numbers.value(at) != nodata && !(nodata.is_nan() && numbers.value(at).is_nan());
-                has_value = &has_value & &BooleanBuffer::collect_bool(count, is_data);
-            }
+            has_value = &has_value & &BooleanBuffer::collect_bool(count, |at| band.is_data(numbers.value(at)));
             if let Some((scale, offset)) = band.scaling {
                 values = Arc::new(numbers.unary::<_, Float64Type>(|value| value * scale + offset));
             }

@@ -68,12 +68,7 @@ impl Splitter {
             advance(batch.fids.len() as u64);
             Ok(())
         }));
-        // The blade's issues come last, when it is known which of its features the input came near.
-        let record_blade_issues = move || match log.add(blade.issues()) {
-            Ok(()) => None,
-            Err(error) => Some(Err(error)),
-        };
-        Ok(Box::new(pieces.chain(std::iter::once_with(record_blade_issues).flatten())))
+        Ok(blade.with_issues_after(pieces, &log))
     }
 
     fn split_batch<S: Sink>(&self, batch: &Batch, sink: &S, emit: Emit<Tallied<S::Output>>) -> Result<()> {

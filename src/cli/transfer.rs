@@ -1,0 +1,74 @@
+//! `ogrcut transfer`.
+
+use clap::Args;
+use ogrcut::{Error, TransferOptions};
+
+use super::common::{self, InputArgs, OutputArgs, RunArgs};
+
+const EXAMPLES: &str = "Examples:
+  Move a census onto catchments:
+    ogrcut transfer census.gpkg catchments.gpkg served.gpkg --sum people,homes --mean income
+  The number and length of the roads in each ward:
+    ogrcut transfer roads.gpkg wards.gpkg wards_roads.gpkg --measure";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct TransferArgs {
+    /// The polygons, lines or points that have the numbers: a file, URL, PG: connection, or - for Arrow IPC
+    source: String,
+    /// The polygons that get them
+    target: String,
+    /// Where to write [default: the target's name with _transferred]
+    output: Option<String>,
+
+    /// Share out these columns by size, as for a population
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Numbers")]
+    sum: Vec<String>,
+    /// Average these columns by size, as for a rate
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Numbers")]
+    mean: Vec<String>,
+    /// Add the count, and the length_m or area_m2, of the source within each target
+    #[arg(long, help_heading = "Numbers")]
+    measure: bool,
+
+    /// The target's layer, if it has several
+    #[arg(long, value_name = "NAME", help_heading = "Target")]
+    target_layer: Option<String>,
+    /// Use only target features that pass this SQL condition
+    #[arg(long, value_name = "SQL", help_heading = "Target")]
+    target_where: Option<String>,
+    /// Assign a CRS to the target, with no reprojection
+    #[arg(long, value_name = "CRS", help_heading = "Target")]
+    target_crs: Option<String>,
+    /// The target's column that holds WKT, hex WKB or WKB
+    #[arg(long, value_name = "NAME", help_heading = "Target")]
+    target_geometry_column: Option<String>,
+
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl TransferArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let mut source = self.reading.source(&self.source);
+        let mut options = TransferOptions::new(common::layer(
+            &self.target,
+            &self.target_layer,
+            &self.target_where,
+            &self.target_crs,
+            &self.target_geometry_column,
+        ));
+        // The columns that are kept are the target's.
+        options.target.fields = source.fields.take();
+        options.sums = self.sum;
+        options.means = self.mean;
+        options.measure = self.measure;
+        let output = self.writing.destination(self.output.as_deref(), &self.target, "_transferred", false)?;
+        let (settings, reporter) = self.run.start();
+        reporter.close_one(ogrcut::transfer(&source, &output, &options, &settings)?)
+    }
+}

@@ -1,0 +1,82 @@
+//! `ogrcut zonal`.
+
+use clap::Args;
+use ogrcut::{Error, Statistic, ZonalOptions};
+
+use super::common::{InputArgs, OutputArgs, RunArgs};
+
+const EXAMPLES: &str = "Examples:
+  The mean and greatest depth in each ward:
+    ogrcut zonal wards.gpkg depths.gpkg --raster depth.tif --stat mean,max
+  The metres of road under more than half a metre of water, in each county and each scenario:
+    ogrcut zonal roads.gpkg flooded.csv --raster 'floods/*.tif' --above 0.5 --group-by county";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct ZonalArgs {
+    /// The polygons, lines or points: a file, URL, PG: connection, or - for Arrow IPC
+    input: String,
+    /// Where to write [default: the input's name with _zonal]
+    output: Option<String>,
+
+    /// A raster, or a quoted glob; repeatable
+    #[arg(short, long, required = true, help_heading = "Rasters")]
+    raster: Vec<String>,
+    /// The bands to read, from 1 [default: all]
+    #[arg(short, long, value_name = "N...", value_delimiter = ',', help_heading = "Rasters")]
+    band: Vec<usize>,
+    /// What a raster's columns start with, once for each raster [default: the file's name]
+    #[arg(short, long, value_name = "NAME", help_heading = "Rasters")]
+    column: Vec<String>,
+    /// Name bands by their time or description, and not by number
+    #[arg(long, help_heading = "Rasters")]
+    band_names: bool,
+    /// Assign a CRS to the rasters, with no reprojection
+    #[arg(long, value_name = "CRS", help_heading = "Rasters")]
+    raster_crs: Option<String>,
+
+    /// Any of count, sum, mean, min, max, stdev, median, pNN, majority and variety [default: mean]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Statistics")]
+    stat: Vec<Statistic>,
+    /// A raster on the same grid that multiplies each cell's weight
+    #[arg(long, value_name = "RASTER", help_heading = "Statistics")]
+    weights: Option<String>,
+    /// Add the square metres, metres or points on cells above each of these values
+    #[arg(long, value_name = "T,...", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Statistics")]
+    above: Vec<f64>,
+    /// The same for cells that equal each of these values
+    #[arg(long, value_name = "V,...", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Statistics")]
+    equal: Vec<f64>,
+    /// Pool features by these columns, into a table with no geometry
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Statistics")]
+    group_by: Vec<String>,
+    /// Add each feature's length_m or area_m2, on the ellipsoid
+    #[arg(long, help_heading = "Statistics")]
+    measure: bool,
+
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl ZonalArgs {
+    pub fn run(self) -> Result<(), Error> {
+        let mut options = ZonalOptions::new(self.raster);
+        options.bands = self.band;
+        options.columns = self.column;
+        options.band_names = self.band_names;
+        options.raster_crs = self.raster_crs;
+        options.statistics = self.stat;
+        options.weights = self.weights;
+        options.above = self.above;
+        options.equal = self.equal;
+        options.group_by = self.group_by;
+        options.measure = self.measure;
+        let output = self.writing.destination(self.output.as_deref(), &self.input, "_zonal", false)?;
+        let (settings, reporter) = self.run.start();
+        reporter.close_one(ogrcut::zonal(&self.reading.source(&self.input), &output, &options, &settings)?)
+    }
+}

@@ -1,0 +1,127 @@
+//! `overlay`: the pieces that two layers make of each other, with the columns of both.
+
+use arrow_schema::{DataType, Field, Schema};
+
+use super::clip::refuse_empty;
+use crate::error::{Error, Result};
+use crate::gdal::config::with_run;
+use crate::geom::Kind;
+use crate::io::input::{Input, ReadSet};
+use crate::io::table::numbers::NumberColumn;
+use crate::io::table::schema;
+use crate::issues::IssueLog;
+use crate::layer::{Import, IndexedLayer, Preparer, Role, extent_of, shared_crs};
+use crate::ops::overlay::{How, OverlayColumns, OverlayOptions, Overlayer};
+use crate::options::{Destination, Measures, Source};
+use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
+use crate::runtime::Settings;
+use crate::summary::Summary;
+
+/// Writes a row for each pair of features that overlap, and for what is left of each feature, as `options` ask.
+///
+/// Rows are in input order: a feature's pairs by overlay FID, and then its rest. The overlay's rests come last.
+pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, settings: &Settings) -> Result<Summary> {
+    with_run(settings, |run| {
+        let how = options.how;
+        let mut input = Input::open(input, "", &run.report)?;
+        let source = if how == How::Difference { options.overlay.without_columns() } else { options.overlay.clone() };
+        let other = Input::open(&source, "overlay-", &run.report)?;
+        if how.has_overlay_rests() && input.kind.is_some_and(|kind| kind != Kind::Polygon) {
+            return Err(Error::Usage(format!(
+                "{input} does not hold polygons, which union and symdiff need; use --how identity"
+            )));
+        }
+        let delivery = Delivery::plan(output, None, &ReadSet::of([&input, &other]), run)?;
+        let crs = shared_crs(&input.name, input.crs.as_ref(), &other.name, other.crs.as_ref(), &run.report);
+        let Columns { ours, added, measures, shared } = Columns::new(&input, &other, options)?;
+        let origin = Origin { label: &input.name, schema: &ours, crs: crs.as_ref(), kind: input.kind };
+        let sink = RowSink::new(
+            &origin,
+            RowPlan { numbered: false, added, measures: &measures },
+            &delivery.finish,
+            &run.report,
+        )?;
+
+        let needs_it_whole = how.has_overlay_rests() || !shared.is_empty();
+        let extent = || if needs_it_whole { Ok(None) } else { extent_of(&mut input, None, run).map(Some) };
+        let polygons =
+            IndexedLayer::load(&other, Role::Overlay, Import::new(&other, crs.as_ref(), extent, &run.report)?, run)?;
+        if polygons.len() > 0 || (how == How::Intersection && !output.allow_empty) {
+            polygons.refuse_if_useless()?;
+        }
+        let mut held = None;
+        if how.has_overlay_rests() {
+            input.keep(&run.tmp_dir)?;
+            held = Some(IndexedLayer::load(&input, Role::Overlay, None, run)?);
+        }
+        let log = IssueLog::new(crs.as_ref(), run);
+        let overlayer = Overlayer {
+            how,
+            overlay: polygons.clone(),
+            columns: OverlayColumns::new(&polygons, &shared, crs.as_ref())?,
+            preparer: Preparer::new(&input, Role::Input, run),
+            explode: output.explode,
+            log: log.clone(),
+            run: run.clone(),
+        };
+        let written = delivery.write(&sink, overlayer.pieces(&input, held, sink.clone())?)?;
+
+        let whereabouts = polygons.whereabouts(&input.name, &log.extent(), crs.as_ref());
+        if run.report.edit().rows_out == 0 {
+            refuse_empty(&whereabouts, output, &run.report)?;
+        } else if !polygons.meets(&log.extent()) {
+            run.report.warn(format!("the layers do not meet: {whereabouts}"));
+        }
+        written.publish(&log, &Backdrop::of_layer("overlay", &polygons), Vec::new())
+    })
+}
+
+/// The columns of both layers, with `_1` and `_2` on the names that they share.
+struct Columns {
+    ours: Schema,
+    added: Vec<Field>,
+    /// With the input's columns to share.
+    measures: Measures,
+    /// The overlay's columns to share.
+    shared: Vec<NumberColumn>,
+}
+
+impl Columns {
+    fn new(input: &Input, other: &Input, options: &OverlayOptions) -> Result<Self> {
+        let renamed = |own: &Schema, theirs: &Schema, suffix: &str| {
+            let rename = |field: &Field| {
+                let mut name = field.name().clone();
+                if schema::position(theirs, &name).is_some() {
+                    name =
+                        schema::free_name(&format!("{name}{suffix}"), schema::names(own).chain(schema::names(theirs)));
+                }
+                field.clone().with_name(name).with_nullable(true)
+            };
+            Schema::new(own.fields().iter().map(|field| rename(field)).collect::<Vec<_>>())
+        };
+        let ours = renamed(&input.schema, &other.schema, "_1");
+        let theirs = renamed(&other.schema, &input.schema, "_2");
+        let mut added: Vec<Field> = theirs.fields().iter().map(|field| field.as_ref().clone()).collect();
+        let mut measures = Measures { share: Vec::new(), ..options.measures.clone() };
+        let mut shared = Vec::new();
+        for name in &options.measures.share {
+            if let Some(place) = schema::position(&input.schema, name) {
+                measures.share.push(ours.field(place).name().clone());
+            } else if schema::position(&theirs, name).is_none() {
+                measures.share.push(name.clone());
+            } else if input.kind.is_some_and(|kind| kind != Kind::Polygon) {
+                return Err(Error::Usage(format!(
+                    "--share {name}: a column of the overlay is divided by area, and {input} has none"
+                )));
+            } else {
+                let column = NumberColumn::find(&other.name, &theirs, name, "--share")?;
+                added[column.place] = Field::new(&column.name, DataType::Float64, true);
+                shared.push(column);
+            }
+        }
+        if options.how != How::Difference {
+            added.extend(["parent", "overlay_fid"].map(|name| Field::new(name, DataType::Int64, true)));
+        }
+        Ok(Self { ours, added, measures, shared })
+    }
+}

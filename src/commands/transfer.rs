@@ -1,0 +1,100 @@
+//! `transfer`: moving numbers from one layer onto the polygons of another.
+
+use crate::crs::{Crs, Geodesic, Reprojection};
+use crate::error::{Error, Result};
+use crate::gdal::config::with_run;
+use crate::geom::Kind;
+use crate::io::input::{Input, ReadSet};
+use crate::io::table::numbers::NumberColumn;
+use crate::issues::IssueLog;
+use crate::layer::{Import, IndexedLayer, Role, extent_of, shared_crs};
+use crate::ops::transfer::{TransferPlan, add_up, attach};
+use crate::options::{Destination, Measures, Source};
+use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
+use crate::runtime::Settings;
+use crate::summary::Summary;
+
+/// What to move, and onto what.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TransferOptions {
+    /// The polygons that receive. They are held in memory.
+    pub target: Source,
+    /// Columns of the source whose values are shared out by size.
+    pub sums: Vec<String>,
+    /// Columns of the source that are averaged by size.
+    pub means: Vec<String>,
+    /// Add the `count` of source features within each target, and their `length_m` or `area_m2` there.
+    pub measure: bool,
+}
+
+impl TransferOptions {
+    /// With nothing to move yet.
+    pub fn new(target: Source) -> Self {
+        Self { target, sums: Vec::new(), means: Vec::new(), measure: false }
+    }
+}
+
+/// Writes the target's features, whole and in order, with sums and means of the features of `source` that lie on them.
+///
+/// The source streams. The summary says what share of each sum fell on no target, or on several.
+pub fn transfer(
+    source: &Source,
+    output: &Destination,
+    options: &TransferOptions,
+    settings: &Settings,
+) -> Result<Summary> {
+    if options.sums.is_empty() && options.means.is_empty() && !options.measure {
+        return Err(Error::usage("say what to move, with --sum, --mean or --measure"));
+    }
+    with_run(settings, |run| {
+        let fields = Some([&options.sums[..], &options.means[..]].concat());
+        let mut source = Input::open(&Source { fields, ..source.clone() }, "", &run.report)?;
+        let mut target = Input::open(&options.target, "target-", &run.report)?;
+        let delivery = Delivery::plan(output, None, &ReadSet::of([&source, &target]), run)?;
+        let crs = shared_crs(&source.name, source.crs.as_ref(), &target.name, target.crs.as_ref(), &run.report);
+        let target_crs = target.crs.clone().or(crs.clone());
+        let plan = plan(&source, crs.as_ref(), options)?;
+        let origin =
+            Origin { label: &target.name, schema: &target.schema, crs: target_crs.as_ref(), kind: target.kind };
+        let rows = RowPlan { numbered: false, added: plan.fields(), measures: &Measures::default() };
+        let sink = RowSink::new(&origin, rows, &delivery.finish, &run.report)?;
+
+        target.keep(&run.tmp_dir)?;
+        let import = Import::new(&target, crs.as_ref(), || extent_of(&mut source, None, run).map(Some), &run.report)?;
+        let polygons = IndexedLayer::load(&target, Role::Overlay, import, run)?;
+        polygons.refuse_if_useless()?;
+        let log = IssueLog::new(target_crs.as_ref(), run);
+        let totals =
+            add_up(&source, &polygons, plan, Reprojection::between(crs.as_ref(), target_crs.as_ref())?, &log, run)?;
+        totals.report(&run.report);
+        if totals.is_empty() {
+            let whereabouts = polygons.whereabouts(&source.name, &log.extent(), crs.as_ref());
+            run.report.warn(format!("no feature lies on a target: {whereabouts}"));
+        }
+        log.forget_extent();
+        delivery.write(&sink, attach(&target, totals, sink.clone(), &log, run)?)?.publish(
+            &log,
+            &Backdrop::none(),
+            Vec::new(),
+        )
+    })
+}
+
+fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<TransferPlan> {
+    let find = |names: &[String], flag| -> Result<Vec<NumberColumn>> {
+        names.iter().map(|name| NumberColumn::find(&source.name, &source.schema, name, flag)).collect()
+    };
+    let unearthly =
+        || Error::Usage(format!("{}: --measure needs a CRS on the Earth; give one with --input-crs", source.name));
+    Ok(TransferPlan {
+        sums: find(&options.sums, "--sum")?,
+        means: find(&options.means, "--mean")?,
+        geodesic: options.measure.then(|| Geodesic::new(crs).ok_or_else(unearthly)).transpose()?,
+        measured: [Kind::Line, Kind::Polygon]
+            .into_iter()
+            .filter(|&kind| options.measure && source.kind.is_none_or(|known| known == kind))
+            .collect(),
+        radians_per_unit: crs.and_then(Crs::radians_per_unit),
+    })
+}

@@ -1,0 +1,80 @@
+//! `zonal`: statistics of the rasters under each feature, or each group of features.
+
+use std::sync::Arc;
+
+use arrow_schema::Schema;
+
+use crate::error::{Result, Stream};
+use crate::gdal::config::with_run;
+use crate::geom::{Rect, Shape};
+use crate::io::input::{Input, ReadSet};
+use crate::io::table::rows::Rows;
+use crate::io::table::schema;
+use crate::ops::grid::RasterChoice;
+use crate::ops::grid::zonal::{ZonalOptions, Zoner};
+use crate::options::{Destination, Measures, Source};
+use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
+use crate::runtime::{Report, Settings};
+use crate::summary::Summary;
+
+/// Writes each feature of `input`, uncut, with statistics of the raster cells under it; or a row for each group.
+///
+/// The input streams, and no result depends on the number of threads.
+pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, settings: &Settings) -> Result<Summary> {
+    options.check()?;
+    with_run(settings, |run| {
+        let crs = options.raster_crs.as_deref();
+        let choice = RasterChoice {
+            names: &options.rasters,
+            columns: &options.columns,
+            bands: &options.bands,
+            crs,
+            band_names: options.band_names,
+            skips_values: false,
+        };
+        let rasters = choice.open_all()?;
+        let first_band = RasterChoice { bands: &[1], crs, ..RasterChoice::default() };
+        let weights = options.weights.as_ref().map(|name| first_band.open(name, "weights")).transpose()?;
+        let is_grouped = !options.group_by.is_empty();
+        let fields = if is_grouped { Some(options.group_by.clone()) } else { input.fields.clone() };
+        let input = Input::open(&Source { fields, ..input.clone() }, "", &run.report)?;
+        let mut read = ReadSet::of([&input]);
+        read.files.extend(rasters.iter().chain(&weights).flat_map(|sampled| &sampled.raster.files).cloned());
+        let delivery = Delivery::plan(output, None, &read, run)?;
+        let zoner = Zoner::new(&input, &rasters, weights.as_ref(), options, run)?;
+
+        let origin =
+            Origin { label: &input.name, schema: &input.schema, crs: zoner.plan.crs.as_ref(), kind: input.kind };
+        let (sink, rows): (_, Stream<Rows>) = if is_grouped {
+            let table = Arc::new(group_columns(&input, &zoner, &run.report));
+            let sink = Arc::new(RowSink::table(&Origin { schema: &table, ..origin }, &delivery.finish, &run.report)?);
+            let groups = zoner.groups(&input, &table).and_then(Rows::without_geometry)?;
+            (sink, Box::new(std::iter::once(Ok(groups))))
+        } else {
+            let measures = Measures { measure: options.measure, share: Vec::new() };
+            let plan = RowPlan { numbered: false, added: zoner.fields(), measures: &measures };
+            let sink = RowSink::new(&origin, plan, &delivery.finish, &run.report)?;
+            (sink.clone(), zoner.features(&input, sink)?)
+        };
+        let written = delivery.write(&sink, rows)?;
+
+        let log = zoner.log().clone();
+        if log.extent().is_empty() {
+            run.report.warn("the result has no rows");
+        } else {
+            zoner.plan.warn_of_unmet(&input.name, &log.extent(), &run.report);
+        }
+        let shapes = move |near: &Rect, draw: &mut dyn FnMut(&Shape)| zoner.plan.draw(near, draw);
+        written.publish(&log, &Backdrop { name: "grid", shapes: Box::new(shapes) }, Vec::new())
+    })
+}
+
+/// The keys, which are all the columns that were read, and then each group's numbers.
+fn group_columns(input: &Input, zoner: &Zoner, report: &Report) -> Schema {
+    let mut fields: Vec<_> = input.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
+    for field in zoner.group_fields() {
+        let name = schema::added_name(field.name(), fields.iter().map(|field| field.name().as_str()), report);
+        fields.push(field.with_name(name));
+    }
+    Schema::new(fields)
+}

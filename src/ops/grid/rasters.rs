@@ -1,0 +1,121 @@
+//! The rasters of a run, and what the columns of their bands are called.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Grid, GridOptions};
+use crate::crs::Crs;
+use crate::error::{Error, Result};
+use crate::io::raster::dataset::{Band, Raster};
+use crate::layer::datasets_of;
+
+/// A raster, and the bands to read from it with their column names.
+#[derive(Clone)]
+pub struct SampledRaster {
+    pub raster: Arc<Raster>,
+    pub bands: Vec<(String, Band)>,
+}
+
+/// What the options of `grid` and `zonal` say about rasters.
+#[derive(Default)]
+pub struct RasterChoice<'a> {
+    /// Each may be a glob pattern.
+    pub names: &'a [String],
+    /// None, or one for each name or for each raster.
+    pub columns: &'a [String],
+    /// All if empty.
+    pub bands: &'a [usize],
+    pub crs: Option<&'a str>,
+    /// Name bands by their time or description, and not by number.
+    pub band_names: bool,
+    /// Only the grids are wanted.
+    pub skips_values: bool,
+}
+
+impl RasterChoice<'_> {
+    pub fn open_all(&self) -> Result<Vec<SampledRaster>> {
+        if self.names.is_empty() {
+            return Err(Error::usage("name at least one raster"));
+        }
+        let matches = self.names.iter().map(|name| datasets_of(name)).collect::<Result<Vec<_>>>()?;
+        let count = matches.iter().map(Vec::len).sum();
+        if ![0, self.names.len(), count].contains(&self.columns.len()) {
+            return Err(Error::Usage(format!(
+                "give --column once for each --raster: there are {} and {count}",
+                self.columns.len()
+            )));
+        }
+        let mut all = Vec::new();
+        for (at, files) in matches.iter().enumerate() {
+            for file in files {
+                let column = match self.columns.len() {
+                    0 => default_column(file),
+                    given if given == count => self.columns[all.len()].clone(),
+                    _ if files.len() == 1 => self.columns[at].clone(),
+                    _ => format!("{}_{}", self.columns[at], default_column(file)),
+                };
+                all.push(self.open(file, &column)?);
+            }
+        }
+        Ok(all)
+    }
+
+    /// One raster, whose values go by the name of `column`.
+    pub fn open(&self, name: &str, column: &str) -> Result<SampledRaster> {
+        let crs = self.crs.map(Crs::parse).transpose().map_err(Error::usage)?;
+        let raster = Raster::open(name, crs.as_ref())?;
+        let numbers: Vec<usize> =
+            if self.bands.is_empty() { (1..=raster.band_count).collect() } else { self.bands.to_vec() };
+        let mut bands = Vec::new();
+        for &number in numbers.iter().filter(|_| !self.skips_values) {
+            let band = raster.band(number)?;
+            let name = match band.title.as_deref().filter(|_| self.band_names) {
+                Some(title) => format!("{column}_{}", as_suffix(title)),
+                None if numbers.len() > 1 => format!("{column}_{number}"),
+                None => column.into(),
+            };
+            bands.push((name, band));
+        }
+        Ok(SampledRaster { raster: Arc::new(raster), bands })
+    }
+}
+
+impl SampledRaster {
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.bands.iter().map(|band| band.0.as_str())
+    }
+
+    /// The rasters that `options` name.
+    pub fn all(options: &GridOptions) -> Result<Vec<Self>> {
+        let wants_values =
+            options.attribute || options.band_names || !options.bands.is_empty() || !options.columns.is_empty();
+        match &options.grid {
+            Grid::Rasters(names) => RasterChoice {
+                names,
+                columns: &options.columns,
+                bands: &options.bands,
+                crs: options.raster_crs.as_deref(),
+                band_names: options.band_names,
+                skips_values: !wants_values,
+            }
+            .open_all(),
+            _ if wants_values => {
+                Err(Error::usage("--attribute, --band and --column need a --raster to read values from"))
+            }
+            _ if options.raster_crs.is_some() => Err(Error::usage("--raster-crs needs a --raster")),
+            _ => Ok(Vec::new()),
+        }
+    }
+}
+
+/// The words and numbers of a title, joined by underscores.
+fn as_suffix(title: &str) -> String {
+    title.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The file's name, or the variable's in `NETCDF:"file.nc":variable`.
+fn default_column(raster: &str) -> String {
+    let path = raster.split('?').next().unwrap_or(raster);
+    let last = if Path::new(path).exists() { path } else { path.rsplit(':').next().unwrap_or(path) };
+    Path::new(last).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,116 @@
+//! Reading the values of strips of cells, block by block.
+
+use std::ops::Range;
+
+use arrow_array::types::{ArrowPrimitiveType, Float16Type};
+use arrow_schema::DataType;
+
+use super::footprint::Strip;
+use crate::error::Result;
+use crate::io::raster::blocks::{Block, BlockCache};
+use crate::io::raster::dataset::Band;
+use crate::ops::grid::values::ValueColumn;
+
+/// Reads one band, and keeps the block in hand.
+pub struct CellReader<'a> {
+    column: &'a ValueColumn,
+    /// Its place among all the bands that share the cache.
+    number: usize,
+    cache: &'a BlockCache,
+    /// The block in hand, by column and row, with its values and any mask.
+    held: Option<([usize; 2], Block, Option<Block>)>,
+}
+
+impl<'a> CellReader<'a> {
+    pub fn new(column: &'a ValueColumn, number: usize, cache: &'a BlockCache) -> Self {
+        Self { column, number, cache, held: None }
+    }
+
+    /// Visits the stretches of `strips` that each lie in one block, block by block.
+    pub fn each_stretch(
+        block_size: [usize; 2],
+        strips: &[Strip],
+        mut visit: impl FnMut(&Strip, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let [width, height] = block_size;
+        let mut stretches = Vec::new();
+        for band in strips.chunk_by(|a, b| a.row / height == b.row / height) {
+            if let [strip] = band
+                && strip.columns.len() == 1
+            {
+                visit(strip, strip.columns.clone())?;
+                continue;
+            }
+            stretches.clear();
+            for strip in band {
+                stretches.extend(
+                    (strip.columns.start / width..strip.columns.end.div_ceil(width)).map(|block| (block, strip)),
+                );
+            }
+            stretches.sort_by_key(|&(block, _)| block);
+            for &(block, strip) in &stretches {
+                visit(strip, strip.columns.start.max(block * width)..strip.columns.end.min((block + 1) * width))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the values of some cells into `out`, scaled, and NaN where they are missing.
+    pub fn read(&mut self, row: usize, columns: Range<usize>, out: &mut Vec<f64>) -> Result<()> {
+        let ValueColumn { raster, band, .. } = self.column;
+        let [width, height] = band.block_size;
+        out.clear();
+        while out.len() < columns.len() {
+            let first = columns.start + out.len();
+            let place = [first / width, row / height];
+            let held = match self.held.take() {
+                Some(held) if held.0 == place => held,
+                _ => {
+                    let get = |band: &Band, reader| self.cache.get((reader, place), || raster.read_block(band, place));
+                    (
+                        place,
+                        get(band, 2 * self.number)?,
+                        band.mask().map(|mask| get(&mask, 2 * self.number + 1)).transpose()?,
+                    )
+                }
+            };
+            let (_, values, mask) = &*self.held.insert(held);
+            let stride = width.min(raster.size[0] - place[0] * width);
+            let start = (row - place[1] * height) * stride + first - place[0] * width;
+            let cells = start..start + columns.end.min((place[0] + 1) * width) - first;
+            let bytes = band.data_type.primitive_width().unwrap_or(1);
+            let known = out.len();
+            decode(&band.data_type, &self.cache.bytes(values, cells.start * bytes..cells.end * bytes)?, out);
+            if let Some(mask) = mask {
+                for (value, &is_there) in out[known..].iter_mut().zip(&*self.cache.bytes(mask, cells)?) {
+                    *value = if is_there == 0 || !band.is_data(*value) { f64::NAN } else { *value };
+                }
+            }
+        }
+        if let Some((scale, offset)) = band.scaling {
+            out.iter_mut().for_each(|value| *value = *value * scale + offset);
+        }
+        Ok(())
+    }
+}
+
+fn decode(data_type: &DataType, bytes: &[u8], out: &mut Vec<f64>) {
+    fn each<const N: usize>(bytes: &[u8], out: &mut Vec<f64>, number: impl Fn([u8; N]) -> f64) {
+        out.extend(bytes.as_chunks().0.iter().map(|&cell| number(cell)));
+    }
+    match data_type {
+        DataType::UInt8 => each(bytes, out, |cell| u8::from_ne_bytes(cell).into()),
+        DataType::Int8 => each(bytes, out, |cell| i8::from_ne_bytes(cell).into()),
+        DataType::UInt16 => each(bytes, out, |cell| u16::from_ne_bytes(cell).into()),
+        DataType::Int16 => each(bytes, out, |cell| i16::from_ne_bytes(cell).into()),
+        DataType::UInt32 => each(bytes, out, |cell| u32::from_ne_bytes(cell).into()),
+        DataType::Int32 => each(bytes, out, |cell| i32::from_ne_bytes(cell).into()),
+        DataType::UInt64 => each(bytes, out, |cell| u64::from_ne_bytes(cell) as f64),
+        DataType::Int64 => each(bytes, out, |cell| i64::from_ne_bytes(cell) as f64),
+        DataType::Float16 => {
+            each(bytes, out, |cell| <Float16Type as ArrowPrimitiveType>::Native::from_ne_bytes(cell).into())
+        }
+        DataType::Float32 => each(bytes, out, |cell| f32::from_ne_bytes(cell).into()),
+        _ => each(bytes, out, f64::from_ne_bytes),
+    }
+}

@@ -1,0 +1,13 @@
+//! Statistics of the raster cells under each feature. No pieces are built for polygons, and the input streams.
+
+mod cells;
+mod columns;
+mod footprint;
+mod groups;
+mod options;
+mod sample;
+mod sampler;
+mod zoner;
+
+pub use options::{Statistic, ZonalOptions};
+pub use zoner::Zoner;

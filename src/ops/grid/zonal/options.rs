@@ -1,0 +1,133 @@
+//! The options of `zonal`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+
+/// A summary of the cells under a feature. A cell's weight is the fraction of it that a polygon covers, the metres of a
+/// line in it, or 1 for a point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Statistic {
+    /// The sum of the weights.
+    Count,
+    /// The sum of each value times its weight.
+    Sum,
+    /// The sum over the count.
+    Mean,
+    /// The least value.
+    Min,
+    /// The greatest value.
+    Max,
+    /// The standard deviation of the population.
+    Stdev,
+    /// The 50th percentile.
+    Median,
+    /// The least value whose cumulative weight reaches this many hundredths of the whole.
+    Percentile(f64),
+    /// The value with the most weight; the least of those that tie.
+    Majority,
+    /// The number of distinct values.
+    Variety,
+}
+
+const NAMES: [(&str, Statistic); 9] = [
+    ("count", Statistic::Count),
+    ("sum", Statistic::Sum),
+    ("mean", Statistic::Mean),
+    ("min", Statistic::Min),
+    ("max", Statistic::Max),
+    ("stdev", Statistic::Stdev),
+    ("median", Statistic::Median),
+    ("majority", Statistic::Majority),
+    ("variety", Statistic::Variety),
+];
+
+impl Statistic {
+    /// For a percentile, its share of the weight.
+    pub(crate) fn quantile(self) -> Option<f64> {
+        match self {
+            Self::Median => Some(0.5),
+            Self::Percentile(hundredths) => Some(hundredths / 100.0),
+            _ => None,
+        }
+    }
+}
+
+impl FromStr for Statistic {
+    type Err = Error;
+
+    /// From a name such as `mean` or `p95`.
+    fn from_str(text: &str) -> Result<Self> {
+        let name = text.trim().to_lowercase();
+        let percentile = || name.strip_prefix('p')?.parse().ok().filter(|rank| (0.0..=100.0).contains(rank));
+        let named = NAMES.iter().find(|(known, _)| *known == name).map(|(_, statistic)| *statistic);
+        named.or_else(|| percentile().map(Self::Percentile)).ok_or_else(|| {
+            let known = NAMES.map(|(name, _)| name).join(", ");
+            Error::Usage(format!("{text:?} is no statistic; there are {known}, and p0 to p100"))
+        })
+    }
+}
+
+impl fmt::Display for Statistic {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Percentile(hundredths) => write!(out, "p{hundredths}"),
+            _ => out.write_str(NAMES.iter().find(|(_, known)| known == self).map_or("", |(name, _)| name)),
+        }
+    }
+}
+
+/// Which rasters to summarise, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ZonalOptions {
+    /// GDAL rasters, or glob patterns.
+    pub rasters: Vec<String>,
+    /// The bands to read, from 1; all when empty.
+    pub bands: Vec<usize>,
+    /// What each raster's columns start with; by default, its file's name.
+    pub columns: Vec<String>,
+    /// Name bands by their time or description, and not by number.
+    pub band_names: bool,
+    /// A CRS to assign to the rasters, with no reprojection.
+    pub raster_crs: Option<String>,
+    /// The mean when empty.
+    pub statistics: Vec<Statistic>,
+    /// A raster on the same grid, whose first band multiplies the weights.
+    pub weights: Option<String>,
+    /// Add the true size of each feature on cells strictly above each of these values.
+    pub above: Vec<f64>,
+    /// The same for cells that equal each of these.
+    pub equal: Vec<f64>,
+    /// Pool the features by these columns, into a table with no geometry.
+    pub group_by: Vec<String>,
+    /// Add each feature's `length_m` or `area_m2`.
+    pub measure: bool,
+}
+
+impl ZonalOptions {
+    /// The mean of each band of those rasters.
+    pub fn new(rasters: Vec<String>) -> Self {
+        Self { rasters, ..Self::default() }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self
+            .statistics
+            .iter()
+            .filter_map(|statistic| statistic.quantile())
+            .any(|share| !(0.0..=1.0).contains(&share))
+        {
+            return Err(Error::usage("a percentile must be from 0 to 100"));
+        }
+        if !self.above.iter().chain(&self.equal).all(|value| value.is_finite()) {
+            return Err(Error::usage("--above and --equal take finite numbers"));
+        }
+        if self.measure && !self.group_by.is_empty() {
+            return Err(Error::usage("--measure gives each feature its size, so it cannot go with --group-by"));
+        }
+        Ok(())
+    }
+}

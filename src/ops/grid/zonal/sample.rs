@@ -1,0 +1,219 @@
+//! What is known of some weighted cell values, and the statistics that follow from it.
+
+use foldhash::HashMap;
+
+use super::Statistic;
+
+/// The most distinct values that are counted for one feature or group.
+pub const MAX_DISTINCT: usize = 1_000_000;
+/// Weights that differ by less than this share differ only by rounding.
+const TIE: f64 = 1e-12;
+
+/// Which of the values' counts a sample keeps.
+#[derive(Clone, Copy)]
+pub enum Counting {
+    None,
+    Distinct,
+    /// Of the keys that start with `prefix`, the next 16 bits; `shift` bits follow those.
+    Digits {
+        prefix: u64,
+        shift: u32,
+    },
+}
+
+/// What a sample must keep.
+#[derive(Clone)]
+pub struct Needs {
+    pub extremes: bool,
+    pub spread: bool,
+    pub counting: Counting,
+    pub above: Vec<f64>,
+    pub equal: Vec<f64>,
+}
+
+#[derive(Clone)]
+pub struct Sample {
+    weight: f64,
+    sum: f64,
+    min: f64,
+    max: f64,
+    /// The weighted sum of squared differences from the mean.
+    squares: f64,
+    /// The weight of each key. It is dropped if there are too many.
+    counts: Option<HashMap<u64, f64>>,
+    /// For each of `above` and then of `equal`.
+    pub sizes: Vec<f64>,
+}
+
+/// A number whose order is that of the values.
+fn key_of(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    if value < 0.0 { !bits } else { bits | 1 << 63 }
+}
+
+pub fn value_of(key: u64) -> f64 {
+    f64::from_bits(if key >> 63 == 1 { key & !(1 << 63) } else { !key })
+}
+
+/// Folds in several lanes, which lets the processor take several values at a time.
+#[inline]
+fn fold(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut folded = start;
+    if !chunks.is_empty() {
+        let lanes = chunks.iter().fold([start; 8], |lanes, chunk| std::array::from_fn(|at| step(lanes[at], chunk[at])));
+        folded = lanes.into_iter().fold(start, &step);
+    }
+    rest.iter().copied().fold(folded, step)
+}
+
+impl Sample {
+    pub fn new(needs: &Needs) -> Self {
+        Self {
+            weight: 0.0,
+            sum: 0.0,
+            min: f64::INFINITY,
+            max: f64::NEG_INFINITY,
+            squares: 0.0,
+            counts: Some(HashMap::default()),
+            sizes: vec![0.0; needs.above.len() + needs.equal.len()],
+        }
+    }
+
+    /// Adds to the sizes. `size_of` gives that of the feature on the cell of each of `values`.
+    #[inline]
+    pub fn add_sizes(&mut self, needs: &Needs, values: &[f64], size_of: impl Fn(usize) -> f64) {
+        let (above, equal) = self.sizes.split_at_mut(needs.above.len());
+        let cells = || values.iter().enumerate();
+        for (size, &limit) in above.iter_mut().zip(&needs.above) {
+            *size += cells().filter(|&(_, &value)| value > limit).map(|(at, _)| size_of(at)).sum::<f64>();
+        }
+        for (size, &wanted) in equal.iter_mut().zip(&needs.equal) {
+            *size += cells().filter(|&(_, &value)| value == wanted).map(|(at, _)| size_of(at)).sum::<f64>();
+        }
+    }
+
+    /// Adds values that all have one weight. Those that are NaN are first taken out.
+    #[inline]
+    pub fn add_all(&mut self, needs: &Needs, values: &mut Vec<f64>, weight: f64) {
+        let mut sum = fold(values, 0.0, |sum, value| sum + value);
+        if sum.is_nan() {
+            values.retain(|value| !value.is_nan());
+            sum = fold(values, 0.0, |sum, value| sum + value);
+        }
+        self.add_known(needs, values, sum, weight);
+    }
+
+    #[inline]
+    pub fn add(&mut self, needs: &Needs, value: f64, weight: f64) {
+        if !value.is_nan() && !weight.is_nan() {
+            self.add_known(needs, &[value], value, weight);
+        }
+    }
+
+    #[inline]
+    fn add_known(&mut self, needs: &Needs, values: &[f64], sum: f64, weight: f64) {
+        if values.is_empty() || weight == 0.0 {
+            return;
+        }
+        if needs.extremes {
+            self.min = fold(values, self.min, |least, value| if value < least { value } else { least });
+            self.max = fold(values, self.max, |most, value| if value > most { value } else { most });
+        }
+        let count = values.len() as f64;
+        if needs.spread {
+            let squares: f64 = values.iter().map(|value| (value - sum / count).powi(2)).sum();
+            self.pool_squares(weight * count, weight * sum, weight * squares);
+        }
+        self.weight += weight * count;
+        self.sum += weight * sum;
+        if !matches!(needs.counting, Counting::None) {
+            self.count(needs.counting, values, weight);
+        }
+    }
+
+    fn count(&mut self, counting: Counting, values: &[f64], weight: f64) {
+        let Some(counts) = &mut self.counts else { return };
+        for alike in values.chunk_by(|a, b| a == b) {
+            let key = match (key_of(alike[0]), counting) {
+                (key, Counting::Digits { prefix, shift }) if key >> shift >> 16 == prefix => key >> shift,
+                (_, Counting::Digits { .. }) => continue,
+                (key, _) => key,
+            };
+            *counts.entry(key).or_default() += weight * alike.len() as f64;
+        }
+        self.counts.take_if(|counts| counts.len() > MAX_DISTINCT);
+    }
+
+    /// Before the weight and sum are added (Chan, Golub and LeVeque).
+    fn pool_squares(&mut self, weight: f64, sum: f64, squares: f64) {
+        if self.weight != 0.0 && weight != 0.0 {
+            let apart = sum / weight - self.sum / self.weight;
+            self.squares += apart * apart * self.weight * weight / (self.weight + weight);
+        }
+        self.squares += squares;
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.pool_squares(other.weight, other.sum, other.squares);
+        self.weight += other.weight;
+        self.sum += other.sum;
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+        self.sizes.iter_mut().zip(other.sizes).for_each(|(size, more)| *size += more);
+        self.counts = self.counts.take().zip(other.counts).map(|(mut counts, more)| {
+            for (key, weight) in more {
+                *counts.entry(key).or_default() += weight;
+            }
+            counts
+        });
+        self.counts.take_if(|counts| counts.len() > MAX_DISTINCT);
+    }
+
+    /// `None` if there were too many.
+    pub fn distinct(&self) -> Option<usize> {
+        self.counts.as_ref().map(HashMap::len)
+    }
+
+    fn sorted_counts(&self) -> Vec<(u64, f64)> {
+        let mut counts: Vec<(u64, f64)> = self.counts.iter().flatten().map(|(&key, &weight)| (key, weight)).collect();
+        counts.sort_unstable_by_key(|&(key, _)| key);
+        counts
+    }
+
+    /// The least key at which the counts, on top of the weight `below` them all, reach a `share` of the whole; and the
+    /// weight below that key.
+    pub fn key_reaching(&self, share: f64, mut below: f64) -> Option<(u64, f64)> {
+        let mut found = None;
+        for (key, weight) in self.sorted_counts() {
+            found = Some((key, below));
+            below += weight;
+            if share < 1.0 && below >= share * self.weight * (1.0 - TIE) {
+                break;
+            }
+        }
+        found
+    }
+
+    /// Those that need counts are right only if [`Self::distinct`] is known.
+    pub fn statistic(&self, statistic: Statistic) -> Option<f64> {
+        match statistic {
+            Statistic::Count => Some(self.weight),
+            Statistic::Sum => Some(self.sum),
+            _ if self.weight == 0.0 => None,
+            Statistic::Mean => Some(self.sum / self.weight),
+            Statistic::Min => Some(self.min),
+            Statistic::Max => Some(self.max),
+            Statistic::Stdev => Some((self.squares / self.weight).sqrt()),
+            Statistic::Median | Statistic::Percentile(_) => {
+                Some(value_of(self.key_reaching(statistic.quantile()?, 0.0)?.0))
+            }
+            Statistic::Majority => {
+                let heavier =
+                    |best: (u64, f64), next: (u64, f64)| if next.1 > best.1 * (1.0 + TIE) { next } else { best };
+                self.sorted_counts().into_iter().reduce(heavier).map(|(key, _)| value_of(key))
+            }
+            Statistic::Variety => self.distinct().map(|count| count as f64),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Sampling the bands under a footprint. A large one is shared among the cores, in a way that changes no bit.
+
+use super::Statistic;
+use super::cells::CellReader;
+use super::footprint::Strip;
+use super::sample::{Counting, MAX_DISTINCT, Needs, Sample, value_of};
+use crate::error::{Error, Result};
+use crate::io::raster::blocks::BlockCache;
+use crate::ops::grid::values::ValueColumn;
+use crate::runtime::Run;
+
+/// A footprint of more cells is sampled in bands of rows, which are then merged in order.
+const LARGE: usize = 1 << 18;
+const BAND_ROWS: usize = 256;
+
+/// One band, with any band of weights.
+#[derive(Clone, Copy)]
+pub struct Sampler<'a> {
+    /// Each with its place among all the bands that share the cache.
+    pub values: (usize, &'a ValueColumn),
+    pub weights: Option<(usize, &'a ValueColumn)>,
+    pub needs: &'a Needs,
+    pub cache: &'a BlockCache,
+    pub run: &'a Run,
+}
+
+impl Sampler<'_> {
+    /// `buffers` are scratch.
+    pub fn sample(&self, strips: &[Strip], buffers: &mut [Vec<f64>; 2]) -> Result<Sample> {
+        if strips.iter().map(|strip| strip.columns.len()).sum::<usize>() <= LARGE {
+            return self.sample_band(strips, buffers);
+        }
+        let bands: Vec<&[Strip]> = strips.chunk_by(|a, b| a.row / BAND_ROWS == b.row / BAND_ROWS).collect();
+        let at_once = if matches!(self.needs.counting, Counting::None) { bands.len() } else { self.run.threads };
+        let mut all = Sample::new(self.needs);
+        for some in bands.chunks(at_once) {
+            for sample in self.run.map_all(some, |band| self.sample_band(band, &mut Default::default()))? {
+                all.merge(sample);
+            }
+        }
+        Ok(all)
+    }
+
+    fn sample_band(&self, strips: &[Strip], [values, weights]: &mut [Vec<f64>; 2]) -> Result<Sample> {
+        let reader = |(number, column)| CellReader::new(column, number, self.cache);
+        let mut value_reader = reader(self.values);
+        let mut weight_reader = self.weights.map(reader);
+        let mut sample = Sample::new(self.needs);
+        CellReader::each_stretch(self.values.1.band.block_size, strips, |strip, columns| {
+            value_reader.read(strip.row, columns.clone(), values)?;
+            sample.add_sizes(self.needs, values, |at| strip.size_in(columns.start + at));
+            match &mut weight_reader {
+                Some(weight_reader) => {
+                    weight_reader.read(strip.row, columns, weights)?;
+                    for (&value, weight) in values.iter().zip(&*weights) {
+                        sample.add(self.needs, value, strip.weight * weight);
+                    }
+                }
+                None => sample.add_all(self.needs, values, strip.weight),
+            }
+            Ok(())
+        })?;
+        Ok(sample)
+    }
+
+    /// A statistic of the `sample` of `strips`. With too many values to count, a percentile is found in further passes.
+    pub fn statistic(&self, statistic: Statistic, sample: &Sample, strips: &[Strip]) -> Result<Option<f64>> {
+        match (sample.distinct(), statistic.quantile()) {
+            (None, Some(share)) => self.select(share, strips),
+            (None, None) if matches!(statistic, Statistic::Majority | Statistic::Variety) => {
+                Err(Error::Failed(format!(
+                    "it lies on over {MAX_DISTINCT} distinct values of {}, which is the limit for {statistic}; that statistic is for classes",
+                    self.values.1.raster.name
+                )))
+            }
+            _ => Ok(sample.statistic(statistic)),
+        }
+    }
+
+    /// Each pass settles 16 more bits of the value.
+    fn select(&self, share: f64, strips: &[Strip]) -> Result<Option<f64>> {
+        let mut prefix = 0;
+        let mut below = 0.0;
+        for shift in [48, 32, 16, 0] {
+            let counting = Counting::Digits { prefix, shift };
+            let needs = Needs { extremes: false, spread: false, counting, above: Vec::new(), equal: Vec::new() };
+            let digits = Sampler { needs: &needs, ..*self }.sample(strips, &mut Default::default())?;
+            let Some(found) = digits.key_reaching(share, below) else { return Ok(None) };
+            (prefix, below) = found;
+        }
+        Ok(Some(value_of(prefix)))
+    }
+}
