@@ -3,8 +3,8 @@
 use super::Reprojection;
 use crate::geom::{Rect, Shape, Xy, segment};
 
-/// How far an edge may stray, in short steps of the target CRS: about a centimetre.
-const MAX_STRAY: f64 = 1e-4;
+/// How far an edge may stray, in short steps of the target CRS: about a millimetre.
+const MAX_STRAY: f64 = 1e-5;
 /// An edge of over this many short steps is halved untested, since three points could miss its bends.
 const LONGEST: f64 = 5000.0;
 

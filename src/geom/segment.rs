@@ -55,10 +55,9 @@ pub fn passes_within(a: Xy, b: Xy, point: Xy, reach: f64) -> bool {
     Rect::spanning(a, b).grown(reach).holds(point) && orient(a, b, point).abs() <= reach * distance(a, b)
 }
 
-/// Whether two edges meet, or miss by no more than about `reach`.
-pub fn come_within([a, b]: [Xy; 2], [c, d]: [Xy; 2], reach: f64) -> bool {
-    meet(a, b, c, d) != Meeting::Apart
-        || [c, d].into_iter().any(|end| passes_within(a, b, end, reach))
+/// Whether either edge passes an end of the other within about `reach`.
+pub fn has_an_end_within([a, b]: [Xy; 2], [c, d]: [Xy; 2], reach: f64) -> bool {
+    [c, d].into_iter().any(|end| passes_within(a, b, end, reach))
         || [a, b].into_iter().any(|end| passes_within(c, d, end, reach))
 }
 

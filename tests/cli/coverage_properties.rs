@@ -4,13 +4,8 @@ use fastrand::Rng;
 use geos::{Geom, Geometry};
 
 use crate::support::judge::{assert_nearest, coverage, point, rings};
-use crate::support::random::{between, blocky, holed_star, nudged, polygon, total_area, union};
+use crate::support::random::{between, blocky, holed_star, nudged, polygon, seeds, total_area, union};
 use crate::support::{Lab, assert_near};
-
-/// The seeds of each test. `OGRCUT_SEEDS=1000` makes a longer search.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("OGRCUT_SEEDS").map_or(usual, |count| count.parse().unwrap())
-}
 
 /// A warped lattice of cells ten units wide, with vertices along their sides. `shift` then moves each vertex of each cell.
 fn cells(rng: &mut Rng, side: usize, mut shift: impl FnMut(&mut Rng, [f64; 2]) -> [f64; 2]) -> Vec<Geometry> {

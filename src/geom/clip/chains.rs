@@ -2,7 +2,7 @@
 
 use super::overlay::Keep;
 use crate::geom::segment::{self, Meeting};
-use crate::geom::{Indexed, Location, Shape, Xy, geos_crossing, rim, valid, winding};
+use crate::geom::{Indexed, Location, Rect, Shape, Xy, geos_crossing, rim, valid, winding};
 
 /// Indices into the arrays that hold something for each of the two shapes.
 const FEATURE: usize = 0;
@@ -53,7 +53,13 @@ fn has_interior_on_left(polygons: &Indexed, ring: usize) -> bool {
     polygons.is_counter_clockwise(ring) != polygons.is_hole(ring)
 }
 
-/// Every crossing, for now as if both rings had their interior on the left.
+/// Whether an end of either edge is on the other, to within a few rounding errors.
+fn is_grazing([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> bool {
+    let reach = 16.0 * Rect::around(&[a, b, c, d]).rounding();
+    segment::has_an_end_within([a, b], [c, d], reach)
+}
+
+/// `None` unless the boundaries only cross, and cleanly.
 fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
     let mut found = Vec::new();
     for ring in feature.shape.paths() {
@@ -65,6 +71,9 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
             else {
                 return true;
             };
+            if is_grazing([a, b], [edge.a, edge.b]) {
+                return true;
+            }
             let goes_left = segment::orient(edge.a, edge.b, b) > 0.0;
             let ours = Place { ring, vertex: first + number, enters: goes_left };
             found.push(Crossing { xy, on: [ours, Place { ring: edge.path, vertex: edge.vertex, enters: !goes_left }] });

@@ -69,6 +69,6 @@ mod tests {
         );
         let [inside, outside] =
             [Keep::Inside, Keep::Outside].map(|keep| measure::area(&clip(&ward, &zone, keep).unwrap()));
-        assert!((inside - 5791.468_822).abs() < 1e-5 && outside < 1e-9, "{inside} {outside}");
+        assert!((inside - 5_791.468_822).abs() < 1e-5 && outside < 1e-9, "{inside} {outside}");
     }
 }

@@ -1,6 +1,6 @@
 //! The faces into which edges carve a polygon.
 
-use crate::geom::segment::{self, compare};
+use crate::geom::segment::{self, Meeting, compare};
 use crate::geom::{Fault, Indexed, Kind, Location, Shape, Xy, topology};
 
 /// The faces of `polygon` once it is noded, all at once, with the edges of `blades` that come near it.
@@ -17,16 +17,20 @@ pub fn faces(polygon: &Shape, blades: &[&Indexed]) -> Result<Option<Shape>, Faul
 }
 
 /// Runs of whole blade edges near the polygon that touch it, to within rounding, or lie in it.
+/// Their order and direction do not depend on the blades'.
 fn chains_within(polygon: &Indexed, blades: &[&Indexed]) -> Shape {
     let reach = polygon.shape.bounds().rounding();
     let bounds = polygon.shape.bounds().grown(reach);
-    let mut chains = Shape::default();
+    let mut chains: Vec<Vec<Xy>> = Vec::new();
     let mut keep = |chain: &[Xy]| {
         // Only what lies between the first and last contact, or an end inside, can enclose anything.
         let mut first = usize::MAX;
         let mut last = 0;
         polygon.any_pair(chain, reach, |number, edge| {
-            if segment::come_within([chain[number], chain[number + 1]], [edge.a, edge.b], reach) {
+            let [a, b] = [chain[number], chain[number + 1]];
+            if segment::meet(a, b, edge.a, edge.b) != Meeting::Apart
+                || segment::has_an_end_within([a, b], [edge.a, edge.b], reach)
+            {
                 first = first.min(number);
                 last = last.max(number + 1);
             }
@@ -39,7 +43,11 @@ fn chains_within(polygon: &Indexed, blades: &[&Indexed]) -> Shape {
             last = chain.len() - 1;
         }
         if first < last && chain[first..=last].iter().any(|vertex| *vertex != chain[first]) {
-            chains.push_path(&chain[first..=last]);
+            let mut kept = chain[first..=last].to_vec();
+            if kept.iter().rev().lt(&kept) {
+                kept.reverse();
+            }
+            chains.push(kept);
         }
     };
     for blade in blades {
@@ -58,7 +66,13 @@ fn chains_within(polygon: &Indexed, blades: &[&Indexed]) -> Shape {
             }
         }
     }
-    chains
+    chains.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    chains.dedup();
+    let mut all = Shape::default();
+    for chain in chains {
+        all.push_path(&chain);
+    }
+    all
 }
 
 /// Starts each ring at its least vertex, and sorts holes and faces by their rings.

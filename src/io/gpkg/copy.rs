@@ -131,27 +131,33 @@ pub fn adopt_crs(database: &Connection, id: i32) -> rusqlite::Result<i32> {
     Ok(free)
 }
 
-/// A feature table of the new file.
+/// A table of the new file.
 pub struct StagedLayer<'a> {
     database: &'a Connection,
     pub name: &'a str,
-    pub geometry: GeometryEntry,
-    /// The id of its CRS in the main file.
+    /// `None` for a plain table.
+    geometry: Option<GeometryEntry>,
+    /// The id of its CRS in the main file; 0 if it has none.
     pub srs_id: i32,
     key: String,
 }
 
 impl<'a> StagedLayer<'a> {
     pub fn open(database: &'a Connection, name: &'a str) -> Fallible<Self> {
-        let geometry = GeometryEntry::of(database, "new", name)?.ok_or("the new layer has no geometry column")?;
+        let geometry = GeometryEntry::of(database, "new", name)?;
+        let srs_id = geometry.as_ref().map_or(Ok(0), |geometry| adopt_crs(database, geometry.srs_id))?;
         let key = sql::key_column(database, "new", name)?.ok_or("the new layer has no key column")?;
-        Ok(Self { database, name, srs_id: adopt_crs(database, geometry.srs_id)?, geometry, key })
+        Ok(Self { database, name, srs_id, geometry, key })
+    }
+
+    fn geometry_column(&self) -> &str {
+        self.geometry.as_ref().map_or("", |geometry| &geometry.column)
     }
 
     /// Its columns other than the key and the geometry.
     pub fn attributes(&self) -> rusqlite::Result<Vec<String>> {
         let mut columns = sql::columns(self.database, "new", self.name)?;
-        columns.retain(|column| *column != self.key && *column != self.geometry.column);
+        columns.retain(|column| *column != self.key && column != self.geometry_column());
         Ok(columns)
     }
 
@@ -159,7 +165,7 @@ impl<'a> StagedLayer<'a> {
     pub fn append_to(&self, table: &str, geometry: &str) -> rusqlite::Result<()> {
         let attributes: String = self.attributes()?.iter().map(|column| format!(", {}", sql::quoted(column))).collect();
         let [from, to, own_geometry, geometry, key] =
-            [self.name, table, &self.geometry.column, geometry, &self.key].map(sql::quoted);
+            [self.name, table, self.geometry_column(), geometry, &self.key].map(sql::quoted);
         self.database.execute_batch(&format!(
             "INSERT INTO main.{to} ({geometry}{attributes})
              SELECT with_srs({own_geometry}, {}){attributes} FROM new.{from} ORDER BY {key}",
@@ -173,10 +179,9 @@ impl<'a> StagedLayer<'a> {
         let [from, to] = [self.name, table].map(sql::quoted);
         let definition = sql::definition(database, "new", self.name)?.unwrap_or_default();
         database.execute_batch(&definition.replacen(&from, &to, 1))?;
-        if self.srs_id == self.geometry.srs_id {
-            database.execute_batch(&format!("INSERT INTO main.{to} SELECT * FROM new.{from}"))?;
-        } else {
-            self.append_to(table, &self.geometry.column)?;
+        match &self.geometry {
+            Some(geometry) if geometry.srs_id != self.srs_id => self.append_to(table, &geometry.column)?,
+            _ => database.execute_batch(&format!("INSERT INTO main.{to} SELECT * FROM new.{from}"))?,
         }
         self.register(table)?;
         self.copy_index(table)?;
@@ -199,8 +204,8 @@ impl<'a> StagedLayer<'a> {
              FROM (SELECT *, iif(identifier = ?2, ?1, identifier) AS wanted FROM new.gpkg_contents WHERE table_name = ?2)",
             (table, self.name, self.srs_id),
         )?;
+        let Some(GeometryEntry { column, type_name, z, m, .. }) = &self.geometry else { return Ok(()) };
         add_table_if_missing(self.database, "gpkg_geometry_columns")?;
-        let GeometryEntry { column, type_name, z, m, .. } = &self.geometry;
         let insert =
             "INSERT INTO main.gpkg_geometry_columns (table_name, column_name, geometry_type_name, srs_id, z, m)
                       VALUES (?, ?, ?, ?, ?, ?)";
@@ -210,7 +215,7 @@ impl<'a> StagedLayer<'a> {
     /// The packed tree is copied as it is: both tables number their rows from 1.
     fn copy_index(&self, table: &str) -> rusqlite::Result<()> {
         let database = self.database;
-        let [from, to] = [self.name, table].map(|table| rtree::name_for(table, &self.geometry.column));
+        let [from, to] = [self.name, table].map(|table| rtree::name_for(table, self.geometry_column()));
         let Some(definition) = sql::definition(database, "new", &from)? else { return Ok(()) };
         database.execute_batch(&definition.replacen(&sql::quoted(&from), &sql::quoted(&to), 1))?;
         for suffix in rtree::SHADOW_SUFFIXES {
@@ -219,7 +224,7 @@ impl<'a> StagedLayer<'a> {
                 .execute_batch(&format!("DELETE FROM main.{to}; INSERT INTO main.{to} SELECT * FROM new.{from}"))?;
         }
         let version = database.pragma_query_value(Some("main"), "user_version", |row| row.get(0))?;
-        database.execute_batch(&rtree::triggers(table, &self.key, &self.geometry.column, version))?;
+        database.execute_batch(&rtree::triggers(table, &self.key, self.geometry_column(), version))?;
         add_table_if_missing(database, "gpkg_extensions")?;
         let register = "INSERT INTO main.gpkg_extensions (table_name, column_name, extension_name, definition, scope)
                         SELECT ?, column_name, extension_name, definition, scope FROM new.gpkg_extensions WHERE table_name = ?";

@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field};
 
 use crate::error::{Error, Result, Stream};
 use crate::geom::heights::Heights;
-use crate::geom::{Dims, Form, Rect, Shape, clusters, topology, winding};
+use crate::geom::{Dims, Form, Rect, Shape, clusters, segment, topology, winding};
 use crate::issues::IssueLog;
 use crate::layer::{Layer, Parents, PieceBuffer, Sink, Tallied};
 use crate::runtime::Run;
@@ -53,7 +53,7 @@ pub fn flatten<S: Sink>(
     })))
 }
 
-/// Ordered by the first feature that covers each. Clusters that do not touch are worked apart.
+/// Ordered by the first feature that covers each, and then from west to east. Clusters that do not touch are worked apart.
 fn pieces_of(layer: &Layer, snap: f64, run: &Run) -> Result<Vec<Piece>> {
     let advance = run.stage("flatten", Some(layer.len() as u64));
     let boxes: Vec<Rect> =
@@ -73,9 +73,10 @@ fn pieces_of(layer: &Layer, snap: f64, run: &Run) -> Result<Vec<Piece>> {
         advance(rows.len() as u64);
         Ok(pieces)
     })?;
-    let mut pieces: Vec<Piece> = by_cluster.into_iter().flatten().collect();
-    pieces.sort_by_cached_key(|(_, rows)| rows[0]);
-    Ok(pieces)
+    let pieces = by_cluster.into_iter().flatten();
+    let mut keyed: Vec<_> = pieces.map(|piece| (piece.1[0], piece.0.bounds().min, Box::new(piece))).collect();
+    keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1)));
+    Ok(keyed.into_iter().map(|(_, _, piece)| *piece).collect())
 }
 
 struct Flattened {

@@ -112,3 +112,8 @@ pub fn total_length(shapes: &[Geometry]) -> f64 {
 pub fn nudged(rng: &mut Rng, position: [f64; 2]) -> [f64; 2] {
     position.map(|ordinate| ordinate + f64::from(rng.i32(-2..=2)) * f64::EPSILON * ordinate.abs().max(1.0))
 }
+
+/// The seeds of each test. `OGRCUT_SEEDS=1000` makes a longer search.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("OGRCUT_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}

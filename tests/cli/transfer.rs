@@ -1,0 +1,66 @@
+//! `transfer`.
+
+use fastrand::Rng;
+
+use crate::support::random::{holed_star, seeds};
+use crate::support::{Lab, assert_near, assert_says, square};
+
+fn lab() -> Lab {
+    let lab = Lab::new();
+    let [large, small] = [square(0.0, 0.0, 4.0, 1.0), square(4.0, 0.0, 5.0, 1.0)];
+    lab.write("census.csv", format!("name,people,rate,WKT\nA,100,1,\"{large}\"\nB,7,4,\"{small}\"\nC,,,\"{small}\"\n"));
+    lab.layer("wards.gpkg", &[square(0.0, 0.0, 2.0, 1.0), square(2.0, 0.0, 6.0, 1.0), square(9.0, 9.0, 10.0, 10.0)]);
+    lab
+}
+
+#[test]
+fn sums_are_shared_and_means_averaged_onto_whole_targets() {
+    let wards = lab().result("transfer census.csv wards.gpkg --sum people --mean rate --measure");
+    assert_eq!(wards.rows(&["id", "people", "rate", "count"]), ["1 50.0 1.0 1", "2 57.0 2.0 3", "3 0.0 null 0"]);
+    assert_eq!(wards.areas(), [2.0, 4.0, 1.0]);
+    assert_near(wards.numbers("area_m2")[1], 4.0, 0.01);
+}
+
+#[test]
+fn it_says_what_fell_on_no_target_and_on_several() {
+    let lab = lab();
+    lab.write("census.csv", format!("people,WKT\n100,\"{}\"\n", square(0.0, 0.0, 10.0, 1.0)));
+    lab.layer("wards.gpkg", &[square(0.0, 0.0, 4.0, 1.0), square(3.0, 0.0, 7.5, 1.0)]);
+    assert_says(
+        &lab.run("transfer census.csv wards.gpkg --sum people"),
+        &["25% of people fell on no target, and 10% on several"],
+    );
+    assert_eq!(lab.read("wards_transferred.gpkg").numbers("people"), [40.0, 45.0]);
+}
+
+#[test]
+fn targets_stay_in_their_own_crs() {
+    let lab = Lab::new();
+    lab.layer_in("wells.gpkg", Some(32631), &["POINT (499000 100)", "POINT (501000 100)", "POINT (502000 100)"], &[]);
+    lab.layer_in("wards.gpkg", Some(4326), &[square(2.0, -1.0, 3.0, 1.0), square(3.0, -1.0, 4.0, 1.0)], &[]);
+    let wards = lab.result("transfer wells.gpkg wards.gpkg --sum id --measure");
+    assert_eq!(wards.rows(&["id_1", "count"]), ["1.0 1", "5.0 2"]);
+    assert!(wards.wkb == lab.read("wards.gpkg").wkb);
+}
+
+#[test]
+fn what_cannot_be_summed_is_refused() {
+    let lab = lab();
+    lab.refuses(2, "transfer wards.gpkg census.csv o.gpkg --sum code", &["wards.gpkg", "code", "needs numbers"]);
+    lab.refuses(2, "transfer census.csv wards.gpkg o.gpkg --sum name", &["census.csv", "\"A\"", "feature 1"]);
+    lab.refuses(2, "transfer census.csv wards.gpkg o.gpkg", &["--sum"]);
+}
+
+#[test]
+fn a_coverage_of_targets_keeps_the_total_in_the_same_bits_on_any_threads() {
+    for seed in seeds(2) {
+        let rng = &mut Rng::with_seed(seed);
+        let lab = Lab::new();
+        lab.layer_of("stars.gpkg", &(0..100).map(|_| holed_star(rng, 20.0, 4.0)).collect::<Vec<_>>());
+        let tile = |at: u32| [at % 5, at / 5].map(|index| 6.0 * f64::from(index) - 5.0);
+        lab.layer("tiles.gpkg", &(0..25).map(tile).map(|[x, y]| square(x, y, x + 6.0, y + 6.0)).collect::<Vec<_>>());
+        let tiles = lab.result("transfer stars.gpkg tiles.gpkg --sum id --threads 1");
+        assert!(tiles == lab.result("transfer stars.gpkg tiles.gpkg --sum id --threads 3 --batch-rows 7"));
+        assert_near(tiles.numbers("id_1").iter().sum(), 5050.0, 1e-12);
+    }
+}
