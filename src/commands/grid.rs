@@ -92,7 +92,11 @@ impl<'a> GridJob<'a> {
         let delivery = Delivery::plan(output, options.part, &read, run)?;
         let sums = match &options.sum_raster {
             Some((path, column)) => {
-                Some((Slot::claim(&path.to_string_lossy(), output.overwrite, &read.files)?, column.as_str()))
+                let slot = Slot::claim(&path.to_string_lossy(), output.overwrite, &read.files)?;
+                if delivery.path() == Some(&slot.path) {
+                    return Err(Error::usage("--sum-raster names the output itself; give it a .tif file of its own"));
+                }
+                Some((slot, column.as_str()))
             }
             None => None,
         };

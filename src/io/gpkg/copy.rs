@@ -136,7 +136,7 @@ pub struct StagedLayer<'a> {
     database: &'a Connection,
     pub name: &'a str,
     /// `None` for a plain table.
-    geometry: Option<GeometryEntry>,
+    pub geometry: Option<GeometryEntry>,
     /// The id of its CRS in the main file; 0 if it has none.
     pub srs_id: i32,
     key: String,

@@ -87,7 +87,8 @@ pub fn add(database: &Connection, issues: &StagedLayer) -> Fallible<String> {
 }
 
 fn append(database: &Connection, issues: &StagedLayer, table: &str, geometry: &GeometryEntry) -> rusqlite::Result<()> {
-    if geometry.type_name != ANY_GEOMETRY && geometry.type_name != issues.geometry.type_name {
+    let new = issues.geometry.as_ref().unwrap_or(geometry);
+    if geometry.type_name != ANY_GEOMETRY && geometry.type_name != new.type_name {
         allow_any_geometry(database, table, geometry)?;
     }
     let existing = sql::columns(database, "main", table)?;
@@ -106,7 +107,7 @@ fn append(database: &Connection, issues: &StagedLayer, table: &str, geometry: &G
     // Where the two differ, an ordinate becomes optional.
     let update =
         "UPDATE main.gpkg_geometry_columns SET z = iif(z = ?, z, 2), m = iif(m = ?, m, 2) WHERE table_name = ?";
-    database.execute(update, (issues.geometry.z, issues.geometry.m, table))?;
+    database.execute(update, (new.z, new.m, table))?;
     let widen = |function: &str, side: &str| {
         format!("{side} = coalesce({function}(old.{side}, own.{side}), old.{side}, own.{side})")
     };
