@@ -124,6 +124,18 @@ impl Rect {
         [self.min, [self.max[0], self.min[1]], self.max, [self.min[0], self.max[1]]]
     }
 
+    /// The place of a point along a Z-order curve over the box.
+    #[inline]
+    pub fn curve_position(&self, point: Xy) -> u32 {
+        let spread = |axis: usize| {
+            let bits = u32::from(((point[axis] - self.min[axis]) / self.longest_side() * 65535.0) as u16);
+            [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)]
+                .iter()
+                .fold(bits, |bits, (shift, mask)| (bits | bits << shift) & mask)
+        };
+        spread(0) | spread(1) << 1
+    }
+
     /// A few units in the last place of the box's coordinates: the size of rounding error here.
     pub fn rounding(&self) -> f64 {
         4.0 * f64::EPSILON * self.sides().iter().fold(0.0, |size, side| most(size, side.abs()))

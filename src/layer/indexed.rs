@@ -210,6 +210,10 @@ impl IndexedLayer {
         self.is_repeated.store(self.turns_for(extent).is_some(), Ordering::Relaxed);
     }
 
+    pub fn is_repeated(&self) -> bool {
+        self.settled_turns().is_some()
+    }
+
     #[inline]
     fn settled_turns(&self) -> Option<Turns> {
         self.turns.filter(|_| self.is_repeated.load(Ordering::Relaxed))

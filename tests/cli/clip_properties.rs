@@ -19,6 +19,31 @@ fn country(rng: &mut Rng) -> Geometry {
     polygons_of(&land)
 }
 
+/// With this many features, most are settled by a coarse map of the overlay. Fewer at a time are settled one by one.
+#[test]
+fn a_great_many_small_features_get_what_they_get_in_smaller_lots() {
+    let lab = Lab::new();
+    let rng = &mut Rng::with_seed(4);
+    let mut zones: Vec<Geometry> = (0..12).map(|_| holed_star(rng, 100.0, 25.0)).collect();
+    zones.extend([polygon(vec![[-9e5, -9e5], [9e5, 9e5], [9e5, 8.9e5]]), wkt(&square(10.0, 10.0, 30.0, 30.0))]);
+    lab.layer_of("zones.gpkg", &zones);
+    let mut row = |at: usize| {
+        let [x, y] = if at.is_multiple_of(9) { on_halves(rng, 100) } else { [0, 1].map(|_| between(rng, 0.0, 100.0)) };
+        format!("{},\"LINESTRING ({x} {y}, {} {})\"\n", at % 2, x + 0.1, y + 0.05)
+    };
+    lab.write("bits.csv", format!("lot,WKT\n{}", (0..60_000).map(&mut row).collect::<String>()));
+    let clipped =
+        |filter: &str| lab.result(&format!("clip bits.csv zones.gpkg --assign all --carry-column id {filter}"));
+    let all = clipped("");
+    let lots = ["0", "1"].map(|lot| clipped(&format!("--where \"lot = '{lot}'\"")));
+    for (lot, wanted) in ["0", "1"].into_iter().zip(lots) {
+        let rows = all.text("lot").into_iter().zip(all.text("id").into_iter().zip(&all.wkb));
+        assert!(
+            rows.filter(|(own, _)| *own == lot).map(|(_, row)| row).eq(wanted.text("id").into_iter().zip(&wanted.wkb))
+        );
+    }
+}
+
 #[test]
 fn windowed_equals_direct_vertex_for_vertex() {
     for seed in 0..3 {

@@ -13,6 +13,12 @@ fn road_and_raster() -> Lab {
 }
 
 #[test]
+fn a_sum_raster_cannot_be_the_output() {
+    let arguments = "grid data/maine/original.gpkg o.gpkg --cell-size 1 --sum-raster ./o.gpkg --sum-column split";
+    Lab::new().refuses(2, arguments, &["--sum-raster"]);
+}
+
+#[test]
 fn values_come_from_each_piece_s_own_cell() {
     let lab = road_and_raster();
     lab.layer("all.gpkg", &[square(0.0, 0.0, 40.0, 40.0), "MULTIPOINT ((39.5 0.5), (0 40), (17 3), (40 0))".into()]);

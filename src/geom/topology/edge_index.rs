@@ -5,8 +5,9 @@
 use std::ops::Range;
 
 use super::linework::{EdgeId, Linework, VertexId};
+use super::packed_tree::{PackedTree, sort_for_packing};
 use super::parallel;
-use crate::geom::{BoxTree, Rect, Xy};
+use crate::geom::{Rect, Xy};
 
 /// Consecutive edges lie together, and this many share a box.
 const RUN_EDGES: u32 = 8;
@@ -20,7 +21,7 @@ struct EdgeRun {
 
 struct Round {
     runs: Vec<EdgeRun>,
-    tree: BoxTree,
+    tree: PackedTree,
 }
 
 #[derive(Default)]
@@ -61,7 +62,8 @@ impl EdgeIndex {
             }
         }
         self.indexed = linework.edges.len() as EdgeId;
-        let tree = BoxTree::new(runs.iter().map(|run| run.bounds).zip(0..));
+        sort_for_packing(&mut runs, &|run| run.bounds.centre());
+        let tree = PackedTree::new(runs.iter().map(|run| run.bounds).collect());
         self.rounds.push(Round { runs, tree });
     }
 
@@ -85,10 +87,10 @@ impl EdgeIndex {
                     live_edges(linework, run).map(|edge| NearEdge { bounds: edge.bounds.grown(margin), ..edge }),
                 );
                 for round in &self.rounds {
-                    round.tree.any(&near, |number| {
+                    round.tree.each(&near, |number| {
                         let other = &round.runs[number];
                         if other.edges.start > run.edges.start {
-                            return false;
+                            return;
                         }
                         for theirs in live_edges(linework, other).filter(|edge| edge.bounds.meets(&near)) {
                             for edge in
@@ -97,7 +99,6 @@ impl EdgeIndex {
                                 visit(&theirs, edge, &mut found);
                             }
                         }
-                        false
                     });
                 }
             }
@@ -108,11 +109,10 @@ impl EdgeIndex {
     /// Visits the live edges whose boxes meet `near`.
     pub fn each_edge(&self, linework: &Linework, near: &Rect, mut visit: impl FnMut(&NearEdge)) {
         for round in &self.rounds {
-            round.tree.any(near, |number| {
+            round.tree.each(near, |number| {
                 for edge in live_edges(linework, &round.runs[number]).filter(|edge| edge.bounds.meets(near)) {
                     visit(&edge);
                 }
-                false
             });
         }
     }

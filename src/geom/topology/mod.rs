@@ -14,6 +14,7 @@ mod linework;
 mod noding;
 mod outline;
 mod owners;
+mod packed_tree;
 mod parallel;
 mod regions;
 mod share;

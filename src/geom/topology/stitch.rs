@@ -1,15 +1,15 @@
 //! Making polygons a coverage.
 //!
-//! A pass snaps and nodes all edges, gives each face one owner, and outlines the features that this changes. Passes
-//! repeat until one changes nothing. That last pass proves the result a coverage, which a second run leaves alone.
+//! A pass snaps and nodes all edges, gives each face one owner, and outlines the features that this changes. Outlines of
+//! noded faces are a coverage. Passes repeat until the next would find nothing to do, so a second run changes nothing.
 
 use super::borders::Border;
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE};
 use super::owners::{self, Claims};
-use super::subdivision::{FaceId, HalfEdge, Subdivision};
+use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
 use super::{Defect, DefectKind, OverlapRule, defects, outline, parallel, share};
-use crate::geom::{Fault, Form, Shape, Xy, measure, valid};
+use crate::geom::{Fault, Form, Rect, Shape, Xy, measure, segment, valid};
 
 /// Mending one defect can make another, at the scale of snapping. Later passes than these mend only at that of rounding.
 const SNAPPING_PASSES: usize = 6;
@@ -69,7 +69,9 @@ pub(super) fn restitch(
         defects.extend(pass.overlaps(rules.tolerance));
         is_raw.fill(false);
         let mut outlines = pass.outlines(&gaps, &is_altered);
-        for gap in gaps.into_iter().filter(|gap| gap.is_narrow) {
+        let is_last = gaps.iter().all(|gap| gap.pieces.is_empty()) && pass.is_settled();
+        let (narrow, wide): (Vec<Gap>, Vec<Gap>) = gaps.into_iter().partition(|gap| gap.is_narrow);
+        for gap in narrow {
             for (owner, piece) in &gap.pieces {
                 outlines[*owner as usize].append(piece);
                 is_raw[*owner as usize] = true;
@@ -81,6 +83,11 @@ pub(super) fn restitch(
         for (at, outline) in outlines.into_iter().enumerate().filter(|&(at, _)| is_altered[at]) {
             shapes[at] = outline;
             is_changed[at] = true;
+        }
+        if is_last {
+            defects.extend(wide.into_iter().map(Gap::into_defect));
+            verify(shapes, &is_changed)?;
+            return Ok(Stitched { defects, is_changed, coast: pass.coast() });
         }
     }
     Err(Fault::Check(format!("no coverage can be made near ({}, {})", place[0], place[1])))
@@ -229,6 +236,37 @@ impl Pass {
             self.owners[gap.face as usize] = gap.neighbours[0];
         }
         outline::dissolve(&self.subdivision, &self.owners, is_altered)
+    }
+
+    /// Whether a pass over the new outlines would find nothing: no empty faces join, and no corner of the coast is within
+    /// snapping distance of another feature's edge.
+    fn is_settled(&self) -> bool {
+        let Subdivision { linework, index, .. } = &self.subdivision;
+        let owner_beside = |half_edge: HalfEdge| {
+            self.owners.get(self.subdivision.left_of(half_edge) as usize).copied().unwrap_or(NONE)
+        };
+        let empty_faces =
+            (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE);
+        let coast: Vec<HalfEdge> = empty_faces.flat_map(|face| self.subdivision.boundary(face)).copied().collect();
+        let hairline = HAIRLINE * Rect::around(&linework.points).rounding();
+        let reach = 2.0 * self.rules.snap.max(hairline);
+        let is_clear = |&half_edge: &HalfEdge| {
+            let owner = owner_beside(twin(half_edge));
+            let mut is_clear = owner != NONE;
+            for corner in [half_edge, twin(half_edge)].map(|end| self.subdivision.start_of(end)) {
+                index.each_edge(linework, &Rect::at(corner).grown(reach), |edge| {
+                    let [a, b] = edge.points;
+                    let sides = [2 * edge.id, 2 * edge.id + 1].map(owner_beside);
+                    is_clear &= a == corner
+                        || b == corner
+                        || sides[0] == sides[1]
+                        || sides.contains(&owner)
+                        || !segment::passes_within(a, b, corner, reach);
+                });
+            }
+            is_clear
+        };
+        parallel::map_chunks(&coast, 4096, |some| some.iter().all(is_clear)).into_iter().all(|is_clear| is_clear)
     }
 
     fn place_of_a_change(&self) -> Option<Xy> {

@@ -16,6 +16,7 @@ pub const OUTSIDE_FACE: FaceId = 0;
 
 pub struct Subdivision {
     pub linework: Linework,
+    pub index: EdgeIndex,
     /// For each half-edge: the next one around its face, and that face. [`NONE`] if its edge divides nothing.
     next: Vec<HalfEdge>,
     face: Vec<FaceId>,
@@ -41,6 +42,7 @@ impl Subdivision {
         let unset = vec![NONE; 2 * linework.edges.len()];
         let mut this = Self {
             linework,
+            index,
             next: unset.clone(),
             face: unset,
             boundaries: Vec::new(),
@@ -49,7 +51,7 @@ impl Subdivision {
         };
         this.link();
         let (walks, cycles) = this.trace_cycles();
-        let faces = this.faces_of(&cycles, &index);
+        let faces = this.faces_of(&cycles, &this.index);
         this.gather(&walks, &cycles, &faces);
         Ok(this)
     }

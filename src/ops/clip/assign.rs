@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::choice::{Choice, Chooser, Votes};
+use super::clearings::Clearings;
 use super::codes::Matching;
 use super::features::{self, Columns};
 use super::folder::PLACEMENTS;
@@ -26,6 +27,7 @@ use crate::runtime::{Run, ordered};
 pub struct Assigner {
     pub mode: Assign,
     pub chooser: Chooser,
+    pub clearings: Option<Clearings>,
     /// The overlay feature of each row, if that is settled already.
     pub given: Option<Arc<[usize]>>,
     /// The name of each input.
@@ -97,6 +99,7 @@ impl Assigner {
         let surveyed = ordered::ordered(run, survey::MAX_BATCHES, groups, move |group, emit| {
             let surveyor = Surveyor {
                 overlay: &this.chooser.overlay,
+                clearings: this.clearings.as_ref(),
                 settles: this.mode.fits(),
                 given: this.given.as_deref(),
                 names: &this.names,

@@ -76,7 +76,7 @@ fn survey(layer: &Layer, rows: Range<usize>, overlay: &IndexedLayer) -> Result<V
         attributes: layer.attributes.slice(rows.start, rows.len()),
     };
     let names = [layer.ids[rows.start].source_file.clone()];
-    Surveyor { overlay, settles: true, given: None, names: &names }.survey(vec![features])
+    Surveyor { overlay, clearings: None, settles: true, given: None, names: &names }.survey(vec![features])
 }
 
 /// The features of one file, with the overlay features that each overlaps.

@@ -7,6 +7,7 @@ use arrow_schema::SchemaRef;
 use super::assign::Assigner;
 use super::bare_land::Filling;
 use super::choice::Chooser;
+use super::clearings::Clearings;
 use super::codes::Matching;
 use super::features::{self, Columns};
 use super::folder::{ASSIGN_ISSUES, AssignRecord, INPUTS_ISSUES, Shard, Stamp};
@@ -218,6 +219,7 @@ impl Clipper {
         let assigner = Assigner {
             mode: plan.assign,
             chooser: Chooser { overlay: indexed.clone(), matching, geodesic },
+            clearings: plan.given.is_none().then(|| Clearings::new(indexed, &inputs.extent(), inputs.rows)).flatten(),
             given: plan.given.clone(),
             names: inputs.names(),
             log: log.clone(),

@@ -4,6 +4,7 @@ mod assign;
 mod assign_layer;
 mod bare_land;
 mod choice;
+mod clearings;
 mod clipped;
 mod clipper;
 mod codes;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::clearings::Clearings;
 use crate::error::{Context, Result, Stream};
 use crate::geom::clip::subject::Subject;
 use crate::geom::relate::Relation;
@@ -57,19 +58,9 @@ pub fn groups(
     std::iter::from_fn(move || next_group().transpose())
 }
 
-/// The place of a point along a Z-order curve over `extent`.
-fn curve_position(point: [f64; 2], extent: &Rect) -> u32 {
-    let spread = |axis: usize| {
-        let bits = u32::from(((point[axis] - extent.min[axis]) / extent.longest_side() * 65535.0) as u16);
-        [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)]
-            .iter()
-            .fold(bits, |bits, (shift, mask)| (bits | bits << shift) & mask)
-    };
-    spread(0) | spread(1) << 1
-}
-
 pub struct Surveyor<'a> {
     pub overlay: &'a IndexedLayer,
+    pub clearings: Option<&'a Clearings>,
     /// Whether a feature that only touches an overlay feature does not meet it.
     pub settles: bool,
     /// The only overlay feature to try for each row.
@@ -79,30 +70,52 @@ pub struct Surveyor<'a> {
 }
 
 impl Surveyor<'_> {
-    pub fn survey(&self, group: Vec<Features>) -> Result<Vec<Surveyed>> {
-        let Self { overlay, settles, given, names } = *self;
-        let mut shape = Shape::default();
-        let mut starts = Vec::new();
-        let mut order: Vec<(u32, u32, u32)> = group
-            .iter()
-            .zip(0..)
-            .flat_map(|(features, batch)| features.rows().map(move |row| (0, batch, row as u32)))
-            .collect();
-        if group.len() > 1 {
-            for features in &group {
-                features
-                    .rows()
-                    .try_for_each(|row| features.shape(row, &mut shape).map(|()| starts.push(shape.xy[0])))?;
-            }
-            let extent = Rect::around(&starts);
-            for (place, start) in order.iter_mut().zip(starts) {
-                place.0 = curve_position(start, &extent);
-            }
-            order.sort_unstable_by_key(|place| place.0);
+    /// Settles the features that lie in a clearing. Returns the others in the order of the curve: each one's position on
+    /// it, its batch and its row.
+    fn unsettled(
+        &self,
+        group: &[Features],
+        spans: &mut [Vec<Range<u32>>],
+        met: &mut Vec<Met>,
+    ) -> Result<Vec<(u32, u32, u32)>> {
+        let places =
+            group.iter().zip(0..).flat_map(|(features, batch)| features.rows().map(move |row| (0, batch, row as u32)));
+        if group.len() == 1 && self.clearings.is_none() {
+            return Ok(places.collect());
         }
+        let mut shape = Shape::default();
+        let mut order = Vec::new();
+        let mut starts = Vec::new();
+        for place @ (_, batch, row) in places {
+            group[batch as usize].shape(row as usize, &mut shape)?;
+            match self.clearings.map(|clearings| clearings.holder(self.overlay, &shape.bounds())).transpose()?.flatten()
+            {
+                Some(holder) => {
+                    let first = met.len() as u32;
+                    met.extend(holder.map(|number| (number, Relation::Inside)));
+                    spans[batch as usize][row as usize] = first..met.len() as u32;
+                }
+                None => {
+                    order.push(place);
+                    starts.push(shape.xy[0]);
+                }
+            }
+        }
+        let extent = Rect::around(&starts);
+        for (place, start) in order.iter_mut().zip(starts) {
+            place.0 = extent.curve_position(start);
+        }
+        order.sort_unstable_by_key(|place| place.0);
+        Ok(order)
+    }
+
+    pub fn survey(&self, group: Vec<Features>) -> Result<Vec<Surveyed>> {
+        let Self { overlay, settles, given, names, .. } = *self;
         let mut spans: Vec<_> = group.iter().map(|features| vec![0..0; features.fids.len()]).collect();
-        let mut near = Vec::new();
         let mut met = Vec::new();
+        let order = self.unsettled(&group, &mut spans, &mut met)?;
+        let mut shape = Shape::default();
+        let mut near = Vec::new();
         for (_, batch, row) in order {
             let features = &group[batch as usize];
             let row = row as usize;

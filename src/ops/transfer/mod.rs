@@ -97,8 +97,14 @@ impl Giver {
         let mut tally = Tally::default();
         let mut shape = Shape::default();
         for row in batch.rows() {
+            let known = tally.rows_in;
             let Some(kind) = preparer.read(batch, row, &mut shape, &mut tally)?.and_then(|_| shape.top_kind()) else {
-                all.misplaced.push(Misplaced { row, on_none: 1.0, on_several: 0.0 });
+                // A feature that a filter leaves out is not read at all.
+                all.misplaced.extend((tally.rows_in > known).then_some(Misplaced {
+                    row,
+                    on_none: 1.0,
+                    on_several: 0.0,
+                }));
                 continue;
             };
             let fid = batch.fids.value(row);

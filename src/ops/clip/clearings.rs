@@ -1,0 +1,132 @@
+//! A coarse map of where no overlay edge passes, which settles most of a great many small features with one look.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::error::Result;
+use crate::geom::{Location, Rect, Xy};
+use crate::layer::IndexedLayer;
+
+/// With fewer features, or fewer than this share of the overlay's vertices, making the map costs more than it saves.
+const MIN_ROWS: u64 = 50_000;
+const VERTICES_PER_ROW: usize = 4;
+const MAX_CELLS: f64 = 2e6;
+/// Clear cells of a row are looked up together, up to this many.
+const SPAN: usize = 16;
+
+// What a cell holds, if not the number of the one overlay feature that covers it.
+const UNKNOWN: u32 = u32::MAX;
+/// An edge may pass through it.
+const MIXED: u32 = u32::MAX - 1;
+const SEVERAL: u32 = u32::MAX - 2;
+const BARE: u32 = u32::MAX - 3;
+
+pub struct Clearings {
+    extent: Rect,
+    /// The side of a cell, and the number of columns and rows.
+    side: f64,
+    size: [usize; 2],
+    cells: Vec<AtomicU32>,
+}
+
+impl Clearings {
+    /// For `rows` features within `extent`. `None` if it would not pay.
+    pub fn new(overlay: &IndexedLayer, extent: &Rect, rows: u64) -> Option<Self> {
+        if rows < MIN_ROWS || overlay.is_repeated() {
+            return None;
+        }
+        let mut vertices = 0;
+        overlay.each_shape_near(extent, &mut |shape| vertices += shape.xy.len());
+        let count = (2.0 * rows as f64).min(MAX_CELLS);
+        let side = (extent.width() * extent.height() / count).sqrt().max(extent.longest_side() / count);
+        if vertices > VERTICES_PER_ROW * rows as usize || side < 1e4 * extent.rounding() || side == 0.0 {
+            return None;
+        }
+        let size = [extent.width(), extent.height()].map(|length| (length / side) as usize + 1);
+        let cells = (0..size[0] * size[1]).map(|_| AtomicU32::new(UNKNOWN)).collect();
+        let this = Self { extent: *extent, side, size, cells };
+        overlay.each_shape_near(extent, &mut |shape| {
+            for ring in shape.paths().map(|path| shape.path(path)) {
+                // A ring that is not closed will be, once it is repaired.
+                this.mark(ring[ring.len() - 1], ring[0]);
+                ring.windows(2).for_each(|edge| this.mark(edge[0], edge[1]));
+            }
+        });
+        Some(this)
+    }
+
+    #[inline]
+    fn cell_at(&self, point: Xy) -> [usize; 2] {
+        [0, 1].map(|axis| (((point[axis] - self.extent.min[axis]) / self.side) as usize).min(self.size[axis] - 1))
+    }
+
+    /// Marks the cells that an edge may pass through.
+    fn mark(&self, a: Xy, b: Xy) {
+        let bounds = Rect::spanning(a, b);
+        let near = bounds.grown(64.0 * bounds.rounding());
+        if !near.meets(&self.extent) {
+            return;
+        }
+        let [first, last] = [near.min, near.max].map(|corner| self.cell_at(corner));
+        if (last[0] - first[0]).min(last[1] - first[1]) > 1
+            && bounds.longest_side() > self.side.max(1e3 * bounds.rounding())
+        {
+            self.mark(a, bounds.centre());
+            return self.mark(bounds.centre(), b);
+        }
+        for row in first[1]..=last[1] {
+            for cell in &self.cells[row * self.size[0]..][first[0]..=last[0]] {
+                cell.store(MIXED, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// The one overlay feature that holds a box, or none if it meets none. `None` if the map cannot tell.
+    #[inline]
+    pub fn holder(&self, overlay: &IndexedLayer, bounds: &Rect) -> Result<Option<Option<usize>>> {
+        let [first, last] = [bounds.min, bounds.max].map(|corner| self.cell_at(corner));
+        if last[0] > first[0] + 1 || last[1] > first[1] + 1 {
+            return Ok(None);
+        }
+        let mut found = BARE;
+        for (column, row) in (first[1]..=last[1]).flat_map(|row| (first[0]..=last[0]).map(move |column| (column, row)))
+        {
+            found = match self.cells[row * self.size[0] + column].load(Ordering::Relaxed) {
+                UNKNOWN => self.look_up(overlay, column, row)?,
+                known => known,
+            };
+            if found == MIXED || found == SEVERAL {
+                return Ok(None);
+            }
+        }
+        Ok(Some((found != BARE).then_some(found as usize)))
+    }
+
+    /// Settles a cell, and the clear ones beside it. All of them get one answer, whichever of them is asked first.
+    fn look_up(&self, overlay: &IndexedLayer, column: usize, row: usize) -> Result<u32> {
+        let cells = &self.cells[row * self.size[0]..][..self.size[0]];
+        let is_clear = |&at: &usize| cells[at].load(Ordering::Relaxed) != MIXED;
+        let start = column / SPAN * SPAN;
+        let first = (start..column).rev().take_while(is_clear).last().unwrap_or(column);
+        let last = (column + 1..cells.len().min(start + SPAN)).take_while(is_clear).last().unwrap_or(column);
+        let corner = |column: usize, row: usize| {
+            [self.extent.min[0] + column as f64 * self.side, self.extent.min[1] + row as f64 * self.side]
+        };
+        let stretch = Rect { min: corner(first, row), max: corner(last + 1, row + 1) };
+        // The last row and column may reach past the extent, where no edge was marked.
+        let stretch = Rect { max: self.extent.clamp(stretch.max), ..stretch };
+        let mut numbers = Vec::new();
+        overlay.near(&stretch, &mut numbers);
+        let mut found = BARE;
+        for number in numbers {
+            match overlay.get(number)?.locate(stretch.centre()) {
+                Location::Outside => {}
+                Location::Inside if found == BARE => found = number as u32,
+                _ => found = SEVERAL,
+            }
+        }
+        for cell in &cells[first..=last] {
+            cell.store(found, Ordering::Relaxed);
+        }
+        Ok(found)
+    }
+}
