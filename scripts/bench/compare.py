@@ -32,7 +32,6 @@ def clip_to_one(source: str, country: str, answer: Answer) -> Workload:
         "topo-tools": f"topo-tools edge-clip {source}.parquet countries.parquet peer.parquet",
         "mapshaper": f"mapshaper {source}.shp -clip {country}.shp -o force peer.shp",
         "shapely": f"{PEERS} shapely_all {source}.parquet {country}.parquet peer.parquet",
-        "ogr2ogr": f"ogr2ogr -overwrite -nlt PROMOTE_TO_MULTI -clipsrc {country}.gpkg peer.gpkg {source}.gpkg",
     }
     return Workload(f"clip {source}.parquet countries.parquet", answer, peers)
 

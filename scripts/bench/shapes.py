@@ -109,7 +109,7 @@ def many_islands(size: int) -> tuple[str, Answer]:
 def cells_under_buildings() -> float:
     """How many cells of conus_1m.tif the buildings cover."""
     buildings = gpd.read_parquet("buildings.parquet").geometry.to_numpy()
-    return shapely.area(shapely.clip_by_rect(buildings, *CONUS)).sum() * 3600
+    return float(shapely.area(shapely.clip_by_rect(buildings, *CONUS)).sum()) * 3600
 
 
 def rasters(count: int) -> str:

@@ -49,6 +49,7 @@ pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, setti
         let origin =
             Origin { label: &input.name, schema: &input.schema, crs: zoner.plan.crs.as_ref(), kind: input.kind };
         let (sink, rows): (_, Stream<Rows>) = if is_grouped {
+            delivery.expect_table()?;
             let table = Arc::new(group_columns(&input, &zoner, &run.report));
             let sink = Arc::new(RowSink::table(&Origin { schema: &table, ..origin }, &delivery.finish, &run.report)?);
             let groups = zoner.groups(&input, &table).and_then(Rows::without_geometry)?;

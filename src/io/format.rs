@@ -112,6 +112,12 @@ impl Format {
         extensions.into_iter().find(|(driver, _)| self.is(driver)).map(|(_, extension)| extension)
     }
 
+    /// Whether it can hold rows with no geometry.
+    pub fn holds_tables(&self) -> bool {
+        const DRIVERS: [&str; 8] = ["CSV", "GPKG", "SQLite", "XLSX", "ODS", "PostgreSQL", "GeoJSON", "OpenFileGDB"];
+        matches!(self, Self::Parquet | Self::Ipc) || DRIVERS.iter().any(|driver| self.is(driver))
+    }
+
     pub fn holds_measures(&self) -> bool {
         match self {
             Self::Parquet => false,

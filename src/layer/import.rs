@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::crs::{Course, Crs, Reprojected, Reprojection, close_seam};
 use crate::error::Result;
-use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::clip::{Keep, overlay};
 use crate::geom::{Fault, Indexed, Rect, Shape, valid};
 use crate::io::input::Input;
 use crate::runtime::Report;

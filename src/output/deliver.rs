@@ -90,6 +90,20 @@ impl Delivery {
         Ok(Self { finish, destination: destination.clone(), result, issues, preview, run: run.clone() })
     }
 
+    /// Fails unless the result can be a table with no geometry.
+    pub fn expect_table(&self) -> Result<()> {
+        if self.preview.is_some() {
+            return Err(Error::usage("the result is a table with no geometry, so it can have no --preview"));
+        }
+        if !self.result.format.holds_tables() {
+            return Err(Error::Usage(format!(
+                "the result is a table with no geometry, which {} cannot hold; name a .csv, .xlsx, .parquet or .gpkg file",
+                self.result.label
+            )));
+        }
+        Ok(())
+    }
+
     pub fn path(&self) -> Option<&PathBuf> {
         self.result.path()
     }
@@ -97,11 +111,7 @@ impl Delivery {
     /// Writes the `rows` that `sink` made.
     pub fn write<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
         let Self { destination, run, .. } = self;
-        if !sink.has_geometry && (self.preview.is_some() || self.result.format.is("ESRI Shapefile")) {
-            return Err(Error::usage(
-                "the result is a table with no geometry, so it can have no --preview and be no Shapefile; name an output such as .csv, .parquet or .gpkg",
-            ));
-        }
+
         let mut draft = Draft::start(&self.result, destination, run)?;
         let plan = LayerPlan {
             has_geometry: sink.has_geometry,

@@ -45,7 +45,7 @@ fn cells_count_by_their_cover_and_missing_ones_do_not() {
 #[test]
 fn groups_make_a_table_with_no_geometry_in_each_format() {
     let lab = lab();
-    for name in ["t.csv", "t.gpkg", "roads.gpkg --output-layer t", "t.xlsx", "t.geojson"] {
+    for name in ["t.csv", "t.gpkg", "roads.gpkg --output-layer t", "t.xlsx", "t.ods", "t.gdb", "t.geojson"] {
         lab.run(&format!("zonal roads.gpkg {name} -r v.tif --above 1.5 --group-by code --layer roads"));
         let table = lab.read(if name.contains(' ') { "roads.gpkg:t" } else { name });
         assert_eq!(table.rows(&["code", "features", "v_above_1_5_features"]), ["a 1 1", "b 2 1"], "{name}");
@@ -54,7 +54,9 @@ fn groups_make_a_table_with_no_geometry_in_each_format() {
     }
     lab.assert_is_sound("t.gpkg");
     lab.assert_is_sound("roads.gpkg");
-    lab.refuses(2, "zonal zones.gpkg t.shp -r v.tif --group-by code", &["no geometry"]);
+    for output in ["t.shp", "t.fgb", "u.csv --preview u.png"] {
+        lab.refuses(2, &format!("zonal zones.gpkg {output} -r v.tif --group-by code"), &["no geometry"]);
+    }
 }
 
 #[test]

@@ -53,10 +53,7 @@ USES = {
 def test_each_folder_uses_only_those_below_it():
     assert sum(map(len, USES.values())) > 500
     upward = [
-        (user, used)
-        for user in USES
-        for used in USES[user]
-        if user[0] != used[0] and LEVEL[user[0]] >= LEVEL[used[0]]
+        (user, used) for user in USES for used in USES[user] if user[0] != used[0] and LEVEL[user[0]] >= LEVEL[used[0]]
     ]
     assert upward == []
 

@@ -1,7 +1,7 @@
 //! Cutting a polygon that is thinner than the distance within which positions snap to the grid's lines.
 
 use super::lattice::{Cell, Lattice, floor};
-use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::clip::{Keep, overlay};
 use crate::geom::{Fault, Indexed, Rect, Shape, measure};
 
 pub fn is_hairline(lattice: &Lattice, polygon: &Shape) -> bool {

@@ -11,7 +11,7 @@ use super::hairline;
 use super::lattice::{Cell, Lattice, OUTSIDE, floor};
 use super::walk::{Node, OnPiece, crossings};
 use crate::error::{Context, Result};
-use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::clip::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::rim::{self, Leg, Stitcher};
 use crate::geom::{Dims, Fault, Indexed, Kind, Rect, Shape, Xy, measure, valid, winding};

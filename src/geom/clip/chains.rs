@@ -1,6 +1,6 @@
 //! Clipping by chains: where two boundaries only cross, the result is runs of their own vertices, joined at the crossings.
 
-use super::overlay::Keep;
+use super::Keep;
 use crate::geom::segment::{self, Meeting};
 use crate::geom::{Indexed, Location, Rect, Shape, Xy, geos_crossing, rim, valid, winding};
 

@@ -1,8 +1,8 @@
 //! GEOS's overlays, checked. On edges that nearly coincide GEOS can give a valid but wholly wrong answer, or none; the
 //! topology kernel then gives the right one.
 
+use super::Keep;
 use super::common_area::common_area;
-use super::overlay::Keep;
 use crate::geom::{Fault, Indexed, Location, Shape, engine, measure, topology};
 
 /// An area may be off by this many times the rounding error, all along the boundary.

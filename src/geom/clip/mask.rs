@@ -1,6 +1,6 @@
 //! Several overlay features as one area around a feature.
 
-use super::overlay::Keep;
+use super::Keep;
 use super::{chains, checked, window};
 use crate::geom::relate::{Relation, relate};
 use crate::geom::{Fault, Form, Indexed, Rect, Shape, clusters, topology, valid};

@@ -4,6 +4,7 @@ mod chains;
 pub mod checked;
 mod common_area;
 pub mod faces;
+mod keep;
 pub mod mask;
 pub mod overlay;
 pub mod path;
@@ -11,3 +12,5 @@ pub mod tolerance;
 mod window;
 
 pub mod subject;
+
+pub use keep::Keep;

@@ -3,6 +3,7 @@
 //! The overlays count as their union and include their boundary. Dimension is kept: what merely
 //! touches gives nothing. Z and M come from the feature alone.
 
+use super::Keep;
 use super::path::PathCutter;
 use super::{chains, checked, mask, window};
 use crate::geom::heights::Heights;
@@ -10,13 +11,6 @@ use crate::geom::{Fault, Form, Indexed, Kind, Location, Shape, measure, rings, v
 
 /// A polygon up to this many times the rounding error wide is made of rounding.
 const HAIRLINE: f64 = 16.0;
-
-/// Which side of the overlay stays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keep {
-    Inside,
-    Outside,
-}
 
 /// Clips every part of a feature.
 pub fn clip(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {

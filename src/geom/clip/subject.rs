@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::overlay::{self, Keep};
+use super::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::relate::{Relation, relate};
 use crate::geom::{Fault, Form, Indexed, Kind, Rect, Shape};

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::geom::clip::overlay::{self, Keep};
+use crate::geom::clip::{Keep, overlay};
 use crate::geom::contact::contact;
 use crate::geom::relate::{Relation, relate};
 use crate::geom::{Fault, Indexed, Location, Shape, measure};
