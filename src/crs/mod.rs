@@ -8,11 +8,9 @@ mod reprojection;
 mod seam;
 mod small_area;
 
+pub use course::Course;
 pub use definition::Crs;
 pub use distance::Distance;
 pub use geodesic::Geodesic;
 pub use reprojection::{Reprojected, Reprojection};
-
-pub use course::Course;
-
 pub use seam::close_seam;

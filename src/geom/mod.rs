@@ -34,5 +34,4 @@ pub use geometry_type::{BaseType, GeometryType, TypeSet};
 pub use index::{Indexed, Location};
 pub use rect::{BoxTree, Rect, Xy, clusters};
 pub use shape::{Dims, Form, Kind, Shape};
-
 pub use turns::Turns;

@@ -2,6 +2,9 @@
 
 use super::{Rect, Shape};
 
+/// World layers often pass 180° by rounding. Up to this share of a turn, about 4 cm, is taken for that.
+const OVERSHOOT: f64 = 1e-9;
+
 /// The width of the world, in a geographic CRS's units.
 #[derive(Clone, Copy, Debug)]
 pub struct Turns(pub f64);
@@ -19,7 +22,8 @@ impl Turns {
 
     /// Whether `layer`, on another turn than its own, has more than an edge in common with `near`.
     pub fn bring_together(self, layer: &Rect, near: &Rect) -> bool {
-        let overlaps = |&shift: &f64| layer.min[0] + shift < near.max[0] && near.min[0] < layer.max[0] + shift;
+        let [west, east] = [layer.min[0] + OVERSHOOT * self.0, layer.max[0] - OVERSHOOT * self.0];
+        let overlaps = |&shift: &f64| west + shift < near.max[0] && near.min[0] < east + shift;
         self.shifts()[1..].iter().any(overlaps) && self.is_on_globe(layer) && self.is_on_globe(near)
     }
 

@@ -12,6 +12,7 @@ mod memory_table;
 mod prepare;
 mod sink;
 
+pub use carried::Carried;
 pub use coverage::{CoverageRules, Handling, keep_polygons, restore, settle_outlines};
 pub use import::{Import, shared_crs};
 pub use indexed::IndexedLayer;
@@ -21,5 +22,3 @@ pub use memory::{FeatureId, Layer};
 pub use memory_sink::LayerSink;
 pub use prepare::{Parsed, Preparer, Role, extent_of};
 pub use sink::{Collector, Parents, PieceBuffer, Sink, Tallied};
-
-pub use carried::Carried;

@@ -3,10 +3,9 @@
 
 pub mod clip;
 pub mod extend;
+pub mod flatten;
 pub mod grid;
+pub mod overlay;
 pub mod split;
 pub mod stitch;
-
-pub mod flatten;
-pub mod overlay;
 pub mod transfer;

@@ -8,9 +8,8 @@ mod keep;
 pub mod mask;
 pub mod overlay;
 pub mod path;
+pub mod subject;
 pub mod tolerance;
 mod window;
-
-pub mod subject;
 
 pub use keep::Keep;

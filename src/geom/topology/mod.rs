@@ -25,7 +25,6 @@ mod subdivision;
 
 pub use defects::{Defect, DefectKind, uncovered};
 pub use extend::{Growth, extend};
-
 pub use owners::OverlapRule;
 pub use regions::{carve, partition, region};
 pub use stitch::{StitchRules, Stitched, inspect, stitch};

@@ -1,7 +1,6 @@
 //! Rasters, through GDAL.
 
+mod band_title;
 pub mod blocks;
 pub mod dataset;
 pub mod geotiff;
-
-mod band_title;

@@ -6,8 +6,7 @@ pub mod description;
 pub mod geo_metadata;
 pub mod layout;
 pub mod native;
+pub mod numbers;
 pub mod rows;
 pub mod schema;
 pub mod spool;
-
-pub mod numbers;

@@ -16,7 +16,6 @@ mod outputs;
 mod placements;
 mod schedule;
 mod shards;
-
 mod survey;
 mod worker;
 

@@ -36,16 +36,21 @@ impl<'a> Carving<'a> {
         if !there.points(&mut outline) {
             return None;
         }
+        // The outline does not show that a polygon holds a pole, or the grid itself.
+        let index = Indexed::of(polygon);
+        let holds = |point: Xy| {
+            let mut point = [point];
+            foreign.back.points(&mut point) && index.locate(point[0]) != Location::Outside
+        };
         if let Some(Turns(world)) = there.to.turns() {
-            let index = Indexed::of(polygon);
-            for latitude in [-world / 4.0, world / 4.0] {
-                let mut pole = [[0.0, latitude]];
-                if foreign.back.points(&mut pole) && index.locate(pole[0]) != Location::Outside {
-                    outline.extend([[-world / 2.0, latitude], [world / 2.0, latitude]]);
-                }
+            for latitude in [-world / 4.0, world / 4.0].into_iter().filter(|&latitude| holds([0.0, latitude])) {
+                outline.extend([[-world / 2.0, latitude], [world / 2.0, latitude]]);
             }
         }
         let cells = grid.lattice.bounds();
+        outline.extend(
+            cells.corners().into_iter().map(|corner| grid.lattice.to_world(corner)).filter(|&corner| holds(corner)),
+        );
         let reaches =
             grid.lattices().map(|lattice| lattice.reach(&outline).grown(1.0)).filter(|reach| reach.meets(&cells));
         let reach = reaches.fold(Rect::EMPTY, |all, reach| {
