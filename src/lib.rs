@@ -40,6 +40,10 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+/// The command line, for the `ogrcut` binary and the Python package alone. It may change in any release.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod commands;
 mod crs;
 mod error;
@@ -48,6 +52,8 @@ mod error;
 pub mod fuzz;
 mod gdal;
 mod geom;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+mod host;
 mod io;
 mod issues;
 mod layer;

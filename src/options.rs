@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::host::{HostTable, Hosted, Receiver};
+
 /// A layer to read.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -22,6 +24,8 @@ pub struct Source {
     pub crs: Option<String>,
     /// The column that holds geometry as WKB, hex WKB or WKT.
     pub geometry_column: Option<String>,
+    /// Read in place of the dataset, whose name is then only shown.
+    pub(crate) table: Option<Hosted<dyn HostTable>>,
 }
 
 impl Source {
@@ -76,6 +80,7 @@ pub struct Destination {
     pub allow_empty: bool,
     /// Draw the result to this PNG or SVG file.
     pub preview: Option<PathBuf>,
+    pub(crate) receiver: Option<Hosted<dyn Receiver>>,
 }
 
 impl Destination {

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use ogrcut::{Assign, ClipOptions, Error, Step};
 
 use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
-use super::overlay_layer::{self, OverlayArgs};
+use super::host::Host;
+use super::job::{Done, Job};
+use super::overlay_layer::OverlayArgs;
+use crate::{Assign, ClipOptions, Error, Step};
 
 const EXAMPLES: &str = "Examples:
   Fit extended units to their country, and mend the slivers that the coast detaches:
@@ -85,9 +87,10 @@ pub struct ClipArgs {
 }
 
 impl ClipArgs {
-    fn options(&self) -> Result<ClipOptions, Error> {
-        let mut options =
-            ClipOptions::new(self.overlay_flags.layer.source(&self.overlay), overlay_layer::this_program()?);
+    fn options(&self, host: &Host) -> Result<ClipOptions, Error> {
+        let (worker, worker_arguments) = host.worker()?;
+        let mut options = ClipOptions::new(self.overlay_flags.layer.source(host, &self.overlay), worker);
+        options.worker_arguments = worker_arguments;
         options.assign = match (self.assign, self.erase) {
             (None | Some(Mode::Union), true) => Assign::Erase,
             (_, true) => {
@@ -100,8 +103,10 @@ impl ClipArgs {
             (Some(Mode::All), _) => Assign::All,
             (Some(Mode::Union), _) => Assign::Union,
         };
-        options.original =
-            self.original.as_ref().map(|dataset| common::layer(dataset, &self.original_layer, &None, &None, &None));
+        options.original = self
+            .original
+            .as_ref()
+            .map(|dataset| common::layer(host, dataset, &self.original_layer, &None, &None, &None));
         options.match_columns = self.overlay_flags.match_columns();
         options.carry_columns = self.overlay_flags.carry_column.clone();
         options.measures = self.measures.measures();
@@ -117,12 +122,17 @@ impl ClipArgs {
         Ok(options)
     }
 
-    pub fn run(self) -> Result<(), Error> {
-        let inputs: Vec<_> =
-            [&self.input].into_iter().chain(&self.more_inputs).map(|dataset| self.reading.source(dataset)).collect();
-        let output = self.writing.destination(self.output.as_deref(), &self.input, "_clipped", false)?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::clip(&inputs, &output, &self.options()?, &settings)?)
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let inputs: Vec<_> = [&self.input]
+            .into_iter()
+            .chain(&self.more_inputs)
+            .map(|dataset| self.reading.source(host, dataset))
+            .collect();
+        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_clipped", false)?;
+        let options = self.options(host)?;
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::clip(inputs, output, &options, settings)
+        }))
     }
 }
 
@@ -145,14 +155,13 @@ pub struct WorkerArgs {
 }
 
 impl WorkerArgs {
-    pub fn run(self) -> Result<(), Error> {
-        if self.list {
-            return super::print(
-                ogrcut::shard_names(&self.folder)?.iter().map(|name| format!("{name}\n")).collect::<String>(),
-            );
-        }
-
-        let (settings, _reporter) = self.run.start();
-        self.shards.iter().try_for_each(|shard| ogrcut::clip_shard(&self.folder, shard, &settings))
+    pub fn job(self) -> Result<Job, Error> {
+        Ok(Job::new(self.run, move |settings| {
+            if self.list {
+                return crate::shard_names(&self.folder).map(Done::Shards);
+            }
+            self.shards.iter().try_for_each(|shard| crate::clip_shard(&self.folder, shard, settings))?;
+            Ok(Done::Shards(Vec::new()))
+        }))
     }
 }

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
-use ogrcut::{Destination, Error, GeometryEncoding, Invalid, Measures, Settings, Source};
 
-use super::report::{Reporter, ReportingArgs};
+use super::host::Host;
+use super::report::ReportingArgs;
 use super::words;
+use crate::host::Hosted;
+use crate::{Destination, Error, GeometryEncoding, Invalid, Measures, Settings, Source};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -36,8 +38,8 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    pub fn source(&self, dataset: &str) -> Source {
-        let mut source = layer(dataset, &self.layer, &self.filter, &self.input_crs, &self.geometry_column);
+    pub fn source(&self, host: &Host, dataset: &str) -> Source {
+        let mut source = layer(host, dataset, &self.layer, &self.filter, &self.input_crs, &self.geometry_column);
         source.fields =
             self.fields.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
         source.bbox = self.bbox;
@@ -47,13 +49,14 @@ impl InputArgs {
 }
 
 pub fn layer(
+    host: &Host,
     dataset: &str,
     layer: &Option<String>,
     filter: &Option<String>,
     crs: &Option<String>,
     geometry_column: &Option<String>,
 ) -> Source {
-    let mut source = Source::new(dataset);
+    let mut source = host.dataset(dataset);
     source.layer = layer.clone();
     source.filter = filter.clone();
     source.crs = crs.clone();
@@ -139,7 +142,7 @@ impl OutputArgs {
         if !is_remote && !path.exists() && input.contains(['*', '?', '[', ':']) {
             return Err(Error::Usage("name an OUTPUT: a pattern or a database has no name to derive one from".into()));
         }
-        let formats = ogrcut::formats();
+        let formats = crate::formats();
         let mut writable = formats.iter().filter(|format| format.write);
         let own = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let extension = match &self.format {
@@ -157,8 +160,24 @@ impl OutputArgs {
             .into_owned())
     }
 
+    /// The name of a result that goes to the host, which is none.
+    fn in_memory(&self, is_part: bool) -> Result<String, Error> {
+        let for_files = [
+            ("--part", is_part),
+            ("--format", self.format.is_some()),
+            ("--output-layer", self.output_layer.is_some()),
+            ("--co", !self.creation_options.is_empty()),
+            ("--lco", !self.layer_options.is_empty()),
+        ];
+        match for_files.into_iter().find(|(_, is_given)| *is_given) {
+            Some((flag, _)) => Err(Error::Usage(format!("{flag} is for a result that is written; name an --output"))),
+            None => Ok(String::new()),
+        }
+    }
+
     pub fn destination(
         &self,
+        host: &Host,
         output: Option<&str>,
         input: &str,
         suffix: &str,
@@ -169,6 +188,7 @@ impl OutputArgs {
                 return Err(Error::Usage(format!("there are two outputs, {last} and {flag}; name one")));
             }
             (Some(name), None) | (None, Some(name)) => name.to_string(),
+            (None, None) if host.receiver.is_some() => self.in_memory(is_folder)?,
             (None, None) => self.default_name(input, suffix, is_folder)?,
         });
         destination.format = self.format.clone();
@@ -186,6 +206,7 @@ impl OutputArgs {
         destination.issues_file = self.issues_file.clone();
         destination.allow_empty = self.allow_empty;
         destination.preview = self.preview.clone();
+        destination.receiver = host.receiver.clone().map(Hosted);
         Ok(destination)
     }
 }
@@ -203,10 +224,7 @@ pub struct MeasureArgs {
 
 impl MeasureArgs {
     pub fn measures(&self) -> Measures {
-        let mut measures = Measures::default();
-        measures.measure = self.measure;
-        measures.share = self.share.clone();
-        measures
+        Measures { measure: self.measure, share: self.share.clone() }
     }
 }
 
@@ -243,25 +261,24 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    pub fn start(&self) -> (Settings, Reporter) {
-        let mut settings = Settings::default();
-        let reporter = Reporter::new(&self.reporting);
-        settings.invalid = match self.invalid {
-            InvalidArg::Repair => Invalid::Repair,
-            InvalidArg::Skip => Invalid::Skip,
-            InvalidArg::Fail => Invalid::Fail,
-        };
-        settings.threads = self.threads;
-        settings.memory = self.memory.map(|size| size.0);
-        settings.batch_rows = self.batch_rows;
-        settings.tmp_dir = self.tmp_dir.clone();
-        settings.config = self
-            .config
-            .iter()
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect();
-        settings.progress = Some(reporter.listener());
-        (settings, reporter)
+    pub fn settings(&self) -> Settings {
+        Settings {
+            invalid: match self.invalid {
+                InvalidArg::Repair => Invalid::Repair,
+                InvalidArg::Skip => Invalid::Skip,
+                InvalidArg::Fail => Invalid::Fail,
+            },
+            threads: self.threads,
+            memory: self.memory.map(|size| size.0),
+            batch_rows: self.batch_rows,
+            tmp_dir: self.tmp_dir.clone(),
+            config: self
+                .config
+                .iter()
+                .filter_map(|pair| pair.split_once('='))
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
+            ..Settings::default()
+        }
     }
 }

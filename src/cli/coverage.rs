@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use ogrcut::{CoverageRules, Destination, Distance, Error, ExtendOptions, OverlapRule, Source, StitchOptions};
 
 use super::common::{InputArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
 use super::words;
-
-/// The exit code of a check that found something to mend.
-const HAS_DEFECTS: i32 = 3;
+use crate::{CoverageRules, Destination, Distance, Error, ExtendOptions, OverlapRule, Source, StitchOptions};
 
 const STITCH_EXAMPLES: &str = "Examples:
   Remove overlaps, and close gaps up to 50 metres wide:
@@ -85,21 +84,22 @@ pub struct CoverageArgs {
 
 impl CoverageArgs {
     pub fn rules(&self) -> CoverageRules {
-        let mut rules = CoverageRules::default();
-        rules.snap = self.snap;
-        rules.gap_width = self.gap_width;
-        rules.overlaps = match self.overlaps {
-            Overlaps::LongestBorder => OverlapRule::LongestBorder,
-            Overlaps::Largest => OverlapRule::Largest,
-            Overlaps::Smallest => OverlapRule::Smallest,
-            Overlaps::First => OverlapRule::First,
-        };
-        rules
+        CoverageRules {
+            snap: self.snap,
+            gap_width: self.gap_width,
+            overlaps: match self.overlaps {
+                Overlaps::LongestBorder => OverlapRule::LongestBorder,
+                Overlaps::Largest => OverlapRule::Largest,
+                Overlaps::Smallest => OverlapRule::Smallest,
+                Overlaps::First => OverlapRule::First,
+            },
+        }
     }
 
     /// The inputs and the output, whose default name ends in `suffix`.
     pub fn datasets(
         &self,
+        host: &Host,
         input: &str,
         output: Option<&str>,
         suffix: &str,
@@ -107,8 +107,8 @@ impl CoverageArgs {
         self.refuse_foreign_flags()?;
         let names = [input].into_iter().chain(self.more_inputs.iter().flat_map(|word| datasets_in(word)));
         Ok((
-            names.map(|name| self.reading.source(name)).collect(),
-            self.writing.destination(output, input, suffix, false)?,
+            names.map(|name| self.reading.source(host, name)).collect(),
+            self.writing.destination(host, output, input, suffix, false)?,
         ))
     }
 
@@ -148,19 +148,13 @@ pub struct StitchArgs {
 }
 
 impl StitchArgs {
-    /// Returns the exit code.
-    pub fn run(self) -> Result<i32, Error> {
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
         let suffix = if self.check { "_checked" } else { "_stitched" };
-        let (inputs, output) = self.coverage.datasets(&self.input, self.output.as_deref(), suffix)?;
-        let mut options = StitchOptions::default();
-        options.rules = self.coverage.rules();
-        options.check = self.check;
-        options.measure = self.coverage.measure;
-        let (settings, reporter) = self.coverage.run.start();
-        let summary = ogrcut::stitch(&inputs, &output, &options, &settings)?;
-        let code = if summary.defects.unwrap_or(0) > 0 { HAS_DEFECTS } else { 0 };
-        reporter.close_one(summary)?;
-        Ok(code)
+        let (inputs, output) = self.coverage.datasets(host, &self.input, self.output.as_deref(), suffix)?;
+        let options = StitchOptions { rules: self.coverage.rules(), check: self.check, measure: self.coverage.measure };
+        Ok(Job::on_layers(self.coverage.run, inputs, output, move |inputs, output, settings| {
+            crate::stitch(inputs, output, &options, settings)
+        }))
     }
 }
 
@@ -185,15 +179,17 @@ pub struct ExtendArgs {
 }
 
 impl ExtendArgs {
-    pub fn run(self) -> Result<(), Error> {
-        let (inputs, output) = self.coverage.datasets(&self.input, self.output.as_deref(), "_extended")?;
-        let mut options = ExtendOptions::default();
-        options.rules = self.coverage.rules();
-        options.extent = self.extent;
-        options.distance = self.distance;
-        options.precision = self.precision;
-        options.measure = self.coverage.measure;
-        let (settings, reporter) = self.coverage.run.start();
-        reporter.close_one(ogrcut::extend(&inputs, &output, &options, &settings)?)
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let (inputs, output) = self.coverage.datasets(host, &self.input, self.output.as_deref(), "_extended")?;
+        let options = ExtendOptions {
+            rules: self.coverage.rules(),
+            extent: self.extent,
+            distance: self.distance,
+            precision: self.precision,
+            measure: self.coverage.measure,
+        };
+        Ok(Job::on_layers(self.coverage.run, inputs, output, move |inputs, output, settings| {
+            crate::extend(inputs, output, &options, settings)
+        }))
     }
 }

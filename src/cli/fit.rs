@@ -1,11 +1,13 @@
 //! `ogrcut match` and `ogrcut mosaic`.
 
 use clap::{Args, ValueEnum};
-use ogrcut::{Choosing, Distance, Error, FitOptions, Merge, Prefer};
 
 use super::common;
 use super::coverage::{CoverageArgs, datasets_in};
-use super::overlay_layer::{self, OverlayArgs};
+use super::host::Host;
+use super::job::Job;
+use super::overlay_layer::OverlayArgs;
+use crate::{Choosing, Distance, Error, FitOptions, Merge, Prefer};
 
 const MATCH_EXAMPLES: &str = "Examples:
   Fit districts to a national outline, and draw what changed:
@@ -59,16 +61,16 @@ struct MergeArgs {
 
 impl MergeArgs {
     fn options(&self) -> Merge {
-        let mut merge = Merge::default();
-        merge.overlay_include = self.overlay_include.clone();
-        merge.overlay_exclude = self.overlay_exclude.clone();
-        merge.input_include = self.input_include.clone();
-        merge.input_exclude = self.input_exclude.clone();
-        merge.prefer = self.prefer.map(|prefer| match prefer {
-            PreferArg::Input => Prefer::Input,
-            PreferArg::Overlay => Prefer::Overlay,
-        });
-        merge
+        Merge {
+            overlay_include: self.overlay_include.clone(),
+            overlay_exclude: self.overlay_exclude.clone(),
+            input_include: self.input_include.clone(),
+            input_exclude: self.input_exclude.clone(),
+            prefer: self.prefer.map(|prefer| match prefer {
+                PreferArg::Input => Prefer::Input,
+                PreferArg::Overlay => Prefer::Overlay,
+            }),
+        }
     }
 }
 
@@ -89,8 +91,10 @@ struct FitArgs {
 }
 
 impl FitArgs {
-    fn options(&self, overlay: &str) -> Result<FitOptions, Error> {
-        let mut options = FitOptions::new(self.overlay_flags.layer.source(overlay), overlay_layer::this_program()?);
+    fn options(&self, host: &Host, overlay: &str) -> Result<FitOptions, Error> {
+        let (worker, worker_arguments) = host.worker()?;
+        let mut options = FitOptions::new(self.overlay_flags.layer.source(host, overlay), worker);
+        options.worker_arguments = worker_arguments;
         options.assign = self.assign.map(|mode| match mode {
             Mode::Auto => Choosing::Auto,
             Mode::One => Choosing::One,
@@ -124,12 +128,13 @@ pub struct MatchArgs {
 }
 
 impl MatchArgs {
-    pub fn run(self) -> Result<(), Error> {
-        let (inputs, output) = self.fitting.coverage.datasets(&self.input, self.output.as_deref(), "_matched")?;
-        let mut options = self.fitting.options(&self.overlay)?;
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let (inputs, output) = self.fitting.coverage.datasets(host, &self.input, self.output.as_deref(), "_matched")?;
+        let mut options = self.fitting.options(host, &self.overlay)?;
         options.precision = self.precision;
-        let (settings, reporter) = self.fitting.coverage.run.start();
-        reporter.close_one(ogrcut::fit(&inputs, &output, &options, &settings)?)
+        Ok(Job::on_layers(self.fitting.coverage.run, inputs, output, move |inputs, output, settings| {
+            crate::fit(inputs, output, &options, settings)
+        }))
     }
 }
 
@@ -153,13 +158,15 @@ pub struct MosaicArgs {
 }
 
 impl MosaicArgs {
-    pub fn run(self) -> Result<(), Error> {
-        let (inputs, output) = self.fitting.coverage.datasets(&self.input, self.output.as_deref(), "_mosaicked")?;
-        let mut options = self.fitting.options(&self.overlay)?;
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let (inputs, output) =
+            self.fitting.coverage.datasets(host, &self.input, self.output.as_deref(), "_mosaicked")?;
+        let mut options = self.fitting.options(host, &self.overlay)?;
         let originals = self.original.iter().flat_map(|word| datasets_in(word));
         options.originals =
-            originals.map(|name| common::layer(name, &self.original_layer, &None, &None, &None)).collect();
-        let (settings, reporter) = self.fitting.coverage.run.start();
-        reporter.close_one(ogrcut::mosaic(&inputs, &output, &options, &settings)?)
+            originals.map(|name| common::layer(host, name, &self.original_layer, &None, &None, &None)).collect();
+        Ok(Job::on_layers(self.fitting.coverage.run, inputs, output, move |inputs, output, settings| {
+            crate::mosaic(inputs, output, &options, settings)
+        }))
     }
 }

@@ -1,9 +1,11 @@
 //! `ogrcut flatten`.
 
 use clap::Args;
-use ogrcut::{Distance, Error, FlattenOptions, Winner};
 
 use super::common::{InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
+use crate::{Distance, Error, FlattenOptions, Winner};
 
 const EXAMPLES: &str = "Examples:
   Count how many ranges cover each piece of land:
@@ -40,15 +42,13 @@ pub struct FlattenArgs {
 }
 
 impl FlattenArgs {
-    pub fn run(self) -> Result<(), Error> {
-        let mut options = FlattenOptions::default();
-        options.keep = self.keep;
-        options.snap = self.snap;
-        options.measures = self.measures.measures();
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let options = FlattenOptions { keep: self.keep, snap: self.snap, measures: self.measures.measures() };
         let inputs: Vec<_> =
-            [&self.input].into_iter().chain(&self.more_inputs).map(|name| self.reading.source(name)).collect();
-        let output = self.writing.destination(self.output.as_deref(), &self.input, "_flattened", false)?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::flatten(&inputs, &output, &options, &settings)?)
+            [&self.input].into_iter().chain(&self.more_inputs).map(|name| self.reading.source(host, name)).collect();
+        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_flattened", false)?;
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::flatten(inputs, output, &options, settings)
+        }))
     }
 }

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use ogrcut::{Distance, Error, Grid, GridOptions, Part, ProcessOptions};
 
 use super::common::{InputArgs, MeasureArgs, OutputArgs, OverwriteArg, RunArgs};
+use super::host::Host;
+use super::job::{Done, Job};
 use super::words;
+use crate::{Distance, Error, Grid, GridOptions, Part, ProcessOptions};
 
 const EXAMPLES: &str = "Examples:
   Give each piece of road its cell's flood depth, and its length:
@@ -103,7 +105,7 @@ pub struct GridArgs {
 }
 
 impl GridArgs {
-    pub fn run(self) -> Result<(), Error> {
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
         let mut options = GridOptions::new(match (self.transform, self.cell_size) {
             (Some(transform), _) => {
                 Grid::Transform { transform, width: self.width.unwrap_or(0), height: self.height.unwrap_or(0) }
@@ -125,9 +127,12 @@ impl GridArgs {
         options.part = self.part;
         let mut datasets = [self.features, self.input, self.output].into_iter().flatten();
         let input = datasets.next().unwrap_or_default();
-        let output = self.writing.destination(datasets.next().as_deref(), &input, "_gridded", self.part.is_some())?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::grid(&self.reading.source(&input), &output, &options, &settings)?)
+        let output =
+            self.writing.destination(host, datasets.next().as_deref(), &input, "_gridded", self.part.is_some())?;
+        let inputs = vec![self.reading.source(host, &input)];
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::grid(&inputs[0], output, &options, settings)
+        }))
     }
 }
 
@@ -154,7 +159,7 @@ pub struct ProcessArgs {
 }
 
 impl ProcessArgs {
-    pub fn run(self) -> Result<(), Error> {
+    pub fn job(self) -> Result<Job, Error> {
         let mut options = ProcessOptions::new(self.features, self.rasters);
         options.directory = self.directory;
         options.overwrite = self.overwrite.is_set();
@@ -162,8 +167,6 @@ impl ProcessArgs {
         options.raw_values = self.cells.raw_values;
         options.drop_outside = self.cells.drop_outside;
         options.max_pieces = self.cells.max_pieces;
-        let (settings, reporter) = self.run.start();
-        let summaries = ogrcut::process(&options, &settings)?;
-        reporter.close(&summaries, &serde_json::json!(summaries))
+        Ok(Job::new(self.run, move |settings| crate::process(&options, settings).map(Done::Several)))
     }
 }

@@ -1,10 +1,12 @@
 //! `ogrcut overlay`.
 
 use clap::{Args, ValueEnum};
-use ogrcut::{Error, How, OverlayOptions};
 
 use super::common::{InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
 use super::overlay_layer::OverlayLayerArgs;
+use crate::{Error, How, OverlayOptions};
 
 const EXAMPLES: &str = "Examples:
   Each parcel's land in each zone, with its area:
@@ -56,8 +58,8 @@ pub struct OverlayCommandArgs {
 }
 
 impl OverlayCommandArgs {
-    pub fn run(self) -> Result<(), Error> {
-        let mut options = OverlayOptions::new(self.layer_flags.source(&self.overlay));
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let mut options = OverlayOptions::new(self.layer_flags.source(host, &self.overlay));
         options.overlay.fields =
             self.overlay_fields.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
         options.how = match self.how {
@@ -68,8 +70,10 @@ impl OverlayCommandArgs {
             HowArg::Symdiff => How::SymmetricDifference,
         };
         options.measures = self.measures.measures();
-        let output = self.writing.destination(self.output.as_deref(), &self.input, "_overlaid", false)?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::overlay(&self.reading.source(&self.input), &output, &options, &settings)?)
+        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_overlaid", false)?;
+        let inputs = vec![self.reading.source(host, &self.input)];
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::overlay(&inputs[0], output, &options, settings)
+        }))
     }
 }

@@ -1,11 +1,10 @@
 //! The flags of the commands that give features to overlay polygons.
 
-use std::path::PathBuf;
-
 use clap::Args;
-use ogrcut::{Error, Source};
 
 use super::common;
+use super::host::Host;
+use crate::Source;
 
 #[derive(Args)]
 pub struct OverlayLayerArgs {
@@ -24,8 +23,9 @@ pub struct OverlayLayerArgs {
 }
 
 impl OverlayLayerArgs {
-    pub fn source(&self, dataset: &str) -> Source {
+    pub fn source(&self, host: &Host, dataset: &str) -> Source {
         common::layer(
+            host,
             dataset,
             &self.overlay_layer,
             &self.overlay_where,
@@ -59,10 +59,4 @@ impl OverlayArgs {
         let column = |own: &Option<String>| own.clone().or(self.match_column.clone());
         column(&self.input_match_column).zip(column(&self.overlay_match_column))
     }
-}
-
-/// The program that workers are started from.
-pub fn this_program() -> Result<PathBuf, Error> {
-    std::env::current_exe()
-        .map_err(|cause| Error::Failed(format!("cannot find this program, to start workers: {cause}")))
 }

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use ogrcut::{Error, Progress, Summary};
+
+use super::job::Done;
+use crate::{Error, Progress, Summary};
 
 const JSON_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -37,6 +39,15 @@ pub struct ReportingArgs {
 /// Writes a line to standard error, which may be closed.
 pub fn say(line: &str) {
     let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Writes to standard output, whose reader may leave early.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
+    let mut out = std::io::stdout();
+    out.write_all(text.as_ref()).and_then(|()| out.flush()).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::BrokenPipe => Error::Closed,
+        _ => Error::Failed(format!("cannot write standard output: {cause}")),
+    })
 }
 
 struct Stage {
@@ -164,10 +175,15 @@ impl Reporter {
         Arc::new(move |progress| state.advance(progress))
     }
 
-    /// Tells of finished runs. `as_json` is the same for `--json`.
-    pub fn close(self, summaries: &[Summary], as_json: &serde_json::Value) -> Result<(), Error> {
+    /// Tells of a finished job.
+    pub fn close(self, done: &Done) -> Result<(), Error> {
         let how = &self.0.how;
         self.0.stop();
+        if let Done::Shards(names) = done {
+            return print(names.iter().map(|name| format!("{name}\n")).collect::<String>());
+        }
+        let summaries = done.summaries();
+        let as_json = serde_json::json!(done);
         for summary in summaries {
             for note in summary.notes.iter().filter(|_| !how.quiet) {
                 say(&format!("note: {note}"));
@@ -185,13 +201,9 @@ impl Reporter {
         if how.json && summaries.iter().any(|summary| summary.output.as_deref() == Some("standard output")) {
             say(&as_json.to_string());
         } else if how.json {
-            super::print(format!("{as_json}\n"))?;
+            print(format!("{as_json}\n"))?;
         }
         Ok(())
-    }
-
-    pub fn close_one(self, summary: Summary) -> Result<(), Error> {
-        self.close(std::slice::from_ref(&summary), &serde_json::json!(summary))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ogrcut::Error;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+
+use crate::Error;
 
 pub const INTERRUPTED: i32 = 130;
 
@@ -28,7 +29,7 @@ pub fn watch() -> Result<(), Error> {
         if signals.forever().any(|signal| signal != SIGXFSZ) {
             HEARD.store(true, Ordering::SeqCst);
             super::report::say("interrupted");
-            ogrcut::exit_cleanly(INTERRUPTED);
+            crate::exit_cleanly(INTERRUPTED);
         }
     })
 }

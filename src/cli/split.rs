@@ -1,10 +1,12 @@
 //! `ogrcut split`.
 
 use clap::{Args, ValueEnum};
-use ogrcut::{Distance, Error, Extract, Part, SplitOptions};
 
 use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
 use super::words;
+use crate::{Distance, Error, Extract, Part, SplitOptions};
 
 const EXAMPLES: &str = "Examples:
   Split parcels along rivers, and divide their value among the pieces:
@@ -66,8 +68,9 @@ pub struct SplitArgs {
 }
 
 impl SplitArgs {
-    pub fn run(self) -> Result<(), Error> {
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
         let mut options = SplitOptions::new(common::layer(
+            host,
             &self.blade,
             &self.blade_layer,
             &self.blade_where,
@@ -84,8 +87,11 @@ impl SplitArgs {
         }
         options.measures = self.measures.measures();
         options.part = self.part;
-        let output = self.writing.destination(self.output.as_deref(), &self.input, "_split", self.part.is_some())?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::split(&self.reading.source(&self.input), &output, &options, &settings)?)
+        let output =
+            self.writing.destination(host, self.output.as_deref(), &self.input, "_split", self.part.is_some())?;
+        let inputs = vec![self.reading.source(host, &self.input)];
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::split(&inputs[0], output, &options, settings)
+        }))
     }
 }

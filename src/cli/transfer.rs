@@ -1,9 +1,11 @@
 //! `ogrcut transfer`.
 
 use clap::Args;
-use ogrcut::{Error, TransferOptions};
 
 use super::common::{self, InputArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
+use crate::{Error, TransferOptions};
 
 const EXAMPLES: &str = "Examples:
   Move a census onto catchments:
@@ -53,9 +55,10 @@ pub struct TransferArgs {
 }
 
 impl TransferArgs {
-    pub fn run(self) -> Result<(), Error> {
-        let mut source = self.reading.source(&self.source);
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let mut source = self.reading.source(host, &self.source);
         let mut options = TransferOptions::new(common::layer(
+            host,
             &self.target,
             &self.target_layer,
             &self.target_where,
@@ -67,8 +70,10 @@ impl TransferArgs {
         options.sums = self.sum;
         options.means = self.mean;
         options.measure = self.measure;
-        let output = self.writing.destination(self.output.as_deref(), &self.target, "_transferred", false)?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::transfer(&source, &output, &options, &settings)?)
+        let output = self.writing.destination(host, self.output.as_deref(), &self.target, "_transferred", false)?;
+        let inputs = vec![source];
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::transfer(&inputs[0], output, &options, settings)
+        }))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use ogrcut::Error;
+use crate::Error;
 
 const OGR2OGR: [(&str, &str); 23] = [
     ("-nln", "use --output-layer"),
@@ -102,8 +102,8 @@ pub fn key_value(text: &str) -> Result<String, String> {
     if text.contains('=') { Ok(text.into()) } else { Err("write it as KEY=VALUE".into()) }
 }
 
-pub fn part(text: &str) -> Result<ogrcut::Part, String> {
+pub fn part(text: &str) -> Result<crate::Part, String> {
     let parsed =
-        text.split_once('/').and_then(|(number, count)| ogrcut::Part::new(number.parse().ok()?, count.parse().ok()?));
+        text.split_once('/').and_then(|(number, count)| crate::Part::new(number.parse().ok()?, count.parse().ok()?));
     parsed.ok_or("write it as K/N, with K from 1 to N".into())
 }

@@ -1,9 +1,11 @@
 //! `ogrcut zonal`.
 
 use clap::Args;
-use ogrcut::{Error, Statistic, ZonalOptions};
 
 use super::common::{InputArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
+use crate::{Error, Statistic, ZonalOptions};
 
 const EXAMPLES: &str = "Examples:
   The mean and greatest depth in each ward:
@@ -63,7 +65,7 @@ pub struct ZonalArgs {
 }
 
 impl ZonalArgs {
-    pub fn run(self) -> Result<(), Error> {
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
         let mut options = ZonalOptions::new(self.raster);
         options.bands = self.band;
         options.columns = self.column;
@@ -75,8 +77,10 @@ impl ZonalArgs {
         options.equal = self.equal;
         options.group_by = self.group_by;
         options.measure = self.measure;
-        let output = self.writing.destination(self.output.as_deref(), &self.input, "_zonal", false)?;
-        let (settings, reporter) = self.run.start();
-        reporter.close_one(ogrcut::zonal(&self.reading.source(&self.input), &output, &options, &settings)?)
+        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_zonal", false)?;
+        let inputs = vec![self.reading.source(host, &self.input)];
+        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+            crate::zonal(&inputs[0], output, &options, settings)
+        }))
     }
 }

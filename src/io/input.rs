@@ -145,6 +145,9 @@ impl Input {
 }
 
 fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+    if let Some(table) = &source.table {
+        return IpcTable::of_host(&table.0);
+    }
     if source.dataset == "-" {
         return IpcTable::standard_input();
     }

@@ -8,7 +8,7 @@ use super::issue_rows::IssueRows;
 use super::preview::{self, Scene};
 use super::publish::Publication;
 use super::staging::Staged;
-use super::targets::{IssuesTarget, Target};
+use super::targets::{IssuesTarget, Storage, Target};
 use super::{Backdrop, Finish, RowSink, Slot};
 use crate::crs::Crs;
 use crate::error::{Error, Result, Stream};
@@ -155,7 +155,11 @@ impl Written<'_> {
                 Scene { rows, issues: &issues, backdrop, finisher: &self.sink.finisher, input_extent: log.extent() };
             publication.staged.push(preview::draw(slot, &scene)?);
         }
-        let has_result = self.draft.is_some();
+        let receiver = &delivery.destination.receiver;
+        if let Some(receiver) = receiver {
+            issues.hand_to(&*receiver.0)?;
+        }
+        let has_result = self.draft.is_some() && !matches!(result.storage, Storage::Host(_));
         if let IssuesTarget::Inside(wanted) = &delivery.issues {
             match &mut self.draft {
                 Some(draft) => issues.write_into(draft, result, wanted)?,
@@ -167,7 +171,7 @@ impl Written<'_> {
         }
         match &delivery.issues {
             IssuesTarget::Apart(target) => issues.write_apart(target, &mut publication)?,
-            IssuesTarget::Nowhere if !issues.is_empty() => {
+            IssuesTarget::Nowhere if !issues.is_empty() && receiver.is_none() => {
                 run.report.warn("the issues are counted but not written; name a file for them with --issues-file");
             }
             _ => {}

@@ -6,6 +6,7 @@ use super::publish::Publication;
 use super::staging::{Arrival, Staged};
 use super::targets::{Storage, Target};
 use crate::error::{Context, Result};
+use crate::io::arrow::host_write::HostOutput;
 use crate::io::arrow::ipc_write::IpcOutput;
 use crate::io::arrow::parquet_write::{ParquetOptions, ParquetOutput};
 use crate::io::format::Format;
@@ -20,7 +21,7 @@ use crate::runtime::Run;
 /// A dataset being written. Dropping it leaves no trace.
 pub struct Draft {
     pub writer: Box<dyn LayerWriter>,
-    /// `None` for standard output, and for a dataset that is changed in a transaction.
+    /// `None` for standard output, a result in memory, and for a dataset that is changed in a transaction.
     staged: Option<Staged>,
 }
 
@@ -33,6 +34,10 @@ impl Draft {
         let in_place = |writer: OgrWriter| Self { writer: Box::new(writer), staged: None };
         let slot = match &target.storage {
             Storage::StandardOutput => return Ok(Self { writer: ipc(None), staged: None }),
+            Storage::Host(receiver) => {
+                let writer = HostOutput { receiver: receiver.0.clone(), encoding, report: run.report.clone() };
+                return Ok(Self { writer: Box::new(writer), staged: None });
+            }
             Storage::Database(connection) => return OgrWriter::update(connection, &label, run).map(in_place),
             Storage::File(slot) if target.format.is("SQLite") && slot.is_taken() => {
                 return OgrWriter::update_in_place(&slot.path, &label, run).map(in_place);

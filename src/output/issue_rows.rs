@@ -7,15 +7,17 @@ use super::gathered::Gathered;
 use super::publish::{Publication, has_journal};
 use super::targets::{Target, holds_our_issues};
 use crate::crs::{Crs, Reprojection};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, Stream};
 use crate::geom::wkb;
+use crate::host::Receiver;
+use crate::io::arrow::output_schema::ArrowLayout;
 use crate::io::format::Format;
 use crate::io::gpkg::merge::{self, Surroundings};
 use crate::io::input::Input;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::writer::LayerPlan;
 use crate::issues::{IssueLog, IssueTable};
-use crate::options::{Destination, Source};
+use crate::options::{Destination, GeometryEncoding, Source};
 use crate::runtime::{Report, Run, ordered};
 
 /// The issues of one result.
@@ -34,7 +36,7 @@ impl IssueRows<'_> {
     }
 
     /// The rows with geometry as `format` needs it, in `crs` if one is given; and their CRS then.
-    pub fn gather(&self, format: &Format, crs: Option<&Crs>) -> Result<(Gathered, Option<Crs>)> {
+    fn rows(&self, format: &Format, crs: Option<&Crs>) -> Result<(Stream<Rows>, Option<Crs>)> {
         let finish = Finish::for_format(format, "", crs.or(self.output_crs).cloned())?;
         // The result has already been warned of.
         let finisher = Finisher::new(self.crs, &finish, &Report::default())?;
@@ -52,7 +54,21 @@ impl IssueRows<'_> {
                 geometry: geometry.finish()?,
             })
         });
+        Ok((rows, crs))
+    }
+
+    pub fn gather(&self, format: &Format, crs: Option<&Crs>) -> Result<(Gathered, Option<Crs>)> {
+        let (rows, crs) = self.rows(format, crs)?;
         Ok((Gathered::new(rows, self.run)?, crs))
+    }
+
+    pub fn hand_to(&self, receiver: &dyn Receiver) -> Result<()> {
+        let (rows, crs) = self.rows(&Format::Ipc, None)?;
+        let schema = IssueTable::schema();
+        let plan = LayerPlan::new("", &schema, crs.as_ref());
+        let layout = ArrowLayout::new(&plan, GeometryEncoding::Wkb, "the issues", &self.run.report)?;
+        receiver.issues(layout.schema.clone(), rows.map(|rows| layout.batch(&rows?)).collect::<Result<_>>()?);
+        Ok(())
     }
 
     /// Writes them into a draft of `target`, as the layer `wanted` if that is free.

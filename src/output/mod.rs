@@ -15,6 +15,8 @@ mod slot;
 mod staging;
 mod stream;
 mod targets;
+#[cfg(feature = "cli")]
+pub mod view;
 
 pub use cell_sums::CellSums;
 pub use deliver::Delivery;

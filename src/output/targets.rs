@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Slot;
 use super::slot::Occupant;
 use crate::error::{Cause, Context, Error, Result, explained, listed};
+use crate::host::{Hosted, Receiver};
+use crate::io::arrow::host_write;
 use crate::io::arrow::parquet_write::ParquetOptions;
 use crate::io::format::Format;
 use crate::io::gpkg::Catalogue;
@@ -31,13 +33,14 @@ pub enum Storage {
     File(Slot),
     StandardOutput,
     Database(String),
+    Host(Hosted<dyn Receiver>),
 }
 
 pub enum IssuesTarget {
     /// A layer of this name in the output.
     Inside(String),
     Apart(Target),
-    /// They are only counted: standard output has nothing beside it.
+    /// Standard output, and a result in memory, have nothing beside them.
     Nowhere,
 }
 
@@ -124,6 +127,10 @@ impl Target {
 
     pub fn of(destination: &Destination, part: Option<Part>, inputs: &ReadSet, run: &Run) -> Result<Self> {
         let Destination { dataset, overwrite, .. } = destination;
+        if let Some(receiver) = destination.receiver.clone().filter(|_| dataset.is_empty()) {
+            let label = host_write::LABEL.into();
+            return Ok(Self { format: Format::Ipc, storage: Storage::Host(receiver), label, layer: "result".into() });
+        }
         let named = destination.format.as_deref().or(part.map(|_| "Parquet"));
         let format = Format::choose(dataset, named)?;
         let label = names::without_password(dataset);
@@ -219,7 +226,7 @@ impl Target {
                     "{name} cannot hold issues, whose geometry types are mixed; end it in .gpkg, .parquet or .geojson"
                 ))),
             },
-            (None, Storage::StandardOutput) => Ok(IssuesTarget::Nowhere),
+            (None, Storage::StandardOutput | Storage::Host(_)) => Ok(IssuesTarget::Nowhere),
             (None, Storage::Database(_)) => Ok(IssuesTarget::Inside(format!("{}_issues", self.layer))),
             (None, Storage::File(_)) if self.format.is("GPKG") => Ok(IssuesTarget::Inside("issues".into())),
             (None, Storage::File(_)) => {

@@ -18,7 +18,9 @@ FOLDERS = [
     ["gdal"],
     ["geom"],
     ["runtime"],
-    ["error", "options", "summary"],
+    ["options"],
+    ["host"],
+    ["error", "summary"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(FOLDERS) for folder in folders}
 MODULES = {

@@ -10,6 +10,7 @@ use arrow_schema::{ArrowError, Schema};
 
 use crate::error::{Cause, Fallible, explained};
 use crate::gdal::vsi::VsiFile;
+use crate::host::HostTable;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
 use crate::io::table::geo_metadata::Geo;
@@ -23,6 +24,7 @@ pub enum IpcTable {
     File(String),
     Once(Mutex<Option<Batches>>),
     Kept(Spool),
+    Host(Arc<dyn HostTable>),
 }
 
 /// A stream that ends without its end marker was cut short, as when its writer was killed.
@@ -95,10 +97,15 @@ impl IpcTable {
         Ok((Box::new(Self::Once(Mutex::new(Some(Box::new(batches))))), facts))
     }
 
+    pub fn of_host(table: &Arc<dyn HostTable>) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        Ok((Box::new(Self::Host(table.clone())), facts(&table.schema())?))
+    }
+
     fn batches(&self) -> Fallible<Batches> {
         match self {
             Self::File(name) => Ok(Box::new(open_file(name)?.map(|batch| batch.map_err(damaged)))),
             Self::Once(batches) => locked(batches).take().ok_or_else(|| "a stream can be read only once".into()),
+            Self::Host(table) => Ok(Box::new(table.batches().map(|batch| batch.map_err(Cause::from)))),
             Self::Kept(spool) => {
                 let batches = spool.read()?;
                 Ok(Box::new(batches.map(|batch| batch.map_err(Cause::from))))
@@ -137,7 +144,9 @@ impl TableReader for IpcTable {
     }
 
     fn keep(&mut self, folder: &Path) -> Fallible<()> {
-        if matches!(self, Self::Once(_)) {
+        if let Self::Host(table) = self {
+            table.keep()?;
+        } else if matches!(self, Self::Once(_)) {
             let mut copy = SpoolWriter::unnamed(folder)?;
             self.batches()?.try_for_each(|batch| copy.write(&batch?).map_err(Cause::from))?;
             *self = Self::Kept(copy.finish()?);

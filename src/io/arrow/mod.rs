@@ -1,5 +1,6 @@
 //! GeoParquet and Arrow IPC, which we read and write ourselves.
 
+pub mod host_write;
 pub mod ipc_read;
 pub mod ipc_write;
 pub mod output_schema;

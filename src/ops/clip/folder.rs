@@ -19,7 +19,7 @@ use crate::runtime::cleanup::TemporaryFolder;
 use crate::summary::Summary;
 
 /// The release, and a number that rises whenever the folder's files change within one.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 pub const FEATURES: &str = "features.arrows";
 pub const ATTRIBUTES: &str = "attributes.arrows";

@@ -1,7 +1,5 @@
 //! A picture that is saved as PNG or SVG. An SVG map with too many shapes is embedded as pixels.
 
-use std::path::Path;
-
 use ab_glyph::{Font, FontRef, OutlineCurve};
 use base64::Engine;
 use tiny_skia::{Color, FillRule, LineJoin, Paint, PathBuilder, Pixmap, Stroke, Transform};
@@ -152,8 +150,8 @@ impl Canvas {
         }
     }
 
-    pub fn save(&self, path: &Path) -> Result<(), String> {
-        let Some(elements) = &self.svg else { return self.pixels.save_png(path).map_err(|error| error.to_string()) };
+    pub fn encode(&self) -> Result<Vec<u8>, String> {
+        let Some(elements) = &self.svg else { return self.pixels.encode_png().map_err(|error| error.to_string()) };
         let width = self.pixels.width();
         let height = self.pixels.height();
         let document = format!(
@@ -161,6 +159,6 @@ impl Canvas {
              fill-rule=\"evenodd\" stroke-linejoin=\"round\" font-family=\"sans-serif\" font-size=\"15\">\n\
              <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{elements}</svg>\n"
         );
-        std::fs::write(path, document).map_err(|error| error.to_string())
+        Ok(document.into_bytes())
     }
 }

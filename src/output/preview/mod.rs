@@ -3,4 +3,4 @@
 mod canvas;
 mod scene;
 
-pub use scene::{Backdrop, Scene, claim, draw};
+pub use scene::{Backdrop, Scene, claim, draw, paint};

@@ -146,13 +146,21 @@ fn each_shape(rows: &Gathered, mut visit: impl FnMut(Option<&Shape>, &arrow_arra
 }
 
 pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
+    let picture = paint(scene, names::extension(&slot.name) == "svg")?;
+    let staged = Staged::new(slot)?;
+    std::fs::write(&staged.path, picture).writing(&slot.name)?;
+    Ok(staged)
+}
+
+/// The bytes of a PNG or SVG file.
+pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
     let finisher = scene.finisher;
     let result = &scene.rows.stats;
     let extent = if result.rows > 0 { result.extent } else { scene.issues.stats.extent };
     let view = View::new(extent, finisher.crs.as_ref().is_some_and(|crs| crs.is_geographic()));
     let [right, bottom] = view.pixel([view.extent.max[0], view.extent.min[1]]);
     let size = [right + LEGEND_WIDTH, (bottom + MARGIN).max(300.0)];
-    let mut canvas = Canvas::new(size, names::extension(&slot.name) == "svg").writing(&slot.name)?;
+    let mut canvas = Canvas::new(size, as_svg).or_fail()?;
 
     let mut count = 0_usize;
     each_shape(scene.rows, |shape, _, _| {
@@ -191,7 +199,7 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
         }
     })?;
 
-    canvas.end_map().writing(&slot.name)?;
+    canvas.end_map().or_fail()?;
     let own = [
         (format!("result ({})", counted(result.rows, "row")), Style { fill: Some(FILLS[0]), stroke: None }),
         (scene.backdrop.name.into(), BACKDROP),
@@ -202,7 +210,5 @@ pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
         canvas.circle([right + 24.0, level], 6.0, style);
         canvas.text([right + 38.0, level + 5.0], &label);
     }
-    let staged = Staged::new(slot)?;
-    canvas.save(&staged.path).writing(&slot.name)?;
-    Ok(staged)
+    canvas.encode().or_fail()
 }

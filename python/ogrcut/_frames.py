@@ -1,0 +1,154 @@
+"""From a GeoDataFrame to Arrow and back, with its index and its types. Only this file needs geopandas and pyarrow."""
+
+import functools
+import json
+from dataclasses import dataclass
+from typing import Any
+
+try:
+    import geopandas
+    import numpy
+    import pandas
+    import pyarrow
+    import pyproj
+    import shapely
+except ImportError as error:
+    raise ImportError(f"frames need {error.name}: pip install geopandas pyarrow") from error
+
+# By shapely's type ids, of which the third is a ring.
+TYPE_NAMES = [
+    "Point",
+    "LineString",
+    "LineString",
+    "Polygon",
+    "MultiPoint",
+    "MultiLineString",
+    "MultiPolygon",
+    "GeometryCollection",
+]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """What Arrow does not keep of the frame that a result's rows come from."""
+
+    index: Any
+    # The column that holds each row's place in `index`.
+    position_column: str | None
+    index_columns: list[str]
+    # For each column of the table: its label, dtype and Arrow type.
+    columns: dict[str, tuple[Any, Any, Any]]
+    geometry_name: str
+
+
+def as_frame(layer: Any) -> Any:
+    if isinstance(layer, geopandas.GeoDataFrame):
+        if layer.active_geometry_name is None:
+            raise ValueError("the frame has no active geometry column; choose one with set_geometry")
+        return layer
+    return geopandas.GeoDataFrame(geometry=layer)
+
+
+def geometry_column(name: str, shapes: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """Its field, its array, and what GeoParquet's metadata says of it."""
+    crs = shapes.crs.to_json_dict() if shapes.crs else None
+    marks = {"ARROW:extension:name": "geoarrow.wkb", "ARROW:extension:metadata": json.dumps({"crs": crs})}
+    values = numpy.asarray(shapes.array)
+    types = [TYPE_NAMES[code] for code in numpy.unique(shapely.get_type_id(values)) if code >= 0]
+    array = pyarrow.array(shapely.to_wkb(values, flavor="iso"), pyarrow.binary())
+    return (
+        pyarrow.field(name, array.type, metadata=marks),
+        array,
+        {"encoding": "WKB", "crs": crs, "geometry_types": types},
+    )
+
+
+def attribute_column(name: str, values: Any) -> Any:
+    try:
+        return pyarrow.array(values, from_pandas=True)
+    except (pyarrow.ArrowException, OverflowError) as error:
+        raise ValueError(f"its column {name} has no Arrow type ({error}); convert it, as with astype(str)") from error
+
+
+def to_table(frame: Any, position_column: str | None) -> tuple[Any, Pattern]:
+    """The frame's columns, after the levels of its index that have a name of their own."""
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    fields, arrays, described, columns = [], [], {}, {}
+    for label, values in [*((level, frame.index.get_level_values(level)) for level in levels), *frame.items()]:
+        name = str(label)
+        if values.dtype.name == "geometry":
+            field, array, described[name] = geometry_column(name, values)
+        else:
+            array = attribute_column(name, values)
+            field = pyarrow.field(name, array.type)
+        fields.append(field)
+        arrays.append(array)
+        columns[name] = (label, values.dtype, array.type)
+    if position_column:
+        fields.append(pyarrow.field(position_column, pyarrow.int64()))
+        arrays.append(pyarrow.array(numpy.arange(len(frame), dtype="int64")))
+    primary = str(frame.active_geometry_name)
+    geo = json.dumps({"version": "1.1.0", "primary_column": primary, "columns": described})
+    table = pyarrow.Table.from_arrays(arrays, schema=pyarrow.schema(fields, metadata={"geo": geo}))
+    return table, Pattern(frame.index, position_column, [str(level) for level in levels], columns, primary)
+
+
+@functools.lru_cache(maxsize=32)
+def crs_in(extension_metadata: bytes) -> Any:
+    crs = json.loads(extension_metadata or b"{}").get("crs")
+    return pyproj.CRS.from_user_input(crs) if crs else None
+
+
+def geoarrow_marks(field: Any) -> tuple[str, bytes]:
+    """The extension's name and metadata, whether or not pyarrow knows that extension."""
+    if isinstance(field.type, pyarrow.ExtensionType):
+        return field.type.extension_name, field.type.__arrow_ext_serialize__()
+    marks = field.metadata or {}
+    return marks.get(b"ARROW:extension:name", b"").decode(), marks.get(b"ARROW:extension:metadata", b"")
+
+
+def to_values(field: Any, column: Any, dtype: Any) -> Any:
+    """`dtype` is the one that the column had in the user's frame, if it is unchanged."""
+    extension, metadata = geoarrow_marks(field)
+    if extension == "geoarrow.wkb":
+        return geopandas.array.from_wkb(column.to_numpy(), crs=crs_in(metadata))
+    if extension.startswith("geoarrow.") and extension != "geoarrow.box":
+        return geopandas.GeoDataFrame.from_arrow(pyarrow.table([column], schema=pyarrow.schema([field]))).geometry.array
+    if hasattr(dtype, "__from_arrow__"):
+        return dtype.__from_arrow__(column)
+    if column.null_count and (pyarrow.types.is_integer(field.type) or pyarrow.types.is_boolean(field.type)):
+        nullable = pandas.array(numpy.empty(0, field.type.to_pandas_dtype())).dtype
+        return nullable.__from_arrow__(column)
+    values = column.to_pandas()
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return values.cat.set_categories(dtype.categories, ordered=dtype.ordered)
+    return values
+
+
+def to_frame(stream: Any, pattern: Pattern | None) -> Any:
+    """A GeoDataFrame, or a DataFrame if there is no geometry. Each row gets the index of the row that it came from."""
+    table = pyarrow.table(stream)
+    known = pattern.columns if pattern else {}
+    index = None
+    if pattern and pattern.position_column in table.column_names:
+        positions = table[pattern.position_column]
+        table = table.drop_columns(pattern.position_column)
+        if not positions.null_count:
+            index = pattern.index.take(positions.to_numpy())
+            table = table.drop_columns([name for name in pattern.index_columns if name in table.column_names])
+    columns = {}
+    for field, column in zip(table.schema, table.columns, strict=True):
+        label, dtype, arrow_type = known.get(field.name, (field.name, None, None))
+        columns[label] = to_values(field, column, dtype if arrow_type == field.type else None)
+    frame = pandas.DataFrame(columns, copy=False)
+    if index is not None:
+        frame.index = index
+    shapes = [label for label, values in columns.items() if values.dtype.name == "geometry"]
+    return geopandas.GeoDataFrame(frame, geometry=shapes[-1]) if shapes else frame
+
+
+def stacked(frames: list[Any]) -> Any:
+    """As one frame, in the CRS of the first."""
+    crs = frames[0].crs
+    alike = [frame.to_crs(crs) if crs and frame.crs else frame.set_crs(crs, allow_override=True) for frame in frames]
+    return pandas.concat(alike, ignore_index=True)

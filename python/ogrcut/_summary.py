@@ -1,0 +1,35 @@
+"""The account of a run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._messages import in_keywords
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a run did. The fields are the keys that the command line's `--json` prints."""
+
+    __module__ = "ogrcut"
+
+    rows_in: int
+    rows_out: int
+    cut: int
+    dropped: int
+    repaired: int
+    issues: dict[str, int]
+    output: str | None
+    output_layer: str | None
+    issues_output: str | None
+    issues_layer: str | None
+    work_folder: str | None
+    notes: list[str]
+    warnings: list[str]
+    defects: int | None = None
+    outputs: list[str] = field(default_factory=list)
+    layers: list["Summary"] = field(default_factory=list)
+
+
+def read_summary(account: dict[str, Any]) -> Summary:
+    remarks = {kind: [in_keywords(text) for text in account[kind]] for kind in ("notes", "warnings")}
+    return Summary(**{**account, **remarks, "layers": [read_summary(layer) for layer in account.get("layers", [])]})

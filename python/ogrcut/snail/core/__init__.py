@@ -1,0 +1,1 @@
+"""As `snail.core`."""

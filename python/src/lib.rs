@@ -1,0 +1,80 @@
+//! The native half of the Python package: it runs commands on threads of their own, and moves Arrow data in and out.
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
+mod capsules;
+mod export;
+mod run;
+mod table;
+
+use std::ffi::OsString;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ogrcut::cli::{self, Host, embedded};
+use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use table::Table;
+
+pyo3::create_exception!(ogrcut, Error, PyException, "A run failed. The message names the dataset, layer and feature.");
+
+fn raised(error: ogrcut::Error) -> PyErr {
+    match error {
+        ogrcut::Error::Usage(message) => PyValueError::new_err(message),
+        other => Error::new_err(other.to_string()),
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs a command line as the `ogrcut` program does, and ends the process.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>, worker: Vec<OsString>) {
+    py.detach(|| cli::main(arguments, Host { worker, ..Host::default() }))
+}
+
+/// The commands and their arguments, as JSON.
+#[pyfunction]
+fn describe() -> String {
+    embedded::describe().to_string()
+}
+
+/// The vector formats, as JSON.
+#[pyfunction]
+fn formats() -> String {
+    serde_json::json!(ogrcut::formats()).to_string()
+}
+
+/// A raster's CRS, size and transform, as JSON.
+#[pyfunction]
+fn raster_grid(py: Python, name: &str) -> PyResult<String> {
+    py.detach(|| embedded::raster_grid(name)).map(|grid| grid.to_string()).map_err(raised)
+}
+
+/// A PNG picture of a result and its issues.
+#[pyfunction]
+fn picture<'py>(py: Python<'py>, rows: &Table, issues: &Table) -> PyResult<Bound<'py, PyBytes>> {
+    let tables = [("the result", rows), ("the issues", issues)].map(|(name, table)| (name.into(), table.shared()));
+    let host = Host { tables: tables.into(), ..Host::default() };
+    let png = py.detach(|| embedded::picture("the result", "the issues", &host)).map_err(raised)?;
+    Ok(PyBytes::new(py, &png))
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    cli::silence_panics();
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("Error", module.py().get_type::<Error>())?;
+    module.add_class::<Table>()?;
+    module.add_class::<run::Run>()?;
+    module.add_class::<export::Schema>()?;
+    module.add_class::<export::Batch>()?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(describe, module)?)?;
+    module.add_function(wrap_pyfunction!(formats, module)?)?;
+    module.add_function(wrap_pyfunction!(raster_grid, module)?)?;
+    module.add_function(wrap_pyfunction!(picture, module)?)
+}

@@ -1,0 +1,111 @@
+//! The commands, and their help.
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::host::Host;
+use super::job::Job;
+use super::{clip, coverage, fit, flatten, grid, overlay, split, transfer, zonal};
+use crate::Error;
+
+const ABOUT: &str = "Fits, cuts and overlays vector layers of any format, and summarises the rasters under them.";
+const EXAMPLES: &str = "Examples:
+  ogrcut match wards.gpkg country.gpkg fitted.gpkg
+  ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
+  ogrcut clip roads.shp area.geojson inside.parquet --assign union
+  ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute
+  ogrcut zonal roads.gpkg flooded.csv --raster depth.tif --above 0.5 --group-by county
+  ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg
+
+Exit codes: 0 done, 1 failed, 2 bad usage, 3 stitch --check found defects, 130 interrupted.";
+
+#[derive(Parser)]
+#[command(name = "ogrcut", about = ABOUT, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Work(Box<Work>),
+    /// List the vector formats that can be read and written
+    #[command(after_help = "Examples:\n  ogrcut formats\n  ogrcut formats --json")]
+    Formats {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print shell completions
+    #[command(after_help = "Examples:\n  ogrcut completions bash > ~/.local/share/bash-completion/completions/ogrcut")]
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page, or write one for each command into a folder
+    #[command(after_help = "Examples:\n  ogrcut man | man -l -\n  ogrcut man ~/.local/share/man/man1")]
+    Man {
+        /// The folder to write into
+        folder: Option<std::path::PathBuf>,
+    },
+}
+
+/// The commands that work on data.
+#[derive(Subcommand)]
+pub enum Work {
+    /// Fit polygons into overlay polygons: grow and trim them until they fill those exactly. Works in memory
+    #[command(visible_alias = "edge-match")]
+    Match(fit::MatchArgs),
+    /// Remove overlaps and gaps, so that neighbouring polygons share their borders. Works in memory
+    #[command(visible_alias = "edge-stitch")]
+    Stitch(coverage::StitchArgs),
+    /// Grow polygons over the empty land around them, each point going to the nearest. Works in memory
+    #[command(visible_alias = "edge-extend")]
+    Extend(coverage::ExtendArgs),
+    /// Clip extended polygons to overlay polygons, and stitch them. Works in memory
+    #[command(visible_alias = "edge-mosaic")]
+    Mosaic(fit::MosaicArgs),
+    /// Clip features to overlay polygons
+    #[command(visible_alias = "edge-clip")]
+    Clip(clip::ClipArgs),
+    /// Split features on a raster grid, and attach cell values
+    Grid(grid::GridArgs),
+    /// Split features with a blade layer, or return the crossing points
+    Split(split::SplitArgs),
+    /// Give each feature, or each group, statistics of the rasters under it
+    Zonal(zonal::ZonalArgs),
+    /// Move numbers from one layer onto the polygons of another, by size
+    Transfer(transfer::TransferArgs),
+    /// Combine two layers: intersection, identity, difference, union or symmetric difference
+    Overlay(overlay::OverlayCommandArgs),
+    /// Cut polygons along their own overlaps. Works in memory
+    Flatten(flatten::FlattenArgs),
+    /// Split the layers of one CSV manifest on the rasters of another
+    Process(grid::ProcessArgs),
+    /// Clip shards of a work folder, as one job of a scheduler
+    Worker(clip::WorkerArgs),
+}
+
+impl Work {
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        match self {
+            Self::Match(args) => args.job(host),
+            Self::Stitch(args) => args.job(host),
+            Self::Extend(args) => args.job(host),
+            Self::Mosaic(args) => args.job(host),
+            Self::Clip(args) => args.job(host),
+            Self::Grid(args) => args.job(host),
+            Self::Split(args) => args.job(host),
+            Self::Zonal(args) => args.job(host),
+            Self::Transfer(args) => args.job(host),
+            Self::Overlay(args) => args.job(host),
+            Self::Flatten(args) => args.job(host),
+            Self::Process(args) => args.job(),
+            Self::Worker(args) => args.job(),
+        }
+    }
+}
+
+pub fn definition() -> clap::Command {
+    Cli::command().version(format!("{} ({})", env!("CARGO_PKG_VERSION"), crate::versions()))
+}

@@ -1,0 +1,108 @@
+//! The commands as calls from another language, whose keywords are the flags.
+
+use std::sync::Arc;
+
+use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
+use serde_json::{Value, json};
+
+use super::definition::Work;
+use super::host::Host;
+use crate::error::guarded;
+use crate::gdal::config::with_run;
+use crate::io::arrow::host_write::HostOutput;
+use crate::io::input::Input;
+use crate::io::raster::dataset::Raster;
+use crate::io::writer::{LayerPlan, LayerWriter};
+use crate::output::view;
+use crate::{Cancel, Error, GeometryEncoding, Progress, Settings, Source};
+
+fn commands() -> clap::Command {
+    Work::augment_subcommands(clap::Command::new("ogrcut").no_binary_name(true).subcommand_required(true))
+}
+
+fn describe_argument(argument: &Arg) -> Value {
+    let is_switch = !argument.get_action().takes_values() || argument.is_require_equals_set();
+    let choices = argument.get_possible_values();
+    let choices = choices.iter().filter(|choice| !is_switch && !choice.is_hide_set());
+    let choices: Vec<_> =
+        choices.map(|choice| json!([choice.get_name(), choice.get_help().map(ToString::to_string)])).collect();
+    json!({
+        "name": argument.get_long().unwrap_or(argument.get_id().as_str()),
+        "help": argument.get_help().map(ToString::to_string),
+        "value_name": argument.get_value_names().and_then(|names| names.first()).map(|name| name.as_str()),
+        "default": argument.get_default_values().first().map(|value| value.to_string_lossy()),
+        "choices": choices,
+        "is_positional": argument.is_positional(),
+        "is_required": argument.is_required_set(),
+        "is_switch": is_switch,
+        "repeats": matches!(argument.get_action(), ArgAction::Append),
+        "takes_commas": argument.get_value_delimiter().is_some(),
+    })
+}
+
+/// Each command with its arguments, as `--help` shows them.
+pub fn describe() -> Value {
+    let describe_command = |command: &clap::Command| {
+        let shown = command.get_arguments().filter(|argument| !argument.is_hide_set());
+        json!({
+            "name": command.get_name(),
+            "about": command.get_about().map(ToString::to_string),
+            "arguments": shown.map(describe_argument).collect::<Vec<_>>(),
+        })
+    };
+    commands().get_subcommands().map(describe_command).collect()
+}
+
+/// Runs a command, and returns what `--json` would print. Each value is a word of its own, so it may hold commas.
+pub fn call(
+    words: &[String],
+    host: &Host,
+    cancel: Cancel,
+    progress: Arc<dyn Fn(Progress) + Send + Sync>,
+) -> Result<Value, Error> {
+    guarded(|| {
+        let whole_values = |command: clap::Command| command.mut_args(|argument| argument.value_delimiter(None));
+        let matches = commands().mut_subcommands(whole_values).try_get_matches_from(words);
+        let job = matches.and_then(|matches| Work::from_arg_matches(&matches)).map_err(refusal)?.job(host)?;
+        let settings = Settings { cancel, progress: Some(progress), ..job.run.settings() };
+        Ok(json!((job.work)(&settings)?))
+    })
+}
+
+/// What is wrong, without the usage that follows it on a terminal.
+fn refusal(error: clap::Error) -> Error {
+    let rendered = error.render().to_string();
+    let first = rendered.lines().take_while(|line| !line.is_empty()).map(str::trim).collect::<Vec<_>>().join(" ");
+    Error::usage(first.trim_start_matches("error: "))
+}
+
+/// Gives the host's receiver the rows of a result that was written.
+pub fn read_back(dataset: &str, layer: Option<String>, host: &Host, cancel: Cancel) -> Result<(), Error> {
+    let Some(receiver) = host.receiver.clone() else { return Ok(()) };
+    guarded(|| {
+        with_run(&Settings { cancel, ..Settings::default() }, |run| {
+            let input = Input::open(&Source { layer, ..Source::new(dataset) }, "", &run.report)?;
+            let mut output = HostOutput { receiver, encoding: GeometryEncoding::Wkb, report: run.report.clone() };
+            output.write_layer(&LayerPlan::new("", &input.schema, input.crs.as_ref()), view::rows_of(&input, run)?)
+        })
+    })
+}
+
+/// A PNG picture of two of the host's tables.
+pub fn picture(result: &str, issues: &str, host: &Host) -> Result<Vec<u8>, Error> {
+    guarded(|| {
+        with_run(&Settings::default(), |run| {
+            let open = |name| Input::open(&host.dataset(name), "", &run.report);
+            view::picture(&open(result)?, &open(issues)?, run)
+        })
+    })
+}
+
+/// A raster's `crs` as PROJJSON, and its `width`, `height` and `transform`.
+pub fn raster_grid(name: &str) -> Result<Value, Error> {
+    with_run(&Settings::default(), |_| {
+        let Raster { crs, size: [width, height], transform, .. } = &Raster::open(name, None)?;
+        let crs = crs.as_ref().map(|crs| crs.projjson());
+        Ok(json!({"crs": crs, "width": width, "height": height, "transform": transform}))
+    })
+}

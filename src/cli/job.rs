@@ -1,0 +1,48 @@
+//! A command line that has been understood, and can be run on a terminal or for a host.
+
+use serde::Serialize;
+
+use super::common::RunArgs;
+use crate::{Destination, Error, Settings, Source, Summary};
+
+type Task = Box<dyn FnOnce(&Settings) -> Result<Done, Error>>;
+
+pub struct Job {
+    pub run: RunArgs,
+    pub work: Task,
+}
+
+/// What a job did, as `--json` gives it.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Done {
+    One(Box<Summary>),
+    Several(Vec<Summary>),
+    Shards(Vec<String>),
+}
+
+impl Done {
+    pub fn summaries(&self) -> &[Summary] {
+        match self {
+            Self::One(summary) => std::slice::from_ref(summary),
+            Self::Several(summaries) => summaries,
+            Self::Shards(_) => &[],
+        }
+    }
+}
+
+impl Job {
+    pub fn new(run: RunArgs, work: impl FnOnce(&Settings) -> Result<Done, Error> + 'static) -> Self {
+        Self { run, work: Box::new(work) }
+    }
+
+    /// A `command` from one or more `inputs` to one `output`.
+    pub fn on_layers(
+        run: RunArgs,
+        inputs: Vec<Source>,
+        output: Destination,
+        command: impl Fn(&[Source], &Destination, &Settings) -> Result<Summary, Error> + 'static,
+    ) -> Self {
+        Self::new(run, move |settings| Ok(Done::One(command(&inputs, &output, settings)?.into())))
+    }
+}

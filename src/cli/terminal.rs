@@ -1,0 +1,89 @@
+//! Running a command line as a program: messages, signals and an exit code.
+
+use std::ffi::OsString;
+
+use clap::FromArgMatches;
+
+use super::definition::{Cli, Command, definition};
+use super::host::Host;
+use super::job::Job;
+use super::report::{Reporter, print, say};
+use super::{signals, words};
+use crate::{Error, Settings};
+
+/// The exit code of a check that found something to mend.
+const HAS_DEFECTS: i32 = 3;
+
+fn formats(json: bool) -> Result<(), Error> {
+    let formats = crate::formats();
+    if json {
+        return print(format!("{}\n", serde_json::json!(formats)));
+    }
+    let line = |format: &crate::FormatInfo| {
+        let can = [(format.read, "read"), (format.write, "write")].map(|(can, word)| if can { word } else { "" });
+        format!("{:<18} {:<4} {:<5}  {}", format.name, can[0], can[1], format.extensions.join(" "))
+            .trim_end()
+            .to_string()
+            + "\n"
+    };
+    print(formats.iter().map(line).collect::<String>())
+}
+
+fn man(folder: Option<std::path::PathBuf>) -> Result<(), Error> {
+    let mut page = Vec::new();
+    let written = match &folder {
+        Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(definition(), folder)),
+        None => clap_mangen::Man::new(definition()).render(&mut page),
+    };
+    written.map_err(|cause| Error::Failed(format!("cannot write the man pages: {cause}"))).and_then(|()| print(page))
+}
+
+/// Returns the exit code.
+fn perform(job: Job) -> Result<i32, Error> {
+    let reporter = Reporter::new(&job.run.reporting);
+    let done = (job.work)(&Settings { progress: Some(reporter.listener()), ..job.run.settings() })?;
+    reporter.close(&done)?;
+    Ok(if done.summaries().iter().any(|summary| summary.defects > Some(0)) { HAS_DEFECTS } else { 0 })
+}
+
+/// Returns the exit code.
+fn execute(arguments: Vec<OsString>, host: &Host) -> Result<i32, Error> {
+    crate::serve_as_worker(arguments.clone());
+    let matches = definition().get_matches_from(words::prepare(arguments.into_iter())?);
+    let printed = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+        Command::Work(work) => return perform(work.job(host)?),
+        Command::Formats { json } => formats(json),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut definition(), "ogrcut", &mut script);
+            print(script)
+        }
+        Command::Man { folder } => man(folder),
+    };
+    printed.map(|()| 0)
+}
+
+/// The library turns a decoder's panic on a damaged file into an error, which is all that a user should see.
+pub fn silence_panics() {
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+}
+
+/// Does what the `arguments` say, of which the first is the program's name, and ends the process.
+pub fn main(arguments: Vec<OsString>, host: Host) -> ! {
+    silence_panics();
+    let outcome = std::panic::catch_unwind(|| signals::watch().and_then(|()| execute(arguments, &host)));
+    let outcome = outcome.unwrap_or_else(|_| {
+        Err(Error::Failed("internal error; run again with RUST_BACKTRACE=1 and report what it prints".into()))
+    });
+    crate::exit_cleanly(match outcome {
+        Ok(code) => code,
+        Err(Error::Closed) => 0,
+        Err(_) if signals::interrupted() => signals::INTERRUPTED,
+        Err(error) => {
+            say(&format!("error: {error}"));
+            if matches!(error, Error::Usage(_)) { 2 } else { 1 }
+        }
+    })
+}
