@@ -142,7 +142,7 @@ impl OutputArgs {
         if !is_remote && !path.exists() && input.contains(['*', '?', '[', ':']) {
             return Err(Error::Usage("name an OUTPUT: a pattern or a database has no name to derive one from".into()));
         }
-        let formats = crate::formats();
+        let formats = crate::io::format::drivers();
         let mut writable = formats.iter().filter(|format| format.write);
         let own = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let extension = match &self.format {

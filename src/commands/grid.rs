@@ -93,9 +93,7 @@ impl<'a> GridJob<'a> {
         let sums = match &options.sum_raster {
             Some((path, column)) => {
                 let slot = Slot::claim(&path.to_string_lossy(), output.overwrite, &read.files)?;
-                if delivery.path() == Some(&slot.path) {
-                    return Err(Error::usage("--sum-raster names the output itself; give it a .tif file of its own"));
-                }
+                delivery.refuse_same_file(&slot, "--sum-raster")?;
                 Some((slot, column.as_str()))
             }
             None => None,

@@ -14,7 +14,7 @@ use crate::runtime::locked;
 #[derive(Clone, Debug)]
 pub struct Crs(Arc<Facts>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Facts {
     projjson: String,
     name: String,
@@ -23,11 +23,19 @@ struct Facts {
     unit: f64,
     /// The ellipsoid's two radii, if there is one.
     radii: Option<[f64; 2]>,
+    has_heights: bool,
+    /// The year at which coordinates hold, in a CRS that drifts with the plates.
+    epoch: Option<f64>,
 }
 
 impl Crs {
-    /// From anything that GDAL takes: `EPSG:4326`, WKT, PROJJSON, a PROJ string.
+    /// From anything that GDAL takes: `EPSG:4326`, WKT, PROJJSON, a PROJ string. An epoch may follow, as `@2020.5`.
     pub fn parse(definition: &str) -> Fallible<Self> {
+        if let Some((crs, epoch)) = definition.rsplit_once('@')
+            && let Ok(epoch) = epoch.trim().parse()
+        {
+            return Ok(Self::parse(crs.trim_end())?.at_epoch(Some(epoch)));
+        }
         // PROJ takes tens of milliseconds over a definition, and the layers of a run often have the same.
         static LAST: Mutex<Option<(String, Crs)>> = Mutex::new(None);
         if let Some((_, crs)) =
@@ -72,7 +80,15 @@ impl Crs {
         let radii = (geographic || reference.is_projected())
             .then(|| Some([reference.semi_major().ok()?, reference.semi_minor().ok()?]))
             .flatten();
-        Some(Self(Arc::new(Facts { projjson: reference.to_projjson().ok()?, name, geographic, unit, radii })))
+        Some(Self(Arc::new(Facts {
+            projjson: reference.to_projjson().ok()?,
+            name,
+            geographic,
+            unit,
+            radii,
+            has_heights: reference.axes_count() == 3,
+            epoch: spatial::epoch(reference),
+        })))
     }
 
     pub fn reference(&self) -> Fallible<SpatialRef> {
@@ -80,7 +96,32 @@ impl Crs {
         let definition = if self.0.name == "OGC:CRS84" { "EPSG:4326" } else { self.projjson() };
         let mut reference = SpatialRef::from_definition(definition)?;
         reference.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
+        if let Some(epoch) = self.epoch() {
+            spatial::set_epoch(&mut reference, epoch);
+        }
         Ok(reference)
+    }
+
+    pub fn epoch(&self) -> Option<f64> {
+        self.0.epoch
+    }
+
+    pub fn at_epoch(self, epoch: Option<f64>) -> Self {
+        if epoch == self.epoch() { self } else { Self(Arc::new(Facts { epoch, ..Arc::unwrap_or_clone(self.0) })) }
+    }
+
+    /// Text that [`Self::parse`] turns into this CRS again.
+    pub fn definition(&self) -> String {
+        format!("{}{}", self.projjson(), self.epoch().map_or(String::new(), |epoch| format!("@{epoch}")))
+    }
+
+    pub fn has_epsg_code(&self) -> bool {
+        self.0.name.starts_with("EPSG:") || self.0.name == "OGC:CRS84"
+    }
+
+    /// Whether it says what Z means.
+    pub fn has_heights(&self) -> bool {
+        self.0.has_heights
     }
 
     pub fn projjson(&self) -> &str {

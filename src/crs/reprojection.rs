@@ -1,12 +1,12 @@
 //! Reprojection.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use super::Crs;
 use crate::error::{Error, Fallible, Result};
 use crate::gdal::spatial::Transformation;
 use crate::geom::{Kind, Rect, Shape, Xy};
-use crate::runtime::locked;
+use crate::runtime::{Report, locked};
 
 /// What became of a reprojected shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,16 +18,23 @@ pub enum Reprojected {
     Failed,
 }
 
-/// A transformation of x and y that any thread can use. Z and M are left as they are.
+/// A transformation that any thread can use. M is left as it is, and so is Z unless it is made `with_heights`.
 pub struct Reprojection {
     pub from: Crs,
     pub to: Crs,
     idle: Mutex<Vec<Transformation>>,
+    heights: Option<Heights>,
+}
+
+/// Set if Z is converted. The first shape that has Z shows whether PROJ can do that properly.
+struct Heights {
+    report: Report,
+    checked: Once,
 }
 
 impl Reprojection {
     pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
-        let this = Self { from: from.clone(), to: to.clone(), idle: Mutex::default() };
+        let this = Self { from: from.clone(), to: to.clone(), idle: Mutex::default(), heights: None };
         let first =
             this.build().map_err(|cause| Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))?;
         locked(&this.idle).push(first);
@@ -37,6 +44,42 @@ impl Reprojection {
     /// `None` if the two are the same, or either is unknown.
     pub fn between(from: Option<&Crs>, to: Option<&Crs>) -> Result<Option<Self>> {
         from.zip(to).filter(|(from, to)| !from.same_as(to)).map(|(from, to)| Self::new(from, to)).transpose()
+    }
+
+    /// [`Self::between`] for shapes whose Z is kept. It is converted where both say what it means.
+    pub fn with_heights(from: Option<&Crs>, to: Option<&Crs>, report: &Report) -> Result<Option<Self>> {
+        let differ =
+            |from: &Crs, to: &Crs| from.projjson() != to.projjson() && from.reference().ok() != to.reference().ok();
+        match from.zip(to) {
+            Some((from, to)) if from.has_heights() && to.has_heights() && differ(from, to) => {
+                let heights = Some(Heights { report: report.clone(), checked: Once::new() });
+                Ok(Some(Self { heights, ..Self::new(from, to)? }))
+            }
+            _ => Self::between(from, to),
+        }
+    }
+
+    /// False if any vertex has no place in the target CRS.
+    fn vertices(&self, shape: &mut Shape) -> bool {
+        let (Some(heights), true, Some(&first)) = (&self.heights, shape.dims.z, shape.xy.first()) else {
+            return self.points(&mut shape.xy);
+        };
+        if !self.are_plausible(&shape.xy) {
+            return false;
+        }
+        heights.checked.call_once(|| {
+            let Self { from, to, .. } = self;
+            if !matches!((from.reference(), to.reference()), (Ok(from), Ok(to)) if Transformation::is_known(&from, &to, first)) {
+                heights.report.warn(format!(
+                    "PROJ lacks the grid that converts heights from {from} to {to}, so only their unit is converted; \
+                     projsync fetches grids"
+                ));
+            }
+        });
+        let mut zs: Vec<f64> = shape.zm.iter().map(|zm| zm[0]).collect();
+        let is_placed = self.with(|transformation| transformation.apply(&mut shape.xy, &mut zs)) == Some(true);
+        shape.zm.iter_mut().zip(zs).for_each(|(zm, z)| zm[0] = z);
+        is_placed
     }
 
     fn build(&self) -> Fallible<Transformation> {
@@ -60,7 +103,7 @@ impl Reprojection {
 
     /// False if any point has no place in the target CRS.
     pub fn points(&self, points: &mut [Xy]) -> bool {
-        self.are_plausible(points) && self.with(|transformation| transformation.apply(points)) == Some(true)
+        self.are_plausible(points) && self.with(|transformation| transformation.apply(points, &mut [])) == Some(true)
     }
 
     /// Boxes that cover `rect` once it is reprojected: two, if it lands across the antimeridian.
@@ -76,7 +119,7 @@ impl Reprojection {
 
     pub fn shape(&self, shape: &mut Shape) -> Reprojected {
         let before = shape.xy.clone();
-        if !self.points(&mut shape.xy) {
+        if !self.vertices(shape) {
             return Reprojected::Failed;
         }
         let world = self.to.world_width();

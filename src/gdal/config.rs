@@ -48,9 +48,9 @@ pub fn register_drivers() {
     gdal::DriverManager::count();
 }
 
-/// Does `work` with one more option set on this thread.
-pub fn with_option<T>(key: &str, value: &str, work: impl FnOnce() -> T) -> T {
-    let options: Vec<_> = option(key, value).into_iter().collect();
+/// Does `work` with more options set on this thread.
+pub fn with_options<T>(options: &[(impl AsRef<str>, impl AsRef<str>)], work: impl FnOnce() -> T) -> T {
+    let options: Vec<_> = options.iter().flat_map(|(key, value)| option(key.as_ref(), value.as_ref())).collect();
     let _restore = Restore::after_setting(&options);
     work()
 }

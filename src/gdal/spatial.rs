@@ -83,6 +83,16 @@ pub fn same_on_the_ground(a: &SpatialRef, b: &SpatialRef) -> bool {
     })
 }
 
+pub fn epoch(reference: &SpatialRef) -> Option<f64> {
+    // SAFETY: the handle is live.
+    Some(unsafe { gdal_sys::OSRGetCoordinateEpoch(reference.to_c_hsrs()) }).filter(|&epoch| epoch > 0.0)
+}
+
+pub fn set_epoch(reference: &mut SpatialRef, epoch: f64) {
+    // SAFETY: the handle is live, and ours alone.
+    unsafe { gdal_sys::OSRSetCoordinateEpoch(reference.to_c_hsrs(), epoch) }
+}
+
 pub fn proj_version() -> String {
     let mut major = 0;
     let mut minor = 0;
@@ -107,20 +117,36 @@ impl Transformation {
         })
     }
 
-    /// False if any point cannot be transformed.
-    pub fn apply(&mut self, points: &mut [Xy]) -> bool {
+    /// Whether PROJ knows a way for `point` that is more than a guess, with the grids that it has here.
+    pub fn is_known(from: &SpatialRef, to: &SpatialRef, point: Xy) -> bool {
+        // SAFETY: GDAL copies the references and the options, which are ours to free.
+        let handle = quietly(|| unsafe {
+            let options = gdal_sys::OCTNewCoordinateTransformationOptions();
+            gdal_sys::OCTCoordinateTransformationOptionsSetBallparkAllowed(options, 0);
+            let handle = gdal_sys::OCTNewCoordinateTransformationEx(from.to_c_hsrs(), to.to_c_hsrs(), options);
+            gdal_sys::OCTDestroyCoordinateTransformationOptions(options);
+            handle
+        });
+        !handle.is_null() && Self(handle).apply(&mut [point], &mut [0.0])
+    }
+
+    /// False if any point cannot be transformed. `heights` has one for each point, or none.
+    pub fn apply(&mut self, points: &mut [Xy], heights: &mut [f64]) -> bool {
+        const CHUNK: usize = 1 << 16;
+        let mut heights = heights.chunks_mut(CHUNK);
         quietly(|| {
-            points.chunks_mut(1 << 16).all(|points| {
+            points.chunks_mut(CHUNK).all(|points| {
+                let zs = heights.next().filter(|zs| zs.len() == points.len()).map_or(null_mut(), <[f64]>::as_mut_ptr);
                 let (mut xs, mut ys): (Vec<f64>, Vec<f64>) = points.iter().map(|&[x, y]| (x, y)).unzip();
                 let mut done = vec![0; points.len()];
-                // SAFETY: the three buffers have the count given.
+                // SAFETY: each buffer has the count given, or for the heights is null.
                 unsafe {
                     gdal_sys::OCTTransformEx(
                         self.0,
                         xs.len() as i32,
                         xs.as_mut_ptr(),
                         ys.as_mut_ptr(),
-                        null_mut(),
+                        zs,
                         done.as_mut_ptr(),
                     )
                 };

@@ -52,6 +52,19 @@ pub fn delete_layer(dataset: &mut Dataset, index: usize) -> Fallible<()> {
     succeeded(unsafe { gdal_sys::GDALDatasetDeleteLayer(dataset.c_dataset(), index as i32) }, "delete a layer")
 }
 
+/// Runs a statement that gives no rows.
+pub fn execute(dataset: &Dataset, statement: &str) -> Fallible<()> {
+    let statement = c_string(statement)?;
+    // SAFETY: the handle is live, and releasing no result is allowed.
+    unsafe {
+        let rows = gdal_sys::GDALDatasetExecuteSQL(dataset.c_dataset(), statement.as_ptr(), null_mut(), null());
+        if !rows.is_null() {
+            gdal_sys::GDALDatasetReleaseResultSet(dataset.c_dataset(), rows);
+        }
+    }
+    Ok(())
+}
+
 /// Starts a transaction; false if the format has none.
 pub fn begin(dataset: &Dataset) -> bool {
     // SAFETY: the handle is live.

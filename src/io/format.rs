@@ -24,12 +24,42 @@ pub struct FormatInfo {
     pub extensions: Vec<String>,
     /// Whether it can be read.
     pub read: bool,
-    /// Whether it can be written.
+    /// Whether it can be written, with each value kept or warned of.
     pub write: bool,
+}
+
+/// Whether it is known what the format keeps of every type of column. Others can be named, and get a warning.
+pub fn is_checked(name: &str) -> bool {
+    const CHECKED: [&str; 17] = [
+        "Parquet",
+        "Arrow",
+        "GPKG",
+        "SQLite",
+        "PostgreSQL",
+        "OpenFileGDB",
+        "ESRI Shapefile",
+        "MapInfo File",
+        "FlatGeobuf",
+        "GeoJSON",
+        "GeoJSONSeq",
+        "GML",
+        "KML",
+        "LIBKML",
+        "CSV",
+        "XLSX",
+        "ODS",
+    ];
+    CHECKED.contains(&name)
 }
 
 /// The formats that we read and write ourselves, then those of the GDAL in use.
 pub fn formats() -> Vec<FormatInfo> {
+    let checked = |format: FormatInfo| FormatInfo { write: format.write && is_checked(&format.name), ..format };
+    drivers().into_iter().map(checked).filter(|format| format.read || format.write).collect()
+}
+
+/// The formats, with all that GDAL says it can write.
+pub(crate) fn drivers() -> Vec<FormatInfo> {
     config::register_drivers();
     let info = |name: &str, extensions: &str, read, write| FormatInfo {
         name: name.into(),
@@ -54,7 +84,7 @@ pub fn formats() -> Vec<FormatInfo> {
 
 impl Format {
     pub fn choose(dataset: &str, named: Option<&str>) -> Result<Self> {
-        let writable: Vec<FormatInfo> = formats().into_iter().filter(|format| format.write).collect();
+        let writable: Vec<FormatInfo> = drivers().into_iter().filter(|format| format.write).collect();
         let by_name = |name: &str| writable.iter().find(|format| format.name.eq_ignore_ascii_case(name));
         let by_extension = |file: &str| {
             let has = |format: &&FormatInfo| {
@@ -128,6 +158,11 @@ impl Format {
                     && !name.starts_with("GeoJSON")
             }
         }
+    }
+
+    /// Whether the format can name a CRS only by its EPSG code, and is read as longitude and latitude without one.
+    pub fn needs_epsg_code(&self) -> bool {
+        self.is("GeoJSON")
     }
 
     /// Whether the format is defined to be in longitude and latitude.

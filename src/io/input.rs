@@ -9,7 +9,9 @@ use arrow_schema::SchemaRef;
 use arrow_select::filter::{filter, filter_record_batch};
 
 use super::arrow::ipc_read::IpcTable;
+use super::arrow::parquet_folder;
 use super::arrow::parquet_read::ParquetTable;
+use super::file_state::FileStates;
 use super::names;
 use super::ogr::condition::Condition;
 use super::ogr::read::OgrTable;
@@ -45,6 +47,7 @@ pub struct Input {
     pub bbox: Option<Rect>,
     /// Whether its geometry has already been through [`crate::layer::Preparer`].
     pub is_known_valid: bool,
+    as_opened: FileStates,
     table: Box<dyn TableReader>,
     layout: Arc<Layout>,
     condition: Option<Arc<Condition>>,
@@ -92,12 +95,15 @@ impl Input {
             None => layout.crs(&facts, &name, report).reading(&name)?,
         };
         let condition = match &source.filter {
-            Some(text) if !facts.filters => Some(Arc::new(Condition::new(text, &facts.schema).reading(&name)?)),
+            Some(text) if !facts.filters => {
+                Some(Arc::new(Condition::new(text, &facts.schema, table.numbers_as_text()).reading(&name)?))
+            }
             _ => None,
         };
         let declared = layout.declared_types(&facts);
         let first_kind = declared.first().and_then(|base| base.kind());
         let is_filtered = source.filter.is_some() || source.bbox.is_some();
+        let files: Vec<_> = facts.files.into_iter().chain(names::local_path(&source.dataset)).collect();
         Ok(Self {
             name,
             schema: layout.attributes.clone(),
@@ -105,7 +111,8 @@ impl Input {
             single_part: !declared.is_empty() && declared.iter().all(|base| base.is_single()),
             kind: first_kind.filter(|_| declared.iter().all(|base| base.kind() == first_kind)),
             rows: if is_filtered { None } else { facts.rows },
-            files: facts.files.into_iter().chain(names::local_path(&source.dataset)).collect(),
+            as_opened: FileStates::of(&files),
+            files,
             layer: facts.layer,
             bbox: source.bbox.map(Rect::from_sides),
             is_known_valid: false,
@@ -140,7 +147,14 @@ impl Input {
         let ahead = if scans.len() > 1 { run.share_bytes() / batch_bytes } else { 2 };
         let scanner =
             Scanner { label: self.to_string(), layout: self.layout.clone(), condition: self.condition.clone() };
-        Ok(ordered::ordered(run, ahead, scans.into_iter().map(Ok), move |scan, emit| scanner.scan(scan, emit)))
+        let mut batches =
+            ordered::ordered(run, ahead, scans.into_iter().map(Ok), move |scan, emit| scanner.scan(scan, emit));
+        // A file that changed explains any failure, and spoils a reading that had none.
+        let mut unchecked = Some((self.as_opened.clone(), self.to_string()));
+        Ok(Box::new(std::iter::from_fn(move || match batches.next() {
+            Some(Ok(batch)) => Some(Ok(batch)),
+            last => unchecked.take().and_then(|(files, label)| files.check().reading(label).err()).map(Err).or(last),
+        })))
     }
 }
 
@@ -152,13 +166,13 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         return IpcTable::standard_input();
     }
     let resolved = names::resolve(&source.dataset);
-    if let Some(files) = ParquetTable::files_of(&resolved) {
+    if let Some(files) = parquet_folder::files_of(&resolved) {
         ParquetTable::open(files)
     } else if IpcTable::claims(&resolved) {
         IpcTable::open(&resolved)
     } else {
         let (table, mut facts) = OgrTable::open(&resolved, source, role, report)?;
-        let is_local_package = table.driver == "GPKG" && Path::new(&table.name).is_file();
+        let is_local_package = table.driver == "GPKG" && Path::new(&table.reading.name).is_file();
         let table = if is_local_package { crate::io::gpkg::read::open(table, &mut facts)? } else { Box::new(table) };
         Ok((table, facts))
     }

@@ -1,6 +1,7 @@
 //! Datasets to batches and back. Each format is a [`reader::TableReader`] and a [`writer::LayerWriter`].
 
 pub mod arrow;
+mod file_state;
 pub mod format;
 pub mod gpkg;
 pub mod input;

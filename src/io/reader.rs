@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use arrow_array::{Int64Array, RecordBatch};
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 
 use crate::crs::Crs;
 use crate::error::Fallible;
@@ -44,6 +44,11 @@ pub struct TableFacts {
 pub trait TableReader: Send + Sync {
     /// Batches hold at least the `columns` named.
     fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>>;
+
+    /// Text columns that a condition takes as numbers, each with the type that holds them.
+    fn numbers_as_text(&self) -> Vec<(String, DataType)> {
+        Vec::new()
+    }
 
     /// Lets a table that can be read only once be read again, by copying it into `folder`.
     fn keep(&mut self, _folder: &Path) -> Fallible<()> {

@@ -123,7 +123,7 @@ impl InputSet {
         let advance = run.stage("inputs", self.layers.iter().map(|layer| layer.rows).sum());
         let mut rows = 0;
         for (file, layer) in self.layers.iter().enumerate() {
-            let reprojection = Reprojection::between(layer.crs.as_ref(), crs)?;
+            let reprojection = Reprojection::with_heights(layer.crs.as_ref(), crs, &run.report)?;
             match (&reprojection, &layer.crs, crs) {
                 (Some(Reprojection { from, to, .. }), ..) => {
                     run.report.note(format!("{layer} is reprojected from {from} to {to}, the first input's CRS"));

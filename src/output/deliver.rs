@@ -87,7 +87,26 @@ impl Delivery {
             None => None,
         };
         let issues = result.issues(destination, part.is_some(), inputs, run)?;
-        Ok(Self { finish, destination: destination.clone(), result, issues, preview, run: run.clone() })
+        let mut this =
+            Self { finish, destination: destination.clone(), result, issues, preview: None, run: run.clone() };
+        if let Some(slot) = &preview {
+            this.refuse_same_file(slot, "--preview")?;
+        }
+        this.preview = preview;
+        Ok(this)
+    }
+
+    /// Fails if `slot`, which `flag` names, is the place of another output.
+    pub fn refuse_same_file(&self, slot: &Slot, flag: &str) -> Result<()> {
+        let issues = if let IssuesTarget::Apart(target) = &self.issues { target.path() } else { None };
+        let others =
+            [("output", self.path()), ("issues", issues), ("preview", self.preview.as_ref().map(|slot| &slot.path))];
+        match others.into_iter().find(|(_, path)| *path == Some(&slot.path)) {
+            Some((other, _)) => {
+                Err(Error::Usage(format!("{flag} names the {other} itself; give it a file of its own")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Fails unless the result can be a table with no geometry.

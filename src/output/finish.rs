@@ -13,6 +13,8 @@ pub struct Finish {
     pub explode: bool,
     /// The output's name, if its format cannot hold M.
     pub drops_measures: Option<String>,
+    /// The output's name, if its format can name a CRS only by an EPSG code.
+    pub needs_code: Option<String>,
 }
 
 /// Makes geometry ready for the output.
@@ -26,13 +28,17 @@ pub struct Finisher {
 
 impl Finisher {
     pub fn new(crs: Option<&Crs>, finish: &Finish, report: &Report) -> Result<Self> {
-        let reprojection = Reprojection::between(crs, finish.crs.as_ref())?;
-        Ok(Self {
-            crs: finish.crs.clone().or(crs.cloned()),
-            reprojection,
-            drops_measures: finish.drops_measures.clone(),
-            report: report.clone(),
-        })
+        let mut wanted = finish.crs.clone().or(crs.cloned());
+        if let Some((output, unnamed)) =
+            finish.needs_code.as_ref().zip(wanted.as_ref()).filter(|(_, crs)| !crs.has_epsg_code())
+        {
+            report.warn(format!(
+                "{output}: its format names a CRS only by an EPSG code, and {unnamed} has none, so it is written in EPSG:4326"
+            ));
+            wanted = Some(Crs::wgs84().or_fail()?);
+        }
+        let reprojection = Reprojection::with_heights(crs, wanted.as_ref(), report)?;
+        Ok(Self { crs: wanted, reprojection, drops_measures: finish.drops_measures.clone(), report: report.clone() })
     }
 
     #[inline]
@@ -62,6 +68,7 @@ impl Finish {
         Ok(Self {
             crs: if format.needs_wgs84() { Some(Crs::wgs84().or_fail()?) } else { crs },
             explode: false,
+            needs_code: format.needs_epsg_code().then(|| label.into()),
             drops_measures: (!format.holds_measures()).then(|| label.into()),
         })
     }

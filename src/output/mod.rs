@@ -11,6 +11,7 @@ mod issue_rows;
 mod preview;
 mod publish;
 mod row_sink;
+mod sidecars;
 mod slot;
 mod staging;
 mod stream;

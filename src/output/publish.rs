@@ -1,21 +1,18 @@
 //! Putting a run's outputs in place. All that can be refused is refused before the first of them appears.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::geodatabase::FolderState;
 use super::slot::Occupant;
 use super::staging::{Arrival, Move, Staged};
-use super::{Slot, disk};
-use crate::error::{Context, Fallible, Result};
+use super::{Slot, disk, sidecars};
+use crate::error::{Context, Error, Fallible, Result};
 use crate::io::gpkg::merge::{self, Change};
-use crate::io::names;
 use crate::io::writer::LayerWriter;
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
-
-/// Files beside a Shapefile that describe it, and would misdescribe its replacement.
-const SHAPEFILE_COMPANIONS: [&str; 5] = ["prj", "cpg", "qix", "sbn", "sbx"];
 
 /// The outputs of a run, all written.
 #[derive(Default)]
@@ -36,6 +33,7 @@ impl Publication {
             let moves = if goes_inside { Vec::new() } else { staged.ready_moves()? };
             ready.push((staged, moves));
         }
+        refuse_shared_files(&ready)?;
         // What waits for a lock can still fail, so it goes first.
         ready.sort_by_key(|(staged, _)| staged.slot.occupant != Occupant::Container);
         let _hold = ExitHold::new();
@@ -82,7 +80,7 @@ fn arrive(staged: &Staged, moves: &[Move], run: &Run) -> Fallible<()> {
             }
         }
         Arrival::Rename => {
-            remove_old_companions(staged)?;
+            clear_sidecars(&staged.slot, moves, run)?;
             for Move { from, to } in moves {
                 fs::rename(from, to)?;
             }
@@ -114,16 +112,31 @@ fn merge_into(staged: &Staged, change: &Change, run: &Run) -> Fallible<()> {
     Ok(())
 }
 
-fn remove_old_companions(staged: &Staged) -> std::io::Result<()> {
-    let place = &staged.slot.path;
-    if names::extension(&place.to_string_lossy()) != "shp" || !place.exists() {
-        return Ok(());
-    }
-    for extension in SHAPEFILE_COMPANIONS {
-        let old = place.with_extension(extension);
-        if old.exists() && !staged.path.with_extension(extension).exists() {
-            fs::remove_file(old)?;
+/// Sidecars that no new file replaces go, if the output may be overwritten. Otherwise they are not ours to remove.
+fn clear_sidecars(slot: &Slot, moves: &[Move], run: &Run) -> Fallible<()> {
+    for old in sidecars::beside(&slot.path) {
+        // A CRS that stays right is not moved, but was written.
+        let was_written =
+            |step: &Move| step.to == old || old.file_name().is_some_and(|name| step.from.with_file_name(name).exists());
+        match slot.allow(&old) {
+            _ if moves.iter().any(was_written) => {}
+            Ok(()) => fs::remove_file(old)?,
+            Err(_) => run.report.warn(format!(
+                "{} is from before, and may misdescribe {}; delete it",
+                old.display(),
+                slot.name
+            )),
         }
     }
     Ok(())
+}
+
+fn refuse_shared_files(ready: &[(Staged, Vec<Move>)]) -> Result<()> {
+    let mut places = HashSet::new();
+    match ready.iter().flat_map(|(_, moves)| moves).find(|step| !places.insert(&step.to)) {
+        Some(step) => {
+            Err(Error::write(step.to.display(), "two outputs of this run need that file; give one another name"))
+        }
+        None => Ok(()),
+    }
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 import geopandas as gpd
 import pytest
 from conftest import ROOT, run
+from shapely import LineString, box
 
 # Debian's wrapper passes a flag that its own program rejects.
 QGIS_PROCESS = shutil.which("qgis_process.bin") or "qgis_process"
@@ -49,6 +50,47 @@ def test_each_algorithm(qgis):
     assert set(gpd.read_file("points.geojson").geom_type) == {"MultiPoint"}
 
 
+def test_the_boundary_algorithms(qgis):
+    outline = "data/maine/outline.gpkg"
+    process(qgis, "match", INPUT=COUNTIES, OVERLAY=outline, LABEL="name", OUTPUT="fit.gpkg|layername=counties")
+    assert len(gpd.read_file("fit.gpkg", layer="counties")) == 16
+    assert "Knox" in set(gpd.read_file("fit.gpkg", layer="issues").label_a)
+    process(qgis, "mosaic", INPUT=UNITS, OVERLAY=outline, ORIGINAL=COUNTIES, OUTPUT="mosaic.gpkg")
+    assert gpd.read_file("mosaic.gpkg", layer="mosaic").union_all().area == pytest.approx(
+        gpd.read_file(outline).union_all().area
+    )
+
+    gpd.GeoDataFrame(geometry=[box(0, 0, 2, 2), box(1, 0, 3, 2)], crs=3857).to_file("two.gpkg")
+    assert "1 overlap" in process(qgis, "check", INPUT="two.gpkg", OUTPUT="check.gpkg")
+    assert list(gpd.list_layers("check.gpkg").name) == ["issues"]
+    for algorithm, parameters, areas in [
+        ("stitch", {"OVERLAPS": 3}, [4, 2]),
+        ("extend", {"OVERLAPS": 3}, [40, 32]),
+        ("flatten", {"KEEP": 1}, [2, 2, 2]),
+        ("overlay", {"OVERLAY": "two.gpkg", "HOW": 0}, [4, 2, 2, 4]),
+    ]:
+        process(qgis, algorithm, INPUT="two.gpkg", **parameters, OUTPUT=f"{algorithm}.gpkg")
+        assert list(gpd.read_file(f"{algorithm}.gpkg", layer=algorithm).area) == pytest.approx(areas)
+
+
+def test_the_algorithms_that_give_numbers(qgis):
+    run("gdal_create", "-outsize", 8, 8, "-burn", 7, "-a_srs", "EPSG:4326", "-a_ullr", -72, 48, -66, 42, "depth.tif")
+    process(qgis, "zonal", INPUT=COUNTIES, RASTERS="depth.tif", STATISTICS="min, max", GROUP_BY="name", OUTPUT="z.csv")
+    assert list(gpd.read_file("z.csv").depth_max) == [7] * 16
+
+    gpd.GeoDataFrame({"people": [10]}, geometry=[LineString([(0, 1), (5, 1)])], crs=3857).to_file("line.gpkg")
+    gpd.GeoDataFrame(geometry=[box(0, 0, 2, 2)], crs=3857).to_file("zone.gpkg")
+    process(qgis, "transfer", INPUT="line.gpkg", TARGET="zone.gpkg", SUM="people", OUTPUT="moved.gpkg")
+    assert list(gpd.read_file("moved.gpkg").people) == pytest.approx([4])
+    process(qgis, "splitbylength", INPUT="line.gpkg", LENGTH="2", OUTPUT="lengths.gpkg")
+    assert list(gpd.read_file("lengths.gpkg").length) == pytest.approx([2, 2, 1])
+
+    Path("layers.csv").write_text(f"path,output_path\n{COUNTIES},cells.gpkg\n")
+    Path("rasters.csv").write_text("path,key\ndepth.tif,depth\n")
+    process(qgis, "process", FEATURES="layers.csv", RASTERS="rasters.csv", DIRECTORY=".")
+    assert set(gpd.read_file("cells.gpkg").depth) == {7}
+
+
 def test_errors_reach_the_log(qgis):
     log = process(qgis, "clip", 1, INPUT=UNITS, OVERLAY="data/virginia/original.gpkg", ASSIGN=3, OUTPUT="none.gpkg")
     assert "the result has no rows" in log
@@ -62,6 +104,7 @@ def test_selections_memory_layers_styles_and_cancelling(qgis):
     assert json.loads(Path("report.json").read_text()) == {
         "selected": 2,
         "memory": 2,
+        "as_shown": {"fields": ["virtual", "joined_fips"], "points": 1, "second_layer": 1, "value": 7},
         "loaded": {"Result": [], "Issues (areas)": ["clip-empty"], "Issues (points)": ["clip-empty"]},
         "cancelled": {"outputs": {}, "files": []},
     }

@@ -42,3 +42,25 @@ def test_grid_and_split_by_parts(config):
     run("ogrcut", config["command"], UNITS, *more, "-o", "single.parquet")
     workflow("2/3", input=UNITS, output="parts", **config)
     assert pq.read_table("parts").equals(pq.read_table("single.parquet"))
+
+
+def snakemake(**config):
+    Path("job.json").write_text(json.dumps({**config, "jobs": 1}))
+    return run("snakemake", "-s", ROOT / "scripts/snakemake/Snakefile", "-c", 1, "--configfile", "job.json")
+
+
+def test_a_changed_raster_is_seen():
+    for value in 7, 9:
+        run(
+            "gdal_create", "-outsize", 2, 2, "-burn", value, "-a_srs", "EPSG:4326", "-a_ullr", -72, 48, -66, 42, "r.tif"
+        )
+        snakemake(command="grid", input=COUNTIES, output="cells", options="--raster=r*.tif --attribute")
+        assert set(pq.read_table("cells")["r"].to_pylist()) == {value}
+
+
+def test_a_deleted_output_is_made_again_and_one_that_is_there_is_not():
+    config = {"command": "clip", "input": UNITS, "overlay": COUNTIES, "output": "out.parquet"}
+    snakemake(**config)
+    Path("out.parquet").unlink()
+    snakemake(**config)
+    assert Path("out.parquet").exists() and "Nothing to be done" in snakemake(**config)

@@ -1,70 +1,33 @@
-"""What the algorithms share: QGIS parameters become an argument list, and the summary becomes outputs."""
+"""What the algorithms share: their common parameters, and the outputs that a summary becomes."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from qgis.core import (
-    QgsCoordinateReferenceSystem,
     QgsProcessing,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
-    QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingOutputVectorLayer,
     QgsProcessingParameterBoolean,
+    QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
+    QgsProcessingParameterString,
     QgsProcessingParameterVectorDestination,
 )
 
 from . import program, results
+from .call import Call
 
-# Files that are handed over as they are. Any other layer is copied to a GeoPackage first.
-READ_IN_PLACE = ["gpkg", "shp", "fgb", "geojson", "parquet"]
-
-
-@dataclass
-class Call:
-    """One run's parameters."""
-
-    algorithm: QgsProcessingAlgorithm
-    parameters: dict[str, Any]
-    context: QgsProcessingContext
-    feedback: QgsProcessingFeedback
-
-    def get(self, kind: str, name: str) -> Any:
-        """The parameter as QGIS's `parameterAs<kind>` gives it."""
-        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
-
-    def switch(self, name: str, flag: str) -> list[str]:
-        return [flag] if self.get("Boolean", name) else []
-
-    def columns(self, name: str, flag: str) -> list[str]:
-        return [f"{flag}={column}" for column in self.get("Fields", name)]
-
-    def layer(self, name: str, layer_flag: str, crs_flag: str | None) -> tuple[str, list[str]]:
-        """A file with the layer's features as QGIS has them (filtered, selected or edited), and its flags."""
-        source, layer = self.get("Source", name), self.get("VectorLayer", name)
-        if source is None:
-            raise QgsProcessingException(self.algorithm.invalidSourceError(self.parameters, name))
-        formats = [] if layer is not None and layer.isModified() else READ_IN_PLACE
-        path, layer_name = self.algorithm.parameterAsCompatibleSourceLayerPathAndLayerName(
-            self.parameters, name, self.context, formats, "gpkg", self.feedback
-        )
-        flags = [f"{layer_flag}={layer_name}"] if layer_name and not path.endswith(".parquet") else []
-        crs = source.sourceCrs()
-        if crs_flag and crs.isValid():
-            wkt = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED
-            flags.append(f"{crs_flag}={crs.authid() if crs.authid().startswith('EPSG:') else crs.toWkt(wkt)}")
-        return path, flags
+POLYGONS = [QgsProcessing.SourceType.TypeVectorPolygon]
+ANY_GEOMETRY = [QgsProcessing.SourceType.TypeVectorAnyGeometry]
 
 
-class Algorithm(QgsProcessingAlgorithm):
-    NAME = TITLE = COMMAND = HELP = ""
-    HAS_SIZES = True
+class Described(QgsProcessingAlgorithm):
+    NAME = TITLE = HELP = GROUP = ""
 
     def name(self) -> str:
         return self.NAME
@@ -75,8 +38,38 @@ class Algorithm(QgsProcessingAlgorithm):
     def shortHelpString(self) -> str:
         return self.HELP
 
-    def createInstance(self) -> Algorithm:
+    def group(self) -> str:
+        return self.GROUP
+
+    def groupId(self) -> str:
+        return self.GROUP.lower().replace(" ", "")
+
+    def createInstance(self) -> Described:
         return type(self)()
+
+    def add_layer(self, name: str, label: str, kinds: list[Any], optional: bool = False) -> None:
+        self.addParameter(QgsProcessingParameterFeatureSource(name, label, kinds, optional=optional))
+
+    def add_switch(self, name: str, label: str, default: bool = False) -> None:
+        self.addParameter(QgsProcessingParameterBoolean(name, label, default))
+
+    def add_choice(self, name: str, label: str, choices: dict[str, str]) -> None:
+        self.addParameter(QgsProcessingParameterEnum(name, label, list(choices), defaultValue=0))
+
+    def add_text(self, name: str, label: str) -> None:
+        self.addParameter(QgsProcessingParameterString(name, label, optional=True))
+
+    def add_fields(self, name: str, label: str, layer: str, several: bool = False, numeric: bool = False) -> None:
+        kind = QgsProcessingParameterField.DataType.Numeric if numeric else QgsProcessingParameterField.DataType.Any
+        self.addParameter(QgsProcessingParameterField(name, label, None, layer, kind, several, True))
+
+
+class Algorithm(Described):
+    """A command from an input layer to a result."""
+
+    COMMAND = ""
+    INPUT_KINDS = ANY_GEOMETRY
+    HAS_MEASURE = HAS_SHARE = True
 
     def add_own_parameters(self) -> None:
         raise NotImplementedError
@@ -86,14 +79,13 @@ class Algorithm(QgsProcessingAlgorithm):
         raise NotImplementedError
 
     def initAlgorithm(self, _config: object = None) -> None:
-        any_geometry = [QgsProcessing.SourceType.TypeVectorAnyGeometry]
-        self.addParameter(QgsProcessingParameterFeatureSource("INPUT", "Input layer", any_geometry))
+        self.add_layer("INPUT", "Input layer", self.INPUT_KINDS)
         self.add_own_parameters()
-        if self.HAS_SIZES:
-            self.addParameter(QgsProcessingParameterBoolean("MEASURE", "Add length or area, in metres", False))
-            numbers = QgsProcessingParameterField.DataType.Numeric
-            label = "Fields to divide among pieces, by size"
-            self.addParameter(QgsProcessingParameterField("SHARE", label, None, "INPUT", numbers, True, True))
+        if self.HAS_MEASURE:
+            self.add_switch("MEASURE", "Add length or area, in metres")
+        if self.HAS_SHARE:
+            self.add_fields("SHARE", "Fields to divide among pieces, by size", "INPUT", several=True, numeric=True)
+        self.add_fields("LABEL", "Field that names features in the issues", "INPUT")
         self.addParameter(QgsProcessingParameterVectorDestination("OUTPUT", "Result"))
         self.addOutput(QgsProcessingOutputVectorLayer("ISSUES", "Issues"))
         self.addOutput(QgsProcessingOutputNumber("ROWS", "Rows written"))
@@ -104,19 +96,17 @@ class Algorithm(QgsProcessingAlgorithm):
         call = Call(self, parameters, context, feedback)
         source, flags = call.layer("INPUT", "--layer", "--input-crs")
         datasets, own_flags = self.own_arguments(call)
-        if self.HAS_SIZES:
-            flags += call.switch("MEASURE", "--measure") + call.columns("SHARE", "--share")
-        output = call.get("OutputLayer", "OUTPUT")
-        summary = program.run(
-            [self.COMMAND, *flags, *own_flags, "--overwrite", "--", source, *datasets, output], feedback
-        )
+        flags += own_flags + call.columns("LABEL", "--label-column")
+        flags += call.switch("MEASURE", "--measure") if self.HAS_MEASURE else []
+        flags += call.columns("SHARE", "--share") if self.HAS_SHARE else []
+        asked = call.get("OutputLayer", "OUTPUT")
+        output, _, layer = asked.partition("|layername=")
+        flags += [f"--output-layer={layer}"] if layer else []
+        summary = program.run([self.COMMAND, *flags, "--overwrite", "--", source, *datasets, output], feedback)
         if summary is None:
             return {}
-        account = "{rows_in} features in, {rows_out} rows out ({cut} cut, {dropped} dropped, {repaired} repaired)"
-        feedback.pushInfo(account.format(**summary))
-        for kind, count in summary["issues"].items():
-            feedback.pushInfo(f"issues: {count} {kind}")
-        result = results.uri(output, summary["output_layer"])
+        results.tell(summary, feedback)
+        result = summary["output"] and results.uri(output, summary["output_layer"])
         issues = summary["issues_output"] and results.uri(summary["issues_output"], summary["issues_layer"])
-        results.load(context, output, result, issues)
+        results.load(context, asked, result, issues)
         return {"OUTPUT": result, "ISSUES": issues, "ROWS": summary["rows_out"]}

@@ -50,8 +50,8 @@ def _stop_when_cancelled(process: subprocess.Popen[str], feedback: QgsProcessing
         threading.Event().wait(POLL_SECONDS)
 
 
-def run(arguments: list[str], feedback: QgsProcessingFeedback) -> dict[str, Any] | None:
-    """Returns the run's summary, or None if it was cancelled."""
+def run(arguments: list[str], feedback: QgsProcessingFeedback) -> Any:
+    """Returns the run's summary, or a list of them for `process`, or None if it was cancelled."""
     command = [find(), arguments[0], "--json", "--progress=json", *arguments[1:]]
     feedback.pushCommandInfo(shlex.join(command))
     errors: list[str] = []
@@ -67,7 +67,7 @@ def run(arguments: list[str], feedback: QgsProcessingFeedback) -> dict[str, Any]
         threading.Thread(target=_stop_when_cancelled, args=(process, feedback), daemon=True).start()
         summary = None
         for line in process.stdout or ():
-            if line.startswith('{"') and '"rows_out"' in line:
+            if line.startswith(('{"', '[{"')) and '"rows_out"' in line:
                 summary = json.loads(line)
             else:
                 _show(line.rstrip(), feedback, errors)

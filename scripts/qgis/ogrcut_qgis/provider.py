@@ -3,8 +3,16 @@
 from processing.core.ProcessingConfig import ProcessingConfig, Setting
 from qgis.core import QgsApplication, QgsProcessingProvider
 
-from .algorithms import Clip, CrossingPoints, Grid, Split
+from .boundaries import Check, Extend, Match, Mosaic, Stitch
+from .cutting import Clip, CrossingPoints, Flatten, Grid, Overlay, Split, SplitByLength
 from .program import SETTING
+from .tables import Process, Transfer, Zonal
+
+ALGORITHMS = [
+    *(Match, Stitch, Check, Extend, Mosaic),
+    *(Clip, Overlay, Flatten, Grid, Split, SplitByLength, CrossingPoints),
+    *(Zonal, Transfer, Process),
+]
 
 
 class Provider(QgsProcessingProvider):
@@ -25,7 +33,7 @@ class Provider(QgsProcessingProvider):
         ProcessingConfig.removeSetting(SETTING)
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (Clip, Grid, Split, CrossingPoints):
+        for algorithm in ALGORITHMS:
             self.addAlgorithm(algorithm())
 
     def supportsNonFileBasedOutput(self) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsCentroidFillSymbolLayer,
@@ -26,6 +28,10 @@ COLOURS = {
     "code-mismatch": "#0047ab",
     "code-fallback": "#00a0b0",
     "invalid-geometry": "#e7298a",
+    "overlap": "#d7191c",
+    "gap": "#0059ff",
+    "unmatched-edge": "#ff7f00",
+    "area-change": "#6a3d9a",
 }
 OTHER_COLOUR = "#111111"
 # A QGIS layer draws one kind of geometry, so mixed issues are loaded once for each that they have.
@@ -34,6 +40,17 @@ GEOMETRY_TYPES = {"Polygon": "areas", "LineString": "lines", "Point": "points"}
 
 def uri(dataset: str, layer: str | None) -> str:
     return f"{dataset}|layername={layer}" if layer else dataset
+
+
+def tell(summary: dict[str, Any], feedback: QgsProcessingFeedback) -> None:
+    features, rows = (
+        f"{count} {noun}{'' if count == 1 else 's'}"
+        for count, noun in [(summary["rows_in"], "feature"), (summary["rows_out"], "row")]
+    )
+    fates = "{cut} cut, {dropped} dropped, {repaired} repaired".format(**summary)
+    feedback.pushInfo(f"{features} in, {rows} out ({fates})")
+    for kind, count in summary["issues"].items():
+        feedback.pushInfo(f"issues: {count} {kind}")
 
 
 def _symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
@@ -65,12 +82,14 @@ class StyleByKind(QgsProcessingLayerPostProcessorInterface):
 _post_processors: list[StyleByKind] = []
 
 
-def load(context: QgsProcessingContext, asked: str, result: str, issues: str | None) -> None:
+def load(context: QgsProcessingContext, asked: str, result: str | None, issues: str | None) -> None:
     """If QGIS is to load `asked`, has it load that file's `result` layer, and the issues too."""
     layers = context.layersToLoadOnCompletion()
     if asked not in layers:
         return
-    layers[result] = details = layers.pop(asked)
+    details = layers.pop(asked)
+    if result:
+        layers[result] = details
     context.setLayersToLoadOnCompletion(layers)
     if issues is None:
         return

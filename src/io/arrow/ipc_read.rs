@@ -8,6 +8,7 @@ use arrow_array::{Int64Array, RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, Schema};
 
+use super::range_index::RangeIndex;
 use crate::error::{Cause, Fallible, explained};
 use crate::gdal::vsi::VsiFile;
 use crate::host::HostTable;
@@ -21,7 +22,7 @@ use crate::runtime::locked;
 type Batches = Box<dyn Iterator<Item = Fallible<RecordBatch>> + Send>;
 
 pub enum IpcTable {
-    File(String),
+    File(String, Option<RangeIndex>),
     Once(Mutex<Option<Batches>>),
     Kept(Spool),
     Host(Arc<dyn HostTable>),
@@ -58,7 +59,7 @@ fn open_file(name: &str) -> Fallible<Box<dyn RecordBatchReader + Send>> {
 
 fn facts(stored: &Schema) -> Fallible<TableFacts> {
     let geo = Geo::of(stored)?;
-    let fields = stored.fields().iter().filter(|field| geo.covering(&geo.primary_column) != Some(field.name()));
+    let fields = stored.fields().iter().filter(|field| !geo.is_covering(field));
     Ok(TableFacts {
         schema: Arc::new(Schema::new(fields.map(|field| geo.apply(field.as_ref().clone())).collect::<Vec<_>>())),
         layer: None,
@@ -77,7 +78,13 @@ impl IpcTable {
     }
 
     pub fn open(name: &str) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
-        Ok((Box::new(Self::File(name.into())), facts(&open_file(name)?.schema())?))
+        let file = open_file(name)?;
+        let stored = file.schema();
+        let rows = || file.map_while(Result::ok).map(|batch| batch.num_rows() as u64).sum();
+        let index = RangeIndex::of(&stored).filter(|index| index.fits(rows()));
+        let fields = stored.fields().iter().cloned().chain(index.iter().map(|index| index.field().into()));
+        let facts = facts(&Schema::new_with_metadata(fields.collect::<Vec<_>>(), stored.metadata().clone()))?;
+        Ok((Box::new(Self::File(name.into(), index)), facts))
     }
 
     pub fn standard_input() -> Fallible<(Box<dyn TableReader>, TableFacts)> {
@@ -103,7 +110,15 @@ impl IpcTable {
 
     fn batches(&self) -> Fallible<Batches> {
         match self {
-            Self::File(name) => Ok(Box::new(open_file(name)?.map(|batch| batch.map_err(damaged)))),
+            Self::File(name, index) => {
+                let (index, mut next) = (index.clone(), 0);
+                Ok(Box::new(open_file(name)?.map(move |batch| {
+                    let batch = batch.map_err(damaged)?;
+                    let first = next;
+                    next += batch.num_rows() as u64;
+                    Ok(if let Some(index) = &index { index.add_to(batch, first)? } else { batch })
+                })))
+            }
             Self::Once(batches) => locked(batches).take().ok_or_else(|| "a stream can be read only once".into()),
             Self::Host(table) => Ok(Box::new(table.batches().map(|batch| batch.map_err(Cause::from)))),
             Self::Kept(spool) => {

@@ -1,8 +1,12 @@
 //! GeoParquet and Arrow IPC, which we read and write ourselves.
 
+mod chunks;
 pub mod host_write;
 pub mod ipc_read;
 pub mod ipc_write;
 pub mod output_schema;
+pub mod parquet_folder;
 pub mod parquet_read;
+mod parquet_types;
 pub mod parquet_write;
+mod range_index;

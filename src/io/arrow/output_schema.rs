@@ -58,24 +58,23 @@ impl ArrowLayout {
             }
             None => ("wkb".into(), DataType::Binary),
         };
-        fields.push(geo_metadata::mark(
-            Field::new(&geometry, data_type, true),
-            &encoding,
-            geo_metadata::crs_value(plan.crs),
-            None,
-        ));
+        fields.push(geo_metadata::mark_in(Field::new(&geometry, data_type, true), &encoding, plan.crs));
         Ok(Self { schema: Arc::new(Schema::new(fields)), geometry: Some(geometry), covering: None, native })
     }
 
-    /// Adds a column of each row's box.
-    pub fn with_covering(self) -> Self {
-        if self.geometry.is_none() {
-            return self;
-        }
-        let name = schema::free_name("bbox", schema::names(&self.schema));
-        let mut fields = self.schema.fields().to_vec();
-        fields.push(Field::new(&name, DataType::Struct(box_fields()), true).into());
-        Self { schema: Arc::new(Schema::new(fields)), covering: Some(name), ..self }
+    /// Adds a column of each row's box, and gives times the units that Parquet has. It would store others as integers.
+    pub fn for_parquet(self) -> Self {
+        let in_known_unit = |leaf: &DataType| match leaf {
+            DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
+            DataType::Time32(TimeUnit::Second) => DataType::Time32(TimeUnit::Millisecond),
+            DataType::Date64 => DataType::Date32,
+            other => other.clone(),
+        };
+        let mut fields: Vec<_> =
+            self.schema.fields().iter().map(|field| schema::with_leaves(field, &in_known_unit)).collect();
+        let covering = self.geometry.as_ref().map(|_| schema::free_name("bbox", schema::names(&self.schema)));
+        fields.extend(covering.iter().map(|name| Field::new(name, DataType::Struct(box_fields()), true).into()));
+        Self { schema: Arc::new(Schema::new(fields)), covering, ..self }
     }
 
     pub fn batch(&self, rows: &Rows) -> Result<RecordBatch> {

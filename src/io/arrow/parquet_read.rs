@@ -1,26 +1,23 @@
 //! Reading GeoParquet and plain Parquet: one file or a folder, row group by row group.
 
-use std::collections::HashSet;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use arrow_array::{Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::LogicalType;
-use parquet::errors::ParquetError;
-use parquet::file::reader::{ChunkReader, Length};
 
+use super::chunks::Chunks;
+use super::parquet_folder::{self, Member, Partition};
+use super::parquet_types;
+use super::range_index::RangeIndex;
 use crate::error::{Cause, Fallible, explained, within};
-use crate::gdal::vsi::VsiFile;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
 use crate::io::table::geo_metadata::{self, Geo};
 use crate::io::table::schema;
-use crate::runtime::locked;
 
 pub struct ParquetTable {
     files: Vec<Arc<ParquetFile>>,
@@ -30,44 +27,36 @@ pub struct ParquetTable {
 struct ParquetFile {
     name: String,
     metadata: ArrowReaderMetadata,
-    /// The `key=value` folders above the file, which stand for columns.
-    partitions: Vec<(String, String)>,
+    partitions: Vec<Partition>,
+    index: Option<RangeIndex>,
 }
 
-/// A file, and its path within the folder that was named.
-pub type Member = (String, String);
-
 impl ParquetTable {
-    /// The files of a Parquet dataset, in order; `None` if `name` is something else.
-    pub fn files_of(name: &str) -> Option<Vec<Member>> {
-        let is_parquet =
-            |name: &str| ["parquet", "geoparquet", "pq", "parq"].contains(&names::extension(name).as_str());
-        if !Path::new(name).is_dir() {
-            return is_parquet(name).then(|| vec![(name.into(), String::new())]);
-        }
-        let is_data = |file: &String| {
-            let hidden = file.split('/').any(|step| step.starts_with(['.', '_']));
-            is_parquet(file) && !hidden && !file.ends_with("_issues.parquet")
-        };
-        let entries = gdal::vsi::read_dir(name, true).ok()?;
-        let mut files: Vec<String> =
-            entries.iter().map(|entry| entry.to_string_lossy().into_owned()).filter(is_data).collect();
-        // Numbers in names count as numbers: part-2 comes before part-10.
-        files.sort_by_cached_key(|file| {
-            let runs = file.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-            runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect::<Vec<_>>()
-        });
-        (!files.is_empty()).then(|| files.into_iter().map(|file| (format!("{name}/{file}"), file)).collect())
-    }
-
     pub fn open(members: Vec<Member>) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+        let blame = |member: &str, cause: Cause| if member.is_empty() { cause } else { within(member, cause) };
+        let mut footers = Vec::new();
+        let mut far_times = Vec::new();
+        for (name, member) in &members {
+            let mut load = || {
+                let footer =
+                    ArrowReaderMetadata::load(&Chunks::open(name)?, ArrowReaderOptions::new()).map_err(damaged)?;
+                far_times.extend(parquet_types::far_times(name, &footer).map_err(damaged)?);
+                Ok(footer)
+            };
+            footers.push(load().map_err(|cause| blame(member, cause))?);
+        }
         let mut files = Vec::new();
         let mut schemas = Vec::<SchemaRef>::new();
         let mut primary = None;
         let mut declared = Vec::new();
-        for (name, member) in members {
-            let blame = |cause: Cause| if member.is_empty() { cause } else { within(&member, cause) };
-            let (file, schema, geo) = ParquetFile::open(name, &member).map_err(blame)?;
+        for ((name, member), footer) in members.into_iter().zip(footers) {
+            let blame = |cause| blame(&member, cause);
+            let footer = if far_times.is_empty() {
+                footer
+            } else {
+                parquet_types::with_microseconds(&footer, &far_times).map_err(blame)?
+            };
+            let (file, schema, geo) = ParquetFile::open(name, &member, footer).map_err(blame)?;
             if let Some(first) = schemas.first() {
                 check_same_geometry(first, &schema).map_err(blame)?;
             }
@@ -139,8 +128,7 @@ fn slices(batch: &RecordBatch, max_bytes: usize) -> Vec<RecordBatch> {
 }
 
 impl ParquetFile {
-    fn open(name: String, member: &str) -> Fallible<(Self, SchemaRef, Geo)> {
-        let metadata = ArrowReaderMetadata::load(&Chunks::open(&name)?, ArrowReaderOptions::new()).map_err(damaged)?;
+    fn open(name: String, member: &str, metadata: ArrowReaderMetadata) -> Fallible<(Self, SchemaRef, Geo)> {
         let geo = Geo::of(metadata.schema())?;
         let metadata =
             with_views(&metadata, |field| *field.name() == geo.primary_column && field.data_type().is_binary())
@@ -158,6 +146,7 @@ impl ParquetFile {
                     "wkb",
                     if crs == "EPSG:0" { serde_json::Value::Null } else { crs },
                     edges,
+                    None,
                 )
             };
             let field = match column.get_basic_info().logical_type_ref() {
@@ -165,18 +154,18 @@ impl ParquetFile {
                 Some(LogicalType::Geography(geography)) => typed(&geography.crs, Some("spherical")),
                 _ => field.as_ref().clone(),
             };
-            if geo.covering(&geo.primary_column) != Some(field.name()) {
+            if !geo.is_covering(&field) {
                 fields.push(geo.apply(field));
             }
         }
-        let folders = member.split('/').rev().skip(1).filter_map(|step| step.split_once('='));
-        let partitions: Vec<_> = folders
-            .filter(|(key, _)| stored.index_of(key).is_err())
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect();
+        let partitions: Vec<_> =
+            parquet_folder::partitions_of(member).filter(|(key, _)| stored.index_of(key).is_err()).collect();
         fields.extend(partitions.iter().map(|(key, _)| Field::new(key, DataType::Utf8, true)));
+        let index =
+            RangeIndex::of(stored).filter(|index| index.fits(metadata.metadata().file_metadata().num_rows() as u64));
+        fields.extend(index.iter().map(RangeIndex::field));
         let metadata = with_views(&metadata, |_| true).unwrap_or(metadata);
-        Ok((Self { name, metadata, partitions }, Arc::new(Schema::new(fields)), geo))
+        Ok((Self { name, metadata, partitions, index }, Arc::new(Schema::new(fields)), geo))
     }
 
     fn rows(&self) -> u64 {
@@ -209,18 +198,25 @@ impl ParquetFile {
             Ok(batch) => slices(&batch, 4 * plan.batch_bytes).into_iter().map(Ok).collect(),
             Err(error) => vec![Err(damaged(error))],
         });
-        Ok(batches.map(|batch| schema::conform(&self.with_partitions(batch?)?, wanted)))
+        let earlier = self.metadata.metadata().row_groups()[..group].iter().map(|group| group.num_rows() as u64);
+        let mut next = if self.index.is_some() { earlier.sum::<u64>() + rows.start } else { 0 };
+        Ok(batches.map(move |batch| {
+            let batch = self.with_unstored_columns(batch?, next)?;
+            next += batch.num_rows() as u64;
+            schema::conform(&batch, wanted)
+        }))
     }
 
-    fn with_partitions(&self, batch: RecordBatch) -> Fallible<RecordBatch> {
-        let (schema, mut columns, rows) = batch.into_parts();
-        let mut fields = schema.fields().to_vec();
+    /// For a batch that starts at row `first` of the file.
+    fn with_unstored_columns(&self, mut batch: RecordBatch, first: u64) -> Fallible<RecordBatch> {
         for (key, value) in &self.partitions {
-            let value = Some(value).filter(|value| *value != "__HIVE_DEFAULT_PARTITION__");
-            fields.push(Field::new(key, DataType::Utf8, true).into());
-            columns.push(Arc::new(std::iter::repeat_n(value, rows).collect::<StringArray>()) as ArrayRef);
+            let values: StringArray = std::iter::repeat_n(value.as_ref(), batch.num_rows()).collect();
+            batch = schema::with_column(batch, key, Arc::new(values))?;
         }
-        schema::batch(Schema::new(fields).into(), columns, rows).map_err(damaged)
+        Ok(match &self.index {
+            Some(index) => index.add_to(batch, first)?,
+            None => batch,
+        })
     }
 }
 
@@ -235,6 +231,7 @@ impl TableReader for ParquetTable {
         let mut scans = Vec::<TableScan>::new();
         let mut next = 0;
         for file in &self.files {
+            parquet_types::refuse_months(&file.name, &file.metadata, &wanted)?;
             for (group, facts) in file.metadata.metadata().row_groups().iter().enumerate() {
                 let first = next;
                 next += facts.num_rows().max(0) as u64;
@@ -261,53 +258,19 @@ impl TableReader for ParquetTable {
         }
         Ok(scans)
     }
+
+    fn numbers_as_text(&self) -> Vec<(String, DataType)> {
+        let mut columns = BTreeMap::<&String, Vec<&str>>::new();
+        for (key, value) in self.files.iter().flat_map(|file| &file.partitions) {
+            columns.entry(key).or_default().extend(value.as_deref());
+        }
+        let typed =
+            |(key, values): (&String, Vec<&str>)| Some((key.clone(), parquet_folder::number_type(values.into_iter())?));
+        columns.into_iter().filter_map(typed).collect()
+    }
 }
 
 fn damaged(cause: impl Into<Cause>) -> Cause {
     let cause = cause.into();
     explained(format!("it is damaged, or not Parquet ({cause})"), cause)
-}
-
-/// A file as the `parquet` crate reads it: by ranges.
-#[derive(Clone)]
-struct Chunks {
-    file: Arc<Mutex<VsiFile>>,
-    position: u64,
-}
-
-impl Chunks {
-    fn open(name: &str) -> Fallible<Self> {
-        Ok(Self { file: Arc::new(Mutex::new(VsiFile::open(name)?)), position: 0 })
-    }
-}
-
-impl Read for Chunks {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let mut file = locked(&self.file);
-        file.seek(SeekFrom::Start(self.position))?;
-        file.read(buffer).inspect(|count| self.position += *count as u64)
-    }
-}
-
-impl Length for Chunks {
-    fn len(&self) -> u64 {
-        locked(&self.file).size()
-    }
-}
-
-impl ChunkReader for Chunks {
-    type T = BufReader<Self>;
-
-    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
-        Ok(BufReader::with_capacity(1024, Self { position, ..self.clone() }))
-    }
-
-    fn get_bytes(&self, position: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        if position.saturating_add(length as u64) > self.len() {
-            return Err(ParquetError::EOF("a page lies past the end of the file".into()));
-        }
-        let mut bytes = vec![0; length];
-        Self { position, ..self.clone() }.read_exact(&mut bytes)?;
-        Ok(bytes.into())
-    }
 }

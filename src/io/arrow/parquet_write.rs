@@ -68,7 +68,7 @@ impl LayerWriter for ParquetOutput {
     }
 
     fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
-        let layout = ArrowLayout::new(plan, self.encoding, &self.label, &self.run.report)?.with_covering();
+        let layout = ArrowLayout::new(plan, self.encoding, &self.label, &self.run.report)?.for_parquet();
         let mut writer = ParquetWriter::create(&self.path, &self.label, layout, self.options)?;
         let encoder = writer.encoder.clone();
         let groups = row_groups(rows, self.options.row_group_rows, self.run.share_bytes());

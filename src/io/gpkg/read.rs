@@ -41,7 +41,7 @@ enum Decoder {
 
 /// Opens the layer of a local GeoPackage that GDAL has opened as `table`.
 pub fn open(mut table: OgrTable, facts: &mut TableFacts) -> Fallible<Box<dyn TableReader>> {
-    let path = PathBuf::from(&table.name);
+    let path = PathBuf::from(&table.reading.name);
     let database = sql::open_to_read(&path)?;
     let described = descriptions::read(&database, "main", &table.layer)?;
     for (field, _) in &mut table.columns {

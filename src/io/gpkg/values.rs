@@ -37,21 +37,12 @@ impl EncodedRows {
     /// `warn` is told of what the format cannot hold.
     pub fn new(rows: Rows, fields: &FieldWriter, srs_id: i32, warn: &dyn Fn(String)) -> Fallible<Self> {
         let prepared = fields.prepare(&rows.attributes)?;
-        if prepared.rounds_times {
-            warn("holds times to the millisecond; finer digits are dropped".into());
-        }
         let mut columns = vec![StoredColumn::Blobs(blobs(&rows.geometry, srs_id)?)];
         for (column, name) in prepared.columns.iter().zip(schema::names(rows.attributes.schema_ref())) {
             let values = &column.values;
             columns.push(match values.data_type() {
                 DataType::Int64 => StoredColumn::Integers(values.as_primitive().clone()),
-                DataType::Float64 => {
-                    let reals: &Float64Array = values.as_primitive();
-                    if reals.iter().flatten().any(f64::is_nan) {
-                        warn(format!("cannot hold NaN, which is null in column {name}"));
-                    }
-                    StoredColumn::Reals(reals.clone())
-                }
+                DataType::Float64 => StoredColumn::Reals(values.as_primitive().clone()),
                 DataType::Binary => StoredColumn::Blobs(values.as_binary().clone()),
                 _ if column.kind == OFTDate => StoredColumn::Texts(spell_times(values, "%Y-%m-%d")?),
                 _ if column.kind == OFTDateTime => StoredColumn::Texts(date_times(values, name, warn)?),

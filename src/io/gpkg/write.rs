@@ -1,6 +1,7 @@
 //! Writing a new GeoPackage. GDAL makes each layer's schema; its rows and index go in through SQLite.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_schema::Schema;
 use rusqlite::Connection;
@@ -50,7 +51,9 @@ impl GpkgWriter {
         let writer = if self.layers.is_empty() {
             OgrWriter::create("GPKG", &path, &self.creation_options, &self.label, &self.run)?
         } else {
-            config::with_option("OGR_SQLITE_SYNCHRONOUS", "OFF", || OgrWriter::update(&path, &self.label, &self.run))?
+            config::with_options(&[("OGR_SQLITE_SYNCHRONOUS", "OFF")], || {
+                OgrWriter::update(&path, &self.label, &self.run)
+            })?
         };
         self.layers.push(layer.into());
         Ok(Box::new(writer))
@@ -81,15 +84,17 @@ impl LayerWriter for GpkgWriter {
         let database = self.open().writing(label)?;
         let mut table = TableFiller::new(&database, plan.name, self.run.memory / 8).writing(label)?;
         let srs_id = table.geometry.srs_id;
-        let report = self.run.report.clone();
-        let output = label.clone();
-        let encode = move |rows| {
-            let warn = |limit| report.warn(format!("{output}: GPKG {limit}"));
-            EncodedRows::new(rows, &fields, srs_id, &warn).writing(&output)
+        let fields = Arc::new(fields);
+        let (report, output) = (self.run.report.clone(), label.clone());
+        let warn = move |limit| report.warn(format!("{output}: GPKG {limit}"));
+        let encode = {
+            let (fields, warn, output) = (fields.clone(), warn.clone(), label.clone());
+            move |rows| EncodedRows::new(rows, &fields, srs_id, &warn).writing(&output)
         };
         for encoded in ordered::map(&self.run, rows, encode) {
             table.append(&encoded?).writing(label)?;
         }
+        fields.losses().into_iter().for_each(warn);
         table.finish(plan.schema).writing(label)?;
         database.execute_batch("COMMIT").writing(label)?;
         database.close().map_err(|(_, error)| error).writing(label)

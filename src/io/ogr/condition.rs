@@ -1,7 +1,7 @@
 //! `--where` for the formats that we read ourselves, in the same SQL as for the others: OGR's.
 
 use arrow_array::{BooleanArray, RecordBatch};
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Schema};
 use gdal::DriverManager;
 use gdal_sys::OGRwkbGeometryType::wkbNone;
 
@@ -15,17 +15,25 @@ pub struct Condition {
     text: String,
     /// The columns that the text may name.
     pub columns: Vec<String>,
+    /// Text columns that are compared as numbers of these types.
+    numbers: Vec<(String, DataType)>,
 }
 
 impl Condition {
-    pub fn new(text: &str, table: &Schema) -> Fallible<Self> {
+    /// The text columns among `numbers` are compared as numbers, unless it works only on text, as `LIKE` does.
+    pub fn new(text: &str, table: &Schema, numbers: Vec<(String, DataType)>) -> Fallible<Self> {
         let lower = text.to_lowercase().replace("\"\"", "\"").replace("\\\"", "\"");
         let named = table
             .fields()
             .iter()
             .filter(|field| geo_metadata::encoding(field).is_none() && lower.contains(&field.name().to_lowercase()));
-        let condition = Self { text: text.into(), columns: named.map(|field| field.name().clone()).collect() };
-        match condition.test(&RecordBatch::new_empty(table.clone().into())) {
+        let mut condition =
+            Self { text: text.into(), columns: named.map(|field| field.name().clone()).collect(), numbers };
+        let no_rows = RecordBatch::new_empty(table.clone().into());
+        if !condition.numbers.is_empty() && condition.test(&no_rows).is_err() {
+            condition.numbers.clear();
+        }
+        match condition.test(&no_rows) {
             Ok(_) => Ok(condition),
             Err(cause) => {
                 Err(format!("the condition {text:?} fails: {cause} Its columns are {}", listed(schema::names(table)))
@@ -38,7 +46,12 @@ impl Condition {
     pub fn test(&self, rows: &RecordBatch) -> Fallible<BooleanArray> {
         watched(|watch| {
             let named: Vec<usize> = self.columns.iter().filter_map(|name| rows.schema().index_of(name).ok()).collect();
-            let rows = watch.confirm(rows.project(&named))?;
+            let mut rows = rows.project(&named)?;
+            for (name, data_type) in &self.numbers {
+                let Ok(at) = rows.schema().index_of(name) else { continue };
+                let numbers = schema::cast(&rows.remove_column(at), data_type)?;
+                rows = schema::with_column(rows, name, numbers)?;
+            }
             // Since GDAL 3.11 one driver holds both rasters and vectors in memory.
             let in_memory = |driver| create_dataset(&DriverManager::get_driver_by_name(driver).ok()?, "", &[]).ok();
             let merged =

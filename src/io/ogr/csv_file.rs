@@ -21,18 +21,18 @@ fn cells(line: &str) -> Vec<&str> {
         .collect()
 }
 
-/// The name by which GDAL reads the file from its header on, if lines stand above that.
-pub fn below_title(name: &str, geometry_column: Option<&str>) -> Fallible<Option<String>> {
-    let Some(offset) = header_offset(name, geometry_column).filter(|&offset| offset > 0) else { return Ok(None) };
+/// The name by which GDAL reads the file from its header on, which is at that `offset` below other lines.
+pub fn below_title(name: &str, offset: usize) -> Fallible<String> {
     // GDAL would skip as many bytes of these.
     let is_beside = |extension| VsiFile::open(&Path::new(name).with_extension(extension).to_string_lossy()).is_ok();
     if is_beside("csvt") || is_beside("prj") {
         return Err("it has lines above its header, and a .csvt or .prj file; remove those lines".into());
     }
-    Ok(Some(format!("/vsisubfile/{offset},{name}")))
+    Ok(format!("/vsisubfile/{offset},{name}"))
 }
 
-fn header_offset(name: &str, geometry_column: Option<&str>) -> Option<usize> {
+/// Where the line that names the geometry starts, if this is a CSV file with one.
+pub fn header_offset(name: &str, geometry_column: Option<&str>) -> Option<usize> {
     let file = is_named_so(name).then(|| VsiFile::open(name))?.ok()?;
     let mut file = BufReader::new(file);
     let mut line = String::new();
@@ -77,4 +77,18 @@ pub fn count_rows(name: &str, columns: usize) -> Fallible<Option<u64>> {
         return Ok(Some(count));
     }
     Ok(None)
+}
+
+/// Makes the `.csvt` file beside `path` say that those of the last columns are numbers for which `are_reals` holds.
+pub fn declare_reals(path: &Path, are_reals: &[bool]) -> Fallible<()> {
+    let types_file = path.with_extension("csvt");
+    if !are_reals.contains(&true) || !types_file.exists() {
+        return Ok(());
+    }
+    let declared = std::fs::read_to_string(&types_file)?;
+    let mut types: Vec<&str> = declared.trim_end().split(',').collect();
+    for (declared, _) in types.iter_mut().rev().zip(are_reals.iter().rev()).filter(|(_, is_real)| **is_real) {
+        *declared = "Real";
+    }
+    Ok(std::fs::write(types_file, types.join(",") + "\n")?)
 }

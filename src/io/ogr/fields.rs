@@ -1,59 +1,92 @@
-//! Arrow columns as OGR fields. What a format has no type for is written as text, with a warning.
+//! Arrow columns as OGR fields. What a format cannot hold is written as nearly as it can be, with a warning.
 
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
-use arrow_array::cast::AsArray;
-use arrow_array::timezone::Tz;
-use arrow_array::types::{Float64Type, Int64Type, TimestampMillisecondType};
-use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
-use arrow_cast::display::array_value_to_string;
-use arrow_schema::{ArrowError, DataType, Field, Schema, TimeUnit};
-use chrono::{DateTime, Datelike, NaiveDateTime, Offset, Timelike};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field, Schema};
 use gdal::{Driver, Metadata};
 use gdal_sys::OGRFieldSubType::{OFSTBoolean, OFSTFloat32, OFSTInt16, OFSTJSON, OFSTNone};
 use gdal_sys::OGRFieldType::{
     OFTBinary, OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTInteger64List, OFTIntegerList, OFTReal, OFTRealList,
     OFTString, OFTStringList, OFTTime,
 };
-use serde_json::Value;
 
+use super::limits::{Limit, limits_of};
+use super::values::{self, Prepared, PreparedColumn};
 use crate::error::{Fallible, listed, within};
-use crate::gdal::feature::{Moment, OgrFeature};
 use crate::gdal::vector::{FieldDefinition, OgrLayer};
 use crate::io::table::geo_metadata::EXTENSION_NAME;
 use crate::io::table::schema::{self, JSON_EXTENSION, MIXED_ZONES};
+use crate::runtime::locked;
 
 /// The digits that a double holds for certain.
 const EXACT_DIGITS: u8 = 15;
+/// The bytes of a name in a Shapefile.
+const DBF_NAME_BYTES: usize = 10;
 
 /// The field types that a format has.
 pub struct Support {
+    /// Empty for the layer in memory that a condition is tried on.
+    driver: String,
     /// As GDAL names them; `None` for all.
     types: Option<String>,
-    /// Keep a long decimal as text, where a number would lose digits.
-    exact: bool,
-    /// Whether `ROAD` and `road` are one name.
-    folds_case: bool,
+    limits: &'static [Limit],
 }
 
 impl Support {
-    pub fn of(driver: &Driver) -> Self {
+    pub fn of(driver: &Driver, extension: &str) -> Self {
         let name = driver.short_name();
-        let mut types = driver.metadata_item("DMD_CREATIONFIELDDATATYPES", "");
-        if name == "ESRI Shapefile" {
-            // It accepts a date-time, and keeps the date alone.
-            types = types.map(|types| types.replace("DateTime", ""));
-        }
-        Self { types, exact: true, folds_case: true }
+        let types = driver.metadata_item("DMD_CREATIONFIELDDATATYPES", "");
+        // One accepts a date-time and keeps the date alone, and the other gives bytes back as text.
+        let types = match name.as_str() {
+            "ESRI Shapefile" => types.map(|types| types.replace("DateTime", "")),
+            "ODS" => types.map(|types| types.replace("Binary", "")),
+            _ => types,
+        };
+        Self { limits: limits_of(&name, extension), driver: name, types }
     }
 
     pub fn for_queries() -> Self {
-        Self { types: None, exact: false, folds_case: false }
+        Self { driver: String::new(), types: None, limits: &[] }
+    }
+
+    fn is_for_queries(&self) -> bool {
+        self.driver.is_empty()
     }
 
     fn has(&self, kind: u32) -> bool {
         let name = gdal::vector::field_type_to_name(kind);
         self.types.as_ref().is_none_or(|types| types.split(' ').any(|known| known == name))
+    }
+
+    /// The name to ask the driver for, for column `at` after fields of the names that are `taken`.
+    fn name_for(&self, schema: &Schema, at: usize, taken: &[FieldDefinition]) -> String {
+        let column = schema.field(at);
+        let name = column.name();
+        if self.driver == "ESRI Shapefile" && !name.is_ascii() {
+            // The driver would cut it in the middle of a letter.
+            let with = |suffix: String| {
+                format!("{}{suffix}", &name[..name.floor_char_boundary(DBF_NAME_BYTES - suffix.len())])
+            };
+            let mut tries = [String::new()].into_iter().chain((1..).map(|number| format!("_{number}"))).map(with);
+            return tries
+                .find(|name| !taken.iter().any(|field| field.name.eq_ignore_ascii_case(name)))
+                .unwrap_or_default();
+        }
+        let clashes =
+            !self.is_for_queries() && schema::names(schema).take(at).any(|other| other.eq_ignore_ascii_case(name));
+        let is_misread = self.driver == "LIBKML" && is_misread_by_kml(column);
+        if clashes || is_misread { schema::free_name(name, schema::names(schema)) } else { name.clone() }
+    }
+}
+
+/// Whether KML would take a column for a setting of its own, as it would `heading`, and the column is not of that type.
+fn is_misread_by_kml(column: &Field) -> bool {
+    match column.name().to_lowercase().as_str() {
+        "timestamp" | "begin" | "end" => !matches!(column.data_type(), DataType::Timestamp(..)),
+        "tessellate" | "extrude" | "visibility" | "draworder" => *column.data_type() != DataType::Int32,
+        _ => false,
     }
 }
 
@@ -90,36 +123,49 @@ fn ogr_type(data_type: &DataType, exact: bool) -> Option<(u32, u32)> {
     })
 }
 
+fn is_uuid(column: &Field) -> bool {
+    column.extension_type_name() == Some("arrow.uuid") && *column.data_type() == DataType::FixedSizeBinary(16)
+}
+
 /// The field for a column, and whether it had to become text.
 fn definition(column: &Field, name: String, support: &Support) -> (FieldDefinition, bool) {
     let wanted = if column.metadata().get(MIXED_ZONES).is_some() {
         Some((OFTDateTime, OFSTNone))
     } else if column.metadata().get(EXTENSION_NAME).is_some_and(|name| name == JSON_EXTENSION) {
         Some((OFTString, OFSTJSON))
+    } else if is_uuid(column) {
+        Some((OFTString, OFSTNone))
     } else {
-        ogr_type(column.data_type(), support.exact)
+        match ogr_type(column.data_type(), !support.is_for_queries()) {
+            // Other drivers that list no 64-bit integer still take one.
+            Some((OFTInteger64, _)) if support.driver == "MapInfo File" && !support.has(OFTInteger64) => {
+                Some((OFTReal, OFSTNone))
+            }
+            wanted => wanted,
+        }
     };
-    // Drivers that list no 64-bit integer still take one, and say so if they must narrow it.
     let held = wanted.filter(|&(kind, _)| kind == OFTInteger64 || kind == OFTString || support.has(kind));
     let (kind, subtype) = held.unwrap_or((OFTString, if column.data_type().is_nested() { OFSTJSON } else { OFSTNone }));
     (FieldDefinition { name, kind, subtype }, held.is_none())
 }
 
-/// For each column of a schema, its field in a layer and that field's type.
-pub struct FieldWriter(Vec<Option<(i32, u32)>>);
-
-/// One batch, cast to the types that OGR's setters take.
-pub struct Prepared {
-    pub columns: Vec<PreparedColumn>,
-    /// Whether a time had digits below the millisecond.
-    pub rounds_times: bool,
+/// Where a column goes.
+struct Placed {
+    name: String,
+    index: i32,
+    /// The type of the setter that takes its values.
+    kind: u32,
+    limits: Vec<Limit>,
+    /// CSV's driver would write only 15 digits of a number, so it gets text.
+    is_spelled_real: bool,
+    is_uuid: bool,
 }
 
-pub struct PreparedColumn {
-    /// The field's place in the layer, and its `OGRFieldType`.
-    index: i32,
-    pub kind: u32,
-    pub values: ArrayRef,
+/// For each column of a schema, its field in a layer.
+pub struct FieldWriter {
+    columns: Vec<Option<Placed>>,
+    /// The columns, by their place, that each limit has spoiled.
+    losses: Mutex<BTreeMap<Limit, BTreeSet<usize>>>,
 }
 
 impl FieldWriter {
@@ -130,19 +176,19 @@ impl FieldWriter {
         support: &Support,
         warn: &mut dyn FnMut(String),
     ) -> Fallible<Self> {
-        let mut fields = Vec::new();
+        let mut columns = Vec::new();
         let mut as_text = Vec::new();
         let mut renamed = Vec::new();
         let mut left_out = Vec::new();
         let mut existing = layer.fields();
         for (at, column) in schema.fields().iter().enumerate() {
-            let clashes = support.folds_case
-                && schema::names(schema).take(at).any(|name| name.eq_ignore_ascii_case(column.name()));
-            let name =
-                if clashes { schema::free_name(column.name(), schema::names(schema)) } else { column.name().clone() };
-            let (field, is_text) = definition(column, name, support);
+            let (field, is_text) = definition(column, support.name_for(schema, at, &existing), support);
+            let is_spelled_real = support.driver == "CSV" && (field.kind, field.subtype) == (OFTReal, OFSTNone);
             let before = existing.len();
-            let added = layer.add_field(&field);
+            let added = layer.add_field(&FieldDefinition {
+                kind: if is_spelled_real { OFTString } else { field.kind },
+                ..field.clone()
+            });
             existing = layer.fields();
             // Some formats come with fields of their own, such as KML's Name.
             let index = if existing.len() > before {
@@ -159,7 +205,21 @@ impl FieldWriter {
                 Some(_) => {}
             }
             as_text.extend(is_text.then_some(column.name()));
-            fields.push(index.map(|index| (index as i32, field.kind)));
+            columns.push(index.map(|index| {
+                let is_integer_as_real = column.data_type().is_integer() && existing[index].kind == OFTReal;
+                let mut limits = support.limits.to_vec();
+                limits.extend(is_integer_as_real.then_some(Limit::IntegersAsReals));
+                // Its digits beyond a float's are not the user's.
+                limits.retain(|limit| field.subtype != OFSTFloat32 || !limit.rounds_last_digits());
+                Placed {
+                    name: column.name().clone(),
+                    index: index as i32,
+                    kind: if is_integer_as_real { OFTInteger64 } else { field.kind },
+                    limits,
+                    is_spelled_real,
+                    is_uuid: is_uuid(column),
+                }
+            }));
         }
         if !as_text.is_empty() {
             warn(format!("has no type for these columns, which are written as text: {}", listed(as_text)));
@@ -170,146 +230,61 @@ impl FieldWriter {
         if !left_out.is_empty() {
             warn(format!("cannot hold these columns, which are left out: {}", listed(left_out)));
         }
-        Ok(Self(fields))
+        Ok(Self { columns, losses: Mutex::default() })
     }
 
     pub fn prepare(&self, rows: &RecordBatch) -> Fallible<Prepared> {
-        let mut prepared = Prepared { columns: Vec::new(), rounds_times: false };
-        for ((field, column), name) in self.0.iter().zip(rows.columns()).zip(schema::names(rows.schema_ref())) {
-            let Some((index, kind)) = *field else { continue };
-            let values = for_setter(column, kind).map_err(|error| within(format!("column {name}"), error))?;
-            if kind != OFTString {
-                prepared.rounds_times |= has_digits_below_milliseconds(column)?;
+        let mut columns = Vec::new();
+        for (at, (placed, column)) in self.columns.iter().zip(rows.columns()).enumerate() {
+            let Some(placed) = placed else { continue };
+            let note_loss = |limit| _ = locked(&self.losses).entry(limit).or_default().insert(at);
+            let values =
+                placed.prepare(column, note_loss).map_err(|cause| within(format!("column {}", placed.name), cause))?;
+            columns.push(PreparedColumn { index: placed.index, kind: placed.kind, values });
+        }
+        Ok(Prepared { columns })
+    }
+
+    /// What the format could not hold of the rows so far: a phrase for each limit, with its columns.
+    pub fn losses(&self) -> Vec<String> {
+        let name = |at: &usize| self.columns[*at].as_ref().map(|placed| &placed.name);
+        let describe = |(limit, places): (&Limit, &BTreeSet<usize>)| {
+            format!(
+                "{} in column{} {}",
+                limit.phrase(),
+                if places.len() > 1 { "s" } else { "" },
+                listed(places.iter().filter_map(name))
+            )
+        };
+        locked(&self.losses).iter().map(describe).collect()
+    }
+
+    /// For each field, whether it holds numbers though it was declared as text.
+    pub fn spelled_reals(&self) -> Vec<bool> {
+        self.columns.iter().flatten().map(|placed| placed.is_spelled_real).collect()
+    }
+}
+
+impl Placed {
+    fn prepare(&self, column: &ArrayRef, note_loss: impl Fn(Limit)) -> Fallible<ArrayRef> {
+        let mut values = match values::without_far_dates(column)? {
+            Some(near) => {
+                note_loss(Limit::Years);
+                near
             }
-            prepared.columns.push(PreparedColumn { index, kind, values });
+            None if self.is_uuid => values::spell_uuids(column),
+            None => column.clone(),
+        };
+        if self.kind != OFTString && values::has_digits_below_milliseconds(&values)? {
+            note_loss(Limit::Milliseconds);
         }
-        Ok(prepared)
-    }
-}
-
-#[allow(non_upper_case_globals, reason = "GDAL's names")]
-fn for_setter(column: &ArrayRef, kind: u32) -> Result<ArrayRef, ArrowError> {
-    let list = |item| schema::cast(column, &DataType::new_list(item, true));
-    match (kind, column.data_type()) {
-        (_, DataType::Dictionary(_, values)) => for_setter(&schema::cast(column, values)?, kind),
-        (OFTInteger | OFTInteger64, _) => schema::cast(column, &DataType::Int64),
-        (OFTReal, _) => schema::cast(column, &DataType::Float64),
-        (OFTBinary, _) => schema::cast(column, &DataType::Binary),
-        (OFTIntegerList | OFTInteger64List, _) => list(DataType::Int64),
-        (OFTRealList, _) => list(DataType::Float64),
-        (OFTStringList, _) => list(DataType::Utf8),
-        (OFTDateTime, DataType::Timestamp(_, zone)) => {
-            schema::cast(column, &DataType::Timestamp(TimeUnit::Millisecond, zone.clone()))
-        }
-        (OFTDate, _) => schema::cast(column, &DataType::Timestamp(TimeUnit::Millisecond, None)),
-        // OGR parses times, and date-times in mixed zones, from ISO text.
-        _ => {
-            let text = |row| {
-                if column.data_type().is_nested() {
-                    Ok(json(column, row)?.to_string())
-                } else {
-                    array_value_to_string(column, row)
-                }
-            };
-            let nulls = column.logical_nulls();
-            let texts = (0..column.len())
-                .map(|row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| text(row)).transpose());
-            Ok(if *column.data_type() == DataType::Utf8 {
-                column.clone()
-            } else {
-                Arc::new(texts.collect::<std::result::Result<StringArray, _>>()?)
-            })
-        }
-    }
-}
-
-fn json(array: &dyn Array, row: usize) -> Result<Value, ArrowError> {
-    let items = |items: &dyn Array| (0..items.len()).map(|item| json(items, item)).collect();
-    match array.data_type() {
-        _ if array.is_null(row) => Ok(Value::Null),
-        DataType::List(_) => items(&array.as_list::<i32>().value(row)),
-        DataType::LargeList(_) => items(&array.as_list::<i64>().value(row)),
-        DataType::FixedSizeList(..) => items(&array.as_fixed_size_list().value(row)),
-        DataType::Map(..) => {
-            let entries = array.as_map().value(row);
-            (0..entries.len())
-                .map(|at| Ok((array_value_to_string(entries.column(0), at)?, json(entries.column(1), at)?)))
-                .collect()
-        }
-        DataType::Struct(fields) => fields
-            .iter()
-            .zip(array.as_struct().columns())
-            .map(|(field, member)| Ok((field.name().clone(), json(member, row)?)))
-            .collect(),
-        kind => {
-            let text = array_value_to_string(array, row)?;
-            let is_bare = kind.is_integer() || kind.is_floating() || *kind == DataType::Boolean;
-            Ok(text.parse().ok().filter(|_| is_bare).unwrap_or(Value::String(text)))
-        }
-    }
-}
-
-fn moment(millis: i64, zone: Option<&str>) -> Fallible<Moment> {
-    let instant = DateTime::from_timestamp_millis(millis).ok_or("a date is out of range")?;
-    let zone = zone.map(str::parse::<Tz>).transpose()?;
-    // OGR holds offsets in quarters of an hour; any other is given as UTC.
-    let offset = zone
-        .map(|zone| instant.with_timezone(&zone).offset().fix().local_minus_utc())
-        .map(|offset| if offset % 900 == 0 { offset } else { 0 });
-    let clock: NaiveDateTime = instant.naive_utc() + chrono::TimeDelta::seconds(offset.unwrap_or(0).into());
-    let parts = [clock.year(), clock.month() as i32, clock.day() as i32, clock.hour() as i32, clock.minute() as i32];
-    Ok(Moment { parts, second: clock.second() as f32 + clock.nanosecond() as f32 / 1e9, offset })
-}
-
-impl Prepared {
-    /// Sets every field of `feature` from one row.
-    #[allow(non_upper_case_globals, reason = "GDAL's names")]
-    pub fn fill(&self, feature: &mut OgrFeature, row: usize) -> Fallible<()> {
-        for &PreparedColumn { index, kind, values: ref array } in &self.columns {
-            let items = || {
-                let items = array.as_list::<i32>().value(row);
-                if items.null_count() == 0 {
-                    Ok(items)
-                } else {
-                    Err("a list holds a null, which this format cannot; write GeoParquet")
-                }
-            };
-            match (array.data_type(), kind) {
-                _ if array.is_null(row) => feature.set_null(index),
-                (DataType::Int64, _) => feature.set_integer(index, array.as_primitive::<Int64Type>().value(row)),
-                (DataType::Float64, _) => feature.set_real(index, array.as_primitive::<Float64Type>().value(row)),
-                (DataType::Binary, _) => feature.set_binary(index, array.as_binary::<i32>().value(row)),
-                (DataType::Timestamp(_, zone), _) => {
-                    feature.set_moment(
-                        index,
-                        moment(array.as_primitive::<TimestampMillisecondType>().value(row), zone.as_deref())?,
-                    );
-                }
-                (_, OFTIntegerList | OFTInteger64List) => {
-                    feature.set_integers(index, items()?.as_primitive::<Int64Type>().values())
-                }
-                (_, OFTRealList) => feature.set_reals(index, items()?.as_primitive::<Float64Type>().values()),
-                (_, OFTStringList) => feature.set_texts(index, items()?.as_string::<i32>().iter().flatten())?,
-                _ => feature.set_text(index, array.as_string::<i32>().value(row))?,
+        values = values::for_setter(&values, self.kind)?;
+        for &limit in &self.limits {
+            if let Some(held) = limit.apply(&values, self.kind)? {
+                note_loss(limit);
+                values = held;
             }
         }
-        Ok(())
+        Ok(if self.is_spelled_real { values::spell_reals(&values) } else { values })
     }
-
-    /// Whether a spreadsheet would take some text for a formula.
-    pub fn looks_like_formula(&self) -> bool {
-        let mut texts =
-            self.columns.iter().filter_map(|column| column.values.as_string_opt::<i32>()).flatten().flatten();
-        texts.any(|text| text.starts_with(['=', '@', '+', '-']) && text.len() > 1 && text.parse::<f64>().is_err())
-    }
-}
-
-fn has_digits_below_milliseconds(column: &ArrayRef) -> Fallible<bool> {
-    let ticks_per_millisecond = match column.data_type() {
-        DataType::Timestamp(TimeUnit::Microsecond, _) | DataType::Time64(TimeUnit::Microsecond) => 1000,
-        DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time64(TimeUnit::Nanosecond) => 1_000_000,
-        _ => return Ok(false),
-    };
-    let ticks = schema::cast(column, &DataType::Int64)?;
-    Ok(ticks.as_primitive::<Int64Type>().iter().flatten().any(|tick| tick % ticks_per_millisecond != 0))
 }

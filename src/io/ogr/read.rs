@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema, SchemaRef};
-use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
+use gdal::Dataset;
 
 use super::columns::{BatchBuilder, ValueSource, survey_zones};
 use super::csv_file;
+use super::open::{Reading, choose_layer};
 use crate::crs::Crs;
 use crate::error::{Fallible, listed, within};
 use crate::gdal::domain::{self, FieldDomain};
@@ -20,8 +21,7 @@ use crate::io::names;
 use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableScan};
 use crate::io::table::description::{ColumnDescription, Domain, DomainRule};
 use crate::io::table::{geo_metadata, schema};
-use crate::io::writer::has_issue_columns;
-use crate::options::Source;
+use crate::options::{Part, Source};
 use crate::runtime::Report;
 
 /// Names that drivers give a key of their own making. Any other key column is the user's data.
@@ -29,8 +29,7 @@ const AUTOMATIC_KEYS: [&str; 4] = ["", "fid", "ogc_fid", "objectid"];
 
 #[derive(Clone)]
 pub struct OgrTable {
-    /// The dataset, as GDAL opens it.
-    pub name: String,
+    pub reading: Reading,
     pub source: Source,
     pub layer: String,
     pub driver: String,
@@ -38,72 +37,14 @@ pub struct OgrTable {
     report: Report,
 }
 
-/// Whether a layer is one that an earlier run wrote its issues to.
-pub fn is_issues_layer(layer: &OgrLayer) -> bool {
-    layer.name().contains("issues")
-        && has_issue_columns(&layer.fields().into_iter().map(|field| field.name).collect::<Vec<_>>())
-}
-
-fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<Dataset> {
-    let mut options: Vec<&str> = user_options.iter().map(String::as_str).collect();
-    // The GML driver would otherwise leave a file beside the input.
-    options.extend((names::extension(name) == "gml").then_some("WRITE_GFS=NO"));
-    let open = |name: &str| {
-        let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-        Dataset::open_ex(name, DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() })
-    };
-    watch.confirm(open(name)).or_else(|cause| {
-        // An archive that holds one dataset, perhaps in a folder.
-        let entries = gdal::vsi::read_dir(name, true).ok().filter(|_| name.starts_with("/vsizip/")).unwrap_or_default();
-        let entries = entries.iter().map(|entry| entry.to_string_lossy().trim_end_matches('/').to_string());
-        let is_dataset = |entry: &String| {
-            ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str())
-        };
-        match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
-            [] => Err(cause),
-            [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
-            several => Err(format!("it holds several datasets ({}); name one as {name}/NAME", listed(several)).into()),
-        }
-    })
-}
-
-fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fallible<OgrLayer<'a>> {
-    let mut layers = OgrLayer::all(dataset);
-    if let Some(name) = wanted {
-        return OgrLayer::named(dataset, name).ok_or_else(|| {
-            format!("it has no layer {name:?}; its layers are {}", listed(layers.iter().map(OgrLayer::name))).into()
-        });
-    }
-    let is_candidate = |layer: &OgrLayer| !layer.geometry_fields().is_empty() && !is_issues_layer(layer);
-    if layers.iter().any(is_candidate) {
-        layers.retain(is_candidate);
-    }
-    match layers.len() {
-        0 => Err("it has no vector layer".into()),
-        1 => Ok(layers.remove(0)),
-        _ => Err(format!(
-            "it has several layers ({}); choose one with --{role}layer",
-            listed(layers.iter().map(OgrLayer::name))
-        )
-        .into()),
-    }
-}
-
 impl OgrTable {
     pub fn open(name: &str, source: &Source, role: &str, report: &Report) -> Fallible<(Self, TableFacts)> {
-        let below_title = csv_file::below_title(name, source.geometry_column.as_deref())?;
-        if below_title.is_some() {
-            report.note(format!(
-                "{}: the lines above its header are passed over",
-                names::without_password(&source.dataset)
-            ));
-        }
-        let name = below_title.as_deref().unwrap_or(name);
+        let mut reading = Reading::of(name, source, report)?;
         watched(|watch| {
-            let dataset = open_dataset(name, &source.open_options, watch)?;
-            let layer = choose_layer(&dataset, source.layer.as_deref(), role)?;
+            let dataset = reading.open_faithfully(source, report, watch)?;
+            let layer = choose_layer(&dataset, source.layer.as_deref().filter(|_| reading.copy.is_none()), role)?;
             let driver = dataset.driver().short_name();
-            let files = files_of(&dataset);
+            let files = if reading.copy.is_some() { Vec::new() } else { files_of(&dataset) };
             let fields = layer.fields();
             let mut geometries = layer.geometry_fields();
             let crs = geometries.first().and_then(|geometry| geometry.crs.as_ref()).and_then(Crs::of);
@@ -119,7 +60,7 @@ impl OgrTable {
                 check_attribute_file(&files, source, report)?;
             }
             let mut table = Self {
-                name: name.into(),
+                reading: reading.clone(),
                 source: source.clone(),
                 layer: layer.name(),
                 driver,
@@ -134,6 +75,9 @@ impl OgrTable {
             {
                 table.add(&key, ValueSource::Key);
             }
+            if reading.has_own_ids {
+                table.add(&schema::free_name("id", fields.iter().map(|field| field.name.as_str())), ValueSource::Key);
+            }
             let zones = survey_zones(&layer, &fields);
             for (index, (field, zones)) in fields.into_iter().zip(zones).enumerate() {
                 table.add(&field.name.clone(), ValueSource::Field { index: index as i32, field, zones });
@@ -147,10 +91,7 @@ impl OgrTable {
                 let name = schema::free_name(name, table.columns.iter().map(|column| column.0.name().as_str()));
                 let origin = ValueSource::Geometry(index as i32);
                 let crs = geometry.crs.as_ref().and_then(Crs::of);
-                table.columns.push((
-                    geo_metadata::mark(origin.field(&name), "wkb", geo_metadata::crs_value(crs.as_ref()), None),
-                    origin,
-                ));
+                table.columns.push((geo_metadata::mark_in(origin.field(&name), "wkb", crs.as_ref()), origin));
             }
             let rows = layer.count(false);
             table.apply_filters(&layer, watch)?;
@@ -240,41 +181,63 @@ impl OgrTable {
         let sets_headers = self.source.open_options.iter().any(|option| option.to_uppercase().starts_with("HEADERS"));
         match self.driver.as_str() {
             "FlatGeobuf" => Ok(layer.count(false)),
-            "CSV" if csv_file::is_named_so(&self.name) && !sets_headers => {
-                csv_file::count_rows(&self.name, layer_width(&self.columns) as usize)
+            "CSV" if csv_file::is_named_so(&self.reading.name) && !sets_headers => {
+                csv_file::count_rows(&self.reading.name, layer_width(&self.columns) as usize)
             }
             _ => Ok(None),
         }
     }
 
+    fn is_unfiltered(&self) -> bool {
+        self.source.filter.is_none() && self.source.bbox.is_none()
+    }
+
+    /// The positions of a part. A driver's count may ignore filters and deleted records, or be stale, so it only places
+    /// the borders between parts, and the last has no end. Most drivers seek as badly, and are read up to the start.
+    fn share_of(&self, part: Part, layer: &OgrLayer) -> Range<u64> {
+        let share = part.of(layer.count(true).unwrap_or(0));
+        if part.number == part.count { share.start..u64::MAX } else { share }
+    }
+
     /// Reads the rows at `positions`, or else the share that `plan` asks for.
     pub fn read(&self, plan: ReadPlan, positions: Option<Range<u64>>, emit: ReceiveRows) -> Fallible<()> {
         watched(|watch| {
-            let dataset = open_dataset(&self.name, &self.source.open_options, watch)?;
+            let dataset = self.reading.open(watch)?;
             let layer = choose_layer(&dataset, Some(&self.layer), "")?;
             self.apply_filters(&layer, watch)?;
-            let is_whole = self.source.filter.is_none() && self.source.bbox.is_none() && plan.part.is_none();
+            let is_whole = self.is_unfiltered() && plan.part.is_none();
             let promised = self.promised_rows(&layer)?.filter(|_| is_whole);
+            let positions_are_exact = positions.is_some();
             let share = match (positions, plan.part) {
                 (Some(positions), _) => positions,
-                (None, Some(part)) => part.of(layer.count(true).unwrap_or(0)),
+                (None, Some(part)) => self.share_of(part, &layer),
                 (None, None) => 0..u64::MAX,
             };
             if share.is_empty() {
                 return watch.check();
             }
-            layer.seek(share.start)?;
+            let counts_records = self.driver == "ESRI Shapefile" && self.is_unfiltered();
+            if positions_are_exact || counts_records || self.driver == "PostgreSQL" {
+                layer.seek(share.start)?;
+            } else {
+                layer.seek(0)?;
+                (0..share.start).map_while(|_| layer.next_feature()).for_each(drop);
+            }
             let mut batch = BatchBuilder::new(&self.columns, self.schema());
             let mut kept = 0;
             let mut last_fid = None;
-            for position in share {
+            for position in share.clone() {
                 let feature = layer.next_feature();
                 let place = || last_fid.map_or("at its first feature".into(), |fid| format!("after feature {fid}"));
                 watch.check().map_err(|cause| within(format!("it is damaged {}", place()), cause))?;
                 let Some(mut feature) = feature else { break };
                 let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
+                if counts_records && fid as u64 >= share.end {
+                    break;
+                }
                 last_fid = Some(fid);
                 if self.driver == "CSV"
+                    && !feature.has_geometry()
                     && (0..layer_width(&self.columns)).all(|field| feature.text(field).trim_ascii().is_empty())
                 {
                     continue;

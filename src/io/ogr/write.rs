@@ -6,17 +6,18 @@ use gdal::vector::Geometry;
 use gdal::{Dataset, DatasetOptions, Driver, DriverManager, GdalOpenFlags, Metadata};
 use gdal_sys::OGRwkbGeometryType::wkbUnknown;
 
+use super::csv_file;
 use super::fields::{FieldWriter, Support};
-use super::read::is_issues_layer;
+use super::open::is_issues_layer;
 use crate::crs::Crs;
 use crate::error::{Context, Error, Fallible, Result, Stream};
 use crate::gdal::vector::{self, FieldDefinition, OgrLayer};
 use crate::gdal::{Watch, config, quietly, watched};
 use crate::geom::{GeometryType, TypeSet};
-use crate::io::names;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::{LayerPlan, LayerWriter, OUTPUT_LAYER};
+use crate::io::{format, names};
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
 
@@ -30,13 +31,18 @@ pub struct OgrWriter {
     /// Whether it is a file that is changed in place. Ctrl-C then waits for the rollback, and leaves no journal.
     is_users_file: bool,
     exit_hold: Option<ExitHold>,
+    /// For each field of the last layer, whether it holds numbers though it was declared as text.
+    spelled_reals: Vec<bool>,
 }
+
+/// Fields that would turn a KML placemark into a camera, a model or a link. They are data here.
+const KML_ROLES: [&str; 6] = ["HEADING", "TILT", "ROLL", "MODEL", "NETWORKLINK", "PHOTOOVERLAY"];
 
 /// Options that keep a format from losing digits, letters, names or the order of rows.
 fn faithful_options(driver: &str) -> &'static [&'static str] {
     match driver {
         "ESRI Shapefile" => &["ENCODING=UTF-8"],
-        "CSV" => &["GEOMETRY=AS_WKT", "CREATE_CSVT=YES"],
+        "CSV" => &["GEOMETRY=AS_WKT", "CREATE_CSVT=YES", "STRING_QUOTING=IF_NEEDED"],
         "GeoJSON" => &["SIGNIFICANT_FIGURES=17"],
         "GeoJSONSeq" => &["COORDINATE_PRECISION=17"],
         "FlatGeobuf" => &["SPATIAL_INDEX=NO"],
@@ -67,7 +73,7 @@ impl OgrWriter {
             let dataset = watch.confirm(vector::create_dataset(&driver, path, options))?;
             Fallible::Ok(Self::over(dataset, watch, label, run))
         };
-        config::with_option("OGR_SQLITE_SYNCHRONOUS", "OFF", || watched(create)).writing(label)
+        config::with_options(&[("OGR_SQLITE_SYNCHRONOUS", "OFF")], || watched(create)).writing(label)
     }
 
     /// Opens an existing dataset, to add and replace layers.
@@ -99,6 +105,7 @@ impl OgrWriter {
             run: run.clone(),
             is_users_file: false,
             exit_hold: None,
+            spelled_reals: Vec::new(),
         };
         this.relay_warnings(watch);
         this
@@ -154,6 +161,24 @@ impl OgrWriter {
         self.run.report.warn(format!("{}: {} {limit}", self.label, self.driver.short_name()));
     }
 
+    /// Says what is lost of any layer in this format.
+    fn tell_of_format(&self, plan: &LayerPlan) {
+        match self.driver.short_name().as_str() {
+            name if !format::is_checked(name) => {
+                self.warn("is not among the formats that ogrcut checks, and may change or drop values without a word");
+            }
+            "MapInfo File" if plan.has_geometry && names::extension(&self.label) == "tab" => {
+                self.warn(
+                    "rounds coordinates to a grid, 10 cm for degrees; --lco BOUNDS=XMIN,YMIN,XMAX,YMAX refines it",
+                );
+            }
+            "OpenFileGDB" if plan.has_geometry => {
+                self.run.report.note(format!("{}: a geodatabase rounds coordinates to about 0.1 mm", self.label));
+            }
+            _ => {}
+        }
+    }
+
     fn relay_warnings(&self, watch: &Watch) {
         for warning in watch.take_warnings() {
             self.run.report.relay(format!("{}: {warning}", self.label));
@@ -170,7 +195,8 @@ impl OgrWriter {
         let mut layer = watch.confirm(OgrLayer::create(dataset, plan.name, crs.as_ref(), geometry_type, &options))?;
         self.relay_warnings(watch);
 
-        let support = Support::of(&self.driver);
+        self.tell_of_format(plan);
+        let support = Support::of(&self.driver, &names::extension(&self.label));
         let fields = FieldWriter::create(&mut layer, plan.schema, &support, &mut |limit| self.warn(&limit));
         // What GDAL says of single fields has just been said once for all.
         let heard = watch.check();
@@ -193,9 +219,6 @@ impl OgrWriter {
 
     fn append(&self, target: &NewLayer, rows: &Rows, watch: &Watch) -> Fallible<()> {
         let columns = target.fields.prepare(&rows.attributes)?;
-        if columns.rounds_times {
-            self.warn("holds times to the millisecond; finer digits are dropped");
-        }
         if self.driver.short_name() == "CSV" && columns.looks_like_formula() {
             self.warn("cannot mark text as text, and some starts as a formula does; import the file into a spreadsheet as text");
         }
@@ -233,14 +256,18 @@ impl LayerWriter for OgrWriter {
     fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
         self.delete_layer(plan.name)?;
         let Some(dataset) = &self.dataset else { return Ok(()) };
-        watched(|watch| {
+        let write = |watch: &Watch| {
             let target = self.create_layer(dataset, plan, watch).writing(&self.label)?;
             for batch in rows {
                 self.append(&target, &batch?, watch).writing(&self.label)?;
             }
+            target.fields.losses().iter().for_each(|loss| self.warn(loss));
             self.relay_warnings(watch);
-            Ok(())
-        })
+            Ok(target.fields.spelled_reals())
+        };
+        let unused = KML_ROLES.map(|role| (format!("LIBKML_{role}_FIELD"), format!("ogrcut:{role}")));
+        self.spelled_reals = config::with_options(&unused, || watched(write))?;
+        Ok(())
     }
 
     fn clear_issues_layer(&mut self, wanted: &str, output_layer: &str) -> Result<String> {
@@ -258,9 +285,13 @@ impl LayerWriter for OgrWriter {
         watched(|watch| {
             let commit = || if self.in_transaction { vector::end_transaction(&dataset, true) } else { Ok(()) };
             let committed = watch.confirm_write(commit);
+            let path = dataset.description().unwrap_or_default();
             let closed = watch.confirm_write(|| Ok(dataset.close()?));
             self.relay_warnings(watch);
-            committed.and(closed).writing(&self.label)
+            committed
+                .and(closed)
+                .and_then(|()| csv_file::declare_reals(Path::new(&path), &self.spelled_reals))
+                .writing(&self.label)
         })
     }
 }

@@ -11,6 +11,7 @@ use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result, listed};
 use crate::gdal::vector::files_of;
 use crate::gdal::{Watch, band, watched};
+use crate::io::file_state::FileStates;
 use crate::io::names;
 use crate::runtime::locked;
 
@@ -28,6 +29,7 @@ pub struct Raster {
     pub files: Vec<PathBuf>,
     /// A dataset serves one thread at a time.
     idle: Mutex<Vec<Dataset>>,
+    as_opened: FileStates,
 }
 
 /// A band, or the mask that says which of its cells have data.
@@ -89,12 +91,14 @@ impl Raster {
             }
             let unplaced = "it has no georeferencing; give it some with gdal_translate -a_ullr, or gdalwarp if it has control points";
             let [c, a, b, f, d, e] = dataset.geo_transform().map_err(|_| unplaced).reading(&name)?;
+            let files: Vec<_> = files_of(&dataset).iter().filter_map(|file| names::local_path(file)).collect();
             Ok(Self {
                 transform: [a, b, c, d, e, f],
                 size: dataset.raster_size().into(),
                 crs: crs.cloned().or_else(|| crs_of(&dataset, f)),
                 band_count: dataset.raster_count(),
-                files: files_of(&dataset).iter().filter_map(|file| names::local_path(file)).collect(),
+                as_opened: FileStates::of(&files),
+                files,
                 idle: Mutex::new(vec![dataset]),
                 name,
                 resolved,
@@ -105,7 +109,8 @@ impl Raster {
     fn with_dataset<T>(&self, work: impl FnOnce(&Dataset) -> Fallible<T>) -> Result<T> {
         watched(|watch| {
             let idle = locked(&self.idle).pop();
-            let dataset = idle.map_or_else(|| open_dataset(&self.resolved, watch), Ok).reading(&self.name)?;
+            let reopen = || self.as_opened.check().and_then(|()| open_dataset(&self.resolved, watch));
+            let dataset = idle.map_or_else(reopen, Ok).reading(&self.name)?;
             let result = watch.confirm(work(&dataset));
             locked(&self.idle).push(dataset);
             result.reading(&self.name)

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use arrow_schema::{Field, Schema};
+use arrow_schema::{DataType, Field, Schema};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
@@ -27,24 +27,33 @@ fn extension(field: &Field) -> Value {
 }
 
 pub fn crs(field: &Field) -> Fallible<Option<Crs>> {
-    match &extension(field)["crs"] {
-        Value::Null => Ok(None),
-        Value::String(text) => Crs::embedded(text).map(Some),
-        projjson => Crs::embedded(&projjson.to_string()).map(Some),
-    }
+    let extension = extension(field);
+    let crs = match &extension["crs"] {
+        Value::Null => return Ok(None),
+        Value::String(text) => Crs::embedded(text)?,
+        projjson => Crs::embedded(&projjson.to_string())?,
+    };
+    Ok(Some(crs.at_epoch(extension["epoch"].as_f64())))
 }
 
 pub fn has_curved_edges(field: &Field) -> bool {
     extension(field)["edges"].as_str().is_some_and(|edges| edges != "planar")
 }
 
-pub fn crs_value(crs: Option<&Crs>) -> Value {
+fn crs_value(crs: Option<&Crs>) -> Value {
     crs.and_then(|crs| serde_json::from_str(crs.projjson()).ok()).unwrap_or_default()
 }
 
+/// Marks `field` as geometry in `crs`, with straight edges.
+pub fn mark_in(field: Field, encoding: &str, crs: Option<&Crs>) -> Field {
+    mark(field, encoding, crs_value(crs), None, crs.and_then(Crs::epoch))
+}
+
 /// Marks `field` as geometry. `crs` is PROJJSON, other text, or null.
-pub fn mark(field: Field, encoding: &str, crs: Value, edges: Option<&str>) -> Field {
-    let facts = [("crs", crs), ("edges", edges.into())].into_iter().filter(|(_, value)| !value.is_null());
+pub fn mark(field: Field, encoding: &str, crs: Value, edges: Option<&str>, epoch: Option<f64>) -> Field {
+    let facts = [("crs", crs), ("edges", edges.into()), ("epoch", epoch.into())]
+        .into_iter()
+        .filter(|(_, value)| !value.is_null());
     let extension = Value::Object(facts.map(|(key, value)| (key.to_string(), value)).collect());
     let mut metadata = field.metadata().clone();
     metadata.insert(EXTENSION_NAME.to_string(), format!("geoarrow.{}", encoding.to_lowercase()));
@@ -74,6 +83,8 @@ struct GeoColumn {
     crs: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     edges: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    epoch: Option<f64>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     bbox: Option<[f64; 4]>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -100,12 +111,28 @@ impl Geo {
     pub fn apply(&self, field: Field) -> Field {
         let Some(column) = self.columns.get(field.name()) else { return field };
         let crs = column.crs.clone().or_else(|| self.schema_version.is_none().then(longitude_latitude));
-        mark(field, column.encoding.trim_start_matches("geoarrow."), crs.unwrap_or_default(), column.edges.as_deref())
+        mark(
+            field,
+            column.encoding.trim_start_matches("geoarrow."),
+            crs.unwrap_or_default(),
+            column.edges.as_deref(),
+            column.epoch,
+        )
     }
 
-    /// The column that holds the boxes of `geometry`, which goes stale when we cut.
-    pub fn covering(&self, geometry: &str) -> Option<&str> {
-        self.columns.get(geometry)?.covering["bbox"]["xmin"][0].as_str()
+    /// Whether a column holds the boxes of the geometry, which go stale when we cut. Files from before GeoParquet 1.1
+    /// have such a column without saying so.
+    pub fn is_covering(&self, field: &Field) -> bool {
+        const SPELLINGS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["minx", "miny", "maxx", "maxy"]];
+        let declared =
+            self.columns.get(&self.primary_column).and_then(|column| column.covering["bbox"]["xmin"][0].as_str());
+        match (declared, field.data_type()) {
+            (Some(name), _) => name == field.name(),
+            (None, DataType::Struct(members)) if field.name() == "bbox" && members.len() == 4 => {
+                SPELLINGS.iter().any(|sides| sides.iter().all(|side| members.find(side).is_some()))
+            }
+            _ => false,
+        }
     }
 
     /// The base types listed for the primary column. A list that is missing counts as a collection.
@@ -135,6 +162,7 @@ impl Geo {
                 geometry_types: Vec::new(),
                 crs: Some(crs_value(crs(field).ok().flatten().as_ref())),
                 edges: has_curved_edges(field).then(|| "spherical".into()),
+                epoch: extension(field)["epoch"].as_f64(),
                 bbox: None,
                 covering: Value::Null,
             };

@@ -18,8 +18,13 @@ use crate::runtime::Report;
 const GEOMETRY_NAMES: [&str; 8] =
     ["geometry", "wkt", "geom", "the_geom", "wkb", "wkb_geometry", "wkt_geom", "geometry_wkt"];
 /// The names of x and y: in degrees, and then in any unit.
-const POINT_NAMES: [[&[&str]; 2]; 2] =
-    [[&["longitude", "lon", "lng", "long"], &["latitude", "lat"]], [&["x", "easting"], &["y", "northing"]]];
+const POINT_NAMES: [[&[&str]; 2]; 2] = [
+    [
+        &["longitude", "lon", "lng", "long", "decimalLongitude", "lon_dd", "long_dd"],
+        &["latitude", "lat", "decimalLatitude", "lat_dd"],
+    ],
+    [&["x", "easting", "point_x", "x_coord", "xcoord"], &["y", "northing", "point_y", "y_coord", "ycoord"]],
+];
 
 enum Geometry {
     Column(Field),
@@ -146,9 +151,12 @@ fn guess_geometry(table: &Schema, role: &str) -> Fallible<Geometry> {
         Some(Geometry::Points { x: named(x)?.name().clone(), y: named(y)?.name().clone(), in_degrees })
     };
     POINT_NAMES.into_iter().zip([true, false]).find_map(points).ok_or_else(|| {
+        let columns = listed(schema::names(table).map(|name| format!("{name:?}")));
+        let for_points = if role.is_empty() { "or in a CSV file those of x and y with --oo X_POSSIBLE_NAMES=A --oo Y_POSSIBLE_NAMES=B" } else { "or rename those of x and y to lon and lat" };
         format!(
-            "it has no geometry column, and no lon and lat columns; its columns are {}. Name the one that holds WKT or WKB \
-             with --{role}geometry-column. In a CSV file the separator must be a comma, semicolon or tab, and the text UTF-8",
-            listed(schema::names(table).map(|name| format!("{name:?}")))).into()
+            "it has no geometry column, and no lon and lat columns; its columns are {columns}. Name the one that holds WKT or WKB \
+             with --{role}geometry-column, {for_points}. In a CSV file the separator must be a comma, semicolon or tab, and the \
+             text UTF-8"
+        ).into()
     })
 }

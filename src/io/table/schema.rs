@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
 use arrow_cast::CastOptions;
-use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow_select::take::take;
 
 use crate::error::{Cause, Fallible, listed};
@@ -75,6 +75,30 @@ pub fn text_bytes(batch: &RecordBatch) -> Vec<usize> {
 /// A cast that fails rather than turning a value into null.
 pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     arrow_cast::cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// `field` with `change` made to its type, or to those within its lists, structs, maps and dictionaries.
+pub fn with_leaves(field: &FieldRef, change: &impl Fn(&DataType) -> DataType) -> FieldRef {
+    let inner = |field| with_leaves(field, change);
+    let data_type = match field.data_type() {
+        DataType::List(item) => DataType::List(inner(item)),
+        DataType::LargeList(item) => DataType::LargeList(inner(item)),
+        DataType::FixedSizeList(item, length) => DataType::FixedSizeList(inner(item), *length),
+        DataType::Map(entries, is_sorted) => DataType::Map(inner(entries), *is_sorted),
+        DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect()),
+        DataType::Dictionary(keys, values) => DataType::Dictionary(keys.clone(), change(values).into()),
+        leaf => change(leaf),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}
+
+/// `batch` with one more column.
+pub fn with_column(batch: RecordBatch, name: &str, column: ArrayRef) -> Result<RecordBatch, ArrowError> {
+    let (schema, mut columns, rows) = batch.into_parts();
+    let mut fields = schema.fields().to_vec();
+    fields.push(Field::new(name, column.data_type().clone(), true).into());
+    columns.push(column);
+    self::batch(Schema::new(fields).into(), columns, rows)
 }
 
 /// The columns of all `schemas`, by name, each in a type that holds the values of all.

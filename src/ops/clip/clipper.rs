@@ -101,7 +101,7 @@ impl Clipper {
             summary: self.run.report.summary(),
             names: inputs.layers.iter().map(|layer| layer.name.clone()).collect(),
             read,
-            crs: crs.map(|crs| crs.projjson().into()),
+            crs: crs.map(Crs::definition),
             kind: inputs.kind(),
             extent: (!extent.is_empty()).then(|| extent.sides()),
             rows,

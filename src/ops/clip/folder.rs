@@ -44,7 +44,7 @@ pub struct InputsRecord {
     /// The name of each input.
     pub names: Vec<String>,
     pub read: ReadSet,
-    /// As PROJJSON.
+    /// As [`Crs::definition`] gives it.
     pub crs: Option<String>,
     pub kind: Option<Kind>,
     pub extent: Option<[f64; 4]>,

@@ -1,0 +1,86 @@
+"""The algorithms that give numbers: zonal, transfer and process."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputMultipleLayers,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
+)
+
+from . import program, results
+from .base import POLYGONS, Algorithm, Described
+from .call import Call
+
+GROUP = "Summarise"
+
+
+class Zonal(Algorithm):
+    NAME = COMMAND = "zonal"
+    TITLE = "Raster statistics"
+    HELP = "Gives each polygon, line or point, or each group of them, statistics of the raster cells under it."
+    GROUP = GROUP
+    HAS_SHARE = False
+
+    def add_own_parameters(self) -> None:
+        rasters = QgsProcessing.SourceType.TypeRaster
+        self.addParameter(QgsProcessingParameterMultipleLayers("RASTERS", "Rasters", rasters))
+        self.add_text("STATISTICS", "Any of count, sum, mean, min, max, stdev, median, p90, majority, variety")
+        self.add_text("ABOVE", "Add the size that lies on cells above these values, such as 0.5,1")
+        self.add_text("EQUAL", "The same for cells that equal these values")
+        self.add_fields("GROUP_BY", "Pool features by these fields, into a table", "INPUT", several=True)
+
+    def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
+        flags = call.rasters(call.get("LayerList", "RASTERS")) + call.columns("GROUP_BY", "--group-by")
+        for name, flag in ("STATISTICS", "--stat"), ("ABOVE", "--above"), ("EQUAL", "--equal"):
+            flags += [word.replace(" ", "") for word in call.text(name, flag)]
+        return [], flags
+
+
+class Transfer(Algorithm):
+    NAME = COMMAND = "transfer"
+    TITLE = "Transfer numbers to other polygons"
+    HELP = "Moves numbers, such as a population, from the input's features onto other polygons, by size."
+    GROUP = GROUP
+    HAS_SHARE = False
+
+    def add_own_parameters(self) -> None:
+        self.add_layer("TARGET", "Polygons that get the numbers", POLYGONS)
+        self.add_fields("SUM", "Fields to share out, such as a population", "INPUT", several=True, numeric=True)
+        self.add_fields("MEAN", "Fields to average, such as a rate", "INPUT", several=True, numeric=True)
+
+    def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
+        target, flags = call.layer("TARGET", "--target-layer", "--target-crs")
+        return [target], flags + call.columns("SUM", "--sum") + call.columns("MEAN", "--mean")
+
+
+class Process(Described):
+    NAME = "process"
+    TITLE = "Split many layers on many rasters"
+    HELP = "Splits each layer that one CSV file lists on the rasters that another lists, and attaches their values."
+    GROUP = GROUP
+
+    def initAlgorithm(self, _config: object = None) -> None:
+        self.addParameter(QgsProcessingParameterFile("FEATURES", "List of layers", extension="csv"))
+        self.addParameter(QgsProcessingParameterFile("RASTERS", "List of rasters", extension="csv"))
+        folder = QgsProcessingParameterFile.Behavior.Folder
+        self.addParameter(QgsProcessingParameterFile("DIRECTORY", "Folder that their paths start from", folder))
+        self.add_switch("MEASURE", "Add length or area, in metres")
+        self.add_switch("OVERWRITE", "Replace outputs that exist")
+        self.addOutput(QgsProcessingOutputMultipleLayers("OUTPUTS", "Results"))
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        call = Call(self, parameters, context, feedback)
+        flags = [f"--{name.lower()}={call.get('File', name)}" for name in ("FEATURES", "RASTERS", "DIRECTORY")]
+        flags += call.switch("MEASURE", "--measure") + call.switch("OVERWRITE", "--overwrite")
+        summaries = program.run(["process", *flags], feedback) or []
+        for summary in summaries:
+            results.tell(summary, feedback)
+        return {"OUTPUTS": [results.uri(summary["output"], summary["output_layer"]) for summary in summaries]}

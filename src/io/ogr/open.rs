@@ -1,0 +1,160 @@
+//! Opening an OGR dataset, and finding the layer that is meant.
+
+use std::sync::Arc;
+
+use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
+use tempfile::TempPath;
+
+use super::{csv_file, geojson};
+use crate::error::{Fallible, listed};
+use crate::gdal::Watch;
+use crate::gdal::vector::{self, OgrLayer, files_of};
+use crate::io::names;
+use crate::io::writer::has_issue_columns;
+use crate::options::Source;
+use crate::runtime::Report;
+
+/// Whether a layer is one that an earlier run wrote its issues to.
+pub fn is_issues_layer(layer: &OgrLayer) -> bool {
+    layer.name().contains("issues")
+        && has_issue_columns(&layer.fields().into_iter().map(|field| field.name).collect::<Vec<_>>())
+}
+
+/// How GDAL must open a dataset, each time, to read it as it is.
+#[derive(Clone)]
+pub struct Reading {
+    pub name: String,
+    options: Vec<String>,
+    /// A file that stands in for the dataset, and goes with the last clone.
+    pub copy: Option<Arc<TempPath>>,
+    /// Whether FIDs are the user's data, though no column holds them.
+    pub has_own_ids: bool,
+}
+
+impl Reading {
+    pub fn of(name: &str, source: &Source, report: &Report) -> Fallible<Self> {
+        let mut this = Self { name: name.into(), options: source.open_options.clone(), copy: None, has_own_ids: false };
+        if let Some(offset) = csv_file::header_offset(name, source.geometry_column.as_deref()) {
+            // GDAL takes a header with a number in it for a row.
+            this.prefer("HEADERS=YES");
+            if offset > 0 {
+                this.name = csv_file::below_title(name, offset)?;
+                report.note(format!(
+                    "{}: the lines above its header are passed over",
+                    names::without_password(&source.dataset)
+                ));
+            }
+        } else if names::is_database(name) {
+            // A scan of a large table would otherwise start where another is, and parts would overlap.
+            this.prefer("PRELUDE_STATEMENTS=SET synchronize_seqscans = off");
+        }
+        Ok(this)
+    }
+
+    /// Adds an open option, unless the user has given it.
+    fn prefer(&mut self, option: &str) {
+        let key = |option: &str| option.split('=').next().unwrap_or_default().to_uppercase();
+        if !self.options.iter().any(|given| key(given) == key(option)) {
+            self.options.push(option.into());
+        }
+    }
+
+    pub fn open(&self, watch: &Watch) -> Fallible<Dataset> {
+        open_dataset(&self.name, &self.options, watch)
+    }
+
+    /// Opens it for the first time, and changes this reading if the driver would misread it.
+    pub fn open_faithfully(&mut self, source: &Source, report: &Report, watch: &Watch) -> Fallible<Dataset> {
+        // Drivers that do not know the option pass over it, by its @.
+        let dataset = open_dataset(&self.name, &[&self.options[..], &["@NATIVE_DATA=YES".into()]].concat(), watch)?;
+        let driver = dataset.driver().short_name();
+        // Its own file, which may be one in an archive. Text given in place of a name has none.
+        let file = files_of(&dataset).into_iter().next();
+        let Some((layer, file)) = OgrLayer::all(&dataset).pop().zip(file).filter(|_| driver.starts_with("GeoJSON"))
+        else {
+            return Ok(dataset);
+        };
+        let is_sequence = driver == "GeoJSONSeq";
+        let first = if is_sequence {
+            geojson::check_sequence(&file)?
+        } else {
+            layer.next_feature().map(|first| first.native_text().to_vec())
+        };
+        layer.seek(0)?;
+        self.has_own_ids = first.is_some_and(|first| geojson::has_own_id(&first));
+        let guessed = layer.fields();
+        if !guessed.iter().any(geojson::is_temporal) {
+            return Ok(dataset);
+        }
+        let mut as_text = self.clone();
+        if is_sequence {
+            let copy = geojson::as_collection(&file)?;
+            as_text.name = copy.to_string_lossy().into_owned();
+            as_text.copy = Some(copy.into());
+        }
+        as_text.prefer(geojson::DATES_AS_TEXT);
+        let Some(column) = geojson::misguessed(&guessed, &choose_layer(&as_text.open(watch)?, None, "")?) else {
+            return Ok(dataset);
+        };
+        report.note(format!(
+            "{}: column {column} only looks like dates, so it and any true dates are read as text",
+            names::without_password(&source.dataset)
+        ));
+        *self = as_text;
+        self.open(watch)
+    }
+}
+
+fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<Dataset> {
+    let mut options: Vec<&str> = user_options.iter().map(String::as_str).collect();
+    // The GML driver would otherwise leave a file beside the input.
+    options.extend((names::extension(name) == "gml").then_some("WRITE_GFS=NO"));
+    let open = |name: &str| {
+        let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+        Dataset::open_ex(name, DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() })
+    };
+    watch.confirm(open(name)).or_else(|cause| {
+        // An archive that holds one dataset, perhaps in a folder.
+        let entries = gdal::vsi::read_dir(name, true).ok().filter(|_| name.starts_with("/vsizip/")).unwrap_or_default();
+        let entries = entries.iter().map(|entry| entry.to_string_lossy().trim_end_matches('/').to_string());
+        let is_dataset = |entry: &String| {
+            ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str())
+        };
+        match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
+            [] => Err(cause),
+            [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
+            several => Err(format!("it holds several datasets ({}); name one as {name}/NAME", listed(several)).into()),
+        }
+    })
+}
+
+pub fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fallible<OgrLayer<'a>> {
+    let layer = find_layer(dataset, wanted, role)?;
+    if dataset.driver().short_name() == "OSM" {
+        // The driver would hold the features of all other layers, and give up when there are many.
+        vector::execute(dataset, &format!("SET interest_layers = {}", layer.name()))?;
+    }
+    Ok(layer)
+}
+
+fn find_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fallible<OgrLayer<'a>> {
+    let mut layers = OgrLayer::all(dataset);
+    if let Some(name) = wanted {
+        return OgrLayer::named(dataset, name).ok_or_else(|| {
+            format!("it has no layer {name:?}; its layers are {}", listed(layers.iter().map(OgrLayer::name))).into()
+        });
+    }
+    let is_candidate = |layer: &OgrLayer| !layer.geometry_fields().is_empty() && !is_issues_layer(layer);
+    if layers.iter().any(is_candidate) {
+        layers.retain(is_candidate);
+    }
+    match layers.len() {
+        0 => Err("it has no vector layer".into()),
+        1 => Ok(layers.remove(0)),
+        _ => Err(format!(
+            "it has several layers ({}); choose one with --{role}layer",
+            listed(layers.iter().map(OgrLayer::name))
+        )
+        .into()),
+    }
+}
