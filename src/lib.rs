@@ -67,7 +67,7 @@ mod summary;
 pub use arrow_array;
 pub use commands::{
     ExtendOptions, FitOptions, FlattenOptions, Merge, Prefer, ProcessOptions, StitchOptions, TransferOptions, clip,
-    clip_shard, extend, fit, flatten, grid, grid_stream, mosaic, overlay, process, serve_as_worker, split,
+    clip_shard, each_layer, extend, fit, flatten, grid, grid_stream, mosaic, overlay, process, serve_as_worker, split,
     split_stream, stitch, transfer, zonal,
 };
 pub use crs::Distance;

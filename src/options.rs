@@ -8,7 +8,7 @@ use crate::host::{HostTable, Hosted, Receiver};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Source {
-    /// A path, URL, `/vsi` name or connection string; `-` is an Arrow IPC stream on stdin.
+    /// A path, URL, `/vsi` name or connection string; `-` is an Arrow IPC stream on stdin, and WKT is that one shape.
     pub dataset: String,
     /// Needed when the dataset has several spatial layers.
     pub layer: Option<String>,
@@ -32,6 +32,11 @@ impl Source {
     /// The only spatial layer of `dataset`, whole.
     pub fn new(dataset: impl Into<String>) -> Self {
         Self { dataset: dataset.into(), ..Self::default() }
+    }
+
+    /// One rectangle, in the CRS of the other layer unless it is given one: xmin, ymin, xmax, ymax.
+    pub fn of_box([xmin, ymin, xmax, ymax]: [f64; 4]) -> Self {
+        Self::new(format!("POLYGON (({xmin} {ymin}, {xmax} {ymin}, {xmax} {ymax}, {xmin} {ymax}, {xmin} {ymin}))"))
     }
 
     pub(crate) fn without_columns(&self) -> Self {
@@ -80,6 +85,14 @@ pub struct Destination {
     pub allow_empty: bool,
     /// Draw the result to this PNG or SVG file.
     pub preview: Option<PathBuf>,
+    /// Colour the preview by this column.
+    pub preview_column: Option<String>,
+    /// Write a file for each value of this column, which takes the place of `{COLUMN}` in the dataset's name.
+    pub split_by: Option<String>,
+    /// Write a plain table. With a CSV or XLSX `issues_file`, that is the issues, and the result only if it is one too.
+    pub no_geometry: bool,
+    /// Add this input column to the issues, as `label_a` and `label_b`.
+    pub label_column: Option<String>,
     pub(crate) receiver: Option<Hosted<dyn Receiver>>,
 }
 

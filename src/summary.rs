@@ -33,6 +33,12 @@ pub struct Summary {
     /// After a check of a coverage: its overlaps, unmatched edges and gaps that would be closed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defects: Option<u64>,
+    /// After [`crate::Destination::split_by`]: the files written.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
+    /// After [`crate::each_layer`]: the account of each layer, which the counts above add up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<Summary>,
     /// Choices made on the user's behalf.
     pub notes: Vec<String>,
     /// Things that may make the result other than the user meant.

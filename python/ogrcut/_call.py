@@ -56,6 +56,10 @@ class Call:
         # The layer whose rows the result has.
         self.parent = "target" if command.name == "transfer" else "input"
         self.keeps_index = command.name != "overlay" and not {"output", "split_by"} & given.keys()
+        if "box" in given and "overlay" in given:
+            raise ValueError("give either overlay or box, not both")
+        if command.name == "clip" and _layers.is_from(given.get("overlay"), "shapely"):
+            given.setdefault("assign", "mask")
         for keyword in [keyword for keyword in given if keyword in LAYERS]:
             given[keyword] = self.name_layers(keyword, given[keyword])
         self.follow_pattern(given)
@@ -90,7 +94,7 @@ class Call:
         """Makes the result keep the frame's index, and the name of its geometry."""
         if self.pattern is None:
             return
-        if self.pattern.geometry_name != "geometry" and "output" not in given:
+        if self.pattern.geometry_name != "geometry" and not {"output", "no_geometry"} & given.keys():
             given.setdefault("output_geometry_column", self.pattern.geometry_name)
         for keyword in {"fields", "input_include"} & given.keys():
             names = values_of(self.command.arguments[keyword], given[keyword])

@@ -8,26 +8,33 @@ use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::{Done, Job};
 use super::overlay_layer::OverlayArgs;
-use crate::{Assign, ClipOptions, Error, Step};
+use super::words;
+use crate::{Assign, ClipOptions, Error, Source, Step};
 
 const EXAMPLES: &str = "Examples:
-  Fit extended units to their country, and mend the slivers that the coast detaches:
-    ogrcut clip extended.gpkg countries.gpkg fitted.gpkg --original units.gpkg
-  Keep what lies in a mask, as ogr2ogr -clipsrc does:
-    ogrcut clip roads.shp mask.geojson inside.parquet --assign union
-  A row for each building and district, with the district's name:
-    ogrcut clip buildings.parquet districts.gpkg out.parquet --assign all --carry-column district";
+  Keep what lies in a study area, as ogr2ogr -clipsrc does, for every layer:
+    ogrcut clip project.gpkg area.geojson inside.gpkg --assign mask --all-layers
+  Keep what lies in a box:
+    ogrcut clip roads.shp inside.parquet --box -70.5 43.5 -70 44
+  Tag each building with its district's name, and cut none:
+    ogrcut clip buildings.parquet districts.gpkg out.parquet --assign largest --keep-whole --carry-column district
+  A file of roads for each district:
+    ogrcut clip roads.gpkg districts.gpkg 'roads_{district}.gpkg' --assign all --split-by district";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Mode {
-    /// The one overlay feature that most of the file's features overlap
-    One,
+    /// The overlay as a whole: the ordinary clip
+    Mask,
     /// The overlay feature that it overlaps most
-    Many,
+    Largest,
     /// Every overlay feature that it overlaps, a row for each
     All,
-    /// The overlay as a whole
+    /// A vote: the one overlay feature that most of the file's features overlap
+    One,
+    /// The same as mask
     Union,
+    /// The same as largest
+    Many,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,15 +50,22 @@ enum StepArg {
 pub struct ClipArgs {
     /// The features to clip: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
     input: String,
-    /// The polygons to clip to
-    overlay: String,
+    /// The polygons to clip to, or one as WKT
+    #[arg(required_unless_present = "box")]
+    overlay: Option<String>,
     /// Where to write [default: the input's name with _clipped]
     output: Option<String>,
 
-    /// What each feature is clipped to [default: one]
+    /// What each feature is clipped to [default: one, or mask for a box or WKT]
     #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Clipping")]
     assign: Option<Mode>,
-    /// Keep what lies outside the overlay; implies --assign union
+    /// Clip to this box, in the input's CRS or --overlay-crs; OVERLAY is then left out
+    #[arg(id = "box", long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides, conflicts_with = "output", help_heading = "Clipping")]
+    sides: Option<[f64; 4]>,
+    /// Choose features and carry columns, but cut nothing
+    #[arg(long, help_heading = "Clipping")]
+    keep_whole: bool,
+    /// Keep what lies outside the overlay; implies --assign mask
     #[arg(long, help_heading = "Clipping")]
     erase: bool,
     /// The input before it was extended; lets small detached pieces merge into a neighbour
@@ -74,7 +88,7 @@ pub struct ClipArgs {
     measures: MeasureArgs,
 
     /// Run one stage alone; needs --tmp-dir
-    #[arg(long, value_name = "STAGE", requires = "tmp_dir", help_heading = "Stages")]
+    #[arg(long, value_name = "STAGE", requires = "tmp_dir", conflicts_with = "all_layers", help_heading = "Stages")]
     step: Option<StepArg>,
     /// Labels the work folder [default: the input's name]
     #[arg(long, help_heading = "Stages")]
@@ -89,19 +103,28 @@ pub struct ClipArgs {
 impl ClipArgs {
     fn options(&self, host: &Host) -> Result<ClipOptions, Error> {
         let (worker, worker_arguments) = host.worker()?;
-        let mut options = ClipOptions::new(self.overlay_flags.layer.source(host, &self.overlay), worker);
+        let overlay = match self.sides {
+            Some([xmin, ymin, xmax, ymax]) if xmin == xmax || ymin == ymax => {
+                return Err(Error::usage("--box must have an area"));
+            }
+            Some(sides) => Source::of_box(sides).dataset,
+            None => self.overlay.clone().unwrap_or_default(),
+        };
+        let mut options = ClipOptions::new(self.overlay_flags.layer.source(host, &overlay), worker);
+        options.keep_whole = self.keep_whole;
         options.worker_arguments = worker_arguments;
         options.assign = match (self.assign, self.erase) {
-            (None | Some(Mode::Union), true) => Assign::Erase,
+            (None | Some(Mode::Mask | Mode::Union), true) => Assign::Erase,
             (_, true) => {
                 return Err(Error::Usage(
                     "--erase removes the overlay as a whole, so it goes only with --assign union".into(),
                 ));
             }
-            (None | Some(Mode::One), _) => Assign::One,
-            (Some(Mode::Many), _) => Assign::Many,
+            (None, _) => options.assign,
+            (Some(Mode::One), _) => Assign::One,
+            (Some(Mode::Largest | Mode::Many), _) => Assign::Many,
             (Some(Mode::All), _) => Assign::All,
-            (Some(Mode::Union), _) => Assign::Union,
+            (Some(Mode::Mask | Mode::Union), _) => Assign::Union,
         };
         options.original = self
             .original
@@ -128,9 +151,10 @@ impl ClipArgs {
             .chain(&self.more_inputs)
             .map(|dataset| self.reading.source(host, dataset))
             .collect();
-        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_clipped", false)?;
+        let named = if self.sides.is_some() { &self.overlay } else { &self.output };
+        let output = self.writing.destination(host, named.as_deref(), &self.input, "_clipped", false)?;
         let options = self.options(host)?;
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::clip(inputs, output, &options, settings)
         }))
     }

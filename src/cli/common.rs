@@ -17,6 +17,9 @@ pub struct InputArgs {
     /// The input's layer, if it has several
     #[arg(short, long, value_name = "NAME")]
     layer: Option<String>,
+    /// Do every layer of the dataset, or of a folder, into layers of the same names
+    #[arg(long)]
+    pub all_layers: bool,
     /// Read only features that pass this SQL condition
     #[arg(long = "where", value_name = "SQL")]
     filter: Option<String>,
@@ -123,6 +126,18 @@ pub struct OutputArgs {
     /// Draw the result and its issues to a .png or .svg file
     #[arg(long, value_name = "FILE")]
     preview: Option<PathBuf>,
+    /// Colour the preview by this column, with a legend
+    #[arg(long, value_name = "NAME", requires = "preview")]
+    preview_column: Option<String>,
+    /// Write a file for each value of this column; put {NAME} in the output's name
+    #[arg(long, value_name = "NAME")]
+    split_by: Option<String>,
+    /// Write a plain table: the result, or the issues if they go to a .csv or .xlsx file
+    #[arg(long)]
+    no_geometry: bool,
+    /// Name features in the issues by this input column, as label_a and label_b
+    #[arg(long, value_name = "NAME")]
+    label_column: Option<String>,
     #[command(flatten)]
     overwrite: OverwriteArg,
 }
@@ -139,7 +154,7 @@ impl OutputArgs {
         } else {
             input
         });
-        if !is_remote && !path.exists() && input.contains(['*', '?', '[', ':']) {
+        if !is_remote && !path.exists() && input.contains(['*', '?', '[', ':', '(']) {
             return Err(Error::Usage("name an OUTPUT: a pattern or a database has no name to derive one from".into()));
         }
         let formats = crate::io::format::drivers();
@@ -164,6 +179,7 @@ impl OutputArgs {
     fn in_memory(&self, is_part: bool) -> Result<String, Error> {
         let for_files = [
             ("--part", is_part),
+            ("--split-by", self.split_by.is_some()),
             ("--format", self.format.is_some()),
             ("--output-layer", self.output_layer.is_some()),
             ("--co", !self.creation_options.is_empty()),
@@ -206,6 +222,10 @@ impl OutputArgs {
         destination.issues_file = self.issues_file.clone();
         destination.allow_empty = self.allow_empty;
         destination.preview = self.preview.clone();
+        destination.preview_column = self.preview_column.clone();
+        destination.split_by = self.split_by.clone();
+        destination.no_geometry = self.no_geometry;
+        destination.label_column = self.label_column.clone();
         destination.receiver = host.receiver.clone().map(Hosted);
         Ok(destination)
     }

@@ -60,7 +60,7 @@ pub struct CoverageArgs {
     #[arg(long = "input", value_name = "FILE", help_heading = "Input")]
     more_inputs: Vec<String>,
     #[command(flatten)]
-    reading: InputArgs,
+    pub reading: InputArgs,
     #[command(flatten)]
     writing: OutputArgs,
     /// Add area_m2, on the ellipsoid
@@ -152,9 +152,13 @@ impl StitchArgs {
         let suffix = if self.check { "_checked" } else { "_stitched" };
         let (inputs, output) = self.coverage.datasets(host, &self.input, self.output.as_deref(), suffix)?;
         let options = StitchOptions { rules: self.coverage.rules(), check: self.check, measure: self.coverage.measure };
-        Ok(Job::on_layers(self.coverage.run, inputs, output, move |inputs, output, settings| {
-            crate::stitch(inputs, output, &options, settings)
-        }))
+        Ok(Job::on_layers(
+            self.coverage.run,
+            self.coverage.reading.all_layers,
+            inputs,
+            output,
+            move |inputs, output, settings| crate::stitch(inputs, output, &options, settings),
+        ))
     }
 }
 
@@ -188,8 +192,12 @@ impl ExtendArgs {
             precision: self.precision,
             measure: self.coverage.measure,
         };
-        Ok(Job::on_layers(self.coverage.run, inputs, output, move |inputs, output, settings| {
-            crate::extend(inputs, output, &options, settings)
-        }))
+        Ok(Job::on_layers(
+            self.coverage.run,
+            self.coverage.reading.all_layers,
+            inputs,
+            output,
+            move |inputs, output, settings| crate::extend(inputs, output, &options, settings),
+        ))
     }
 }

@@ -11,7 +11,7 @@ const ABOUT: &str = "Fits, cuts and overlays vector layers of any format, and su
 const EXAMPLES: &str = "Examples:
   ogrcut match wards.gpkg country.gpkg fitted.gpkg
   ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
-  ogrcut clip roads.shp area.geojson inside.parquet --assign union
+  ogrcut clip roads.shp area.geojson inside.parquet --assign mask
   ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute
   ogrcut zonal roads.gpkg flooded.csv --raster depth.tif --above 0.5 --group-by county
   ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg
@@ -65,7 +65,8 @@ pub enum Work {
     /// Clip extended polygons to overlay polygons, and stitch them. Works in memory
     #[command(visible_alias = "edge-mosaic")]
     Mosaic(fit::MosaicArgs),
-    /// Clip features to overlay polygons
+    /// Clip features to overlay polygons. The ordinary clip is --assign mask; the default holds a vote, and keeps
+    /// only what lies in the one overlay feature that wins it
     #[command(visible_alias = "edge-clip")]
     Clip(clip::ClipArgs),
     /// Split features on a raster grid, and attach cell values

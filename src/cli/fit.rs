@@ -27,6 +27,7 @@ enum Mode {
     /// The one overlay feature that most of the file's features overlap
     One,
     /// The overlay feature that it overlaps most
+    #[value(alias = "largest")]
     Many,
 }
 
@@ -132,9 +133,13 @@ impl MatchArgs {
         let (inputs, output) = self.fitting.coverage.datasets(host, &self.input, self.output.as_deref(), "_matched")?;
         let mut options = self.fitting.options(host, &self.overlay)?;
         options.precision = self.precision;
-        Ok(Job::on_layers(self.fitting.coverage.run, inputs, output, move |inputs, output, settings| {
-            crate::fit(inputs, output, &options, settings)
-        }))
+        Ok(Job::on_layers(
+            self.fitting.coverage.run,
+            self.fitting.coverage.reading.all_layers,
+            inputs,
+            output,
+            move |inputs, output, settings| crate::fit(inputs, output, &options, settings),
+        ))
     }
 }
 
@@ -165,8 +170,12 @@ impl MosaicArgs {
         let originals = self.original.iter().flat_map(|word| datasets_in(word));
         options.originals =
             originals.map(|name| common::layer(host, name, &self.original_layer, &None, &None, &None)).collect();
-        Ok(Job::on_layers(self.fitting.coverage.run, inputs, output, move |inputs, output, settings| {
-            crate::mosaic(inputs, output, &options, settings)
-        }))
+        Ok(Job::on_layers(
+            self.fitting.coverage.run,
+            self.fitting.coverage.reading.all_layers,
+            inputs,
+            output,
+            move |inputs, output, settings| crate::mosaic(inputs, output, &options, settings),
+        ))
     }
 }

@@ -47,7 +47,7 @@ impl FlattenArgs {
         let inputs: Vec<_> =
             [&self.input].into_iter().chain(&self.more_inputs).map(|name| self.reading.source(host, name)).collect();
         let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_flattened", false)?;
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::flatten(inputs, output, &options, settings)
         }))
     }

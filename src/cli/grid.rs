@@ -80,7 +80,7 @@ pub struct GridArgs {
     #[arg(long, value_name = "CRS", help_heading = "Grid")]
     raster_crs: Option<String>,
     /// Write a GeoTIFF of --sum-column, summed for each cell
-    #[arg(long, value_name = "FILE", requires = "sum_column", help_heading = "Cells")]
+    #[arg(long, value_name = "FILE", requires = "sum_column", conflicts_with = "all_layers", help_heading = "Cells")]
     sum_raster: Option<PathBuf>,
     /// The column to sum, after --share and --measure
     #[arg(long, value_name = "NAME", requires = "sum_raster", help_heading = "Cells")]
@@ -92,7 +92,7 @@ pub struct GridArgs {
     #[arg(long, value_name = "FILE", conflicts_with = "output", help_heading = "Input")]
     features: Option<String>,
     /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
-    #[arg(long, value_name = "K/N", value_parser = words::part, help_heading = "Input")]
+    #[arg(long, value_name = "K/N", value_parser = words::part, conflicts_with = "all_layers", help_heading = "Input")]
     part: Option<Part>,
     #[command(flatten)]
     reading: InputArgs,
@@ -130,7 +130,7 @@ impl GridArgs {
         let output =
             self.writing.destination(host, datasets.next().as_deref(), &input, "_gridded", self.part.is_some())?;
         let inputs = vec![self.reading.source(host, &input)];
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::grid(&inputs[0], output, &options, settings)
         }))
     }

@@ -36,13 +36,23 @@ impl Job {
         Self { run, work: Box::new(work) }
     }
 
-    /// A `command` from one or more `inputs` to one `output`.
+    /// A `command` from one or more `inputs` to one `output`, or for each of `all_layers` of one input.
     pub fn on_layers(
         run: RunArgs,
+        all_layers: bool,
         inputs: Vec<Source>,
         output: Destination,
         command: impl Fn(&[Source], &Destination, &Settings) -> Result<Summary, Error> + 'static,
     ) -> Self {
-        Self::new(run, move |settings| Ok(Done::One(command(&inputs, &output, settings)?.into())))
+        Self::new(run, move |settings| {
+            let for_layer =
+                |input: &Source, output: &Destination| command(std::slice::from_ref(input), output, settings);
+            let summary = match &inputs[..] {
+                _ if !all_layers => command(&inputs, &output, settings),
+                [input] => crate::each_layer(input, &output, settings, for_layer),
+                _ => Err(Error::usage("--all-layers takes one dataset or folder, and no further --input")),
+            };
+            Ok(Done::One(summary?.into()))
+        })
     }
 }

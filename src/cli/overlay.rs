@@ -72,7 +72,7 @@ impl OverlayCommandArgs {
         options.measures = self.measures.measures();
         let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_overlaid", false)?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::overlay(&inputs[0], output, &options, settings)
         }))
     }

@@ -46,7 +46,7 @@ pub struct OverlayArgs {
     /// The overlay's code column, if the two names differ
     #[arg(long, value_name = "NAME", requires = "input_match_column", help_heading = "Overlay")]
     overlay_match_column: Option<String>,
-    /// Copy these overlay columns to each row
+    /// Copy these overlay columns to each row; '*' is all, and old:new renames one
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Overlay")]
     pub carry_column: Vec<String>,
 

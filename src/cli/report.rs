@@ -137,6 +137,9 @@ impl State {
 }
 
 fn account(summary: &Summary) -> Vec<String> {
+    if !summary.layers.is_empty() {
+        return summary.layers.iter().flat_map(account).collect();
+    }
     let place = |dataset: &String, layer: &Option<String>| {
         layer.as_ref().map_or(dataset.clone(), |layer| format!("{dataset}, layer {layer}"))
     };
@@ -145,10 +148,17 @@ fn account(summary: &Summary) -> Vec<String> {
     let rows = counted(summary.rows_out, "row");
     let [cut, dropped, repaired] = [summary.cut, summary.dropped, summary.repaired].map(HumanCount);
     let mut lines = vec![match &summary.output {
-        Some(output) => format!(
-            "{features} in, {rows} out ({cut} cut, {dropped} dropped, {repaired} repaired): {}",
-            place(output, &summary.output_layer)
-        ),
+        Some(output) => {
+            let files = if summary.outputs.is_empty() {
+                String::new()
+            } else {
+                format!("{} named ", counted(summary.outputs.len() as u64, "file"))
+            };
+            format!(
+                "{features} in, {rows} out ({cut} cut, {dropped} dropped, {repaired} repaired): {files}{}",
+                place(output, &summary.output_layer)
+            )
+        }
         None => match summary.defects {
             Some(defects) => format!("{features} checked, {} to mend", counted(defects, "defect")),
             None => format!("the step is done, for {features}"),

@@ -13,8 +13,10 @@ const EXAMPLES: &str = "Examples:
     ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg --share value
   Where roads cross rivers:
     ogrcut split roads.gpkg rivers.gpkg bridges.gpkg --extract points
-  Node a road network at its junctions:
-    ogrcut split roads.gpkg roads.gpkg noded.parquet";
+  Node a road network at its junctions, also where a road stops up to a metre short:
+    ogrcut split roads.gpkg roads.gpkg noded.parquet --tolerance 1m
+  Cut roads into kilometres:
+    ogrcut split roads.gpkg --max-length 1km -o kilometres.gpkg";
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ExtractArg {
@@ -29,32 +31,39 @@ enum ExtractArg {
 pub struct SplitArgs {
     /// The features to split: a file, URL, PG: connection, or - for Arrow IPC
     input: String,
-    /// The lines, polygon rings or points that cut
-    blade: String,
+    /// The lines, polygon rings or points that cut; with --max-length it may be left out
+    #[arg(required_unless_present = "max_length")]
+    blade: Option<String>,
     /// Where to write [default: the input's name with _split]
     output: Option<String>,
 
     /// What to return
     #[arg(long, value_name = "WHAT", default_value = "pieces", ignore_case = true, help_heading = "Splitting")]
     extract: ExtractArg,
-    /// How near a line must pass a point blade to be cut, in the input's units or as 50m
+    /// A line is cut at a point, or at a blade's end, that is this near, such as 50m
     #[arg(long, value_name = "DISTANCE", default_value = "0", allow_hyphen_values = true, help_heading = "Splitting")]
     tolerance: Distance,
+    /// A point cuts only its nearest line
+    #[arg(long, help_heading = "Splitting")]
+    nearest: bool,
+    /// Cut lines every this far along them, such as 1km
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Splitting")]
+    max_length: Option<Distance>,
     /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
-    #[arg(long, value_name = "K/N", value_parser = words::part, help_heading = "Splitting")]
+    #[arg(long, value_name = "K/N", value_parser = words::part, conflicts_with = "all_layers", help_heading = "Splitting")]
     part: Option<Part>,
 
     /// The blade's layer, if it has several
-    #[arg(long, value_name = "NAME", help_heading = "Blade")]
+    #[arg(long, value_name = "NAME", requires = "blade", help_heading = "Blade")]
     blade_layer: Option<String>,
     /// Use only blade features that pass this SQL condition
-    #[arg(long, value_name = "SQL", help_heading = "Blade")]
+    #[arg(long, value_name = "SQL", requires = "blade", help_heading = "Blade")]
     blade_where: Option<String>,
     /// Assign a CRS to the blade, with no reprojection
-    #[arg(long, value_name = "CRS", help_heading = "Blade")]
+    #[arg(long, value_name = "CRS", requires = "blade", help_heading = "Blade")]
     blade_crs: Option<String>,
     /// The blade's column that holds WKT, hex WKB or WKB
-    #[arg(long, value_name = "NAME", help_heading = "Blade")]
+    #[arg(long, value_name = "NAME", requires = "blade", help_heading = "Blade")]
     blade_geometry_column: Option<String>,
 
     #[command(flatten)]
@@ -71,7 +80,7 @@ impl SplitArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let mut options = SplitOptions::new(common::layer(
             host,
-            &self.blade,
+            self.blade.as_deref().unwrap_or_default(),
             &self.blade_layer,
             &self.blade_where,
             &self.blade_crs,
@@ -86,11 +95,13 @@ impl SplitArgs {
             Distance::Metres(metres) => options.tolerance_metres = Some(metres),
         }
         options.measures = self.measures.measures();
+        options.nearest = self.nearest;
+        options.max_length = self.max_length;
         options.part = self.part;
         let output =
             self.writing.destination(host, self.output.as_deref(), &self.input, "_split", self.part.is_some())?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::split(&inputs[0], output, &options, settings)
         }))
     }

@@ -56,6 +56,9 @@ pub struct TransferArgs {
 
 impl TransferArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
+        if self.reading.all_layers {
+            return Err(Error::usage("--all-layers does not go with transfer, whose result is the target's one layer"));
+        }
         let mut source = self.reading.source(host, &self.source);
         let mut options = TransferOptions::new(common::layer(
             host,
@@ -72,7 +75,7 @@ impl TransferArgs {
         options.measure = self.measure;
         let output = self.writing.destination(host, self.output.as_deref(), &self.target, "_transferred", false)?;
         let inputs = vec![source];
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::transfer(&inputs[0], output, &options, settings)
         }))
     }

@@ -9,8 +9,8 @@ const OGR2OGR: [(&str, &str); 23] = [
     ("-t_srs", "use --output-crs"),
     ("-s_srs", "use --input-crs"),
     ("-a_srs", "use --input-crs"),
-    ("-clipsrc", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign union"),
-    ("-clipdst", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign union"),
+    ("-clipsrc", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign mask"),
+    ("-clipdst", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign mask"),
     ("-clipsrclayer", "use --overlay-layer"),
     ("-clipsrcwhere", "use --overlay-where"),
     ("-where", "use --where"),
@@ -31,7 +31,8 @@ const OGR2OGR: [(&str, &str); 23] = [
 ];
 
 /// Flags whose values may be separate words, and how many values each takes at most.
-const LISTS: [(&str, usize); 4] = [("--transform", 6), ("--bbox", 4), ("--extent", 4), ("--band", usize::MAX)];
+const LISTS: [(&str, usize); 5] =
+    [("--transform", 6), ("--bbox", 4), ("--box", 4), ("--extent", 4), ("--band", usize::MAX)];
 
 fn values_in(word: &str) -> impl Iterator<Item = &str> {
     word.split([',', ' ']).filter(|value| !value.is_empty())

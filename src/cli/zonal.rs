@@ -79,7 +79,7 @@ impl ZonalArgs {
         options.measure = self.measure;
         let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_zonal", false)?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, inputs, output, move |inputs, output, settings| {
+        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::zonal(&inputs[0], output, &options, settings)
         }))
     }

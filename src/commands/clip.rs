@@ -3,14 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_schema::Schema;
-
+use super::carry;
 use crate::crs::Crs;
-use crate::error::{Context, Error, Result, counted};
+use crate::error::{Error, Result, counted};
 use crate::gdal::config::with_run;
 use crate::io::input::{Input, ReadSet};
 use crate::io::names;
-use crate::io::table::schema;
 use crate::issues::IssueLog;
 use crate::layer::{InputSet, shared_crs};
 use crate::ops::clip::{
@@ -33,12 +31,16 @@ pub fn clip(inputs: &[Source], output: &Destination, options: &ClipOptions, sett
             assign: options.assign,
             match_columns: options.match_columns.clone(),
             given: None,
+            keeps_whole: options.keep_whole,
             isolate: options.isolate,
             allows_empty_overlay: output.allow_empty || options.assign == Assign::Erase,
             worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },
             input_options: format!("{inputs:?} {:?}", run.invalid),
             overlay_options: format!("{:?}", options.overlay),
         };
+        if options.name.is_some() && options.step.is_none() && !options.keep_work_folder {
+            run.report.no_effect("--name", "it labels a work folder, which stays only with --step or --debug");
+        }
         let clipper = Clipper::new(plan, work_folder(options, &first.dataset, settings, run)?, run);
         let command = ClipCommand { inputs, output, options, clipper, run };
         let mut summary = match options.step {
@@ -114,7 +116,11 @@ impl ClipCommand<'_> {
                 let schema = clipper.input_schema()?;
                 let crs = inputs.crs()?;
                 let origin = Origin { label: &inputs.names[0], schema: &schema, crs: crs.as_ref(), kind: inputs.kind };
-                return self.publish(&finished, self.plan_outputs(&origin, inputs.read.clone(), &overlay)?);
+                let mut read = inputs.read.clone();
+                if self.output.label_column.is_some() {
+                    read.extend(&InputSet::open(self.inputs, &self.run.report)?.layers);
+                }
+                return self.publish(&finished, self.plan_outputs(&origin, read, &overlay)?);
             }
         }
         Ok(self.run.report.summary())
@@ -130,11 +136,15 @@ impl ClipCommand<'_> {
     }
 
     fn open_overlay(&self) -> Result<Input> {
-        let mut columns = self.options.carry_columns.clone();
-        if let Some((_, code)) = &self.options.match_columns {
-            columns.push(code.clone());
-        }
-        Input::open(&Source { fields: Some(columns), ..self.options.overlay.clone() }, "overlay-", &self.run.report)
+        let ClipOptions { overlay, carry_columns, match_columns, .. } = self.options;
+        let fields =
+            carry::fields_to_read(carry_columns, match_columns.as_ref().map(|(_, code)| code), self.split_by());
+        Input::open(&Source { fields, ..overlay.clone() }, "overlay-", &self.run.report)
+    }
+
+    /// The column to split by, if that may be one of the overlay's.
+    fn split_by(&self) -> Option<&String> {
+        self.output.split_by.as_ref().filter(|_| !self.options.assign.is_whole_overlay())
     }
 
     fn plan_outputs(&self, origin: &Origin, mut read: ReadSet, overlay: &Input) -> Result<Outputs> {
@@ -145,8 +155,15 @@ impl ClipCommand<'_> {
         };
         read.extend(original.iter().chain([overlay]));
         let delivery = Delivery::plan(self.output, None, &read, run)?;
-        let carried = carried_columns(&options.carry_columns, origin.label, origin.schema, overlay)?;
-        let added = carried.iter().map(|&column| overlay.schema.field(column).clone()).collect();
+        let carried = carry::carried_columns(
+            &options.carry_columns,
+            self.split_by(),
+            origin.label,
+            origin.schema,
+            overlay,
+            &run.report,
+        )?;
+        let (carried, added) = carried.into_iter().unzip();
         let plan = RowPlan { numbered: false, added, measures: &options.measures };
         let sink = RowSink::new(origin, plan, &delivery.finish, &run.report)?;
         Ok(Outputs { delivery, sink, carried, original })
@@ -167,23 +184,6 @@ impl ClipCommand<'_> {
         }
         written.publish(&log, &Backdrop::of_layer("overlay", overlay), Vec::new())
     }
-}
-
-/// The overlay's columns of those `names`, none of which the input may have too.
-pub fn carried_columns(names: &[String], label: &str, input: &Schema, overlay: &Input) -> Result<Vec<usize>> {
-    let mut carried = Vec::new();
-    for name in names {
-        let column = schema::find(&overlay.schema, name).reading(overlay)?;
-        if schema::position(input, name).is_some() {
-            return Err(Error::Usage(format!(
-                "--carry-column {name}: {label} has a column of that name too; rename one, or leave it out with --fields"
-            )));
-        }
-        if !carried.contains(&column) {
-            carried.push(column);
-        }
-    }
-    Ok(carried)
 }
 
 /// Fails a run whose result has no rows, or warns if that is allowed.

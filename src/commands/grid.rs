@@ -86,6 +86,9 @@ impl<'a> GridJob<'a> {
         if options.sum_raster.is_some() && options.part.is_some() {
             return Err(Error::usage("--sum-raster needs every feature, so it cannot go with --part"));
         }
+        if options.raw_values && rasters.iter().all(|raster| raster.columns().next().is_none()) {
+            run.report.no_effect("--raw-values", "no values are read without --raster and --attribute");
+        }
         let input = Input::open(source, "", &run.report)?;
         let mut read = ReadSet::of([&input]);
         read.files.extend(rasters.iter().flat_map(|sampled| &sampled.raster.files).chain(&also_read.files).cloned());

@@ -1,10 +1,12 @@
 //! A file for each command: it opens the datasets, chains the operations and publishes the result.
 
+mod carry;
 mod clip;
 mod extend;
 mod fit;
 mod flatten;
 mod grid;
+mod layers;
 pub mod manifest;
 mod overlay;
 mod process;
@@ -19,6 +21,7 @@ pub use extend::{ExtendOptions, extend};
 pub use fit::{FitOptions, Merge, Prefer, fit, mosaic};
 pub use flatten::{FlattenOptions, flatten};
 pub use grid::{grid, grid_stream};
+pub use layers::each_layer;
 pub use overlay::overlay;
 pub use process::{ProcessOptions, process};
 pub use split::{split, split_stream};

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatchReader;
 
+use crate::crs::{Crs, Distance};
 use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
+use crate::geom::{Kind, Rect};
 use crate::io::input::{Input, ReadSet};
 use crate::issues::IssueLog;
 use crate::layer::{Import, IndexedLayer, Role, extent_of, shared_crs};
@@ -15,34 +17,45 @@ use crate::output::{Backdrop, Delivery, Finish, Origin, Pieces, RowPlan, RowSink
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
 
-/// Cuts the features of `input` with a blade, and writes the pieces to `output`.
+/// Cuts the features of `input` with a blade, or lines into lengths, and writes the pieces to `output`.
 ///
 /// All of the blade cuts at once, so its order and any duplicates make no difference.
 pub fn split(input: &Source, output: &Destination, options: &SplitOptions, settings: &Settings) -> Result<Summary> {
-    check(options)?;
+    check(options, input.dataset == "-")?;
     with_run(settings, |run| {
         let mut input = Input::open(input, "", &run.report)?;
-        let blade = Input::open(&options.blade.without_columns(), "blade-", &run.report)?;
-        let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input, &blade]), run)?;
-        let sink = row_sink(&input, &blade, options, &delivery.finish, run)?;
+        let blade = open_blade(&input, options, run)?;
+        let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input].into_iter().chain(&blade)), run)?;
+        let sink = row_sink(&input, blade.as_ref(), options, &delivery.finish, run)?;
+        if options.nearest {
+            input.keep(&run.tmp_dir)?;
+        }
         let crs = input.crs.clone();
-        let extent = || extent_of(&mut input, options.part, run).map(Some);
-        let import = Import::new(&blade, crs.as_ref(), extent, &run.report)?;
-        let blade = IndexedLayer::load(&blade, Role::Blade, import, run)?;
+        // Points that are near enough may lie outside the input's extent.
+        let margin = options
+            .tolerance_metres
+            .zip(crs.as_ref())
+            .map_or(options.tolerance, |(metres, crs)| 4.0 * metres / crs.metres_per_unit());
+        let extent = || extent_of(&mut input, options.part, run).map(|extent| Some(extent.grown(margin)));
+        let loaded = blade.as_ref().map(|blade| load_blade(blade, crs.as_ref(), extent, run)).transpose()?;
         let log = IssueLog::new(sink.crs.as_ref(), run);
-        let pieces =
-            Splitter::new(&input, &blade, sink.crs.as_ref(), options, &log, run)?.pieces(&input, sink.clone(), run)?;
-        let written = delivery.write(&sink, pieces)?;
+        let mut splitter = Splitter::new(&input, loaded.clone(), sink.crs.as_ref(), options, &log, run)?;
+        splitter.has_point_blade = blade.is_some_and(|blade| blade.kind == Some(Kind::Point));
+        let written = delivery.write(&sink, splitter.pieces(&input, sink.clone(), run)?)?;
 
         let extent = log.extent();
-        let was_cut = run.report.edit().cut > 0;
-        if !was_cut && !blade.meets(&extent.grown(options.tolerance)) && !extent.is_empty() && options.part.is_none() {
+        let could_meet = run.report.edit().cut > 0 || extent.is_empty() || options.part.is_some();
+        if let Some(blade) = loaded.as_ref().filter(|blade| !could_meet && !blade.meets(&extent.grown(margin))) {
             let whereabouts = blade.whereabouts(&input.name, &extent, sink.crs.as_ref());
             run.report.warn(format!("the layers do not meet, so nothing is cut: {whereabouts}"));
         } else if run.report.edit().rows_out == 0 {
             run.report.warn("the result has no rows");
         }
-        written.publish(&log, &Backdrop::of_layer("blade", &blade), Vec::new())
+        written.publish(
+            &log,
+            &loaded.map_or_else(Backdrop::none, |blade| Backdrop::of_layer("blade", &blade)),
+            Vec::new(),
+        )
     })
 }
 
@@ -54,32 +67,87 @@ pub fn split_stream(
     options: &SplitOptions,
     settings: &Settings,
 ) -> Result<Pieces> {
-    check(options)?;
+    check(options, true)?;
     with_run(settings, |run| {
         let input = Input::from_reader(Box::new(input), &run.report)?;
-        let blade = Input::open(&options.blade.without_columns(), "blade-", &run.report)?;
-        let sink = row_sink(&input, &blade, options, &Finish::default(), run)?;
-        let import = Import::new(&blade, input.crs.as_ref(), || Ok(None), &run.report)?;
-        let blade = IndexedLayer::load(&blade, Role::Blade, import, run)?;
+        let blade = open_blade(&input, options, run)?;
+        let sink = row_sink(&input, blade.as_ref(), options, &Finish::default(), run)?;
+        let blade = blade.map(|blade| load_blade(&blade, input.crs.as_ref(), || Ok(None), run)).transpose()?;
         let log = IssueLog::new(sink.crs.as_ref(), run);
         let pieces =
-            Splitter::new(&input, &blade, sink.crs.as_ref(), options, &log, run)?.pieces(&input, sink.clone(), run)?;
+            Splitter::new(&input, blade, sink.crs.as_ref(), options, &log, run)?.pieces(&input, sink.clone(), run)?;
         Pieces::new(&sink, pieces, log, run)
     })
 }
 
-fn check(options: &SplitOptions) -> Result<()> {
-    if !(0.0..f64::INFINITY).contains(&options.tolerance_metres.unwrap_or(options.tolerance)) {
-        return Err(Error::usage("--tolerance must be a distance of 0 or more"));
-    }
-    if options.extract == Extract::Points && !options.measures.share.is_empty() {
-        return Err(Error::usage("--share divides values among pieces, so it cannot go with --extract points"));
-    }
-    Ok(())
+fn check(options: &SplitOptions, is_stream: bool) -> Result<()> {
+    let tolerance = options.tolerance_metres.unwrap_or(options.tolerance);
+    let has_blade = !options.blade.dataset.is_empty();
+    let is_length = |(Distance::Units(length) | Distance::Metres(length))| length > 0.0 && length.is_finite();
+    let conflict = if !(0.0..f64::INFINITY).contains(&tolerance) {
+        "--tolerance must be a distance of 0 or more"
+    } else if !options.max_length.is_none_or(is_length) {
+        "--max-length must be a distance of more than 0"
+    } else if !has_blade && options.max_length.is_none() {
+        "name a blade to cut with, or give --max-length"
+    } else if !has_blade && (options.nearest || tolerance > 0.0) {
+        "--tolerance and --nearest are about a blade, and there is none"
+    } else if options.extract == Extract::Points && !options.measures.share.is_empty() {
+        "--share divides values among pieces, so it cannot go with --extract points"
+    } else if options.extract == Extract::Points && options.max_length.is_some() {
+        "--max-length makes pieces, so it cannot go with --extract points"
+    } else if options.nearest && (is_stream || options.part.is_some()) {
+        "--nearest reads the whole input twice, so it cannot go with a stream or with --part"
+    } else {
+        return Ok(());
+    };
+    Err(Error::usage(conflict))
 }
 
-fn row_sink(input: &Input, blade: &Input, options: &SplitOptions, finish: &Finish, run: &Run) -> Result<Arc<RowSink>> {
-    let crs = shared_crs(&input.name, input.crs.as_ref(), &blade.name, blade.crs.as_ref(), &run.report);
+/// Warns of the flags that these two layers leave nothing to do for.
+fn open_blade(input: &Input, options: &SplitOptions, run: &Run) -> Result<Option<Input>> {
+    let has_no_lines = input.kind.is_some_and(|kind| kind != Kind::Line);
+    if options.max_length.is_some() && has_no_lines {
+        run.report.no_effect("--max-length", "it cuts only lines");
+    }
+    if options.blade.dataset.is_empty() {
+        return Ok(None);
+    }
+    let blade = Input::open(&options.blade.without_columns(), "blade-", &run.report)?;
+    let has_tolerance = options.tolerance_metres.unwrap_or(options.tolerance) > 0.0;
+    if has_tolerance && options.extract == Extract::Pieces && has_no_lines {
+        run.report.no_effect("--tolerance", "it is for cutting lines");
+    } else if has_tolerance && options.extract == Extract::Points && blade.kind == Some(Kind::Polygon) {
+        run.report.no_effect("--tolerance", "polygons have no points or ends");
+    }
+    if options.nearest && (has_no_lines || blade.kind.is_some_and(|kind| kind != Kind::Point)) {
+        run.report.no_effect("--nearest", "it is for points that cut lines");
+    } else if options.nearest && !has_tolerance {
+        run.report.warn("--nearest looks only within --tolerance, which is 0; give one, such as 50m");
+    }
+    Ok(Some(blade))
+}
+
+fn load_blade(
+    blade: &Input,
+    crs: Option<&Crs>,
+    extent: impl FnOnce() -> Result<Option<Rect>>,
+    run: &Run,
+) -> Result<Arc<IndexedLayer>> {
+    IndexedLayer::load(blade, Role::Blade, Import::new(blade, crs, extent, &run.report)?, run)
+}
+
+fn row_sink(
+    input: &Input,
+    blade: Option<&Input>,
+    options: &SplitOptions,
+    finish: &Finish,
+    run: &Run,
+) -> Result<Arc<RowSink>> {
+    let crs = match blade {
+        Some(blade) => shared_crs(&input.name, input.crs.as_ref(), &blade.name, blade.crs.as_ref(), &run.report),
+        None => input.crs.clone(),
+    };
     let origin = Origin { label: &input.name, schema: &input.schema, crs: crs.as_ref(), kind: input.kind };
     let plan = RowPlan { numbered: true, added: Vec::new(), measures: &options.measures };
     RowSink::new(&origin, plan, finish, &run.report)

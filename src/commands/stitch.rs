@@ -40,6 +40,9 @@ pub fn stitch(
         let crs = inputs.leader().crs.as_ref();
         let rules = options.rules.in_units(crs, &run.report)?;
         let read = ReadSet::of(&inputs.layers);
+        if options.check && options.measure {
+            run.report.no_effect("--measure", "--check writes no rows");
+        }
         let delivery = if options.check {
             Delivery::plan_issues(output, &read, run)?
         } else {

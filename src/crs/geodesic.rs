@@ -66,14 +66,23 @@ impl Geodesic {
             }
             polygon.compute(true).1
         };
-        let edge_length =
-            |edge: &[[f64; 2]]| -> f64 { self.ellipsoid.inverse(edge[0][1], edge[0][0], edge[1][1], edge[1][0]) };
         let of = |part| match kind {
             Kind::Polygon => measure::part_area_by(&shape, part, ring_area),
-            Kind::Line => shape.outline(part).windows(2).map(edge_length).sum(),
+            Kind::Line => shape.outline(part).windows(2).map(|edge| self.edge_length(edge)).sum(),
             Kind::Point => 1.0,
         };
         Some(shape.parts_of(kind).map(of).sum())
+    }
+
+    fn edge_length(&self, degrees: &[Xy]) -> f64 {
+        self.ellipsoid.inverse(degrees[0][1], degrees[0][0], degrees[1][1], degrees[1][0])
+    }
+
+    /// The metres of each edge of a path.
+    pub fn edge_lengths(&self, path: &[Xy]) -> Option<Vec<f64>> {
+        let mut line = Shape::default();
+        line.push_path(path);
+        Some(self.in_degrees(&line)?.xy.windows(2).map(|edge| self.edge_length(edge)).collect())
     }
 
     #[inline]

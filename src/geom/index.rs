@@ -38,6 +38,7 @@ pub struct Indexed<'a> {
     paths: Vec<(u32, u32)>,
     path_tree: Option<BoxTree>,
     has_points: bool,
+    has_lines: bool,
 }
 
 /// A node of one path's tree, over the edges that start at vertices `first..last`.
@@ -95,7 +96,11 @@ impl<'a> Indexed<'a> {
         }
         let roots = paths.iter().enumerate().map(|(path, &(root, _))| (boxes[root as usize], path));
         let path_tree = (paths.len() > FEW_PATHS).then(|| BoxTree::new(roots));
-        Self { has_points: shape.has(Kind::Point), shape, boxes, paths, path_tree }
+        Self { has_points: shape.has(Kind::Point), has_lines: shape.has(Kind::Line), shape, boxes, paths, path_tree }
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.has_lines
     }
 
     pub fn has_points(&self) -> bool {

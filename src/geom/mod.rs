@@ -14,6 +14,7 @@ mod geos_crossing;
 pub mod heights;
 pub mod index;
 mod invalidity;
+pub mod lengths;
 pub mod measure;
 mod rect;
 pub mod relate;

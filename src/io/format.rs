@@ -119,6 +119,24 @@ impl Format {
         }
     }
 
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Parquet => "Parquet",
+            Self::Ipc => "Arrow",
+            Self::Ogr(name) => name,
+        }
+    }
+
+    pub fn usual_extension(&self) -> String {
+        let own = drivers().into_iter().find(|format| format.name == self.name());
+        let first = own.and_then(|format| format.extensions.into_iter().next()).filter(|_| !self.is("GeoJSON"));
+        first.unwrap_or_else(|| self.name().to_lowercase())
+    }
+
+    pub fn is_spreadsheet(&self) -> bool {
+        ["CSV", "XLSX", "ODS"].iter().any(|driver| self.is(driver))
+    }
+
     pub fn is(&self, driver: &str) -> bool {
         matches!(self, Self::Ogr(name) if name == driver)
     }

@@ -12,12 +12,14 @@ use super::arrow::ipc_read::IpcTable;
 use super::arrow::parquet_folder;
 use super::arrow::parquet_read::ParquetTable;
 use super::file_state::FileStates;
-use super::names;
 use super::ogr::condition::Condition;
 use super::ogr::read::OgrTable;
 use super::reader::{ReadPlan, TableFacts, TableReader, TableScan};
 use super::table::batch::Batch;
 use super::table::layout::Layout;
+use super::table::schema;
+use super::writer::has_issue_columns;
+use super::{literal, names};
 use crate::crs::Crs;
 use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic};
 use crate::geom::{Kind, Rect};
@@ -47,6 +49,8 @@ pub struct Input {
     pub bbox: Option<Rect>,
     /// Whether its geometry has already been through [`crate::layer::Preparer`].
     pub is_known_valid: bool,
+    /// How it can be opened again, if it is a main input.
+    source: Option<Source>,
     as_opened: FileStates,
     table: Box<dyn TableReader>,
     layout: Arc<Layout>,
@@ -66,11 +70,16 @@ impl fmt::Display for Input {
 impl Input {
     /// `role` is the prefix of this layer's options, for messages: `""`, `"overlay-"`, `"blade-"`.
     pub fn open(source: &Source, role: &str, report: &Report) -> Result<Self> {
-        let name =
-            if source.dataset == "-" { "standard input".into() } else { names::without_password(&source.dataset) };
+        let name = match source.dataset.as_str() {
+            "-" => "standard input".into(),
+            text if literal::is_wkt(text) => literal::LABEL.into(),
+            name => names::without_password(name),
+        };
         let opened = catch_panic(|| open_table(source, role, report)).map_err(damaged).flatten();
         let (table, facts) = opened.map_err(names::without_password_in).reading(&name)?;
-        Self::over(name, table, facts, source, role, report)
+        let mut input = Self::over(name, table, facts, source, role, report)?;
+        input.source = role.is_empty().then(|| source.clone());
+        Ok(input)
     }
 
     /// The batches of a caller's own reader.
@@ -111,6 +120,7 @@ impl Input {
             single_part: !declared.is_empty() && declared.iter().all(|base| base.is_single()),
             kind: first_kind.filter(|_| declared.iter().all(|base| base.kind() == first_kind)),
             rows: if is_filtered { None } else { facts.rows },
+            source: None,
             as_opened: FileStates::of(&files),
             files,
             layer: facts.layer,
@@ -120,6 +130,11 @@ impl Input {
             layout: Arc::new(layout),
             condition,
         })
+    }
+
+    /// Whether it has the columns that a run gives its issues.
+    pub fn holds_issues(&self) -> bool {
+        has_issue_columns(&schema::names(&self.schema).map(String::from).collect::<Vec<_>>())
     }
 
     /// The number of features in a share of the layer, if that is known.
@@ -159,14 +174,14 @@ impl Input {
 }
 
 fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
-    if let Some(table) = &source.table {
-        return IpcTable::of_host(&table.0);
-    }
-    if source.dataset == "-" {
-        return IpcTable::standard_input();
-    }
     let resolved = names::resolve(&source.dataset);
-    if let Some(files) = parquet_folder::files_of(&resolved) {
+    let opened = if let Some(table) = &source.table {
+        IpcTable::of_host(&table.0)
+    } else if source.dataset == "-" {
+        IpcTable::standard_input()
+    } else if literal::is_wkt(&source.dataset) {
+        literal::open(&source.dataset)
+    } else if let Some(files) = parquet_folder::files_of(&resolved) {
         ParquetTable::open(files)
     } else if IpcTable::claims(&resolved) {
         IpcTable::open(&resolved)
@@ -174,8 +189,15 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         let (table, mut facts) = OgrTable::open(&resolved, source, role, report)?;
         let is_local_package = table.driver == "GPKG" && Path::new(&table.reading.name).is_file();
         let table = if is_local_package { crate::io::gpkg::read::open(table, &mut facts)? } else { Box::new(table) };
-        Ok((table, facts))
+        return Ok((table, facts));
+    };
+    if source.layer.is_some() {
+        report.no_effect(&format!("--{role}layer"), "Parquet and Arrow hold one layer");
     }
+    if !source.open_options.is_empty() {
+        report.no_effect("--oo", "Parquet and Arrow are not read through GDAL");
+    }
+    opened
 }
 
 /// Turns the rows of a table into batches of the features that are wanted.
@@ -220,7 +242,11 @@ pub struct ReadSet {
     pub layers: Vec<(PathBuf, String)>,
     /// Tables of a database server.
     pub tables: Vec<String>,
+    /// The main inputs, whose features issues name.
+    #[serde(skip)]
+    pub sources: Vec<Source>,
 }
+
 impl ReadSet {
     pub fn of<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Self {
         let mut all = Self::default();
@@ -230,6 +256,7 @@ impl ReadSet {
 
     pub fn extend<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
         for input in inputs {
+            self.sources.extend(input.source.clone());
             self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
             match (&input.layer, std::fs::canonicalize(&input.name)) {
                 (Some(layer), _) if names::is_database(&input.name) => self.tables.push(layer.clone()),

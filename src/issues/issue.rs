@@ -23,6 +23,7 @@ pub enum IssueKind {
     EmptyOverlay,
     Passthrough,
     GapFill,
+    BladeUnused,
 }
 
 impl IssueKind {
@@ -45,6 +46,7 @@ impl IssueKind {
             Self::EmptyOverlay => "empty-overlay",
             Self::Passthrough => "passthrough",
             Self::GapFill => "gap-fill",
+            Self::BladeUnused => "blade-unused",
         }
     }
 }
@@ -59,6 +61,8 @@ pub struct Issue {
     pub reason: String,
     pub fixed: bool,
     pub source_file: Arc<str>,
+    /// The inputs that `unit_a` and `unit_b` are features of, if any.
+    pub inputs: [Option<Arc<str>>; 2],
     pub shape: Option<Shape>,
 }
 
@@ -79,13 +83,14 @@ impl Issue {
             reason: reason.into(),
             fixed: false,
             source_file: source_file.clone(),
+            inputs: [Some(source_file.clone()), None],
             shape: shape.cloned(),
         }
     }
 
     /// The same, about an overlay feature of that id.
     pub fn of_overlay(self) -> Self {
-        Self { unit_a: None, overlay_fid: self.unit_a, ..self }
+        Self { unit_a: None, overlay_fid: self.unit_a, inputs: [None, None], ..self }
     }
 }
 

@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
@@ -12,7 +13,11 @@ use crate::crs::{Crs, Geodesic};
 use crate::error::{Context, Result};
 use crate::geom::{Kind, Shape, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
+use crate::io::table::schema;
 use crate::io::writer::OUTPUT_LAYER;
+
+/// Columns that only the log has: the inputs of the two units.
+const INPUTS: [&str; 2] = ["input_a", "input_b"];
 
 /// Turns issues into rows, on any thread.
 pub struct IssueTable {
@@ -49,10 +54,18 @@ impl IssueTable {
         rows["kind"].as_string()
     }
 
-    /// Issue rows that say which result they are about.
-    pub fn with_output_layer(rows: RecordBatch, layer: &str) -> Result<RecordBatch> {
-        let (schema, mut columns, count) = rows.into_parts();
-        columns[schema.index_of(OUTPUT_LAYER).or_fail()?] = Arc::new(StringArray::from(vec![layer; count]));
+    /// The input and FID of `unit_a`, or else of `unit_b`, in each row of the log.
+    pub fn units(rows: &RecordBatch, is_first: bool) -> impl Iterator<Item = Option<(&str, i64)>> {
+        let (input, unit) = if is_first { (INPUTS[0], "unit_a") } else { (INPUTS[1], "unit_b") };
+        let fids = rows[unit].as_primitive::<Int64Type>();
+        rows[input].as_string::<i32>().iter().zip(fids).map(|(input, fid)| input.zip(fid))
+    }
+
+    /// Rows of the log with the columns of [`Self::schema`], which say what result they are about.
+    pub fn published(rows: &RecordBatch, layer: Option<&str>) -> Result<RecordBatch> {
+        let schema = Self::schema();
+        let mut columns = rows.columns()[..schema.fields().len()].to_vec();
+        columns[schema.index_of(OUTPUT_LAYER).or_fail()?] = Arc::new(StringArray::from(vec![layer; rows.num_rows()]));
         RecordBatch::try_new(schema, columns).or_fail()
     }
 
@@ -99,6 +112,11 @@ impl IssueTable {
         for issue in issues {
             geometry.push_shape(issue.shape.as_ref().filter(|shape| !shape.is_empty()));
         }
-        Ok(Rows { attributes: RecordBatch::try_new(Self::schema(), columns).or_fail()?, geometry: geometry.finish()? })
+        let mut attributes = RecordBatch::try_new(Self::schema(), columns).or_fail()?;
+        for (unit, name) in INPUTS.into_iter().enumerate() {
+            let inputs: StringArray = issues.iter().map(|issue| issue.inputs[unit].as_deref()).collect();
+            attributes = schema::with_column(attributes, name, Arc::new(inputs)).or_fail()?;
+        }
+        Ok(Rows { attributes, geometry: geometry.finish()? })
     }
 }

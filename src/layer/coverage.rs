@@ -137,6 +137,7 @@ impl Defect {
         let fixed = handling == Handling::Mended && self.kind != DefectKind::WideGap;
         Issue {
             unit_b: fids.get(1).copied(),
+            inputs: [0, 1].map(|unit| self.features.get(unit).map(|&at| ids[at].source_file.clone())),
             fixed,
             shape: Some(self.shape),
             ..ids[self.features[0]].issue(kind, reason, None)

@@ -299,6 +299,17 @@ impl IndexedLayer {
         format!("{input} covers {extent} in {crs}, and {} covers {} in {own_crs}", self.label(), self.own_extent)
     }
 
+    /// Visits the features that have no issue, as they are. One that was left behind by an import is empty.
+    pub fn each_usable_shape(&self, mut visit: impl FnMut(usize, &Shape)) {
+        for (number, feature) in self.features.iter().enumerate() {
+            match feature.checked.get() {
+                Some(Ok(Checked { index, issue: None })) => visit(number, &index.shape),
+                Some(_) => {}
+                None => visit(number, &locked(&feature.unchecked)),
+            }
+        }
+    }
+
     /// Visits the features near a box, as they are: none is validated for it.
     pub fn each_shape_near(&self, near: &Rect, visit: &mut dyn FnMut(&Shape)) {
         for number in self.tree.near(near) {

@@ -200,7 +200,11 @@ impl Preparer {
 
     fn issue(&self, kind: IssueKind, fid: i64, reason: String) -> Issue {
         let issue = Issue::new(kind, &self.source_file, fid, reason, None);
-        if self.cuts() { Issue { kind: IssueKind::InvalidOverlay, ..issue.of_overlay() } } else { issue }
+        match self.role {
+            Role::Input => issue,
+            Role::Original => Issue { inputs: [None, None], ..issue },
+            Role::Overlay | Role::Blade => Issue { kind: IssueKind::InvalidOverlay, ..issue.of_overlay() },
+        }
     }
 
     /// The issue of a feature that is left out, unless `--invalid` says to fail.

@@ -1,12 +1,15 @@
 //! Delivering a result with its issues and picture: all appear together, or none does.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::draft::Draft;
 use super::gathered::Gathered;
 use super::issue_rows::IssueRows;
+use super::labels::LabelSources;
 use super::preview::{self, Scene};
 use super::publish::Publication;
+use super::split_by::{self, Splitting};
 use super::staging::Staged;
 use super::targets::{IssuesTarget, Storage, Target};
 use super::{Backdrop, Finish, RowSink, Slot};
@@ -15,9 +18,10 @@ use crate::error::{Error, Result, Stream};
 use crate::io::format::Format;
 use crate::io::input::ReadSet;
 use crate::io::table::rows::Rows;
+use crate::io::table::schema;
 use crate::io::writer::LayerPlan;
 use crate::issues::IssueLog;
-use crate::options::{Destination, Part};
+use crate::options::{Destination, GeometryEncoding, Part};
 use crate::runtime::{Report, Run};
 use crate::summary::Summary;
 
@@ -28,6 +32,10 @@ pub struct Delivery {
     result: Target,
     issues: IssuesTarget,
     preview: Option<Slot>,
+    splitting: Option<Splitting>,
+    labels: Option<LabelSources>,
+    /// Whether the result is written without its geometry.
+    is_plain: bool,
     run: Run,
 }
 
@@ -38,6 +46,8 @@ pub struct Written<'a> {
     /// `None` if only the issues are to be written.
     draft: Option<Draft>,
     gathered: Option<Gathered>,
+    /// In place of a draft: a file for each value, with its name.
+    split_files: Option<Vec<(String, Staged)>>,
 }
 
 /// The rows that are not empty, counted as they pass.
@@ -54,11 +64,17 @@ pub fn count_rows(rows: Stream<Rows>, report: &Report) -> Stream<Rows> {
 
 impl Delivery {
     pub fn plan(destination: &Destination, part: Option<Part>, inputs: &ReadSet, run: &Run) -> Result<Self> {
+        if part.is_some() && destination.split_by.is_some() {
+            return Err(Error::usage("--split-by needs every feature, so it cannot go with --part"));
+        }
         Self::around(Target::of(destination, part, inputs, run)?, destination, part, inputs, run)
     }
 
     /// For a run that writes only issues: those go where they would if it wrote a result.
     pub fn plan_issues(destination: &Destination, inputs: &ReadSet, run: &Run) -> Result<Self> {
+        if destination.split_by.is_some() || destination.explode {
+            return Err(Error::usage("--check writes no rows, so it cannot go with --split-by or --explode"));
+        }
         let unwritten = Destination { overwrite: true, ..destination.clone() };
         Self::around(Target::of(&unwritten, None, &ReadSet::default(), run)?, destination, None, inputs, run)
     }
@@ -86,9 +102,35 @@ impl Delivery {
             Some(path) => Some(preview::claim(path, destination.overwrite, &inputs.files)?),
             None => None,
         };
-        let issues = result.issues(destination, part.is_some(), inputs, run)?;
-        let mut this =
-            Self { finish, destination: destination.clone(), result, issues, preview: None, run: run.clone() };
+        if preview.is_none() && destination.preview_column.is_some() {
+            return Err(Error::usage("--preview-column colours a picture, so it needs --preview"));
+        }
+        let splitting = Splitting::of(destination, inputs)?;
+        let issues = match &splitting {
+            Some(splitting) => result.issues_of_all(&splitting.name_for(split_by::ISSUES), destination, inputs, run)?,
+            None => result.issues(destination, part.is_some(), inputs, run)?,
+        };
+        let has_sheet_of_issues = matches!(&issues, IssuesTarget::Apart(target) if target.format.is_spreadsheet());
+        let is_plain = destination.no_geometry && (!has_sheet_of_issues || result.format.is_spreadsheet());
+        if is_plain {
+            result.expect_table()?;
+        }
+        let labels = destination
+            .label_column
+            .as_ref()
+            .map(|column| LabelSources::open(column, &inputs.sources, run))
+            .transpose()?;
+        let mut this = Self {
+            finish,
+            destination: destination.clone(),
+            result,
+            issues,
+            preview: None,
+            splitting,
+            labels,
+            is_plain,
+            run: run.clone(),
+        };
         if let Some(slot) = &preview {
             this.refuse_same_file(slot, "--preview")?;
         }
@@ -114,44 +156,56 @@ impl Delivery {
         if self.preview.is_some() {
             return Err(Error::usage("the result is a table with no geometry, so it can have no --preview"));
         }
-        if !self.result.format.holds_tables() {
-            return Err(Error::Usage(format!(
-                "the result is a table with no geometry, which {} cannot hold; name a .csv, .xlsx, .parquet or .gpkg file",
-                self.result.label
-            )));
-        }
-        Ok(())
+        self.result.expect_table()
     }
 
     pub fn path(&self) -> Option<&PathBuf> {
         self.result.path()
     }
 
+    fn preview_column(&self, sink: &RowSink) -> Result<Option<usize>> {
+        let find = |name: &String| {
+            schema::find(&sink.schema, name)
+                .map_err(|cause| Error::Usage(format!("--preview-column: the result: {cause}")))
+        };
+        self.destination.preview_column.as_ref().map(find).transpose()
+    }
+
     /// Writes the `rows` that `sink` made.
     pub fn write<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
         let Self { destination, run, .. } = self;
 
-        let mut draft = Draft::start(&self.result, destination, run)?;
+        self.preview_column(sink)?;
         let plan = LayerPlan {
-            has_geometry: sink.has_geometry,
+            has_geometry: sink.has_geometry && !self.is_plain,
             geometry_column: destination.geometry_column.as_deref(),
             options: &destination.layer_options,
             ..LayerPlan::new(&self.result.layer, &sink.schema, sink.finisher.crs.as_ref())
         };
         let rows = count_rows(rows, &run.report);
+        if !plan.has_geometry && destination.encoding != GeometryEncoding::Wkb {
+            run.report.no_effect("--geometry-encoding", "the result is a table with no geometry");
+        }
         let mut gathered = None;
+        if let Some(splitting) = &self.splitting {
+            let rows =
+                if self.preview.is_some() { gathered.insert(Gathered::new(rows, run)?).rows(run)? } else { rows };
+            let split_files = Some(splitting.write(&plan, rows, run)?);
+            return Ok(Written { delivery: self, sink, draft: None, gathered, split_files });
+        }
+        let mut draft = Draft::start(&self.result, destination, run)?;
         if draft.writer.streams() && self.preview.is_none() {
             draft.writer.write_layer(&plan, rows)?;
         } else {
             draft.write_gathered(plan, gathered.insert(Gathered::new(rows, run)?), run)?;
         }
-        Ok(Written { delivery: self, sink, draft: Some(draft), gathered })
+        Ok(Written { delivery: self, sink, draft: Some(draft), gathered, split_files: None })
     }
 
     /// Writes no result. The `rows` are read only for a preview.
     pub fn skip<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
         let gathered = self.preview.is_some().then(|| Gathered::new(rows, &self.run)).transpose()?;
-        Ok(Written { delivery: self, sink, draft: None, gathered })
+        Ok(Written { delivery: self, sink, draft: None, gathered, split_files: None })
     }
 }
 
@@ -165,20 +219,31 @@ impl Written<'_> {
             crs: self.sink.crs.as_ref(),
             output_crs: delivery.finish.crs.as_ref(),
             output_layer: &result.layer,
+            labels: delivery.labels.as_ref().map(|sources| sources.look_up(log, run).map(Arc::new)).transpose()?,
+            plain_csv: delivery.destination.no_geometry,
             run,
         };
         let mut publication = Publication { staged: others, ..Publication::default() };
         if let (Some(slot), Some(rows)) = (&delivery.preview, &self.gathered) {
             let (issues, _) = issues.gather(&Format::Ipc, self.sink.finisher.crs.as_ref())?;
-            let scene =
-                Scene { rows, issues: &issues, backdrop, finisher: &self.sink.finisher, input_extent: log.extent() };
+            let scene = Scene {
+                rows,
+                issues: &issues,
+                backdrop,
+                finisher: &self.sink.finisher,
+                input_extent: log.extent(),
+                column: delivery.preview_column(self.sink)?,
+            };
             publication.staged.push(preview::draw(slot, &scene)?);
         }
         let receiver = &delivery.destination.receiver;
         if let Some(receiver) = receiver {
             issues.hand_to(&*receiver.0)?;
         }
-        let has_result = self.draft.is_some() && !matches!(result.storage, Storage::Host(_));
+        let has_result =
+            self.split_files.is_some() || (self.draft.is_some() && !matches!(result.storage, Storage::Host(_)));
+        let (outputs, files): (Vec<_>, Vec<_>) = self.split_files.into_iter().flatten().unzip();
+        publication.staged.extend(files);
         if let IssuesTarget::Inside(wanted) = &delivery.issues {
             match &mut self.draft {
                 Some(draft) => issues.write_into(draft, result, wanted)?,
@@ -199,7 +264,8 @@ impl Written<'_> {
         let mut summary = run.report.summary();
         if has_result {
             summary.output = Some(result.label.clone());
-            summary.output_layer = result.has_layers().then(|| result.layer.clone());
+            summary.output_layer = (result.has_layers() && delivery.splitting.is_none()).then(|| result.layer.clone());
+            summary.outputs = outputs;
         }
         Ok(summary)
     }

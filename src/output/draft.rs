@@ -5,7 +5,7 @@ use super::geodatabase;
 use super::publish::Publication;
 use super::staging::{Arrival, Staged};
 use super::targets::{Storage, Target};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::io::arrow::host_write::HostOutput;
 use crate::io::arrow::ipc_write::IpcOutput;
 use crate::io::arrow::parquet_write::{ParquetOptions, ParquetOutput};
@@ -71,6 +71,25 @@ impl Draft {
             Format::Ogr(driver) => Box::new(OgrWriter::create(driver, &path.to_string_lossy(), options, &label, run)?),
         };
         Ok(Self { writer, staged: Some(staged) })
+    }
+
+    /// [`Self::start`] for one of many files, none of which can wait in an open transaction.
+    pub fn start_aside(target: &Target, destination: &Destination, run: &Run) -> Result<Self> {
+        let draft = Self::start(target, destination, run)?;
+        if draft.staged.is_none() {
+            return Err(Error::write(
+                &target.label,
+                "--split-by cannot add to a database; write GeoPackages or new files",
+            ));
+        }
+        Ok(draft)
+    }
+
+    /// Ends the writing of a draft that was started aside. It then holds no file open, and no thread.
+    pub fn into_staged(self) -> Result<Staged> {
+        self.writer.close()?;
+        let mut staged = self.staged.ok_or("it was not written aside").or_fail()?;
+        staged.finish_writing().map(|()| staged)
     }
 
     /// What a GeoPackage is to get.

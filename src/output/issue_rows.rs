@@ -1,24 +1,33 @@
 //! Writing a run's issues, in place of an earlier run's.
 
+use std::sync::Arc;
+
+use arrow_array::Float64Array;
+use arrow_schema::{DataType, Field, Schema};
+
 use super::Finish;
 use super::draft::Draft;
 use super::finish::Finisher;
 use super::gathered::Gathered;
+use super::labels::{self, Labels};
 use super::publish::{Publication, has_journal};
 use super::targets::{Target, holds_our_issues};
 use crate::crs::{Crs, Reprojection};
 use crate::error::{Context, Result, Stream};
-use crate::geom::wkb;
+use crate::geom::{Shape, Xy, measure, segment, wkb};
 use crate::host::Receiver;
 use crate::io::arrow::output_schema::ArrowLayout;
 use crate::io::format::Format;
 use crate::io::gpkg::merge::{self, Surroundings};
 use crate::io::input::Input;
 use crate::io::table::rows::{GeometryBuilder, Rows};
+use crate::io::table::schema;
 use crate::io::writer::LayerPlan;
 use crate::issues::{IssueLog, IssueTable};
 use crate::options::{Destination, GeometryEncoding, Source};
 use crate::runtime::{Report, Run, ordered};
+
+const POINT_COLUMNS: [&str; 2] = ["x", "y"];
 
 /// The issues of one result.
 pub struct IssueRows<'a> {
@@ -27,12 +36,27 @@ pub struct IssueRows<'a> {
     pub crs: Option<&'a Crs>,
     pub output_crs: Option<&'a Crs>,
     pub output_layer: &'a str,
+    pub labels: Option<Arc<Labels>>,
+    /// Whether a CSV file gets a point on each issue, and not its geometry.
+    pub plain_csv: bool,
     pub run: &'a Run,
 }
 
 impl IssueRows<'_> {
     pub fn is_empty(&self) -> bool {
         self.run.report.edit().issues.is_empty()
+    }
+
+    fn is_plain(&self, format: &Format) -> bool {
+        format.is_spreadsheet() && (self.plain_csv || !format.is("CSV"))
+    }
+
+    fn schema(&self, format: &Format) -> Schema {
+        let mut fields = IssueTable::schema().fields().to_vec();
+        let labels = labels::COLUMNS.into_iter().filter(|_| self.labels.is_some()).map(|name| (name, DataType::Utf8));
+        let place = POINT_COLUMNS.into_iter().filter(|_| self.is_plain(format)).map(|name| (name, DataType::Float64));
+        fields.extend(labels.chain(place).map(|(name, data_type)| Field::new(name, data_type, true).into()));
+        Schema::new(fields)
     }
 
     /// The rows with geometry as `format` needs it, in `crs` if one is given; and their CRS then.
@@ -42,17 +66,24 @@ impl IssueRows<'_> {
         let finisher = Finisher::new(self.crs, &finish, &Report::default())?;
         let crs = finisher.crs.clone();
         let output_layer = self.output_layer.to_string();
+        let schema = Arc::new(self.schema(format));
+        let (labels, is_plain, is_csv) = (self.labels.clone(), self.is_plain(format), format.is("CSV"));
         let rows = ordered::map(self.run, self.log.read()?, move |batch| {
-            let (attributes, shapes) = Rows::split_batch(batch);
+            let (logged, shapes) = Rows::split_batch(batch);
             let mut geometry = GeometryBuilder::default();
+            let mut points = Vec::new();
             for bytes in &shapes {
-                let shape = bytes.map(wkb::from_bytes).transpose().or_fail()?;
-                geometry.push_shape(shape.and_then(|shape| finisher.apply(shape)).as_ref());
+                let shape = bytes.map(wkb::from_bytes).transpose().or_fail()?.and_then(|shape| finisher.apply(shape));
+                geometry.push_shape(shape.as_ref());
+                points.push(shape.as_ref().filter(|_| is_plain).and_then(point_on));
             }
-            Ok(Rows {
-                attributes: IssueTable::with_output_layer(attributes, &output_layer)?,
-                geometry: geometry.finish()?,
-            })
+            let mut columns = IssueTable::published(&logged, Some(&output_layer))?.columns().to_vec();
+            columns.extend(labels.iter().flat_map(|labels| labels.columns(&logged, is_csv)));
+            for axis in (0..POINT_COLUMNS.len()).filter(|_| is_plain) {
+                columns.push(Arc::new(points.iter().map(|point| point.map(|xy| xy[axis])).collect::<Float64Array>()));
+            }
+            let attributes = schema::batch(schema.clone(), columns, points.len()).or_fail()?;
+            Ok(Rows { attributes, geometry: geometry.finish()? })
         });
         Ok((rows, crs))
     }
@@ -64,7 +95,7 @@ impl IssueRows<'_> {
 
     pub fn hand_to(&self, receiver: &dyn Receiver) -> Result<()> {
         let (rows, crs) = self.rows(&Format::Ipc, None)?;
-        let schema = IssueTable::schema();
+        let schema = self.schema(&Format::Ipc);
         let plan = LayerPlan::new("", &schema, crs.as_ref());
         let layout = ArrowLayout::new(&plan, GeometryEncoding::Wkb, "the issues", &self.run.report)?;
         receiver.issues(layout.schema.clone(), rows.map(|rows| layout.batch(&rows?)).collect::<Result<_>>()?);
@@ -82,7 +113,11 @@ impl IssueRows<'_> {
             return Ok(());
         }
         let (rows, crs) = self.gather(&target.format, self.crs_of_shared_table(target)?.as_ref())?;
-        draft.write_gathered(LayerPlan::new(&name, &IssueTable::schema(), crs.as_ref()), &rows, self.run)?;
+        let schema = self.schema(&target.format);
+        let plan =
+            LayerPlan { has_geometry: !self.is_plain(&target.format), ..LayerPlan::new(&name, &schema, crs.as_ref()) };
+        // The last digits of an issue's own measures are nothing to warn of.
+        self.run.report.without_warnings(|| draft.write_gathered(plan, &rows, self.run))?;
         let mut summary = self.run.report.edit();
         summary.issues_output = Some(target.label.clone());
         summary.issues_layer = target.has_layers().then_some(name);
@@ -128,4 +163,11 @@ impl IssueRows<'_> {
         let theirs = Input::open(&source, "", &Report::default())?.crs;
         Ok(theirs.filter(|theirs| self.crs.is_some() && Reprojection::between(self.crs, Some(theirs)).is_ok()))
     }
+}
+
+/// Inside a polygon, and else in the middle of the first line, or at the first point.
+fn point_on(shape: &Shape) -> Option<Xy> {
+    let path = shape.path(shape.paths().next()?);
+    let middle = || Some(segment::along(*path.get(path.len().checked_sub(1)? / 2)?, path[path.len() / 2], 0.5));
+    measure::interior_point(shape).or_else(middle)
 }

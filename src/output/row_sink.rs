@@ -21,6 +21,9 @@ use crate::layer::{Collector, InputSet, Parents, Sink};
 use crate::options::Measures;
 use crate::runtime::Report;
 
+/// Shares that exceed the whole by no more than this do so by rounding.
+const SHARE_SLACK: f64 = 1e-6;
+
 /// The layer that pieces come from.
 pub struct Origin<'a> {
     pub label: &'a str,
@@ -69,6 +72,7 @@ pub struct RowSink {
     /// Set if any kinds are measured.
     geodesic: Option<Geodesic>,
     measured: Vec<Kind>,
+    report: Report,
 }
 
 /// Finds the columns to share, and makes them floats.
@@ -113,6 +117,9 @@ impl RowSink {
         if plan.measures.measure {
             let unearthly = || origin.refusal("--measure needs a CRS on the Earth; give one with --input-crs");
             geodesic = Some(Geodesic::new(origin.crs).ok_or_else(unearthly)?);
+            if origin.kind == Some(Kind::Point) {
+                report.no_effect("--measure", "points have no length or area");
+            }
             measured = match origin.kind {
                 Some(kind @ (Kind::Line | Kind::Polygon)) => vec![kind],
                 _ => vec![Kind::Line, Kind::Polygon],
@@ -130,7 +137,14 @@ impl RowSink {
         }
         let added_names = plan.added.into_iter().map(&mut add).collect();
         for &kind in &measured {
-            add(Field::new(if kind == Kind::Line { "length_m" } else { "area_m2" }, DataType::Float64, true));
+            let wanted = if kind == Kind::Line { "length_m" } else { "area_m2" };
+            let name = add(Field::new(wanted, DataType::Float64, true));
+            if name != wanted {
+                report.warn(format!(
+                    "{} has {wanted} already, which is copied to each piece and not measured again; the new sizes are in {name}",
+                    origin.label
+                ));
+            }
         }
         Ok(Self {
             schema: Arc::new(Schema::new(fields)),
@@ -144,6 +158,7 @@ impl RowSink {
             radians_per_unit: origin.crs.and_then(Crs::radians_per_unit),
             geodesic,
             measured,
+            report: report.clone(),
         })
     }
 }
@@ -173,6 +188,8 @@ struct Parent {
     bytes: usize,
     /// Its highest kind and its size of that kind, if columns are shared.
     size: Option<(Kind, f64)>,
+    /// The shares that its pieces have had.
+    given_out: f64,
 }
 
 /// A value for each row that has not been passed on yet.
@@ -223,6 +240,14 @@ impl RowCollector<'_> {
                 }
                 _ => 1.0,
             });
+            parent.given_out += pending.shares[pending.shares.len() - 1];
+            if parent.given_out > 1.0 + SHARE_SLACK {
+                parent.given_out = f64::NEG_INFINITY;
+                sink.report.warn(
+                    "--share: some features lie under several overlay features at once, so their pieces add up to more \
+                     than they had; ogrcut flatten --keep first removes an overlay's overlaps",
+                );
+            }
         }
         if let Some(geodesic) = &sink.geodesic {
             let piece = if parts == piece.parts() { piece } else { &piece.select(parts) };

@@ -47,12 +47,14 @@ impl Staged {
         Ok(Self { path, slot: slot.clone(), arrival: Arrival::Rename, write_behind, aside })
     }
 
+    pub fn finish_writing(&mut self) -> Result<()> {
+        self.write_behind.take().map_or(Ok(()), WriteBehind::finish).writing(&self.slot.name)
+    }
+
     /// The moves that put it in place, with the main file's last. Each is allowed, and its file is whole on the disk.
     pub fn ready_moves(&mut self) -> Result<Vec<Move>> {
+        self.finish_writing()?;
         let name = &self.slot.name;
-        if let Some(write_behind) = self.write_behind.take() {
-            write_behind.finish().writing(name)?;
-        }
         let mut moves = Vec::new();
         for entry in fs::read_dir(self.aside.path()).writing(name)? {
             let entry = entry.writing(name)?;

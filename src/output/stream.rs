@@ -47,7 +47,11 @@ impl Pieces {
 
     /// The issue rows of the batches read so far.
     pub fn issues(&self) -> Result<Vec<RecordBatch>> {
-        self.log.read()?.map(|batch| self.issues_layout.batch(&Rows::from_batch(batch?)?)).collect()
+        let published = |batch| {
+            let rows = Rows::from_batch(batch)?;
+            self.issues_layout.batch(&Rows { attributes: IssueTable::published(&rows.attributes, None)?, ..rows })
+        };
+        self.log.read()?.map(|batch| published(batch?)).collect()
     }
 }
 

@@ -13,8 +13,7 @@ use crate::io::gpkg::Catalogue;
 use crate::io::input::{Input, ReadSet};
 use crate::io::names;
 use crate::io::ogr::write::{OgrWriter, layers_of};
-use crate::io::table::schema;
-use crate::io::writer::{has_issue_columns, layer_exists};
+use crate::io::writer::layer_exists;
 use crate::options::{Destination, GeometryEncoding, Part, Source};
 use crate::runtime::{Report, Run};
 
@@ -51,9 +50,9 @@ fn stem(name: &str) -> String {
 
 /// Whether a file is one that an earlier run wrote its issues to. No other is replaced unasked, or removed as stale.
 pub fn holds_our_issues(path: &Path) -> bool {
-    let open = || Input::open(&Source::new(path.to_string_lossy()), "", &Report::default());
-    let columns = |input: Input| schema::names(&input.schema).map(String::from).collect::<Vec<_>>();
-    path.is_file() && open().is_ok_and(|input| has_issue_columns(&columns(input)))
+    path.is_file()
+        && Input::open(&Source::new(path.to_string_lossy()), "", &Report::default())
+            .is_ok_and(|input| input.holds_issues())
 }
 
 /// Replacing such a file would lose the layers that are not ours, and GDAL cannot change it safely.
@@ -147,6 +146,13 @@ impl Target {
             }
             _ => {}
         }
+        let names_no_layer = !matches!(format, Format::Ogr(_))
+            || (["ESRI Shapefile", "CSV", "MapInfo File", "GeoJSONSeq"].contains(&format.name())
+                && !Path::new(dataset).is_dir()
+                && names::extension(dataset) != "zip");
+        if destination.layer.is_some() && names_no_layer {
+            run.report.no_effect("--output-layer", "this format's layer has the name of its file");
+        }
         let layer = destination.layer.clone().unwrap_or_else(|| stem(dataset));
         match part {
             Some(_) if format != Format::Parquet => {
@@ -201,6 +207,33 @@ impl Target {
         matches!(self.storage, Storage::Database(_)) || self.format.is_container()
     }
 
+    /// Fails unless it can hold a table with no geometry.
+    pub fn expect_table(&self) -> Result<()> {
+        if self.format.holds_tables() {
+            return Ok(());
+        }
+        Err(Error::Usage(format!(
+            "the result is a table with no geometry, which {} cannot hold; name a .csv, .xlsx, .parquet or .gpkg file",
+            self.label
+        )))
+    }
+
+    /// [`Self::issues`] for a result in many files, which share the file of that `name`, or a GeoPackage like it.
+    pub fn issues_of_all(
+        &self,
+        name: &str,
+        destination: &Destination,
+        inputs: &ReadSet,
+        run: &Run,
+    ) -> Result<IssuesTarget> {
+        let is_usable =
+            self.format.holds_issues() && Format::choose(name, None).is_ok_and(|format| format == self.format);
+        let name =
+            if is_usable { name.into() } else { Path::new(name).with_extension("gpkg").to_string_lossy().into_owned() };
+        let issues_file = destination.issues_file.clone().or(Some(name));
+        self.issues(&Destination { issues_file, ..destination.clone() }, false, inputs, run)
+    }
+
     pub fn issues(
         &self,
         destination: &Destination,
@@ -221,9 +254,9 @@ impl Target {
         };
         match (&destination.issues_file, &self.storage) {
             (Some(name), _) => match Format::choose(name, None)? {
-                format if format.holds_issues() && name != "-" => apart(name, format),
+                format if (format.holds_issues() || format.is_spreadsheet()) && name != "-" => apart(name, format),
                 _ => Err(Error::Usage(format!(
-                    "{name} cannot hold issues, whose geometry types are mixed; end it in .gpkg, .parquet or .geojson"
+                    "{name} cannot hold issues, whose geometry types are mixed; end it in .gpkg, .parquet, .geojson, .csv or .xlsx"
                 ))),
             },
             (None, Storage::StandardOutput | Storage::Host(_)) => Ok(IssuesTarget::Nowhere),

@@ -36,6 +36,7 @@ pub fn picture(result: &Input, issues: &Input, run: &Run) -> Result<Vec<u8>> {
         backdrop: &Backdrop::none(),
         finisher: &Finisher::new(result.crs.as_ref(), &Finish::default(), &run.report)?,
         input_extent: Rect::EMPTY,
+        column: None,
     };
     preview::paint(&scene, false)
 }

@@ -1,5 +1,6 @@
 //! The temporary folders and child processes that must not outlive a run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,11 +9,11 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use super::locked;
 
 struct Registry {
-    folders: Vec<PathBuf>,
+    folders: BTreeSet<PathBuf>,
     children: Vec<Weak<Mutex<Child>>>,
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { folders: Vec::new(), children: Vec::new() });
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { folders: BTreeSet::new(), children: Vec::new() });
 
 static HOLDS: Mutex<usize> = Mutex::new(0);
 static HOLD_ENDED: Condvar = Condvar::new();
@@ -78,7 +79,7 @@ impl TemporaryFolder {
     pub fn new(parent: &Path, prefix: &str) -> std::io::Result<Self> {
         let mut registry = locked(&REGISTRY);
         let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
-        registry.folders.push(folder.path().to_owned());
+        registry.folders.insert(folder.path().to_owned());
         Ok(Self(folder))
     }
 
@@ -91,7 +92,7 @@ impl Drop for TemporaryFolder {
     fn drop(&mut self) {
         let mut registry = locked(&REGISTRY);
         let _ = std::fs::remove_dir_all(self.path());
-        registry.folders.retain(|folder| folder != self.path());
+        registry.folders.remove(self.path());
     }
 }
 

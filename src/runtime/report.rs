@@ -45,6 +45,14 @@ impl Report {
         result
     }
 
+    /// Does `work`, and drops the warnings that it gives.
+    pub fn without_warnings<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.edit().warnings.len();
+        let result = work();
+        self.edit().warnings.truncate(before);
+        result
+    }
+
     pub fn note(&self, text: impl Into<String>) {
         add_once(&mut self.edit().notes, text.into());
     }
@@ -52,6 +60,11 @@ impl Report {
     /// A warning of our own, which is always shown. Its text must not vary from feature to feature.
     pub fn warn(&self, text: impl Into<String>) {
         add_once(&mut self.edit().warnings, text.into());
+    }
+
+    /// Warns of a `flag` that was given in vain.
+    pub fn no_effect(&self, flag: &str, reason: &str) {
+        self.warn(format!("{flag} has no effect here: {reason}"));
     }
 
     /// A warning from GDAL.

@@ -137,7 +137,7 @@ fn a_killed_worker_aborts_the_run() {
 
 #[test]
 fn an_interrupt_leaves_no_workers_and_no_files() {
-    for signal in ["INT", "TERM"] {
+    for signal in ["INT", "TERM", "HUP"] {
         let lab = lab();
         let before = lab.listing();
         let (run, worker) = caught_in_the_act(&lab);

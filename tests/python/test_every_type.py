@@ -1,4 +1,4 @@
-"""A column of every type goes to every format that is listed as writable. Each value is kept, or its column is warned of."""
+"""A column of every type goes to every format that is listed as writable. Each value is kept, or warned of."""
 
 import datetime as dt
 import decimal
@@ -95,7 +95,7 @@ def write_input():
 
 
 def read_with_ogrinfo(dataset):
-    """Each column's two values. They are read as SQL literals in hex, since ogrinfo would round numbers and trim text."""
+    """Each column's two values. They come as SQL literals in hex, or ogrinfo would round numbers and trim text."""
     literals = ", ".join(f'hex(quote("{name}")) AS "x_{name}"' for name in COLUMNS)
     shown = run("ogrinfo", "-ro", "-q", dataset, "-dialect", "SQLite", "-sql", f"SELECT {literals} FROM out")
     cells = {name: re.findall(rf"x_{name} \(String\) = (\w*)", shown) for name in COLUMNS}
@@ -116,9 +116,8 @@ def is_same(literal, value):
     if isinstance(value, dt.time):
         return dt.time.fromisoformat(text) == value
     if isinstance(value, list):
-        return text == f"({len(value)}:{','.join(map(str, value))})" or text.replace(" ", "") == json.dumps(
-            value
-        ).replace(" ", "")
+        items = json.loads(text) if text.startswith("[") else text.partition(":")[2].removesuffix(")").split(",")
+        return list(map(type(value[0]), items)) == value
     return text == (f"X'{value.hex().upper()}'" if isinstance(value, bytes) else str(value))
 
 

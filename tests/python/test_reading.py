@@ -61,7 +61,7 @@ def test_parts_pass_over_deleted_records_and_a_stale_count():
 def test_a_sequence_that_is_cut_off_anywhere_fails():
     gpd.GeoDataFrame(geometry=[shapely.Point(at, 1).buffer(0.4) for at in range(3)], crs=4326).to_file("in.geojsonl")
     first, middle, last = Path("in.geojsonl").read_text().splitlines()
-    for end in range(200, 240, 3):
+    for end in range(200, 226):
         for lines in [first, middle[:end]], [first, middle[:end], last]:
             Path("in.geojsonl").write_text("\n".join(lines))
             assert "cannot read" in uncut("in.geojsonl", "out.parquet", status=1)

@@ -77,7 +77,9 @@ class Call:
         path, layer_name = self.algorithm.parameterAsCompatibleSourceLayerPathAndLayerName(
             self.parameters, name, self.context, formats, "gpkg", self.feedback
         )
-        flags = [f"{layer_flag}={layer_name}"] if layer_name and not path.endswith(".parquet") else []
+        # QGIS also gives the old layer's name with a copy, whose one layer has another.
+        is_copy = layer is None or path != layer.source().partition("|")[0]
+        flags = [f"{layer_flag}={layer_name}"] if layer_name and not is_copy and not path.endswith(".parquet") else []
         return path, flags + crs_flags(crs_flag, source.sourceCrs())
 
     def original(self) -> list[str]:

@@ -10,9 +10,9 @@ use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use super::columns::FitColumns;
 use super::frames::Frames;
 use super::result::Fitting;
-use crate::commands::FitOptions;
 use crate::commands::clip::refuse_empty;
 use crate::commands::stitch::load_polygons;
+use crate::commands::{FitOptions, carry};
 use crate::crs::Reprojection;
 use crate::error::{Context, Error, Result};
 use crate::gdal::config::with_run;
@@ -62,7 +62,7 @@ impl Chain<'_> {
     fn run(&self, sources: &[Source], output: &Destination) -> Result<Summary> {
         let Self { options, run, .. } = *self;
         let inputs = InputSet::open(sources, &run.report)?;
-        let mut overlay_input = self.open_overlay()?;
+        let mut overlay_input = self.open_overlay(output)?;
         let open_original = |source: &Source| Input::open(&source.without_columns(), "original-", &run.report);
         let originals = options.originals.iter().map(open_original).collect::<Result<Vec<_>>>()?;
         let leader = inputs.leader();
@@ -72,7 +72,7 @@ impl Chain<'_> {
         let rules = options.rules.in_units(crs, &run.report)?;
         let read = ReadSet::of(inputs.layers.iter().chain([&overlay_input]).chain(&originals));
         let delivery = Delivery::plan(output, None, &read, run)?;
-        let columns = FitColumns::new(&inputs, &overlay_input, options)?;
+        let columns = FitColumns::new(&inputs, &overlay_input, options, output.split_by.as_ref(), &run.report)?;
         let sink = RowSink::plain(
             &Origin::of_polygons(&inputs, &columns.schema, crs),
             options.measure,
@@ -121,10 +121,14 @@ impl Chain<'_> {
         written.publish(&log, &Backdrop::of_layer("overlay", &overlay), Vec::new())
     }
 
-    fn open_overlay(&self) -> Result<Input> {
+    fn open_overlay(&self, output: &Destination) -> Result<Input> {
         let FitOptions { overlay, carry_columns, match_columns, merge, .. } = self.options;
-        let needed = carry_columns.iter().chain(match_columns.as_ref().map(|(_, code)| code)).cloned().collect();
-        let fields = if merge.is_some() { overlay.fields.clone() } else { Some(needed) };
+        let needed = carry::fields_to_read(
+            carry_columns,
+            match_columns.as_ref().map(|(_, code)| code),
+            output.split_by.as_ref(),
+        );
+        let fields = if merge.is_some() { overlay.fields.clone() } else { needed };
         Input::open(&Source { fields, ..overlay.clone() }, "overlay-", &self.run.report)
     }
 
@@ -201,6 +205,7 @@ impl Chain<'_> {
             assign: Assign::One,
             match_columns: None,
             given: Some(rows.iter().filter_map(|&row| frame_of_row[row]).collect()),
+            keeps_whole: false,
             isolate: options.isolate,
             allows_empty_overlay: false,
             worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },

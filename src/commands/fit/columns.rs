@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_schema::{Field, Schema, SchemaRef};
 
-use crate::commands::clip::carried_columns;
+use crate::commands::carry::carried_columns;
 use crate::commands::{FitOptions, Prefer};
 use crate::error::{Context, Error, Fallible, Result, listed};
 use crate::io::input::Input;
 use crate::io::table::schema;
 use crate::layer::InputSet;
+use crate::runtime::Report;
 
 pub struct FitColumns {
     pub schema: SchemaRef,
@@ -32,31 +33,36 @@ fn narrowed(columns: &Schema, include: &[String], exclude: &[String], label: &dy
 }
 
 impl FitColumns {
-    pub fn new(inputs: &InputSet, overlay: &Input, options: &FitOptions) -> Result<Self> {
+    pub fn new(
+        inputs: &InputSet,
+        overlay: &Input,
+        options: &FitOptions,
+        split_by: Option<&String>,
+        report: &Report,
+    ) -> Result<Self> {
         let label = &inputs.layers[0].name;
         let mut of_input = (0..inputs.schema.fields().len()).collect::<Vec<_>>();
-        let mut of_overlay = carried_columns(&options.carry_columns, label, &inputs.schema, overlay)?;
+        let mut of_overlay = carried_columns(&options.carry_columns, split_by, label, &inputs.schema, overlay, report)?;
         if let Some(merge) = &options.merge {
             of_input = narrowed(&inputs.schema, &merge.input_include, &merge.input_exclude, label)?;
             let merged = narrowed(&overlay.schema, &merge.overlay_include, &merge.overlay_exclude, overlay)?;
+            let merged: Vec<_> =
+                merged.into_iter().map(|column| (column, overlay.schema.field(column).clone())).collect();
             of_overlay.retain(|column| !merged.contains(column));
             of_overlay.extend(merged);
-            let is_namesake = |ours: usize, theirs: usize| {
-                inputs.schema.field(ours).name().eq_ignore_ascii_case(overlay.schema.field(theirs).name())
-            };
-            let shared: Vec<usize> = of_overlay
-                .iter()
-                .copied()
-                .filter(|&theirs| of_input.iter().any(|&ours| is_namesake(ours, theirs)))
-                .collect();
+            let is_namesake =
+                |ours: usize, theirs: &Field| inputs.schema.field(ours).name().eq_ignore_ascii_case(theirs.name());
+            let theirs = of_overlay.iter().map(|(_, field)| field.clone());
+            let shared: Vec<Field> =
+                theirs.filter(|theirs| of_input.iter().any(|&ours| is_namesake(ours, theirs))).collect();
             match merge.prefer {
-                Some(Prefer::Input) => of_overlay.retain(|theirs| !shared.contains(theirs)),
+                Some(Prefer::Input) => of_overlay.retain(|(_, theirs)| !shared.contains(theirs)),
                 Some(Prefer::Overlay) => {
-                    of_input.retain(|&ours| !shared.iter().any(|&theirs| is_namesake(ours, theirs)))
+                    of_input.retain(|&ours| !shared.iter().any(|theirs| is_namesake(ours, theirs)))
                 }
                 None if shared.is_empty() => {}
                 None => {
-                    let names = listed(shared.iter().map(|&theirs| overlay.schema.field(theirs).name()));
+                    let names = listed(shared.iter().map(Field::name));
                     return Err(Error::Usage(format!(
                         "--merge: both layers have {names}; say whose to keep with --prefer input or overlay"
                     )));
@@ -64,9 +70,10 @@ impl FitColumns {
             }
         }
         let ours = of_input.iter().map(|&at| inputs.schema.field(at));
-        let theirs = of_overlay.iter().map(|&at| overlay.schema.field(at));
+        let theirs = of_overlay.iter().map(|(_, field)| field);
         // A row with no partner has nulls for that partner's columns.
         let fields: Vec<Field> = ours.chain(theirs).map(|field| field.clone().with_nullable(true)).collect();
+        let of_overlay = of_overlay.into_iter().map(|(column, _)| column).collect();
         Ok(Self { schema: Arc::new(Schema::new(fields)), of_input, of_overlay })
     }
 

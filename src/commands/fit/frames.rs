@@ -56,7 +56,12 @@ impl Frames {
         });
         let issue = |defect: Defect| {
             let issue = defect.into_issue(&self.layer.ids, Handling::Mended);
-            Issue { overlay_fid: issue.unit_a, reason: format!("in the overlay: {}", issue.reason), ..issue }
+            Issue {
+                overlay_fid: issue.unit_a,
+                inputs: [None, None],
+                reason: format!("in the overlay: {}", issue.reason),
+                ..issue
+            }
         };
         log.add_all(defects.into_iter().map(issue).collect(), run)?;
         self.drop_empty()

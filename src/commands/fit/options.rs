@@ -48,7 +48,7 @@ pub struct FitOptions {
     pub assign: Option<Choosing>,
     /// A column of the input and one of the overlay. Among pairs that overlap, equal codes decide.
     pub match_columns: Option<(String, String)>,
-    /// Overlay columns to copy to each row.
+    /// Overlay columns to copy to each row, as in [`crate::ClipOptions`].
     pub carry_columns: Vec<String>,
     /// Carry every overlay column, and keep the features of either layer that have no partner.
     pub merge: Option<Merge>,

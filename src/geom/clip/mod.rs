@@ -7,6 +7,7 @@ pub mod faces;
 mod keep;
 pub mod mask;
 pub mod overlay;
+pub mod passes;
 pub mod path;
 pub mod subject;
 pub mod tolerance;

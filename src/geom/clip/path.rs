@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::passes::Pass;
 use super::tolerance::Tolerance;
 use crate::geom::index::Edge;
 use crate::geom::segment::{self, Meeting};
@@ -33,15 +34,6 @@ impl Station {
     fn is_before(&self, other: &Self) -> bool {
         (self.vertex, self.t) < (other.vertex, other.t)
     }
-}
-
-/// An edge that passes near a point.
-struct Pass {
-    point: Xy,
-    /// Where the edge starts.
-    vertex: usize,
-    at: Xy,
-    distance: f64,
 }
 
 /// One path of a shape, with the places where blades meet it.
@@ -116,35 +108,65 @@ impl<'a> PathCutter<'a> {
         }
     }
 
-    /// Adds a meeting wherever the path passes within `tolerance` of a point of `blades`.
-    pub fn add_points(&mut self, blades: &[&Indexed], tolerance: Tolerance) {
-        const STRIDE: usize = 16;
-        let reach = tolerance.reach.max(self.slack);
-        let xy = &self.shape.xy;
-        let mut passes = Vec::new();
-        for first in self.vertices.clone().step_by(STRIDE) {
-            let last = (first + STRIDE).min(self.vertices.end - 1);
-            for blade in blades {
-                let near = blade.paths_near(&Rect::around(&xy[first..=last]).grown(reach));
-                for path in near.into_iter().filter(|&path| blade.kind_of(path) == Kind::Point) {
-                    let point = blade.shape.path(path)[0];
-                    for vertex in first..last {
-                        let nearest = tolerance.nearest(xy[vertex], xy[vertex + 1], point);
-                        passes.extend(nearest.map(|(at, distance)| Pass { point, vertex, at, distance }));
-                    }
-                }
-            }
-        }
-        passes.sort_by(|a, b| segment::compare(&a.point, &b.point).then(a.vertex.cmp(&b.vertex)));
-        let stays_near = |pass: &Pass| tolerance.nearest(xy[pass.vertex], xy[pass.vertex], pass.point).is_some();
-        let is_one_pass = |a: &Pass, b: &Pass| {
-            a.point == b.point && (b.vertex == a.vertex || (b.vertex == a.vertex + 1 && stays_near(b)))
-        };
-        for edges in passes.chunk_by(is_one_pass) {
-            let nearest = edges.iter().min_by(|a, b| a.distance.total_cmp(&b.distance));
-            self.meetings.extend(nearest.map(|pass| self.station(pass.vertex, pass.at)));
-        }
+    /// Adds a meeting at the nearest place of each pass. Returns the points of those that are not at the path's own ends.
+    pub fn add_points(&mut self, passes: &[Pass]) -> Vec<Xy> {
+        let stations: Vec<Station> =
+            passes.iter().map(|pass| self.station(self.vertices.start + pass.edge, pass.at)).collect();
+        let cutting = passes.iter().zip(&stations).filter(|(_, station)| self.is_between_ends(station));
+        let cutting = cutting.map(|(pass, _)| pass.point).collect();
+        self.meetings.extend(stations);
         self.tidy();
+        cutting
+    }
+
+    /// Leads the path through each blade's end that it passes, so that the two share a vertex. That takes the place of
+    /// the meetings within `tolerance` of it, such as where the blade overshoots.
+    pub fn add_ends(&mut self, passes: &[Pass], tolerance: Tolerance) {
+        let mut junctions = Vec::new();
+        let mut is_replaced = vec![false; self.meetings.len()];
+        for pass in passes {
+            let nearest = self.station(self.vertices.start + pass.edge, pass.at);
+            if !self.is_between_ends(&nearest) {
+                continue;
+            }
+            let next = self.meetings.partition_point(|meeting| meeting.is_before(&nearest));
+            let is_near = |at: &usize| self.is_near(self.meetings[*at].xy, pass.point, tolerance);
+            for at in (0..next).rev().take_while(is_near).chain((next..self.meetings.len()).take_while(is_near)) {
+                is_replaced[at] = true;
+            }
+            // An end beside a vertex comes just after it.
+            let t = if nearest.t == 0.0 && nearest.xy != pass.point { f64::MIN_POSITIVE } else { nearest.t };
+            junctions.push(Station { t, xy: pass.point, ..nearest });
+        }
+        let mut replaced = is_replaced.into_iter();
+        self.meetings.retain(|_| replaced.next() == Some(false));
+        self.meetings.append(&mut junctions);
+        self.meetings.sort_by(Station::order);
+        self.meetings.dedup_by(|next, kept| next.vertex == kept.vertex && next.xy == kept.xy);
+    }
+
+    /// Drops the meetings that the path's own ends overshoot by no more than `tolerance`.
+    pub fn spare_ends(&mut self, tolerance: Tolerance) {
+        let Range { start, end } = self.vertices;
+        let xy = &self.shape.xy;
+        let is_near = |point: Xy, vertex: usize| self.is_near(point, xy[vertex], tolerance);
+        let head_end = (start..end).take_while(|&vertex| is_near(xy[vertex], start)).last().unwrap_or(start);
+        let tail_start =
+            (start..end).rev().take_while(|&vertex| is_near(xy[vertex], end - 1)).last().unwrap_or(end - 1);
+        let is_overshot = |meeting: &Station| {
+            (meeting.vertex <= head_end && is_near(meeting.xy, start))
+                || (meeting.vertex + 1 >= tail_start && is_near(meeting.xy, end - 1))
+        };
+        self.meetings = self.meetings.iter().copied().filter(|meeting| !is_overshot(meeting)).collect();
+    }
+
+    fn is_near(&self, a: Xy, b: Xy, tolerance: Tolerance) -> bool {
+        segment::distance(a, b) <= GRAZING * self.slack || tolerance.joins(a, b)
+    }
+
+    fn is_between_ends(&self, station: &Station) -> bool {
+        self.at_vertex(self.vertices.start).is_before(station)
+            && station.is_before(&self.at_vertex(self.vertices.end - 1))
     }
 
     fn at_vertex(&self, mut vertex: usize) -> Station {
@@ -194,7 +216,7 @@ impl<'a> PathCutter<'a> {
     fn stops(&self) -> Vec<Station> {
         let start = self.at_vertex(self.vertices.start);
         let end = self.at_vertex(self.vertices.end - 1);
-        let between = self.meetings.iter().filter(|station| start.is_before(station) && station.is_before(&end));
+        let between = self.meetings.iter().filter(|station| self.is_between_ends(station));
         [start].into_iter().chain(between.copied()).chain([Station { vertex: self.vertices.end - 1, ..end }]).collect()
     }
 

@@ -14,6 +14,11 @@ pub struct Tolerance<'a> {
 }
 
 impl Tolerance<'_> {
+    /// Whether two points are near enough each other.
+    pub fn joins(&self, a: Xy, b: Xy) -> bool {
+        self.nearest(a, a, b).is_some()
+    }
+
     /// The point of an edge that is nearest to `point`, and how far that is, if it is near enough.
     pub fn nearest(&self, a: Xy, b: Xy, point: Xy) -> Option<(Xy, f64)> {
         let in_plane = segment::nearest_point(a, b, point);

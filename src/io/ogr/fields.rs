@@ -32,6 +32,8 @@ pub struct Support {
     /// As GDAL names them; `None` for all.
     types: Option<String>,
     limits: &'static [Limit],
+    /// Whether 64-bit integers must go into fields of real numbers.
+    lacks_big_integers: bool,
 }
 
 impl Support {
@@ -44,11 +46,19 @@ impl Support {
             "ODS" => types.map(|types| types.replace("Binary", "")),
             _ => types,
         };
-        Self { limits: limits_of(&name, extension), driver: name, types }
+        // Other drivers that list no 64-bit integer still take one.
+        let lacks_big_integers = match name.as_str() {
+            "MapInfo File" => types.as_ref().is_some_and(|types| !types.contains("Integer64")),
+            "OpenFileGDB" => driver
+                .metadata_item("DS_LAYER_CREATIONOPTIONLIST", "")
+                .is_some_and(|known| !known.contains("TARGET_ARCGIS_VERSION")),
+            _ => false,
+        };
+        Self { limits: limits_of(&name, extension), driver: name, types, lacks_big_integers }
     }
 
     pub fn for_queries() -> Self {
-        Self { driver: String::new(), types: None, limits: &[] }
+        Self { driver: String::new(), types: None, limits: &[], lacks_big_integers: false }
     }
 
     fn is_for_queries(&self) -> bool {
@@ -136,13 +146,9 @@ fn definition(column: &Field, name: String, support: &Support) -> (FieldDefiniti
     } else if is_uuid(column) {
         Some((OFTString, OFSTNone))
     } else {
-        match ogr_type(column.data_type(), !support.is_for_queries()) {
-            // Other drivers that list no 64-bit integer still take one.
-            Some((OFTInteger64, _)) if support.driver == "MapInfo File" && !support.has(OFTInteger64) => {
-                Some((OFTReal, OFSTNone))
-            }
-            wanted => wanted,
-        }
+        let is_lacking = |kind| kind == OFTInteger64 && support.lacks_big_integers;
+        ogr_type(column.data_type(), !support.is_for_queries())
+            .map(|(kind, subtype)| (if is_lacking(kind) { OFTReal } else { kind }, subtype))
     };
     let held = wanted.filter(|&(kind, _)| kind == OFTInteger64 || kind == OFTString || support.has(kind));
     let (kind, subtype) = held.unwrap_or((OFTString, if column.data_type().is_nested() { OFSTJSON } else { OFSTNone }));

@@ -31,7 +31,9 @@ pub fn check_sequence(name: &str) -> Fallible<Option<Vec<u8>>> {
     let mut first = None;
     for (record, number) in records(name)?.zip(1..) {
         let record = record?;
-        if serde_json::from_slice::<IgnoredAny>(&record).is_err_and(|error| error.is_eof()) {
+        // Other faults are for GDAL to judge, which takes NaN for a number.
+        let is_cut = |error: serde_json::Error| error.is_eof() || !record.trim_ascii_end().ends_with(b"}");
+        if serde_json::from_slice::<IgnoredAny>(&record).is_err_and(is_cut) {
             return Err(format!("it is damaged: its record {number} is cut short").into());
         }
         first.get_or_insert(record);

@@ -33,6 +33,7 @@ pub enum Limit {
     IntegerWidth,
     NotANumber,
     Infinities,
+    NumbersAsWords,
     NullNumbers,
     Zones,
     WholeSeconds,
@@ -52,12 +53,12 @@ pub fn limits_of(driver: &str, extension: &str) -> &'static [Limit] {
         ("GPKG" | "SQLite", _) => &[NotANumber],
         ("ESRI Shapefile", _) => &[RealWidth, Decimals(15), IntegerWidth, TextBytes(254), OuterSpaces, Emptiness],
         ("GeoJSON" | "GeoJSONSeq", _) => &[NotANumber, Infinities, RunsOfDigits],
-        ("CSV", _) => &[Emptiness],
+        ("CSV", _) => &[NumbersAsWords, Emptiness],
         ("OpenFileGDB", _) => &[Zones, WholeSeconds],
         ("MapInfo File", "mif" | "mid") => &[FifteenDigits, NullNumbers, Zones, TextBytes(254), Emptiness, LineBreaks],
         ("MapInfo File", _) => &[NullNumbers, Zones, TextBytes(254), Emptiness],
         ("KML" | "LIBKML", _) => &[FifteenDigits, OuterSpaces, Emptiness, ControlCharacters],
-        ("GML", _) => &[FifteenDigits, Emptiness, ControlCharacters],
+        ("GML", _) => &[FifteenDigits, OuterSpaces, Emptiness, ControlCharacters],
         ("XLSX", _) => {
             &[NotANumber, Infinities, FifteenDigits, IntegersAsReals, Zones, EarlyDates, Emptiness, ControlCharacters]
         }
@@ -65,6 +66,10 @@ pub fn limits_of(driver: &str, extension: &str) -> &'static [Limit] {
         ("PostgreSQL", _) => &[FifteenDigits],
         _ => &[],
     }
+}
+
+fn is_barred_from_xml(letter: char) -> bool {
+    letter < ' ' && !matches!(letter, '\t' | '\n' | '\r')
 }
 
 impl Limit {
@@ -83,6 +88,7 @@ impl Limit {
             Self::IntegerWidth => "holds integers of 18 digits, so longer ones are read back rounded".into(),
             Self::NotANumber => "cannot hold NaN, which is null".into(),
             Self::Infinities => "cannot hold infinity, which is null".into(),
+            Self::NumbersAsWords => "has only the words nan and inf, which GDAL reads as null, for such numbers".into(),
             Self::NullNumbers => "cannot hold a null number, which is 0".into(),
             Self::Zones => "holds no time zones, which are lost".into(),
             Self::WholeSeconds => "is read to the nearest second, and to within one before 1970".into(),
@@ -112,6 +118,7 @@ impl Limit {
             }
             Self::NotANumber => value.is_nan(),
             Self::Infinities => value.is_infinite(),
+            Self::NumbersAsWords => !value.is_finite(),
             _ => false,
         }
     }
@@ -129,7 +136,7 @@ impl Limit {
             Self::TextBytes(count) => text.len() > count,
             Self::OuterSpaces => text.trim_ascii().len() < text.len(),
             Self::Emptiness => text.is_empty(),
-            Self::ControlCharacters => text.bytes().any(|byte| byte < b' ' && !b"\t\n\r".contains(&byte)),
+            Self::ControlCharacters => text.contains(is_barred_from_xml),
             Self::LineBreaks => text.contains('\n'),
             Self::WholeSecondsOfDay => kind == OFTTime && text.contains('.'),
             _ => false,
@@ -181,6 +188,10 @@ impl Limit {
             (Self::TextBytes(count), Some(texts)) => {
                 let cut = texts.iter().map(|text| text.map(|text| &text[..text.floor_char_boundary(count)]));
                 Some(Arc::new(cut.collect::<StringArray>()))
+            }
+            (Self::ControlCharacters, Some(texts)) => {
+                let cleaned = texts.iter().map(|text| text.map(|text| text.replace(is_barred_from_xml, "")));
+                Some(Arc::new(cleaned.collect::<StringArray>()))
             }
             _ => Some(values.clone()),
         })

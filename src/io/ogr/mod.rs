@@ -6,7 +6,7 @@ mod csv_file;
 pub mod fields;
 mod geojson;
 mod limits;
-mod open;
+pub mod open;
 pub mod read;
 mod values;
 pub mod write;

@@ -7,8 +7,8 @@ use tempfile::TempPath;
 
 use super::{csv_file, geojson};
 use crate::error::{Fallible, listed};
-use crate::gdal::Watch;
 use crate::gdal::vector::{self, OgrLayer, files_of};
+use crate::gdal::{Watch, watched};
 use crate::io::names;
 use crate::io::writer::has_issue_columns;
 use crate::options::Source;
@@ -157,4 +157,12 @@ fn find_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fal
         )
         .into()),
     }
+}
+
+/// The names of a dataset's layers.
+pub fn layer_names(name: &str, options: &[String]) -> Fallible<Vec<String>> {
+    watched(|watch| {
+        let dataset = open_dataset(&names::resolve(name), options, watch).map_err(names::without_password_in)?;
+        Ok(OgrLayer::all(&dataset).iter().map(OgrLayer::name).collect())
+    })
 }

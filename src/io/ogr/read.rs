@@ -49,7 +49,9 @@ impl OgrTable {
             let mut geometries = layer.geometry_fields();
             let crs = geometries.first().and_then(|geometry| geometry.crs.as_ref()).and_then(Crs::of);
             if driver == "CSV"
-                && !source.open_options.iter().any(|option| option.to_uppercase().contains("_POSSIBLE_NAMES"))
+                && !source.open_options.iter().any(|option| {
+                    ["_POSSIBLE_NAMES", "KEEP_GEOM_COLUMNS=N"].iter().any(|key| option.to_uppercase().contains(key))
+                })
             {
                 // The driver turns text that does not parse into null; we read the text, and report it.
                 geometries.retain(|geometry| {

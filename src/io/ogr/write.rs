@@ -148,6 +148,9 @@ impl OgrWriter {
             "GEOMETRY_NAME={}",
             schema::free_name(plan.geometry_column.unwrap_or(usual_geometry), schema::names(plan.schema))
         ));
+        if plan.geometry_column.is_some() && !(plan.has_geometry && known.contains("name='GEOMETRY_NAME'")) {
+            self.run.report.no_effect("--output-geometry-column", "the output has no geometry column with a name");
+        }
         ours.retain(|option| plan.has_geometry || !option.starts_with("GEOMETRY"));
         ours.retain(|option| {
             known.contains(&format!("name='{}'", key(option)))

@@ -26,6 +26,11 @@ const POINT_NAMES: [[&[&str]; 2]; 2] = [
     [&["x", "easting", "point_x", "x_coord", "xcoord"], &["y", "northing", "point_y", "y_coord", "ycoord"]],
 ];
 
+/// Why a table is no layer.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoGeometry(String);
+
 enum Geometry {
     Column(Field),
     /// The two columns stay attributes too.
@@ -153,10 +158,10 @@ fn guess_geometry(table: &Schema, role: &str) -> Fallible<Geometry> {
     POINT_NAMES.into_iter().zip([true, false]).find_map(points).ok_or_else(|| {
         let columns = listed(schema::names(table).map(|name| format!("{name:?}")));
         let for_points = if role.is_empty() { "or in a CSV file those of x and y with --oo X_POSSIBLE_NAMES=A --oo Y_POSSIBLE_NAMES=B" } else { "or rename those of x and y to lon and lat" };
-        format!(
+        NoGeometry(format!(
             "it has no geometry column, and no lon and lat columns; its columns are {columns}. Name the one that holds WKT or WKB \
              with --{role}geometry-column, {for_points}. In a CSV file the separator must be a comma, semicolon or tab, and the \
              text UTF-8"
-        ).into()
+        )).into()
     })
 }

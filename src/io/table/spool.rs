@@ -1,7 +1,7 @@
 //! Scratch files of record batches, written once and read back in order.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read};
+use std::io::{self, BufWriter, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -54,11 +54,20 @@ impl SpoolWriter {
         stream.write(batch).writing(&self.spool)
     }
 
+    /// Writes `batch` as a stream of its own, and returns the position from which [`Spool::read_from`] gives it.
+    pub fn write_apart(&mut self, batch: &RecordBatch) -> Result<u64> {
+        let position = self.file.stream_position().writing(&self.spool)?;
+        self.write(batch)?;
+        self.end_stream().map(|()| position)
+    }
+
+    fn end_stream(&mut self) -> Result<()> {
+        let Some(mut stream) = self.stream.take() else { return Ok(()) };
+        stream.finish().and_then(|()| stream.flush()).writing(&self.spool)
+    }
+
     pub fn finish(mut self) -> Result<Spool> {
-        if let Some(stream) = &mut self.stream {
-            stream.finish().and_then(|()| stream.flush()).writing(&self.spool)?;
-        }
-        Ok(self.spool)
+        self.end_stream().map(|()| self.spool)
     }
 }
 
@@ -86,9 +95,13 @@ impl Spool {
     }
 
     pub fn read(&self) -> Result<Stream<RecordBatch>> {
+        self.read_from(0)
+    }
+
+    pub fn read_from(&self, position: u64) -> Result<Stream<RecordBatch>> {
         let spool = self.clone();
         let is_empty = self.file().and_then(|file| file.metadata()).reading(self)?.len() == 0;
-        let open = || StreamReader::try_new(Cursor { spool: self.clone(), position: 0 }, None).reading(self);
+        let open = || StreamReader::try_new(Cursor { spool: self.clone(), position }, None).reading(self);
         let stream = (!is_empty).then(open).transpose()?;
         Ok(Box::new(stream.into_iter().flatten().map(move |batch| batch.reading(&spool))))
     }

@@ -14,7 +14,7 @@ use super::placements::{self, Outcome, Placement};
 use super::shards::{Jobs, Sharder};
 use super::survey::{self, Met, Surveyed, Surveyor};
 use super::{Assign, WorkFolder};
-use crate::error::{Result, Stream, listed};
+use crate::error::{Result, Stream, counted, listed};
 use crate::geom::clip::subject::Subject;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::relate::Relation;
@@ -26,6 +26,8 @@ use crate::runtime::{Run, ordered};
 
 pub struct Assigner {
     pub mode: Assign,
+    /// Whether a feature that overlaps counts as one that is inside.
+    pub keeps_whole: bool,
     pub chooser: Chooser,
     pub clearings: Option<Clearings>,
     /// The overlay feature of each row, if that is settled already.
@@ -77,8 +79,9 @@ impl Assigner {
             let winners =
                 listed(votes.iter().filter_map(|vote| vote.winner()).map(|number| this.chooser.overlay.fid(number)));
             run.report.warn(format!(
-                "{elsewhere} dropped feature(s) overlap other overlay features than FID {winners}, which won the vote of --assign one. To keep \
-                 them, give --assign many (each to its own overlay feature), all (a row for each overlap) or union (the overlay as a whole)"
+                "the vote of --assign one went to overlay FID {winners}, which drops {} that other overlay features hold. To keep all, \
+                 give --assign mask (the ordinary clip), largest (each to its own overlay feature) or all (a row for each overlap)",
+                 counted(elsewhere, "feature")
             ));
         }
         Ok(sharder)
@@ -100,7 +103,7 @@ impl Assigner {
             let surveyor = Surveyor {
                 overlay: &this.chooser.overlay,
                 clearings: this.clearings.as_ref(),
-                settles: this.mode.fits(),
+                settles: this.mode.fits() || this.keeps_whole,
                 given: this.given.as_deref(),
                 names: &this.names,
             };
@@ -194,7 +197,7 @@ impl Assigner {
     ) -> Result<()> {
         let mut sharded = Vec::new();
         for &(overlay, relation) in met {
-            let outcome = if relation == Relation::Inside {
+            let outcome = if relation == Relation::Inside || self.keeps_whole {
                 Outcome::Whole
             } else if subject.shape.has(Kind::Polygon) {
                 sharded.push(overlay);
@@ -225,7 +228,7 @@ impl Assigner {
         out: &mut Decisions,
     ) -> Result<()> {
         let keep = if self.mode == Assign::Erase { Keep::Outside } else { Keep::Inside };
-        let is_inside = met.iter().any(|met| met.1 == Relation::Inside);
+        let is_inside = met.iter().any(|met| met.1 == Relation::Inside || self.keeps_whole);
         let numbers = || met.iter().map(|met| met.0);
         let outcome = if is_inside || met.is_empty() {
             if is_inside != (keep == Keep::Inside) {

@@ -31,6 +31,7 @@ pub struct ClipPlan {
     /// The overlay feature of each input row, by its number, if that is settled already. Features that then give nothing
     /// are the caller's to report.
     pub given: Option<Arc<[usize]>>,
+    pub keeps_whole: bool,
     pub isolate: bool,
     /// Whether an overlay with no features will do.
     pub allows_empty_overlay: bool,
@@ -53,6 +54,7 @@ pub struct FinishedClip {
     pub overlay: Arc<IndexedLayer>,
     assigned: AssignRecord,
     was_given: bool,
+    was_kept_whole: bool,
     filling: Filling,
     folder: Arc<WorkFolder>,
     run: Run,
@@ -162,6 +164,7 @@ impl Clipper {
             overlay,
             assigned,
             was_given: self.plan.given.is_some(),
+            was_kept_whole: self.plan.keeps_whole,
             filling: Filling::default(),
             folder: self.folder.clone(),
             run: self.run.clone(),
@@ -176,8 +179,8 @@ impl Clipper {
     }
 
     fn assign_options(&self) -> String {
-        let ClipPlan { overlay_options, assign, match_columns, isolate, .. } = &self.plan;
-        format!("{overlay_options} {assign:?} {match_columns:?} {isolate}")
+        let ClipPlan { overlay_options, assign, match_columns, isolate, keeps_whole, .. } = &self.plan;
+        format!("{overlay_options} {assign:?} {match_columns:?} {isolate} {keeps_whole}")
     }
 
     /// With `inputs`, an overlay in another CRS is brought into theirs.
@@ -218,6 +221,7 @@ impl Clipper {
         let geodesic = if plan.assign == Assign::Many { Geodesic::new(crs.as_ref()) } else { None };
         let assigner = Assigner {
             mode: plan.assign,
+            keeps_whole: plan.keeps_whole,
             chooser: Chooser { overlay: indexed.clone(), matching, geodesic },
             clearings: plan.given.is_none().then(|| Clearings::new(indexed, &inputs.extent(), inputs.rows)).flatten(),
             given: plan.given.clone(),
@@ -257,7 +261,7 @@ impl FinishedClip {
         let Self { inputs, overlay, assigned, folder, run, .. } = self;
         log.resume([INPUTS_ISSUES, ASSIGN_ISSUES].map(|name| folder.file(name)), inputs.extent())?;
         let mut mends = None;
-        if assigned.mode.fits() {
+        if assigned.mode.fits() && !self.was_kept_whole {
             let crs = inputs.crs()?;
             let mender = Mender { overlay, original, crs: crs.as_ref(), names: inputs.names(), log, run };
             mends =

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::io::literal;
 use crate::options::{Measures, Source};
 
 /// What each input feature is clipped to.
@@ -67,8 +68,10 @@ pub struct ClipOptions {
     pub original: Option<Source>,
     /// A column of the input and one of the overlay. Among pairs that overlap, equal codes decide.
     pub match_columns: Option<(String, String)>,
-    /// Overlay columns to copy to each row.
+    /// Overlay columns to copy to each row. `*` is all of them, and `old:new` gives one another name.
     pub carry_columns: Vec<String>,
+    /// Choose features and carry columns, but cut nothing.
+    pub keep_whole: bool,
     /// Columns that follow the size of each piece.
     pub measures: Measures,
     /// Give each overlay feature a shard and a process of its own.
@@ -82,16 +85,18 @@ pub struct ClipOptions {
 }
 
 impl ClipOptions {
-    /// A clip to the one feature of `overlay` that wins the vote, with `worker` as the executable that clips shards.
+    /// A clip to the one feature of `overlay` that wins the vote, or to all of a box or WKT. `worker` is the executable
+    /// that clips shards.
     pub fn new(overlay: Source, worker: impl Into<PathBuf>) -> Self {
         Self {
+            assign: if literal::is_wkt(&overlay.dataset) { Assign::Union } else { Assign::default() },
             overlay,
             worker: worker.into(),
             worker_arguments: Vec::new(),
-            assign: Assign::default(),
             original: None,
             match_columns: None,
             carry_columns: Vec::new(),
+            keep_whole: false,
             measures: Measures::default(),
             isolate: false,
             step: None,
@@ -107,6 +112,8 @@ impl ClipOptions {
             "--match-column chooses among overlay features, which only --assign one and many do"
         } else if self.assign.is_whole_overlay() && !self.carry_columns.is_empty() {
             "--carry-column needs one overlay feature for each row; use --assign one, many or all"
+        } else if self.keep_whole && (self.original.is_some() || self.isolate || !self.measures.share.is_empty()) {
+            "--keep-whole cuts nothing, so it cannot go with --original, --isolate or --share"
         } else if self.name.as_ref().is_some_and(|name| name.contains(['/', '\\'])) {
             "--name labels a folder, so it cannot hold a slash; --tmp-dir says where that folder goes"
         } else {

@@ -2,6 +2,7 @@
 
 mod cut;
 mod options;
+mod points;
 mod splitter;
 
 pub use options::{Extract, SplitOptions};

@@ -1,5 +1,6 @@
 //! The options of `split`.
 
+use crate::crs::Distance;
 use crate::options::{Measures, Part, Source};
 
 /// What `split` returns.
@@ -17,14 +18,18 @@ pub enum Extract {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SplitOptions {
-    /// The lines, polygon rings or points that cut.
+    /// The lines, polygon rings or points that cut. With a `max_length` there may be none: one with no name.
     pub blade: Source,
     /// What to return.
     pub extract: Extract,
-    /// How near a line must pass a point blade to be cut there, in the input's units.
+    /// How near a line must pass a point of the blade, or the end of one of its lines, to be cut there, in the input's units.
     pub tolerance: f64,
     /// The same in metres on the ground, which then counts instead.
     pub tolerance_metres: Option<f64>,
+    /// A point cuts only its nearest line. The input is then read twice.
+    pub nearest: bool,
+    /// Cut lines every this far along them, after the blade has cut. Metres are true on the ground.
+    pub max_length: Option<Distance>,
     /// Columns that follow the size of each piece.
     pub measures: Measures,
     /// Read only this share of the input, and write it into the output folder.

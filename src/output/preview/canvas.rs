@@ -8,6 +8,7 @@ use crate::geom::{Rect, Xy};
 
 const MAX_SVG_BYTES: usize = 4 << 20;
 const FONT_SIZE: f32 = 16.0;
+const MAX_LETTERS: usize = 26;
 /// Vertices nearer than this many pixels to the last one drawn are passed over.
 const FINEST: f64 = 0.4;
 
@@ -118,8 +119,11 @@ impl Canvas {
         Ok(())
     }
 
-    /// `text` is our own, and holds nothing that XML would need escaped.
+    /// One line, cut to the width of the legend.
     pub fn text(&mut self, [left, baseline]: Xy, text: &str) {
+        let mut letters = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+        let shown: String = letters.by_ref().take(MAX_LETTERS).collect();
+        let text = if letters.next().is_some() { shown + "…" } else { shown };
         let scale = FONT_SIZE / self.font.units_per_em().unwrap_or(1000.0);
         let mut builder = PathBuilder::new();
         let mut pen = left as f32;
@@ -146,6 +150,7 @@ impl Canvas {
         }
         self.render(builder.finish(), Style { fill: Some(0), stroke: Some((0, 0.25)) });
         if let Some(svg) = &mut self.svg {
+            let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             svg.push_str(&format!("<text x=\"{left:.0}\" y=\"{baseline:.0}\" fill=\"black\">{text}</text>\n"));
         }
     }

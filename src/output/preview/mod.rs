@@ -1,6 +1,7 @@
 //! `--preview`: a picture of the result, what cut it, and the issues.
 
 mod canvas;
+mod palette;
 mod scene;
 
 pub use scene::{Backdrop, Scene, claim, draw, paint};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::canvas::{Canvas, Colour, Style};
+use super::palette::Palette;
 use crate::error::{Context, Error, Result, counted};
 use crate::geom::{Kind, Rect, Shape, Xy, segment, wkb};
 use crate::io::names;
@@ -19,6 +20,7 @@ use crate::output::staging::Staged;
 const MAP_SIZE: Xy = [960.0, 720.0];
 const MARGIN: f64 = 20.0;
 const LEGEND_WIDTH: f64 = 250.0;
+const LINE_HEIGHT: f64 = 24.0;
 const FILLS: [Colour; 7] = [0xa6cee3, 0xb2df8a, 0xfdd9a0, 0xcab2d6, 0x9fdccf, 0xf6c1cf, 0xe6e08e];
 const STROKES: [Colour; 7] = [0x1f78b4, 0x33a02c, 0xe08214, 0x6a3d9a, 0x01857a, 0xc51b7d, 0x8c7a0b];
 const BACKDROP: Style = Style { fill: None, stroke: Some((0x30343a, 0.8)) };
@@ -51,6 +53,8 @@ pub struct Scene<'a> {
     pub finisher: &'a Finisher,
     /// The extent of the input, in its own CRS.
     pub input_extent: Rect,
+    /// The column of the rows that colours them.
+    pub column: Option<usize>,
 }
 
 pub fn claim(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Slot> {
@@ -76,7 +80,9 @@ fn issue_style(kind: &str) -> Style {
         "area-change" => 0x6a3d9a,
         _ => 0x111111,
     };
-    Style { fill: None, stroke: Some((colour, 1.8)) }
+    // These are slivers, which a mere outline would not show among the borders.
+    let stands_out = ["gap", "overlap"].contains(&kind);
+    Style { fill: stands_out.then_some(colour), stroke: Some((colour, if stands_out { 2.5 } else { 1.8 })) }
 }
 
 /// The map from coordinates to pixels.
@@ -133,13 +139,16 @@ impl View {
 }
 
 /// Visits each shape, with its attributes and its row among them.
-fn each_shape(rows: &Gathered, mut visit: impl FnMut(Option<&Shape>, &arrow_array::RecordBatch, usize)) -> Result<()> {
+fn each_shape(
+    rows: &Gathered,
+    mut visit: impl FnMut(Option<&Shape>, &arrow_array::RecordBatch, usize) -> Result<()>,
+) -> Result<()> {
     let mut shape = Shape::default();
     for batch in rows.spool.read()? {
         let (attributes, shapes) = Rows::split_batch(batch?);
         for (row, bytes) in shapes.iter().enumerate() {
             let read = bytes.map(|bytes| wkb::read(bytes, &mut shape)).transpose().or_fail()?;
-            visit(read.map(|()| &shape), &attributes, row);
+            visit(read.map(|()| &shape), &attributes, row)?;
         }
     }
     Ok(())
@@ -159,21 +168,34 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
     let extent = if result.rows > 0 { result.extent } else { scene.issues.stats.extent };
     let view = View::new(extent, finisher.crs.as_ref().is_some_and(|crs| crs.is_geographic()));
     let [right, bottom] = view.pixel([view.extent.max[0], view.extent.min[1]]);
-    let size = [right + LEGEND_WIDTH, (bottom + MARGIN).max(300.0)];
+    let palette = scene.column.map(|column| Palette::of(scene.rows, column)).transpose()?;
+    let legend_height = 300.0 + LINE_HEIGHT * palette.as_ref().map_or(0, |palette| palette.legend.len()) as f64;
+    let size = [right + LEGEND_WIDTH, (bottom + MARGIN).max(legend_height)];
     let mut canvas = Canvas::new(size, as_svg).or_fail()?;
 
     let mut count = 0_usize;
-    each_shape(scene.rows, |shape, _, _| {
+    let mut chosen = Vec::new();
+    each_shape(scene.rows, |shape, attributes, row| {
+        if let Some(palette) = palette.as_ref().filter(|_| row == 0) {
+            chosen = palette.colours(attributes)?;
+        }
         count += 1;
         // Scrambled, so that rows of cells do not form stripes.
         let colour =
             if result.rows < 50 { count - 1 } else { count.wrapping_mul(0x9e37_79b9).wrapping_mul(count) >> 13 }
                 % FILLS.len();
         for (shape, part) in shape.iter().flat_map(|shape| shape.parts().map(move |part| (shape, part))) {
-            let area = Style { fill: Some(FILLS[colour]), stroke: (result.rows < 20_000).then_some((0x6b7480, 0.5)) };
-            let line = Style { fill: None, stroke: Some((STROKES[colour], if result.rows < 500 { 2.5 } else { 1.0 })) };
+            let area = Style {
+                fill: Some(*chosen.get(row).unwrap_or(&FILLS[colour])),
+                stroke: (result.rows < 20_000).then_some((0x6b7480, 0.5)),
+            };
+            let line = Style {
+                fill: None,
+                stroke: Some((*chosen.get(row).unwrap_or(&STROKES[colour]), if result.rows < 500 { 2.5 } else { 1.0 })),
+            };
             view.draw(shape, part, if shape.kind(part) == Kind::Polygon { area } else { line }, &mut canvas);
         }
+        Ok(())
     })?;
     let input = scene.input_extent;
     (scene.backdrop.shapes)(&input.grown(0.1 * input.longest_side()), &mut |shape| {
@@ -188,25 +210,29 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
         let Some((shape, bounds)) =
             shape.map(|shape| (shape, shape.bounds())).filter(|(_, bounds)| view.extent.holds(bounds.centre()))
         else {
-            return;
+            return Ok(());
         };
         if bounds.longest_side() * view.scale[1] < 8.0 || !view.extent.covers(&bounds) {
-            canvas.circle(view.pixel(bounds.centre()), 5.0, issue_style(kind));
+            canvas.circle(view.pixel(bounds.centre()), 5.0, Style { fill: None, ..issue_style(kind) });
         } else {
             for part in shape.parts() {
                 view.draw(shape, part, issue_style(kind), &mut canvas);
             }
         }
+        Ok(())
     })?;
 
     canvas.end_map().or_fail()?;
-    let own = [
-        (format!("result ({})", counted(result.rows, "row")), Style { fill: Some(FILLS[0]), stroke: None }),
-        (scene.backdrop.name.into(), BACKDROP),
-    ];
+    let filled = |colour| Style { fill: Some(colour), stroke: None };
+    let mut own = vec![(format!("result ({})", counted(result.rows, "row")), filled(FILLS[0]))];
+    if let Some(Palette { title, legend, .. }) = palette {
+        own = vec![(title, Style { fill: None, stroke: None })];
+        own.extend(legend.into_iter().map(|(label, colour)| (label, filled(colour))));
+    }
+    own.push((scene.backdrop.name.into(), BACKDROP));
     let issues = kinds.iter().map(|(kind, count)| (format!("{kind} ({count})"), issue_style(kind)));
     for ((label, style), line) in own.into_iter().filter(|(label, _)| !label.is_empty()).chain(issues).zip(0..) {
-        let level = MARGIN + 12.0 + 24.0 * f64::from(line);
+        let level = MARGIN + 12.0 + LINE_HEIGHT * f64::from(line);
         canvas.circle([right + 24.0, level], 6.0, style);
         canvas.text([right + 38.0, level + 5.0], &label);
     }

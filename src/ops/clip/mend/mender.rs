@@ -82,6 +82,8 @@ impl Mender<'_> {
         let owner = &piece.owner;
         let issue = |kind, reason: &str, neighbour: Option<&Neighbour>| Issue {
             unit_b: neighbour.map(|neighbour| neighbour.fid),
+            inputs: [Some(owner.file), neighbour.map(|neighbour| neighbour.file)]
+                .map(|file| Some(self.names[file?].clone())),
             overlay_fid: Some(self.overlay.fid(owner.overlay)),
             fixed: true,
             ..Issue::new(kind, &self.names[owner.file], owner.fid, reason, Some(&piece.index.shape))

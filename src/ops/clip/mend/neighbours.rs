@@ -19,6 +19,7 @@ const TIE: f64 = 1e-9;
 #[derive(Clone, Copy)]
 pub struct Neighbour {
     pub row: u64,
+    pub file: usize,
     pub fid: i64,
     pub part: usize,
     length: f64,
@@ -79,7 +80,10 @@ impl Search {
                             checked::dissolve(&both).map(|union| union.parts().len() == 1).or_fail()
                         };
                         let is_attached = found.attached || ((piece.is_small || piece.is_micro) && joins()?);
-                        contacts.push((number, Neighbour { row, fid, part, length: found.length, is_attached }));
+                        contacts.push((
+                            number,
+                            Neighbour { row, file: features.file, fid, part, length: found.length, is_attached },
+                        ));
                     }
                 }
             }
