@@ -23,11 +23,15 @@ class Workload:
     peer_limit: float = PEER_LIMIT
 
 
+def as_shapefile(name: str) -> None:
+    if not Path(f"{name}.shp").exists():
+        seconds(f"ogr2ogr {name}.shp {name}.gpkg")
+
+
 def clip_to_one(source: str, country: str, answer: Answer) -> Workload:
     """Only topo-tools votes; the others are handed the winning country."""
-    for name in source, country:
-        if not Path(f"{name}.shp").exists():
-            seconds(f"ogr2ogr {name}.shp {name}.gpkg")
+    as_shapefile(source)
+    as_shapefile(country)
     peers = {
         "topo-tools": f"topo-tools edge-clip {source}.parquet countries.parquet peer.parquet",
         "mapshaper": f"mapshaper {source}.shp -clip {country}.shp -o force peer.shp",
@@ -46,6 +50,14 @@ def against(arguments: str, answer: Answer, **peers: str) -> Workload:
     return Workload(arguments, answer, commands)
 
 
+def add_mapshaper(work: Workload, commands: str, *layers: str) -> None:
+    """It reads and writes Shapefiles, its fastest format."""
+    for name in layers:
+        as_shapefile(name)
+    files = " ".join(f"{name}.shp" for name in layers)
+    work.peers["mapshaper"] = f"mapshaper -i {files} combine-files {commands} -o force peer.shp"
+
+
 def against_topo_tools(arguments: str, rows: int, area: float) -> Workload:
     peers = {"topo-tools": f"topo-tools edge-{arguments} peer.parquet"}
     return Workload(arguments, Answer("area", area, rows, is_coverage=True), peers, peer_limit=1200)
@@ -54,7 +66,7 @@ def against_topo_tools(arguments: str, rows: int, area: float) -> Workload:
 def workloads() -> dict[str, Workload]:
     # Rows may differ a little where tools have other rules for touching and rounding.
     rivers, counties = 13250.064911678865, 819.8467640116908
-    return {
+    all_of_them = {
         "clip-coast": clip_to_one("units", "canada", Answer("area", 1696.482005446351, 4392)),
         "clip-counties": clip_to_one("counties", "usa", Answer("area", 818.1545682786079, 3109)),
         "clip-many": against(
@@ -122,6 +134,11 @@ def workloads() -> dict[str, Workload]:
             exactextract="exactextract_zonal",
         ),
     }
+    add_mapshaper(all_of_them["stitch-counties"], "-clean", "counties")
+    add_mapshaper(all_of_them["stitch-ragged"], "-clean", "ragged")
+    add_mapshaper(all_of_them["overlay-union"], "-union", "counties", "hexagons")
+    add_mapshaper(all_of_them["flatten"], "-mosaic", "ranges")
+    return all_of_them
 
 
 def draw(times: dict[str, dict[str, float]]) -> None:

@@ -22,11 +22,13 @@ fn state_of(path: &Path) -> Option<State> {
 
 impl FileStates {
     pub fn of(files: &[PathBuf]) -> Self {
-        let is_in_geodatabase =
-            |file: &&PathBuf| file.parent().is_some_and(|folder| names::extension(&folder.to_string_lossy()) == "gdb");
+        let extension = |file: &Path| names::extension(&file.to_string_lossy());
+        // A geodatabase's catalogue changes when another layer is added, and GDAL may rebuild a Shapefile's index.
+        let may_change = |file: &&PathBuf| {
+            file.parent().is_some_and(|folder| extension(folder) == "gdb") || extension(file) == "shx"
+        };
         let stated = |file: &PathBuf| Some((std::path::absolute(file).ok()?, state_of(file)?));
-        // A geodatabase's catalogue changes when another layer is added.
-        Self(files.iter().filter(|file| !is_in_geodatabase(file)).filter_map(stated).collect())
+        Self(files.iter().filter(|file| !may_change(file)).filter_map(stated).collect())
     }
 
     pub fn check(&self) -> Fallible<()> {

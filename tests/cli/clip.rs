@@ -42,9 +42,9 @@ fn a_newcomer_is_told_why_the_vote_dropped_features() {
     assert_says(
         &said,
         &[
-            "1 dropped feature",
-            "--assign many",
-            "union",
+            "drops 1 feature that",
+            "--assign mask",
+            "largest",
             "5 features in, 3 rows out (1 cut, 2 dropped, 0 repaired): wards_clipped.gpkg",
             "layer issues",
         ],

@@ -6,7 +6,7 @@ use crate::support::{Lab, assert_says};
 fn an_ogr2ogr_word_gets_our_flag() {
     let lab = Lab::new();
     for (theirs, ours) in
-        [("-nln", "--output-layer"), ("-t_srs", "--output-crs"), ("-clipsrc", "--assign union"), ("-where", "--where")]
+        [("-nln", "--output-layer"), ("-t_srs", "--output-crs"), ("-clipsrc", "--assign mask"), ("-where", "--where")]
     {
         lab.refuses(2, &format!("clip a.gpkg b.gpkg {theirs} x"), &[theirs, ours]);
     }

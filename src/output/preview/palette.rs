@@ -14,7 +14,7 @@ use crate::output::gathered::Gathered;
 
 const CATEGORIES: [Colour; 10] =
     [0x4e79a7, 0xf28e2b, 0x59a14f, 0xb07aa1, 0x76b7b2, 0xedc948, 0xff9da7, 0x9c755f, 0x86bcf0, 0xa0d88a];
-const RAMP: [Colour; 5] = [0xfde725, 0x7ad151, 0x22a884, 0x2a788e, 0x414487];
+const RAMP: [Colour; 5] = [0xf0d12f, 0x7ad151, 0x22a884, 0x2a788e, 0x414487];
 const OTHER: Colour = 0xc9ccd1;
 /// About this many rows decide the colours.
 const SAMPLE: u64 = 20_000;
@@ -106,9 +106,14 @@ fn ranges(counts: &[(String, usize)]) -> (Classes, Vec<(String, Colour)>) {
         counts.iter().filter_map(|(text, count)| Some(std::iter::repeat_n(text.parse::<f64>().ok()?, *count)));
     let mut numbers: Vec<f64> = repeated.flatten().filter(|number| !number.is_nan()).collect();
     numbers.sort_by(f64::total_cmp);
-    let mut ends: Vec<f64> =
-        (1..=RAMP.len()).map(|class| numbers[(class * numbers.len()).div_ceil(RAMP.len()) - 1]).collect();
-    ends.dedup();
+    // A value that fills several ranges gets one, and the others divide the rest.
+    let mut ends = Vec::new();
+    let mut rest = &numbers[..];
+    while !rest.is_empty() {
+        let end = rest[rest.len().div_ceil(RAMP.len() - ends.len()) - 1];
+        rest = &rest[rest.partition_point(|&number| number <= end)..];
+        ends.push(end);
+    }
     let starts = [numbers[0]].into_iter().chain(ends.iter().copied());
     let label = |(start, &end): (f64, &f64)| {
         if start == end { rounded(end) } else { format!("{} to {}", rounded(start), rounded(end)) }

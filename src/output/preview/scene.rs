@@ -191,7 +191,10 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
             };
             let line = Style {
                 fill: None,
-                stroke: Some((*chosen.get(row).unwrap_or(&STROKES[colour]), if result.rows < 500 { 2.5 } else { 1.0 })),
+                stroke: Some((
+                    *chosen.get(row).unwrap_or(&STROKES[colour]),
+                    if result.rows < 5000 { 2.5 } else { 1.0 },
+                )),
             };
             view.draw(shape, part, if shape.kind(part) == Kind::Polygon { area } else { line }, &mut canvas);
         }
