@@ -17,6 +17,7 @@ _Crs: TypeAlias = object
 
 class _Shared(TypedDict, total=False):
     layer: str | None
+    all_layers: bool
     where: str | None
     fields: str | Sequence[str] | None
     bbox: Sequence[float] | None
@@ -34,6 +35,10 @@ class _Shared(TypedDict, total=False):
     issues_file: Path | None
     allow_empty: bool
     preview: Path | None
+    preview_column: str | None
+    split_by: str | None
+    no_geometry: bool
+    label_column: str | None
     overwrite: bool
     invalid: Literal["repair", "skip", "fail"]
     threads: int | None
@@ -127,10 +132,12 @@ def mosaic(
 ) -> Result: ...
 def clip(
     input: Layer | Sequence[Layer],
-    overlay: Layer,
+    overlay: Layer | None = None,
     output: Path | None = None,
     *,
-    assign: Literal["one", "many", "all", "union"] | None = None,
+    assign: Literal["mask", "largest", "all", "one", "union", "many"] | None = None,
+    box: Sequence[float] | None = None,
+    keep_whole: bool = False,
     erase: bool = False,
     original: Layer | None = None,
     original_layer: str | None = None,
@@ -176,11 +183,13 @@ def grid(
 ) -> Result: ...
 def split(
     input: Layer,
-    blade: Layer,
+    blade: Layer | None = None,
     output: Path | None = None,
     *,
     extract: Literal["pieces", "points"] = "pieces",
     tolerance: float | str = "0",
+    nearest: bool = False,
+    max_length: float | str | None = None,
     part: tuple[int, int] | str | None = None,
     blade_layer: str | None = None,
     blade_where: str | None = None,

@@ -138,6 +138,16 @@ def test_a_name_in_a_list_may_hold_a_comma():
     assert list(ogrcut.grid(frame, cell_size=1, share=["a,b"]).to_geopandas()["a,b"].round(9)) == [0.75, 1.5, 0.75, 1]
 
 
+def test_a_box_a_file_for_each_value_and_every_layer():
+    assert list(ogrcut.clip(roads(), box=(0, 0, 1, 2)).to_geopandas().length.round(9)) == [0.5, 0.2]
+    ogrcut.grid(roads(), "road_{name}.parquet", cell_size=1, split_by="name")
+    assert [len(gpd.read_parquet(f"road_{name}.parquet")) for name in roads().name] == [3, 1]
+    for layer in "main", "minor":
+        roads().to_file("roads.gpkg", layer=layer)
+    ogrcut.clip("roads.gpkg", box=(0, 0, 1, 2), output="near.gpkg", all_layers=True)
+    assert [len(gpd.read_file("near.gpkg", layer=layer)) for layer in ("main", "minor")] == [2, 2]
+
+
 def test_groups_are_a_plain_table():
     write_raster("r.tif", np.array([[1, 2, 3], [4, 5, 6]]), west=0, north=2)
     table = ogrcut.zonal(roads(), raster="r.tif", stat="max", group_by="name").to_geopandas()
@@ -154,7 +164,7 @@ def test_a_check_has_issues_and_no_rows():
 @pytest.mark.parametrize(
     "keywords, message",
     [
-        ({"assign": "sideways"}, "'sideways' for 'assign'.*one, many"),
+        ({"assign": "sideways"}, "'sideways' for 'assign'.*mask, largest"),
         ({"assign": "all", "erase": True}, 'erase=True removes.*assign="union"'),
         ({"bbox": (1, 2, 3)}, "'bbox': give 4 numbers"),
         ({"threads": -1}, "'threads'"),

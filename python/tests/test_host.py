@@ -111,6 +111,7 @@ def test_half_read_streams_end_their_threads_and_let_python_exit():
 def test_ctrl_c_stops_a_run_and_leaves_nothing(call):
     assert (
         in_python(f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits an ignored one.
         threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             try:

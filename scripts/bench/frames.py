@@ -35,7 +35,12 @@ def compare(name: str, ours: Callable[[], ogrcut.Result], theirs: Callable[[], A
 def main() -> None:
     counties, usa, hexagons = (gpd.read_parquet(f"{name}.parquet") for name in ("counties", "usa", "hexagons"))
     ten, around = counties[:10], shapely.box(*counties[:10].total_bounds + (-1, -1, 1, 1))
-    compare("`clip` the counties to the coast", lambda: ogrcut.clip(counties, usa, assign="mask"), lambda: gpd.clip(counties, usa), (5, 1))
+    compare(
+        "`clip` the counties to the coast",
+        lambda: ogrcut.clip(counties, usa, assign="mask"),
+        lambda: gpd.clip(counties, usa),
+        (5, 1),
+    )
     hows: list[Literal["intersection", "union"]] = ["intersection", "union"]
     for how in hows:
         compare(
@@ -44,8 +49,15 @@ def main() -> None:
             partial(counties.overlay, hexagons, how, keep_geom_type=True),
             (5, 1),
         )
-    compare("`clip` ten counties, with no worker", lambda: ogrcut.clip(ten, around), lambda: gpd.clip(ten, around), (50, 50))
-    compare("`overlay` ten counties", lambda: ogrcut.overlay(ten, ten), lambda: ten.overlay(ten, keep_geom_type=True), (50, 50))
+    compare(
+        "`clip` ten counties, with no worker", lambda: ogrcut.clip(ten, around), lambda: gpd.clip(ten, around), (50, 50)
+    )
+    compare(
+        "`overlay` ten counties",
+        lambda: ogrcut.overlay(ten, ten),
+        lambda: ten.overlay(ten, keep_geom_type=True),
+        (50, 50),
+    )
 
 
 if __name__ == "__main__":

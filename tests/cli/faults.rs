@@ -1,6 +1,8 @@
 //! Damage, full disks and kills. Each ends with a message, and leaves an earlier output as it was.
 
 use std::process::{Child, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use crate::support::{Lab, assert_says};
@@ -109,8 +111,12 @@ fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
 
 /// A run over an earlier `out.parquet`, and one of its workers, stopped so that the run cannot end by itself.
 fn caught_in_the_act(lab: &Lab) -> (Child, String) {
-    let job = "exec ogrcut clip data/virginia/extended.gpkg data/virginia/original.gpkg out.parquet --overwrite --assign all --isolate";
-    let run = lab.command(job).stderr(Stdio::piped()).spawn().unwrap();
+    caught_under(lab, "")
+}
+
+fn caught_under(lab: &Lab, wrapper: &str) -> (Child, String) {
+    let job = "ogrcut clip data/virginia/extended.gpkg data/virginia/original.gpkg out.parquet --overwrite --assign all --isolate";
+    let run = lab.command(&format!("exec {wrapper} {job}")).stderr(Stdio::piped()).spawn().unwrap();
     let stop = format!(
         "p=$(pgrep -P {} -f 'ogrcut worker' | head -1); kill -STOP $p; sleep 0.2; ps -o stat= -p $p | grep -q T; echo $p",
         run.id()
@@ -137,6 +143,8 @@ fn a_killed_worker_aborts_the_run() {
 
 #[test]
 fn an_interrupt_leaves_no_workers_and_no_files() {
+    // Under nohup the runs would inherit an ignored SIGHUP. A handled one is reset for them.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::new(AtomicBool::new(false))).unwrap();
     for signal in ["INT", "TERM", "HUP"] {
         let lab = lab();
         let before = lab.listing();
@@ -145,6 +153,16 @@ fn an_interrupt_leaves_no_workers_and_no_files() {
         assert_eq!((run.wait_with_output().unwrap().status.code(), lab.listing()), (Some(130), before));
         assert!(!is_alive(&lab, &worker));
     }
+}
+
+#[test]
+fn under_nohup_a_closed_terminal_does_not_end_the_run() {
+    let lab = lab();
+    let before = lab.bytes("out.parquet");
+    let (run, worker) = caught_under(&lab, "nohup");
+    lab.shell(&format!("kill -HUP {} {worker}; kill -CONT {worker}", run.id()));
+    assert!(run.wait_with_output().unwrap().status.success());
+    assert_ne!(lab.bytes("out.parquet"), before);
 }
 
 #[test]

@@ -188,6 +188,7 @@ def test_the_python_examples_of_the_docs():
     blocks = [
         block
         for page in (ROOT / "docs").glob("*.md")
+        if page.name != "python.md"  # The package's own tests run that page.
         for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
     ]
     assert blocks

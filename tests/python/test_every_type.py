@@ -125,7 +125,8 @@ def is_same(literal, value):
 def test_each_value_is_kept_or_warned_of(name, dataset, request):
     write_input()
     dataset = dataset or request.getfixturevalue("postgis")
-    said = run("ogrcut", "grid", "in.arrow", dataset, "-f", name, "--output-layer", "out", "--cell-size", 90)
+    layer = ["--output-layer", "out"] if dataset.startswith("PG:") else []
+    said = run("ogrcut", "grid", "in.arrow", dataset, "-f", name, *layer, "--cell-size", 90)
     warnings = [line for line in said.splitlines() if line.startswith("warning:")]
     named = [re.split(r"in columns? |as text: |so column ", line)[1:] for line in warnings]
     warned = {word for parts in named for part in parts for word in re.findall(r"\w+", part)} & set(COLUMNS)

@@ -76,14 +76,15 @@ join.setTargetFieldName("name")
 join.setPrefix("joined_")
 counties.addJoin(join)
 fields = result_of(INPUT=counties, CELL_SIZE=90).fields().names()
-os.system("env -u PROJ_DATA -u PROJ_LIB ogr2ogr -update -nln second -limit 1 mixed.gpkg data/maine/original.gpkg")
+os.system("env -u PROJ_DATA -u PROJ_LIB ogr2ogr two.gpkg data/maine/original.gpkg")
+os.system("env -u PROJ_DATA -u PROJ_LIB ogr2ogr -update -nln second -limit 1 two.gpkg data/maine/original.gpkg")
 os.system("env -u PROJ_DATA -u PROJ_LIB gdal_create -outsize 1 1 -burn 7 -a_srs EPSG:3857 -a_ullr -72 48 -66 42 r.tif")
 raster = project.addMapLayer(core.QgsRasterLayer("r.tif"))
 raster.setCrs(units.crs())
 report["as_shown"] = {
     "fields": [name for name in ("virtual", "joined_fips") if name in fields],
     "points": result_of(INPUT="mixed.gpkg|layername=mixed|geometrytype=Point", CELL_SIZE=90).featureCount(),
-    "second_layer": result_of(INPUT="mixed.gpkg|layerid=1", CELL_SIZE=90).featureCount(),
+    "second_layer": result_of(INPUT="two.gpkg|layerid=1", CELL_SIZE=90).featureCount(),
     "value": next(result_of(INPUT=counties, RASTER=raster).getFeatures())["r"],
 }
 

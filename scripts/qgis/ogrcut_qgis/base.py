@@ -101,8 +101,8 @@ class Algorithm(Described):
         flags += call.columns("SHARE", "--share") if self.HAS_SHARE else []
         asked = call.get("OutputLayer", "OUTPUT")
         output, _, layer = asked.partition("|layername=")
-        flags += [f"--output-layer={layer}"] if layer else []
-        summary = program.run([self.COMMAND, *flags, "--overwrite", "--", source, *datasets, output], feedback)
+        flags += [f"--output={output}"] + ([f"--output-layer={layer}"] if layer else [])
+        summary = program.run([self.COMMAND, *flags, "--overwrite", "--", source, *datasets], feedback)
         if summary is None:
             return {}
         results.tell(summary, feedback)
