@@ -301,7 +301,7 @@ impl Collector for RowCollector<'_> {
         let mut columns = schema::take_rows(self.parents.attributes, &parent_rows).or_fail()?;
         for column in &sink.shared {
             let fid_of = |row| self.parents.fids.value(parent_rows.value(row) as usize);
-            let whole = column.read(&columns[column.place], fid_of)?;
+            let whole = column.read(&columns, fid_of)?;
             let parts = whole.iter().zip(&shares).map(|(value, share)| Some(value? * share));
             columns[column.place] = Arc::new(parts.collect::<Float64Array>());
         }

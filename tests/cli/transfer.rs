@@ -44,6 +44,19 @@ fn targets_stay_in_their_own_crs() {
 }
 
 #[test]
+fn a_point_among_decimal_commas_is_not_taken_for_a_decimal_point() {
+    let lab = lab();
+    lab.write("points.csv", "people;cost;longitude;latitude\n1.200;1,500;0.5;0.5\n");
+    assert_eq!(lab.result("transfer points.csv wards.gpkg --sum people").numbers("people")[0], 1.2);
+    lab.write("commas.csv", "people;longitude;latitude\n35;0,5;0,5\n1.200;0,5;0,5\n");
+    for job in
+        ["transfer commas.csv wards.gpkg o.gpkg --sum people", "grid commas.csv o.gpkg --cell-size 1 --share people"]
+    {
+        lab.refuses(2, job, &["\"1.200\" for feature 2", "may be thousands"]);
+    }
+}
+
+#[test]
 fn what_cannot_be_summed_is_refused() {
     let lab = lab();
     lab.refuses(2, "transfer wards.gpkg census.csv o.gpkg --sum code", &["wards.gpkg", "code", "needs numbers"]);

@@ -37,7 +37,7 @@ pub struct OverlayColumns {
 impl OverlayColumns {
     pub fn new(overlay: &IndexedLayer, shared: &[NumberColumn], crs: Option<&Crs>) -> Result<Self> {
         let numbers = |column: &NumberColumn| {
-            Ok((column.place, column.read(overlay.attributes.column(column.place), |number| overlay.fid(number))?))
+            Ok((column.place, column.read(overlay.attributes.columns(), |number| overlay.fid(number))?))
         };
         Ok(Self {
             carried: Carried::new(overlay.attributes.clone()),
