@@ -39,7 +39,7 @@ impl Crs {
         // PROJ takes tens of milliseconds over a definition, and the layers of a run often have the same.
         static LAST: Mutex<Option<(String, Crs)>> = Mutex::new(None);
         if let Some((_, crs)) =
-            locked(&LAST).as_ref().filter(|(text, crs)| text == definition || crs.projjson() == definition)
+            locked(&LAST).as_ref().filter(|(text, crs)| text == definition || crs.has_projjson(definition))
         {
             return Ok(crs.clone());
         }
@@ -50,6 +50,11 @@ impl Crs {
             *locked(&LAST) = Some((definition.into(), crs.clone()));
             Ok(crs)
         })
+    }
+
+    fn has_projjson(&self, text: &str) -> bool {
+        let value = |text| serde_json::from_str::<serde_json::Value>(text).ok();
+        value(text).is_some_and(|theirs| Some(theirs) == value(self.projjson()))
     }
 
     /// From a file's metadata, which may not name another file or a URL as a user can.

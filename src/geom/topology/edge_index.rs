@@ -5,18 +5,24 @@
 use std::ops::Range;
 
 use super::linework::{EdgeId, Linework, VertexId};
-use super::packed_tree::{PackedTree, sort_for_packing};
+use super::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
 use super::parallel;
 use crate::geom::{Rect, Xy};
 
 /// Consecutive edges lie together, and this many share a box.
-const RUN_EDGES: u32 = 8;
+const RUN_EDGES: u32 = FANOUT as u32;
 /// The runs in one unit of parallel work.
 const RUNS_IN_CHUNK: usize = 512;
 
 struct EdgeRun {
     edges: Range<EdgeId>,
     bounds: Rect,
+}
+
+impl EdgeRun {
+    fn margin(&self, reach: f64) -> f64 {
+        reach.max(self.bounds.rounding())
+    }
 }
 
 struct Round {
@@ -79,31 +85,43 @@ impl EdgeIndex {
         parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
             let mut found = T::default();
             let mut ours = Vec::new();
-            for run in runs {
-                let margin = reach.max(run.bounds.rounding());
-                let near = run.bounds.grown(margin);
-                ours.clear();
-                ours.extend(
-                    live_edges(linework, run).map(|edge| NearEdge { bounds: edge.bounds.grown(margin), ..edge }),
-                );
-                for round in &self.rounds {
-                    round.tree.each(&near, |number| {
-                        let other = &round.runs[number];
-                        if other.edges.start > run.edges.start {
-                            return;
-                        }
+            let mut others: [Vec<&EdgeRun>; FANOUT] = Default::default();
+            for few in runs.chunks(FANOUT) {
+                self.earlier_runs_near(few, reach, &mut others);
+                for (run, others) in few.iter().zip(&others) {
+                    ours.clear();
+                    ours.extend(live_edges(linework, run));
+                    let margin = run.margin(reach);
+                    let near = run.bounds.grown(margin);
+                    let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
+                    for other in others {
                         for theirs in live_edges(linework, other).filter(|edge| edge.bounds.meets(&near)) {
-                            for edge in
-                                ours.iter().filter(|edge| edge.id > theirs.id && edge.bounds.meets(&theirs.bounds))
-                            {
+                            let meeting = boxes.meeting(&theirs.bounds).map(|place| &ours[place]);
+                            for edge in meeting.filter(|edge| edge.id > theirs.id) {
                                 visit(&theirs, edge, &mut found);
                             }
                         }
-                    });
+                    }
                 }
             }
             found
         })
+    }
+
+    /// For each of a few runs that lie together, those within `reach` that were not added after it. One search does for all.
+    fn earlier_runs_near<'a>(&'a self, few: &[EdgeRun], reach: f64, found: &mut [Vec<&'a EdgeRun>; FANOUT]) {
+        let reaches = || few.iter().map(|run| run.bounds.grown(run.margin(reach)));
+        let boxes = FewBoxes::new(reaches());
+        let around = reaches().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
+        found.iter_mut().for_each(Vec::clear);
+        for round in &self.rounds {
+            round.tree.each(&around, |number| {
+                let other = &round.runs[number];
+                for place in boxes.meeting(&other.bounds).filter(|&place| other.edges.start <= few[place].edges.start) {
+                    found[place].push(other);
+                }
+            });
+        }
     }
 
     /// Visits the live edges whose boxes meet `near`.

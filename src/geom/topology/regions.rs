@@ -4,11 +4,11 @@ use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
 use super::subdivision::{FaceId, Subdivision};
 use super::{outline, parallel};
-use crate::geom::{Fault, Shape};
+use crate::geom::{Fault, Rect, Shape, Xy};
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
 pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, Fault> {
-    let subdivision = Subdivision::new(linework_of(shapes), 0.0)?;
+    let subdivision = Subdivision::new(linework_of(shapes, 0..shapes.len() as Label), 0.0)?;
     let covers = Covers::of(&subdivision);
     let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
     let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
@@ -33,7 +33,7 @@ pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, Fault> {
 
 /// The flat faces into which the outlines of `shapes` cut them, once snapped, each with the places of those that cover it.
 pub fn partition(shapes: &[&Shape], snap: f64) -> Result<Vec<(Shape, Vec<Label>)>, Fault> {
-    let subdivision = Subdivision::new(linework_of(shapes), snap)?;
+    let subdivision = Subdivision::new(linework_of(shapes, in_spatial_order(shapes)), snap)?;
     let covers = Covers::of(&subdivision);
     let covered: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()).collect();
     Ok(parallel::map_each(&covered, 1024, |&face| {
@@ -41,10 +41,19 @@ pub fn partition(shapes: &[&Shape], snap: f64) -> Result<Vec<(Shape, Vec<Label>)
     }))
 }
 
-fn linework_of(shapes: &[&Shape]) -> Linework {
+/// The places of `shapes` along a space-filling curve. Added in that order, the edges of a face lie together in memory.
+fn in_spatial_order(shapes: &[&Shape]) -> Vec<Label> {
+    let centres: Vec<Xy> = shapes.iter().map(|shape| shape.bounds().centre()).collect();
+    let extent = Rect::around(&centres);
+    let mut labels: Vec<Label> = (0..shapes.len() as Label).collect();
+    labels.sort_by_cached_key(|&label| extent.curve_position(centres[label as usize]));
+    labels
+}
+
+fn linework_of(shapes: &[&Shape], order: impl IntoIterator<Item = Label>) -> Linework {
     let mut linework = Linework::with_room_for(shapes.iter().map(|shape| shape.xy.len()).sum());
-    for (shape, label) in shapes.iter().zip(0..) {
-        linework.add_polygons(shape, label);
+    for label in order {
+        linework.add_polygons(shapes[label as usize], label);
     }
     linework
 }

@@ -10,8 +10,11 @@ use crate::layer::IndexedLayer;
 const MIN_ROWS: u64 = 50_000;
 const VERTICES_PER_ROW: usize = 4;
 const MAX_CELLS: f64 = 2e6;
-/// Clear cells of a row are looked up together, up to this many.
-const SPAN: usize = 16;
+/// Clear cells that are connected within a square block of this side are looked up together.
+const BLOCK: usize = u16::BITS as usize;
+
+/// Some cells of a block: for each row, a bit for each column.
+type Patch = [u16; BLOCK];
 
 // What a cell holds, if not the number of the one overlay feature that covers it.
 const UNKNOWN: u32 = u32::MAX;
@@ -101,32 +104,69 @@ impl Clearings {
         Ok(Some((found != BARE).then_some(found as usize)))
     }
 
-    /// Settles a cell, and the clear ones beside it. All of them get one answer, whichever of them is asked first.
+    /// Settles a cell, and the clear ones connected to it. All of them get one answer, whichever of them is asked first.
     fn look_up(&self, overlay: &IndexedLayer, column: usize, row: usize) -> Result<u32> {
-        let cells = &self.cells[row * self.size[0]..][..self.size[0]];
-        let is_clear = |&at: &usize| cells[at].load(Ordering::Relaxed) != MIXED;
-        let start = column / SPAN * SPAN;
-        let first = (start..column).rev().take_while(is_clear).last().unwrap_or(column);
-        let last = (column + 1..cells.len().min(start + SPAN)).take_while(is_clear).last().unwrap_or(column);
-        let corner = |column: usize, row: usize| {
-            [self.extent.min[0] + column as f64 * self.side, self.extent.min[1] + row as f64 * self.side]
-        };
-        let stretch = Rect { min: corner(first, row), max: corner(last + 1, row + 1) };
+        let [left, bottom] = [column, row].map(|at| at / BLOCK * BLOCK);
+        let rows = self.cells.chunks(self.size[0]).skip(bottom).take(BLOCK);
+        let block = rows.map(|cells| &cells[left..cells.len().min(left + BLOCK)]);
+        let mut clear = Patch::default();
+        for (bits, cells) in clear.iter_mut().zip(block.clone()) {
+            *bits = cells.iter().rfold(0, |bits, cell| bits << 1 | u16::from(cell.load(Ordering::Relaxed) != MIXED));
+        }
+        let patch = connected(&clear, column - left, row - bottom);
+        let first_row = patch.iter().take_while(|&&bits| bits == 0).count();
+        let first = [left + patch[first_row].trailing_zeros() as usize, bottom + first_row];
+        let centre = [0, 1].map(|axis| self.extent.min[axis] + (first[axis] as f64 + 0.5) * self.side);
         // The last row and column may reach past the extent, where no edge was marked.
-        let stretch = Rect { max: self.extent.clamp(stretch.max), ..stretch };
-        let mut numbers = Vec::new();
-        overlay.near(&stretch, &mut numbers);
-        let mut found = BARE;
-        for number in numbers {
-            match overlay.get(number)?.locate(stretch.centre()) {
-                Location::Outside => {}
-                Location::Inside if found == BARE => found = number as u32,
-                _ => found = SEVERAL,
+        let found = holder_of_point(overlay, self.extent.clamp(centre))?;
+        for (bits, cells) in patch.into_iter().zip(block) {
+            for (_, cell) in cells.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1) {
+                cell.store(found, Ordering::Relaxed);
             }
         }
-        for cell in &cells[first..=last] {
-            cell.store(found, Ordering::Relaxed);
-        }
         Ok(found)
+    }
+}
+
+/// The `clear` cells that can be reached from one of them, through the sides of cells.
+fn connected(clear: &Patch, column: usize, row: usize) -> Patch {
+    let mut patch = Patch::default();
+    patch[row] = 1 << column;
+    loop {
+        let grown: Patch = std::array::from_fn(|row| {
+            let [below, bits, above] = [row.saturating_sub(1), row, (row + 1).min(BLOCK - 1)].map(|row| patch[row]);
+            (bits | bits << 1 | bits >> 1 | below | above) & clear[row]
+        });
+        if grown == patch {
+            return patch;
+        }
+        patch = grown;
+    }
+}
+
+fn holder_of_point(overlay: &IndexedLayer, point: Xy) -> Result<u32> {
+    let mut numbers = Vec::new();
+    overlay.near(&Rect::at(point), &mut numbers);
+    let mut found = BARE;
+    for number in numbers {
+        match overlay.get(number)?.locate(point) {
+            Location::Outside => {}
+            Location::Inside if found == BARE => found = number as u32,
+            _ => found = SEVERAL,
+        }
+    }
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_goes_round_a_wall_and_not_through_a_corner() {
+        let patch = |rows: [u16; 4]| -> Patch { std::array::from_fn(|row| rows.get(row).copied().unwrap_or(0)) };
+        let clear = patch([0b0101, 0b0101, 0b0111, 0b1000]);
+        assert_eq!(connected(&clear, 0, 0), patch([0b0101, 0b0101, 0b0111, 0]));
+        assert_eq!(connected(&clear, 3, 3), patch([0, 0, 0, 0b1000]));
     }
 }

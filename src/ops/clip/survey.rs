@@ -78,26 +78,31 @@ impl Surveyor<'_> {
         spans: &mut [Vec<Range<u32>>],
         met: &mut Vec<Met>,
     ) -> Result<Vec<(u32, u32, u32)>> {
-        let places =
-            group.iter().zip(0..).flat_map(|(features, batch)| features.rows().map(move |row| (0, batch, row as u32)));
-        if group.len() == 1 && self.clearings.is_none() {
-            return Ok(places.collect());
+        if let ([features], None) = (group, self.clearings) {
+            return Ok(features.rows().map(|row| (0, 0, row as u32)).collect());
         }
         let mut shape = Shape::default();
         let mut order = Vec::new();
         let mut starts = Vec::new();
-        for place @ (_, batch, row) in places {
-            group[batch as usize].shape(row as usize, &mut shape)?;
-            match self.clearings.map(|clearings| clearings.holder(self.overlay, &shape.bounds())).transpose()?.flatten()
-            {
-                Some(holder) => {
-                    let first = met.len() as u32;
-                    met.extend(holder.map(|number| (number, Relation::Inside)));
-                    spans[batch as usize][row as usize] = first..met.len() as u32;
-                }
-                None => {
-                    order.push(place);
-                    starts.push(shape.xy[0]);
+        let mut outlines = Vec::new();
+        for ((features, spans), batch) in group.iter().zip(spans).zip(0..) {
+            // With no parsing between them, the looks at the map wait for memory together.
+            outlines.clear();
+            for row in features.rows() {
+                features.shape(row, &mut shape)?;
+                outlines.push((row, shape.bounds(), shape.xy[0]));
+            }
+            for (row, bounds, start) in &outlines {
+                match self.clearings.map(|clearings| clearings.holder(self.overlay, bounds)).transpose()?.flatten() {
+                    Some(holder) => {
+                        let first = met.len() as u32;
+                        met.extend(holder.map(|number| (number, Relation::Inside)));
+                        spans[*row] = first..met.len() as u32;
+                    }
+                    None => {
+                        order.push((0, batch, *row as u32));
+                        starts.push(*start);
+                    }
                 }
             }
         }
