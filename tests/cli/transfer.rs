@@ -45,7 +45,8 @@ fn targets_stay_in_their_own_crs() {
 
 #[test]
 fn a_point_among_decimal_commas_is_not_taken_for_a_decimal_point() {
-    let lab = lab();
+    let lab = Lab::new();
+    lab.layer_in("wards.gpkg", Some(4326), &[square(0.0, 0.0, 2.0, 1.0)], &[]);
     lab.write("points.csv", "people;cost;longitude;latitude\n1.200;1,500;0.5;0.5\n");
     assert_eq!(lab.result("transfer points.csv wards.gpkg --sum people").numbers("people")[0], 1.2);
     lab.write("commas.csv", "people;longitude;latitude\n35;0,5;0,5\n1.200;0,5;0,5\n");
