@@ -1,15 +1,14 @@
-"""Times ogrcut beside its peers, in the data folder: compare.py [NAME ...]. Draws peers.svg there."""
+"""Times ogrcut beside its peers, in the data folder: compare.py [NAME ...]. Draws the fastest in peers.svg."""
 
 from __future__ import annotations
 
-import math
 import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from measure import OUTPUT, Answer, ours, seconds, watched
+from measure import OUTPUT, Answer, PeerRun, ours, run_peer, seconds, watched
 
 PEER_LIMIT = 90
 PEERS = f"python {shlex.quote(str(Path(__file__).with_name('peers.py')))}"
@@ -145,20 +144,21 @@ def draw(times: dict[str, dict[str, float]]) -> None:
     bars = [
         (f"{name}: {tool}", time, tool == "ogrcut") for name, tools in times.items() for tool, time in tools.items()
     ]
-    figure = Figure(figsize=(8, 0.8 + 0.25 * len(bars)), layout="constrained")
+    figure = Figure(figsize=(8, 0.8 + 0.22 * len(bars)), layout="constrained")
     axes = figure.subplots()
     colours = ["#1f78b4" if is_ours else "#b8bec6" for _, _, is_ours in bars]
-    lengths = [time if time < math.inf else PEER_LIMIT for _, time, _ in bars]
+    lengths = [time for _, time, _ in bars]
     drawn = axes.barh([bar[0] for bar in bars], lengths, color=colours)
-    axes.bar_label(drawn, [f" {bar[1]:.2f}" if bar[1] < math.inf else f" over {PEER_LIMIT}" for bar in bars])
-    axes.set(xscale="log", xlim=(0.2, 3 * max(lengths)), ylim=(len(bars) - 0.4, -0.6), xlabel="seconds (log scale)")
+    axes.bar_label(drawn, [f" {time:.2f}" for time in lengths])
+    axes.set(xscale="log", xlim=(0.1, 3 * max(lengths)), ylim=(len(bars) - 0.4, -0.6), xlabel="seconds (log scale)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig("peers.svg", metadata={"Date": None})
 
 
-def peer_seconds(command: str, limit: float) -> float:
-    Path("peer.parquet").unlink(missing_ok=True)
-    return seconds(command, limit=limit)
+def describe(peer: str, run: PeerRun, our_seconds: float) -> str:
+    if run.unfinished:
+        return f"{peer} {run.unfinished} after {run.seconds:.0f} s"
+    return f"{peer} {run.seconds:.1f} s ({run.seconds / our_seconds:.1f}x)"
 
 
 def main(names: list[str]) -> None:
@@ -168,13 +168,15 @@ def main(names: list[str]) -> None:
             continue
         time, memory = seconds(ours(work.arguments), runs=5), watched(ours(work.arguments))[1]
         work.answer.check()
-        theirs = {peer: peer_seconds(command, work.peer_limit) for peer, command in work.peers.items()}
-        told = [
-            f"{peer} {other:.1f} s ({other / time:.1f}x)" if other < math.inf else f"{peer} over {PEER_LIMIT} s"
-            for peer, other in theirs.items()
-        ]
-        print(f"| `{name}` | {time:.2f} s | {memory} MB | {', '.join(told)} |", flush=True)
-        times[name] = {"ogrcut": time, **theirs}
+        theirs = {}
+        for peer, command in work.peers.items():
+            Path("peer.parquet").unlink(missing_ok=True)
+            theirs[peer] = run_peer(command, work.peer_limit)
+        told = ", ".join(describe(peer, run, time) for peer, run in theirs.items())
+        print(f"| `{name}` | {time:.2f} s | {memory} MB | {told} |", flush=True)
+        times[name] = {"ogrcut": time}
+        finished = {peer: run.seconds for peer, run in theirs.items() if not run.unfinished}
+        times[name].update(sorted(finished.items(), key=lambda each: each[1])[:1])
     draw(times)
 
 

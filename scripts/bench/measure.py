@@ -65,19 +65,26 @@ def ours(arguments: str) -> str:
     return f"ogrcut {arguments} --output {OUTPUT} --overwrite --quiet"
 
 
-def seconds(command: str, runs: int = 1, limit: float | None = None) -> float:
-    """The median wall time; infinite past the limit."""
+def seconds(command: str, runs: int = 1) -> float:
+    """The median wall time."""
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        try:
-            done = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=limit)
-        except subprocess.TimeoutExpired:
-            return math.inf
+        done = subprocess.run(shlex.split(command), capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{command} failed: {done.stderr[-400:]}")
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def bytes_held(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return sum(each.memory_info().rss for each in family(process))
+    return 0
 
 
 def watched(command: str) -> tuple[float, int]:
@@ -85,9 +92,35 @@ def watched(command: str) -> tuple[float, int]:
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(shlex.split(command))
     while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        peak = max(peak, bytes_held(process))
         time.sleep(0.02)
     if process.returncode:
         sys.exit(f"{command} failed")
     return time.perf_counter() - start, peak >> 20
+
+
+@dataclass
+class PeerRun:
+    seconds: float
+    unfinished: str | None = None
+    """Why there is no result."""
+
+
+def run_peer(command: str, limit: float) -> PeerRun:
+    """One run, stopped after `limit` seconds, or before it takes the machine's memory."""
+    start, most_bytes = time.perf_counter(), psutil.virtual_memory().total // 2
+    process = psutil.Popen(shlex.split(command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            said = process.communicate(timeout=0.2)[0]
+            break
+        taken, is_too_large = time.perf_counter() - start, bytes_held(process) > most_bytes
+        if is_too_large or taken > limit:
+            for each in family(process):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+            process.wait()
+            return PeerRun(taken, f"stopped at {most_bytes >> 30} GB" if is_too_large else "stopped")
+    if process.returncode:
+        print(f"{command} failed: {said[-400:]}", file=sys.stderr)
+    return PeerRun(time.perf_counter() - start, "failed" if process.returncode else None)
