@@ -1,11 +1,12 @@
 //! `transfer`: moving numbers from one layer onto the polygons of another.
 
 use crate::crs::{Crs, Geodesic, Reprojection};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
+use crate::io::table::schema;
 use crate::issues::IssueLog;
 use crate::layer::{Import, IndexedLayer, Role, extent_of, shared_crs};
 use crate::ops::transfer::{TransferPlan, add_up, attach};
@@ -48,8 +49,8 @@ pub fn transfer(
         return Err(Error::usage("say what to move, with --sum, --mean or --measure"));
     }
     with_run(settings, |run| {
-        let fields = Some([&options.sums[..], &options.means[..]].concat());
-        let mut source = Input::open(&Source { fields, ..source.clone() }, "", &run.report)?;
+        let mut source = Input::open(&Source { fields: None, ..source.clone() }, "", &run.report)?;
+        narrow(&mut source, options)?;
         let mut target = Input::open(&options.target, "target-", &run.report)?;
         let delivery = Delivery::plan(output, None, &ReadSet::of([&source, &target]), run)?;
         let crs = shared_crs(&source.name, source.crs.as_ref(), &target.name, target.crs.as_ref(), &run.report);
@@ -79,6 +80,17 @@ pub fn transfer(
             Vec::new(),
         )
     })
+}
+
+/// Leaves the columns that are moved. If one is text, all text stays, as it tells how the numbers are spelled.
+fn narrow(source: &mut Input, options: &TransferOptions) -> Result<()> {
+    let places = options.sums.iter().chain(&options.means).map(|name| schema::find(&source.schema, name));
+    let moved: Vec<usize> = places.collect::<Result<_, _>>().reading(&source.name)?;
+    let all = source.schema.clone();
+    let is_text = |place: usize| all.field(place).data_type().is_string();
+    let moves_text = moved.iter().any(|&place| is_text(place));
+    source.retain_attributes(|place| moved.contains(&place) || (moves_text && is_text(place)));
+    Ok(())
 }
 
 fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<TransferPlan> {

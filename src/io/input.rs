@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch, RecordBatchReader};
-use arrow_schema::SchemaRef;
+use arrow_schema::{Fields, Schema, SchemaRef};
 use arrow_select::filter::{filter, filter_record_batch};
 
 use super::arrow::ipc_read::IpcTable;
@@ -130,6 +130,14 @@ impl Input {
             layout: Arc::new(layout),
             condition,
         })
+    }
+
+    /// Reads only the attributes at the places in [`Self::schema`] that are wanted.
+    pub fn retain_attributes(&mut self, is_wanted: impl Fn(usize) -> bool) {
+        let places = self.schema.fields().iter().enumerate();
+        let fields: Fields = places.filter(|&(place, _)| is_wanted(place)).map(|(_, field)| field.clone()).collect();
+        self.schema = Arc::new(Schema::new(fields));
+        Arc::make_mut(&mut self.layout).attributes = self.schema.clone();
     }
 
     /// Whether it has the columns that a run gives its issues.

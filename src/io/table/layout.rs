@@ -31,6 +31,7 @@ const POINT_NAMES: [[&[&str]; 2]; 2] = [
 #[error("{0}")]
 pub struct NoGeometry(String);
 
+#[derive(Clone)]
 enum Geometry {
     Column(Field),
     /// The two columns stay attributes too.
@@ -41,6 +42,7 @@ enum Geometry {
     },
 }
 
+#[derive(Clone)]
 pub struct Layout {
     geometry: Geometry,
     pub attributes: SchemaRef,
