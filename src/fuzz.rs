@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, StringArray};
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Field, Schema};
 
 use crate::commands::manifest;
-use crate::geom::topology::{Growth, OverlapRule, StitchRules};
+use crate::geom::topology::{self, Growth, OverlapRule, StitchRules};
 use crate::geom::{BaseType, Kind, Rect, Shape, measure, valid, wkb};
 use crate::io::names;
 use crate::io::table::column::{Decoded, GeometryColumn};
@@ -43,7 +43,8 @@ pub fn text(text: &str) {
     if let Ok(geo) = Geo::of(
         &Schema::empty().with_metadata(std::collections::HashMap::from([("geo".to_string(), text.to_string())])),
     ) {
-        let _read = (geo.declared_types(), geo.covering(&geo.primary_column));
+        let column = Field::new(&geo.primary_column, DataType::Binary, true);
+        let _read = (geo.declared_types(), geo.is_covering(&column), geo.apply(column));
     }
     let _read = (names::without_password(text), names::extension(text), names::is_database(text));
     let [x, y] = <[&str; 2]>::from(text.split_once(';').unwrap_or_default())
