@@ -17,7 +17,7 @@ mod signals;
 mod split;
 mod terminal;
 mod transfer;
-mod words;
+pub(crate) mod words;
 mod zonal;
 
 pub use host::Host;
