@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BinaryArray, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 
-use crate::cli::words;
 use crate::commands::manifest;
 use crate::geom::topology::{self, Growth, OverlapRule, StitchRules};
 use crate::geom::{BaseType, Kind, Rect, Shape, measure, valid, wkb};
@@ -38,7 +37,7 @@ pub fn geometry(bytes: &[u8]) {
     }
 }
 
-/// The text as a manifest, GeoParquet metadata, a command line, a dataset's name and a pair of ordinates.
+/// The text as a manifest, GeoParquet metadata, a dataset's name and a pair of ordinates.
 pub fn text(text: &str) {
     drop(manifest::parse(text, "manifest", &["bands", "key"]));
     if let Ok(geo) = Geo::of(
@@ -47,7 +46,6 @@ pub fn text(text: &str) {
         let column = Field::new(&geo.primary_column, DataType::Binary, true);
         let _read = (geo.declared_types(), geo.is_covering(&column), geo.apply(column));
     }
-    let _read = (words::prepare(text.split('\n').map(Into::into)), words::sides(text), words::part(text));
     let _read = (names::without_password(text), names::extension(text), names::is_database(text));
     let [x, y] = <[&str; 2]>::from(text.split_once(';').unwrap_or_default())
         .map(|cell| Arc::new(StringArray::from(vec![cell])) as ArrayRef);

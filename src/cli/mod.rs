@@ -7,6 +7,8 @@ mod definition;
 pub mod embedded;
 mod fit;
 mod flatten;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod grid;
 mod host;
 mod job;
@@ -17,7 +19,7 @@ mod signals;
 mod split;
 mod terminal;
 mod transfer;
-pub(crate) mod words;
+mod words;
 mod zonal;
 
 pub use host::Host;
