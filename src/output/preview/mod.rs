@@ -4,4 +4,6 @@ mod canvas;
 mod palette;
 mod scene;
 
-pub use scene::{Backdrop, Scene, claim, draw, paint};
+#[cfg(feature = "cli")]
+pub use scene::paint;
+pub use scene::{Backdrop, Scene, claim, draw};
