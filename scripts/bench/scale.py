@@ -105,11 +105,14 @@ def small() -> None:
     """GeoPackage against a plain copy, and the sample."""
     for name in "out.gpkg", "copy.gpkg":
         Path(name).unlink(missing_ok=True)
-    clip = seconds("ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all")
+    command = "ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all --quiet"
+    memory = watched(command)[1]
+    Path("out.gpkg").unlink()
+    clip = seconds(command)
     copy = seconds(f"{PEERS} gdal_copy buildings.gpkg - copy.gpkg")
     areas = shapely.area(pyogrio.read_dataframe("out.gpkg", layer="out").geometry.to_numpy())
     workloads()["clip-many"].answer.require(len(areas), areas.sum())
-    print(f"| `clip-gpkg` | {clip:.2f} s | GDAL copies in {copy:.1f} s ({copy / clip:.1f}x) |")
+    print(f"| `clip-gpkg` | {clip:.2f} s | {memory} MB | GDAL's plain copy {copy:.1f} s ({copy / clip:.1f}x) |")
     maine = Path(__file__).parents[2] / "data/maine"
     sample = f"ogrcut match '{maine}/original.gpkg' '{maine}/outline.gpkg' maine.gpkg --overwrite"
     print(f"| the Maine sample | {seconds(sample, runs=9):.2f} s |", flush=True)
