@@ -46,6 +46,15 @@ pub enum Error {
         /// The error behind it.
         source: Underlying,
     },
+    /// A step of the work failed, on data that had been read.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Step {
+        /// What went wrong, and what to do.
+        cause: String,
+        /// The error behind it.
+        source: Underlying,
+    },
     /// Any other reason, such as a failed worker or layers that do not meet.
     #[error("{0}")]
     Failed(String),
@@ -125,6 +134,19 @@ impl Error {
         Self::Feature { dataset: dataset.to_string(), fid, cause: source.to_string(), source }
     }
 
+    pub(crate) fn step(cause: impl Into<Cause>) -> Self {
+        let source = Underlying::new(cause);
+        Self::Step { cause: source.to_string(), source }
+    }
+
+    /// Names the feature that a step failed on. Any other error stays as it is.
+    pub(crate) fn blaming(self, dataset: impl Display, fid: i64) -> Self {
+        match self {
+            Self::Step { cause, source } => Self::Feature { dataset: dataset.to_string(), fid, cause, source },
+            other => other,
+        }
+    }
+
     pub(crate) fn usage(cause: impl Display) -> Self {
         Self::Usage(cause.to_string())
     }
@@ -153,7 +175,7 @@ impl<T, E: Into<Cause>> Context<T> for Result<T, E> {
     }
 
     fn or_fail(self) -> Result<T> {
-        self.map_err(|cause| Error::Failed(cause.into().to_string()))
+        self.map_err(Error::step)
     }
 }
 

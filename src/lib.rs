@@ -7,11 +7,11 @@
 //! field by field.
 //!
 //! ```
-//! use ogrcut::{Destination, Grid, GridOptions, Settings, Source};
+//! use ogrcut::{Destination, Distance, Grid, GridOptions, Settings, Source};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let output = Destination::new(folder.path().join("cells.parquet").to_string_lossy());
-//! let mut options = GridOptions::new(Grid::CellSize { size: 0.5, extent: None });
+//! let mut options = GridOptions::new(Grid::CellSize { size: Distance::Units(0.5), extent: None });
 //! options.measures.measure = true;
 //! let summary = ogrcut::grid(&Source::new("data/maine/original.gpkg"), &output, &options, &Settings::default())?;
 //! assert_eq!((summary.rows_in, summary.cut), (16, 16));
@@ -24,12 +24,12 @@
 //! use std::sync::Arc;
 //!
 //! use ogrcut::arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, StringArray};
-//! use ogrcut::{Grid, GridOptions, Settings};
+//! use ogrcut::{Distance, Grid, GridOptions, Settings};
 //!
 //! let roads = StringArray::from(vec!["LINESTRING (0.5 0.5, 2.5 0.5)"]);
 //! let batch = RecordBatch::try_from_iter([("geometry", Arc::new(roads) as ArrayRef)])?;
 //! let reader = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
-//! let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: Some([0.0, 0.0, 4.0, 4.0]) });
+//! let options = GridOptions::new(Grid::CellSize { size: Distance::Units(1.0), extent: Some([0.0, 0.0, 4.0, 4.0]) });
 //! let mut rows = 0;
 //! for pieces in ogrcut::grid_stream(reader, &options, &Settings::default())? {
 //!     rows += pieces?.num_rows();
@@ -74,10 +74,11 @@ pub use crs::Distance;
 pub use error::Error;
 pub use geom::topology::OverlapRule;
 pub use io::format::{FormatInfo, formats, versions};
-pub use layer::CoverageRules;
-pub use ops::clip::{Assign, Choosing, ClipOptions, Step, shard_names};
+pub use layer::{CoverageRules, Nearness};
+pub use ops::clip::{Assign, ClipOptions, Step, shard_names};
+pub use ops::fit::Choosing;
 pub use ops::flatten::Winner;
-pub use ops::grid::zonal::{Statistic, ZonalOptions};
+pub use ops::grid::zonal::{CellWeight, Statistic, ZonalOptions};
 pub use ops::grid::{Grid, GridOptions};
 pub use ops::overlay::{How, OverlayOptions};
 pub use ops::split::{Extract, SplitOptions};

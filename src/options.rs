@@ -93,6 +93,8 @@ pub struct Destination {
     pub no_geometry: bool,
     /// Add this input column to the issues, as `label_a` and `label_b`.
     pub label_column: Option<String>,
+    /// Add this overlay column to the issues, as `overlay_label`. By default it is `label_column`, if the overlay has that.
+    pub overlay_label_column: Option<String>,
     pub(crate) receiver: Option<Hosted<dyn Receiver>>,
 }
 

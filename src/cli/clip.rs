@@ -1,6 +1,6 @@
 //! `ogrcut clip` and `ogrcut worker`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
@@ -13,13 +13,13 @@ use crate::{Assign, ClipOptions, Error, Source, Step};
 
 const EXAMPLES: &str = "Examples:
   Keep what lies in a study area, as ogr2ogr -clipsrc does, for every layer:
-    ogrcut clip project.gpkg area.geojson inside.gpkg --assign mask --all-layers
+    ogrcut clip project.gpkg area.geojson inside.gpkg --all-layers
   Keep what lies in a box:
     ogrcut clip roads.shp inside.parquet --box -70.5 43.5 -70 44
   Tag each building with its district's name, and cut none:
-    ogrcut clip buildings.parquet districts.gpkg out.parquet --assign largest --keep-whole --carry-column district
+    ogrcut clip buildings.parquet districts.gpkg out.parquet --keep-whole --carry-column district
   A file of roads for each district:
-    ogrcut clip roads.gpkg districts.gpkg 'roads_{district}.gpkg' --assign all --split-by district";
+    ogrcut clip roads.gpkg districts.gpkg 'roads_{district}.gpkg' --split-by district";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Mode {
@@ -51,12 +51,13 @@ pub struct ClipArgs {
     /// The features to clip: a file, URL, PG: connection, quoted glob, or - for Arrow IPC
     input: String,
     /// The polygons to clip to, or one as WKT
-    #[arg(required_unless_present = "box")]
+    #[arg(required_unless_present_any = ["box", "bbox"])]
     overlay: Option<String>,
     /// Where to write [default: the input's name with _clipped]
     output: Option<String>,
 
-    /// What each feature is clipped to [default: one, or mask for a box or WKT]
+    /// What each feature is clipped to [default: mask; all if an overlay column is carried or split by; largest with
+    /// a match column, or with --keep-whole and a carried one; one with --original]
     #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Clipping")]
     assign: Option<Mode>,
     /// Clip to this box, in the input's CRS or --overlay-crs; OVERLAY is then left out
@@ -65,7 +66,7 @@ pub struct ClipArgs {
     /// Choose features and carry columns, but cut nothing
     #[arg(long, help_heading = "Clipping")]
     keep_whole: bool,
-    /// Keep what lies outside the overlay; implies --assign mask
+    /// Keep what lies outside the overlay
     #[arg(long, help_heading = "Clipping")]
     erase: bool,
     /// The input before it was extended; lets small detached pieces merge into a neighbour
@@ -101,6 +102,13 @@ pub struct ClipArgs {
 }
 
 impl ClipArgs {
+    /// Whether the last name is most likely meant as the output of a clip to `--bbox`.
+    fn means_a_box(&self, host: &Host, name: &str) -> bool {
+        let is_a_new_file =
+            !name.contains([':', '(']) && !name.starts_with("/vsi") && name != "-" && !Path::new(name).exists();
+        self.reading.bbox.is_some() && self.output.is_none() && is_a_new_file && !host.tables.contains_key(name)
+    }
+
     fn options(&self, host: &Host) -> Result<ClipOptions, Error> {
         let (worker, worker_arguments) = host.worker()?;
         let overlay = match self.sides {
@@ -108,7 +116,11 @@ impl ClipArgs {
                 return Err(Error::usage("--box must have an area"));
             }
             Some(sides) => Source::of_box(sides).dataset,
-            None => self.overlay.clone().unwrap_or_default(),
+            None => self.overlay.clone().filter(|name| !self.means_a_box(host, name)).ok_or_else(|| {
+                Error::usage(
+                    "--bbox only chooses the features to read, and there is no OVERLAY; to clip to a box, use --box",
+                )
+            })?,
         };
         let mut options = ClipOptions::new(self.overlay_flags.layer.source(host, &overlay), worker);
         options.keep_whole = self.keep_whole;
@@ -117,7 +129,7 @@ impl ClipArgs {
             (None | Some(Mode::Mask | Mode::Union), true) => Assign::Erase,
             (_, true) => {
                 return Err(Error::Usage(
-                    "--erase removes the overlay as a whole, so it goes only with --assign union".into(),
+                    "--erase removes the overlay as a whole, so it goes only with --assign mask".into(),
                 ));
             }
             (None, _) => options.assign,

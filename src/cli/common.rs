@@ -28,7 +28,7 @@ pub struct InputArgs {
     fields: Option<Vec<String>>,
     /// Read only features that meet this box, in the input's CRS
     #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides)]
-    bbox: Option<[f64; 4]>,
+    pub bbox: Option<[f64; 4]>,
     /// A GDAL open option; repeatable
     #[arg(long = "oo", value_name = "K=V", value_parser = words::key_value)]
     open_options: Vec<String>,
@@ -138,6 +138,9 @@ pub struct OutputArgs {
     /// Name features in the issues by this input column, as label_a and label_b
     #[arg(long, value_name = "NAME")]
     label_column: Option<String>,
+    /// Name overlay features in the issues by this column, as overlay_label [default: the --label-column]
+    #[arg(long, value_name = "NAME")]
+    overlay_label_column: Option<String>,
     #[command(flatten)]
     overwrite: OverwriteArg,
 }
@@ -226,6 +229,7 @@ impl OutputArgs {
         destination.split_by = self.split_by.clone();
         destination.no_geometry = self.no_geometry;
         destination.label_column = self.label_column.clone();
+        destination.overlay_label_column = self.overlay_label_column.clone();
         destination.receiver = host.receiver.clone().map(Hosted);
         Ok(destination)
     }

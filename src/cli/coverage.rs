@@ -1,14 +1,12 @@
 //! `ogrcut stitch` and `ogrcut extend`, and the flags of every command that makes a coverage.
 
-use std::path::Path;
-
 use clap::{Args, ValueEnum};
 
-use super::common::{InputArgs, OutputArgs, RunArgs};
+use super::common::{self, InputArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use super::words;
-use crate::{CoverageRules, Destination, Distance, Error, ExtendOptions, OverlapRule, Source, StitchOptions};
+use crate::{CoverageRules, Destination, Distance, Error, ExtendOptions, Nearness, OverlapRule, Source, StitchOptions};
 
 const STITCH_EXAMPLES: &str = "Examples:
   Remove overlaps, and close gaps up to 50 metres wide:
@@ -24,6 +22,8 @@ const EXTEND_EXAMPLES: &str = "Examples:
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Overlaps {
+    /// An enclave keeps its land; other overlaps go by the longest border
+    Auto,
     /// The feature with the longest border along it
     LongestBorder,
     /// The larger feature
@@ -34,14 +34,16 @@ enum Overlaps {
     First,
 }
 
-fn gap_width(text: &str) -> Result<Distance, Error> {
-    if text.eq_ignore_ascii_case("all") { Ok(Distance::Units(f64::INFINITY)) } else { text.parse() }
+#[derive(Clone, Copy, ValueEnum)]
+enum NearnessArg {
+    /// On the ellipsoid, across 180° and over the poles
+    Ground,
+    /// In the plane of the layer's coordinates
+    Plane,
 }
 
-/// Several datasets in one word, as topo-tools takes them. A name that really holds a comma stays whole.
-pub fn datasets_in(word: &str) -> Vec<&str> {
-    let are_files = !Path::new(word).exists() && word.split(',').all(|name| Path::new(name).exists());
-    if are_files { word.split(',').collect() } else { vec![word] }
+pub fn distance_or_all(text: &str) -> Result<Distance, Error> {
+    if text.eq_ignore_ascii_case("all") { Ok(Distance::ALL) } else { text.parse() }
 }
 
 #[derive(Args)]
@@ -50,11 +52,20 @@ pub struct CoverageArgs {
     #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Stitching")]
     snap: Option<Distance>,
     /// Who keeps land that several features claim
-    #[arg(long, value_name = "RULE", default_value = "longest-border", ignore_case = true, help_heading = "Stitching")]
+    #[arg(long, value_name = "RULE", default_value = "auto", ignore_case = true, help_heading = "Stitching")]
     overlaps: Overlaps,
-    /// Close enclosed gaps up to this wide, such as 50m, or `all` [default: 1.1 mm, or 1e-8 degrees]
-    #[arg(long, value_name = "DISTANCE", value_parser = gap_width, allow_hyphen_values = true, help_heading = "Stitching")]
+    /// Close enclosed gaps up to this wide, such as 50m, or `all` [default: 1.1 mm, or 1e-8 degrees; in match, all holes of the input]
+    #[arg(long, value_name = "DISTANCE", value_parser = distance_or_all, allow_hyphen_values = true, help_heading = "Stitching")]
     gap_width: Option<Distance>,
+    /// Where nearness is measured, when empty land goes to the nearest feature
+    #[arg(long, value_name = "WHERE", default_value = "ground", ignore_case = true, help_heading = "Stitching")]
+    nearness: NearnessArg,
+    /// Add these features, whose shape does not change; the others give way to them
+    #[arg(long, value_name = "FILE", help_heading = "Stitching")]
+    fixed: Option<String>,
+    /// The layer of --fixed, if it has several
+    #[arg(long, value_name = "NAME", requires = "fixed", help_heading = "Stitching")]
+    fixed_layer: Option<String>,
 
     /// A further input for the same output; repeatable
     #[arg(long = "input", value_name = "FILE", help_heading = "Input")]
@@ -83,11 +94,20 @@ pub struct CoverageArgs {
 }
 
 impl CoverageArgs {
-    pub fn rules(&self) -> CoverageRules {
+    pub fn rules(&self, host: &Host) -> CoverageRules {
         CoverageRules {
             snap: self.snap,
             gap_width: self.gap_width,
+            fixed: self
+                .fixed
+                .as_ref()
+                .map(|dataset| common::layer(host, dataset, &self.fixed_layer, &None, &None, &None)),
+            nearness: match self.nearness {
+                NearnessArg::Ground => Nearness::Ground,
+                NearnessArg::Plane => Nearness::Plane,
+            },
             overlaps: match self.overlaps {
+                Overlaps::Auto => OverlapRule::Auto,
                 Overlaps::LongestBorder => OverlapRule::LongestBorder,
                 Overlaps::Largest => OverlapRule::Largest,
                 Overlaps::Smallest => OverlapRule::Smallest,
@@ -105,7 +125,7 @@ impl CoverageArgs {
         suffix: &str,
     ) -> Result<(Vec<Source>, Destination), Error> {
         self.refuse_foreign_flags()?;
-        let names = [input].into_iter().chain(self.more_inputs.iter().flat_map(|word| datasets_in(word)));
+        let names = [input].into_iter().chain(self.more_inputs.iter().map(String::as_str));
         Ok((
             names.map(|name| self.reading.source(host, name)).collect(),
             self.writing.destination(host, output, input, suffix, false)?,
@@ -151,7 +171,8 @@ impl StitchArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let suffix = if self.check { "_checked" } else { "_stitched" };
         let (inputs, output) = self.coverage.datasets(host, &self.input, self.output.as_deref(), suffix)?;
-        let options = StitchOptions { rules: self.coverage.rules(), check: self.check, measure: self.coverage.measure };
+        let options =
+            StitchOptions { rules: self.coverage.rules(host), check: self.check, measure: self.coverage.measure };
         Ok(Job::on_layers(
             self.coverage.run,
             self.coverage.reading.all_layers,
@@ -186,7 +207,7 @@ impl ExtendArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let (inputs, output) = self.coverage.datasets(host, &self.input, self.output.as_deref(), "_extended")?;
         let options = ExtendOptions {
-            rules: self.coverage.rules(),
+            rules: self.coverage.rules(host),
             extent: self.extent,
             distance: self.distance,
             precision: self.precision,

@@ -11,10 +11,12 @@ const ABOUT: &str = "Fits, cuts and overlays vector layers of any format, and su
 const EXAMPLES: &str = "Examples:
   ogrcut match wards.gpkg country.gpkg fitted.gpkg
   ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
-  ogrcut clip roads.shp area.geojson inside.parquet --assign mask
+  ogrcut clip roads.shp area.geojson inside.parquet
   ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute
   ogrcut zonal roads.gpkg flooded.csv --raster depth.tif --above 0.5 --group-by county
   ogrcut split parcels.gpkg rivers.gpkg pieces.gpkg
+
+edge-match, edge-stitch, edge-extend, edge-mosaic and edge-clip are the same commands with topo-tools' defaults.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 stitch --check found defects, 130 interrupted.";
 
@@ -54,20 +56,14 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Work {
     /// Fit polygons into overlay polygons: grow and trim them until they fill those exactly. Works in memory
-    #[command(visible_alias = "edge-match")]
     Match(fit::MatchArgs),
     /// Remove overlaps and gaps, so that neighbouring polygons share their borders. Works in memory
-    #[command(visible_alias = "edge-stitch")]
     Stitch(coverage::StitchArgs),
     /// Grow polygons over the empty land around them, each point going to the nearest. Works in memory
-    #[command(visible_alias = "edge-extend")]
     Extend(coverage::ExtendArgs),
     /// Clip extended polygons to overlay polygons, and stitch them. Works in memory
-    #[command(visible_alias = "edge-mosaic")]
     Mosaic(fit::MosaicArgs),
-    /// Clip features to overlay polygons. The ordinary clip is --assign mask; the default holds a vote, and keeps
-    /// only what lies in the one overlay feature that wins it
-    #[command(visible_alias = "edge-clip")]
+    /// Keep what lies within overlay polygons, or with --erase outside them
     Clip(clip::ClipArgs),
     /// Split features on a raster grid, and attach cell values
     Grid(grid::GridArgs),

@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use super::common;
-use super::coverage::{CoverageArgs, datasets_in};
+use super::coverage::{CoverageArgs, distance_or_all};
 use super::host::Host;
 use super::job::Job;
 use super::overlay_layer::OverlayArgs;
@@ -13,7 +13,7 @@ const MATCH_EXAMPLES: &str = "Examples:
   Fit districts to a national outline, and draw what changed:
     ogrcut match districts.gpkg country.gpkg fitted.gpkg --preview fitted.png
   Fit wards into the districts of another source, with each district's code:
-    ogrcut match wards.gpkg districts.gpkg fitted.gpkg --assign many --carry-column code";
+    ogrcut match wards.gpkg districts.gpkg fitted.gpkg --carry-column code";
 
 const MOSAIC_EXAMPLES: &str = "Examples:
   Extend once, and then fit to each new outline:
@@ -22,13 +22,21 @@ const MOSAIC_EXAMPLES: &str = "Examples:
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Mode {
-    /// `many` if over a quarter of a file lies mostly elsewhere, and otherwise `one`
+    /// The one that it overlaps most, among those that the file is mostly in or covers by half
     Auto,
     /// The one overlay feature that most of the file's features overlap
     One,
     /// The overlay feature that it overlaps most
-    #[value(alias = "largest")]
+    Largest,
+    /// The same as largest
     Many,
+}
+
+#[derive(Clone, Copy)]
+struct MaxDistance(Option<Distance>);
+
+fn max_distance(text: &str) -> Result<MaxDistance, Error> {
+    (!text.eq_ignore_ascii_case("auto")).then(|| distance_or_all(text)).transpose().map(MaxDistance)
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -80,6 +88,9 @@ struct FitArgs {
     /// The overlay feature that each feature is fitted into [default: auto for match, one for mosaic]
     #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Fitting")]
     assign: Option<Mode>,
+    /// Leave out a feature that has no place in an overlay feature, which otherwise stays as it came
+    #[arg(long, help_heading = "Fitting")]
+    drop_unassigned: bool,
     /// Give each overlay feature a shard and a process of its own
     #[arg(long, help_heading = "Fitting")]
     isolate: bool,
@@ -99,12 +110,13 @@ impl FitArgs {
         options.assign = self.assign.map(|mode| match mode {
             Mode::Auto => Choosing::Auto,
             Mode::One => Choosing::One,
-            Mode::Many => Choosing::Many,
+            Mode::Largest | Mode::Many => Choosing::Many,
         });
         options.match_columns = self.overlay_flags.match_columns();
         options.carry_columns = self.overlay_flags.carry_column.clone();
         options.merge = self.merging.merge.then(|| self.merging.options());
-        options.rules = self.coverage.rules();
+        options.rules = self.coverage.rules(host);
+        options.drop_unassigned = self.drop_unassigned;
         options.measure = self.coverage.measure;
         options.isolate = self.isolate;
         options.keep_work_folder = self.coverage.run.reporting.debug;
@@ -124,6 +136,10 @@ pub struct MatchArgs {
     /// How much nearer another feature an added point may be [default: 11 m, or a thousandth of the layer]
     #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Fitting")]
     precision: Option<Distance>,
+    /// A part of the overlay that is farther than this from its features stays bare: a distance, `all`, or `auto`, which is
+    /// a tenth of their box and refuses to treble them
+    #[arg(long, value_name = "DISTANCE", default_value = "auto", value_parser = max_distance, allow_hyphen_values = true, help_heading = "Fitting")]
+    max_distance: MaxDistance,
     #[command(flatten)]
     fitting: FitArgs,
 }
@@ -133,6 +149,7 @@ impl MatchArgs {
         let (inputs, output) = self.fitting.coverage.datasets(host, &self.input, self.output.as_deref(), "_matched")?;
         let mut options = self.fitting.options(host, &self.overlay)?;
         options.precision = self.precision;
+        options.max_distance = self.max_distance.0;
         Ok(Job::on_layers(
             self.fitting.coverage.run,
             self.fitting.coverage.reading.all_layers,
@@ -167,7 +184,7 @@ impl MosaicArgs {
         let (inputs, output) =
             self.fitting.coverage.datasets(host, &self.input, self.output.as_deref(), "_mosaicked")?;
         let mut options = self.fitting.options(host, &self.overlay)?;
-        let originals = self.original.iter().flat_map(|word| datasets_in(word));
+        let originals = self.original.iter();
         options.originals =
             originals.map(|name| common::layer(host, name, &self.original_layer, &None, &None, &None)).collect();
         Ok(Job::on_layers(

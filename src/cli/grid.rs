@@ -14,7 +14,7 @@ const EXAMPLES: &str = "Examples:
   Give each piece of road its cell's flood depth, and its length:
     ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute --measure
   Spread a population over cells of 1 km, as a raster:
-    ogrcut grid wards.gpkg cells.parquet --cell-size 1000 --share people --sum-raster people.tif --sum-column people
+    ogrcut grid wards.gpkg cells.parquet --cell-size 1km --grid-crs EPSG:3035 --share people --sum-raster people.tif --sum-column people
   Cut on a grid given by its transform:
     ogrcut grid roads.gpkg cells.gpkg --transform 0.1 0 -10 0 -0.1 60 --width 200 --height 100";
 
@@ -60,6 +60,9 @@ pub struct GridArgs {
     /// Cut on square cells of this side, in the input's units or as 500m or 1km, aligned to its multiples
     #[arg(long, value_name = "SIZE", allow_hyphen_values = true, help_heading = "Grid")]
     cell_size: Option<Distance>,
+    /// Lay the grid of --cell-size or --transform in this CRS; pieces stay in the input's
+    #[arg(long, value_name = "CRS", conflicts_with = "raster", help_heading = "Grid")]
+    grid_crs: Option<String>,
     /// The box that --cell-size covers, from its top left [default: the input]
     #[arg(long, value_name = "XMIN,YMIN,XMAX,YMAX", value_parser = words::sides, conflicts_with_all = ["raster", "transform"], help_heading = "Grid")]
     extent: Option<[f64; 4]>,
@@ -110,10 +113,10 @@ impl GridArgs {
             (Some(transform), _) => {
                 Grid::Transform { transform, width: self.width.unwrap_or(0), height: self.height.unwrap_or(0) }
             }
-            (_, Some(Distance::Units(size))) => Grid::CellSize { size, extent: self.extent },
-            (_, Some(Distance::Metres(metres))) => Grid::CellMetres { metres, extent: self.extent },
+            (_, Some(size)) => Grid::CellSize { size, extent: self.extent },
             _ => Grid::Rasters(self.raster),
         });
+        options.grid_crs = self.grid_crs;
         options.attribute = self.attribute;
         options.bands = self.band;
         options.columns = self.column;

@@ -90,10 +90,7 @@ impl SplitArgs {
             ExtractArg::Pieces => Extract::Pieces,
             ExtractArg::Points => Extract::Points,
         };
-        match self.tolerance {
-            Distance::Units(units) => options.tolerance = units,
-            Distance::Metres(metres) => options.tolerance_metres = Some(metres),
-        }
+        options.tolerance = self.tolerance;
         options.measures = self.measures.measures();
         options.nearest = self.nearest;
         options.max_length = self.max_length;

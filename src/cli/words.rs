@@ -1,6 +1,6 @@
-//! The words of a command line that clap cannot take as they are: ogr2ogr's flags, and lists of numbers.
+//! The words of a command line that clap cannot take as they are: topo-tools' commands, ogr2ogr's flags, and lists of numbers.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use crate::Error;
 
@@ -9,8 +9,8 @@ const OGR2OGR: [(&str, &str); 23] = [
     ("-t_srs", "use --output-crs"),
     ("-s_srs", "use --input-crs"),
     ("-a_srs", "use --input-crs"),
-    ("-clipsrc", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign mask"),
-    ("-clipdst", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT --assign mask"),
+    ("-clipsrc", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT"),
+    ("-clipdst", "name the clip layer as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT"),
     ("-clipsrclayer", "use --overlay-layer"),
     ("-clipsrcwhere", "use --overlay-where"),
     ("-where", "use --where"),
@@ -30,6 +30,47 @@ const OGR2OGR: [(&str, &str); 23] = [
     ("-progress", "use --progress"),
 ];
 
+/// topo-tools' commands: ours, with these flags unless the command line has them.
+const TOPO_TOOLS: [(&str, &str, &[&str]); 5] = [
+    ("edge-clip", "clip", &["--assign=one"]),
+    ("edge-match", "match", &["--drop-unassigned", "--max-distance=all", "--nearness=plane"]),
+    ("edge-mosaic", "mosaic", &["--assign=one", "--drop-unassigned", "--nearness=plane"]),
+    ("edge-extend", "extend", &["--nearness=plane"]),
+    ("edge-stitch", "stitch", &[]),
+];
+
+/// Flags that people guess, and what they are here.
+const GUESSES: [(&str, &str); 8] = [
+    ("--mask", "name the layer to clip to as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT"),
+    ("--clip", "name the layer to clip to as OVERLAY: ogrcut clip INPUT OVERLAY OUTPUT"),
+    ("--invert", "use --erase"),
+    ("--force", "use --overwrite"),
+    ("--crs", "--input-crs says what CRS the input is in, and --output-crs reprojects the result"),
+    ("--buffer", "use ogrcut extend --distance"),
+    ("--by", "use --group-by to pool rows, or --split-by for a file for each value"),
+    ("--select", "use --fields"),
+];
+
+/// Whether a word is that flag, with or without a value.
+fn is_flag(word: &OsStr, flag: &str) -> bool {
+    word.to_string_lossy().split('=').next() == flag.split('=').next()
+}
+
+/// Puts our command and its flags in place of one of topo-tools'.
+fn without_topo_tools(mut words: Vec<OsString>) -> Vec<OsString> {
+    let place = if words.get(1).is_some_and(|word| word == "help") { 2 } else { 1 };
+    if let Some((_, ours, flags)) =
+        TOPO_TOOLS.iter().find(|(theirs, ..)| words.get(place).is_some_and(|word| word == theirs))
+    {
+        let is_given = |flag: &str| {
+            words.iter().any(|word| is_flag(word, flag) || (word == "--erase" && flag.starts_with("--assign")))
+        };
+        let flags: Vec<&str> = flags.iter().copied().filter(|flag| place == 1 && !is_given(flag)).collect();
+        words.splice(place..=place, [*ours].into_iter().chain(flags).map(OsString::from));
+    }
+    words
+}
+
 /// Flags whose values may be separate words, and how many values each takes at most.
 const LISTS: [(&str, usize); 5] =
     [("--transform", 6), ("--bbox", 4), ("--box", 4), ("--extent", 4), ("--band", usize::MAX)];
@@ -40,11 +81,14 @@ fn values_in(word: &str) -> impl Iterator<Item = &str> {
 
 /// Joins each list to its flag, so that a negative number is not read as a flag, nor a file name as a number.
 pub fn prepare(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
-    let mut words = words.peekable();
+    let mut words = without_topo_tools(words.collect()).into_iter().peekable();
     let mut prepared = Vec::new();
     while let Some(mut word) = words.next_if(|word| word != "--") {
         if let Some((flag, advice)) = OGR2OGR.iter().find(|(flag, _)| word == *flag) {
             return Err(Error::Usage(format!("{flag} is ogr2ogr's flag; here, {advice}")));
+        }
+        if let Some((flag, advice)) = GUESSES.iter().find(|(flag, _)| is_flag(&word, flag)) {
+            return Err(Error::Usage(format!("there is no {flag}; {advice}")));
         }
         let mut values: Vec<String> = Vec::new();
         let most = LISTS.iter().find(|(flag, _)| word == *flag).map_or(0, |list| list.1);

@@ -1,17 +1,25 @@
 //! `ogrcut zonal`.
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::common::{InputArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::Job;
-use crate::{Error, Statistic, ZonalOptions};
+use crate::{CellWeight, Error, Statistic, ZonalOptions};
 
 const EXAMPLES: &str = "Examples:
   The mean and greatest depth in each ward:
     ogrcut zonal wards.gpkg depths.gpkg --raster depth.tif --stat mean,max
   The metres of road under more than half a metre of water, in each county and each scenario:
     ogrcut zonal roads.gpkg flooded.csv --raster 'floods/*.tif' --above 0.5 --group-by county";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CellWeightArg {
+    /// The true area that is covered
+    Area,
+    /// The fraction of the cell that is covered, as exactextract does
+    Fraction,
+}
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -37,12 +45,15 @@ pub struct ZonalArgs {
     #[arg(long, value_name = "CRS", help_heading = "Rasters")]
     raster_crs: Option<String>,
 
-    /// Any of count, sum, mean, min, max, stdev, median, pNN, majority and variety [default: mean]
+    /// Any of count, sum, mean, min, max, stdev, median, pNN, majority, variety and coverage [default: mean]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Statistics")]
     stat: Vec<Statistic>,
     /// A raster on the same grid that multiplies each cell's weight
     #[arg(long, value_name = "RASTER", help_heading = "Statistics")]
     weights: Option<String>,
+    /// What a polygon's cells are weighed by in mean, stdev, percentiles and majority; with --weights, always by fraction
+    #[arg(long, value_name = "HOW", default_value = "area", ignore_case = true, help_heading = "Statistics")]
+    cell_weight: CellWeightArg,
     /// Add the square metres, metres or points on cells above each of these values
     #[arg(long, value_name = "T,...", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Statistics")]
     above: Vec<f64>,
@@ -73,6 +84,10 @@ impl ZonalArgs {
         options.raster_crs = self.raster_crs;
         options.statistics = self.stat;
         options.weights = self.weights;
+        options.cell_weight = match self.cell_weight {
+            CellWeightArg::Area => CellWeight::Area,
+            CellWeightArg::Fraction => CellWeight::Fraction,
+        };
         options.above = self.above;
         options.equal = self.equal;
         options.group_by = self.group_by;

@@ -3,52 +3,47 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_schema::Schema;
+
 use super::carry;
-use crate::crs::Crs;
-use crate::error::{Error, Result, counted};
+use super::overlay_input::{load_overlay, refuse_empty};
+use crate::crs::{Crs, Ground};
+use crate::error::{Context, Error, Result, Stream};
 use crate::gdal::config::with_run;
+use crate::geom::Rect;
 use crate::io::input::{Input, ReadSet};
 use crate::io::names;
-use crate::issues::IssueLog;
-use crate::layer::{InputSet, shared_crs};
+use crate::io::table::rows::Rows;
+use crate::io::table::schema;
+use crate::layer::{Carried, Chooser, IndexedLayer, InputSet, Matching, Pipeline, shared_crs};
 use crate::ops::clip::{
-    Assign, ClipOptions, ClipPlan, Clipper, FinishedClip, Original, Step, WorkFolder, WorkerCommand,
+    Assembler, Assign, AssignRecord, ClipOptions, Clipper, Executor, Filling, InputsRecord, Original, Planner, Settled,
+    Step, Trimmer, WorkFolder, WorkerCommand,
 };
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
-use crate::runtime::{Report, Run, Settings};
+use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
 
 /// Clips the features of `inputs` to an overlay, and writes them to `output` in input order.
 ///
-/// An input's name may be a glob pattern. Features that an overlay edge meets are clipped by child processes;
-/// the first of those to fail fails the run, and no output appears.
+/// An input's name may be a glob pattern. The input streams, unless there is a vote, an original, a step or isolation. Features
+/// that an overlay edge meets are then clipped by child processes; the first of those to fail fails the run.
 pub fn clip(inputs: &[Source], output: &Destination, options: &ClipOptions, settings: &Settings) -> Result<Summary> {
     options.check()?;
     let first = inputs.first().ok_or_else(|| Error::usage("name at least one input"))?;
     with_run(settings, |run| {
-        let plan = ClipPlan {
-            assign: options.assign,
-            match_columns: options.match_columns.clone(),
-            given: None,
-            keeps_whole: options.keep_whole,
-            isolate: options.isolate,
-            allows_empty_overlay: output.allow_empty || options.assign == Assign::Erase,
-            worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },
-            input_options: format!("{inputs:?} {:?}", run.invalid),
-            overlay_options: format!("{:?}", options.overlay),
-        };
+        let command = ClipCommand { inputs, output, options, run };
         if options.name.is_some() && options.step.is_none() && !options.keep_work_folder {
             run.report.no_effect("--name", "it labels a work folder, which stays only with --step or --debug");
         }
-        let clipper = Clipper::new(plan, work_folder(options, &first.dataset, settings, run)?, run);
-        let command = ClipCommand { inputs, output, options, clipper, run };
-        let mut summary = match options.step {
-            None => command.run_all()?,
-            Some(step) => command.run_step(step)?,
-        };
-        summary.work_folder = command.clipper.kept_folder();
-        Ok(summary)
+        if options.streams() {
+            return command.stream();
+        }
+        let clipper = command.clipper(work_folder(options, &first.dataset, settings, run)?);
+        let summary =
+            options.step.map_or_else(|| command.all_steps(&clipper), |step| command.one_step(&clipper, step))?;
+        Ok(Summary { work_folder: clipper.executor.kept_folder(), ..summary })
     })
 }
 
@@ -64,8 +59,7 @@ fn work_folder(options: &ClipOptions, first_input: &str, settings: &Settings, ru
         None if options.step.is_some() => {
             Err(Error::usage("--step needs --tmp-dir, where the steps hand on their work"))
         }
-        _ if options.keep_work_folder => WorkFolder::lasting(&name, run),
-        _ => WorkFolder::temporary(&name, run),
+        _ => WorkFolder::fresh(&name, options.keep_work_folder, run),
     }
 }
 
@@ -73,7 +67,6 @@ struct ClipCommand<'a> {
     inputs: &'a [Source],
     output: &'a Destination,
     options: &'a ClipOptions,
-    clipper: Clipper,
     run: &'a Run,
 }
 
@@ -81,56 +74,109 @@ struct ClipCommand<'a> {
 struct Outputs {
     delivery: Delivery,
     sink: Arc<RowSink>,
+    mode: Assign,
     carried: Vec<usize>,
     original: Option<Input>,
+    /// The first input's name.
+    label: String,
 }
 
 impl ClipCommand<'_> {
-    /// Everything that can be refused is refused before any feature is read.
-    fn run_all(&self) -> Result<Summary> {
-        let (inputs, overlay, crs) = self.open()?;
-        let origin =
-            Origin { label: &inputs.layers[0].name, schema: &inputs.schema, crs: crs.as_ref(), kind: inputs.kind() };
-        let outputs = self.plan_outputs(&origin, ReadSet::of(&inputs.layers), &overlay)?;
-        self.publish(&self.clipper.clip(&inputs, &overlay, crs.as_ref())?, outputs)
+    fn stream(&self) -> Result<Summary> {
+        let (mut inputs, overlay, crs) = self.open()?;
+        let outputs = self.plan_outputs(&Origin::of(&inputs, crs.as_ref()), ReadSet::of(&inputs.layers), &overlay)?;
+        let polygons = self.load(&overlay, crs.as_ref(), || inputs.extent(crs.as_ref(), self.run))?;
+        polygons.expect(inputs.rows());
+        let planner = self.planner(&inputs.schema, &outputs.label, &overlay, &polygons, crs.as_ref())?;
+        self.publish(outputs, polygons, |assembler, _, pipeline| {
+            Ok(pipeline.rows(Arc::new(Trimmer { planner, assembler }), inputs.features(crs.as_ref(), self.run)?))
+        })
     }
 
-    fn run_step(&self, step: Step) -> Result<Summary> {
-        let clipper = &self.clipper;
-        match step {
-            Step::Inputs => {
-                let (inputs, _, crs) = self.open()?;
-                clipper.step_inputs(&inputs, crs.as_ref())?;
-            }
-            Step::Assign => clipper.step_assign(&clipper.resume_inputs()?, &self.open_overlay()?)?,
-            Step::Clip => {
-                clipper.resume_inputs()?;
-                clipper.step_clip(&clipper.resume_assign()?)?;
-            }
-            Step::Outputs => {
-                let inputs = clipper.resume_inputs()?;
-                let assigned = clipper.resume_assign()?;
-                let overlay = self.open_overlay()?;
-                let finished = clipper.resume_clip(inputs, assigned, &overlay)?;
-                let inputs = &finished.inputs;
-                let schema = clipper.input_schema()?;
-                let crs = inputs.crs()?;
-                let origin = Origin { label: &inputs.names[0], schema: &schema, crs: crs.as_ref(), kind: inputs.kind };
-                let mut read = inputs.read.clone();
-                if self.output.label_column.is_some() {
-                    read.extend(&InputSet::open(self.inputs, &self.run.report)?.layers);
-                }
-                return self.publish(&finished, self.plan_outputs(&origin, read, &overlay)?);
-            }
+    /// Everything that can be refused is refused before any feature is read.
+    fn all_steps(&self, clipper: &Clipper) -> Result<Summary> {
+        let (inputs, overlay, crs) = self.open()?;
+        let outputs = self.plan_outputs(&Origin::of(&inputs, crs.as_ref()), ReadSet::of(&inputs.layers), &overlay)?;
+        // An overlay in another CRS waits for the input's extent; any other loads meanwhile.
+        let can_load = overlay.crs.as_ref().zip(crs.as_ref()).is_none_or(|(a, b)| a.same_as(b));
+        let load_early = || can_load.then(|| self.load(&overlay, crs.as_ref(), || Ok(None)));
+        let (record, loaded) = self.run.side_by_side(|| clipper.step_inputs(&inputs, crs.as_ref()), load_early);
+        let record = record?;
+        let polygons = loaded.unwrap_or_else(|| self.load_for(&overlay, &record))?;
+        let assigned = self.assign(clipper, &record, &overlay, &polygons, true)?;
+        self.publish(outputs, polygons, |assembler, original, pipeline| {
+            clipper.rows(&record, &assigned, assembler, original, pipeline)
+        })
+    }
+
+    fn one_step(&self, clipper: &Clipper, step: Step) -> Result<Summary> {
+        if step == Step::Inputs {
+            let (inputs, _, crs) = self.open()?;
+            return clipper.step_inputs(&inputs, crs.as_ref()).map(|_| self.run.report.summary());
         }
-        Ok(self.run.report.summary())
+        let record = clipper.resume_inputs()?;
+        if step == Step::Assign {
+            let overlay = self.open_overlay()?;
+            return self
+                .assign(clipper, &record, &overlay, &self.load_for(&overlay, &record)?, false)
+                .map(|_| self.run.report.summary());
+        }
+        let assigned = clipper.resume_assign()?;
+        if step == Step::Clip {
+            return clipper.step_clip(&assigned).map(|()| self.run.report.summary());
+        }
+        clipper.resume_clip(&assigned)?;
+        let (overlay, schema, crs) = (self.open_overlay()?, clipper.input_schema()?, record.crs()?);
+        let mut read = record.read.clone();
+        if self.output.label_column.is_some() {
+            read.extend(&InputSet::open(self.inputs, None, &self.run.report)?.layers);
+        }
+        let origin = Origin { label: &record.names[0], schema: &schema, crs: crs.as_ref(), kind: record.kind };
+        let outputs = self.plan_outputs(&origin, read, &overlay)?;
+        if outputs.mode != assigned.mode {
+            return Err(Error::Failed(
+                "the options have changed since --step assign ran; run the steps again from there".into(),
+            ));
+        }
+        let polygons = self.load_for(&overlay, &record)?;
+        self.publish(outputs, polygons, |assembler, original, pipeline| {
+            clipper.rows(&record, &assigned, assembler, original, pipeline)
+        })
+    }
+
+    fn clipper(&self, folder: WorkFolder) -> Clipper {
+        let ClipOptions { overlay, assign, match_columns, isolate, keep_whole, worker, worker_arguments, .. } =
+            self.options;
+        let worker = WorkerCommand { program: worker.clone(), arguments: worker_arguments.clone() };
+        Clipper {
+            executor: Executor { folder, worker, isolate: *isolate, run: self.run.clone() },
+            input_options: format!("{:?} {:?}", self.inputs, self.run.invalid),
+            assign_options: format!("{overlay:?} {assign:?} {match_columns:?} {isolate} {keep_whole}"),
+        }
+    }
+
+    fn assign(
+        &self,
+        clipper: &Clipper,
+        record: &InputsRecord,
+        overlay: &Input,
+        polygons: &Arc<IndexedLayer>,
+        clips: bool,
+    ) -> Result<AssignRecord> {
+        polygons.expect(Some(record.rows));
+        let planner =
+            self.planner(&*clipper.input_schema()?, &record.names[0], overlay, polygons, record.crs()?.as_ref())?;
+        clipper.step_assign(record, overlay, planner, self.options.assign == Assign::Auto, clips)
     }
 
     /// The inputs, the overlay, and the CRS that they are worked in.
     fn open(&self) -> Result<(InputSet, Input, Option<Crs>)> {
-        let inputs = InputSet::open(self.inputs, &self.run.report)?;
+        let inputs = InputSet::open(self.inputs, None, &self.run.report)?;
         let overlay = self.open_overlay()?;
         let leader = inputs.leader();
+        if let Some((column, _)) = &self.options.match_columns {
+            schema::find(&inputs.schema, column).reading(&leader.name)?;
+        }
         let crs = shared_crs(&leader.name, leader.crs.as_ref(), &overlay.name, overlay.crs.as_ref(), &self.run.report);
         Ok((inputs, overlay, crs))
     }
@@ -142,17 +188,59 @@ impl ClipCommand<'_> {
         Input::open(&Source { fields, ..overlay.clone() }, "overlay-", &self.run.report)
     }
 
+    fn load(
+        &self,
+        overlay: &Input,
+        crs: Option<&Crs>,
+        extent: impl FnOnce() -> Result<Option<Rect>>,
+    ) -> Result<Arc<IndexedLayer>> {
+        load_overlay(overlay, crs, extent, self.output.allow_empty || self.options.assign == Assign::Erase, self.run)
+    }
+
+    fn load_for(&self, overlay: &Input, inputs: &InputsRecord) -> Result<Arc<IndexedLayer>> {
+        self.load(overlay, inputs.crs()?.as_ref(), || Ok(Some(inputs.extent())))
+    }
+
     /// The column to split by, if that may be one of the overlay's.
     fn split_by(&self) -> Option<&String> {
         self.output.split_by.as_ref().filter(|_| !self.options.assign.is_whole_overlay())
     }
 
+    /// The mode, for an input with those `columns`.
+    fn mode(&self, columns: &Schema, overlay: &Input) -> Assign {
+        let is_overlays = |name: &String| {
+            schema::position(columns, name).is_none() && schema::position(&overlay.schema, name).is_some()
+        };
+        self.options.mode(self.split_by().is_some_and(is_overlays))
+    }
+
+    fn planner(
+        &self,
+        columns: &Schema,
+        label: &str,
+        overlay: &Input,
+        polygons: &Arc<IndexedLayer>,
+        crs: Option<&Crs>,
+    ) -> Result<Planner> {
+        let matching = self
+            .options
+            .match_columns
+            .as_ref()
+            .map(|names| Matching::new(names, columns, label, polygons))
+            .transpose()?;
+        Ok(Planner {
+            mode: self.mode(columns, overlay),
+            keeps_whole: self.options.keep_whole,
+            chooser: Arc::new(Chooser { overlay: polygons.clone(), matching, ground: Ground::of(crs) }),
+            settled: Settled::Nothing,
+            elsewhere: 0.into(),
+        })
+    }
+
     fn plan_outputs(&self, origin: &Origin, mut read: ReadSet, overlay: &Input) -> Result<Outputs> {
         let Self { options, run, .. } = self;
-        let original = match &options.original {
-            Some(source) => Some(Input::open(&source.without_columns(), "original-", &run.report)?),
-            None => None,
-        };
+        let open_original = |source: &Source| Input::open(&source.without_columns(), "original-", &run.report);
+        let original = options.original.as_ref().map(open_original).transpose()?;
         read.extend(original.iter().chain([overlay]));
         let delivery = Delivery::plan(self.output, None, &read, run)?;
         let carried = carry::carried_columns(
@@ -166,36 +254,45 @@ impl ClipCommand<'_> {
         let (carried, added) = carried.into_iter().unzip();
         let plan = RowPlan { numbered: false, added, measures: &options.measures };
         let sink = RowSink::new(origin, plan, &delivery.finish, &run.report)?;
-        Ok(Outputs { delivery, sink, carried, original })
+        Ok(Outputs {
+            delivery,
+            sink,
+            mode: self.mode(origin.schema, overlay),
+            carried,
+            original,
+            label: origin.label.into(),
+        })
     }
 
-    fn publish(&self, finished: &FinishedClip, outputs: Outputs) -> Result<Summary> {
-        let Outputs { delivery, sink, carried, original } = outputs;
-        let FinishedClip { inputs, overlay, .. } = finished;
-        let log = IssueLog::new(sink.crs.as_ref(), self.run);
+    /// `rows` is given what to mend by, if anything is mended.
+    fn publish(
+        &self,
+        Outputs { delivery, sink, mode, carried, original, label }: Outputs,
+        overlay: Arc<IndexedLayer>,
+        rows: impl FnOnce(Assembler, Option<Original>, &Pipeline) -> Result<Stream<Rows>>,
+    ) -> Result<Summary> {
+        let Self { options, output, run, .. } = self;
+        let fits = mode.fits() && !options.keep_whole;
+        let filling = fits.then(|| Filling::new(overlay.len()));
+        let assembler = Assembler {
+            overlay: overlay.clone(),
+            carried: Carried::new(overlay.attributes.project(&carried).or_fail()?),
+            shares_by: (!options.measures.share.is_empty()).then(|| Ground::of(sink.crs.as_ref())),
+            filling: filling.clone(),
+        };
+        let mends = fits && (mode == Assign::One || original.is_some());
+        let pipeline = sink.pipeline(run);
         let written = delivery
-            .write(&sink, finished.pieces(Original::Layers(original.as_slice()), carried, sink.clone(), &log)?)?;
-        finished.warn_of_bare_land()?;
-        let whereabouts = overlay.whereabouts(&inputs.names[0], &inputs.extent(), sink.crs.as_ref());
-        if self.run.report.edit().rows_out == 0 {
-            refuse_empty(&whereabouts, self.output, &self.run.report)?;
-        } else if self.options.assign == Assign::Erase && !overlay.meets(&inputs.extent()) {
-            self.run.report.warn(format!("the layers do not meet, so nothing is erased: {whereabouts}"));
-        }
-        written.publish(&log, &Backdrop::of_layer("overlay", overlay), Vec::new())
-    }
-}
+            .write(&sink, rows(assembler, mends.then_some(Original::Layers(original.as_slice())), &pipeline)?)?;
 
-/// Fails a run whose result has no rows, or warns if that is allowed.
-pub fn refuse_empty(whereabouts: &str, output: &Destination, report: &Report) -> Result<()> {
-    let summary = report.summary();
-    let issues: String = summary.issues.iter().map(|(kind, count)| format!(", {count} {kind}")).collect();
-    let empty = format!("the result has no rows ({} in{issues}): {whereabouts}", counted(summary.rows_in, "feature"));
-    if !output.allow_empty {
-        return Err(Error::Failed(format!(
-            "{empty}. Check both layers' CRS, or give --allow-empty to write it all the same"
-        )));
+        filling.map_or(Ok(()), |filling| filling.warn_of_bare_land(&overlay, &run.report))?;
+        let extent = pipeline.log.extent();
+        let whereabouts = overlay.whereabouts(&label, &extent, sink.crs.as_ref());
+        if run.report.edit().rows_out == 0 {
+            refuse_empty(&whereabouts, output, &run.report)?;
+        } else if mode == Assign::Erase && !overlay.meets(&extent) {
+            run.report.warn(format!("the layers do not meet, so nothing is erased: {whereabouts}"));
+        }
+        written.publish(&pipeline.log, &Backdrop::of_layer("overlay", &overlay), Vec::new())
     }
-    report.warn(empty);
-    Ok(())
 }

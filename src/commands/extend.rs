@@ -1,17 +1,12 @@
 //! `extend`: growing polygons until they meet and fill a box.
 
-use super::stitch::load_polygons;
+use super::whole_layer::Reshaping;
 use crate::crs::Distance;
 use crate::error::{Error, Result};
-use crate::gdal::config::with_run;
 use crate::geom::Rect;
-use crate::geom::topology::Growth;
-use crate::io::input::ReadSet;
-use crate::issues::IssueLog;
-use crate::layer::{CoverageRules, InputSet};
-use crate::ops::extend::{precision_for, surroundings};
+use crate::layer::CoverageRules;
+use crate::ops::extend::Extender;
 use crate::options::{Destination, Source};
-use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::Settings;
 use crate::summary::Summary;
 
@@ -45,29 +40,8 @@ pub fn extend(
     if extent.is_some_and(|extent| !(extent.width() > 0.0 && extent.height() > 0.0 && extent.rounding() < 1e85)) {
         return Err(Error::usage("--extent must have an area, within ±1e100; the order is XMIN YMIN XMAX YMAX"));
     }
-    with_run(settings, |run| {
-        let inputs = InputSet::open(inputs, &run.report)?;
-        let crs = inputs.leader().crs.as_ref();
-        let rules = options.rules.in_units(crs, &run.report)?;
-        let distance = options.distance.map(|distance| distance.in_units("distance", crs, &run.report)).transpose()?;
-        let delivery = Delivery::plan(output, None, &ReadSet::of(&inputs.layers), run)?;
-        let sink = RowSink::plain(
-            &Origin::of_polygons(&inputs, &inputs.schema, crs),
-            options.measure,
-            &delivery.finish,
-            &run.report,
-        )?;
-        let log = IssueLog::new(crs, run);
-        let mut layer = load_polygons(&inputs, crs, output, &log, run)?;
-
-        let bounds = layer.bounds();
-        let margin = bounds.longest_side().max(2.0 * distance.unwrap_or(0.0));
-        let growth = Growth {
-            extent: extent.unwrap_or_else(|| surroundings(&bounds, margin, crs)),
-            distance,
-            precision: precision_for(options.precision, &bounds, crs, &run.report)?,
-        };
-        crate::ops::extend::extend(&mut layer, &rules, &growth, &log, run)?;
-        delivery.write(&sink, layer.pieces(sink.clone(), &log, run))?.publish(&log, &Backdrop::none(), Vec::new())
+    let command = Reshaping { inputs, fixed: options.rules.fixed.as_ref(), output, measure: options.measure };
+    command.run(settings, |crs| {
+        Extender::new(options.rules.checked(crs)?, options.precision, crs)?.limited(extent, options.distance, crs)
     })
 }

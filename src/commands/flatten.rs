@@ -1,13 +1,14 @@
 //! `flatten`: cutting polygons along their own overlaps.
 
-use super::stitch::load_polygons;
-use crate::crs::Distance;
-use crate::error::{Error, Result};
+use std::sync::Arc;
+
+use super::whole_layer::load_layer;
+use crate::crs::{Distance, Ground};
+use crate::error::Result;
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
-use crate::issues::IssueLog;
-use crate::layer::InputSet;
-use crate::ops::flatten::{Winner, added_fields};
+use crate::layer::{Holding, InputSet, checked_snap};
+use crate::ops::flatten::{Flattened, Winner, added_fields};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
@@ -35,12 +36,9 @@ pub fn flatten(
     settings: &Settings,
 ) -> Result<Summary> {
     with_run(settings, |run| {
-        let inputs = InputSet::open(inputs, &run.report)?;
+        let inputs = InputSet::open(inputs, None, &run.report)?;
         let crs = inputs.leader().crs.as_ref();
-        let snap = options.snap.map_or(Ok(0.0), |snap| snap.in_units("snap", crs, &run.report))?;
-        if snap.is_infinite() {
-            return Err(Error::usage("--snap must be finite"));
-        }
+        let snap = checked_snap(options.snap, crs)?.unwrap_or_default();
         if let Some(winner) = &options.keep {
             winner.column_in(&inputs.schema)?;
         }
@@ -48,9 +46,10 @@ pub fn flatten(
         let plan = RowPlan { numbered: false, added: added_fields(), measures: &options.measures };
         let sink =
             RowSink::new(&Origin::of_polygons(&inputs, &inputs.schema, crs), plan, &delivery.finish, &run.report)?;
-        let log = IssueLog::new(crs, run);
-        let layer = load_polygons(&inputs, crs, output, &log, run)?;
-        let pieces = crate::ops::flatten::flatten(layer, snap, options.keep.as_ref(), sink.clone(), &log, run)?;
-        delivery.write(&sink, pieces)?.publish(&log, &Backdrop::none(), Vec::new())
+        let pipeline = sink.pipeline(run);
+        let layer = load_layer(&inputs, Holding::Polygons, crs, output, &pipeline.log, run)?;
+        let flattened = Flattened::new(&layer, Ground::of(crs).reach(snap), options.keep.as_ref(), run)?;
+        let written = delivery.write(&sink, pipeline.rows(Arc::new(flattened), layer.features()))?;
+        written.publish(&pipeline.log, &Backdrop::none(), Vec::new())
     })
 }

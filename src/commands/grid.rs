@@ -8,8 +8,7 @@ use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::{Rect, Shape};
 use crate::io::input::{Input, ReadSet};
-use crate::issues::IssueLog;
-use crate::layer::extent_of;
+use crate::layer::{FeatureStream, extent_of};
 use crate::ops::grid::{GridOptions, GridPlan, Gridder, SampledRaster};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, CellSums, Delivery, Finish, Origin, Pieces, RowPlan, RowSink, Slot};
@@ -42,9 +41,9 @@ pub fn grid_stream(
         let no_extent = |_: &mut Input| Err(Error::usage("a stream is read only once, so a cell size needs an extent"));
         let plan = GridPlan::new(&mut input, &SampledRaster::all(options)?, options, no_extent, &run.report)?;
         let sink = row_sink(&input, &plan, options, &Finish::default(), run)?;
-        let log = IssueLog::new(plan.crs.as_ref(), run);
-        let pieces = Gridder::new(&input, plan, options, &log, run).pieces(&input, sink.clone(), run)?;
-        Pieces::new(&sink, pieces, log, run)
+        let (gridder, pipeline) = (Gridder::new(plan, options, run), sink.pipeline(run));
+        let features = gridder.apportion(FeatureStream::of(&input, options.part, run)?, run);
+        Pieces::new(&sink, pipeline.rows(gridder, features), pipeline.log, run)
     })
 }
 
@@ -55,7 +54,7 @@ fn row_sink(
     finish: &Finish,
     run: &Run,
 ) -> Result<Arc<RowSink>> {
-    let origin = Origin { label: &input.name, schema: &input.schema, crs: grids.crs.as_ref(), kind: input.kind };
+    let origin = Origin::of_input(input, grids.crs.as_ref());
     let plan = RowPlan { numbered: true, added: grids.fields(), measures: &options.measures };
     RowSink::new(&origin, plan, finish, &run.report)
 }
@@ -109,19 +108,20 @@ impl<'a> GridJob<'a> {
         let mut plan = GridPlan::new(&mut input, &rasters, options, |input| extent_of(input, None, &run), &run.report)?;
         plan.numbered = numbers_grids;
         let sink = row_sink(&input, &plan, options, &delivery.finish, &run)?;
-        let log = IssueLog::new(plan.crs.as_ref(), &run);
-        let gridder = Gridder::new(&input, plan, options, &log, &run);
+        let (gridder, pipeline) = (Gridder::new(plan, options, &run), sink.pipeline(&run));
         let first = &gridder.plan.grids[0];
         let sums = match sums {
             Some((slot, column)) => Some(Arc::new(Mutex::new(CellSums::new(slot, column, &sink, first, &run)?))),
             None => None,
         };
-        let mut pieces = gridder.pieces(&input, sink.clone(), &run)?;
+        let features = gridder.apportion(FeatureStream::of(&input, options.part, &run)?, &run);
+        let mut pieces = pipeline.rows(gridder.clone(), features);
         if let Some(sums) = &sums {
             pieces = CellSums::tap(sums, pieces);
         }
         let written = delivery.write(&sink, pieces)?;
 
+        let log = pipeline.log;
         let extent = log.extent();
         if !extent.is_empty() && options.part.is_none() {
             gridder.plan.warn_of_unmet(&input.name, &extent, &run.report);

@@ -41,7 +41,12 @@ pub fn each_layer(
                 total.notes.push(format!("there are two layers {own}, so that of {} is named {name}", source.dataset));
             }
             let destination = destination_of(&name, &source, output)?;
-            Delivery::plan(&Destination { label_column: None, ..destination.clone() }, None, &ReadSet::default(), run)?;
+            Delivery::plan(
+                &Destination { label_column: None, overlay_label_column: None, ..destination.clone() },
+                None,
+                &ReadSet::default(),
+                run,
+            )?;
             jobs.push((name, source, destination));
         }
         Ok(jobs)

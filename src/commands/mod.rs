@@ -9,10 +9,12 @@ mod grid;
 mod layers;
 pub mod manifest;
 mod overlay;
+mod overlay_input;
 mod process;
 mod split;
 mod stitch;
 mod transfer;
+mod whole_layer;
 mod worker;
 mod zonal;
 

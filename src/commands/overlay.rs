@@ -1,17 +1,19 @@
 //! `overlay`: the pieces that two layers make of each other, with the columns of both.
 
+use std::sync::Arc;
+
 use arrow_schema::{DataType, Field, Schema};
 
-use super::clip::refuse_empty;
+use super::overlay_input::{load_overlay, refuse_empty};
+use crate::crs::Ground;
 use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::issues::IssueLog;
-use crate::layer::{Import, IndexedLayer, Preparer, Role, extent_of, shared_crs};
-use crate::ops::overlay::{How, OverlayColumns, OverlayOptions, Overlayer};
+use crate::layer::{FeatureStream, IndexedLayer, Role, extent_of, shared_crs};
+use crate::ops::overlay::{How, OverlayOptions, OverlayRests, Overlayer};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
@@ -44,28 +46,23 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
 
         let needs_it_whole = how.has_overlay_rests() || !shared.is_empty();
         let extent = || if needs_it_whole { Ok(None) } else { extent_of(&mut input, None, run).map(Some) };
-        let polygons =
-            IndexedLayer::load(&other, Role::Overlay, Import::new(&other, crs.as_ref(), extent, &run.report)?, run)?;
-        if polygons.len() > 0 || (how == How::Intersection && !output.allow_empty) {
-            polygons.refuse_if_useless()?;
-        }
+        let polygons = load_overlay(&other, crs.as_ref(), extent, how != How::Intersection || output.allow_empty, run)?;
+        polygons.expect(input.rows);
         let mut held = None;
         if how.has_overlay_rests() {
             input.keep(&run.tmp_dir)?;
             held = Some(IndexedLayer::load(&input, Role::Overlay, None, run)?);
         }
-        let log = IssueLog::new(crs.as_ref(), run);
-        let overlayer = Overlayer {
-            how,
-            overlay: polygons.clone(),
-            columns: OverlayColumns::new(&polygons, &shared, crs.as_ref())?,
-            preparer: Preparer::new(&input, Role::Input, run),
-            explode: output.explode,
-            log: log.clone(),
-            run: run.clone(),
-        };
-        let written = delivery.write(&sink, overlayer.pieces(&input, held, sink.clone())?)?;
+        let overlayer =
+            Arc::new(Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Ground::of(crs.as_ref()))?);
+        let pipeline = sink.pipeline(run);
+        let pairs = pipeline.rows(overlayer.clone(), FeatureStream::of(&input, None, run)?);
+        let rests = held.map(|held| {
+            pipeline.rows(Arc::new(OverlayRests { overlayer, input: held }), polygons.features(&input.schema))
+        });
+        let written = delivery.write(&sink, Box::new(pairs.chain(rests.into_iter().flatten())))?;
 
+        let log = pipeline.log;
         let whereabouts = polygons.whereabouts(&input.name, &log.extent(), crs.as_ref());
         if run.report.edit().rows_out == 0 {
             refuse_empty(&whereabouts, output, &run.report)?;

@@ -9,8 +9,7 @@ use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::{Kind, Rect};
 use crate::io::input::{Input, ReadSet};
-use crate::issues::IssueLog;
-use crate::layer::{Import, IndexedLayer, Role, extent_of, shared_crs};
+use crate::layer::{FeatureStream, Import, IndexedLayer, Role, extent_of, shared_crs};
 use crate::ops::split::{Extract, SplitOptions, Splitter};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Finish, Origin, Pieces, RowPlan, RowSink};
@@ -30,22 +29,25 @@ pub fn split(input: &Source, output: &Destination, options: &SplitOptions, setti
         if options.nearest {
             input.keep(&run.tmp_dir)?;
         }
+        let mut splitter = Splitter::new(&input, sink.crs.as_ref(), options)?;
         let crs = input.crs.clone();
-        // Points that are near enough may lie outside the input's extent.
-        let margin = options
-            .tolerance_metres
-            .zip(crs.as_ref())
-            .map_or(options.tolerance, |(metres, crs)| 4.0 * metres / crs.metres_per_unit());
-        let extent = || extent_of(&mut input, options.part, run).map(|extent| Some(extent.grown(margin)));
+        let extent = || extent_of(&mut input, options.part, run).map(|extent| Some(splitter.surroundings(&extent)));
         let loaded = blade.as_ref().map(|blade| load_blade(blade, crs.as_ref(), extent, run)).transpose()?;
-        let log = IssueLog::new(sink.crs.as_ref(), run);
-        let mut splitter = Splitter::new(&input, loaded.clone(), sink.crs.as_ref(), options, &log, run)?;
+        splitter.blade = loaded.clone();
         splitter.has_point_blade = blade.is_some_and(|blade| blade.kind == Some(Kind::Point));
-        let written = delivery.write(&sink, splitter.pieces(&input, sink.clone(), run)?)?;
+        if options.nearest {
+            splitter = splitter.with_nearest_of(FeatureStream::of(&input, None, run)?, run)?;
+        }
+        let (splitter, pipeline) = (Arc::new(splitter), sink.pipeline(run));
+        let written =
+            delivery.write(&sink, pipeline.rows(splitter.clone(), FeatureStream::of(&input, options.part, run)?))?;
 
+        let log = pipeline.log;
         let extent = log.extent();
         let could_meet = run.report.edit().cut > 0 || extent.is_empty() || options.part.is_some();
-        if let Some(blade) = loaded.as_ref().filter(|blade| !could_meet && !blade.meets(&extent.grown(margin))) {
+        if let Some(blade) =
+            loaded.as_ref().filter(|blade| !could_meet && !blade.meets(&splitter.surroundings(&extent)))
+        {
             let whereabouts = blade.whereabouts(&input.name, &extent, sink.crs.as_ref());
             run.report.warn(format!("the layers do not meet, so nothing is cut: {whereabouts}"));
         } else if run.report.edit().rows_out == 0 {
@@ -72,18 +74,18 @@ pub fn split_stream(
         let input = Input::from_reader(Box::new(input), &run.report)?;
         let blade = open_blade(&input, options, run)?;
         let sink = row_sink(&input, blade.as_ref(), options, &Finish::default(), run)?;
-        let blade = blade.map(|blade| load_blade(&blade, input.crs.as_ref(), || Ok(None), run)).transpose()?;
-        let log = IssueLog::new(sink.crs.as_ref(), run);
-        let pieces =
-            Splitter::new(&input, blade, sink.crs.as_ref(), options, &log, run)?.pieces(&input, sink.clone(), run)?;
-        Pieces::new(&sink, pieces, log, run)
+        let mut splitter = Splitter::new(&input, sink.crs.as_ref(), options)?;
+        splitter.blade = blade.map(|blade| load_blade(&blade, input.crs.as_ref(), || Ok(None), run)).transpose()?;
+        let pipeline = sink.pipeline(run);
+        let pieces = pipeline.rows(Arc::new(splitter), FeatureStream::of(&input, options.part, run)?);
+        Pieces::new(&sink, pieces, pipeline.log, run)
     })
 }
 
 fn check(options: &SplitOptions, is_stream: bool) -> Result<()> {
-    let tolerance = options.tolerance_metres.unwrap_or(options.tolerance);
+    let tolerance = options.tolerance.number();
     let has_blade = !options.blade.dataset.is_empty();
-    let is_length = |(Distance::Units(length) | Distance::Metres(length))| length > 0.0 && length.is_finite();
+    let is_length = |length: Distance| length.number() > 0.0 && length.number().is_finite();
     let conflict = if !(0.0..f64::INFINITY).contains(&tolerance) {
         "--tolerance must be a distance of 0 or more"
     } else if !options.max_length.is_none_or(is_length) {
@@ -114,7 +116,7 @@ fn open_blade(input: &Input, options: &SplitOptions, run: &Run) -> Result<Option
         return Ok(None);
     }
     let blade = Input::open(&options.blade.without_columns(), "blade-", &run.report)?;
-    let has_tolerance = options.tolerance_metres.unwrap_or(options.tolerance) > 0.0;
+    let has_tolerance = options.tolerance.number() > 0.0;
     if has_tolerance && options.extract == Extract::Pieces && has_no_lines {
         run.report.no_effect("--tolerance", "it is for cutting lines");
     } else if has_tolerance && options.extract == Extract::Points && blade.kind == Some(Kind::Polygon) {
@@ -148,7 +150,7 @@ fn row_sink(
         Some(blade) => shared_crs(&input.name, input.crs.as_ref(), &blade.name, blade.crs.as_ref(), &run.report),
         None => input.crs.clone(),
     };
-    let origin = Origin { label: &input.name, schema: &input.schema, crs: crs.as_ref(), kind: input.kind };
+    let origin = Origin::of_input(input, crs.as_ref());
     let plan = RowPlan { numbered: true, added: Vec::new(), measures: &options.measures };
     RowSink::new(&origin, plan, finish, &run.report)
 }

@@ -1,18 +1,17 @@
 //! `stitch`: making polygons a coverage, or checking that they are one.
 
-use crate::crs::Crs;
-use crate::error::{Error, Result, counted};
+use std::sync::Arc;
+
+use super::whole_layer::{Reshaping, load_layer};
+use crate::error::Result;
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
-use crate::issues::IssueLog;
-use crate::layer::{CoverageRules, InputSet, Layer, keep_polygons};
+use crate::layer::{CoverageRules, Holding, InputSet, Outlines, Reshaped};
+use crate::ops::stitch::Stitcher;
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
-
-/// Edges are numbered in 32 bits, in both directions, with room for those that noding adds.
-const MAX_VERTICES: u64 = 500_000_000;
 
 /// How to stitch.
 #[derive(Clone, Debug, Default)]
@@ -35,65 +34,31 @@ pub fn stitch(
     options: &StitchOptions,
     settings: &Settings,
 ) -> Result<Summary> {
-    with_run(settings, |run| {
-        let inputs = InputSet::open(inputs, &run.report)?;
-        let crs = inputs.leader().crs.as_ref();
-        let rules = options.rules.in_units(crs, &run.report)?;
-        let read = ReadSet::of(&inputs.layers);
-        if options.check && options.measure {
-            run.report.no_effect("--measure", "--check writes no rows");
-        }
-        let delivery = if options.check {
-            Delivery::plan_issues(output, &read, run)?
-        } else {
-            Delivery::plan(output, None, &read, run)?
-        };
-        let sink = RowSink::plain(
-            &Origin::of_polygons(&inputs, &inputs.schema, crs),
-            options.measure,
-            &delivery.finish,
-            &run.report,
-        )?;
-        let log = IssueLog::new(crs, run);
-        let mut layer = load_polygons(&inputs, crs, output, &log, run)?;
-        let written = if options.check {
-            let defects = crate::ops::stitch::check(&layer, &rules, &log, run)?;
-            run.report.edit().defects = Some(defects);
-            delivery.skip(&sink, layer.pieces(sink.clone(), &log, run))?
-        } else {
-            crate::ops::stitch::stitch(&mut layer, &rules, &log, run)?;
-            delivery.write(&sink, layer.pieces(sink.clone(), &log, run))?
-        };
-        written.publish(&log, &Backdrop::none(), Vec::new())
-    })
+    if options.check {
+        return with_run(settings, |run| check(inputs, output, options, run));
+    }
+    let command = Reshaping { inputs, fixed: options.rules.fixed.as_ref(), output, measure: options.measure };
+    command.run(settings, |crs| options.rules.checked(crs).map(Stitcher))
 }
 
-/// The polygons of `inputs`, in memory. There must be some, unless an empty output is allowed.
-pub fn load_polygons(
-    inputs: &InputSet,
-    crs: Option<&Crs>,
-    output: &Destination,
-    log: &IssueLog,
-    run: &Run,
-) -> Result<Layer> {
-    let mut layer = Layer::load(inputs, crs, log, run)?;
-    keep_polygons(&mut layer, log, run)?;
-    if layer.len() == 0 && !output.allow_empty {
-        return Err(Error::read(
-            &inputs.layers[0],
-            "it has no polygons; check the layer and any --where, or give --allow-empty",
-        ));
+fn check(inputs: &[Source], output: &Destination, options: &StitchOptions, run: &Run) -> Result<Summary> {
+    let inputs = InputSet::open(inputs, options.rules.fixed.as_ref(), &run.report)?;
+    let crs = inputs.leader().crs.as_ref();
+    let stitcher = Stitcher(options.rules.checked(crs)?);
+    if options.measure {
+        run.report.no_effect("--measure", "--check writes no rows");
     }
-    let vertices: u64 = layer.shapes.iter().map(|shape| shape.xy.len() as u64).sum();
-    if vertices > MAX_VERTICES {
-        let cause = format!(
-            "it has {vertices} vertices, and at most {MAX_VERTICES} can be held; work on a part at a time, with --where"
-        );
-        return Err(Error::read(&inputs.layers[0], cause));
-    }
-    run.report.note(format!(
-        "the layer is held in memory: {} of {vertices} vertices",
-        counted(layer.len() as u64, "feature")
-    ));
-    Ok(layer)
+    let delivery = Delivery::plan_issues(output, &ReadSet::of(&inputs.layers), run)?;
+    let sink =
+        RowSink::plain(&Origin::of_polygons(&inputs, &inputs.schema, crs), false, &delivery.finish, &run.report)?;
+    let pipeline = sink.pipeline(run);
+    let layer = load_layer(&inputs, Holding::Polygons, crs, output, &pipeline.log, run)?;
+    let defects = stitcher.check(&layer, &pipeline.log, run)?;
+    run.report.edit().defects = Some(defects);
+    let unchanged = Reshaped { outlines: Outlines(vec![None; layer.len()]), judge: None, overlay_fids: Vec::new() };
+    delivery.skip(&sink, pipeline.rows(Arc::new(unchanged), layer.features()))?.publish(
+        &pipeline.log,
+        &Backdrop::none(),
+        Vec::new(),
+    )
 }

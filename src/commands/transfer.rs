@@ -1,15 +1,18 @@
 //! `transfer`: moving numbers from one layer onto the polygons of another.
 
-use crate::crs::{Crs, Geodesic, Reprojection};
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+
+use crate::crs::{Crs, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::issues::IssueLog;
-use crate::layer::{Import, IndexedLayer, Role, extent_of, shared_crs};
-use crate::ops::transfer::{TransferPlan, add_up, attach};
+use crate::layer::{FeatureStream, Import, IndexedLayer, Role, extent_of, shared_crs};
+use crate::ops::transfer::{TransferPlan, add_up};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
@@ -56,40 +59,39 @@ pub fn transfer(
         let crs = shared_crs(&source.name, source.crs.as_ref(), &target.name, target.crs.as_ref(), &run.report);
         let target_crs = target.crs.clone().or(crs.clone());
         let plan = plan(&source, crs.as_ref(), options)?;
-        let origin =
-            Origin { label: &target.name, schema: &target.schema, crs: target_crs.as_ref(), kind: target.kind };
+        let origin = Origin::of_input(&target, target_crs.as_ref());
         let rows = RowPlan { numbered: false, added: plan.fields(), measures: &Measures::default() };
         let sink = RowSink::new(&origin, rows, &delivery.finish, &run.report)?;
 
         target.keep(&run.tmp_dir)?;
         let import = Import::new(&target, crs.as_ref(), || extent_of(&mut source, None, run).map(Some), &run.report)?;
-        let polygons = IndexedLayer::load(&target, Role::Overlay, import, run)?;
+        let polygons = if output.explode {
+            IndexedLayer::in_parts(&target, import, run)?
+        } else {
+            IndexedLayer::load(&target, Role::Overlay, import, run)?
+        };
         polygons.refuse_if_useless()?;
-        let log = IssueLog::new(target_crs.as_ref(), run);
-        let totals =
-            add_up(&source, &polygons, plan, Reprojection::between(crs.as_ref(), target_crs.as_ref())?, &log, run)?;
+        polygons.expect(source.rows);
+        let pipeline = sink.pipeline(run);
+        let log = &pipeline.log;
+        let to_target = Reprojection::between(crs.as_ref(), target_crs.as_ref())?;
+        let totals = add_up(FeatureStream::of(&source, None, run)?, &polygons, plan, to_target, log, run)?;
         totals.report(&run.report);
         if totals.is_empty() {
             let whereabouts = polygons.whereabouts(&source.name, &log.extent(), crs.as_ref());
             run.report.warn(format!("no feature lies on a target: {whereabouts}"));
         }
         log.forget_extent();
-        delivery.write(&sink, attach(&target, totals, sink.clone(), &log, run)?)?.publish(
-            &log,
-            &Backdrop::none(),
-            Vec::new(),
-        )
+        let rows = pipeline.rows(Arc::new(totals), FeatureStream::of(&target, None, run)?);
+        delivery.write(&sink, rows)?.publish(log, &Backdrop::none(), Vec::new())
     })
 }
 
-/// Leaves the columns that are moved. If one is text, all text stays, as it tells how the numbers are spelled.
+/// Leaves only the columns that are moved.
 fn narrow(source: &mut Input, options: &TransferOptions) -> Result<()> {
     let places = options.sums.iter().chain(&options.means).map(|name| schema::find(&source.schema, name));
     let moved: Vec<usize> = places.collect::<Result<_, _>>().reading(&source.name)?;
-    let all = source.schema.clone();
-    let is_text = |place: usize| all.field(place).data_type().is_string();
-    let moves_text = moved.iter().any(|&place| is_text(place));
-    source.retain_attributes(|place| moved.contains(&place) || (moves_text && is_text(place)));
+    source.retain_attributes(|place| moved.contains(&place));
     Ok(())
 }
 
@@ -97,16 +99,22 @@ fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<
     let find = |names: &[String], flag| -> Result<Vec<NumberColumn>> {
         names.iter().map(|name| NumberColumn::find(&source.name, &source.schema, name, flag)).collect()
     };
-    let unearthly =
-        || Error::Usage(format!("{}: --measure needs a CRS on the Earth; give one with --input-crs", source.name));
+    let ground = Ground::of(crs);
+    if options.measure && !ground.is_earth() {
+        return Err(Error::Usage(format!(
+            "{}: --measure needs a CRS on the Earth; give one with --input-crs",
+            source.name
+        )));
+    }
+    let may_have_points = source.kind.is_none_or(|kind| kind == Kind::Point);
     Ok(TransferPlan {
         sums: find(&options.sums, "--sum")?,
         means: find(&options.means, "--mean")?,
-        geodesic: options.measure.then(|| Geodesic::new(crs).ok_or_else(unearthly)).transpose()?,
+        count_type: options.measure.then_some(if may_have_points { DataType::Float64 } else { DataType::Int64 }),
         measured: [Kind::Line, Kind::Polygon]
             .into_iter()
             .filter(|&kind| options.measure && source.kind.is_none_or(|known| known == kind))
             .collect(),
-        radians_per_unit: crs.and_then(Crs::radians_per_unit),
+        ground,
     })
 }

@@ -10,6 +10,7 @@ use crate::geom::{Rect, Shape};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
+use crate::layer::FeatureStream;
 use crate::ops::grid::RasterChoice;
 use crate::ops::grid::zonal::{ZonalOptions, Zoner};
 use crate::options::{Destination, Measures, Source};
@@ -46,23 +47,25 @@ pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, setti
         let delivery = Delivery::plan(output, None, &read, run)?;
         let zoner = Zoner::new(&input, &rasters, weights.as_ref(), options, run)?;
 
-        let origin =
-            Origin { label: &input.name, schema: &input.schema, crs: zoner.plan.crs.as_ref(), kind: input.kind };
-        let (sink, rows): (_, Stream<Rows>) = if is_grouped {
+        let origin = Origin::of_input(&input, zoner.plan.crs.as_ref());
+        let features = FeatureStream::of(&input, None, run)?;
+        let (sink, log, rows): (_, _, Stream<Rows>) = if is_grouped {
             delivery.expect_table()?;
             let table = Arc::new(group_columns(&input, &zoner, &run.report));
             let sink = Arc::new(RowSink::table(&Origin { schema: &table, ..origin }, &delivery.finish, &run.report)?);
-            let groups = zoner.groups(&input, &table).and_then(Rows::without_geometry)?;
-            (sink, Box::new(std::iter::once(Ok(groups))))
+            let log = sink.pipeline(run).log;
+            let groups = zoner.groups(features, &input.schema, &table, &log).and_then(Rows::without_geometry)?;
+            (sink, log, Box::new(std::iter::once(Ok(groups))))
         } else {
             let measures = Measures { measure: options.measure, share: Vec::new() };
             let plan = RowPlan { numbered: false, added: zoner.fields(), measures: &measures };
             let sink = RowSink::new(&origin, plan, &delivery.finish, &run.report)?;
-            (sink.clone(), zoner.features(&input, sink)?)
+            let pipeline = sink.pipeline(run);
+            let rows = pipeline.rows(zoner.clone(), features);
+            (sink, pipeline.log, rows)
         };
         let written = delivery.write(&sink, rows)?;
 
-        let log = zoner.log().clone();
         if log.extent().is_empty() {
             run.report.warn("the result has no rows");
         } else {

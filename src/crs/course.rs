@@ -1,6 +1,6 @@
 //! Giving edges the vertices that they need to keep their course in another CRS, and no more.
 
-use super::Reprojection;
+use super::{Crs, Reprojection};
 use crate::geom::{Rect, Shape, Xy, segment};
 
 /// How far an edge may stray, in short steps of the target CRS: about a millimetre.
@@ -14,6 +14,20 @@ pub struct Course<'a> {
     pub shortest: f64,
     /// Only edges that meet one of these boxes are, if there are any.
     pub within: &'a [Rect],
+    /// How far an edge may stray, in the target CRS's units.
+    pub max_stray: f64,
+}
+
+impl<'a> Course<'a> {
+    pub fn new(reprojection: &'a Reprojection) -> Self {
+        let [shortest, step] = [&reprojection.from, &reprojection.to].map(Crs::short_step);
+        Self { reprojection, shortest, within: &[], max_stray: MAX_STRAY * step }
+    }
+
+    /// For lines that are themselves only near their true course: to about a centimetre.
+    pub fn loosely(self) -> Self {
+        Self { max_stray: 10.0 * self.max_stray, ..self }
+    }
 }
 
 impl Course<'_> {
@@ -56,7 +70,7 @@ impl Course<'_> {
             return false;
         }
         let [from, between @ .., to] = points;
-        let limit = MAX_STRAY * self.reprojection.to.short_step();
+        let limit = self.max_stray;
         between.into_iter().any(|point| segment::distance_squared_to_edge(from, to, point) > limit * limit)
     }
 }

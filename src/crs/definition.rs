@@ -8,6 +8,7 @@ use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 use crate::error::Fallible;
 use crate::gdal::{quietly, spatial};
 use crate::geom::Turns;
+use crate::geom::tolerances::{TOUCHING_DEGREES, TOUCHING_METRES};
 use crate::runtime::locked;
 
 /// A CRS, always with x (east) before y. Unlike GDAL's own, it can be shared between threads.
@@ -142,12 +143,10 @@ impl Crs {
         self.0.unit
     }
 
-    /// For angles, on average from north to south.
-    pub fn metres_per_unit(&self) -> f64 {
-        match (self.radians_per_unit(), self.radii()) {
-            (Some(radians), Some([major, minor])) => radians * (major + minor) / 2.0,
-            _ => self.unit(),
-        }
+    /// In degrees. A world map is torn opposite it.
+    pub fn central_meridian(&self) -> f64 {
+        let of = |name| self.reference().ok()?.get_proj_param(name).ok()?;
+        of("central_meridian").or_else(|| of("longitude_of_center")).unwrap_or(0.0)
     }
 
     pub fn radii(&self) -> Option<[f64; 2]> {
@@ -176,14 +175,10 @@ impl Crs {
 
     /// Boundaries this near each other touch. With no CRS the units may be degrees, so the finer value is safe.
     pub fn tolerance(crs: Option<&Self>) -> f64 {
-        const DEGREES: f64 = 1e-8;
-        const METRES: f64 = 0.0011;
-        crs.map_or(DEGREES, |crs| if crs.is_geographic() { DEGREES } else { METRES } / crs.unit())
-    }
-
-    /// Radians in one unit, if the units are angles.
-    pub fn radians_per_unit(&self) -> Option<f64> {
-        self.is_geographic().then(|| self.unit().to_radians())
+        crs.map_or(
+            TOUCHING_DEGREES,
+            |crs| if crs.is_geographic() { TOUCHING_DEGREES } else { TOUCHING_METRES } / crs.unit(),
+        )
     }
 
     pub fn describe(crs: Option<&Self>) -> String {

@@ -1,19 +1,39 @@
-//! Distances as users give them.
+//! Distances and areas as users give them.
 
+use std::fmt::Display;
 use std::str::FromStr;
 
 use super::Crs;
 use crate::error::{Error, Result};
-use crate::runtime::Report;
 
-/// A distance. As text, a bare number is in the CRS's units, and `50m` or `2km` is metres.
+const METRES: [(&str, f64); 5] = [("km", 1000.0), ("nmi", 1852.0), ("mi", 1609.344), ("ft", 0.3048), ("m", 1.0)];
+
+/// A distance. As text, a bare number is in the CRS's units; `m`, `km`, `nmi`, `mi` and `ft` are on the ground; and `deg`
+/// insists on degrees.
 #[derive(Clone, Copy, Debug, PartialEq)]
-
+#[non_exhaustive]
 pub enum Distance {
-    /// In the units of the layer's CRS.
+    /// In the units of the layer's CRS. In degrees it must be under 1, unless it is a cell size.
     Units(f64),
-    /// In metres, whatever the CRS.
+    /// In metres on the ground, whatever the CRS.
     Metres(f64),
+    /// In degrees, for a layer in longitude and latitude.
+    Degrees(f64),
+}
+
+impl Default for Distance {
+    fn default() -> Self {
+        Self::Units(0.0)
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// The number before one of the `units`, times that unit.
+fn with_unit(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+    units.iter().find_map(|(name, size)| Some(number(text.strip_suffix(name)?)? * size))
 }
 
 impl FromStr for Distance {
@@ -21,44 +41,57 @@ impl FromStr for Distance {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim().to_ascii_lowercase();
-        let number = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-        let distance = match (text.strip_suffix("km"), text.strip_suffix('m')) {
-            (Some(kilometres), _) => number(kilometres).map(|kilometres| Self::Metres(1000.0 * kilometres)),
-            (_, Some(metres)) => number(metres).map(Self::Metres),
-            _ => number(&text).map(Self::Units),
-        };
-        distance.ok_or_else(|| Error::usage("give a number in the layer's units, or one with m or km, as in 50m"))
+        let degrees = || with_unit(&text, &[("deg", 1.0)]).map(Self::Degrees);
+        let distance = number(&text).map(Self::Units).or_else(|| with_unit(&text, &METRES).map(Self::Metres));
+        distance.or_else(degrees).ok_or_else(|| {
+            Error::usage("give a number with m, km, nmi, mi or ft, as in 50m, or a bare one in the layer's units")
+        })
     }
 }
 
 impl Distance {
-    /// The distance in the units of `crs`, for the option of that `name`. Degrees are those from north to south.
-    pub(crate) fn in_units(self, name: &str, crs: Option<&Crs>, report: &Report) -> Result<f64> {
-        let (Self::Units(number) | Self::Metres(number)) = self;
-        if number < 0.0 || number.is_nan() {
-            return Err(Error::Usage(format!("--{name} must be a distance of 0 or more")));
-        }
-        match (self, crs) {
-            (Self::Units(units), Some(crs))
-                if crs.is_geographic() && (1.0..f64::INFINITY).contains(&(units * crs.unit())) =>
-            {
-                report.warn(format!("--{name} {units} is in degrees, as {crs} is; for metres, write {units}m"));
-                Ok(units)
-            }
-            (Self::Units(units), _) => Ok(units),
-            (Self::Metres(_), None) => Err(Error::Usage(format!(
-                "--{name} is in metres, and the layer has no CRS; give it one with --input-crs, or give a bare number"
-            ))),
-            (Self::Metres(metres), Some(crs)) => {
-                let units = metres / crs.metres_per_unit();
-                if crs.is_geographic() {
-                    let degrees = units * crs.unit();
-                    report.note(format!(
-                        "--{name} {metres}m is taken as {degrees:.3e} degrees, which is true from north to south"
-                    ));
+    /// No limit at all.
+    pub const ALL: Self = Self::Units(f64::INFINITY);
+
+    pub(crate) fn number(self) -> f64 {
+        let (Self::Units(number) | Self::Metres(number) | Self::Degrees(number)) = self;
+        number
+    }
+
+    /// The same distance as `Units` or `Metres`, if it makes sense for the `option` in that CRS.
+    pub(crate) fn checked(self, option: impl Display, crs: Option<&Crs>) -> Result<Self> {
+        let degrees_per_unit = crs.filter(|crs| crs.is_geographic()).map(Crs::unit);
+        let refusal = match (self, degrees_per_unit) {
+            _ if self.number() < 0.0 || self.number().is_nan() => "must be a distance of 0 or more".into(),
+            (Self::Units(units), Some(degrees)) if (1.0..f64::INFINITY).contains(&(units * degrees)) => format!(
+                "of {units} would be in degrees, as {} is; write {units}m for metres, or {}deg if you do mean degrees",
+                Crs::describe(crs),
+                units * degrees
+            ),
+            (Self::Metres(_), _) if crs.is_none_or(|crs| crs.radii().is_none()) => match crs {
+                Some(crs) => return Ok(Self::Units(self.number() / crs.unit())),
+                None => {
+                    "is in metres, and the layer has no CRS; give it one with --input-crs, or give a bare number".into()
                 }
-                Ok(units)
-            }
-        }
+            },
+            (Self::Degrees(degrees), Some(unit)) => return Ok(Self::Units(degrees / unit)),
+            (Self::Degrees(_), None) => "is in degrees, and the layer is not in longitude and latitude".into(),
+            _ => return Ok(self),
+        };
+        Err(Error::Usage(format!("{option} {refusal}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_are_read_in_any_letter_case() {
+        let read = ["12nmi", "2 KM", "1mi", "10ft", "5m", "0.5", "2deg"].map(|text| text.parse::<Distance>().unwrap());
+        let metres = [22_224.0, 2000.0, 1609.344, 3.048, 5.0].map(Distance::Metres);
+        assert_eq!(read[..5], metres);
+        assert_eq!(read[5..], [Distance::Units(0.5), Distance::Degrees(2.0)]);
+        assert!(["", "m", "5 yards", "infm"].iter().all(|text| text.parse::<Distance>().is_err()));
     }
 }

@@ -1,16 +1,21 @@
 //! Coordinate reference systems, reprojection and true measures.
 
+mod atlas;
 mod course;
 mod definition;
 mod distance;
-mod geodesic;
+mod ellipsoid;
+mod ground;
+mod projected;
 mod reprojection;
 mod seam;
-mod small_area;
+mod vicinity;
 
+pub use atlas::Atlas;
 pub use course::Course;
 pub use definition::Crs;
 pub use distance::Distance;
-pub use geodesic::Geodesic;
+pub use ground::{Ground, Whole};
 pub use reprojection::{Reprojected, Reprojection};
 pub use seam::close_seam;
+pub use vicinity::Vicinity;

@@ -84,8 +84,3 @@ pub fn make_valid(shape: &Shape) -> Result<Shape> {
     let how = MakeValidParams::builder().method(MakeValidMethod::Structure).keep_collapsed(false).build()?;
     polygons(&area(shape)?.make_valid_with_params(&how)?)
 }
-
-/// All within `distance` of the polygons, with `arc_edges` edges in each quarter circle.
-pub fn buffer(shape: &Shape, distance: f64, arc_edges: i32) -> Result<Shape> {
-    polygons(&area(shape)?.buffer(distance, arc_edges)?)
-}

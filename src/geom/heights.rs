@@ -41,7 +41,7 @@ impl<'a> Heights<'a> {
 
     /// Z and M at `point`, if it is on the boundary to within rounding.
     pub fn on_boundary(&self, point: Xy) -> Option<[f64; 2]> {
-        self.on_edge(point, 16.0 * self.bounds.rounding())
+        self.on_edge(point, self.bounds.hairline())
     }
 
     fn at(&self, point: Xy) -> [f64; 2] {
@@ -50,7 +50,7 @@ impl<'a> Heights<'a> {
     }
 
     fn on_nearest_edge(&self, point: Xy) -> [f64; 2] {
-        let mut reach = 16.0 * self.bounds.rounding();
+        let mut reach = self.bounds.hairline();
         while reach > 0.0 && reach.is_finite() {
             if let Some(zm) = self.on_edge(point, reach) {
                 return zm;

@@ -36,7 +36,8 @@ pub struct Indexed<'a> {
     boxes: Vec<Rect>,
     /// For each path: its root in `boxes`, and its part.
     paths: Vec<(u32, u32)>,
-    path_tree: Option<BoxTree>,
+    path_tree: Option<Box<BoxTree>>,
+    bounds: Rect,
     has_points: bool,
     has_lines: bool,
 }
@@ -95,8 +96,22 @@ impl<'a> Indexed<'a> {
             }
         }
         let roots = paths.iter().enumerate().map(|(path, &(root, _))| (boxes[root as usize], path));
-        let path_tree = (paths.len() > FEW_PATHS).then(|| BoxTree::new(roots));
-        Self { has_points: shape.has(Kind::Point), has_lines: shape.has(Kind::Line), shape, boxes, paths, path_tree }
+        let bounds = roots.clone().fold(Rect::EMPTY, |all, (root, _)| all.union(&root));
+        let path_tree = (paths.len() > FEW_PATHS).then(|| Box::new(BoxTree::new(roots)));
+        Self {
+            has_points: shape.has(Kind::Point),
+            has_lines: shape.has(Kind::Line),
+            shape,
+            boxes,
+            paths,
+            path_tree,
+            bounds,
+        }
+    }
+
+    #[inline]
+    pub fn bounds(&self) -> &Rect {
+        &self.bounds
     }
 
     pub fn has_lines(&self) -> bool {
@@ -231,6 +246,11 @@ impl<'a> Indexed<'a> {
         previous.zip(next).is_some_and(|(&previous, &next)| segment::orient(previous, corner.0, next) > 0.0)
     }
 
+    /// Whether a ring of valid polygons has their interior on its left.
+    pub fn has_interior_on_left(&self, ring: usize) -> bool {
+        self.is_counter_clockwise(ring) != self.is_hole(ring)
+    }
+
     /// The distance from `point` to the nearest edge, which is known to be `at_most` that.
     pub fn distance(&self, point: Xy, at_most: f64) -> f64 {
         self.shape
@@ -267,6 +287,34 @@ impl<'a> Indexed<'a> {
     /// [`Self::any_meeting`], for each pair of edges whose boxes come within `reach`.
     pub fn any_pair(&self, path: &[Xy], reach: f64, mut found: impl FnMut(usize, Edge) -> bool) -> bool {
         self.any_pair_within(path, 0, reach, &mut found)
+    }
+
+    /// [`Self::any_pair`] for path number `path` of `other`. Only its stretches that come near cost anything.
+    pub fn any_pair_with(
+        &self,
+        other: &Indexed,
+        path: usize,
+        reach: f64,
+        mut found: impl FnMut(usize, Edge) -> bool,
+    ) -> bool {
+        let root = other.root(path);
+        self.any_pair_in_run(other, root, root.first, reach, &mut found)
+    }
+
+    fn any_pair_in_run(
+        &self,
+        other: &Indexed,
+        run: EdgeRun,
+        start: usize,
+        reach: f64,
+        found: &mut impl FnMut(usize, Edge) -> bool,
+    ) -> bool {
+        let Some((left, right)) = run.halves() else {
+            return self.any_pair_within(&other.shape.xy[run.first..=run.last], run.first - start, reach, found);
+        };
+        self.any_edge(&other.run_bounds(run).grown(reach), |_| true)
+            && (self.any_pair_in_run(other, left, start, reach, found)
+                || self.any_pair_in_run(other, right, start, reach, found))
     }
 
     fn any_pair_within(

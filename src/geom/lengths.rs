@@ -8,10 +8,6 @@ pub type Ruler<'a> = &'a dyn Fn(&[Xy]) -> Option<Vec<f64>>;
 /// A remainder of no more than this share of the length is rounding, and no piece.
 const SLACK: f64 = 1e-9;
 
-pub fn in_plane(path: &[Xy]) -> Option<Vec<f64>> {
-    Some(path.windows(2).map(|edge| segment::distance(edge[0], edge[1])).collect())
-}
-
 /// The fraction of the edge from `a` to `b` that lies `wanted` beyond the fraction `from`. `rest` is the length from there
 /// to `b`. On the ground, equal fractions of an edge are not equally long.
 fn fraction_at([a, b]: [Xy; 2], from: f64, wanted: f64, rest: f64, ruler: Ruler) -> Option<f64> {
@@ -73,6 +69,7 @@ mod tests {
     fn divided(wkt: &str, length: f64) -> String {
         let line = shape(wkt);
         let mut out = Shape::with_dims(line.dims);
+        let in_plane = |path: &[Xy]| Some(path.windows(2).map(|edge| segment::distance(edge[0], edge[1])).collect());
         divide(&line, 0, length, &in_plane, &mut out).unwrap();
         wkt_of(&out)
     }

@@ -6,6 +6,7 @@
 pub mod cells;
 pub mod clip;
 pub mod contact;
+mod coverage;
 pub mod densify;
 pub mod engine;
 mod fault;
@@ -16,23 +17,30 @@ pub mod index;
 mod invalidity;
 pub mod lengths;
 pub mod measure;
+mod reach;
 mod rect;
 pub mod relate;
 mod rim;
 mod rings;
 pub mod segment;
+mod several;
 mod shape;
+pub mod space;
 #[cfg(test)]
 pub mod testing;
+pub mod tolerances;
 pub mod topology;
 mod turns;
 pub mod valid;
 pub mod winding;
 pub mod wkb;
 
+pub use coverage::{Coverage, verify};
 pub use fault::Fault;
 pub use geometry_type::{BaseType, GeometryType, TypeSet};
 pub use index::{Indexed, Location};
+pub use reach::{Metric, Reach, Scale};
 pub use rect::{BoxTree, Rect, Xy, clusters};
+pub use several::Several;
 pub use shape::{Dims, Form, Kind, Shape};
 pub use turns::Turns;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::segment::{Meeting, orient};
+use super::segment::{self, Meeting, orient};
 use super::{Indexed, Kind, Location, Rect, Shape, Xy, rings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,26 @@ pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
     }
 }
 
+/// [`relate`] for many points or long lines that reach beyond the overlay's box. Only what comes near it costs anything.
+pub fn relate_nearby(feature: &Indexed, overlay: &Indexed) -> Relation {
+    let mut touches = false;
+    let overlaps = feature.any_path(overlay.bounds(), |number| {
+        let path = feature.shape.path(number);
+        let crosses = overlay.any_pair_with(feature, number, 0.0, |at, edge| {
+            let meeting = segment::meet(path[at], path[at + 1], edge.a, edge.b);
+            touches |= meeting != Meeting::Apart;
+            meeting == Meeting::Cross
+        });
+        let start = overlay.locate(path[0]);
+        crosses || start == Location::Inside || (start == Location::Boundary && path.len() == 1)
+    });
+    match (overlaps, touches) {
+        (true, _) => Relation::Overlaps,
+        (false, true) => Relation::Touches,
+        (false, false) => Relation::Outside,
+    }
+}
+
 /// Whether, wherever the boundaries of two areas meet, their interiors lie on different sides. They do not cross.
 fn is_back_to_back(feature: &Shape, overlay: &Indexed) -> bool {
     if feature.parts().any(|part| feature.kind(part) != Kind::Polygon) {
@@ -66,13 +86,12 @@ fn is_back_to_back(feature: &Shape, overlay: &Indexed) -> bool {
         let [before, after] = rings::around(&polygons.shape, ring, vertex, at);
         if is_on_left { [after, before] } else { [before, after] }
     };
-    let is_on_left = |polygons: &Indexed, ring| polygons.is_counter_clockwise(ring) != polygons.is_hole(ring);
     !feature.paths().any(|ring| {
         let first = feature.vertices_of(ring).start;
-        let our_side = is_on_left(&ours, ring);
+        let our_side = ours.has_interior_on_left(ring);
         overlay.any_meeting(feature.path(ring), |number, edge, meeting| {
             let (Meeting::Touch(at) | Meeting::Overlap(at, _)) = meeting else { return true };
-            let their_side = *their_sides.entry(edge.path).or_insert_with(|| is_on_left(overlay, edge.path));
+            let their_side = *their_sides.entry(edge.path).or_insert_with(|| overlay.has_interior_on_left(edge.path));
             let a = wedge(&ours, ring, first + number, at, our_side);
             let b = wedge(overlay, edge.path, edge.vertex, at, their_side);
             wedge_holds(at, a, b[0]) || wedge_holds(at, b, a[0])

@@ -3,7 +3,7 @@
 use super::{Rect, Shape};
 
 /// World layers often pass 180° by rounding. Up to this share of a turn, about 4 cm, is taken for that.
-const OVERSHOOT: f64 = 1e-9;
+pub const OVERSHOOT: f64 = 1e-9;
 
 /// The width of the world, in a geographic CRS's units.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +13,15 @@ impl Turns {
     /// The shifts along x to the turns on which data is met: its own, and the one on each side.
     pub fn shifts(self) -> [f64; 3] {
         [0.0, -self.0, self.0]
+    }
+
+    /// All longitudes and latitudes, as a layer of those `bounds` counts them: from -180°, from 0, or about its own middle.
+    pub fn world_of(self, bounds: &Rect) -> Rect {
+        let from = |west: f64| Rect::from_sides([west, -self.0 / 4.0, west + self.0, self.0 / 4.0]);
+        let holds = |&west: &f64| {
+            west <= bounds.min[0] + OVERSHOOT * self.0 && bounds.max[0] - OVERSHOOT * self.0 <= west + self.0
+        };
+        from([-self.0 / 2.0, 0.0].into_iter().find(holds).unwrap_or(bounds.centre()[0] - self.0 / 2.0))
     }
 
     /// Whether a box can be on the globe. Planar data is often labelled as degrees, and must not wrap.

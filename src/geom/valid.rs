@@ -111,7 +111,7 @@ pub fn repair(shape: &Shape) -> Result<Shape, Fault> {
     for part in closed.parts().filter(|&part| closed.kind(part) != Kind::Polygon) {
         repaired.append_part(&closed, part);
     }
-    repaired.form = shape.form;
+    repaired.form = if shape.form == Form::Single && repaired.parts().len() > 1 { Form::Multi } else { shape.form };
     Ok(repaired)
 }
 

@@ -47,10 +47,8 @@ pub struct Input {
     pub files: Vec<PathBuf>,
     /// Features that do not meet this box are to be passed over.
     pub bbox: Option<Rect>,
-    /// Whether its geometry has already been through [`crate::layer::Preparer`].
-    pub is_known_valid: bool,
-    /// How it can be opened again, if it is a main input.
-    source: Option<Source>,
+    /// How it can be opened again, and whether it is an overlay or a blade.
+    source: Option<(Source, bool)>,
     as_opened: FileStates,
     table: Box<dyn TableReader>,
     layout: Arc<Layout>,
@@ -78,7 +76,7 @@ impl Input {
         let opened = catch_panic(|| open_table(source, role, report)).map_err(damaged).flatten();
         let (table, facts) = opened.map_err(names::without_password_in).reading(&name)?;
         let mut input = Self::over(name, table, facts, source, role, report)?;
-        input.source = role.is_empty().then(|| source.clone());
+        input.source = Some((source.clone(), ["overlay-", "blade-"].contains(&role))).filter(|_| role != "original-");
         Ok(input)
     }
 
@@ -125,7 +123,6 @@ impl Input {
             files,
             layer: facts.layer,
             bbox: source.bbox.map(Rect::from_sides),
-            is_known_valid: false,
             table,
             layout: Arc::new(layout),
             condition,
@@ -253,6 +250,9 @@ pub struct ReadSet {
     /// The main inputs, whose features issues name.
     #[serde(skip)]
     pub sources: Vec<Source>,
+    /// The overlay or blade.
+    #[serde(skip)]
+    pub overlays: Vec<Source>,
 }
 
 impl ReadSet {
@@ -264,7 +264,9 @@ impl ReadSet {
 
     pub fn extend<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
         for input in inputs {
-            self.sources.extend(input.source.clone());
+            if let Some((source, cuts)) = input.source.clone() {
+                (if cuts { &mut self.overlays } else { &mut self.sources }).push(source);
+            }
             self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
             match (&input.layer, std::fs::canonicalize(&input.name)) {
                 (Some(layer), _) if names::is_database(&input.name) => self.tables.push(layer.clone()),

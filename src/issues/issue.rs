@@ -24,6 +24,9 @@ pub enum IssueKind {
     Passthrough,
     GapFill,
     BladeUnused,
+    Duplicate,
+    LandGained,
+    LandLost,
 }
 
 impl IssueKind {
@@ -47,6 +50,9 @@ impl IssueKind {
             Self::Passthrough => "passthrough",
             Self::GapFill => "gap-fill",
             Self::BladeUnused => "blade-unused",
+            Self::Duplicate => "duplicate",
+            Self::LandGained => "land-gained",
+            Self::LandLost => "land-lost",
         }
     }
 }
@@ -60,6 +66,8 @@ pub struct Issue {
     pub overlay_fid: Option<i64>,
     pub reason: String,
     pub fixed: bool,
+    /// The share by which an area has grown.
+    pub change_ratio: Option<f64>,
     pub source_file: Arc<str>,
     /// The inputs that `unit_a` and `unit_b` are features of, if any.
     pub inputs: [Option<Arc<str>>; 2],
@@ -82,10 +90,22 @@ impl Issue {
             overlay_fid: None,
             reason: reason.into(),
             fixed: false,
+            change_ratio: None,
             source_file: source_file.clone(),
             inputs: [Some(source_file.clone()), None],
             shape: shape.cloned(),
         }
+    }
+
+    /// The same, with the file and FID of any second feature that it concerns.
+    pub fn beside(self, other: Option<(&Arc<str>, i64)>) -> Self {
+        let [own, _] = self.inputs;
+        Self { unit_b: other.map(|other| other.1), inputs: [own, other.map(|other| other.0.clone())], ..self }
+    }
+
+    /// The same, in the overlay feature of that FID.
+    pub fn within(self, overlay_fid: Option<i64>) -> Self {
+        Self { overlay_fid, ..self }
     }
 
     /// The same, about an overlay feature of that id.

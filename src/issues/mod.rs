@@ -5,5 +5,5 @@ mod log;
 mod table;
 
 pub use issue::{Issue, IssueKind, Tally};
-pub use log::{IssueLog, MeasuredTally};
+pub use log::IssueLog;
 pub use table::IssueTable;

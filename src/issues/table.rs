@@ -1,7 +1,7 @@
 //! The columns of the issues layer, and the measures in them.
 
 use std::f64::consts::PI;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
@@ -9,9 +9,9 @@ use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch,
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::Issue;
-use crate::crs::{Crs, Geodesic};
+use crate::crs::{Crs, Ground};
 use crate::error::{Context, Result};
-use crate::geom::{Kind, Shape, measure};
+use crate::geom::{Kind, Metric, Shape, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
 use crate::io::writer::OUTPUT_LAYER;
@@ -21,13 +21,12 @@ const INPUTS: [&str; 2] = ["input_a", "input_b"];
 
 /// Turns issues into rows, on any thread.
 pub struct IssueTable {
-    crs: Option<Crs>,
-    geodesic: OnceLock<Option<Geodesic>>,
+    ground: Ground,
 }
 
 impl IssueTable {
     pub fn new(crs: Option<&Crs>) -> Self {
-        Self { crs: crs.cloned(), geodesic: OnceLock::new() }
+        Self { ground: Ground::of(crs) }
     }
 
     pub fn schema() -> SchemaRef {
@@ -45,6 +44,8 @@ impl IssueTable {
             ("fixed", Boolean),
             ("source_file", Utf8),
             (OUTPUT_LAYER, Utf8),
+            ("source_file_b", Utf8),
+            ("change_ratio", Float64),
         ];
         Arc::new(Schema::new(columns.map(|(name, data_type)| Field::new(name, data_type, true)).to_vec()))
     }
@@ -61,6 +62,11 @@ impl IssueTable {
         rows[input].as_string::<i32>().iter().zip(fids).map(|(input, fid)| input.zip(fid))
     }
 
+    /// The `overlay_fid` column of issue rows.
+    pub fn overlay_fids(rows: &RecordBatch) -> &Int64Array {
+        rows["overlay_fid"].as_primitive()
+    }
+
     /// Rows of the log with the columns of [`Self::schema`], which say what result they are about.
     pub fn published(rows: &RecordBatch, layer: Option<&str>) -> Result<RecordBatch> {
         let schema = Self::schema();
@@ -75,12 +81,12 @@ impl IssueTable {
             return [None; 3];
         }
         let polygons = shape.polygons();
-        let geodesic = self.geodesic.get_or_init(|| Geodesic::new(self.crs.as_ref())).as_ref();
-        let in_metres = geodesic.and_then(|geodesic| geodesic.in_local_metres(&polygons));
+        let earth = Some(&self.ground).filter(|ground| ground.is_earth());
+        let in_metres = earth.and_then(|earth| earth.in_local_metres(&polygons));
         let plane = in_metres.as_ref().unwrap_or(&polygons);
         let perimeter: f64 = plane.parts().map(|part| measure::part_length(plane, part)).sum();
         [
-            geodesic.and_then(|geodesic| geodesic.size(&polygons, Kind::Polygon)),
+            earth.and_then(|earth| earth.size(&polygons, Kind::Polygon)),
             in_metres.as_ref().map(measure::max_width),
             Some(4.0 * PI * measure::area(plane) / (perimeter * perimeter)).filter(|ratio| ratio.is_finite()),
         ]
@@ -107,6 +113,8 @@ impl IssueTable {
             Arc::new(issues.iter().map(|issue| Some(issue.fixed)).collect::<BooleanArray>()),
             text(|issue| &issue.source_file),
             new_null_array(&DataType::Utf8, issues.len()),
+            Arc::new(issues.iter().map(|issue| issue.inputs[1].as_deref()).collect::<StringArray>()),
+            Arc::new(issues.iter().map(|issue| issue.change_ratio).collect::<Float64Array>()),
         ];
         let mut geometry = GeometryBuilder::default();
         for issue in issues {

@@ -19,7 +19,7 @@ impl Carried {
     /// About what one copy of an overlay feature's values takes.
     #[inline]
     pub fn bytes_of(&self, number: usize) -> usize {
-        self.row_bytes[number]
+        self.row_bytes.get(number).copied().unwrap_or(0)
     }
 
     /// The values of the overlay features of those `numbers`; nulls where there is none.

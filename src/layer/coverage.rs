@@ -1,15 +1,15 @@
-//! What the operations that make a coverage share: their rules, their issues, and giving outlines back their heights.
+//! What the operations that make a coverage share: their rules, and their issues.
 
-use rayon::prelude::*;
+use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::{FeatureId, Layer};
-use crate::crs::{Crs, Distance};
-use crate::error::{Error, Result, listed};
-use crate::geom::heights::Heights;
-use crate::geom::topology::{Defect, DefectKind, OverlapRule, StitchRules};
-use crate::geom::{Kind, Shape};
-use crate::issues::{Issue, IssueKind, IssueLog, Tally};
-use crate::runtime::{Invalid, Report, Run};
+use crate::crs::{Crs, Distance, Ground};
+use crate::error::{Error, Result, explained, listed};
+use crate::geom::topology::{Defect, DefectKind, OverlapRule, StitchRules, Tier};
+use crate::geom::{Fault, Shape};
+use crate::issues::{Issue, IssueKind};
+use crate::options::Source;
 
 /// How a layer is made a coverage: one with no overlaps, whose neighbours have the same vertices along what they share.
 #[derive(Clone, Debug, Default)]
@@ -17,93 +17,114 @@ use crate::runtime::{Invalid, Report, Run};
 pub struct CoverageRules {
     /// A vertex of an unmatched edge meets another feature that is this near. By default 1.1 mm, or 1e-8 degrees.
     pub snap: Option<Distance>,
-    /// Enclosed gaps up to this wide are closed, and all of them if it is infinite. The default is that of `snap`.
+    /// Enclosed gaps up to this wide are closed. By default 1.1 mm or 1e-8 degrees, and in [`crate::fit`] all of the input's.
     pub gap_width: Option<Distance>,
     /// Who keeps an overlap.
     pub overlaps: OverlapRule,
+    /// Features that follow the input's, and whose shape does not change. The others give way to them.
+    pub fixed: Option<Source>,
+    /// Where nearness is measured, when empty land goes to the nearest feature.
+    pub nearness: Nearness,
+}
+
+/// Where the distances are measured that say which feature is nearest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Nearness {
+    /// On the ellipsoid, across 180° and over the poles; or in the plane, for a layer that is not on the Earth.
+    #[default]
+    Ground,
+    /// In the plane of the layer's coordinates.
+    Plane,
+}
+
+/// [`CoverageRules`] that are known to make sense in one CRS.
+#[derive(Clone)]
+pub struct CheckedRules {
+    pub ground: Ground,
+    pub snap: Distance,
+    pub gap_width: Option<Distance>,
+    overlaps: OverlapRule,
+    nearness: Nearness,
+    pub tolerance: f64,
 }
 
 impl CoverageRules {
-    pub(crate) fn in_units(&self, crs: Option<&Crs>, report: &Report) -> Result<StitchRules> {
+    pub(crate) fn checked(&self, crs: Option<&Crs>) -> Result<CheckedRules> {
         let tolerance = Crs::tolerance(crs);
-        let in_units = |distance: Option<Distance>, name| {
-            distance.map_or(Ok(tolerance), |given| given.in_units(name, crs, report))
-        };
-        let snap = in_units(self.snap, "snap")?;
-        if snap.is_infinite() {
-            return Err(Error::usage("--snap must be finite"));
-        }
-        Ok(StitchRules { snap, gap_width: in_units(self.gap_width, "gap-width")?, overlaps: self.overlaps, tolerance })
+        Ok(CheckedRules {
+            ground: Ground::of(crs),
+            snap: checked_snap(self.snap, crs)?.unwrap_or(Distance::Units(tolerance)),
+            gap_width: self.gap_width.map(|width| width.checked("--gap-width", crs)).transpose()?,
+            overlaps: self.overlaps,
+            nearness: self.nearness,
+            tolerance,
+        })
     }
 }
 
-/// Leaves only the polygons of a layer, with an issue for each feature that has anything else.
-pub fn keep_polygons(layer: &mut Layer, log: &IssueLog, run: &Run) -> Result<()> {
-    let mut issues = Vec::new();
-    for (shape, id) in layer.shapes.iter_mut().zip(&layer.ids) {
-        let others = shape.select(shape.parts().filter(|&part| shape.kind(part) != Kind::Polygon));
-        if others.is_empty() {
-            continue;
-        }
-        *shape = shape.polygons();
-        let problem = if shape.is_empty() { "it is not a polygon" } else { "some of its parts are not polygons" };
-        if run.invalid == Invalid::Fail {
-            return Err(Error::feature(
-                &id.source_file,
-                id.fid,
-                format!("{problem}; remove it, or give --invalid skip"),
-            ));
-        }
-        let outcome = if shape.is_empty() { "dropped" } else { "repaired" };
-        let issue = id.issue(IssueKind::InvalidGeometry, format!("{outcome}: {problem}"), Some(&others));
-        issues.push(Issue { fixed: !shape.is_empty(), ..issue });
+pub fn checked_snap(snap: Option<Distance>, crs: Option<&Crs>) -> Result<Option<Distance>> {
+    if snap.is_some_and(|snap| snap.number().is_infinite()) {
+        return Err(Error::usage("--snap must be finite"));
     }
-    let repaired = issues.iter().filter(|issue| issue.fixed).count() as u64;
-    let dropped = issues.len() as u64 - repaired;
-    log.record(log.measure(Tally { issues, repaired, dropped, ..Tally::default() })?)?;
-    layer.drop_empty()
+    snap.map(|snap| snap.checked("--snap", crs)).transpose()
 }
 
-/// Gives a new, flat outline the winding of the feature that it was, and the Z and M of that feature's nearest edges.
-pub fn restore(outline: &mut Shape, before: &Shape) {
-    outline.orient_like(before);
-    Heights::restore_from_edges(before, outline);
-}
+impl CheckedRules {
+    /// Whether nearness is measured on the ground.
+    pub fn is_on_ground(&self) -> bool {
+        self.nearness == Nearness::Ground && self.ground.is_earth()
+    }
 
-/// Ends an operation that has changed some shapes of a layer, which were `before`. Features with nothing left are
-/// reported and removed.
-pub fn settle_outlines(
-    layer: &mut Layer,
-    before: &[Shape],
-    is_changed: &[bool],
-    log: &IssueLog,
-    run: &Run,
-) -> Result<()> {
-    let mut tally = Tally::default();
-    for (at, shape) in layer.shapes.iter().enumerate().filter(|&(at, _)| is_changed[at]) {
-        if shape.is_empty() {
-            tally.dropped += 1;
-            tally.issues.push(layer.ids[at].absorbed(&before[at]));
-        } else {
-            tally.cut += 1;
+    pub fn for_kernel(&self) -> StitchRules<'_> {
+        StitchRules {
+            snap: self.ground.reach(self.snap),
+            gap_width: self.ground.reach(self.gap_width.unwrap_or(Distance::Units(self.tolerance))),
+            keeps_lakes: false,
+            nearness: self.is_on_ground().then_some(&self.ground),
+            overlaps: self.overlaps,
+            tolerance: self.tolerance,
         }
     }
-    let changed = layer.shapes.par_iter_mut().zip(before).zip(is_changed).filter(|(_, is_changed)| **is_changed);
-    run.map_all(changed, |((outline, before), _)| {
-        restore(outline, before);
-        Ok(())
-    })?;
-    log.record(log.measure(tally)?)?;
-    layer.drop_empty()
+}
+
+impl Layer {
+    pub fn tiers(&self) -> Vec<Tier> {
+        (0..self.len()).map(|row| if row < self.first_fixed { Tier::Main } else { Tier::Fixed }).collect()
+    }
+}
+
+/// The error of a stitch of the features `ids`.
+pub fn cannot_stitch(fault: Fault, ids: &[FeatureId]) -> Error {
+    match fault {
+        Fault::FixedOverlap([a, b]) => Error::feature(
+            &ids[a].source_file,
+            ids[a].fid,
+            format!("it overlaps feature {}, and both are --fixed; stitch that layer by itself first", ids[b].fid),
+        ),
+        _ => Error::step(explained(format!("cannot stitch: {fault}; try another --snap"), fault)),
+    }
+}
+
+/// The issues of the `defects` that were mended among the features `ids`, and of those that nothing is left of.
+pub fn mending_issues<'a>(
+    defects: Vec<Defect>,
+    ids: &[FeatureId],
+    after: &[Cow<Shape>],
+    before: impl Fn(usize) -> &'a Shape,
+) -> Vec<Issue> {
+    let duplicates = defects.iter().filter(|defect| defect.kind == DefectKind::Duplicate);
+    let duplicates: HashSet<usize> = duplicates.map(|defect| defect.features[0]).collect();
+    let absorbed =
+        (0..ids.len()).filter(|at| after[*at].is_empty() && !before(*at).is_empty() && !duplicates.contains(at));
+    let mended = defects.into_iter().map(|defect| defect.into_issue(ids, Handling::Mended));
+    mended.chain(absorbed.map(|at| ids[at].absorbed(before(at)))).collect()
 }
 
 impl FeatureId {
     pub fn absorbed(&self, before: &Shape) -> Issue {
-        self.issue(
-            IssueKind::Absorbed,
-            "dropped: other features keep all of its land, or it is thinner than --snap",
-            Some(before),
-        )
+        let reason = "dropped: other features keep all of its land, or it is thinner than --snap";
+        self.issue(IssueKind::Absorbed, reason, Some(before))
     }
 }
 
@@ -117,30 +138,35 @@ pub enum Handling {
 impl Defect {
     /// The issue of a defect among the features `ids`.
     pub fn into_issue(self, ids: &[FeatureId], handling: Handling) -> Issue {
-        let fids: Vec<i64> = self.features.iter().map(|&at| ids[at].fid).collect();
-        let all = listed(&fids);
+        let concerned: Vec<&FeatureId> = self.features.iter().map(|&at| &ids[at]).collect();
+        let is_one_file = concerned.iter().all(|id| id.source_file == concerned[0].source_file);
+        let name = |id: &&FeatureId| {
+            if is_one_file { id.fid.to_string() } else { format!("{} of {}", id.fid, id.source_file) }
+        };
+        let (first, all) = (name(&concerned[0]), listed(concerned.iter().map(name)));
         let (kind, reason) = match (self.kind, handling) {
             (DefectKind::Overlap, Handling::Mended) => {
-                (IssueKind::Overlap, format!("features {all} overlapped, and {} keeps it", fids[0]))
+                (IssueKind::Overlap, format!("features {all} overlapped, and {first} keeps it"))
             }
             (DefectKind::Overlap, Handling::Checked) => (IssueKind::Overlap, format!("features {all} overlap")),
-            (DefectKind::NarrowGap, Handling::Mended) if fids.len() > 2 => {
-                (IssueKind::Gap, format!("closed: shared out among {all}"))
+            (DefectKind::Duplicate, _) => {
+                (IssueKind::Duplicate, format!("dropped: it is nearly the same land as {}", name(&concerned[1])))
             }
-            (DefectKind::NarrowGap, Handling::Mended) => (IssueKind::Gap, format!("closed: given to {}", fids[0])),
+            (DefectKind::SharedGap, _) => (IssueKind::Gap, format!("closed: shared out among {all}")),
+            (DefectKind::NarrowGap, Handling::Mended) => (IssueKind::Gap, format!("closed: given to {first}")),
             (DefectKind::NarrowGap, Handling::Checked) => (IssueKind::Gap, "no wider than --gap-width".into()),
+            (DefectKind::OpenGap, _) => {
+                (IssueKind::Gap, "no wider than --gap-width, and open to the outside: --snap closes it".into())
+            }
             (DefectKind::WideGap, _) => (IssueKind::Gap, "left open: wider than --gap-width".into()),
             (DefectKind::UnmatchedEdge, _) => {
                 (IssueKind::UnmatchedEdge, format!("features {all} meet here, but not vertex for vertex"))
             }
         };
-        let fixed = handling == Handling::Mended && self.kind != DefectKind::WideGap;
         Issue {
-            unit_b: fids.get(1).copied(),
-            inputs: [0, 1].map(|unit| self.features.get(unit).map(|&at| ids[at].source_file.clone())),
-            fixed,
+            fixed: handling == Handling::Mended && self.kind != DefectKind::WideGap,
             shape: Some(self.shape),
-            ..ids[self.features[0]].issue(kind, reason, None)
+            ..concerned[0].issue(kind, reason, None).beside(concerned.get(1).map(|id| (&id.source_file, id.fid)))
         }
     }
 }

@@ -79,8 +79,7 @@ impl Import {
 
     /// What is wanted of a valid, flat shape, in the target CRS and valid there. `None` if it has no place there.
     pub fn shape(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let course =
-            Course { reprojection: &self.reprojection, shortest: self.reprojection.from.short_step(), within: &[] };
+        let course = Course::new(&self.reprojection);
         let wanted = match &self.areas {
             Some(areas) if !areas.iter().any(|area| area.path_bounds(0).covers(&shape.bounds())) => {
                 // Edges are divided before they are clipped, so that their vertices do not depend on the input's extent.

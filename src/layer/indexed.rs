@@ -3,21 +3,24 @@
 //! A tree holds the boxes of its parts. A feature is validated, and its edges indexed, only when the input first
 //! comes near it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, new_null_array};
+use arrow_schema::{Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
 
-use super::{FeatureId, Import, Parsed, Preparer, Role};
-use crate::crs::Crs;
-use crate::error::{Context, Error, Result, Stream};
-use crate::geom::clip::mask;
-use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, Turns, valid};
+use super::clearings::Clearings;
+use super::features::{HeldShapes, Shapes};
+use super::{FeatureId, FeatureStream, Features, Import, Parsed, Preparer, Role};
+use crate::crs::{Crs, Ground};
+use crate::error::{Context, Error, Result};
+use crate::geom::clip::{mask, wrap};
+use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, Turns, measure, valid};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
-use crate::issues::{Issue, IssueLog};
-use crate::runtime::{Run, locked, ordered};
+use crate::io::table::schema;
+use crate::issues::Issue;
+use crate::runtime::{Lazy, Run, locked, ordered};
 
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
@@ -31,16 +34,19 @@ pub struct IndexedLayer {
     /// Its extent in the CRS of the run, and the turns of that CRS.
     extent: Rect,
     turns: Option<Turns>,
-    /// Set once the whole layer is to be seen on every turn.
-    is_repeated: AtomicBool,
+    clearings: Lazy<Option<Clearings>>,
+    /// The numbers of the features, by ascending FID.
+    by_fid: Lazy<Vec<usize>>,
 }
 
 struct LazyFeature {
     fid: i64,
+    /// Its true area, if only some of it may have been brought into the CRS of the run.
+    area_as_read: Option<f64>,
     unchecked: Mutex<Shape>,
-    checked: OnceLock<Result<Checked>>,
+    checked: Lazy<Result<Checked>>,
     /// Its shape on every turn of the globe.
-    repeated: OnceLock<Result<Box<Indexed<'static>>>>,
+    repeated: Lazy<Result<Box<Indexed<'static>>>>,
 }
 
 struct Checked {
@@ -62,7 +68,7 @@ fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Res
     // Nearly every feature needs nothing done to it, and its index can both show that and stay.
     if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() && !dissolves {
         let index = Box::new(Indexed::owning(shape));
-        if preparer.is_known_valid || valid::indexed_problem(&index).at_feature(&preparer.label, fid)?.is_none() {
+        if valid::indexed_problem(&index).at_feature(&preparer.label, fid)?.is_none() {
             return Ok(Checked { index, issue: None });
         }
         shape = index.shape.into_owned();
@@ -77,7 +83,7 @@ fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Res
     Ok(Checked { index: Box::new(Indexed::owning(shape)), issue: issues.pop().map(Box::new) })
 }
 
-fn load_batch(preparer: &Preparer, batch: &Batch) -> Result<Loaded> {
+fn load_batch(preparer: &Preparer, ground: &Ground, batch: &Batch) -> Result<Loaded> {
     let mut loaded = Loaded::default();
     for row in batch.rows() {
         let fid = batch.fids.value(row);
@@ -101,18 +107,22 @@ fn load_batch(preparer: &Preparer, batch: &Batch) -> Result<Loaded> {
             loaded.add_boxes(&shape);
             loaded.features.push(LazyFeature {
                 fid,
+                area_as_read: None,
                 unchecked: shape.into(),
-                checked: OnceLock::new(),
-                repeated: OnceLock::new(),
+                checked: Lazy::default(),
+                repeated: Lazy::default(),
             });
         } else {
+            let is_imported = matches!(parsed, Parsed::Shape(_)) && preparer.role == Role::Overlay;
+            let area_as_read = is_imported.then(|| ground.size(&shape, Kind::Polygon)).flatten();
             let checked = check(preparer, fid, parsed, shape)?;
             loaded.add_boxes(&checked.index.shape);
             loaded.features.push(LazyFeature {
                 fid,
+                area_as_read,
                 unchecked: Mutex::default(),
                 checked: Ok(checked).into(),
-                repeated: OnceLock::new(),
+                repeated: Lazy::default(),
             });
         }
     }
@@ -138,10 +148,10 @@ impl Loaded {
 
 impl IndexedLayer {
     pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
-        let turns = import.as_ref().map(|import| &import.reprojection.to).or(input.crs.as_ref()).and_then(Crs::turns);
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
-        let shared = preparer.clone();
-        let load = move |batch: Batch| Ok((load_batch(&shared, &batch)?, batch.attributes));
+        let turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
+        let (shared, ground) = (preparer.clone(), Ground::of(input.crs.as_ref()));
+        let load = move |batch: Batch| Ok((load_batch(&shared, &ground, &batch)?, batch.attributes));
         let mut all = Loaded::default();
         let mut attributes = Vec::new();
         for loaded in ordered::map(run, input.batches(None, run)?, load) {
@@ -156,7 +166,8 @@ impl IndexedLayer {
             features: all.features,
             extent: all.boxes.iter().fold(Rect::EMPTY, |extent, (bounds, _)| extent.union(bounds)),
             turns,
-            is_repeated: AtomicBool::new(false),
+            clearings: Lazy::default(),
+            by_fid: Lazy::default(),
             tree: BoxTree::new(all.boxes),
             preparer,
         }))
@@ -184,6 +195,37 @@ impl IndexedLayer {
         self.features[number].fid
     }
 
+    /// The features of one FID: one, or one for each polygon if the layer was loaded [`Self::in_parts`].
+    pub fn numbers_of(&self, fid: i64) -> impl Iterator<Item = usize> {
+        let by_fid = self.by_fid.get(|| {
+            let mut numbers: Vec<usize> = (0..self.len()).collect();
+            numbers.sort_by_key(|&number| self.fid(number));
+            numbers
+        });
+        let from = by_fid.partition_point(|&number| self.fid(number) < fid);
+        by_fid[from..].iter().copied().take_while(move |&number| self.fid(number) == fid)
+    }
+
+    /// The same layer with each polygon of each feature, once that is valid, as a feature of its own.
+    pub fn in_parts(input: &Input, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        let own = Self::load(input, Role::Input, None, run)?;
+        let preparer = Preparer::new(input, Role::Overlay, run).importing(import);
+        let parts = run.map_all(0..own.len(), |number| {
+            let whole = &own.get(number)?.shape;
+            let place = |part| {
+                let shape = whole.part(part);
+                let parsed = Some(shape.bounds()).filter(|bounds| preparer.wants(own.fid(number), bounds));
+                let checked =
+                    check(&preparer, own.fid(number), parsed.map_or(Parsed::Elsewhere, Parsed::Shape), shape)?;
+                Ok((checked.index.shape.into_owned(), own.id(number)))
+            };
+            whole.parts_of(Kind::Polygon).map(place).collect::<Result<Vec<_>>>()
+        })?;
+        let (shapes, ids): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
+        let turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
+        Ok(Arc::new(Self { turns, ..own.of_valid(&shapes, &ids, run)? }))
+    }
+
     pub fn id(&self, number: usize) -> FeatureId {
         FeatureId { source_file: self.preparer.source_file.clone(), fid: self.fid(number) }
     }
@@ -204,30 +246,24 @@ impl IndexedLayer {
         turns.map_or([0.0; 3], Turns::shifts).into_iter().take(if turns.is_some() { 3 } else { 1 })
     }
 
-    /// If an input of that `extent` is on another turn of the globe, [`Self::near`] and [`Self::get`] see every turn
-    /// from now on.
-    pub fn reach_round_to(&self, extent: &Rect) {
-        self.is_repeated.store(self.turns_for(extent).is_some(), Ordering::Relaxed);
+    /// Prepares for an input of that many `rows`. A great many small features are settled faster by a map.
+    pub fn expect(&self, rows: Option<u64>) {
+        self.clearings.get(|| Clearings::new(self, &self.extent, rows?));
     }
 
-    pub fn is_repeated(&self) -> bool {
-        self.settled_turns().is_some()
-    }
-
+    /// The one feature that holds a box, or none if it meets none. `None` if that takes a search.
     #[inline]
-    fn settled_turns(&self) -> Option<Turns> {
-        self.turns.filter(|_| self.is_repeated.load(Ordering::Relaxed))
+    pub(super) fn holder_of(&self, bounds: &Rect) -> Result<Option<Option<usize>>> {
+        match self.clearings.known() {
+            Some(Some(clearings)) if self.turns_for(bounds).is_none() => clearings.holder(self, bounds),
+            _ => Ok(None),
+        }
     }
 
-    /// Puts into `numbers` the features with a part whose box meets `near`, by ascending FID.
-    #[inline]
-    pub fn near(&self, near: &Rect, numbers: &mut Vec<usize>) {
-        self.near_on(self.settled_turns(), near, numbers);
-    }
-
-    #[inline]
-    fn near_on(&self, turns: Option<Turns>, near: &Rect, numbers: &mut Vec<usize>) {
-        numbers.clear();
+    /// The features with a part whose box meets `near`, by ascending FID, from whichever turn of the globe has them there.
+    pub fn around(&self, near: &Rect) -> Result<Vec<(usize, &Indexed<'static>)>> {
+        let turns = self.turns_for(near);
+        let mut numbers = Vec::new();
         for shift in self.shifts(turns) {
             self.tree.any(&near.shifted(shift), |number| {
                 if numbers.last() != Some(&number) {
@@ -238,27 +274,63 @@ impl IndexedLayer {
         }
         numbers.sort_unstable_by_key(|&number| (self.fid(number), number));
         numbers.dedup();
-    }
-
-    /// The features [`Self::near`] a box with their shapes, from whichever turn of the globe has them there.
-    pub fn around(&self, near: &Rect) -> Result<Vec<(usize, &Indexed<'static>)>> {
-        let turns = self.turns_for(near);
-        let mut numbers = Vec::new();
-        self.near_on(turns, near, &mut numbers);
         numbers.into_iter().map(|number| Ok((number, self.get_on(turns, number)?))).collect()
     }
 
-    /// A feature's valid shape, indexed. It is empty if the feature is not used.
-    #[inline]
-    pub fn get(&self, number: usize) -> Result<&Indexed<'static>> {
-        self.get_on(self.settled_turns(), number)
+    /// A feature as an input of that `extent` sees it: on every turn of the globe, if another than its own is there.
+    pub fn seen_from(&self, extent: &Rect, number: usize) -> Result<&Indexed<'static>> {
+        self.get_on(self.turns_for(extent), number)
+    }
+
+    /// A feature's shape, with its longitudes on the same turn of the globe as those of an input of that `extent`.
+    pub fn on_the_turn_of(&self, extent: &Rect, number: usize) -> Result<Shape> {
+        let own = self.get(number)?;
+        let Some(turns) = self.turns.filter(|turns| turns.is_on_globe(extent) && turns.is_on_globe(own.bounds()))
+        else {
+            return Ok(own.shape.clone().into_owned());
+        };
+        wrap::into_world(own.shape.clone().into_owned(), &turns.world_of(extent))
+            .at_feature(self.label(), self.fid(number))
+    }
+
+    /// A layer in its place, of valid polygons that need no attributes and are on the right turn of the globe.
+    pub fn replaced_by(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Arc<Self>> {
+        self.of_valid(shapes, ids, run).map(Arc::new)
+    }
+
+    fn of_valid(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Self> {
+        let features = run.map_all(0..shapes.len(), |at| {
+            let checked = Checked { index: Box::new(Indexed::owning(shapes[at].clone())), issue: None };
+            let (unchecked, repeated) = Default::default();
+            Ok(LazyFeature { fid: ids[at].fid, area_as_read: None, unchecked, checked: Ok(checked).into(), repeated })
+        })?;
+        let boxes: Vec<Rect> = shapes.iter().map(Shape::bounds).collect();
+        Ok(Self {
+            attributes: RecordBatch::new_empty(Arc::new(Schema::empty())),
+            own_crs: self.own_crs.clone(),
+            features,
+            extent: boxes.iter().fold(Rect::EMPTY, |extent, bounds| extent.union(bounds)),
+            tree: BoxTree::new(boxes.into_iter().zip(0..)),
+            preparer: self.preparer.clone(),
+            turns: None,
+            clearings: Lazy::default(),
+            by_fid: Lazy::default(),
+            own_extent: self.own_extent,
+        })
+    }
+
+    /// The area of a whole feature, also where only some of it was reprojected.
+    pub fn area(&self, number: usize, ground: &Ground) -> Result<f64> {
+        let shape = &self.get(number)?.shape;
+        let on_ground = self.features[number].area_as_read.or_else(|| ground.size(shape, Kind::Polygon));
+        Ok(on_ground.unwrap_or_else(|| measure::area(shape)))
     }
 
     #[inline]
     fn get_on(&self, turns: Option<Turns>, number: usize) -> Result<&Indexed<'static>> {
-        let own = self.get_own(number)?;
+        let own = self.get(number)?;
         let Some(turns) = turns else { return Ok(own) };
-        let repeated = self.features[number].repeated.get_or_init(|| {
+        let repeated = self.features[number].repeated.get(|| {
             let mut copies = turns.repeated(&own.shape);
             if self.preparer.role == Role::Overlay {
                 copies = mask::dissolve_where_touching(&copies).at_feature(self.label(), self.fid(number))?;
@@ -268,10 +340,11 @@ impl IndexedLayer {
         repeated.as_deref().map_err(Error::clone)
     }
 
+    /// A feature's valid shape, indexed. It is empty if the feature is not used.
     #[inline]
-    fn get_own(&self, number: usize) -> Result<&Indexed<'static>> {
+    pub fn get(&self, number: usize) -> Result<&Indexed<'static>> {
         let feature = &self.features[number];
-        let checked = feature.checked.get_or_init(|| {
+        let checked = feature.checked.get(|| {
             let shape = std::mem::take(&mut *locked(&feature.unchecked));
             check(&self.preparer, feature.fid, Parsed::Shape(shape.bounds()), shape)
         });
@@ -282,14 +355,32 @@ impl IndexedLayer {
     pub fn issues(&self) -> Vec<Issue> {
         self.features
             .iter()
-            .filter_map(|feature| feature.checked.get()?.as_ref().ok()?.issue.as_deref().cloned())
+            .filter_map(|feature| feature.checked.known()?.as_ref().ok()?.issue.as_deref().cloned())
             .collect()
     }
 
-    /// `results`, after which [`Self::issues`] go to `log`. Only then is it known which features the input came near.
-    pub fn with_issues_after<T: Send + 'static>(self: &Arc<Self>, results: Stream<T>, log: &IssueLog) -> Stream<T> {
-        let (this, log) = (self.clone(), log.clone());
-        Box::new(results.chain(std::iter::once_with(move || log.add(this.issues()).err().map(Err)).flatten()))
+    /// Its own features, with nulls for the `columns` of another layer. Each one's place is its number.
+    pub fn features(self: &Arc<Self>, columns: &SchemaRef) -> FeatureStream {
+        const BATCH_ROWS: usize = 256;
+        let fields: Vec<_> = columns.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+        let (this, columns) = (self.clone(), Arc::new(Schema::new(fields)));
+        let batch = move |first: usize| {
+            let count = BATCH_ROWS.min(this.len() - first);
+            let nulls = columns.fields().iter().map(|field| new_null_array(field.data_type(), count)).collect();
+            Ok(Features {
+                file: 0,
+                source_file: this.preparer.source_file.clone(),
+                first,
+                rows: 0..count,
+                fids: (first..first + count).map(|number| this.fid(number)).collect(),
+                attributes: schema::batch(columns.clone(), nulls, count).or_fail()?,
+                shapes: Shapes::Held(this.clone()),
+            })
+        };
+        FeatureStream {
+            batches: Box::new((0..self.len()).step_by(BATCH_ROWS).map(batch)),
+            count: Some(self.len() as u64),
+        }
     }
 
     /// Says where this layer and the input are, for when they do not meet.
@@ -302,7 +393,7 @@ impl IndexedLayer {
     /// Visits the features that have no issue, as they are. One that was left behind by an import is empty.
     pub fn each_usable_shape(&self, mut visit: impl FnMut(usize, &Shape)) {
         for (number, feature) in self.features.iter().enumerate() {
-            match feature.checked.get() {
+            match feature.checked.known() {
                 Some(Ok(Checked { index, issue: None })) => visit(number, &index.shape),
                 Some(_) => {}
                 None => visit(number, &locked(&feature.unchecked)),
@@ -314,11 +405,17 @@ impl IndexedLayer {
     pub fn each_shape_near(&self, near: &Rect, visit: &mut dyn FnMut(&Shape)) {
         for number in self.tree.near(near) {
             let feature = &self.features[number];
-            match feature.checked.get() {
+            match feature.checked.known() {
                 Some(Ok(checked)) => visit(&checked.index.shape),
                 Some(Err(_)) => {}
                 None => visit(&locked(&feature.unchecked)),
             }
         }
+    }
+}
+
+impl HeldShapes for IndexedLayer {
+    fn shape(&self, number: usize) -> Result<&Shape> {
+        Ok(&self.get(number)?.shape)
     }
 }

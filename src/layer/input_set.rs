@@ -1,56 +1,29 @@
 //! Several input layers read as one, in one schema and CRS.
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{BinaryArray, Int64Array, RecordBatch, StringArray, UInt32Array};
+use arrow_array::{RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use arrow_select::take::take;
 
-use super::{Preparer, Role, Tallied};
+use super::{FeatureStream, Features, Preparer, Role, extent_of};
 use crate::crs::{Crs, Reprojection};
-use crate::error::{Context, Error, Fallible, Result};
-use crate::geom::{Kind, Shape, wkb};
+use crate::error::{Context, Error, Fallible, Result, Stream};
+use crate::geom::{Kind, Rect};
 use crate::io::input::Input;
 use crate::io::names;
-use crate::io::table::batch::Batch;
-use crate::io::table::rows::GeometryBuilder;
 use crate::io::table::schema;
-use crate::issues::{IssueLog, Tally};
 use crate::options::Source;
-use crate::runtime::{Report, Run, ordered};
+use crate::runtime::{Report, Run};
 
 /// The input layers, open.
 pub struct InputSet {
     pub layers: Vec<Input>,
     /// The columns of all, then the name of each row's file if there may be several.
     pub schema: SchemaRef,
+    /// The layers from this one on are those of `--fixed`.
+    pub first_fixed: usize,
     names_files: bool,
-}
-
-/// Consecutive valid features of one input.
-pub struct Features {
-    /// The input's place among all.
-    pub file: usize,
-    /// The first one's row among all features.
-    pub first: u64,
-    pub fids: Int64Array,
-    pub wkb: BinaryArray,
-    /// It has no columns unless they were asked for.
-    pub attributes: RecordBatch,
-}
-
-impl Features {
-    pub fn rows(&self) -> Range<usize> {
-        0..self.fids.len()
-    }
-
-    #[inline]
-    pub fn shape(&self, row: usize, shape: &mut Shape) -> Result<()> {
-        wkb::read(self.wkb.value(row), shape).or_fail()
-    }
 }
 
 fn is_pattern(name: &str) -> bool {
@@ -74,29 +47,30 @@ pub fn datasets_of(name: &str) -> Result<Vec<String>> {
 
 impl InputSet {
     /// A source's name may be a glob pattern.
-    pub fn open(sources: &[Source], report: &Report) -> Result<Self> {
-        let mut layers = Vec::new();
-        for source in sources {
-            for dataset in datasets_of(&source.dataset)? {
-                layers.push(Input::open(&Source { dataset, ..source.clone() }, "", report)?);
+    pub fn open(sources: &[Source], fixed: Option<&Source>, report: &Report) -> Result<Self> {
+        let open_all = |sources: &[Source], role| {
+            let mut layers = Vec::new();
+            for source in sources {
+                for dataset in datasets_of(&source.dataset)? {
+                    layers.push(Input::open(&Source { dataset, ..source.clone() }, role, report)?);
+                }
             }
-        }
+            Ok::<_, Error>(layers)
+        };
+        let mut layers = open_all(sources, "")?;
+        let first_fixed = layers.len();
         if layers.is_empty() {
             return Err(Error::usage("name at least one input"));
         }
-        if sources.len() == 1 && !is_pattern(&sources[0].dataset) {
-            return Ok(Self::alike(layers));
+        layers.extend(open_all(fixed.cloned().as_slice(), "fixed-")?);
+        if layers.len() == 1 && !is_pattern(&sources[0].dataset) {
+            return Ok(Self { schema: layers[0].schema.clone(), layers, first_fixed, names_files: false });
         }
         let merged = schema::merge(layers.iter().map(|layer| &layer.schema));
         let name = schema::added_name("source_file", schema::names(&merged), report);
         let mut fields = merged.fields().to_vec();
         fields.push(Field::new(name, DataType::Utf8, true).into());
-        Ok(Self { layers, schema: Arc::new(Schema::new(fields)), names_files: true })
-    }
-
-    /// One or more layers that all have the same columns.
-    pub fn alike(layers: Vec<Input>) -> Self {
-        Self { schema: layers[0].schema.clone(), layers, names_files: false }
+        Ok(Self { layers, schema: Arc::new(Schema::new(fields)), first_fixed, names_files: true })
     }
 
     /// The first layer that has a CRS, or else the first.
@@ -112,86 +86,62 @@ impl InputSet {
         self.layers[0].kind.filter(|&kind| self.layers.iter().all(|layer| layer.kind == Some(kind)))
     }
 
-    /// Passes on the usable features in order, prepared and in `crs`, and returns their number.
-    pub fn read(
-        &self,
-        crs: Option<&Crs>,
-        log: &IssueLog,
-        run: &Run,
-        mut receive: impl FnMut(Features) -> Result<()>,
-    ) -> Result<u64> {
-        let advance = run.stage("inputs", self.layers.iter().map(|layer| layer.rows).sum());
-        let mut rows = 0;
-        for (file, layer) in self.layers.iter().enumerate() {
-            let reprojection = Reprojection::with_heights(layer.crs.as_ref(), crs, &run.report)?;
-            match (&reprojection, &layer.crs, crs) {
-                (Some(Reprojection { from, to, .. }), ..) => {
-                    run.report.note(format!("{layer} is reprojected from {from} to {to}, the first input's CRS"));
-                }
-                (None, None, Some(crs)) if self.layers.len() > 1 => {
-                    run.report.note(format!("{layer} has no CRS, and is taken to be in {crs}"));
-                }
-                _ => {}
+    /// The number of features, if every layer knows its own.
+    pub fn rows(&self) -> Option<u64> {
+        self.layers.iter().map(|layer| layer.rows).sum()
+    }
+
+    fn preparer(&self, layer: &Input, crs: Option<&Crs>, run: &Run) -> Result<Preparer> {
+        let reprojection = Reprojection::with_heights(layer.crs.as_ref(), crs, &run.report)?;
+        match (&reprojection, &layer.crs, crs) {
+            (Some(Reprojection { from, to, .. }), ..) => {
+                run.report.note(format!("{layer} is reprojected from {from} to {to}, the first input's CRS"));
             }
-            let reader = FeatureReader {
-                preparer: Preparer::new(layer, Role::Input, run).reprojecting(reprojection),
-                file,
-                merged: self.names_files.then(|| self.schema.clone()),
-                log: log.clone(),
+            (None, None, Some(crs)) if self.layers.len() > 1 => {
+                run.report.note(format!("{layer} has no CRS, and is taken to be in {crs}"));
+            }
+            _ => {}
+        }
+        Ok(Preparer::new(layer, Role::Input, run).reprojecting(reprojection))
+    }
+
+    /// The features of all layers in turn, in `crs`.
+    pub fn features(&self, crs: Option<&Crs>, run: &Run) -> Result<FeatureStream> {
+        let of_layer = |(file, layer): (usize, &Input)| -> Result<Stream<Features>> {
+            let merged = self.names_files.then(|| self.schema.clone());
+            let conform = move |features: Result<Features>| {
+                let features = Features { file, ..features? };
+                let Some(merged) = &merged else { return Ok(features) };
+                Ok(Features { attributes: merged_attributes(&features, merged).reading(features.label())?, ..features })
             };
-            for features in
-                log.recording(ordered::map(run, layer.batches(None, run)?, move |batch| reader.read(&batch)))
-            {
-                let features = Features { first: rows, ..features? };
-                let count = features.fids.len() as u64;
-                if count > 0 {
-                    receive(features)?;
-                }
-                rows += count;
-                advance(count);
-            }
+            Ok(Box::new(
+                FeatureStream::prepared(layer, self.preparer(layer, crs, run)?, None, run)?.batches.map(conform),
+            ))
+        };
+        let streams = self.layers.iter().enumerate().map(of_layer).collect::<Result<Vec<_>>>()?;
+        Ok(FeatureStream { batches: Box::new(streams.into_iter().flatten()), count: self.rows() })
+    }
+
+    /// Reads all layers once more, for their extent in `crs`. `None` if one is in another CRS, and has no box there.
+    pub fn extent(&mut self, crs: Option<&Crs>, run: &Run) -> Result<Option<Rect>> {
+        let mut all = Rect::EMPTY;
+        for layer in &mut self.layers {
+            let own = extent_of(layer, None, run)?;
+            let boxes = match Reprojection::between(layer.crs.as_ref(), crs)? {
+                Some(reprojection) if !own.is_empty() => reprojection.boxes(&own),
+                _ => Some(vec![own]),
+            };
+            let Some(boxes) = boxes else { return Ok(None) };
+            all = boxes.iter().fold(all, |all, bounds| all.union(bounds));
         }
-        Ok(rows)
+        Ok(Some(all))
     }
 }
 
-struct FeatureReader {
-    preparer: Preparer,
-    file: usize,
-    /// The schema of several inputs, which ends in the file's name.
-    merged: Option<SchemaRef>,
-    log: IssueLog,
-}
-
-impl FeatureReader {
-    fn read(&self, batch: &Batch) -> Result<Tallied<Features>> {
-        let mut tally = Tally::default();
-        let mut shape = Shape::default();
-        let mut geometry = GeometryBuilder::default();
-        let mut kept = Vec::new();
-        for row in batch.rows() {
-            if self.preparer.read(batch, row, &mut shape, &mut tally)?.is_some() {
-                geometry.push_shape(Some(&shape));
-                kept.push(row as u32);
-            }
-        }
-        let mut fids = batch.fids.clone();
-        let mut attributes = self.attributes(batch).reading(&self.preparer.label)?;
-        if kept.len() < fids.len() {
-            let kept = UInt32Array::from(kept);
-            fids = take(&fids, &kept, None).or_fail()?.as_primitive().clone();
-            let columns = schema::take_rows(&attributes, &kept).or_fail()?;
-            attributes = schema::batch(attributes.schema(), columns, kept.len()).or_fail()?;
-        }
-        let features = Features { file: self.file, first: 0, fids, wkb: geometry.finish()?.wkb, attributes };
-        Ok((features, self.log.measure(tally)?))
-    }
-
-    fn attributes(&self, batch: &Batch) -> Fallible<RecordBatch> {
-        let Some(merged) = &self.merged else { return Ok(batch.attributes.clone()) };
-        let (schema, mut columns, rows) = schema::conform(&batch.attributes, merged)?.into_parts();
-        columns.pop();
-        columns.push(Arc::new(StringArray::from_iter_values(std::iter::repeat_n(&self.preparer.source_file, rows))));
-        Ok(schema::batch(schema, columns, rows)?)
-    }
+/// `merged` is the schema of several inputs, which ends in the file's name.
+fn merged_attributes(features: &Features, merged: &SchemaRef) -> Fallible<RecordBatch> {
+    let (schema, mut columns, rows) = schema::conform(&features.attributes, merged)?.into_parts();
+    columns.pop();
+    columns.push(Arc::new(StringArray::from_iter_values(std::iter::repeat_n(&features.source_file, rows))));
+    Ok(schema::batch(schema, columns, rows)?)
 }

@@ -1,39 +1,92 @@
-//! The overlay features that one feature meets, and what they leave of it.
+//! The overlay features that one feature meets, and how much of it each gets.
+
+use std::ops::Range;
 
 use super::IndexedLayer;
+use crate::crs::Whole;
 use crate::error::Result;
-use crate::geom::clip::overlay;
+use crate::geom::clip::borderline::shared_stretches;
 use crate::geom::clip::subject::Subject;
+use crate::geom::clip::{Keep, overlay};
 use crate::geom::relate::Relation;
-use crate::geom::{Fault, Indexed, Shape};
+use crate::geom::{Fault, Indexed, Kind, Several, Shape};
 
 /// An overlay feature that overlaps or touches a feature.
-pub struct MetFeature<'a> {
+#[derive(Clone, Copy)]
+pub struct Met<'a> {
     pub number: usize,
     pub polygons: &'a Indexed<'static>,
+    pub relation: Relation,
+}
+
+impl Met<'_> {
     /// Whether all of the feature is within it.
-    pub holds_it: bool,
+    #[inline]
+    pub fn holds_it(&self) -> bool {
+        self.relation == Relation::Inside
+    }
 }
 
 impl IndexedLayer {
     /// By ascending FID, and on any turn of the globe.
-    pub fn met_by(&self, subject: &Subject) -> Result<Vec<MetFeature<'_>>> {
-        let met =
-            self.around(&subject.bounds)?.into_iter().filter_map(|(number, polygons)| match subject.relate(polygons) {
-                Relation::Outside => None,
-                relation => Some(MetFeature { number, polygons, holds_it: relation == Relation::Inside }),
-            });
-        Ok(met.collect())
+    #[inline]
+    pub fn met_by(&self, subject: &Subject) -> Result<Vec<Met<'_>>> {
+        if let Some(holder) = self.holder_of(&subject.bounds)? {
+            let met = |number| Ok(Met { number, polygons: self.get(number)?, relation: Relation::Inside });
+            return holder.into_iter().map(met).collect();
+        }
+        let near = self.around(&subject.bounds)?.into_iter();
+        let met = near.map(|(number, polygons)| Met { number, polygons, relation: subject.relate(polygons) });
+        Ok(met.filter(|met| met.relation != Relation::Outside).collect())
+    }
+
+    /// [`Self::met_by`], without those that it only touches.
+    pub fn overlapped_by(&self, subject: &Subject) -> Result<Vec<Met<'_>>> {
+        let mut overlapped = self.met_by(subject)?;
+        for met in overlapped.iter_mut().filter(|met| met.relation == Relation::Touches) {
+            met.relation = if subject.clip(met.polygons)?.is_empty() { Relation::Outside } else { Relation::Overlaps };
+        }
+        overlapped.retain(|met| met.relation != Relation::Outside);
+        Ok(overlapped)
+    }
+}
+
+pub fn polygons_of<'a>(met: &[Met<'a>]) -> Vec<&'a Indexed<'a>> {
+    met.iter().map(|met| met.polygons).collect()
+}
+
+/// Whether a feature is wholly within all that it has `met`, or wholly outside. `None` if only a cut can tell.
+#[inline]
+pub fn lies_within(feature: &Shape, met: &[Met]) -> Option<bool> {
+    match met {
+        [] => Some(false),
+        _ if met.iter().any(Met::holds_it) => Some(true),
+        [_] => None,
+        _ => overlay::is_covered(feature, &polygons_of(met)).then_some(true),
     }
 }
 
 /// What the overlay features that a feature has `met` leave of it.
-pub fn rest_of(feature: &Shape, met: &[MetFeature]) -> Result<Shape, Fault> {
-    if met.is_empty() {
-        Ok(feature.clone())
-    } else if met.iter().any(|met| met.holds_it) {
-        Ok(Shape::default())
-    } else {
-        overlay::rest(feature, &met.iter().map(|met| met.polygons).collect::<Vec<_>>())
+pub fn rest_of(feature: &Shape, met: &[Met]) -> Result<Shape, Fault> {
+    match lies_within(feature, met) {
+        Some(true) => Ok(Shape::default()),
+        Some(false) => Ok(feature.clone()),
+        None => overlay::masked(feature, &polygons_of(met), Keep::Outside),
     }
+}
+
+/// The share of a `whole` feature that some `parts` of its piece in `own` lose to others among `all`. A point or a stretch
+/// of line on a common border belongs to each side equally.
+pub fn share_on_borders(whole: &Whole, piece: &Shape, parts: Range<usize>, own: &Indexed, all: &Several) -> f64 {
+    if whole.kind == Kind::Polygon || all.all.len() < 2 {
+        return 0.0;
+    }
+    let lost = |(ends, sides): ([[f64; 2]; 2], usize)| {
+        let mut stretch = Shape::default();
+        stretch.push_path(if whole.kind == Kind::Point { &ends[..1] } else { &ends });
+        stretch.end_part(whole.kind);
+        whole.share(&stretch) * (1.0 - 1.0 / sides as f64)
+    };
+    let parts = parts.filter(|&part| piece.kind(part) == whole.kind);
+    parts.flat_map(|part| shared_stretches(piece, part, own, all)).map(lost).sum()
 }

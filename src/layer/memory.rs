@@ -1,28 +1,32 @@
-//! A layer held whole in memory, which any operation can take or give.
+//! A layer of polygons held whole in memory.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Int64Array, RecordBatch};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_array::{RecordBatch, UInt32Array};
 use arrow_select::concat::concat_batches;
-use arrow_select::filter::filter_record_batch;
 
-use super::{InputSet, Parents, PieceBuffer, Sink};
+use super::features::{HeldShapes, Shapes};
+use super::{FeatureStream, Features, InputSet};
 use crate::crs::Crs;
-use crate::error::{Context, Result, Stream};
-use crate::geom::{Form, Rect, Shape, wkb};
+use crate::error::{Context, Error, Result};
+use crate::geom::{Kind, Rect, Shape};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::runtime::{Run, ordered};
+use crate::runtime::{Invalid, Run};
+
+/// The geometry in one unit of work.
+const BATCH_BYTES: usize = 1 << 17;
 
 /// Valid features, with their Z and M.
 #[derive(Clone)]
 pub struct Layer {
     pub crs: Option<Crs>,
-    pub shapes: Vec<Shape>,
-    pub ids: Vec<FeatureId>,
+    pub shapes: Arc<Vec<Shape>>,
+    pub ids: Arc<Vec<FeatureId>>,
     pub attributes: RecordBatch,
+    /// The rows from this one on are those of `--fixed`.
+    pub first_fixed: usize,
 }
 
 /// Which feature of which dataset.
@@ -39,37 +43,55 @@ impl FeatureId {
     }
 }
 
+/// Which parts of features a layer holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holding {
+    All,
+    /// A feature that has anything else gets an issue.
+    Polygons,
+}
+
 impl Layer {
     /// The usable features of `inputs`, in `crs`.
-    pub fn load(inputs: &InputSet, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<Self> {
-        let names = inputs.names();
-        let mut parts = Vec::new();
-        inputs.read(crs, log, run, |features| {
-            let source_file = &names[features.file];
-            let shapes = features.wkb.iter().flatten().map(wkb::from_bytes).collect::<Result<_, _>>().or_fail()?;
-            let ids =
-                features.fids.values().iter().map(|&fid| FeatureId { source_file: source_file.clone(), fid }).collect();
-            parts.push(Self { crs: None, shapes, ids, attributes: features.attributes });
-            Ok(())
-        })?;
-        Self::concat(&inputs.schema, crs, parts)
-    }
-
-    /// A layer with no attributes.
-    pub fn of_shapes(shapes: Vec<Shape>, ids: Vec<FeatureId>, crs: Option<&Crs>) -> Result<Self> {
-        let attributes = schema::batch(Arc::new(Schema::empty()), Vec::new(), shapes.len()).or_fail()?;
-        Ok(Self { crs: crs.cloned(), shapes, ids, attributes })
-    }
-
-    /// The rows of all `parts`, which have the columns of `schema`.
-    pub fn concat(schema: &SchemaRef, crs: Option<&Crs>, parts: Vec<Self>) -> Result<Self> {
-        let attributes = concat_batches(schema, parts.iter().map(|part| &part.attributes)).or_fail()?;
-        let mut all = Self { crs: crs.cloned(), shapes: Vec::new(), ids: Vec::new(), attributes };
-        for part in parts {
-            all.shapes.extend(part.shapes);
-            all.ids.extend(part.ids);
+    pub fn load(inputs: &InputSet, holding: Holding, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<Self> {
+        let invalid = run.invalid;
+        let batches = inputs.features(crs, run)?.tallied("inputs", log, run, move |features| {
+            let (mut shapes, mut ids, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+            let tally = features.each(|feature, tally| {
+                let mut shape = feature.shape.clone();
+                if holding == Holding::Polygons
+                    && let Some(issue) = keep_polygons(&mut shape, &feature.id(), invalid)?
+                {
+                    *(if issue.fixed { &mut tally.repaired } else { &mut tally.dropped }) += 1;
+                    tally.issues.push(issue);
+                }
+                if !shape.is_empty() {
+                    shapes.push(shape);
+                    ids.push(feature.id());
+                    rows.push(feature.row as u32);
+                }
+                Ok(())
+            })?;
+            Ok(((features.file, shapes, ids, rows_of(&features.attributes, rows)?), tally))
+        });
+        let (mut shapes, mut ids, mut attributes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut first_fixed = 0;
+        for batch in batches {
+            let (file, more_shapes, more_ids, more_attributes) = batch?;
+            shapes.extend(more_shapes);
+            ids.extend(more_ids);
+            attributes.push(more_attributes);
+            if file < inputs.first_fixed {
+                first_fixed = ids.len();
+            }
         }
-        Ok(all)
+        let attributes = concat_batches(&inputs.schema, &attributes).or_fail()?;
+        Ok(Self { crs: crs.cloned(), shapes: Arc::new(shapes), ids: Arc::new(ids), attributes, first_fixed })
+    }
+
+    /// A layer of those features, of which none is fixed.
+    pub fn new(shapes: Vec<Shape>, ids: Vec<FeatureId>, attributes: RecordBatch, crs: Option<&Crs>) -> Self {
+        Self { crs: crs.cloned(), first_fixed: ids.len(), shapes: Arc::new(shapes), ids: Arc::new(ids), attributes }
     }
 
     pub fn len(&self) -> usize {
@@ -80,57 +102,67 @@ impl Layer {
         self.shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()))
     }
 
-    /// Removes the rows whose shape is empty.
-    pub fn drop_empty(&mut self) -> Result<()> {
-        let is_kept: Vec<bool> = self.shapes.iter().map(|shape| !shape.is_empty()).collect();
-        if is_kept.contains(&false) {
-            let mut flags = is_kept.iter();
-            self.ids.retain(|_| flags.next() == Some(&true));
-            self.shapes.retain(|shape| !shape.is_empty());
-            self.attributes = filter_record_batch(&self.attributes, &is_kept.into()).or_fail()?;
-        }
-        Ok(())
+    /// The rows of each dataset in turn.
+    pub fn files(&self) -> Vec<Range<usize>> {
+        let mut end = 0;
+        let next = |ids: &[FeatureId]| {
+            end += ids.len();
+            end - ids.len()..end
+        };
+        self.ids.chunk_by(|a, b| a.source_file == b.source_file).map(next).collect()
     }
 
-    /// Consecutive rows of one dataset, with about `max_bytes` of geometry each.
-    pub fn batches(&self, max_bytes: usize) -> Vec<Range<usize>> {
-        let mut batches: Vec<Range<usize>> = Vec::new();
-        let mut bytes = 0;
-        for (row, shape) in self.shapes.iter().enumerate() {
-            match batches.last_mut() {
-                Some(batch) if bytes < max_bytes && self.ids[row].source_file == self.ids[row - 1].source_file => {
-                    batch.end += 1
-                }
-                _ => {
-                    batches.push(row..row + 1);
-                    bytes = 0;
+    /// Its features. Each one's [`super::Feature::place`] is its row, and its `file` is its place among [`Self::files`].
+    pub fn features(&self) -> FeatureStream {
+        let mut batches = Vec::new();
+        for (file, rows) in self.files().into_iter().enumerate() {
+            let mut first = rows.start;
+            let mut bytes = 0;
+            for row in rows.clone() {
+                bytes += size_of_val(&self.shapes[row].xy[..]) + size_of::<Shape>();
+                if bytes >= BATCH_BYTES || row + 1 == rows.end {
+                    batches.push((file, first..row + 1));
+                    (first, bytes) = (row + 1, 0);
                 }
             }
-            bytes += size_of_val(&shape.xy[..]);
         }
-        batches
+        let this = self.clone();
+        let batch = move |(file, rows): (usize, Range<usize>)| {
+            Ok(Features {
+                file,
+                source_file: this.ids[rows.start].source_file.clone(),
+                first: rows.start,
+                rows: 0..rows.len(),
+                fids: this.ids[rows.clone()].iter().map(|id| id.fid).collect(),
+                attributes: this.attributes.slice(rows.start, rows.len()),
+                shapes: Shapes::Held(this.shapes.clone() as Arc<dyn HeldShapes>),
+            })
+        };
+        FeatureStream { batches: Box::new(batches.into_iter().map(batch)), count: Some(self.len() as u64) }
     }
+}
 
-    pub fn fids(&self, rows: Range<usize>) -> Int64Array {
-        self.ids[rows].iter().map(|id| id.fid).collect()
+/// Some `rows` of a batch, which are ascending.
+pub fn rows_of(attributes: &RecordBatch, rows: Vec<u32>) -> Result<RecordBatch> {
+    if rows.len() == attributes.num_rows() {
+        return Ok(attributes.clone());
     }
+    let rows = UInt32Array::from(rows);
+    schema::batch(attributes.schema(), schema::take_rows(attributes, &rows).or_fail()?, rows.len()).or_fail()
+}
 
-    /// Gives a sink each feature whole, as a Multi type.
-    pub fn pieces<S: Sink>(self, sink: Arc<S>, log: &IssueLog, run: &Run) -> Stream<S::Output> {
-        let batches = self.batches(run.share_bytes() / 8);
-        let shared = log.clone();
-        log.recording(ordered::map(run, batches.into_iter().map(Ok), move |rows| {
-            let fids = self.fids(rows.clone());
-            let attributes = self.attributes.slice(rows.start, rows.len());
-            let parents =
-                Parents { fids: &fids, attributes: &attributes, source_file: &self.ids[rows.start].source_file };
-            let mut buffer = PieceBuffer::new(sink.collector(parents), &shared);
-            for (row, shape) in self.shapes[rows].iter().enumerate() {
-                buffer.start(row, shape);
-                buffer.push(shape, shape.parts(), Form::Multi);
-                buffer.end(false);
-            }
-            buffer.finish(Vec::new())
-        }))
+/// Leaves only the polygons of a shape. If it had anything else, that is the issue returned.
+fn keep_polygons(shape: &mut Shape, id: &FeatureId, invalid: Invalid) -> Result<Option<Issue>> {
+    if shape.parts_of(Kind::Polygon).count() == shape.parts().len() {
+        return Ok(None);
     }
+    let others = shape.select(shape.parts().filter(|&part| shape.kind(part) != Kind::Polygon));
+    *shape = shape.polygons();
+    let problem = if shape.is_empty() { "it is not a polygon" } else { "some of its parts are not polygons" };
+    if invalid == Invalid::Fail {
+        return Err(Error::step(format!("{problem}; remove it, or give --invalid skip")));
+    }
+    let outcome = if shape.is_empty() { "dropped" } else { "repaired" };
+    let issue = id.issue(IssueKind::InvalidGeometry, format!("{outcome}: {problem}"), Some(&others));
+    Ok(Some(Issue { fixed: !shape.is_empty(), ..issue }))
 }

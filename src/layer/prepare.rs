@@ -59,7 +59,6 @@ pub struct Preparer {
     bbox: Option<Rect>,
     /// The width of the world, if the CRS is geographic.
     world: Option<f64>,
-    pub is_known_valid: bool,
     invalid: Invalid,
     report: Report,
 }
@@ -73,7 +72,6 @@ impl Preparer {
             route: None,
             bbox: input.bbox,
             world: input.crs.as_ref().filter(|crs| crs.is_geographic()).map(Crs::world_width),
-            is_known_valid: input.is_known_valid,
             invalid: run.invalid,
             report: run.report.clone(),
         }
@@ -85,6 +83,13 @@ impl Preparer {
 
     pub fn importing(self, import: Option<Import>) -> Self {
         Self { route: import.map(Route::Import), ..self }
+    }
+
+    /// The CRS that it brings features into, if that is not their own.
+    pub fn target_crs(&self) -> Option<&Crs> {
+        self.route
+            .as_ref()
+            .map(|(Route::Reproject(reprojection) | Route::Import(Import { reprojection, .. }))| &reprojection.to)
     }
 
     pub fn changes_crs(&self) -> bool {
@@ -178,7 +183,7 @@ impl Preparer {
                 return Ok(None);
             }
         };
-        let problem = if self.is_known_valid { None } else { valid::problem(shape).at_feature(&self.label, fid)? };
+        let problem = valid::problem(shape).at_feature(&self.label, fid)?;
         if problem.is_none() && self.route.is_none() {
             return Ok(Some(bounds));
         }

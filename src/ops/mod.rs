@@ -3,6 +3,7 @@
 
 pub mod clip;
 pub mod extend;
+pub mod fit;
 pub mod flatten;
 pub mod grid;
 pub mod overlay;

@@ -115,11 +115,7 @@ impl Delivery {
         if is_plain {
             result.expect_table()?;
         }
-        let labels = destination
-            .label_column
-            .as_ref()
-            .map(|column| LabelSources::open(column, &inputs.sources, run))
-            .transpose()?;
+        let labels = LabelSources::open(destination, inputs, run)?;
         let mut this = Self {
             finish,
             destination: destination.clone(),

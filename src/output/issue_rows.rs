@@ -9,7 +9,7 @@ use super::Finish;
 use super::draft::Draft;
 use super::finish::Finisher;
 use super::gathered::Gathered;
-use super::labels::{self, Labels};
+use super::labels::Labels;
 use super::publish::{Publication, has_journal};
 use super::targets::{Target, holds_our_issues};
 use crate::crs::{Crs, Reprojection};
@@ -53,7 +53,7 @@ impl IssueRows<'_> {
 
     fn schema(&self, format: &Format) -> Schema {
         let mut fields = IssueTable::schema().fields().to_vec();
-        let labels = labels::COLUMNS.into_iter().filter(|_| self.labels.is_some()).map(|name| (name, DataType::Utf8));
+        let labels = self.labels.iter().flat_map(|labels| labels.names()).map(|name| (name, DataType::Utf8));
         let place = POINT_COLUMNS.into_iter().filter(|_| self.is_plain(format)).map(|name| (name, DataType::Float64));
         fields.extend(labels.chain(place).map(|(name, data_type)| Field::new(name, data_type, true).into()));
         Schema::new(fields)

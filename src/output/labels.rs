@@ -8,81 +8,124 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_schema::DataType;
 
 use crate::error::{Context, Error, Result};
-use crate::io::input::Input;
+use crate::io::input::{Input, ReadSet};
 use crate::io::table::schema;
 use crate::issues::{IssueLog, IssueTable};
-use crate::options::Source;
+use crate::options::{Destination, Source};
 use crate::runtime::{Report, Run};
 
-pub const COLUMNS: [&str; 2] = ["label_a", "label_b"];
+/// The inputs, and the overlay if it has labels, each opened for that column alone.
+pub struct LabelSources {
+    inputs: Vec<Input>,
+    overlay: Option<Input>,
+}
 
-/// The inputs, opened for that column alone.
-pub struct LabelSources(Vec<Input>);
+/// The labels of the features that have issues, by FID.
+type ByFid = HashMap<i64, Option<String>>;
 
-/// For each input by its name, the labels of the features that have issues.
-pub struct Labels(HashMap<String, HashMap<i64, Option<String>>>);
+pub struct Labels {
+    /// `None` if only the overlay is labelled.
+    of_inputs: Option<HashMap<String, ByFid>>,
+    of_overlay: Option<ByFid>,
+}
+
+/// One of `sources` with the column is enough, as their columns merge by name.
+fn open_for(column: &str, flag: &str, sources: &[Source], run: &Run) -> Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    let mut refusal = None;
+    for source in sources {
+        if source.dataset == "-" {
+            return Err(Error::Usage(format!("{flag} reads its layer again, so that cannot be a stream")));
+        }
+        match Input::open(&Source { fields: Some(vec![column.into()]), ..source.clone() }, "", &Report::default()) {
+            Ok(input) if input.schema.fields().is_empty() => {
+                return Err(Error::Usage(format!("{flag} cannot be the geometry")));
+            }
+            Ok(mut input) => input.keep(&run.tmp_dir).map(|()| inputs.push(input))?,
+            Err(error) => refusal = refusal.or(Some(error)),
+        }
+    }
+    match refusal {
+        Some(error) if inputs.is_empty() => Err(Error::Usage(format!("{flag}: {error}"))),
+        _ => Ok(inputs),
+    }
+}
+
+/// Fills in the labels that are `wanted`.
+fn read_into(wanted: &mut ByFid, input: &Input, run: &Run) -> Result<()> {
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    for batch in input.batches(None, run)? {
+        let batch = batch?;
+        let texts = schema::cast(batch.attributes.column(0), &DataType::Utf8).reading(input)?;
+        for (fid, text) in batch.fids.values().iter().zip(texts.as_string::<i32>()) {
+            if let Some(label) = wanted.get_mut(fid) {
+                *label = text.map(String::from);
+            }
+        }
+    }
+    Ok(())
+}
 
 impl LabelSources {
-    /// One input with the column is enough, as their columns merge by name.
-    pub fn open(column: &str, sources: &[Source], run: &Run) -> Result<Self> {
-        let mut inputs = Vec::new();
-        let mut refusal = None;
-        for source in sources {
-            if source.dataset == "-" {
-                return Err(Error::usage("--label-column reads the input again, so that cannot be a stream"));
-            }
-            match Input::open(&Source { fields: Some(vec![column.into()]), ..source.clone() }, "", &Report::default()) {
-                Ok(input) if input.schema.fields().is_empty() => {
-                    return Err(Error::usage("--label-column cannot be the geometry"));
-                }
-                Ok(mut input) => input.keep(&run.tmp_dir).map(|()| inputs.push(input))?,
-                Err(error) => refusal = refusal.or(Some(error)),
-            }
-        }
-        match refusal {
-            Some(error) if inputs.is_empty() => Err(Error::Usage(format!("--label-column: {error}"))),
-            _ => Ok(Self(inputs)),
-        }
+    /// `None` if no labels are asked for.
+    pub fn open(destination: &Destination, read: &ReadSet, run: &Run) -> Result<Option<Self>> {
+        let own = destination.label_column.as_deref();
+        let overlays = match (&destination.overlay_label_column, own) {
+            (None, None) => return Ok(None),
+            (Some(column), _) => open_for(column, "--overlay-label-column", &read.overlays, run)?,
+            // The overlay need not have the input's column.
+            (None, Some(column)) => open_for(column, "", &read.overlays, run).unwrap_or_default(),
+        };
+        let inputs = own.map_or(Ok(Vec::new()), |column| open_for(column, "--label-column", &read.sources, run))?;
+        Ok(Some(Self { inputs, overlay: overlays.into_iter().next() }))
     }
 
     pub fn look_up(&self, log: &IssueLog, run: &Run) -> Result<Labels> {
-        let mut labels: HashMap<_, HashMap<_, _>> =
-            self.0.iter().map(|input| (input.name.clone(), HashMap::new())).collect();
+        let mut of_inputs: HashMap<_, _> = self.inputs.iter().map(|input| (input.name.clone(), ByFid::new())).collect();
+        let mut of_overlay = ByFid::new();
         for rows in log.read()? {
             let rows = rows?;
             for (input, fid) in
                 [true, false].into_iter().flat_map(|is_first| IssueTable::units(&rows, is_first)).flatten()
             {
-                labels.get_mut(input).map(|wanted| wanted.insert(fid, None));
+                of_inputs.get_mut(input).map(|wanted| wanted.insert(fid, None));
             }
+            of_overlay.extend(IssueTable::overlay_fids(&rows).iter().flatten().map(|fid| (fid, None)));
         }
-        for input in &self.0 {
-            let Some(wanted) = labels.get_mut(&input.name).filter(|wanted| !wanted.is_empty()) else { continue };
-            for batch in input.batches(None, run)? {
-                let batch = batch?;
-                let texts = schema::cast(batch.attributes.column(0), &DataType::Utf8).reading(input)?;
-                for (fid, text) in batch.fids.values().iter().zip(texts.as_string::<i32>()) {
-                    if let Some(label) = wanted.get_mut(fid) {
-                        *label = text.map(String::from);
-                    }
-                }
-            }
+        for input in &self.inputs {
+            of_inputs.get_mut(&input.name).map_or(Ok(()), |wanted| read_into(wanted, input, run))?;
         }
-        Ok(Labels(labels))
+        let of_overlay =
+            self.overlay.as_ref().map(|overlay| read_into(&mut of_overlay, overlay, run).map(|()| of_overlay));
+        Ok(Labels { of_inputs: Some(of_inputs).filter(|all| !all.is_empty()), of_overlay: of_overlay.transpose()? })
     }
 }
 
 impl Labels {
-    /// The two columns for some rows of the log. A CSV file cannot mark text as text, so `for_csv` puts an apostrophe
+    /// The names of [`Self::columns`].
+    pub fn names(&self) -> Vec<&'static str> {
+        let of_inputs = self.of_inputs.iter().flat_map(|_| ["label_a", "label_b"]);
+        of_inputs.chain(self.of_overlay.iter().map(|_| "overlay_label")).collect()
+    }
+
+    /// The columns for some rows of the log. A CSV file cannot mark text as text, so `for_csv` puts an apostrophe
     /// before a label that a spreadsheet would run as a formula.
-    pub fn columns(&self, rows: &RecordBatch, for_csv: bool) -> [ArrayRef; 2] {
-        let label = |unit: Option<(&str, i64)>| {
-            let (input, fid) = unit?;
-            let text = self.0.get(input)?.get(&fid)?.as_ref()?;
+    pub fn columns(&self, rows: &RecordBatch, for_csv: bool) -> Vec<ArrayRef> {
+        let label = |labels: &ByFid, fid: i64| {
+            let text = labels.get(&fid)?.as_ref()?;
             let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
             Some(if for_csv && is_formula { format!("'{text}") } else { text.clone() })
         };
-        [true, false]
-            .map(|is_first| Arc::new(IssueTable::units(rows, is_first).map(label).collect::<StringArray>()) as ArrayRef)
+        let mut columns: Vec<StringArray> = Vec::new();
+        if let Some(inputs) = &self.of_inputs {
+            let of_unit = |unit: Option<(&str, i64)>| unit.and_then(|(input, fid)| label(inputs.get(input)?, fid));
+            columns.extend([true, false].map(|is_first| IssueTable::units(rows, is_first).map(of_unit).collect()));
+        }
+        if let Some(overlay) = &self.of_overlay {
+            columns.push(IssueTable::overlay_fids(rows).iter().map(|fid| label(overlay, fid?)).collect());
+        }
+        columns.into_iter().map(|column| Arc::new(column) as ArrayRef).collect()
     }
 }

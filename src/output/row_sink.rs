@@ -1,25 +1,25 @@
 //! From pieces to output rows: attributes are copied, added columns filled and geometry made ready for its format.
 
 use std::fmt::Display;
-use std::ops::Range;
 use std::sync::Arc;
 
-use crate::io::table::numbers::NumberColumn;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, UInt32Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use arrow_select::take::take;
 
 use super::Finish;
 use super::finish::Finisher;
-use crate::crs::{Crs, Geodesic};
+use crate::crs::{Crs, Ground, Whole};
 use crate::error::{Context, Error, Result};
-use crate::geom::{Form, Kind, Shape, measure};
+use crate::geom::{Form, Kind};
+use crate::io::input::Input;
+use crate::io::table::numbers::NumberColumn;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
-use crate::issues::{Issue, IssueKind};
-use crate::layer::{Collector, InputSet, Parents, Sink};
+use crate::issues::{Issue, IssueKind, IssueLog};
+use crate::layer::{Collector, Feature, Features, InputSet, Piece, Pipeline, Sink};
 use crate::options::Measures;
-use crate::runtime::Report;
+use crate::runtime::{Report, Run};
 
 /// Shares that exceed the whole by no more than this do so by rounding.
 const SHARE_SLACK: f64 = 1e-6;
@@ -39,6 +39,16 @@ impl Origin<'_> {
 }
 
 impl<'a> Origin<'a> {
+    /// The features of `inputs`, in `crs`.
+    pub fn of(inputs: &'a InputSet, crs: Option<&'a Crs>) -> Self {
+        Self { label: &inputs.layers[0].name, schema: &inputs.schema, crs, kind: inputs.kind() }
+    }
+
+    /// The features of one `input`, in `crs`.
+    pub fn of_input(input: &'a Input, crs: Option<&'a Crs>) -> Self {
+        Self { label: &input.name, schema: &input.schema, crs, kind: input.kind }
+    }
+
     /// Polygons in `crs` with the columns of `schema`, made from `inputs`.
     pub fn of_polygons(inputs: &'a InputSet, schema: &'a Schema, crs: Option<&'a Crs>) -> Self {
         Self { label: &inputs.layers[0].name, schema, crs, kind: Some(Kind::Polygon) }
@@ -68,9 +78,7 @@ pub struct RowSink {
     explode: bool,
     /// The columns that are divided among pieces.
     shared: Vec<NumberColumn>,
-    radians_per_unit: Option<f64>,
-    /// Set if any kinds are measured.
-    geodesic: Option<Geodesic>,
+    ground: Ground,
     measured: Vec<Kind>,
     report: Report,
 }
@@ -89,6 +97,11 @@ fn shared_columns(origin: &Origin, names: &[String], fields: &mut [Field]) -> Re
 }
 
 impl RowSink {
+    /// The way for operations to make its rows, with a new log.
+    pub fn pipeline(self: &Arc<Self>, run: &Run) -> Pipeline {
+        Pipeline { sink: self.clone(), log: IssueLog::new(self.crs.as_ref(), run), run: run.clone() }
+    }
+
     /// For whole features, which get no columns but perhaps their sizes.
     pub fn plain(origin: &Origin, measure: bool, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
         let measures = Measures { measure, share: Vec::new() };
@@ -112,11 +125,12 @@ impl RowSink {
         }
         let mut fields: Vec<Field> = origin.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
         let shared = shared_columns(origin, &plan.measures.share, &mut fields)?;
-        let mut geodesic = None;
+        let ground = Ground::of(origin.crs);
         let mut measured = Vec::new();
         if plan.measures.measure {
-            let unearthly = || origin.refusal("--measure needs a CRS on the Earth; give one with --input-crs");
-            geodesic = Some(Geodesic::new(origin.crs).ok_or_else(unearthly)?);
+            if !ground.is_earth() {
+                return Err(origin.refusal("--measure needs a CRS on the Earth; give one with --input-crs"));
+            }
             if origin.kind == Some(Kind::Point) {
                 report.no_effect("--measure", "points have no length or area");
             }
@@ -155,8 +169,7 @@ impl RowSink {
             numbered: plan.numbered,
             explode: finish.explode,
             shared,
-            radians_per_unit: origin.crs.and_then(Crs::radians_per_unit),
-            geodesic,
+            ground,
             measured,
             report: report.clone(),
         })
@@ -164,30 +177,32 @@ impl RowSink {
 }
 
 impl Sink for RowSink {
-    type Output = Rows;
+    fn explodes(&self) -> bool {
+        self.explode
+    }
 
-    fn collector<'a>(&'a self, parents: Parents<'a>) -> impl Collector<Output = Rows> + 'a {
-        RowCollector {
+    fn collector<'a>(&'a self, parents: &'a Features) -> Box<dyn Collector + 'a> {
+        Box::new(RowCollector {
             sink: self,
             parents,
             parent: Parent::default(),
             pending: PendingRows::default(),
-            text_bytes: schema::text_bytes(parents.attributes),
-            attribute_bytes: schema::byte_count(parents.attributes) / parents.fids.len().max(1) + 64,
-        }
+            text_bytes: schema::text_bytes(&parents.attributes),
+            attribute_bytes: schema::byte_count(&parents.attributes) / parents.fids.len().max(1) + 64,
+        })
     }
 }
 
 /// The feature in hand.
 #[derive(Default)]
-struct Parent {
+struct Parent<'a> {
     row: u32,
     /// The rows made of it so far.
     pieces: i64,
     /// What a copy of its attributes takes.
     bytes: usize,
-    /// Its highest kind and its size of that kind, if columns are shared.
-    size: Option<(Kind, f64)>,
+    /// Set if columns are shared.
+    whole: Option<Whole<'a>>,
     /// The shares that its pieces have had.
     given_out: f64,
 }
@@ -207,40 +222,44 @@ struct PendingRows {
 
 struct RowCollector<'a> {
     sink: &'a RowSink,
-    parents: Parents<'a>,
-    parent: Parent,
+    parents: &'a Features,
+    parent: Parent<'a>,
     pending: PendingRows,
     /// The text of each parent, and all attributes on average. A row is taken to need the larger.
     text_bytes: Vec<usize>,
     attribute_bytes: usize,
 }
 
-impl RowCollector<'_> {
-    #[inline]
-    fn push_row(&mut self, piece: &Shape, parts: Range<usize>, form: Form, issues: &mut Vec<Issue>) {
+impl Collector for RowCollector<'_> {
+    fn start(&mut self, parent: &Feature) {
+        self.parent = Parent {
+            row: parent.row as u32,
+            bytes: self.text_bytes[parent.row].max(self.attribute_bytes),
+            whole: (!self.sink.shared.is_empty()).then(|| self.sink.ground.whole(parent.shape)),
+            ..Parent::default()
+        };
+    }
+
+    fn push(&mut self, &Piece { shape, ref parts, form, share }: &Piece) -> Option<Issue> {
         let Self { sink, parents, parent, pending, .. } = self;
-        if !sink.finisher.changes(piece) {
-            pending.geometry.push(piece, parts.clone(), form);
-        } else if let Some(finished) = sink.finisher.apply(piece.select(parts.clone())) {
+        if !sink.finisher.changes(shape) {
+            pending.geometry.push(shape, parts.clone(), form);
+        } else if let Some(finished) = sink.finisher.apply(shape.select(parts.clone())) {
+            let form = if form == Form::Single && finished.parts().len() > 1 { Form::Multi } else { form };
             pending.geometry.push(&finished, finished.parts(), form);
         } else {
             let reason = format!("dropped: it cannot be reprojected to {}", Crs::describe(sink.finisher.crs.as_ref()));
             let fid = parents.fids.value(parent.row as usize);
-            issues.push(Issue::new(IssueKind::InvalidGeometry, parents.source_file, fid, reason, None));
-            return;
+            return Some(Issue::new(IssueKind::InvalidGeometry, &parents.source_file, fid, reason, None));
         }
         pending.parent_rows.push(parent.row);
         pending.splits.push(parent.pieces);
         parent.pieces += 1;
         pending.attribute_bytes += parent.bytes;
-        if !sink.shared.is_empty() {
-            pending.shares.push(match parent.size {
-                Some((kind, whole)) if whole > 0.0 => {
-                    measure::additive_size(piece, parts.clone(), kind, sink.radians_per_unit) / whole
-                }
-                _ => 1.0,
-            });
-            parent.given_out += pending.shares[pending.shares.len() - 1];
+        if let Some(whole) = &parent.whole {
+            let share = share.unwrap_or_else(|| whole.share_of(shape, parts.clone()));
+            pending.shares.push(share);
+            parent.given_out += share;
             if parent.given_out > 1.0 + SHARE_SLACK {
                 parent.given_out = f64::NEG_INFINITY;
                 sink.report.warn(
@@ -249,47 +268,13 @@ impl RowCollector<'_> {
                 );
             }
         }
-        if let Some(geodesic) = &sink.geodesic {
-            let piece = if parts == piece.parts() { piece } else { &piece.select(parts) };
-            for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {
-                sizes.push(if piece.has(kind) { geodesic.size(piece, kind) } else { None });
-            }
+        for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {
+            let has_kind = parts.clone().any(|part| shape.kind(part) == kind);
+            sizes.push(has_kind.then(|| sink.ground.size_of(shape, parts.clone(), kind)).flatten());
         }
-    }
-}
-
-impl Collector for RowCollector<'_> {
-    type Output = Rows;
-
-    #[inline]
-    fn start(&mut self, row: usize, parent: &Shape) {
-        self.parent =
-            Parent { row: row as u32, bytes: self.text_bytes[row].max(self.attribute_bytes), ..Parent::default() };
-        if !self.sink.shared.is_empty()
-            && let Some(kind) = parent.top_kind()
-        {
-            self.parent.size =
-                Some((kind, measure::additive_size(parent, parent.parts(), kind, self.sink.radians_per_unit)));
-        }
+        None
     }
 
-    #[inline]
-    fn push(&mut self, piece: &Shape, parts: Range<usize>, form: Form, issues: &mut Vec<Issue>) {
-        if form == Form::Single || self.sink.explode {
-            for part in parts {
-                self.push_row(piece, part..part + 1, Form::Single, issues);
-            }
-        } else if !parts.is_empty() {
-            self.push_row(piece, parts, form, issues);
-        }
-    }
-
-    #[inline]
-    fn len(&self) -> usize {
-        self.pending.parent_rows.len()
-    }
-
-    #[inline]
     fn byte_count(&self) -> usize {
         self.pending.geometry.byte_count() + self.pending.attribute_bytes
     }
@@ -298,7 +283,7 @@ impl Collector for RowCollector<'_> {
         let sink = self.sink;
         let PendingRows { mut geometry, parent_rows, splits, shares, sizes, .. } = std::mem::take(&mut self.pending);
         let parent_rows = UInt32Array::from(parent_rows);
-        let mut columns = schema::take_rows(self.parents.attributes, &parent_rows).or_fail()?;
+        let mut columns = schema::take_rows(&self.parents.attributes, &parent_rows).or_fail()?;
         for column in &sink.shared {
             let fid_of = |row| self.parents.fids.value(parent_rows.value(row) as usize);
             let whole = column.read(&columns, fid_of)?;
@@ -306,7 +291,7 @@ impl Collector for RowCollector<'_> {
             columns[column.place] = Arc::new(parts.collect::<Float64Array>());
         }
         if sink.numbered {
-            columns.push(take(self.parents.fids, &parent_rows, None).or_fail()?);
+            columns.push(take(&self.parents.fids, &parent_rows, None).or_fail()?);
             columns.push(Arc::new(Int64Array::from(splits)));
         }
         columns.extend(added);

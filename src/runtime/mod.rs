@@ -4,12 +4,14 @@ mod cancel;
 pub mod cleanup;
 mod cores;
 pub mod ordered;
+pub mod parallel;
 mod report;
 mod run;
 mod settings;
 mod sync;
 
 pub use cancel::Cancel;
+pub use parallel::Lazy;
 pub use report::Report;
 pub use run::{Run, ThreadSetup};
 pub use settings::{Invalid, Progress, Settings};

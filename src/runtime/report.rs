@@ -36,15 +36,6 @@ impl Report {
         summary
     }
 
-    /// Does a stage that takes features which have been counted already. Its issues and remarks still count.
-    pub fn without_counting<T>(&self, stage: impl FnOnce() -> T) -> T {
-        let Summary { rows_in, cut, dropped, repaired, .. } = *self.edit();
-        let result = stage();
-        let mut summary = self.edit();
-        *summary = Summary { rows_in, cut, dropped, repaired, ..std::mem::take(&mut summary) };
-        result
-    }
-
     /// Does `work`, and drops the warnings that it gives.
     pub fn without_warnings<T>(&self, work: impl FnOnce() -> T) -> T {
         let before = self.edit().warnings.len();

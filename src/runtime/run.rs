@@ -1,13 +1,13 @@
 //! The resources of one run, and its report.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::cores::Cores;
-use super::{Cancel, Invalid, Progress, Report, Settings};
+use super::{Cancel, Invalid, Lazy, Progress, Report, Settings};
 use crate::error::{Context, Error, Result, guarded};
 
 const MIB: usize = 1 << 20;
@@ -30,7 +30,7 @@ pub struct Run {
     pub cancel: Cancel,
     pub(super) cores: Cores,
     setup: Arc<dyn ThreadSetup>,
-    pool: Arc<OnceLock<Result<rayon::ThreadPool>>>,
+    pool: Arc<Lazy<Result<rayon::ThreadPool>>>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
@@ -90,6 +90,14 @@ impl Run {
         result.expect("a thread setup calls its work")
     }
 
+    /// Does two things that mostly wait for others, at once.
+    pub fn side_by_side<A, B: Send>(&self, here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
+        std::thread::scope(|scope| {
+            let other = scope.spawn(|| self.on_this_thread(beside));
+            (here(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
     /// Does `work` in the run's own pool, where rayon's parallel iterators use no more than its threads.
     pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let build = || {
@@ -102,7 +110,7 @@ impl Run {
             };
             rayon::ThreadPoolBuilder::new().num_threads(self.threads).spawn_handler(spawn).build().or_fail()
         };
-        let pool = self.pool.get_or_init(build).as_ref().map_err(Error::clone)?;
+        let pool = self.pool.get(build).as_ref().map_err(Error::clone)?;
         guarded(|| pool.install(work))
     }
 

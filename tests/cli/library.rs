@@ -46,7 +46,8 @@ fn two_threads() -> Settings {
 #[test]
 fn streams_pull_only_a_bounded_number_of_batches() {
     let (reader, taken) = endless();
-    let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: Some([0.0, 0.0, 2.0, 1.0]) });
+    let options =
+        GridOptions::new(Grid::CellSize { size: ogrcut::Distance::Units(1.0), extent: Some([0.0, 0.0, 2.0, 1.0]) });
     assert_is_lazy(ogrcut::grid_stream(reader, &options, &two_threads()).unwrap(), &taken);
 
     let lab = Lab::new();
@@ -83,7 +84,7 @@ fn a_program_names_the_worker_for_clip() {
 fn fine_grid(lab: &Lab, settings: &Settings) -> Result<ogrcut::Summary, ogrcut::Error> {
     let [input, output] =
         ["data/maine/original.gpkg", "out.parquet"].map(|name| lab.path(name).to_string_lossy().into_owned());
-    let options = GridOptions::new(Grid::CellSize { size: 0.01, extent: None });
+    let options = GridOptions::new(Grid::CellSize { size: ogrcut::Distance::Units(0.01), extent: None });
     ogrcut::grid(&Source::new(input), &Destination::new(output), &options, settings)
 }
 
@@ -114,7 +115,7 @@ fn gdal_options_hold_within_a_run_and_nowhere_else() {
 
 #[test]
 fn an_error_keeps_its_source() {
-    let options = GridOptions::new(Grid::CellSize { size: 1.0, extent: None });
+    let options = GridOptions::new(Grid::CellSize { size: ogrcut::Distance::Units(1.0), extent: None });
     let lab = Lab::new();
     let input = Source::new(lab.path("data/maine/original.gpkg").to_string_lossy());
     let error = ogrcut::grid(&input, &Destination::new("/proc/out.parquet"), &options, &two_threads()).unwrap_err();

@@ -1,30 +1,23 @@
 //! The chain of operations: assign, extend, clip, stitch.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::UInt32Type;
-use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
-
 use super::columns::FitColumns;
-use super::frames::Frames;
-use super::result::Fitting;
-use crate::commands::clip::refuse_empty;
-use crate::commands::stitch::load_polygons;
+use crate::commands::overlay_input::{load_overlay, refuse};
+use crate::commands::whole_layer::load_layer;
 use crate::commands::{FitOptions, carry};
-use crate::crs::Reprojection;
-use crate::error::{Context, Error, Result};
+use crate::crs::{Distance, Ground, Reprojection};
+use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
 use crate::geom::Shape;
-use crate::geom::topology::StitchRules;
 use crate::io::input::{Input, ReadSet};
 use crate::issues::IssueLog;
-use crate::layer::{Import, IndexedLayer, InputSet, Layer, LayerSink, Role, shared_crs};
-use crate::ops::clip::{
-    Assign, Assignments, Choosing, ClipPlan, Clipper, Original, WorkFolder, WorkerCommand, assign_layer,
+use crate::layer::{
+    CheckedRules, Chooser, Holding, Import, IndexedLayer, InputSet, Layer, Matching, Reshaped, Role, shared_crs,
 };
-use crate::ops::extend::{Group, extend_groups, precision_for};
+use crate::ops::clip::{Executor, Original, WorkFolder, WorkerCommand};
+use crate::ops::extend::{Extender, Group};
+use crate::ops::fit::{self, Assignments, Choosing, Fitting, Frames, Unpartnered};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::{Run, Settings};
@@ -46,8 +39,8 @@ pub fn fit(inputs: &[Source], output: &Destination, options: &FitOptions, settin
 
 /// [`fit`] for polygons that are already extended: it only clips and stitches them.
 pub fn mosaic(inputs: &[Source], output: &Destination, options: &FitOptions, settings: &Settings) -> Result<Summary> {
-    if options.precision.is_some() {
-        return Err(Error::usage("--precision is for match; mosaic extends nothing"));
+    if options.precision.is_some() || options.max_distance.is_some() {
+        return Err(Error::usage("--precision and --max-distance are for match; mosaic extends nothing"));
     }
     with_run(settings, |run| Chain { options, extends: false, run }.run(inputs, output))
 }
@@ -61,7 +54,7 @@ struct Chain<'a> {
 impl Chain<'_> {
     fn run(&self, sources: &[Source], output: &Destination) -> Result<Summary> {
         let Self { options, run, .. } = *self;
-        let inputs = InputSet::open(sources, &run.report)?;
+        let inputs = InputSet::open(sources, options.rules.fixed.as_ref(), &run.report)?;
         let mut overlay_input = self.open_overlay(output)?;
         let open_original = |source: &Source| Input::open(&source.without_columns(), "original-", &run.report);
         let originals = options.originals.iter().map(open_original).collect::<Result<Vec<_>>>()?;
@@ -69,7 +62,11 @@ impl Chain<'_> {
         let crs =
             shared_crs(&leader.name, leader.crs.as_ref(), &overlay_input.name, overlay_input.crs.as_ref(), &run.report);
         let crs = crs.as_ref();
-        let rules = options.rules.in_units(crs, &run.report)?;
+        let mut rules = options.rules.checked(crs)?;
+        // In match, the gap width is about the holes of the input, which growing would fill.
+        let hole_width = self.extends.then(|| rules.gap_width.take().unwrap_or(Distance::ALL));
+        let extender = Extender::new(rules.clone(), options.precision, crs)?;
+        let max_distance = options.max_distance.map(|distance| distance.checked("--max-distance", crs)).transpose()?;
         let read = ReadSet::of(inputs.layers.iter().chain([&overlay_input]).chain(&originals));
         let delivery = Delivery::plan(output, None, &read, run)?;
         let columns = FitColumns::new(&inputs, &overlay_input, options, output.split_by.as_ref(), &run.report)?;
@@ -79,23 +76,35 @@ impl Chain<'_> {
             &delivery.finish,
             &run.report,
         )?;
-        let log = IssueLog::new(crs, run);
+        let pipeline = sink.pipeline(run);
+        let log = &pipeline.log;
 
-        let layer = load_polygons(&inputs, crs, output, &log, run)?;
-        let (overlay, assignments) = self.assign(&layer, &mut overlay_input, &log)?;
-        let assigned: BTreeSet<usize> = assignments.of_row.iter().flatten().copied().collect();
-        let mut frames = Frames::take(&overlay, assigned, crs, run)?;
-        frames.stitch(&rules, &log, run)?;
-        let frame_of_row: Vec<Option<usize>> =
-            assignments.of_row.iter().map(|number| frames.find((*number)?)).collect();
+        let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?;
+        let (overlay, assignments) = self.assign(&layer, &mut overlay_input, log)?;
+        let mut frames = Frames::take(&overlay, &assignments, &layer, run)?;
+        frames.stitch(&rules, hole_width.filter(|width| *width != Distance::ALL), log, run)?;
+        let mut holes = None;
+        if let Some(width) = hole_width {
+            frames.leave_far_parts(&layer, max_distance, log, run)?;
+            holes = Some(frames.settle_holes(&layer, rules.ground.reach(width), rules.tolerance, log, run)?);
+        }
+        let frame_of_row = frames.of_rows(layer.len());
         let grown = if self.extends {
-            self.extend(&layer, &frames, &frame_of_row, &rules, &log)?
+            extender.grow_groups(&layer, &groups(&frames, &rules), log, run)?
         } else {
-            layer.shapes.iter().map(Shape::flat).collect()
+            layer
+                .shapes
+                .iter()
+                .zip(&frame_of_row)
+                .map(|(shape, frame)| frame.map(|_| shape.flat()).unwrap_or_default())
+                .collect()
         };
-        let is_absorbed: Vec<bool> =
+        let is_absorbed =
             grown.iter().zip(&frame_of_row).map(|(shape, frame)| shape.is_empty() && frame.is_some()).collect();
-        let clipped = self.clip(&layer, grown, &frames, &frame_of_row, &originals, &log)?;
+        let original = if self.extends { Original::Rows(&layer.shapes) } else { Original::Layers(&originals) };
+        let grown = Layer { shapes: Arc::new(grown), ..layer.clone() };
+        let clipped =
+            self.clip(grown, overlay.replaced_by(&frames.shapes, &frames.ids, run)?, frame_of_row, original, log)?;
 
         let fitting = Fitting {
             layer: &layer,
@@ -103,22 +112,23 @@ impl Chain<'_> {
             assignments: &assignments,
             frames: &frames,
             is_absorbed,
-            log: &log,
+            holes,
+            log,
             run,
         };
-        let mut result = fitting.rows(clipped, options.merge.is_some())?;
-        result.stitch(&fitting, &rules)?;
-        if self.extends {
-            result.report_area_changes(&fitting)?;
-        }
-        result.report_bare_land(&fitting, &rules)?;
-        let result = result.into_layer(&fitting, &columns)?;
+        let unpartnered = Unpartnered { keeps_input: !options.drop_unassigned, keeps_overlay: options.merge.is_some() };
+        let fitted = fitting.settle(clipped, unpartnered, &rules.for_kernel())?;
         log.add(overlay.issues())?;
-        if result.len() == 0 {
-            refuse_empty(&overlay.whereabouts(&inputs.layers[0].name, &layer.bounds(), crs), output, &run.report)?;
+        if fitted.numbers.iter().all(Option::is_none) {
+            let whereabouts = overlay.whereabouts(&inputs.layers[0].name, &layer.bounds(), crs);
+            refuse("no feature lies in an overlay feature", &whereabouts, output, &run.report)?;
         }
-        let written = delivery.write(&sink, result.pieces(sink.clone(), &log, run))?;
-        written.publish(&log, &Backdrop::of_layer("overlay", &overlay), Vec::new())
+        let result = columns.result(layer, fitted.fillers, &overlay.attributes, &fitted.numbers)?;
+        let overlay_fids = fitted.numbers.iter().map(|number| number.map(|number| overlay.fid(number))).collect();
+        let reshaped =
+            Reshaped { outlines: fitted.outlines, judge: self.extends.then_some(rules.ground), overlay_fids };
+        let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), result.features()))?;
+        written.publish(log, &Backdrop::of_layer("overlay", &overlay), Vec::new())
     }
 
     fn open_overlay(&self, output: &Destination) -> Result<Input> {
@@ -136,99 +146,53 @@ impl Chain<'_> {
     fn assign(&self, layer: &Layer, overlay: &mut Input, log: &IssueLog) -> Result<(Arc<IndexedLayer>, Assignments)> {
         let Self { options, run, .. } = *self;
         let crs = layer.crs.as_ref();
-        let import = Import::new(overlay, crs, || Ok(Some(layer.bounds())), &run.report)?;
-        if import.is_some() {
+        let reprojection = Reprojection::between(overlay.crs.as_ref(), crs)?;
+        if reprojection.is_some() {
             overlay.keep(&run.tmp_dir)?;
         }
-        let near = IndexedLayer::load(overlay, Role::Overlay, import, run)?;
-        near.refuse_if_useless()?;
-        let choosing = options.assign.unwrap_or(if self.extends { Choosing::Auto } else { Choosing::One });
-        let assignments = assign_layer(layer, &near, choosing, options.match_columns.as_ref(), log, run)?;
+        let near = load_overlay(overlay, crs, || Ok(Some(layer.bounds())), false, run)?;
+        let label = layer.ids.first().map_or("the input", |id| &id.source_file);
+        let matching = options
+            .match_columns
+            .as_ref()
+            .map(|names| Matching::new(names, layer.attributes.schema_ref(), label, &near));
+        let chooser =
+            Arc::new(Chooser { overlay: near.clone(), matching: matching.transpose()?, ground: Ground::of(crs) });
+        let assignments =
+            fit::assign(layer, &chooser, options.assign.or(self.extends.then_some(Choosing::Auto)), log, run)?;
         // Only what lies around the input has been reprojected so far.
-        let Some(reprojection) = Reprojection::between(overlay.crs.as_ref(), crs)? else {
-            return Ok((near, assignments));
-        };
-        let is_needed = |number: &usize| options.merge.is_some() || assignments.overlapped.contains(number);
+        let Some(reprojection) = reprojection else { return Ok((near, assignments)) };
+        let is_needed = |number: &usize| options.merge.is_some() || assignments.expected.contains(number);
         let needed = (0..near.len()).filter(is_needed).chain(assignments.of_row.iter().flatten().copied());
         let import = Import::of_features(reprojection, needed.map(|number| near.fid(number)).collect());
         Ok((IndexedLayer::load(overlay, Role::Overlay, Some(import), run)?, assignments))
     }
 
-    fn extend(
-        &self,
-        layer: &Layer,
-        frames: &Frames,
-        frame_of_row: &[Option<usize>],
-        rules: &StitchRules,
-        log: &IssueLog,
-    ) -> Result<Vec<Shape>> {
-        let precision = precision_for(self.options.precision, &layer.bounds(), layer.crs.as_ref(), &self.run.report)?;
-        let around = |frame: &Shape| {
-            let bounds = frame.bounds();
-            Group { rows: Vec::new(), extent: bounds.grown((OVERSHOOT * bounds.longest_side()).max(4.0 * rules.snap)) }
-        };
-        let mut groups: Vec<Group> = frames.layer.shapes.iter().map(around).collect();
-        for (row, frame) in frame_of_row.iter().enumerate() {
-            if let Some(frame) = *frame {
-                groups[frame].rows.push(row);
-            }
-        }
-        extend_groups(layer, &groups, rules, precision, log, self.run)
-    }
-
-    /// Clips each of the `grown` shapes to its frame, and mends what that detaches. Returns a shape for each row.
     fn clip(
         &self,
-        layer: &Layer,
-        grown: Vec<Shape>,
-        frames: &Frames,
-        frame_of_row: &[Option<usize>],
-        originals: &[Input],
+        grown: Layer,
+        frames: Arc<IndexedLayer>,
+        frame_of_row: Vec<Option<usize>>,
+        original: Original,
         log: &IssueLog,
     ) -> Result<Vec<Shape>> {
         let Self { options, run, .. } = *self;
-        let crs = layer.crs.as_ref();
-        let mut clipped = vec![Shape::default(); layer.len()];
-        let placed =
-            grown.into_iter().enumerate().filter(|(row, shape)| frame_of_row[*row].is_some() && !shape.is_empty());
-        let (rows, shapes): (Vec<usize>, Vec<Shape>) = placed.unzip();
-        if rows.is_empty() {
-            return Ok(clipped);
-        }
-        let numbers: ArrayRef = Arc::new(rows.iter().map(|&row| row as u32).collect::<UInt32Array>());
-        let ids = rows.iter().map(|&row| layer.ids[row].clone()).collect();
-        let attributes = RecordBatch::try_from_iter([("row", numbers)]).or_fail()?;
-        let inputs = Layer { crs: crs.cloned(), shapes, ids, attributes }.into_inputs(&run.report)?;
-        let overlay = frames.layer.clone().into_inputs(&run.report)?;
-
-        let plan = ClipPlan {
-            assign: Assign::One,
-            match_columns: None,
-            given: Some(rows.iter().filter_map(|&row| frame_of_row[row]).collect()),
-            keeps_whole: false,
-            isolate: options.isolate,
-            allows_empty_overlay: false,
+        let executor = Executor {
+            folder: WorkFolder::fresh("ogrcut-fit", options.keep_work_folder, run)?,
             worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },
-            input_options: String::new(),
-            overlay_options: String::new(),
+            isolate: options.isolate,
+            run: run.clone(),
         };
-        let folder = if options.keep_work_folder {
-            WorkFolder::lasting("ogrcut-fit", run)?
-        } else {
-            WorkFolder::temporary("ogrcut-fit", run)?
-        };
-        let clipper = Clipper::new(plan, folder, run);
-        let own_shapes: Vec<&Shape> = rows.iter().map(|&row| &layer.shapes[row]).collect();
-        let original = if self.extends { Original::Rows(&own_shapes) } else { Original::Layers(originals) };
-        let sink = LayerSink::new(&inputs.schema, Vec::new(), crs);
-        let pieces = run.report.without_counting(|| {
-            let finished = clipper.clip(&inputs, &overlay.layers[0], crs)?;
-            sink.gather(finished.pieces(original, Vec::new(), sink.clone(), log)?)
-        })?;
-        run.report.edit().work_folder = clipper.kept_folder();
-        for (&row, shape) in pieces.attributes["row"].as_primitive::<UInt32Type>().values().iter().zip(pieces.shapes) {
-            clipped[row as usize] = shape;
-        }
-        Ok(clipped)
+        run.report.edit().work_folder = executor.kept_folder();
+        executor.fit(&grown, frames, frame_of_row, original, log)
     }
+}
+
+fn groups(frames: &Frames, rules: &CheckedRules) -> Vec<Group> {
+    let group = |(frame, rows): (&Shape, &Vec<usize>)| {
+        let bounds = frame.bounds();
+        let snap = rules.ground.reach(rules.snap).margin(&bounds);
+        Group { rows: rows.clone(), extent: bounds.grown((OVERSHOOT * bounds.longest_side()).max(4.0 * snap)) }
+    };
+    frames.shapes.iter().zip(&frames.groups).filter(|(frame, _)| !frame.is_empty()).map(group).collect()
 }

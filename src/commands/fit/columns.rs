@@ -8,10 +8,11 @@ use arrow_schema::{Field, Schema, SchemaRef};
 
 use crate::commands::carry::carried_columns;
 use crate::commands::{FitOptions, Prefer};
-use crate::error::{Context, Error, Fallible, Result, listed};
+use crate::error::{Context, Error, Result, listed};
+use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::io::table::schema;
-use crate::layer::InputSet;
+use crate::layer::{FeatureId, InputSet, Layer};
 use crate::runtime::Report;
 
 pub struct FitColumns {
@@ -77,16 +78,26 @@ impl FitColumns {
         Ok(Self { schema: Arc::new(Schema::new(fields)), of_input, of_overlay })
     }
 
-    /// The attributes of a result, whose rows come from those rows of the two layers.
-    pub fn gather(
+    /// The rows of a `layer` and then the `fillers`, with the columns of the `overlay` features of those `numbers`.
+    pub fn result(
         &self,
-        input: &RecordBatch,
-        input_rows: &UInt32Array,
+        mut layer: Layer,
+        fillers: Vec<(Shape, FeatureId)>,
         overlay: &RecordBatch,
-        overlay_rows: &UInt32Array,
-    ) -> Fallible<RecordBatch> {
-        let mut columns = schema::take_rows(&input.project(&self.of_input)?, input_rows)?;
-        columns.extend(schema::take_rows(&overlay.project(&self.of_overlay)?, overlay_rows)?);
-        Ok(schema::batch(self.schema.clone(), columns, input_rows.len())?)
+        numbers: &[Option<usize>],
+    ) -> Result<Layer> {
+        let input_rows: UInt32Array = (0..numbers.len()).map(|row| (row < layer.len()).then_some(row as u32)).collect();
+        let overlay_rows: UInt32Array = numbers.iter().map(|number| number.map(|number| number as u32)).collect();
+        let take = |from: &RecordBatch, columns: &[usize], rows| {
+            schema::take_rows(&from.project(columns).or_fail()?, rows).or_fail()
+        };
+        let columns =
+            [take(&layer.attributes, &self.of_input, &input_rows)?, take(overlay, &self.of_overlay, &overlay_rows)?];
+        layer.attributes = schema::batch(self.schema.clone(), columns.concat(), numbers.len()).or_fail()?;
+        for (shape, id) in fillers {
+            Arc::make_mut(&mut layer.shapes).push(shape);
+            Arc::make_mut(&mut layer.ids).push(id);
+        }
+        Ok(layer)
     }
 }

@@ -2,9 +2,7 @@
 
 mod chain;
 mod columns;
-mod frames;
 mod options;
-mod result;
 
 pub use chain::{fit, mosaic};
 pub use options::{FitOptions, Merge, Prefer};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::crs::Distance;
 use crate::layer::CoverageRules;
-use crate::ops::clip::Choosing;
+use crate::ops::fit::Choosing;
 use crate::options::Source;
 
 /// Whose column stays, where both layers have one of a name.
@@ -44,7 +44,8 @@ pub struct FitOptions {
     pub worker: PathBuf,
     /// Arguments that come before the worker's own.
     pub worker_arguments: Vec<OsString>,
-    /// How each feature gets its overlay feature. By default `Auto` in [`crate::fit`], and `One` in [`crate::mosaic`].
+    /// How each feature gets its overlay feature. By default `Auto` in [`crate::fit`], and in [`crate::mosaic`] a `One`
+    /// that stops at a feature that lies in another overlay feature.
     pub assign: Option<Choosing>,
     /// A column of the input and one of the overlay. Among pairs that overlap, equal codes decide.
     pub match_columns: Option<(String, String)>,
@@ -56,6 +57,11 @@ pub struct FitOptions {
     pub rules: CoverageRules,
     /// For `fit` only: as in [`crate::ExtendOptions`].
     pub precision: Option<Distance>,
+    /// For `fit` only: a part of an overlay feature that is farther than this from all its features stays bare. By default
+    /// it is a tenth of the longer side of their box, and features that would grow to over three times their area are refused.
+    pub max_distance: Option<Distance>,
+    /// Leave out a feature that has no place in an overlay feature. By default it stays as it came.
+    pub drop_unassigned: bool,
     /// For `mosaic` only: the input as it was before it was extended.
     pub originals: Vec<Source>,
     /// Add `area_m2`, on the ellipsoid.
@@ -79,6 +85,8 @@ impl FitOptions {
             merge: None,
             rules: CoverageRules::default(),
             precision: None,
+            max_distance: None,
+            drop_unassigned: false,
             originals: Vec::new(),
             measure: false,
             isolate: false,

@@ -2,6 +2,7 @@
 //!
 //! In cell space, column `i` spans `i <= u < i + 1` and row `j` spans `j <= v < j + 1`.
 
+use crate::geom::tolerances::ON_GRID_LINE;
 use crate::geom::{Kind, Rect, Shape, Xy, measure};
 
 /// Column and row.
@@ -9,8 +10,6 @@ pub type Cell = [i64; 2];
 
 pub const OUTSIDE: Cell = [-1, -1];
 
-/// A coordinate within this many cells of a grid line is on it.
-const SNAP: f64 = 1e-9;
 /// Past this, rounding is a real share of a cell.
 const MAX_SNAP: f64 = 1e-3;
 
@@ -35,9 +34,9 @@ impl Lattice {
             return Err("it has no cells".into());
         }
         let size = size.map(|cells| cells.min(i64::MAX as u64) as i64);
-        let mut lattice = Self { transform, size, snap: SNAP, determinant, is_upright: b == 0.0 && d == 0.0 };
+        let mut lattice = Self { transform, size, snap: ON_GRID_LINE, determinant, is_upright: b == 0.0 && d == 0.0 };
         let narrowest = determinant.abs() / a.hypot(d).max(b.hypot(e));
-        lattice.snap = SNAP.max(lattice.footprint().bounds().rounding() / narrowest);
+        lattice.snap = ON_GRID_LINE.max(lattice.footprint().bounds().rounding() / narrowest);
         if lattice.snap > MAX_SNAP {
             return Err("its cells are too small to tell apart at its coordinates; check that the cell size is in the layer's units".into());
         }
@@ -47,7 +46,7 @@ impl Lattice {
     /// Square cells that cover `extent`, north up. With `aligned`, their edges are at multiples of `side`, and the
     /// east and south edges of the extent are inside too.
     pub fn covering(extent: &Rect, side: f64, aligned: bool) -> Result<Self, String> {
-        let snap = SNAP.max(extent.rounding() / side);
+        let snap = ON_GRID_LINE.max(extent.rounding() / side);
         let [left, bottom, right, top] = extent.sides();
         let (left, top) = if aligned {
             ((left / side + snap).floor() * side, (top / side - snap).ceil() * side)

@@ -14,10 +14,8 @@ use crate::error::{Context, Result};
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::rim::{self, Leg, Stitcher};
+use crate::geom::tolerances::CELL_AREA;
 use crate::geom::{Dims, Fault, Indexed, Kind, Rect, Shape, Xy, measure, valid, winding};
-
-/// The share of a cell by which a stitched area may differ from the swept one.
-const AREA_SLACK: f64 = 1e-6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Trace {
@@ -300,7 +298,7 @@ impl PolygonCutter {
         }
         Ok(traced
             && (measure::area(pieces) / lattice.signed_cell_area().abs() - area).abs()
-                <= AREA_SLACK + 8.0 * lattice.snap)
+                <= CELL_AREA + 8.0 * lattice.snap)
     }
 }
 

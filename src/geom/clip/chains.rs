@@ -49,13 +49,9 @@ pub fn clip(feature: &Shape, overlay: &Indexed, keep: Keep) -> Option<Shape> {
     is_sound.then_some(pieces)
 }
 
-fn has_interior_on_left(polygons: &Indexed, ring: usize) -> bool {
-    polygons.is_counter_clockwise(ring) != polygons.is_hole(ring)
-}
-
 /// Whether an end of either edge is on the other, to within a few rounding errors.
 fn is_grazing([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> bool {
-    let reach = 16.0 * Rect::around(&[a, b, c, d]).rounding();
+    let reach = Rect::around(&[a, b, c, d]).hairline();
     segment::has_an_end_within([a, b], [c, d], reach)
 }
 
@@ -87,7 +83,7 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
         let mut known = foldhash::HashMap::default();
         for crossing in &mut found {
             let ring = crossing.on[1 - side].ring;
-            crossing.on[side].enters ^= !*known.entry(ring).or_insert_with(|| has_interior_on_left(other, ring));
+            crossing.on[side].enters ^= !*known.entry(ring).or_insert_with(|| other.has_interior_on_left(ring));
         }
     }
     Some(found)
@@ -107,7 +103,7 @@ impl Tracer<'_> {
 
     /// Whether the order of a ring's vertices has the result on its left.
     fn is_forward(&self, side: usize, ring: usize) -> bool {
-        has_interior_on_left(self.shapes[side], ring) == (side == FEATURE || self.keep == Keep::Inside)
+        self.shapes[side].has_interior_on_left(ring) == (side == FEATURE || self.keep == Keep::Inside)
     }
 
     /// The chain that starts at each crossing. `None` if rounding has put crossings out of turn.
@@ -123,6 +119,9 @@ impl Tracer<'_> {
                 place(a).vertex.cmp(&place(b).vertex).then_with(|| progress(a).total_cmp(&progress(b)))
             });
             for on_ring in order.chunk_by(|&a, &b| place(a).ring == place(b).ring) {
+                if !self.is_in_turn(side, on_ring) {
+                    return None;
+                }
                 let is_forward = self.is_forward(side, place(on_ring[0]).ring);
                 for (at, &first) in on_ring.iter().enumerate() {
                     let second = on_ring[(at + 1) % on_ring.len()];
@@ -137,6 +136,22 @@ impl Tracer<'_> {
             }
         }
         Some(chains)
+    }
+
+    /// Whether the order of the crossings `on_ring` can be trusted. Rounding can swap two on one edge, as where it crosses a
+    /// hairline. If it swaps every pair, they still take turns, and the ring would be kept just where it should not.
+    fn is_in_turn(&self, side: usize, on_ring: &[usize]) -> bool {
+        let place = |number: usize| self.crossings[number].on[side];
+        let mut on_edges = on_ring.chunk_by(|&a, &b| place(a).vertex == place(b).vertex);
+        let first = place(on_ring[0]);
+        let starts_outside =
+            || self.shapes[1 - side].locate(self.shapes[side].shape.xy[first.vertex]) == Location::Outside;
+        let are_apart = |pair: &[usize]| {
+            let [a, b] = [pair[0], pair[1]].map(|number| self.crossings[number].xy);
+            segment::distance(a, b) > Rect::spanning(a, b).hairline()
+        };
+        on_edges.clone().all(|on_edge| on_edge.windows(2).all(are_apart))
+            && (on_edges.any(|on_edge| on_edge.len() % 2 == 1) || first.enters == starts_outside())
     }
 
     /// Adds the rings that pass through crossings, with the result on their left.

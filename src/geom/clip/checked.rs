@@ -5,11 +5,9 @@ use super::Keep;
 use super::common_area::common_area;
 use crate::geom::{Fault, Indexed, Location, Shape, engine, measure, topology};
 
-/// An area may be off by this many times the rounding error, all along the boundary.
-const ROUNDINGS: f64 = 16.0;
-
+/// An area may be off by a hairline, all along the boundary.
 fn slack(polygons: &Shape) -> f64 {
-    ROUNDINGS * polygons.bounds().rounding() * measure::perimeter(polygons)
+    polygons.bounds().hairline() * measure::perimeter(polygons)
 }
 
 /// The flat polygons of `feature` on one side of `mask`. Both are valid polygons.
@@ -33,7 +31,7 @@ pub fn clip(feature: &Shape, mask: &Shape, keep: Keep) -> Result<Shape, Fault> {
 pub fn dissolve(polygons: &Shape) -> Result<Shape, Fault> {
     let is_plausible = |union: &Shape| {
         let index = Indexed::of(union);
-        let hairline = ROUNDINGS * polygons.bounds().rounding();
+        let hairline = polygons.bounds().hairline();
         let is_kept = |part| {
             index.locate(measure::deep_point(polygons, part)) != Location::Outside
                 || measure::is_narrower(polygons, part, hairline)

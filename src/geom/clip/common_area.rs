@@ -66,7 +66,7 @@ fn swept_within(ours: &Indexed, theirs: &Indexed, nudge: f64, origin: Xy) -> f64
             }
             sum += if is_inside { swept(from, edge[1]) } else { 0.0 };
         }
-        total += if ours.is_counter_clockwise(ring) != ours.is_hole(ring) { sum } else { -sum };
+        total += if ours.has_interior_on_left(ring) { sum } else { -sum };
     }
     total
 }

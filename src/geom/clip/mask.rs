@@ -10,24 +10,13 @@ const DEEP: f64 = 8.0;
 /// Past this many more vertices than the feature has, following what is left of it costs more than it saves.
 const MAX_REST: usize = 2000;
 
-/// Valid polygons that equal the union of `overlays` everywhere on `feature`.
+/// Valid polygons that equal the union of `overlays` everywhere on `feature`, with cracks of rounding between them closed.
 pub fn mask(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
-    let mut all = Shape::default();
-    for window in windows(feature, overlays)? {
-        all.append(&window);
-    }
-    dissolve_where_touching(&all)
-}
-
-/// [`mask`], with cracks of rounding between overlays closed. It is much faster where they share borders.
-pub fn snapped_mask(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
-    topology::region(&windows(feature, overlays)?.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())
-}
-
-fn windows(feature: &Shape, overlays: &[&Indexed]) -> Result<Vec<Shape>, Fault> {
     let near = feature.bounds();
-    let needed = without_redundant(feature, &near, overlays);
-    needed.into_iter().map(|overlay| window::window(overlay, &near, &overlay.paths_near(&near))).collect()
+    let needed = without_redundant(feature, &near, overlays).into_iter();
+    let windows = needed.map(|overlay| window::window(overlay, &near, &overlay.paths_near(&near)));
+    let windows = windows.collect::<Result<Vec<_>, _>>()?;
+    topology::region(&windows.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())
 }
 
 /// Leaves out overlays that cover only what larger ones have covered already.

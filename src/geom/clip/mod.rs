@@ -1,5 +1,6 @@
 //! Cutting shapes with other shapes.
 
+pub mod borderline;
 mod chains;
 pub mod checked;
 mod common_area;
@@ -10,7 +11,7 @@ pub mod overlay;
 pub mod passes;
 pub mod path;
 pub mod subject;
-pub mod tolerance;
 mod window;
+pub mod wrap;
 
 pub use keep::Keep;

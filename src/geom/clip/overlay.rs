@@ -7,30 +7,63 @@ use super::Keep;
 use super::path::PathCutter;
 use super::{chains, checked, mask, window};
 use crate::geom::heights::Heights;
-use crate::geom::{Fault, Form, Indexed, Kind, Location, Shape, measure, rings, valid};
-
-/// A polygon up to this many times the rounding error wide is made of rounding.
-const HAIRLINE: f64 = 16.0;
+use crate::geom::index::Edge;
+use crate::geom::segment::{self, Meeting};
+use crate::geom::{Fault, Form, Indexed, Kind, Location, Rect, Several, Shape, measure, rings, valid};
 
 /// Clips every part of a feature.
 pub fn clip(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
-    let mut out = clip_polygons(feature, overlays, keep)?;
-    out.append(&clip_points_and_lines(feature, overlays, keep));
-    Ok(out)
+    Ok(with_points_and_lines(clip_polygons(feature, overlays, keep)?, feature, overlays, keep))
 }
 
-/// What the overlays leave of a feature, without any polygon that is no wider than rounding.
-pub fn rest(feature: &Shape, overlays: &[&Indexed]) -> Result<Shape, Fault> {
-    let mut rest = if overlays.len() > 1 && feature.has(Kind::Polygon) {
-        let mask = Indexed::owning(mask::snapped_mask(&feature.polygons(), overlays)?);
-        clip_polygons(feature, &[&mask], Keep::Outside)?
-    } else {
-        clip_polygons(feature, overlays, Keep::Outside)?
+/// [`clip`], without the slivers that rounding leaves where edges nearly coincide.
+pub fn masked(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
+    let hairline = feature.bounds().hairline();
+    let mut pieces = clip_polygons(feature, overlays, keep)?;
+    let is_sliver = |polygons: &Shape, part| measure::is_narrower(polygons, part, hairline);
+    if pieces.parts().any(|part| is_sliver(&pieces, part))
+        && !feature.parts_of(Kind::Polygon).all(|part| is_sliver(feature, part))
+    {
+        pieces = pieces.select(pieces.parts().filter(|&part| !is_sliver(&pieces, part)));
+    }
+    Ok(with_points_and_lines(pieces, feature, overlays, keep))
+}
+
+fn with_points_and_lines(mut pieces: Shape, feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Shape {
+    if feature.parts().any(|part| feature.kind(part) != Kind::Polygon) {
+        pieces.append(&clip_points_and_lines(&Indexed::of(feature), overlays, keep));
+    }
+    pieces
+}
+
+/// Whether it is plain that the overlays together cover a feature: each of their edges that comes near it has an overlay on
+/// either side.
+pub fn is_covered(feature: &Shape, overlays: &[&Indexed]) -> bool {
+    let bounds = feature.bounds();
+    let mut edges: Vec<([[u64; 2]; 2], i32)> = Vec::new();
+    for overlay in overlays {
+        overlay.any_path(&bounds, |ring| {
+            let mut side = None;
+            overlay.each_edge_of(ring, &bounds, |edge| {
+                let is_on_left = *side.get_or_insert_with(|| overlay.has_interior_on_left(ring));
+                let [a, b] = [edge.a, edge.b].map(segment::bits);
+                edges.push(([a.min(b), a.max(b)], if (a < b) == is_on_left { 1 } else { -1 }));
+            });
+            false
+        });
+    }
+    edges.sort_unstable_by_key(|edge| edge.0);
+    let index = Indexed::of(feature);
+    let is_in_the_way = |alike: &[([[u64; 2]; 2], i32)]| {
+        let [a, b] = alike[0].0.map(|end| end.map(f64::from_bits));
+        let meets = |edge: Edge| segment::meet(a, b, edge.a, edge.b) != Meeting::Apart;
+        a != b
+            && alike.iter().map(|edge| edge.1).sum::<i32>() != 0
+            && (index.any_edge(&Rect::spanning(a, b), meets) || index.locate(a) != Location::Outside)
     };
-    let hairline = HAIRLINE * feature.bounds().rounding();
-    rest = rest.select(rest.parts().filter(|&part| !measure::is_narrower(&rest, part, hairline)));
-    rest.append(&clip_points_and_lines(feature, overlays, Keep::Outside));
-    Ok(rest)
+    let starts_inside =
+        |part| overlays.iter().any(|overlay| overlay.locate(feature.outline(part)[0]) == Location::Inside);
+    !edges.chunk_by(|a, b| a.0 == b.0).any(is_in_the_way) && feature.parts().all(starts_inside)
 }
 
 /// Multi types, but a point stays a point, and the members of a collection stay apart if they overlap.
@@ -47,17 +80,23 @@ pub fn form_of(feature: &Shape, pieces: &Shape) -> Form {
 }
 
 /// Clips the points and lines of a feature, without GEOS.
-pub fn clip_points_and_lines(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Shape {
-    let mut out = Shape::with_dims(feature.dims);
-    let is_inside = |point| overlays.iter().any(|overlay| overlay.locate(point) != Location::Outside);
-    for part in feature.parts() {
-        match feature.kind(part) {
-            Kind::Point if is_inside(feature.outline(part)[0]) == (keep == Keep::Inside) => {
-                out.append_part(feature, part)
-            }
+pub fn clip_points_and_lines(feature: &Indexed, overlays: &[&Indexed], keep: Keep) -> Shape {
+    let shape = &*feature.shape;
+    let mut out = Shape::with_dims(shape.dims);
+    let areas = Several::new(overlays);
+    let hairline = feature.bounds().hairline();
+    let within_reach = match (keep, overlays) {
+        (Keep::Inside, [only]) => only.bounds().grown(hairline),
+        _ => *feature.bounds(),
+    };
+    for path in feature.paths_near(&within_reach) {
+        let bounds = feature.path_bounds(path);
+        let is_inside = || areas.any(bounds, |area| area.locate(bounds.min) != Location::Outside);
+        match feature.kind_of(path) {
+            Kind::Point if is_inside() == (keep == Keep::Inside) => out.append_part(shape, feature.part_of(path)),
             Kind::Line => {
-                let line = PathCutter::new(feature, feature.paths_of(part).start, overlays);
-                line.keep(overlays, keep == Keep::Inside, &mut out);
+                let line = PathCutter::new(feature, path, &areas.near(&bounds.grown(hairline)));
+                line.keep(&areas, keep == Keep::Inside, &mut out);
             }
             _ => {}
         }

@@ -1,7 +1,6 @@
 //! The places where a path passes near points: those of a blade, or the ends of its lines.
 
-use super::tolerance::Tolerance;
-use crate::geom::{Indexed, Kind, Rect, Xy, segment};
+use crate::geom::{Indexed, Kind, Reach, Rect, Shape, Xy, segment};
 
 /// Where a path comes nearest to a point, on one of the times that it passes it.
 #[derive(Clone, Copy)]
@@ -35,29 +34,25 @@ pub fn ends_of(blades: &[&Indexed], near: &Rect) -> Vec<Xy> {
 }
 
 /// Each time that `path` passes within `tolerance` of one of `points`, in no order.
-pub fn passes(path: &[Xy], mut points: Vec<Xy>, tolerance: Tolerance) -> Vec<Pass> {
-    const STRIDE: usize = 16;
+pub fn passes(path: &[Xy], mut points: Vec<Xy>, tolerance: Reach) -> Vec<Pass> {
     if points.is_empty() {
         return Vec::new();
     }
     points.sort_by(segment::compare);
     points.dedup();
-    let reach = tolerance.reach.max(Rect::around(path).rounding());
+    let mut line = Shape::default();
+    line.push_path(path);
+    line.end_part(Kind::Line);
+    let line = Indexed::of(&line);
+    let rounding = line.path_bounds(0).rounding();
     let mut near_edges = Vec::new();
-    for first in (0..path.len()).step_by(STRIDE) {
-        let last = (first + STRIDE).min(path.len() - 1);
-        let near = Rect::around(&path[first..=last]).grown(reach);
-        let in_strip = points[points.partition_point(|point| point[0] < near.min[0])..]
-            .iter()
-            .take_while(|point| point[0] <= near.max[0]);
-        for &point in in_strip.filter(|&&point| near.holds(point)) {
-            for edge in first..last {
-                let nearest = tolerance.nearest(path[edge], path[edge + 1], point);
-                near_edges.extend(nearest.map(|(at, distance)| Pass { point, edge, at, distance }));
-            }
-        }
+    for point in points {
+        let place = Rect::at(point);
+        line.each_edge(&place.grown(tolerance.margin(&place).max(rounding)), |edge| {
+            let nearest = tolerance.nearest(edge.a, edge.b, point);
+            near_edges.extend(nearest.map(|(at, distance)| Pass { point, edge: edge.vertex, at, distance }));
+        });
     }
-    near_edges.sort_by(|a, b| segment::compare(&a.point, &b.point).then(a.edge.cmp(&b.edge)));
     let is_one_pass =
         |a: &Pass, b: &Pass| a.point == b.point && b.edge == a.edge + 1 && tolerance.joins(path[b.edge], b.point);
     let nearest = |edges: &[Pass]| edges.iter().copied().min_by(|a, b| a.distance.total_cmp(&b.distance));

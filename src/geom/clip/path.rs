@@ -6,17 +6,10 @@
 use std::ops::Range;
 
 use super::passes::Pass;
-use super::tolerance::Tolerance;
 use crate::geom::index::Edge;
 use crate::geom::segment::{self, Meeting};
-use crate::geom::{Indexed, Kind, Location, Rect, Shape, Xy};
-
-// Both are in rounding errors. A stretch whose middle is along an edge stays near it from end to end, so with these two
-// far enough apart it holds no place where the boundary turns away.
-/// The middle of a stretch that is this near an edge is on it.
-const ALONG: f64 = 1.0;
-/// A vertex that is this near the other's edge ends a stretch.
-const GRAZING: f64 = 16.0;
+use crate::geom::tolerances::ALONG;
+use crate::geom::{Indexed, Kind, Location, Reach, Rect, Several, Shape, Xy};
 
 /// A place on a path: fraction `t` of the edge that starts at `vertex`, with `t` below 1.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +35,8 @@ pub struct PathCutter<'a> {
     vertices: Range<usize>,
     /// Meetings nearer than this to each other, or to a vertex, differ only by rounding.
     slack: f64,
+    /// A vertex that is this near the other's edge ends a stretch.
+    hairline: f64,
     /// Crossings, touches and the ends of shared stretches, in order along the path.
     meetings: Vec<Station>,
     /// The stretches that run along a blade, in order and apart.
@@ -51,14 +46,16 @@ pub struct PathCutter<'a> {
 }
 
 impl<'a> PathCutter<'a> {
-    /// Finds where path number `path` of `shape` meets the lines and rings of `blades`.
-    pub fn new(shape: &'a Shape, path: usize, blades: &[&Indexed]) -> Self {
+    /// Finds where path number `path` of `line` meets the lines and rings of `blades`.
+    pub fn new(line: &'a Indexed, path: usize, blades: &[&Indexed]) -> Self {
+        let (shape, bounds) = (&*line.shape, line.path_bounds(path));
         let vertices = shape.vertices_of(path);
         let xy = shape.path(path);
-        let slack = Rect::around(xy).rounding();
-        let mut cutter = Self { shape, vertices, slack, meetings: Vec::new(), shared: Vec::new(), grazes: Vec::new() };
+        let (slack, hairline) = (bounds.rounding(), bounds.hairline());
+        let mut cutter =
+            Self { shape, vertices, slack, hairline, meetings: Vec::new(), shared: Vec::new(), grazes: Vec::new() };
         for blade in blades {
-            blade.any_pair(xy, GRAZING * slack, |number, edge| {
+            blade.any_pair_with(line, path, hairline, |number, edge| {
                 let a = xy[number];
                 let b = xy[number + 1];
                 cutter.add_grazes(cutter.vertices.start + number, edge);
@@ -96,12 +93,12 @@ impl<'a> PathCutter<'a> {
     fn add_grazes(&mut self, vertex: usize, edge: Edge) {
         let [a, b] = [self.shape.xy[vertex], self.shape.xy[vertex + 1]];
         for (end, at) in [(a, vertex), (b, vertex + 1)] {
-            if segment::passes_within(edge.a, edge.b, end, GRAZING * self.slack) {
+            if segment::passes_within(edge.a, edge.b, end, self.hairline) {
                 self.grazes.push(self.at_vertex(at));
             }
         }
         for end in [edge.a, edge.b] {
-            if segment::passes_within(a, b, end, GRAZING * self.slack) {
+            if segment::passes_within(a, b, end, self.hairline) {
                 let is_on_it = segment::passes_within(a, b, end, self.slack);
                 self.grazes.push(self.station(vertex, if is_on_it { end } else { segment::nearest_point(a, b, end) }));
             }
@@ -121,7 +118,7 @@ impl<'a> PathCutter<'a> {
 
     /// Leads the path through each blade's end that it passes, so that the two share a vertex. That takes the place of
     /// the meetings within `tolerance` of it, such as where the blade overshoots.
-    pub fn add_ends(&mut self, passes: &[Pass], tolerance: Tolerance) {
+    pub fn add_ends(&mut self, passes: &[Pass], tolerance: Reach) {
         let mut junctions = Vec::new();
         let mut is_replaced = vec![false; self.meetings.len()];
         for pass in passes {
@@ -146,7 +143,7 @@ impl<'a> PathCutter<'a> {
     }
 
     /// Drops the meetings that the path's own ends overshoot by no more than `tolerance`.
-    pub fn spare_ends(&mut self, tolerance: Tolerance) {
+    pub fn spare_ends(&mut self, tolerance: Reach) {
         let Range { start, end } = self.vertices;
         let xy = &self.shape.xy;
         let is_near = |point: Xy, vertex: usize| self.is_near(point, xy[vertex], tolerance);
@@ -160,8 +157,8 @@ impl<'a> PathCutter<'a> {
         self.meetings = self.meetings.iter().copied().filter(|meeting| !is_overshot(meeting)).collect();
     }
 
-    fn is_near(&self, a: Xy, b: Xy, tolerance: Tolerance) -> bool {
-        segment::distance(a, b) <= GRAZING * self.slack || tolerance.joins(a, b)
+    fn is_near(&self, a: Xy, b: Xy, tolerance: Reach) -> bool {
+        segment::distance(a, b) <= self.hairline || tolerance.joins(a, b)
     }
 
     fn is_between_ends(&self, station: &Station) -> bool {
@@ -239,7 +236,7 @@ impl<'a> PathCutter<'a> {
 
     /// Adds to `out` the arcs that are inside `areas`, or those that are outside; those that follow each other stay one
     /// part. `areas` are the blades. An arc along their boundary, to within rounding, is inside.
-    pub fn keep(mut self, areas: &[&Indexed], inside: bool, out: &mut Shape) {
+    pub fn keep(mut self, areas: &Several, inside: bool, out: &mut Shape) {
         self.meetings.append(&mut self.grazes);
         self.tidy();
         let stops = self.stops();
@@ -256,7 +253,7 @@ impl<'a> PathCutter<'a> {
         }
     }
 
-    fn is_inside(&self, from: Station, to: Station, areas: &[&Indexed]) -> bool {
+    fn is_inside(&self, from: Station, to: Station, areas: &Several) -> bool {
         let started = self.shared.partition_point(|stretch| !from.is_before(&stretch.0));
         if started > 0 && from.is_before(&self.shared[started - 1].1) {
             return true;
@@ -268,9 +265,8 @@ impl<'a> PathCutter<'a> {
             .unwrap_or(segment::along(from.xy, to.xy, 0.5));
         let reach = ALONG * self.slack;
         let is_along = |edge: Edge| segment::passes_within(edge.a, edge.b, probe, reach);
-        areas.iter().any(|area| {
-            area.locate(probe) != Location::Outside || area.any_edge(&Rect::at(probe).grown(reach), is_along)
-        })
+        let near = Rect::at(probe).grown(reach);
+        areas.any(&near, |area| area.locate(probe) != Location::Outside || area.any_edge(&near, is_along))
     }
 }
 
@@ -295,7 +291,7 @@ mod tests {
     fn arcs(line: &str, blade: &str) -> String {
         let line = shape(line);
         let mut out = Shape::with_dims(line.dims);
-        without_geos(|| PathCutter::new(&line, 0, &[&indexed(blade)]).split(&mut out));
+        without_geos(|| PathCutter::new(&Indexed::of(&line), 0, &[&indexed(blade)]).split(&mut out));
         wkt_of(&out)
     }
 

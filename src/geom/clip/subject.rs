@@ -4,24 +4,31 @@ use std::cell::OnceCell;
 
 use super::{Keep, overlay};
 use crate::geom::heights::Heights;
-use crate::geom::relate::{Relation, relate};
+use crate::geom::relate::{Relation, relate, relate_nearby};
 use crate::geom::{Fault, Form, Indexed, Kind, Rect, Shape};
 
-/// From this many vertices, a feature is worth an index of its own.
+/// From this many vertices, a polygon is worth an index of its own; and from this many, so are lines and points.
 const LARGE: usize = 4096;
+const LONG: usize = 256;
 
 /// A valid feature. A large one that meets small overlay features changes places with them: it is indexed and
 /// windowed, so that each costs what its own surroundings cost and not the whole feature.
 pub struct Subject<'a> {
     pub shape: &'a Shape,
     pub bounds: Rect,
+    is_long: bool,
     index: OnceCell<Box<(Indexed<'a>, Option<Heights<'a>>)>>,
 }
 
 impl<'a> Subject<'a> {
     #[inline]
-    pub fn new(shape: &'a Shape) -> Self {
-        Self { shape, bounds: shape.bounds(), index: OnceCell::new() }
+    pub fn new(shape: &'a Shape, bounds: Rect) -> Self {
+        Self { shape, bounds, is_long: shape.xy.len() >= LONG && !shape.has(Kind::Polygon), index: OnceCell::new() }
+    }
+
+    fn indexed(&self) -> &(Indexed<'a>, Option<Heights<'a>>) {
+        let heights = || if self.is_long { None } else { Heights::of(self.shape) };
+        self.index.get_or_init(|| Box::new((Indexed::of(self.shape), heights())))
     }
 
     #[inline]
@@ -33,13 +40,16 @@ impl<'a> Subject<'a> {
             && theirs > 0
             && self.shape.form != Form::Collection
             && self.shape.kind(0) == Kind::Polygon;
-        dwarfs.then(|| &**self.index.get_or_init(|| Box::new((Indexed::of(self.shape), Heights::of(self.shape)))))
+        dwarfs.then(|| self.indexed())
     }
 
     #[inline]
     pub fn relate(&self, overlay: &Indexed) -> Relation {
+        if self.is_long && !overlay.bounds().covers(&self.bounds) {
+            return relate_nearby(&self.indexed().0, overlay);
+        }
         let Some((index, _)) = self.dwarfs(overlay) else { return relate(self.shape, &self.bounds, overlay) };
-        match overlay.shape.bounds() {
+        match *overlay.bounds() {
             theirs if theirs.covers(&self.bounds) => relate(self.shape, &self.bounds, overlay),
             theirs => match relate(&overlay.shape, &theirs, index) {
                 Relation::Inside => Relation::Overlaps,
@@ -49,10 +59,13 @@ impl<'a> Subject<'a> {
     }
 
     pub fn clip(&self, overlay: &Indexed) -> Result<Shape, Fault> {
+        if self.is_long {
+            return Ok(overlay::clip_points_and_lines(&self.indexed().0, &[overlay], Keep::Inside));
+        }
         let Some((index, heights)) = self.dwarfs(overlay) else {
             return overlay::clip(self.shape, &[overlay], Keep::Inside);
         };
-        let is_inside = relate(&overlay.shape, &overlay.shape.bounds(), index) == Relation::Inside;
+        let is_inside = relate(&overlay.shape, overlay.bounds(), index) == Relation::Inside;
         let mut pieces = if is_inside {
             overlay.shape.polygons()
         } else {
@@ -72,15 +85,5 @@ impl<'a> Subject<'a> {
             .into_iter()
             .fold(Rect::EMPTY, |all, path| all.union(overlay.path_bounds(path)));
         Rect::spanning(self.bounds.clamp(theirs.min), self.bounds.clamp(theirs.max))
-    }
-
-    /// [`Self::relate`], with `Touches` settled.
-    #[inline]
-    pub fn settle(&self, overlay: &Indexed) -> Result<Relation, Fault> {
-        Ok(match self.relate(overlay) {
-            Relation::Touches if self.clip(overlay)?.is_empty() => Relation::Outside,
-            Relation::Touches => Relation::Overlaps,
-            relation => relation,
-        })
     }
 }

@@ -68,7 +68,7 @@ fn cut_to_frame(overlay: &Indexed, rings: &[usize], frame: &Rect) -> Option<Shap
     let mut closed = Shape::default();
     let mut frame_is_inside = true;
     for &ring in rings {
-        let forward = overlay.is_counter_clockwise(ring) != overlay.is_hole(ring);
+        let forward = overlay.has_interior_on_left(ring);
         let bounds = overlay.path_bounds(ring);
         let (target, found) = if frame.strictly_holds(bounds.min) && frame.strictly_holds(bounds.max) {
             (&mut closed, vec![overlay.shape.path(ring).to_vec()])

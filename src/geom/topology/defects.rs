@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::covers::Covers;
-use super::linework::{Label, Linework, VertexId};
-use super::outline;
+use super::linework::{Label, VertexId};
 use super::subdivision::{Subdivision, twin};
-use crate::geom::{Fault, Kind, Shape, measure};
+use crate::geom::{Kind, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DefectKind {
@@ -14,8 +13,13 @@ pub enum DefectKind {
     Overlap,
     /// Narrow enough to be closed. Its features are by falling length of border.
     NarrowGap,
-    /// Its features are in the same order.
+    /// A narrow gap that was shared out. Its features, like those of the next, are in the same order.
+    SharedGap,
     WideGap,
+    /// A narrow gap between two features that is not enclosed.
+    OpenGap,
+    /// Its first feature is nearly the same as its second, and is dropped.
+    Duplicate,
     /// A border, or a single point, that two features share but not vertex for vertex.
     UnmatchedEdge,
 }
@@ -82,21 +86,4 @@ pub fn unmatched_edges(subdivision: &Subdivision, covers: &Covers) -> Vec<Defect
 fn end_line(lines: &mut Shape) {
     lines.end_path();
     lines.end_part(Kind::Line);
-}
-
-/// The polygons wider than `tolerance` that are in one of `frames` and in none of `shapes`, each with its frame's place.
-pub fn uncovered(frames: &[Shape], shapes: &[Shape], tolerance: f64) -> Result<Vec<(usize, Shape)>, Fault> {
-    let mut linework = Linework::of_shapes(shapes);
-    let first_frame = shapes.len() as Label;
-    for (frame, label) in frames.iter().zip(first_frame..) {
-        linework.add_polygons(frame, label);
-    }
-    let subdivision = Subdivision::new(linework, tolerance)?;
-    let covers = Covers::of(&subdivision);
-    let bare = |face| {
-        let frame = covers.of_face(face).first()?.checked_sub(first_frame)?;
-        let polygon = outline::face_polygon(&subdivision, face);
-        (!measure::is_narrower(&polygon, 0, tolerance)).then_some((frame as usize, polygon))
-    };
-    Ok(subdivision.bounded_faces().filter_map(bare).collect())
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use super::linework::{EdgeId, Linework, VertexId};
 use super::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
-use super::parallel;
-use crate::geom::{Rect, Xy};
+use crate::geom::{Reach, Rect, Xy};
+use crate::runtime::parallel;
 
 /// Consecutive edges lie together, and this many share a box.
 const RUN_EDGES: u32 = FANOUT as u32;
@@ -17,12 +17,6 @@ const RUNS_IN_CHUNK: usize = 512;
 struct EdgeRun {
     edges: Range<EdgeId>,
     bounds: Rect,
-}
-
-impl EdgeRun {
-    fn margin(&self, reach: f64) -> f64 {
-        reach.max(self.bounds.rounding())
-    }
 }
 
 struct Round {
@@ -78,7 +72,7 @@ impl EdgeIndex {
     pub fn new_pairs<T: Default + Send>(
         &self,
         linework: &Linework,
-        reach: f64,
+        reach: Reach,
         visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
     ) -> Vec<T> {
         let Some(last) = self.rounds.last() else { return Vec::new() };
@@ -91,7 +85,7 @@ impl EdgeIndex {
                 for (run, others) in few.iter().zip(&others) {
                     ours.clear();
                     ours.extend(live_edges(linework, run));
-                    let margin = run.margin(reach);
+                    let margin = reach.margin(&run.bounds);
                     let near = run.bounds.grown(margin);
                     let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
                     for other in others {
@@ -109,8 +103,8 @@ impl EdgeIndex {
     }
 
     /// For each of a few runs that lie together, those within `reach` that were not added after it. One search does for all.
-    fn earlier_runs_near<'a>(&'a self, few: &[EdgeRun], reach: f64, found: &mut [Vec<&'a EdgeRun>; FANOUT]) {
-        let reaches = || few.iter().map(|run| run.bounds.grown(run.margin(reach)));
+    fn earlier_runs_near<'a>(&'a self, few: &[EdgeRun], reach: Reach, found: &mut [Vec<&'a EdgeRun>; FANOUT]) {
+        let reaches = || few.iter().map(|run| run.bounds.grown(reach.margin(&run.bounds)));
         let boxes = FewBoxes::new(reaches());
         let around = reaches().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
         found.iter_mut().for_each(Vec::clear);

@@ -1,5 +1,7 @@
 //! Vertices and edges, each held once, with the features that each edge bounds.
 
+use std::borrow::Borrow;
+
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
@@ -50,6 +52,8 @@ pub struct Linework {
     stars: Vec<(u32, EdgeId)>,
     /// For each end of each edge, the edge that was added there before it.
     earlier: Vec<[EdgeId; 2]>,
+    /// For each label, whether snapping must leave its outline where it is. It may be empty.
+    pub is_fixed: Vec<bool>,
     /// The labels whose outlines were changed, with repeats.
     pub(super) altered_labels: Vec<Label>,
     /// The vertices that were brought together with another feature's outline, with repeats.
@@ -69,10 +73,12 @@ impl Linework {
     }
 
     /// Each of `shapes`, labelled by its place among them.
-    pub fn of_shapes(shapes: &[Shape]) -> Self {
+    pub fn of_shapes(shapes: &[impl Borrow<Shape>]) -> Self {
+        let shapes = shapes.iter().map(Borrow::borrow);
         // In a coverage most vertices come twice.
-        let mut linework = Self::with_room_for(shapes.iter().map(|shape| shape.xy.len()).sum::<usize>() * 3 / 5);
-        for (shape, label) in shapes.iter().zip(0..) {
+        let mut linework =
+            Self::with_room_for(shapes.clone().map(|shape: &Shape| shape.xy.len()).sum::<usize>() * 3 / 5);
+        for (shape, label) in shapes.zip(0..) {
             linework.add_polygons(shape, label);
         }
         linework
@@ -212,6 +218,10 @@ impl Linework {
             (Some(a), Some(b), None) => a.label != b.label && a.winding * b.winding == -1,
             _ => false,
         }
+    }
+
+    pub fn is_fixed(&self, label: Label) -> bool {
+        self.is_fixed.get(label as usize) == Some(&true)
     }
 
     #[inline]

@@ -4,27 +4,28 @@
 //! changes each feature's winding number. Rings stay closed however snapping bends them, so every face knows its
 //! features without a point test. Once faces have owners, a feature is the outline of its faces.
 
-mod borders;
+mod claims;
+mod coast;
 mod covers;
+mod cracks;
 mod defects;
-mod divides;
 mod edge_index;
 mod extend;
 mod linework;
+mod nearness;
 mod noding;
 mod outline;
 mod owners;
 mod packed_tree;
-mod parallel;
+mod pass;
 mod regions;
-mod share;
-mod sites;
 mod snapping;
 mod stitch;
 mod subdivision;
 
-pub use defects::{Defect, DefectKind, uncovered};
-pub use extend::{Growth, extend};
-pub use owners::OverlapRule;
-pub use regions::{carve, partition, region};
-pub use stitch::{StitchRules, Stitched, inspect, stitch};
+pub use defects::{Defect, DefectKind};
+pub use extend::extend;
+pub use nearness::{Globe, Growth, Projection};
+pub use owners::{OverlapRule, Tier};
+pub use regions::{carve, differences, holes, partition, region, uncovered};
+pub use stitch::{StitchRules, inspect, stitch};

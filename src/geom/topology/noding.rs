@@ -10,12 +10,41 @@ use super::edge_index::{EdgeIndex, NearEdge};
 use super::linework::{EdgeId, Linework, VertexId};
 use super::snapping::{self, Edits, Near};
 use crate::geom::segment::{self, Meeting};
-use crate::geom::{Fault, Rect, Xy};
+use crate::geom::tolerances::MAX_DOUBLINGS;
+use crate::geom::{Fault, Reach, Rect, Xy};
 
-const MAX_SNAP_ROUNDS: usize = 16;
-const MAX_ROUNDS: i32 = 100;
-/// The rounds that work at the scale of rounding. Each further one doubles it.
-const GENTLE_ROUNDS: i32 = 3;
+/// The one ladder that edges climb until they meet cleanly. Each rung is a round of work.
+#[derive(Clone, Copy)]
+enum Rung {
+    /// Vertices meet other features within the snapping distance.
+    Snapping(u32),
+    /// Clashes are mended where they are, so that no vertex moves by more than rounding.
+    Rounding(u32),
+    /// Positions within rounding, doubled that many times, count as one.
+    Doubling(u32),
+}
+
+impl Rung {
+    const SNAPPING_ROUNDS: u32 = 16;
+    const ROUNDING_ROUNDS: u32 = 4;
+
+    /// `None` at the top.
+    fn next(self) -> Option<Self> {
+        Some(match self {
+            Self::Snapping(round) if round + 1 < Self::SNAPPING_ROUNDS => Self::Snapping(round + 1),
+            Self::Snapping(_) => Self::Rounding(0),
+            Self::Rounding(round) if round + 1 < Self::ROUNDING_ROUNDS => Self::Rounding(round + 1),
+            Self::Rounding(_) => Self::Doubling(1),
+            Self::Doubling(MAX_DOUBLINGS) => return None,
+            Self::Doubling(times) => Self::Doubling(times + 1),
+        })
+    }
+
+    /// Positions within this many times the rounding error are one.
+    fn slack(self) -> f64 {
+        if let Self::Doubling(times) = self { f64::from(1 << times) } else { 1.0 }
+    }
+}
 
 #[derive(Default)]
 struct Findings {
@@ -24,22 +53,22 @@ struct Findings {
 }
 
 /// Snaps features together within `snap`, or rounding if that is more, and nodes all edges.
-pub fn node(linework: &mut Linework, snap: f64) -> Result<EdgeIndex, Fault> {
+pub fn node(linework: &mut Linework, snap: Reach) -> Result<EdgeIndex, Fault> {
     let mut index = EdgeIndex::default();
     let mut clashes: Vec<[EdgeId; 2]> = Vec::new();
-    let mut snap_rounds = MAX_SNAP_ROUNDS;
-    let mut round = 0;
+    let mut rung = Some(Rung::Snapping(0));
     loop {
         index.add_new_edges(linework);
-        let is_snapping = snap_rounds > 0;
-        let found = index.new_pairs(linework, if is_snapping { snap } else { 0.0 }, |a, b, found: &mut Findings| {
-            if clash(a, b) {
-                found.clashes.push([a.id, b.id]);
-            }
-            if is_snapping {
-                snapping::find(linework, [a, b], snap, &mut found.near);
-            }
-        });
+        let is_snapping = matches!(rung, Some(Rung::Snapping(_)));
+        let found =
+            index.new_pairs(linework, if is_snapping { snap } else { Reach::NONE }, |a, b, found: &mut Findings| {
+                if clash(a, b) {
+                    found.clashes.push([a.id, b.id]);
+                }
+                if is_snapping {
+                    snapping::find(linework, [a, b], snap, &mut found.near);
+                }
+            });
         clashes.retain(|pair| pair.iter().all(|&edge| linework.edges[edge as usize].is_live()));
         let mut near = Vec::new();
         for mut more in found {
@@ -49,23 +78,22 @@ pub fn node(linework: &mut Linework, snap: f64) -> Result<EdgeIndex, Fault> {
 
         let snaps = snapping::decide(linework, near, snap);
         if !snaps.is_empty() {
-            snap_rounds -= 1;
+            rung = rung.and_then(Rung::next);
             snaps.apply(linework);
             continue;
         }
-        snap_rounds = 0;
         let Some(&[edge, _]) = clashes.first() else { return Ok(index) };
-        if round == MAX_ROUNDS {
+        let Some(now) = (if is_snapping { Some(Rung::Rounding(0)) } else { rung }) else {
             let [x, y] = linework.ends_of(edge)[0];
             return Err(Fault::Check(format!("the edges near ({x}, {y}) cannot be made to meet cleanly")));
-        }
+        };
         clashes.sort_unstable();
-        let mut mender = ClashMender::new(linework, 2.0_f64.powi((round - GENTLE_ROUNDS).max(0)));
+        let mut mender = ClashMender::new(linework, now.slack());
         for &pair in &clashes {
             mender.mend(pair);
         }
         mender.edits.apply(linework);
-        round += 1;
+        rung = now.next();
     }
 }
 

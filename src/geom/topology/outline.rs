@@ -116,7 +116,7 @@ mod tests {
 
     fn subdivision(wkts: &[&str]) -> Subdivision {
         let shapes: Vec<Shape> = wkts.iter().map(|wkt| shape(wkt)).collect();
-        without_geos(|| Subdivision::new(Linework::of_shapes(&shapes), 0.0)).unwrap()
+        without_geos(|| Subdivision::new(Linework::of_shapes(&shapes), crate::geom::Reach::NONE)).unwrap()
     }
 
     #[test]

@@ -1,16 +1,19 @@
 //! Who gets each face of a layer that is to become a coverage.
 
+use super::claims::Claims;
 use super::covers::Covers;
 use super::linework::{Label, NONE};
-use super::parallel;
 use super::subdivision::{FaceId, HalfEdge, Subdivision};
+use crate::runtime::parallel;
 
 /// Which of the features that overlap keeps the land. A tie goes to the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OverlapRule {
-    /// The one whose undisputed land has the longest border with it.
+    /// One that lies more than half within another, as an enclave does; and otherwise as `LongestBorder`.
     #[default]
+    Auto,
+    /// The one whose undisputed land has the longest border with it.
     LongestBorder,
     /// The one of the greatest area.
     Largest,
@@ -20,12 +23,22 @@ pub enum OverlapRule {
     First,
 }
 
+/// A feature gives way to any of an earlier tier, whatever the rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    /// Its shape does not change at all.
+    Fixed,
+    Main,
+    Second,
+    Third,
+}
+
 /// How features rank when they overlap.
-pub struct Claims<'a> {
+pub struct Ranks<'a> {
     pub rule: OverlapRule,
     pub areas: &'a [f64],
-    /// A feature gives way to any of a lower tier, whatever the rule. Empty if all are of one.
-    pub tiers: &'a [u8],
+    /// Empty if all are `Main`.
+    pub tiers: &'a [Tier],
 }
 
 /// The length of a face's border with each owner around it, by ascending label.
@@ -44,7 +57,7 @@ pub fn greatest(values: impl IntoIterator<Item = (Label, f64)>) -> Option<Label>
 }
 
 /// The owner of each face that a feature covers, and [`NONE`] for the others.
-pub fn settle(subdivision: &Subdivision, covers: &Covers, claims: &Claims) -> Vec<Label> {
+pub fn settle(subdivision: &Subdivision, covers: &Covers, ranks: &Ranks, claims: &mut Claims) -> Vec<Label> {
     let mut owners = vec![NONE; subdivision.face_count()];
     let mut disputed = Vec::new();
     for face in subdivision.bounded_faces() {
@@ -54,11 +67,18 @@ pub fn settle(subdivision: &Subdivision, covers: &Covers, claims: &Claims) -> Ve
             _ => disputed.push(face),
         }
     }
+    if ranks.rule == OverlapRule::Auto {
+        disputed.retain(|&face| {
+            let enclave = claims.enclave_among(&ranks.foremost(covers.of_face(face)));
+            owners[face as usize] = enclave.unwrap_or(NONE);
+            enclave.is_none()
+        });
+    }
     // Shallow overlaps go first, so that deeper ones among them have a border to go by.
     disputed.sort_by_key(|&face| covers.of_face(face).len());
     for faces in disputed.chunk_by(|&a, &b| covers.of_face(a).len() == covers.of_face(b).len()) {
         let winners =
-            parallel::map_each(faces, 1024, |&face| claims.winner(subdivision, face, covers.of_face(face), &owners));
+            parallel::map_each(faces, 1024, |&face| ranks.winner(subdivision, face, covers.of_face(face), &owners));
         for (&face, winner) in faces.iter().zip(winners) {
             owners[face as usize] = winner;
         }
@@ -66,21 +86,28 @@ pub fn settle(subdivision: &Subdivision, covers: &Covers, claims: &Claims) -> Ve
     owners
 }
 
-impl Claims<'_> {
+impl Ranks<'_> {
+    pub fn tier(&self, label: Label) -> Tier {
+        self.tiers.get(label as usize).copied().unwrap_or(Tier::Main)
+    }
+
+    /// Those of the earliest tier.
+    fn foremost(&self, claimants: &[Label]) -> Vec<Label> {
+        let earliest = claimants.iter().map(|&label| self.tier(label)).min();
+        claimants.iter().copied().filter(|&label| Some(self.tier(label)) == earliest).collect()
+    }
+
     fn winner(&self, subdivision: &Subdivision, face: FaceId, claimants: &[Label], owners: &[Label]) -> Label {
-        let tier = |label: Label| self.tiers.get(label as usize).copied();
-        let lowest = claimants.iter().map(|&label| tier(label)).min().flatten();
-        let borders =
-            if self.rule == OverlapRule::LongestBorder { borders_of(subdivision, face, owners) } else { Vec::new() };
+        let by_border = matches!(self.rule, OverlapRule::Auto | OverlapRule::LongestBorder);
+        let borders = if by_border { borders_of(subdivision, face, owners) } else { Vec::new() };
         let strength = |label: Label| match self.rule {
-            OverlapRule::LongestBorder => {
+            OverlapRule::Auto | OverlapRule::LongestBorder => {
                 borders.binary_search_by_key(&label, |border| border.0).map_or(0.0, |at| borders[at].1)
             }
             OverlapRule::Largest => self.areas[label as usize],
             OverlapRule::Smallest => -self.areas[label as usize],
             OverlapRule::First => 0.0,
         };
-        greatest(claimants.iter().filter(|&&label| tier(label) == lowest).map(|&label| (label, strength(label))))
-            .unwrap_or(NONE)
+        greatest(self.foremost(claimants).into_iter().map(|label| (label, strength(label)))).unwrap_or(NONE)
     }
 }

@@ -1,6 +1,7 @@
 //! A tree over boxes that are already in a spatial order. It is built in one pass, and its nodes lie together in memory.
 
 use crate::geom::Rect;
+use crate::runtime::parallel;
 
 pub const FANOUT: usize = 8;
 
@@ -84,8 +85,8 @@ pub fn sort_for_packing<T: Send>(items: &mut [T], centre: &(impl Fn(&T) -> [f64;
     let middle = items.len().next_power_of_two() / 2;
     items.select_nth_unstable_by(middle, |a, b| centre(a)[axis].total_cmp(&centre(b)[axis]));
     let (before, after) = items.split_at_mut(middle);
-    if middle > PARALLEL && rayon::current_thread_index().is_some() {
-        rayon::join(|| sort_for_packing(before, centre), || sort_for_packing(after, centre));
+    if middle > PARALLEL {
+        parallel::both(|| sort_for_packing(before, centre), || sort_for_packing(after, centre));
     } else {
         sort_for_packing(before, centre);
         sort_for_packing(after, centre);

@@ -2,13 +2,14 @@
 
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
+use super::outline;
 use super::subdivision::{FaceId, Subdivision};
-use super::{outline, parallel};
-use crate::geom::{Fault, Rect, Shape, Xy};
+use crate::geom::{Coverage, Fault, Reach, Rect, Shape, Xy, measure};
+use crate::runtime::parallel;
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
 pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, Fault> {
-    let subdivision = Subdivision::new(linework_of(shapes, 0..shapes.len() as Label), 0.0)?;
+    let subdivision = Subdivision::new(linework_of(shapes, 0..shapes.len() as Label), Reach::NONE)?;
     let covers = Covers::of(&subdivision);
     let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
     let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
@@ -22,7 +23,7 @@ pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, Fault> {
     for path in blades.paths() {
         linework.add_path(blades.path(path), Side { label: 1, winding: 0 });
     }
-    let subdivision = Subdivision::new(linework, 0.0)?;
+    let subdivision = Subdivision::new(linework, Reach::NONE)?;
     let covers = Covers::of(&subdivision);
     let mut faces = Shape::default();
     for face in subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()) {
@@ -32,13 +33,65 @@ pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, Fault> {
 }
 
 /// The flat faces into which the outlines of `shapes` cut them, once snapped, each with the places of those that cover it.
-pub fn partition(shapes: &[&Shape], snap: f64) -> Result<Vec<(Shape, Vec<Label>)>, Fault> {
+pub fn partition(shapes: &[&Shape], snap: Reach) -> Result<Vec<(Shape, Vec<Label>)>, Fault> {
     let subdivision = Subdivision::new(linework_of(shapes, in_spatial_order(shapes)), snap)?;
     let covers = Covers::of(&subdivision);
     let covered: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()).collect();
     Ok(parallel::map_each(&covered, 1024, |&face| {
         (outline::face_polygon(&subdivision, face), covers.of_face(face).to_vec())
     }))
+}
+
+/// The polygons wider than `tolerance` that are in one of `frames` and in none of `shapes`, each with its frame's place.
+pub fn uncovered(frames: &[&Shape], shapes: &[&Shape], tolerance: f64) -> Result<Vec<(usize, Shape)>, Fault> {
+    let mut linework = outer_edges(shapes);
+    for (frame, label) in frames.iter().zip(1..) {
+        linework.add_polygons(frame, label);
+    }
+    let subdivision = Subdivision::new(linework, Reach::in_plane(tolerance))?;
+    let covers = Covers::of(&subdivision);
+    let bare = |face| {
+        let frame = covers.of_face(face).first()?.checked_sub(1)?;
+        let polygon = outline::face_polygon(&subdivision, face);
+        (!measure::is_narrower(&polygon, 0, tolerance)).then_some((frame as usize, polygon))
+    };
+    Ok(subdivision.bounded_faces().filter_map(bare).collect())
+}
+
+/// The polygons wider than `tolerance` that `shapes` enclose and do not cover.
+pub fn holes(shapes: &[&Shape], tolerance: f64) -> Result<Vec<Shape>, Fault> {
+    let subdivision = Subdivision::new(outer_edges(shapes), Reach::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let empty: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| covers.of_face(face).is_empty()).collect();
+    let wide = |&face: &FaceId| {
+        Some(outline::face_polygon(&subdivision, face)).filter(|hole| !measure::is_narrower(hole, 0, tolerance))
+    };
+    Ok(parallel::map_each(&empty, 64, wide).into_iter().flatten().collect())
+}
+
+/// All `shapes` as label 0, without the edges that lie between two of them.
+fn outer_edges(shapes: &[&Shape]) -> Linework {
+    let mut linework = Linework::default();
+    let coverage = Coverage::of(shapes);
+    for arc in coverage.arcs.iter().filter(|arc| arc.other.is_none()) {
+        linework
+            .add_path(coverage.vertices(arc), Side { label: 0, winding: if arc.has_owner_on_left { 1 } else { -1 } });
+    }
+    linework
+}
+
+/// The connected pieces of each of two sets of valid polygons that the other lacks, if they are of over that `area`.
+pub fn differences(shapes: [&Shape; 2], area: f64) -> Result<[Vec<Shape>; 2], Fault> {
+    let subdivision = Subdivision::new(linework_of(&shapes, 0..2), Reach::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let only_in = |label: Label| {
+        let faces = subdivision.bounded_faces().filter(|&face| covers.of_face(face) == [label]);
+        faces
+            .map(|face| outline::face_polygon(&subdivision, face))
+            .filter(|piece| measure::area(piece) > area)
+            .collect()
+    };
+    Ok([0, 1].map(only_in))
 }
 
 /// The places of `shapes` along a space-filling curve. Added in that order, the edges of a face lie together in memory.

@@ -1,12 +1,12 @@
 //! Bringing a vertex together with another feature's vertex or edge that it nearly meets.
 //!
-//! Snapping makes no new position. Each step gives a vertex one more feature, so it comes to an end.
+//! Snapping makes no new position, but on a fixed edge. Each step gives a vertex one more feature, so it comes to an end.
 
 use foldhash::HashMap;
 
 use super::edge_index::NearEdge;
 use super::linework::{EdgeId, Label, Linework, VertexId};
-use crate::geom::{Rect, segment};
+use crate::geom::{Reach, segment};
 
 /// A vertex of an unmatched edge, and an edge of other features within reach of it.
 #[derive(Clone, Copy)]
@@ -107,7 +107,7 @@ impl Edits {
 
 /// Adds to `found` each end of either edge that should meet the other edge.
 #[inline]
-pub fn find(linework: &Linework, pair: [&NearEdge; 2], distance: f64, found: &mut Vec<Near>) {
+pub fn find(linework: &Linework, pair: [&NearEdge; 2], snap: Reach, found: &mut Vec<Near>) {
     if linework.share_a_label(pair[0].id, pair[1].id) {
         return;
     }
@@ -116,13 +116,14 @@ pub fn find(linework: &Linework, pair: [&NearEdge; 2], distance: f64, found: &mu
             continue;
         }
         let [a, b] = target.points;
-        let reach = distance.max(Rect::spanning(a, b).rounding());
         for (vertex, point) in edge.ends.into_iter().zip(edge.points) {
-            let distance = segment::distance_squared_to_edge(a, b, point).sqrt();
-            if distance <= reach && !target.ends.contains(&vertex) {
-                let [to_a, to_b] = [a, b].map(|end| segment::distance(end, point));
-                let end = if to_a <= to_b { (target.ends[0], to_a) } else { (target.ends[1], to_b) };
-                found.push(Near { vertex, edge: target.id, distance, end: Some(end).filter(|end| end.1 <= reach) });
+            if !target.ends.contains(&vertex)
+                && let Some((_, distance)) = snap.nearest(a, b, point)
+            {
+                let [to_a, to_b] =
+                    [0, 1].map(|at| Some((target.ends[at], snap.nearest(point, point, target.points[at])?.1)));
+                let end = to_a.into_iter().chain(to_b).min_by(|a, b| a.1.total_cmp(&b.1));
+                found.push(Near { vertex, edge: target.id, distance, end });
             }
         }
     }
@@ -150,6 +151,10 @@ impl Junctions {
         self.0.get(&vertex).map_or(&[], Vec::as_slice)
     }
 
+    fn is_fixed(&self, vertex: VertexId, linework: &Linework) -> bool {
+        self.labels(vertex).iter().any(|&label| linework.is_fixed(label))
+    }
+
     /// Gives a vertex more labels, unless it has one of them already.
     fn join(&mut self, vertex: VertexId, more: &[Label]) -> bool {
         let labels = self.0.entry(vertex).or_default();
@@ -162,7 +167,7 @@ impl Junctions {
 }
 
 /// What to do about the `near` misses, nearest first. Vertices meet before a vertex meets an edge.
-pub fn decide(linework: &mut Linework, mut near: Vec<Near>, distance: f64) -> Edits {
+pub fn decide(linework: &mut Linework, mut near: Vec<Near>, snap: Reach) -> Edits {
     let mut edits = Edits::default();
     if near.is_empty() {
         return edits;
@@ -180,9 +185,9 @@ pub fn decide(linework: &mut Linework, mut near: Vec<Near>, distance: f64) -> Ed
         let (older, newer) = segment::sorted(edits.destination(a), edits.destination(b));
         let [from, to] = [older, newer].map(|vertex| linework.points[vertex as usize]);
         // The vertex of more edges stays, so that a matched border is not bent to an unmatched one.
-        let [stays, goes] =
-            if junctions.labels(newer).len() > junctions.labels(older).len() { [newer, older] } else { [older, newer] };
-        let is_within_reach = segment::distance(from, to) <= distance.max(Rect::spanning(from, to).rounding());
+        let firmness = |vertex| (junctions.is_fixed(vertex, linework), junctions.labels(vertex).len());
+        let [stays, goes] = if firmness(newer) > firmness(older) { [newer, older] } else { [older, newer] };
+        let is_within_reach = if junctions.is_fixed(goes, linework) { Reach::NONE } else { snap }.joins(from, to);
         if stays != goes && is_within_reach && junctions.join(stays, &Vec::from(junctions.labels(goes))) {
             edits.moves.insert(goes, stays);
             linework.joined_vertices.push(stays);
@@ -190,16 +195,23 @@ pub fn decide(linework: &mut Linework, mut near: Vec<Near>, distance: f64) -> Ed
     }
 
     near.sort_unstable_by_key(|near| (near.distance.to_bits(), near.vertex, near.edge));
-    for Near { vertex, edge, .. } in near {
+    for Near { vertex, edge, distance, .. } in near {
         let [a, b] = linework.ends_of(edge);
         let fraction = segment::nearest_fraction(a, b, linework.points[vertex as usize]);
         // What has moved makes new edges, and those are looked at in the next round.
         let has_moved =
             linework.edges[edge as usize].ends.iter().chain([&vertex]).any(|vertex| edits.moves.contains_key(vertex));
         let labels: Vec<Label> = linework.sides_of(edge).map(|side| side.label).collect();
-        if !has_moved && 0.0 < fraction && fraction < 1.0 && junctions.join(vertex, &labels) {
-            edits.insert(edge, vertex);
-            linework.joined_vertices.push(vertex);
+        // A fixed edge is not bent to a vertex: that goes to the edge.
+        let must_move = distance > 0.0 && labels.iter().any(|&label| linework.is_fixed(label));
+        let is_stuck = must_move && junctions.is_fixed(vertex, linework);
+        if !has_moved && !is_stuck && 0.0 < fraction && fraction < 1.0 && junctions.join(vertex, &labels) {
+            let meeting = if must_move { linework.vertex(segment::along(a, b, fraction)) } else { vertex };
+            if edits.destination(meeting) != vertex {
+                edits.moves.insert(vertex, meeting);
+            }
+            edits.insert(edge, meeting);
+            linework.joined_vertices.push(meeting);
         }
     }
     edits

@@ -3,70 +3,97 @@
 //! A pass snaps and nodes all edges, gives each face one owner, and outlines the features that this changes. Outlines of
 //! noded faces are a coverage. Passes repeat until the next would find nothing to do, so a second run changes nothing.
 
-use super::borders::Border;
-use super::covers::Covers;
-use super::linework::{Label, Linework, NONE};
-use super::owners::{self, Claims};
-use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
-use super::{Defect, DefectKind, OverlapRule, defects, outline, parallel, share};
-use crate::geom::{Fault, Form, Rect, Shape, Xy, measure, segment, valid};
+use std::borrow::Cow;
+
+use super::coast::Border;
+use super::linework::Label;
+use super::owners::Ranks;
+use super::pass::{Gap, Pass};
+use super::{Defect, DefectKind, OverlapRule, Tier, cracks, defects};
+use crate::geom::{Fault, Form, Metric, Reach, Shape, measure};
 
 /// Mending one defect can make another, at the scale of snapping. Later passes than these mend only at that of rounding.
 const SNAPPING_PASSES: usize = 6;
 const MAX_PASSES: usize = 12;
-/// Slivers up to this many times the rounding error wide are of our own making.
-const HAIRLINE: f64 = 16.0;
-/// A gap is shared out to within this share of its width.
-const GAP_PRECISION: f64 = 0.01;
 
 #[derive(Clone, Copy)]
-pub struct StitchRules {
-    pub snap: f64,
+pub struct StitchRules<'a> {
+    pub snap: Reach<'a>,
     /// Enclosed gaps up to this wide are closed.
-    pub gap_width: f64,
+    pub gap_width: Reach<'a>,
+    /// Whether a gap within one feature stays open all the same.
+    pub keeps_lakes: bool,
+    /// What nearness is measured by where a gap is shared, if not by the plane.
+    pub nearness: Option<&'a dyn Metric>,
     pub overlaps: OverlapRule,
     /// What is no wider than this is mended without being reported.
     pub tolerance: f64,
 }
 
-pub struct Stitched {
-    pub defects: Vec<Defect>,
-    /// For each feature, whether it was changed. It is then flat, and may be empty.
-    pub is_changed: Vec<bool>,
-    /// The edges that have land on one side only.
-    pub(super) coast: Vec<Border>,
+/// Makes valid polygons a coverage, and returns the defects that they had. A shape that changes comes back owned and flat,
+/// and may be empty. `tiers` may be empty.
+pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) -> Result<Vec<Defect>, Fault> {
+    Ok(from_the_start(shapes, tiers, rules)?.0)
 }
 
-/// Makes valid polygons a coverage. A feature gives way to those of a lower tier; `tiers` may be empty.
-pub fn stitch(shapes: &mut [Shape], tiers: &[u8], rules: &StitchRules) -> Result<Stitched, Fault> {
-    let is_raw = shapes.iter().map(|shape| shape.form == Form::Collection).collect();
-    restitch(shapes, is_raw, tiers, rules)
+/// [`stitch`], which also returns the edges that have land on one side only.
+pub(super) fn with_coast(
+    shapes: &mut [Cow<Shape>],
+    tiers: &[Tier],
+    rules: &StitchRules,
+) -> Result<(Vec<Defect>, Vec<Border>), Fault> {
+    from_the_start(shapes, tiers, rules).map(|(defects, last)| (defects, last.coast()))
 }
 
 /// [`stitch`], where the features that are raw are heaps of polygons that may touch and overlap.
 pub(super) fn restitch(
-    shapes: &mut [Shape],
-    mut is_raw: Vec<bool>,
-    tiers: &[u8],
+    shapes: &mut [Cow<Shape>],
+    is_raw: Vec<bool>,
+    tiers: &[Tier],
     rules: &StitchRules,
-) -> Result<Stitched, Fault> {
-    let areas: Vec<f64> = shapes.iter().map(measure::area).collect();
-    let claims = Claims { rule: rules.overlaps, areas: &areas, tiers };
+) -> Result<(), Fault> {
+    in_passes(shapes, is_raw, tiers, rules, false).map(drop)
+}
+
+fn from_the_start<'a>(
+    shapes: &mut [Cow<Shape>],
+    tiers: &[Tier],
+    rules: &StitchRules<'a>,
+) -> Result<(Vec<Defect>, Pass<'a>), Fault> {
+    let is_raw = shapes.iter().map(|shape| shape.form == Form::Collection).collect();
+    in_passes(shapes, is_raw, tiers, rules, true)
+}
+
+/// Returns the last pass too.
+fn in_passes<'a>(
+    shapes: &mut [Cow<Shape>],
+    mut is_raw: Vec<bool>,
+    tiers: &[Tier],
+    rules: &StitchRules<'a>,
+    seeks_duplicates: bool,
+) -> Result<(Vec<Defect>, Pass<'a>), Fault> {
+    let areas: Vec<f64> = shapes.iter().map(|shape| measure::area(shape)).collect();
+    let ranks = Ranks { rule: rules.overlaps, areas: &areas, tiers };
     let mut defects = Vec::new();
-    let mut is_changed = vec![false; shapes.len()];
     let mut place = [0.0; 2];
     for number in 0..MAX_PASSES {
-        let rules = if number < SNAPPING_PASSES { *rules } else { StitchRules { snap: 0.0, ..*rules } };
-        let mut pass = Pass::new(shapes, &claims, rules)?;
+        let rules = if number < SNAPPING_PASSES { *rules } else { StitchRules { snap: Reach::NONE, ..*rules } };
+        let mut pass = Pass::new(shapes, &ranks, rules, seeks_duplicates && number == 0)?;
+        if !pass.duplicates.is_empty() {
+            defects.extend(pass.duplicates.iter().map(|&pair| drop_duplicate(pair, shapes, &mut is_raw, &ranks)));
+            continue;
+        }
         let gaps = pass.gaps(number < SNAPPING_PASSES)?;
         let is_altered = pass.altered(&gaps, &is_raw);
         let Some(altered) = is_altered.iter().position(|&is_altered| is_altered) else {
-            defects.extend(gaps.into_iter().map(|gap| gap.into_defect()));
-            verify(shapes, &is_changed)?;
-            return Ok(Stitched { defects, is_changed, coast: pass.coast() });
+            defects.extend(gaps.into_iter().map(Gap::into_defect));
+            return Ok((defects, pass));
         };
         place = pass.place_of_a_change().or(shapes[altered].xy.first().copied()).unwrap_or(place);
-        defects.extend(pass.overlaps(rules.tolerance));
+        for overlap in pass.overlaps(rules.tolerance) {
+            refuse_if_fixed(&overlap, &ranks)?;
+            defects.push(overlap);
+        }
         is_raw.fill(false);
         let mut outlines = pass.outlines(&gaps, &is_altered);
         let is_last = gaps.iter().all(|gap| gap.pieces.is_empty()) && pass.is_settled();
@@ -81,198 +108,54 @@ pub(super) fn restitch(
             }
         }
         for (at, outline) in outlines.into_iter().enumerate().filter(|&(at, _)| is_altered[at]) {
-            shapes[at] = outline;
-            is_changed[at] = true;
+            shapes[at] = Cow::Owned(outline);
         }
         if is_last {
             defects.extend(wide.into_iter().map(Gap::into_defect));
-            verify(shapes, &is_changed)?;
-            return Ok(Stitched { defects, is_changed, coast: pass.coast() });
+            return Ok((defects, pass));
         }
     }
     Err(Fault::Check(format!("no coverage can be made near ({}, {})", place[0], place[1])))
 }
 
-/// What [`stitch`] would find, with nothing changed.
-pub fn inspect(shapes: &[Shape], rules: &StitchRules) -> Result<Vec<Defect>, Fault> {
-    let areas: Vec<f64> = shapes.iter().map(measure::area).collect();
-    let pass = Pass::new(shapes, &Claims { rule: rules.overlaps, areas: &areas, tiers: &[] }, *rules)?;
+/// The earlier gets the later's land, unless it is of another tier.
+fn drop_duplicate(
+    pair @ [later, earlier]: [Label; 2],
+    shapes: &mut [Cow<Shape>],
+    is_raw: &mut [bool],
+    ranks: &Ranks,
+) -> Defect {
+    let dropped = std::mem::take(&mut shapes[later as usize]).into_owned();
+    if ranks.tier(later) == ranks.tier(earlier) {
+        let keeper = shapes[earlier as usize].to_mut();
+        keeper.flatten();
+        keeper.append(&dropped);
+        is_raw[earlier as usize] = true;
+    }
+    Defect::new(DefectKind::Duplicate, pair, dropped)
+}
+
+fn refuse_if_fixed(overlap: &Defect, ranks: &Ranks) -> Result<(), Fault> {
+    let mut fixed = overlap.features.iter().copied().filter(|&at| ranks.tier(at as Label) == Tier::Fixed);
+    fixed.next().zip(fixed.next()).map_or(Ok(()), |pair| Err(Fault::FixedOverlap(pair.into())))
+}
+
+/// What [`stitch`] would find, with nothing changed. With `seeks_cracks`, also the narrow gaps that are open to the outside.
+pub fn inspect(
+    shapes: &[Cow<Shape>],
+    tiers: &[Tier],
+    rules: &StitchRules,
+    seeks_cracks: bool,
+) -> Result<Vec<Defect>, Fault> {
+    let areas: Vec<f64> = shapes.iter().map(|shape| measure::area(shape)).collect();
+    let pass = Pass::new(shapes, &Ranks { rule: rules.overlaps, areas: &areas, tiers }, *rules, false)?;
     let mut defects = pass.overlaps(0.0);
     defects.extend(defects::unmatched_edges(&pass.subdivision, &pass.covers));
     defects.extend(pass.gaps(false)?.into_iter().map(Gap::into_defect));
+    if seeks_cracks {
+        defects.extend(cracks::open_to_the_outside(&pass, rules)?);
+    }
     Ok(defects)
-}
-
-/// Tests the new outlines with code that knows nothing of how they were made.
-fn verify(shapes: &[Shape], is_changed: &[bool]) -> Result<(), Fault> {
-    let changed: Vec<&Shape> =
-        shapes.iter().zip(is_changed).filter(|(_, is_changed)| **is_changed).map(|(shape, _)| shape).collect();
-    for problem in parallel::map_each(&changed, 16, |shape| valid::problem(shape)) {
-        if let Some(problem) = problem? {
-            return Err(Fault::Check(format!("a stitched polygon is not valid: {problem}")));
-        }
-    }
-    Ok(())
-}
-
-/// A bounded face that no feature covers.
-struct Gap {
-    face: FaceId,
-    polygon: Shape,
-    /// The features around it, by falling length of border.
-    neighbours: Vec<Label>,
-    is_narrow: bool,
-    is_worth_reporting: bool,
-    /// What each neighbour gets of it. With none, a narrow gap goes whole to the first.
-    pieces: Vec<(Label, Shape)>,
-}
-
-impl Gap {
-    fn into_defect(self) -> Defect {
-        Defect::new(
-            if self.is_narrow { DefectKind::NarrowGap } else { DefectKind::WideGap },
-            self.neighbours,
-            self.polygon,
-        )
-    }
-}
-
-struct Pass {
-    subdivision: Subdivision,
-    covers: Covers,
-    owners: Vec<Label>,
-    rules: StitchRules,
-}
-
-impl Pass {
-    fn new(shapes: &[Shape], claims: &Claims, rules: StitchRules) -> Result<Self, Fault> {
-        let subdivision = Subdivision::new(Linework::of_shapes(shapes), rules.snap)?;
-        let covers = Covers::of(&subdivision);
-        let owners = owners::settle(&subdivision, &covers, claims);
-        Ok(Self { subdivision, covers, owners, rules })
-    }
-
-    fn disputed_faces(&self) -> impl Iterator<Item = FaceId> + '_ {
-        self.subdivision.bounded_faces().filter(|&face| self.covers.of_face(face).len() > 1)
-    }
-
-    /// Those wider than `tolerance`.
-    fn overlaps(&self, tolerance: f64) -> Vec<Defect> {
-        let overlap = |&face: &FaceId| {
-            let polygon = outline::face_polygon(&self.subdivision, face);
-            let owner = self.owners[face as usize];
-            let losers = self.covers.of_face(face).iter().copied().filter(|&label| label != owner);
-            let is_wide = tolerance == 0.0 || !measure::is_narrower(&polygon, 0, tolerance);
-            is_wide.then(|| Defect::new(DefectKind::Overlap, [owner].into_iter().chain(losers), polygon))
-        };
-        parallel::map_each(&self.disputed_faces().collect::<Vec<_>>(), 256, overlap).into_iter().flatten().collect()
-    }
-
-    fn gaps(&self, shares_out: bool) -> Result<Vec<Gap>, Fault> {
-        let faces: Vec<FaceId> =
-            self.subdivision.bounded_faces().filter(|&face| self.covers.of_face(face).is_empty()).collect();
-        let gaps = parallel::map_each(&faces, 32, |&face| self.gap(face, shares_out));
-        gaps.into_iter().filter_map(Result::transpose).collect()
-    }
-
-    /// `None` for a face that no feature borders, which a ring turned inside out by snapping can leave.
-    fn gap(&self, face: FaceId, shares_out: bool) -> Result<Option<Gap>, Fault> {
-        let mut borders = owners::borders_of(&self.subdivision, face, &self.owners);
-        if borders.is_empty() {
-            return Ok(None);
-        }
-        borders.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let polygon = outline::face_polygon(&self.subdivision, face);
-        let hairline = HAIRLINE * polygon.bounds().rounding();
-        let is_narrower = |width: f64| measure::is_narrower(&polygon, 0, width.max(hairline));
-        let is_narrow = is_narrower(self.rules.gap_width);
-        let mut pieces = Vec::new();
-        if shares_out && is_narrow && borders.len() > 2 && !is_narrower(hairline / GAP_PRECISION) {
-            let around =
-                self.subdivision.boundary(face).iter().filter_map(|&half_edge| self.border(half_edge)).collect();
-            pieces = share::share_gap(&polygon, around, GAP_PRECISION)?;
-        }
-        let is_worth_reporting = !is_narrower(self.rules.tolerance);
-        let neighbours = borders.into_iter().map(|(label, _)| label).collect();
-        Ok(Some(Gap { face, polygon, neighbours, is_narrow, is_worth_reporting, pieces }))
-    }
-
-    /// A half-edge as a border, if it has nobody's land on its left and somebody's on its right.
-    fn border(&self, half_edge: HalfEdge) -> Option<Border> {
-        let subdivision = &self.subdivision;
-        let [left, owner] =
-            [subdivision.left_of(half_edge), subdivision.right_of(half_edge)].map(|face| self.owners[face as usize]);
-        (left == NONE && owner != NONE).then(|| Border {
-            from: subdivision.start_of(half_edge),
-            to: subdivision.end_of(half_edge),
-            owner,
-        })
-    }
-
-    fn coast(&self) -> Vec<Border> {
-        let empty_faces =
-            (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE);
-        empty_faces
-            .flat_map(|face| self.subdivision.boundary(face))
-            .filter_map(|&half_edge| self.border(half_edge))
-            .collect()
-    }
-
-    /// For each feature, whether it must be outlined anew.
-    fn altered(&self, gaps: &[Gap], is_raw: &[bool]) -> Vec<bool> {
-        let mut is_altered = is_raw.to_vec();
-        let overlapping = self.disputed_faces().flat_map(|face| self.covers.of_face(face));
-        let narrow = gaps.iter().filter(|gap| gap.is_narrow);
-        let growing = narrow.flat_map(|gap| gap.pieces.iter().map(|(owner, _)| owner).chain(gap.neighbours.first()));
-        for &label in self.subdivision.linework.altered_labels.iter().chain(overlapping).chain(growing) {
-            is_altered[label as usize] = true;
-        }
-        is_altered
-    }
-
-    /// The altered features, with the gaps that go whole to one of them.
-    fn outlines(&mut self, gaps: &[Gap], is_altered: &[bool]) -> Vec<Shape> {
-        for gap in gaps.iter().filter(|gap| gap.is_narrow && gap.pieces.is_empty()) {
-            self.owners[gap.face as usize] = gap.neighbours[0];
-        }
-        outline::dissolve(&self.subdivision, &self.owners, is_altered)
-    }
-
-    /// Whether a pass over the new outlines would find nothing: no empty faces join, and no corner of the coast is within
-    /// snapping distance of another feature's edge.
-    fn is_settled(&self) -> bool {
-        let Subdivision { linework, index, .. } = &self.subdivision;
-        let owner_beside = |half_edge: HalfEdge| {
-            self.owners.get(self.subdivision.left_of(half_edge) as usize).copied().unwrap_or(NONE)
-        };
-        let empty_faces =
-            (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE);
-        let coast: Vec<HalfEdge> = empty_faces.flat_map(|face| self.subdivision.boundary(face)).copied().collect();
-        let hairline = HAIRLINE * Rect::around(&linework.points).rounding();
-        let reach = 2.0 * self.rules.snap.max(hairline);
-        let is_clear = |&half_edge: &HalfEdge| {
-            let owner = owner_beside(twin(half_edge));
-            let mut is_clear = owner != NONE;
-            for corner in [half_edge, twin(half_edge)].map(|end| self.subdivision.start_of(end)) {
-                index.each_edge(linework, &Rect::at(corner).grown(reach), |edge| {
-                    let [a, b] = edge.points;
-                    let sides = [2 * edge.id, 2 * edge.id + 1].map(owner_beside);
-                    is_clear &= a == corner
-                        || b == corner
-                        || sides[0] == sides[1]
-                        || sides.contains(&owner)
-                        || !segment::passes_within(a, b, corner, reach);
-                });
-            }
-            is_clear
-        };
-        parallel::map_chunks(&coast, 4096, |some| some.iter().all(is_clear)).into_iter().all(|is_clear| is_clear)
-    }
-
-    fn place_of_a_change(&self) -> Option<Xy> {
-        let linework = &self.subdivision.linework;
-        linework.edges.iter().rfind(|edge| edge.is_altered).map(|edge| linework.points[edge.ends[0] as usize])
-    }
 }
 
 #[cfg(test)]
@@ -280,17 +163,23 @@ mod tests {
     use super::*;
     use crate::geom::testing::{assert_same, shape, without_geos};
 
-    const RULES: StitchRules =
-        StitchRules { snap: 0.01, gap_width: 0.01, overlaps: OverlapRule::LongestBorder, tolerance: 0.01 };
+    const RULES: StitchRules = StitchRules {
+        snap: Reach::in_plane(0.01),
+        gap_width: Reach::in_plane(0.01),
+        keeps_lakes: false,
+        nearness: None,
+        overlaps: OverlapRule::LongestBorder,
+        tolerance: 0.01,
+    };
 
     #[track_caller]
     fn assert_stitches(rules: StitchRules, given: &[&str], wanted: &[&str], kinds: &[DefectKind]) {
-        let mut shapes: Vec<Shape> = given.iter().map(|wkt| shape(wkt)).collect();
-        let stitched = without_geos(|| stitch(&mut shapes, &[], &rules)).unwrap();
+        let mut shapes: Vec<Cow<Shape>> = given.iter().map(|wkt| Cow::Owned(shape(wkt))).collect();
+        let defects = without_geos(|| stitch(&mut shapes, &[], &rules)).unwrap();
         for (got, wkt) in shapes.iter().zip(wanted) {
             assert_same(got, wkt);
         }
-        assert_eq!(stitched.defects.iter().map(|defect| defect.kind).collect::<Vec<_>>(), kinds);
+        assert_eq!(defects.iter().map(|defect| defect.kind).collect::<Vec<_>>(), kinds);
     }
 
     #[test]
@@ -316,10 +205,29 @@ mod tests {
     #[test]
     fn a_gap_between_two_goes_whole_to_the_longer_border() {
         assert_stitches(
-            StitchRules { gap_width: 1.0, ..RULES },
+            StitchRules { gap_width: Reach::in_plane(1.0), ..RULES },
             &["POLYGON ((0 0, 4 0, 4 4, 0 0))", "POLYGON ((4 0, 8 0, 4 4, 4.5 2, 4 0))"],
             &["POLYGON ((0 0, 4 0, 4 4, 0 0))", "POLYGON ((4 0, 8 0, 4 4, 4 0))"],
             &[DefectKind::NarrowGap],
         );
+    }
+
+    #[test]
+    fn an_enclave_keeps_its_land_and_a_duplicate_gives_up_its_own() {
+        let [land, enclave] = ["POLYGON ((0 0, 20 0, 20 20, 0 20, 0 0))", "POLYGON ((1 1, 2 1, 2 2, 1 1))"];
+        let rules = StitchRules { overlaps: OverlapRule::Auto, ..RULES };
+        let with_hole = "POLYGON ((0 0, 20 0, 20 20, 0 20, 0 0), (1 1, 2 1, 2 2, 1 1))";
+        assert_stitches(rules, &[land, enclave], &[with_hole, enclave], &[DefectKind::Overlap]);
+        let taller = "POLYGON ((0 0, 20 0, 20 20, 20 21, 0 21, 0 20, 0 0))";
+        assert_stitches(rules, &[land, taller], &[taller, "MULTIPOLYGON EMPTY"], &[DefectKind::Duplicate]);
+    }
+
+    #[test]
+    fn a_vertex_goes_to_a_fixed_edge_which_stays_straight() {
+        let given = ["POLYGON ((4.001 2, 8 0, 8 4, 4.001 2))", "POLYGON ((0 0, 4 0, 4 4, 0 0))"];
+        let mut shapes = given.map(|wkt| Cow::Owned(shape(wkt)));
+        stitch(&mut shapes, &[Tier::Main, Tier::Fixed], &RULES).unwrap();
+        assert_same(&shapes[0], "POLYGON ((4 2, 8 0, 8 4, 4 2))");
+        assert_same(&shapes[1], "POLYGON ((0 0, 4 0, 4 2, 4 4, 0 0))");
     }
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::edge_index::EdgeIndex;
 use super::linework::{EdgeId, Linework, NONE, VertexId};
-use super::{noding, parallel};
-use crate::geom::{Fault, Rect, Xy, segment};
+use super::noding;
+use crate::geom::{Fault, Reach, Rect, Xy, segment};
+use crate::runtime::parallel;
 
 /// An edge in one direction, with its face on the left: twice the edge's id, and one more against its direction.
 pub type HalfEdge = u32;
@@ -36,7 +37,7 @@ struct Cycle {
 
 impl Subdivision {
     /// Snaps the features of a linework together within `snap`, and nodes it.
-    pub fn new(mut linework: Linework, snap: f64) -> Result<Self, Fault> {
+    pub fn new(mut linework: Linework, snap: Reach) -> Result<Self, Fault> {
         let index = noding::node(&mut linework, snap)?;
         linework.freeze();
         let unset = vec![NONE; 2 * linework.edges.len()];

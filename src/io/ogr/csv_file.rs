@@ -79,6 +79,42 @@ pub fn count_rows(name: &str, columns: usize) -> Fallible<Option<u64>> {
     Ok(None)
 }
 
+/// What a CSV file shows of how its numbers are spelled.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    pub has_semicolons: bool,
+    /// Whether some cell is a number in which that mark cannot separate thousands.
+    pub has_decimal_commas: bool,
+    pub has_decimal_points: bool,
+}
+
+/// None are set for a dataset that is no CSV file.
+pub fn marks(dataset: &str) -> Marks {
+    let name = names::resolve(dataset);
+    let open = || VsiFile::open(&name).ok().filter(|_| is_named_so(&name));
+    let lines = open().into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
+    let start: Vec<Vec<u8>> = lines.take(MAX_TITLE_LINES).collect();
+    // Only the separator is on nearly every line, the header included.
+    let lines_with = |separator: &u8| start.iter().filter(|line| line.contains(separator)).count();
+    let separator = SEPARATORS.into_iter().max_by_key(lines_with).unwrap_or(b',');
+    let Some(file) = open() else { return Marks::default() };
+    let mut marks = Marks { has_semicolons: separator == b';', ..Marks::default() };
+    let is_decimal = |cell: &str, mark: char| {
+        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+        cell.trim().trim_start_matches('-').split_once(mark).is_some_and(|(whole, decimals)| {
+            is_digits(whole)
+                && is_digits(decimals)
+                && (decimals.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
+        })
+    };
+    let reader = csv::ReaderBuilder::new().flexible(true).delimiter(separator).from_reader(file);
+    for row in reader.into_records().map_while(Result::ok) {
+        marks.has_decimal_commas |= row.iter().any(|cell| is_decimal(cell, ','));
+        marks.has_decimal_points |= row.iter().any(|cell| is_decimal(cell, '.'));
+    }
+    marks
+}
+
 /// Makes the `.csvt` file beside `path` say that those of the last columns are numbers for which `are_reals` holds.
 pub fn declare_reals(path: &Path, are_reals: &[bool]) -> Fallible<()> {
     let types_file = path.with_extension("csvt");

@@ -2,7 +2,7 @@
 
 pub mod columns;
 pub mod condition;
-mod csv_file;
+pub mod csv_file;
 pub mod fields;
 mod geojson;
 mod limits;

@@ -152,8 +152,9 @@ fn find_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fal
         0 => Err("it has no vector layer".into()),
         1 => Ok(layers.remove(0)),
         _ => Err(format!(
-            "it has several layers ({}); choose one with --{role}layer",
-            listed(layers.iter().map(OgrLayer::name))
+            "it has several layers ({}); choose one with --{role}layer{}",
+            listed(layers.iter().map(OgrLayer::name)),
+            if role.is_empty() { ", or do every one with --all-layers" } else { "" }
         )
         .into()),
     }

@@ -266,7 +266,7 @@ impl LayerWriter for OgrWriter {
             }
             target.fields.losses().iter().for_each(|loss| self.warn(loss));
             self.relay_warnings(watch);
-            Ok(target.fields.spelled_reals())
+            Ok::<_, Error>(target.fields.spelled_reals())
         };
         let unused = KML_ROLES.map(|role| (format!("LIBKML_{role}_FIELD"), format!("ogrcut:{role}")));
         self.spelled_reals = config::with_options(&unused, || watched(write))?;

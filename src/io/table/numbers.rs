@@ -1,4 +1,4 @@
-//! Columns as numbers, also where a text file has given them as text.
+//! Columns as numbers, also where they have come as text.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Schema};
 
 use super::schema;
 use crate::error::{Context, Error, Result};
-use crate::io::names;
+use crate::io::ogr::csv_file::{self, Marks};
 
 /// A column of one dataset that a flag takes numbers from.
 #[derive(Clone)]
@@ -16,19 +16,21 @@ pub struct NumberColumn {
     pub name: String,
     /// The dataset, and what is asked of the column.
     complaint: String,
+    marks: Marks,
 }
 
 impl NumberColumn {
-    /// Fails unless the column holds numbers, or is of a format that has only text.
+    /// Fails unless the column holds numbers or text.
     pub fn find(dataset: &str, columns: &Schema, name: &str, flag: &str) -> Result<Self> {
         let place = schema::find(columns, name).map_err(|cause| Error::Usage(format!("{dataset}: {cause}")))?;
         let field = columns.field(place);
         let complaint = format!("{dataset}: {flag} needs numbers, and column {name} holds");
-        let is_all_text = ["csv", "tsv", "psv", "txt"].contains(&names::extension(dataset).as_str());
-        if !(field.data_type().is_numeric() || is_all_text && field.data_type().is_string()) {
+        let is_text = field.data_type().is_string();
+        if !(is_text || field.data_type().is_numeric() || field.data_type().is_null()) {
             return Err(Error::Usage(format!("{complaint} {}; choose another column", field.data_type())));
         }
-        Ok(Self { place, name: field.name().clone(), complaint })
+        let marks = if is_text { csv_file::marks(dataset) } else { Marks::default() };
+        Ok(Self { place, name: field.name().clone(), complaint, marks })
     }
 
     /// The column's numbers, out of all the `columns` of some rows. `fid_of` gives the feature of each row.
@@ -40,17 +42,13 @@ impl NumberColumn {
         let text = schema::cast(values, &DataType::Utf8).or_fail()?;
         let parse = |(row, text): (usize, Option<&str>)| {
             let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else { return Ok(None) };
-            let refuse = |doubt: &str| {
+            number_in(text, self.marks).map(Some).map_err(|doubt| {
                 Error::Usage(format!(
                     "{} {text:?} for feature {}{doubt}; write numbers with a decimal point and no separator of thousands",
                     self.complaint,
                     fid_of(row)
                 ))
-            };
-            if may_be_thousands(text, '.') && has_decimal_comma(columns, row) {
-                return Err(refuse(", which may be thousands, as the row also has a number with a decimal comma"));
-            }
-            text.parse().map(Some).map_err(|_| refuse(""))
+            })
         };
         text.as_string::<i32>().iter().enumerate().map(parse).collect()
     }
@@ -61,19 +59,58 @@ impl NumberColumn {
     }
 }
 
-/// The digits on either side of the `mark`, if the text is a number with one.
-fn digits_around(text: &str, mark: char) -> Option<(&str, &str)> {
+/// The number that a cell spells, with either decimal mark and any separator of thousands. If it has none, the error is why
+/// it is in doubt, or empty.
+fn number_in(text: &str, marks: Marks) -> Result<f64, &'static str> {
+    let is_separator = |letter: char| ".,' \u{a0}\u{202f}’".contains(letter);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    let parts = text.trim().trim_start_matches('-').split_once(mark);
-    parts.filter(|&(before, after)| is_digits(before) && is_digits(after))
+    let is_grouped = |whole: &str| {
+        let mut groups = whole.trim_start_matches(['-', '+']).split(is_separator);
+        let mut separators = whole.matches(is_separator);
+        groups.next().is_some_and(|first| is_digits(first) && first.len() <= 3 && !first.starts_with('0'))
+            && groups.all(|group| is_digits(group) && group.len() == 3)
+            && separators.next().is_some_and(|first| separators.all(|other| other == first))
+    };
+    let last_mark = text.rfind(['.', ',']).map(|at| (at, &text[at..=at]));
+    let decimal_at = match last_mark {
+        Some((at, mark)) if is_grouped(text) && text.matches(is_separator).count() == 1 => {
+            let is_decimal = match mark {
+                "." => !marks.has_decimal_commas && (marks.has_decimal_points || !marks.has_semicolons),
+                _ => marks.has_semicolons && !marks.has_decimal_points,
+            };
+            Some(is_decimal.then_some(at).ok_or(", which may be thousands or decimals")?)
+        }
+        _ if is_grouped(text) => None,
+        last => last.map(|(at, _)| at),
+    };
+    let (whole, decimals) = decimal_at.map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])));
+    let repeats_the_mark = decimal_at.is_some_and(|at| whole.contains(&text[at..=at]));
+    let whole = if is_grouped(whole) && !repeats_the_mark { whole.replace(is_separator, "") } else { whole.into() };
+    decimals.map_or_else(|| whole.parse(), |decimals| format!("{whole}.{decimals}").parse()).map_err(|_| "")
 }
 
-fn may_be_thousands(text: &str, mark: char) -> bool {
-    digits_around(text, mark)
-        .is_some_and(|(before, after)| before.len() <= 3 && !before.starts_with('0') && after.len() == 3)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn has_decimal_comma(columns: &[ArrayRef], row: usize) -> bool {
-    let mut cells = columns.iter().filter_map(|column| Some(column.as_string_opt::<i32>()?.value(row)));
-    cells.any(|cell| digits_around(cell, ',').is_some() && !may_be_thousands(cell, ','))
+    #[test]
+    fn what_can_be_read_only_one_way_is_read() {
+        let plain = Marks::default();
+        for (text, number) in [
+            ("35,5", 35.5),
+            ("-0,125", -0.125),
+            ("1.200,5", 1200.5),
+            ("1,200.5", 1200.5),
+            ("1 200", 1200.0),
+            ("1.200.300", 1_200_300.0),
+            ("1.200", 1.2),
+            ("1,5e3", 1500.0),
+        ] {
+            assert_eq!(number_in(text, plain), Ok(number), "{text}");
+        }
+        assert!(["1,200", "1,2,3", "1.200.5", "12 km", "n/a"].iter().all(|text| number_in(text, plain).is_err()));
+        let european = Marks { has_semicolons: true, has_decimal_commas: true, has_decimal_points: false };
+        assert_eq!(number_in("1,200", european), Ok(1.2));
+        assert!(number_in("1.200", european).is_err());
+    }
 }

@@ -1,10 +1,9 @@
 //! Noticing that polygons were meant to fill their overlay feature, and do not.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use crate::error::{Result, listed};
-use crate::geom::measure;
+use crate::geom::{Shape, measure};
 use crate::layer::IndexedLayer;
 use crate::runtime::{Report, locked};
 
@@ -14,20 +13,23 @@ const NEARLY_FULL: f64 = 0.75;
 const NEGLIGIBLE: f64 = 1e-6;
 
 /// The area of the pieces within each overlay feature, by its number.
-#[derive(Clone, Default)]
-pub struct Filling(Arc<Mutex<BTreeMap<usize, f64>>>);
+#[derive(Clone)]
+pub struct Filling(Arc<[Mutex<f64>]>);
 
 impl Filling {
-    pub fn add(&self, areas: BTreeMap<usize, f64>) {
-        let mut sums = locked(&self.0);
-        for (number, area) in areas {
-            *sums.entry(number).or_default() += area;
-        }
+    pub fn new(overlay_features: usize) -> Self {
+        Self((0..overlay_features).map(|_| Mutex::default()).collect())
+    }
+
+    pub fn add(&self, number: usize, pieces: &Shape) {
+        *locked(&self.0[number]) += measure::area(pieces);
     }
 
     pub fn warn_of_bare_land(&self, overlay: &IndexedLayer, report: &Report) -> Result<()> {
         let mut shares = Vec::new();
-        for (&number, &covered) in locked(&self.0).iter().filter(|(_, covered)| **covered > 0.0) {
+        for (number, covered) in
+            self.0.iter().map(|area| *locked(area)).enumerate().filter(|(_, covered)| *covered > 0.0)
+        {
             let share = covered / measure::area(&overlay.get(number)?.shape);
             if (NEARLY_FULL..1.0 - NEGLIGIBLE).contains(&share) {
                 let bare = 100.0 * (1.0 - share);

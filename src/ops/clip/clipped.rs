@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use arrow_array::cast::AsArray;
 
 use super::WorkFolder;
-use super::features::{self, Columns};
 use super::folder::{PLACEMENTS, Shard};
+use super::mend::Mends;
 use super::placements::{self, Outcome, Placement};
 use crate::error::{Context, Error, Result, Stream};
 use crate::geom::{Kind, Shape, measure, wkb};
 use crate::io::table::spool::Spool;
-use crate::layer::Features;
+use crate::layer::{Feature, FeatureStream, Features};
 
 /// Consecutive features. No placement is `Sharded` any more.
 pub struct Clipped {
@@ -24,6 +24,13 @@ impl Placement {
     #[inline]
     pub fn pieces(&self) -> Result<Option<Shape>> {
         if let Outcome::Clipped(bytes) = &self.outcome { wkb::from_bytes(bytes).map(Some).or_fail() } else { Ok(None) }
+    }
+
+    /// [`Self::pieces`] of its `feature`, after any `mends`.
+    pub fn mended(&self, feature: &Feature, mends: Option<&Mends>) -> Result<Option<Shape>> {
+        let pieces = self.pieces()?;
+        let mended = mends.map(|mends| mends.apply(feature.place(), pieces.as_ref().unwrap_or(feature.shape)));
+        Ok(mended.transpose()?.flatten().or(pieces))
     }
 }
 
@@ -47,7 +54,7 @@ fn results_of(path: std::path::PathBuf) -> Stream<Vec<u8>> {
     }))
 }
 
-pub fn read(folder: &WorkFolder, shards: &[Shard], columns: Columns) -> Result<Stream<Clipped>> {
+pub fn read(folder: &WorkFolder, shards: &[Shard], features: FeatureStream) -> Result<Stream<Clipped>> {
     let shard_of: HashMap<usize, usize> = shards
         .iter()
         .enumerate()
@@ -56,7 +63,7 @@ pub fn read(folder: &WorkFolder, shards: &[Shard], columns: Columns) -> Result<S
     let mut results: Vec<_> = shards.iter().map(|shard| results_of(folder.result(&shard.name))).collect();
     let mut placed = Spool::Named(folder.file(PLACEMENTS)).read()?;
     let label = format!("the work folder {}", folder.path.display());
-    Ok(Box::new(features::read(folder, columns)?.map(move |features| {
+    Ok(Box::new(features.batches.map(move |features| {
         let short = || Error::read(&label, "its files do not match; run the steps again from --step inputs");
         let mut placements = placements::from_batch(&placed.next().ok_or_else(short)??);
         for placement in placements.iter_mut().filter(|placement| placement.outcome == Outcome::Sharded) {

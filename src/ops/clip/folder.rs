@@ -19,7 +19,7 @@ use crate::runtime::cleanup::TemporaryFolder;
 use crate::summary::Summary;
 
 /// The release, and a number that rises whenever the folder's files change within one.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 
 pub const FEATURES: &str = "features.arrows";
 pub const ATTRIBUTES: &str = "attributes.arrows";
@@ -34,6 +34,8 @@ pub struct Manifest {
     version: String,
     pub inputs: Option<InputsRecord>,
     pub assign: Option<AssignRecord>,
+    /// Set once the shards are written.
+    pub shards: Option<Vec<Shard>>,
 }
 
 /// What the `inputs` stage found.
@@ -79,6 +81,7 @@ pub struct Shard {
     pub name: String,
     /// The overlay features whose jobs it holds: each one's number and FID.
     pub overlays: Vec<(usize, i64)>,
+    pub mode: Assign,
     pub jobs: u64,
     pub weight: u64,
 }
@@ -125,16 +128,16 @@ impl WorkFolder {
         Self { path: path.into(), temporary: None }
     }
 
-    /// A folder that is removed when dropped.
-    pub fn temporary(name: &str, run: &Run) -> Result<Self> {
-        let temporary = TemporaryFolder::new(&run.tmp_dir, &format!("{name}-")).writing(scratch_label(&run.tmp_dir))?;
+    /// A new folder, which is removed when dropped unless it `is_kept`.
+    pub fn fresh(name: &str, is_kept: bool, run: &Run) -> Result<Self> {
+        let (prefix, label) = (format!("{name}-"), scratch_label(&run.tmp_dir));
+        if is_kept {
+            return Ok(Self::at(
+                &tempfile::Builder::new().prefix(&prefix).tempdir_in(&run.tmp_dir).writing(label)?.keep(),
+            ));
+        }
+        let temporary = TemporaryFolder::new(&run.tmp_dir, &prefix).writing(label)?;
         Ok(Self { path: temporary.path().into(), temporary: Some(temporary) })
-    }
-
-    /// A new folder that stays.
-    pub fn lasting(name: &str, run: &Run) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix(&format!("{name}-")).tempdir_in(&run.tmp_dir);
-        Ok(Self::at(&folder.writing(scratch_label(&run.tmp_dir))?.keep()))
     }
 
     pub fn is_kept(&self) -> bool {
@@ -174,17 +177,30 @@ impl WorkFolder {
 
     /// Records the stages that are done. With no `assign`, its shards and their results are removed.
     pub fn record(&self, inputs: Option<&InputsRecord>, assign: Option<&AssignRecord>) -> Result<()> {
+        let shards = assign.map(|assign| assign.shards.clone());
+        self.write(&Manifest { version: VERSION.into(), inputs: inputs.cloned(), assign: assign.cloned(), shards })
+    }
+
+    /// Records the shards of features that are not in the folder.
+    pub fn record_shards(&self, shards: &[Shard]) -> Result<()> {
+        self.write(&Manifest { version: VERSION.into(), shards: Some(shards.into()), ..Manifest::default() })
+    }
+
+    /// Those of a folder whose `assign` step has run.
+    pub fn shards(&self) -> Result<Vec<Shard>> {
+        self.manifest()?.shards.ok_or_else(|| self.lacks("assign"))
+    }
+
+    fn write(&self, manifest: &Manifest) -> Result<()> {
         let label = scratch_label(&self.path);
         let aside = self.file("manifest.unfinished");
         let shards = self.file(SHARDS);
-        let text =
-            serde_json::to_vec(&Manifest { version: VERSION.into(), inputs: inputs.cloned(), assign: assign.cloned() })
-                .writing(&label)?;
+        let text = serde_json::to_vec(manifest).writing(&label)?;
         fs::create_dir_all(&shards)
             .and_then(|()| fs::write(&aside, text))
             .and_then(|()| fs::rename(&aside, self.file(MANIFEST)))
             .writing(&label)?;
-        if assign.is_none() {
+        if manifest.shards.is_none() {
             fs::remove_dir_all(&shards).and_then(|()| fs::create_dir(&shards)).writing(&label)?;
         }
         Ok(())

@@ -1,28 +1,29 @@
-//! Cutting features to overlay polygons. A work folder, its shards and their workers stay behind [`Clipper`].
+//! Cutting features to overlay polygons. A [`Planner`] says what each is cut to; a [`Trimmer`] does that as they stream past,
+//! and an [`Executor`] has it done by child processes.
 
 mod assign;
-mod assign_layer;
 mod bare_land;
-mod choice;
-mod clearings;
 mod clipped;
 mod clipper;
-mod codes;
+mod executor;
 mod features;
 mod folder;
 mod mend;
 mod options;
 mod outputs;
 mod placements;
+mod planner;
 mod schedule;
 mod shards;
-mod survey;
 mod worker;
 
-pub use assign_layer::{Assignments, assign_layer};
-pub use clipper::{ClipPlan, Clipper, FinishedClip};
-pub use folder::{InputsRecord, WorkFolder};
+pub use bare_land::Filling;
+pub use clipper::Clipper;
+pub use executor::Executor;
+pub use folder::{AssignRecord, InputsRecord, WorkFolder};
 pub use mend::Original;
-pub use options::{Assign, Choosing, ClipOptions, Step};
+pub use options::{Assign, ClipOptions, Step};
+pub use outputs::{Assembler, Trimmer};
+pub use planner::{Planner, Settled};
 pub use schedule::{WorkerCommand, WorkerJob};
 pub use worker::{clip_shard, shard_names};

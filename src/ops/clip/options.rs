@@ -6,15 +6,17 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::io::literal;
 use crate::options::{Measures, Source};
 
 /// What each input feature is clipped to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Assign {
-    /// The one overlay feature that most of its file's features overlap.
+    /// As `Union`; but `All` if an overlay column is carried or split by, `Many` with match columns or if features are also
+    /// kept whole, and `One` with an original. A feature that this `One` would lose to another overlay feature stops the run.
     #[default]
+    Auto,
+    /// The one overlay feature that most of its file's features overlap.
     One,
     /// The overlay feature that it overlaps most.
     Many,
@@ -85,11 +87,10 @@ pub struct ClipOptions {
 }
 
 impl ClipOptions {
-    /// A clip to the one feature of `overlay` that wins the vote, or to all of a box or WKT. `worker` is the executable
-    /// that clips shards.
+    /// A clip to all of `overlay`. `worker` is the executable that clips shards.
     pub fn new(overlay: Source, worker: impl Into<PathBuf>) -> Self {
         Self {
-            assign: if literal::is_wkt(&overlay.dataset) { Assign::Union } else { Assign::default() },
+            assign: Assign::Auto,
             overlay,
             worker: worker.into(),
             worker_arguments: Vec::new(),
@@ -105,13 +106,31 @@ impl ClipOptions {
         }
     }
 
+    /// What `assign` comes to, if the result is split by a column of the overlay or not.
+    pub(crate) fn mode(&self, splits_by_overlay: bool) -> Assign {
+        let carries = splits_by_overlay || !self.carry_columns.is_empty();
+        match self.assign {
+            Assign::Auto if self.match_columns.is_some() || (self.keep_whole && carries) => Assign::Many,
+            Assign::Auto if self.original.is_some() => Assign::One,
+            Assign::Auto if carries => Assign::All,
+            Assign::Auto => Assign::Union,
+            given => given,
+        }
+    }
+
+    /// Whether each feature is cut as it comes, with no work folder.
+    pub(crate) fn streams(&self) -> bool {
+        self.assign != Assign::One && self.original.is_none() && !self.isolate && self.step.is_none()
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
-        let conflict = if !self.assign.fits() && self.original.is_some() {
-            "--original is for mending detached pieces, which only --assign one and many do"
-        } else if !self.assign.fits() && self.match_columns.is_some() {
-            "--match-column chooses among overlay features, which only --assign one and many do"
+        let fits = self.mode(false).fits();
+        let conflict = if !fits && self.original.is_some() {
+            "--original is for mending detached pieces, which only --assign one and largest do"
+        } else if !fits && self.match_columns.is_some() {
+            "--match-column chooses among overlay features, which only --assign one and largest do"
         } else if self.assign.is_whole_overlay() && !self.carry_columns.is_empty() {
-            "--carry-column needs one overlay feature for each row; use --assign one, many or all"
+            "--carry-column needs one overlay feature for each row; use --assign all, largest or one"
         } else if self.keep_whole && (self.original.is_some() || self.isolate || !self.measures.share.is_empty()) {
             "--keep-whole cuts nothing, so it cannot go with --original, --isolate or --share"
         } else if self.name.as_ref().is_some_and(|name| name.contains(['/', '\\'])) {
@@ -121,16 +140,4 @@ impl ClipOptions {
         };
         Err(Error::Usage(conflict.into()))
     }
-}
-
-/// How `mosaic` and `match` give each feature its one overlay feature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Choosing {
-    /// As `Many` for a file of which over a quarter overlaps others more than the winner of its vote, and else as `One`.
-    Auto,
-    /// The one that most of its file's features overlap.
-    One,
-    /// The one that it overlaps most.
-    Many,
 }

@@ -1,78 +1,147 @@
-//! The `outputs` stage: clipped features, with their mends, go to the sink.
+//! From what a clip leaves of each feature to rows: as the features stream past, or once workers have cut them.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::ArrayRef;
 
 use super::bare_land::Filling;
 use super::clipped::{Clipped, is_cut};
 use super::mend::Mends;
-use crate::error::{Context, Result};
+use super::placements::Placement;
+use super::planner::{self, Planner};
+use crate::crs::Ground;
+use crate::error::{Result, Stream};
 use crate::geom::clip::overlay;
-use crate::geom::{Shape, measure};
-use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{Carried, IndexedLayer, Parents, PieceBuffer, Sink, Tallied};
-use crate::runtime::ordered::Emit;
+use crate::geom::clip::subject::Subject;
+use crate::geom::{Kind, Several, Shape};
+use crate::issues::{Issue, IssueKind};
+use crate::layer::{
+    BatchCodes, Carried, Feature, FeatureStream, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of,
+    share_on_borders,
+};
+use crate::runtime::locked;
 
-pub struct Assembler<S> {
-    pub sink: Arc<S>,
-    pub log: IssueLog,
+/// What is left of a feature under one overlay feature, by its number; `None` if it is whole.
+type Remains = (usize, Option<Shape>);
+
+/// Makes rows of what is left of features. Each is tagged with its overlay feature.
+pub struct Assembler {
     pub overlay: Arc<IndexedLayer>,
     pub carried: Carried,
-    /// `None` in the modes that do not fit each feature into one overlay feature.
-    pub mends: Option<Mends>,
-    /// Whether a feature that is left with nothing gets an issue.
-    pub reports_empty: bool,
-    pub filling: Filling,
-    pub names: Vec<Arc<str>>,
-    pub max_bytes: usize,
+    /// Set if columns are shared among a feature's pieces.
+    pub shares_by: Option<Ground>,
+    /// Set in the modes that fit each feature into one overlay feature.
+    pub filling: Option<Filling>,
 }
 
-impl<S: Sink> Assembler<S> {
-    pub fn assemble(&self, Clipped { features, placements }: Clipped, emit: Emit<Tallied<S::Output>>) -> Result<()> {
-        let source_file = &self.names[features.file];
-        let parents = Parents { fids: &features.fids, attributes: &features.attributes, source_file };
-        let mut buffer = PieceBuffer::new(self.sink.collector(parents), &self.log);
-        let mut shape = Shape::default();
-        // The overlay feature of each piece in the buffer.
-        let mut overlays = Vec::new();
-        let mut carried_bytes = 0;
-        let mut areas = BTreeMap::new();
-        let mut unplaced = features.fids.len() as u64;
-        for own in placements.chunk_by(|a, b| a.row == b.row) {
-            let row = own[0].row;
-            let fid = features.fids.value(row);
-            let mut was_cut = false;
-            unplaced -= 1;
-            features.shape(row, &mut shape)?;
-            buffer.start(row, &shape);
-            for placement in own {
-                let mut pieces = placement.pieces()?;
-                was_cut = was_cut || pieces.as_ref().is_some_and(|pieces| !pieces.is_empty() && is_cut(&shape, pieces));
-                if let Some(mends) = &self.mends {
-                    let mended = mends.apply(features.first + row as u64, pieces.as_ref().unwrap_or(&shape));
-                    pieces = mended.at_feature(source_file, fid)?.or(pieces);
-                }
-                let pieces = pieces.as_ref().unwrap_or(&shape);
-                if pieces.is_empty() && self.reports_empty {
-                    let reason = "nothing but slivers is left of it";
-                    let issue = Issue::new(IssueKind::ClipEmpty, source_file, fid, reason, Some(&shape));
-                    buffer.tally.issues.push(Issue { overlay_fid: Some(self.overlay.fid(placement.overlay)), ..issue });
-                }
-                if self.mends.is_some() {
-                    *areas.entry(placement.overlay).or_default() += measure::area(pieces);
-                }
-                buffer.push(pieces, pieces.parts(), overlay::form_of(&shape, pieces));
-                carried_bytes += (buffer.len() - overlays.len()) * self.carried.bytes_of(placement.overlay);
-                overlays.resize(buffer.len(), placement.overlay as u32);
-                if buffer.byte_count() + carried_bytes > self.max_bytes {
-                    carried_bytes = 0;
-                    emit(buffer.finish(self.carried.take(std::mem::take(&mut overlays))?)?)?;
-                }
+impl Assembler {
+    /// Returns whether the feature was cut.
+    #[inline]
+    fn give(&self, feature: &Feature, remains: &[Remains], out: &mut Outlet<u32>) -> Result<bool> {
+        let has_borders = remains.len() > 1 && feature.shape.top_kind() != Some(Kind::Polygon);
+        let whole = self.shares_by.as_ref().filter(|_| has_borders).map(|ground| ground.whole(feature.shape));
+        let sharing =
+            whole.iter().flat_map(|_| remains).map(|(number, _)| self.overlay.seen_from(&feature.bounds, *number));
+        let sharing = sharing.collect::<Result<Vec<_>>>()?;
+        let all = Several::new(&sharing);
+        let mut was_cut = false;
+        for (at, (number, pieces)) in remains.iter().enumerate() {
+            was_cut =
+                was_cut || pieces.as_ref().is_some_and(|pieces| !pieces.is_empty() && is_cut(feature.shape, pieces));
+            let shape = pieces.as_ref().unwrap_or(feature.shape);
+            let form = overlay::form_of(feature.shape, shape);
+            self.filling.iter().for_each(|filling| filling.add(*number, shape));
+            for parts in out.rows_of(shape, form) {
+                let own_share = |whole| share_on_borders(whole, shape, parts.clone(), sharing[at], &all);
+                let share = whole.as_ref().map(|whole| whole.share_of(shape, parts.clone()) - own_share(whole));
+                out.weigh(self.carried.bytes_of(*number));
+                out.push_row(Piece { shape, parts, form, share }, &[*number as u32])?;
             }
-            buffer.end(was_cut);
         }
-        buffer.tally.dropped += unplaced;
-        self.filling.add(areas);
-        emit(buffer.finish(self.carried.take(overlays)?)?)
+        Ok(was_cut)
+    }
+}
+
+/// Cuts each feature as it comes, in this process.
+pub struct Trimmer {
+    pub planner: Planner,
+    pub assembler: Assembler,
+}
+
+impl Operation for Trimmer {
+    const STAGE: &'static str = "clip";
+    type Tag = u32;
+    type Scratch = BatchCodes;
+
+    fn scratch(&self, features: &Features) -> Result<BatchCodes> {
+        self.planner.chooser.codes_of(features)
+    }
+
+    fn apply(&self, feature: &Feature, codes: &mut BatchCodes, out: &mut Outlet<u32>) -> Result<bool> {
+        let subject = Subject::new(feature.shape, feature.bounds);
+        let targets = self.planner.targets(codes, feature, &subject, out.issues())?;
+        let remains = self.planner.cuts(feature.shape, &targets).into_iter().map(|cut| {
+            let pieces =
+                (!cut.blades.is_empty()).then(|| planner::cut(self.planner.mode, &subject, &polygons_of(cut.blades)));
+            Ok((cut.number, pieces.transpose()?))
+        });
+        self.assembler.give(feature, &remains.collect::<Result<Vec<_>>>()?, out)
+    }
+
+    fn columns(&self, numbers: &[u32]) -> Result<Vec<ArrayRef>> {
+        self.assembler.carried.take(numbers.to_vec())
+    }
+
+    fn last_issues(&self) -> Result<Vec<Issue>> {
+        Ok(self.assembler.overlay.issues())
+    }
+}
+
+/// Takes up what the workers have cut, with its mends.
+pub struct Gatherer {
+    pub assembler: Assembler,
+    /// `None` if nothing is mended.
+    pub mends: Option<Mends>,
+    /// The placements of the batches on their way here, by their first feature.
+    pub waiting: Mutex<HashMap<usize, Vec<Placement>>>,
+}
+
+impl Gatherer {
+    /// The features to apply it to, of which there are that many.
+    pub fn features(self: &Arc<Self>, clipped: Stream<Clipped>, count: u64) -> FeatureStream {
+        let this = self.clone();
+        let set_aside = move |Clipped { features, placements }| {
+            locked(&this.waiting).insert(features.first, placements);
+            features
+        };
+        FeatureStream { batches: Box::new(clipped.map(move |clipped| clipped.map(&set_aside))), count: Some(count) }
+    }
+}
+
+impl Operation for Gatherer {
+    const STAGE: &'static str = "outputs";
+    type Tag = u32;
+    type Scratch = std::iter::Peekable<std::vec::IntoIter<Placement>>;
+
+    fn scratch(&self, features: &Features) -> Result<Self::Scratch> {
+        Ok(locked(&self.waiting).remove(&features.first).unwrap_or_default().into_iter().peekable())
+    }
+
+    fn apply(&self, feature: &Feature, placements: &mut Self::Scratch, out: &mut Outlet<u32>) -> Result<bool> {
+        let mut remains = Vec::new();
+        while let Some(placement) = placements.next_if(|placement| placement.row == feature.row) {
+            let pieces = placement.mended(feature, self.mends.as_ref())?;
+            if self.mends.is_some() && pieces.as_ref().is_some_and(Shape::is_empty) {
+                let issue = feature.issue(IssueKind::ClipEmpty, "nothing but slivers is left of it");
+                out.report(issue.within(Some(self.assembler.overlay.fid(placement.overlay))));
+            }
+            remains.push((placement.overlay, pieces));
+        }
+        self.assembler.give(feature, &remains, out)
+    }
+
+    fn columns(&self, numbers: &[u32]) -> Result<Vec<ArrayRef>> {
+        self.assembler.carried.take(numbers.to_vec())
     }
 }

@@ -11,15 +11,15 @@ use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 
-use super::WorkFolder;
 use super::folder::Shard;
+use super::{Assign, WorkFolder};
 use crate::error::{Context, Result};
-use crate::geom::clip::subject::Subject;
+use crate::geom::{Indexed, Rect, wkb};
 use crate::io::gpkg::write::GpkgWriter;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::io::writer::{LayerPlan, LayerWriter};
-use crate::layer::{Features, IndexedLayer};
+use crate::layer::{Feature, IndexedLayer};
 use crate::runtime::Run;
 
 /// Weights are in vertices. A call into GEOS costs about this many.
@@ -68,28 +68,29 @@ fn spell_numbers(numbers: impl Iterator<Item = usize>) -> String {
 
 impl Jobs {
     /// A job against each of `numbers`; or one against them all, `filed` under one of them.
-    pub fn add(
+    pub fn add<'a>(
         &mut self,
-        features: &Features,
-        row: usize,
-        subject: &Subject,
+        feature: &Feature,
         numbers: &[usize],
         filed: Option<usize>,
-        overlay: &IndexedLayer,
+        polygons_of: impl Fn(usize) -> Result<&'a Indexed<'static>>,
     ) -> Result<()> {
+        if numbers.is_empty() {
+            return Ok(());
+        }
         for &number in numbers {
-            let index = overlay.get(number)?;
+            let index = polygons_of(number)?;
             let load = self.loads.entry(filed.unwrap_or(number)).or_default();
             load.jobs += u64::from(filed.is_none_or(|filed| filed == number));
-            load.weight += JOB_WEIGHT + (subject.shape.xy.len() / numbers.len()) as u64;
+            load.weight += JOB_WEIGHT + (feature.shape.xy.len() / numbers.len()) as u64;
             load.overlays.insert(number);
-            self.parts.extend(index.paths_near(&subject.bounds).into_iter().map(|path| (number, index.part_of(path))));
+            self.parts.extend(index.paths_near(&feature.bounds).into_iter().map(|path| (number, index.part_of(path))));
         }
         self.rows.push(JobRow {
-            row: (features.first + row as u64) as i64,
+            row: feature.place() as i64,
             filed: filed.map(|filed| filed as i64),
             overlays: spell_numbers(numbers.iter().copied()),
-            wkb: features.wkb.value(row).to_vec(),
+            wkb: wkb::to_bytes(feature.shape),
         });
         Ok(())
     }
@@ -98,13 +99,15 @@ impl Jobs {
 /// Gathers jobs, and once their weights are known, packs them into shards.
 pub struct Sharder<'a> {
     folder: &'a WorkFolder,
+    /// Of the input, which says on which turns of the globe the overlay is needed.
+    extent: Rect,
     spool: SpoolWriter,
     all: Jobs,
 }
 
 impl<'a> Sharder<'a> {
-    pub fn new(folder: &'a WorkFolder) -> Result<Self> {
-        Ok(Self { folder, spool: SpoolWriter::unnamed(&folder.path)?, all: Jobs::default() })
+    pub fn new(folder: &'a WorkFolder, extent: Rect) -> Result<Self> {
+        Ok(Self { folder, extent, spool: SpoolWriter::unnamed(&folder.path)?, all: Jobs::default() })
     }
 
     pub fn add(&mut self, Jobs { rows, loads, parts }: Jobs) -> Result<()> {
@@ -128,7 +131,7 @@ impl<'a> Sharder<'a> {
         }
     }
 
-    pub fn pack(&self, overlay: &IndexedLayer, isolate: bool) -> Result<Vec<Shard>> {
+    pub fn pack(&self, overlay: &IndexedLayer, isolate: bool, mode: Assign) -> Result<Vec<Shard>> {
         let mut weights = Vec::new();
         for (&number, load) in &self.all.loads {
             weights.push((number, load.jobs, load.weight + overlay.get(number)?.shape.xy.len() as u64 / 4));
@@ -147,6 +150,7 @@ impl<'a> Sharder<'a> {
                 _ => shards.push(Shard {
                     name: format!("{:04}-fid-{}", shards.len() + 1, member.1),
                     overlays: vec![member],
+                    mode,
                     jobs,
                     weight,
                 }),
@@ -156,7 +160,14 @@ impl<'a> Sharder<'a> {
     }
 
     pub fn write(self, shards: &[Shard], overlay: &IndexedLayer, run: &Run) -> Result<()> {
-        let writer = ShardWriter { folder: self.folder, jobs: self.spool.finish()?, all: self.all, overlay, run };
+        let writer = ShardWriter {
+            folder: self.folder,
+            extent: self.extent,
+            jobs: self.spool.finish()?,
+            all: self.all,
+            overlay,
+            run,
+        };
         let groups: Vec<&[Shard]> = shards.chunks(shards.len().div_ceil(2 * MAX_PACKED as usize).max(1)).collect();
         run.map_all(groups, |group| writer.write_group(group)).map(drop)
     }
@@ -164,6 +175,7 @@ impl<'a> Sharder<'a> {
 
 struct ShardWriter<'a> {
     folder: &'a WorkFolder,
+    extent: Rect,
     jobs: Spool,
     all: Jobs,
     overlay: &'a IndexedLayer,
@@ -232,7 +244,7 @@ impl ShardWriter<'_> {
         let mut geometry = GeometryBuilder::default();
         for &number in &numbers {
             let parts = self.all.parts.range((number, 0)..(number + 1, 0)).map(|&(_, part)| part);
-            geometry.push_shape(Some(&self.overlay.get(number)?.shape.select(parts)));
+            geometry.push_shape(Some(&self.overlay.seen_from(&self.extent, number)?.shape.select(parts)));
         }
         let columns: [(&str, ArrayRef); 2] = [
             ("number", Arc::new(numbers.iter().map(|&number| number as i64).collect::<Int64Array>())),

@@ -8,11 +8,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, RecordBatch};
 
+use super::planner::cut;
 use super::shards::parse_numbers;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Error, Result, listed};
 use crate::geom::clip::subject::Subject;
-use crate::geom::clip::{Keep, overlay};
 use crate::geom::{Fault, Indexed, Shape};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
@@ -28,15 +28,7 @@ const JOBS_IN_BATCH: usize = 128;
 
 /// The shards of a work folder whose `assign` step has run, by name.
 pub fn shard_names(work_folder: &Path) -> Result<Vec<String>> {
-    let folder = WorkFolder::at(work_folder);
-    Ok(folder
-        .manifest()?
-        .assign
-        .ok_or_else(|| folder.lacks("assign"))?
-        .shards
-        .into_iter()
-        .map(|shard| shard.name)
-        .collect())
+    Ok(WorkFolder::at(work_folder).shards()?.into_iter().map(|shard| shard.name).collect())
 }
 
 /// Clips one shard of a work folder, unless that is already done. Its result appears whole or not at all.
@@ -44,12 +36,12 @@ pub fn clip_shard(work_folder: &Path, name: &str, run: &Run) -> Result<()> {
     let folder = WorkFolder::at(work_folder);
     let mut run = run.clone();
     run.batch_rows = JOBS_IN_BATCH;
-    let record = folder.manifest()?.assign.ok_or_else(|| folder.lacks("assign"))?;
-    let Some(shard) = record.shards.iter().find(|shard| shard.name == name) else {
+    let shards = folder.shards()?;
+    let Some(shard) = shards.iter().find(|shard| shard.name == name) else {
         return Err(Error::Usage(format!(
             "{} has no shard {name}; its shards are {}",
             work_folder.display(),
-            listed(record.shards.iter().map(|shard| &shard.name))
+            listed(shards.iter().map(|shard| &shard.name))
         )));
     };
     if folder.result(name).exists() {
@@ -67,7 +59,8 @@ pub fn clip_shard(work_folder: &Path, name: &str, run: &Run) -> Result<()> {
     let advance = run.stage("clip", Some(shard.jobs));
     let aside = TemporaryFolder::new(work_folder, ".unfinished-").writing(&label)?;
     let mut results = SpoolWriter::create(&aside.path().join(name))?;
-    for batch in ordered::map(&run, layer("jobs")?, move |batch| clip_jobs(&batch, &overlays, record.mode)) {
+    let mode = shard.mode;
+    for batch in ordered::map(&run, layer("jobs")?, move |batch| clip_jobs(&batch, &overlays, mode)) {
         let batch = batch?;
         results.write(&batch)?;
         advance(batch.num_rows() as u64);
@@ -102,7 +95,7 @@ fn clip_jobs(batch: &Batch, overlays: &Overlays, mode: Assign) -> Result<RecordB
     let mut results = GeometryBuilder::default();
     for job in batch.rows() {
         let shape = shape_in(batch, job)?;
-        let subject = Subject::new(&shape);
+        let subject = Subject::new(&shape, shape.bounds());
         let against = parse_numbers(numbers.value(job)).map(|number| overlays.get(&number));
         let against: Vec<_> = against.collect::<Option<_>>().ok_or_else(damaged)?;
         let mut add = |fid: i64, pieces: Result<Shape, Fault>| {
@@ -112,12 +105,9 @@ fn clip_jobs(batch: &Batch, overlays: &Overlays, mode: Assign) -> Result<RecordB
         };
         if mode.is_whole_overlay() {
             let all: Vec<&Indexed> = against.iter().map(|overlay| &overlay.1).collect();
-            add(
-                against.first().ok_or_else(damaged)?.0,
-                overlay::clip(&shape, &all, if mode == Assign::Erase { Keep::Outside } else { Keep::Inside }),
-            )?;
+            add(against.first().ok_or_else(damaged)?.0, cut(mode, &subject, &all))?;
         } else {
-            against.iter().try_for_each(|(fid, overlay)| add(*fid, subject.clip(overlay)))?;
+            against.iter().try_for_each(|(fid, overlay)| add(*fid, cut(mode, &subject, &[overlay])))?;
         }
     }
     RecordBatch::try_from_iter([("pieces", Arc::new(results.finish()?.wkb) as ArrayRef)]).or_fail()

@@ -1,12 +1,14 @@
 //! Growing polygons over the empty land around them, each point going to the nearest.
 
-use crate::crs::{Crs, Distance};
-use crate::error::{Error, Result};
-use crate::geom::topology::{self, Defect, DefectKind, Growth, StitchRules};
-use crate::geom::{Fault, Rect, Shape};
+use std::borrow::Cow;
+
+use crate::crs::{Atlas, Crs, Distance};
+use crate::error::{Error, Result, explained};
+use crate::geom::topology::{self, DefectKind, Growth, Tier};
+use crate::geom::{Fault, Metric, Rect, Shape};
 use crate::issues::{Issue, IssueLog};
-use crate::layer::{FeatureId, Handling, Layer, settle_outlines};
-use crate::runtime::{Report, Run};
+use crate::layer::{CheckedRules, FeatureId, Layer, Outlines, Reshape, cannot_stitch, mending_issues, verified};
+use crate::runtime::Run;
 
 /// The default precision, unless a thousandth of the layer is less.
 const PRECISION_DEGREES: f64 = 1e-4;
@@ -14,43 +16,11 @@ const PRECISION_METRES: f64 = 11.0;
 /// The default is never finer than this share of the layer, which matters only for one larger than the Earth.
 const FINEST_SHARE: f64 = 1e-7;
 
-/// The precision that was asked for, or the default for a layer of those `bounds`.
-pub fn precision_for(asked: Option<Distance>, bounds: &Rect, crs: Option<&Crs>, report: &Report) -> Result<f64> {
-    let Some(asked) = asked else {
-        let usual = crs.map_or(
-            f64::INFINITY,
-            |crs| if crs.is_geographic() { PRECISION_DEGREES } else { PRECISION_METRES } / crs.unit(),
-        );
-        return Ok(usual.max(FINEST_SHARE * bounds.longest_side()).min(bounds.longest_side() / 1000.0));
-    };
-    let precision = asked.in_units("precision", crs, report)?;
-    if precision > 0.0 && precision.is_finite() {
-        Ok(precision)
-    } else {
-        Err(Error::usage("--precision must be above 0"))
-    }
-}
-
-/// A layer's box, grown by `margin` and kept within the world.
-pub fn surroundings(bounds: &Rect, margin: f64, crs: Option<&Crs>) -> Rect {
-    let grown = bounds.grown(margin);
-    let Some(half_turn) = crs.filter(|crs| crs.is_geographic()).map(|crs| crs.world_width() / 2.0) else {
-        return grown;
-    };
-    // Longitudes may run from 0 to 360.
-    let west = if bounds.max[0] > half_turn && bounds.min[0] >= 0.0 { 0.0 } else { -half_turn };
-    let world = Rect::from_sides([west, -half_turn / 2.0, west + 2.0 * half_turn, half_turn / 2.0]).union(bounds);
-    Rect { min: world.clamp(grown.min), max: world.clamp(grown.max) }
-}
-
-/// Stitches a layer of polygons and grows it. A gap that stays open is no defect here.
-pub fn extend(layer: &mut Layer, rules: &StitchRules, growth: &Growth, log: &IssueLog, run: &Run) -> Result<()> {
-    let advance = run.stage("extend", Some(layer.len() as u64));
-    let before = layer.shapes.clone();
-    let grown = run.in_pool(|| topology::extend(&mut layer.shapes, rules, growth).map_err(cannot_extend))?;
-    log.add_all(mended_issues(grown.defects, &layer.ids), run)?;
-    advance(layer.len() as u64);
-    settle_outlines(layer, &before, &grown.is_changed, log, run)
+pub struct Extender {
+    rules: CheckedRules,
+    extent: Option<Rect>,
+    distance: Option<Distance>,
+    precision: Option<Distance>,
 }
 
 /// Rows of a layer that are to fill a box together.
@@ -59,42 +29,130 @@ pub struct Group {
     pub extent: Rect,
 }
 
-/// Stitches and grows each group on its own. Returns a shape for each row of the layer; it is flat, and is empty for a
-/// feature that is in no group or that others absorbed.
-pub fn extend_groups(
-    layer: &Layer,
-    groups: &[Group],
-    rules: &StitchRules,
-    precision: f64,
-    log: &IssueLog,
-    run: &Run,
-) -> Result<Vec<Shape>> {
-    let advance = run.stage("extend", Some(groups.iter().map(|group| group.rows.len() as u64).sum()));
-    let grown = run.map_all(groups, |Group { rows, extent }| {
-        let mut shapes: Vec<Shape> = rows.iter().map(|&row| layer.shapes[row].flat()).collect();
-        let growth = Growth { extent: *extent, distance: None, precision };
-        let defects = topology::extend(&mut shapes, rules, &growth).map_err(cannot_extend)?.defects;
-        advance(rows.len() as u64);
-        let ids: Vec<FeatureId> = rows.iter().map(|&row| layer.ids[row].clone()).collect();
-        Ok((shapes, mended_issues(defects, &ids)))
-    })?;
-    let mut all = vec![Shape::default(); layer.len()];
-    let mut issues = Vec::new();
-    for (group, (shapes, more)) in groups.iter().zip(grown) {
-        issues.extend(more);
-        for (&row, shape) in group.rows.iter().zip(shapes) {
-            all[row] = shape;
+impl Extender {
+    pub fn new(rules: CheckedRules, precision: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
+        let precision = precision.map(|precision| precision.checked("--precision", crs)).transpose()?;
+        if precision.is_some_and(|precision| precision.number() == 0.0 || precision.number().is_infinite()) {
+            return Err(Error::usage("--precision must be above 0"));
         }
+        Ok(Self { rules, extent: None, distance: None, precision })
     }
-    log.add_all(issues, run)?;
-    Ok(all)
+
+    /// Fills no more than an `extent`, and grows no farther than a `distance`.
+    pub fn limited(self, extent: Option<Rect>, distance: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
+        let distance = distance.map(|distance| distance.checked("--distance", crs)).transpose()?;
+        Ok(Self { extent, distance: distance.filter(|distance| distance.number().is_finite()), ..self })
+    }
+
+    /// The precision for a layer of those `bounds`: in its units, and in metres.
+    fn precision(&self, bounds: &Rect, crs: Option<&Crs>) -> [f64; 2] {
+        let metres_per_unit = self.rules.ground.scale_at(bounds.centre()).map_or(1.0, |scale| scale.extremes()[1]);
+        let usual = |crs: &Crs| {
+            if crs.is_geographic() { PRECISION_DEGREES / crs.unit() } else { PRECISION_METRES / metres_per_unit }
+        };
+        let units = match self.precision {
+            Some(Distance::Metres(metres)) => metres / metres_per_unit,
+            Some(units) => units.number(),
+            None => crs
+                .map_or(f64::INFINITY, usual)
+                .max(FINEST_SHARE * bounds.longest_side())
+                .min(bounds.longest_side() / 1000.0),
+        };
+        [units, units * metres_per_unit]
+    }
+
+    /// The box to fill around a layer of those `bounds`, within the world.
+    fn surroundings(&self, bounds: &Rect, crs: Option<&Crs>) -> Rect {
+        let margin = |distance| 2.0 * self.rules.ground.reach(distance).margin(bounds);
+        let grown = bounds.grown(self.distance.map_or(bounds.longest_side(), margin));
+        let Some(turns) = crs.and_then(Crs::turns) else { return grown };
+        let world = turns.world_of(bounds).union(bounds);
+        let mut within = Rect { min: world.clamp(grown.min), max: world.clamp(grown.max) };
+        // What passes 180° or a pole goes on at other longitudes.
+        if matches!(self.distance, Some(Distance::Metres(_))) && within != grown {
+            (within.min[0], within.max[0]) = (world.min[0], world.max[0]);
+        }
+        within
+    }
+
+    /// Stitches some features and grows them to fill `extent`, if that is given. Returns their issues.
+    fn grow(
+        &self,
+        shapes: &mut [Cow<Shape>],
+        tiers: &[Tier],
+        ids: &[FeatureId],
+        extent: Option<Rect>,
+        layer: &Layer,
+        precision: [f64; 2],
+    ) -> Result<Vec<Issue>> {
+        let (crs, rules) = (layer.crs.as_ref(), &self.rules);
+        let before: Vec<Cow<Shape>> = shapes.to_vec();
+        let land = before.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()));
+        let mut area = extent.unwrap_or_else(|| self.surroundings(&land, crs));
+        let is_in_metres = matches!(self.distance, Some(Distance::Metres(_)));
+        let atlas = crs
+            .filter(|_| is_in_metres || rules.is_on_ground())
+            .and_then(|crs| Atlas::new(crs, &rules.ground, &land, &area));
+        if let Some(atlas) = atlas.as_ref().filter(|atlas| extent.is_none() && atlas.passes_the_rim()) {
+            area = atlas.extent().union(&land);
+        }
+        let globe = atlas.as_ref().and_then(Atlas::globe);
+        if is_in_metres && globe.is_none() {
+            return Err(Error::step(format!(
+                "--distance is in metres, and {land} with its surroundings has no place on the Earth in {}; check the layer's CRS",
+                Crs::describe(crs)
+            )));
+        }
+        let distance = self.distance.map(|distance| (distance.number(), globe.filter(|_| is_in_metres)));
+        let growth = Growth { extent: area, distance, globe: globe.filter(|_| rules.is_on_ground()), precision };
+        let mut defects =
+            topology::extend(shapes, tiers, &rules.for_kernel(), &growth).map_err(|fault| match fault {
+                Fault::FixedOverlap(_) => cannot_stitch(fault, ids),
+                _ => Error::step(explained(format!("cannot extend: {fault}"), fault)),
+            })?;
+        // A gap that stitching leaves open is no defect here.
+        defects.retain(|defect| defect.kind != DefectKind::WideGap);
+        Ok(mending_issues(defects, ids, shapes, |at| &before[at]))
+    }
+
+    /// Stitches and grows each group on its own. Returns a flat shape for each row of the layer, which is empty for a
+    /// feature that is in no group or that others absorbed.
+    pub fn grow_groups(&self, layer: &Layer, groups: &[Group], log: &IssueLog, run: &Run) -> Result<Vec<Shape>> {
+        let advance = run.stage("extend", Some(groups.iter().map(|group| group.rows.len() as u64).sum()));
+        let precision = self.precision(&layer.bounds(), layer.crs.as_ref());
+        let grown = run.map_all(groups, |Group { rows, extent }| {
+            let mut shapes: Vec<_> = rows.iter().map(|&row| Cow::Borrowed(&layer.shapes[row])).collect();
+            let ids: Vec<FeatureId> = rows.iter().map(|&row| layer.ids[row].clone()).collect();
+            let issues = self.grow(&mut shapes, &[], &ids, Some(*extent), layer, precision)?;
+            advance(rows.len() as u64);
+            Ok((shapes, issues))
+        })?;
+        let mut all = vec![Shape::default(); layer.len()];
+        let mut issues = Vec::new();
+        for (group, (shapes, more)) in groups.iter().zip(grown) {
+            issues.extend(more);
+            for (&row, shape) in group.rows.iter().zip(shapes) {
+                all[row] = shape.into_owned();
+                all[row].flatten();
+            }
+        }
+        log.add_all(issues, run)?;
+        Ok(all)
+    }
 }
 
-fn mended_issues(defects: Vec<Defect>, ids: &[FeatureId]) -> Vec<Issue> {
-    let mended = defects.into_iter().filter(|defect| defect.kind != DefectKind::WideGap);
-    mended.map(|defect| defect.into_issue(ids, Handling::Mended)).collect()
-}
+impl Reshape for Extender {
+    const KEEPS_AREAS: bool = false;
 
-fn cannot_extend(fault: Fault) -> Error {
-    Error::Failed(format!("cannot extend: {fault}"))
+    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<Outlines> {
+        let advance = run.stage("extend", Some(layer.len() as u64));
+        let precision = self.precision(&layer.bounds(), layer.crs.as_ref());
+        let mut draft = layer.draft();
+        log.add_all(
+            run.in_pool(|| self.grow(&mut draft, &layer.tiers(), &layer.ids, self.extent, layer, precision))?,
+            run,
+        )?;
+        advance(layer.len() as u64);
+        verified(draft, run)
+    }
 }

@@ -31,8 +31,7 @@ impl<'a> Carving<'a> {
     /// `None` if the polygon has no place in the grid's CRS.
     pub fn new(grid: &'a PlacedGrid, foreign: &'a Foreign, polygon: &'a Shape) -> Option<Self> {
         let there = &foreign.there;
-        let mut outline =
-            Course { reprojection: there, shortest: there.from.short_step(), within: &[] }.densify(polygon).xy;
+        let mut outline = Course::new(there).densify(polygon).xy;
         if !there.points(&mut outline) {
             return None;
         }
@@ -138,9 +137,7 @@ impl<'a> Carving<'a> {
         path.xy.extend((band.min[1 - axis] as i64..=band.max[1 - axis] as i64).map(corner));
         path.end_path();
         path.end_part(Kind::Line);
-        let points = Course { reprojection: back, shortest: FINEST_STEP * back.from.short_step(), within: &[] }
-            .densify(&path)
-            .xy;
+        let points = Course { shortest: FINEST_STEP * back.from.short_step(), ..Course::new(back) }.densify(&path).xy;
         let place = |point| {
             let mut point = [point];
             back.points(&mut point).then_some(point[0])

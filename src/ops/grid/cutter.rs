@@ -8,10 +8,9 @@ use crate::geom::cells::lattice::{Cell, Lattice, OUTSIDE};
 use crate::geom::cells::polygon::PolygonCutter;
 use crate::geom::cells::walk::{LineCutter, Node, OnPiece};
 use crate::geom::heights::Heights;
+use crate::geom::tolerances::ADDS_UP;
 use crate::geom::{Kind, Shape, measure, valid};
 
-/// The share of a polygon by which its pieces, cut in another CRS, may differ from it.
-const AREA_SLACK: f64 = 1e-9;
 /// Pieces are held until their sum is known, up to this many vertices. A polygon with more is cut twice.
 const MAX_HELD: usize = 1 << 19;
 
@@ -99,7 +98,7 @@ impl PartCutter {
             Ok(())
         });
         let whole = measure::area(polygon);
-        let slack = AREA_SLACK * whole + 16.0 * polygon.bounds().rounding() * measure::perimeter(polygon);
+        let slack = ADDS_UP * whole + polygon.bounds().hairline() * measure::perimeter(polygon);
         if trial.is_err() || cells.is_empty() || (sum - whole).abs() > slack {
             return Ok(false);
         }

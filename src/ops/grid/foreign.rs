@@ -1,10 +1,10 @@
 //! The way to a grid's CRS and back.
 
-use crate::crs::{Course, Reprojected, Reprojection};
+use crate::crs::{Reprojected, Reprojection};
 use crate::error::{Context, Result};
 use crate::geom::densify::densify;
 use crate::geom::heights::Heights;
-use crate::geom::{Dims, Kind, Rect, Shape, Turns, Xy, segment, valid};
+use crate::geom::{Dims, Rect, Shape, Turns, Xy, segment, valid};
 
 pub struct Foreign {
     pub there: Reprojection,
@@ -36,16 +36,6 @@ impl Foreign {
         let Some(Turns(world)) = self.there.from.turns() else { return false };
         let bounds = bounds.grown(self.there.from.short_step());
         bounds.width() >= world || bounds.min[1] <= -world / 4.0 || bounds.max[1] >= world / 4.0
-    }
-
-    /// The polygons of a shape in the grid's CRS, unless they cannot go there in one piece.
-    pub fn polygons_abroad(&self, shape: &Shape) -> Option<Shape> {
-        if shape.parts_of(Kind::Polygon).any(|part| self.is_cut_open(&shape.part_bounds(part))) {
-            return None;
-        }
-        let course = Course { reprojection: &self.there, shortest: self.there.from.short_step(), within: &[] };
-        let mut moved = course.densify(&shape.polygons());
-        (self.there.shape(&mut moved) != Reprojected::Failed).then_some(moved)
     }
 
     /// `part` in the grid's CRS, with short edges. Z says where on `part` each vertex is: a vertex number and a fraction.

@@ -1,5 +1,6 @@
 //! Cutting features on raster grids, attaching cell values, and summarising those under each feature.
 
+mod abroad;
 mod carving;
 mod cutter;
 mod foreign;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::crs::Distance;
 use crate::options::{Measures, Part};
 
 /// The cells to cut on.
@@ -19,18 +20,11 @@ pub enum Grid {
         /// The number of rows.
         height: u64,
     },
-    /// Square cells, in the input's CRS.
+    /// Square cells, in the input's CRS or in [`GridOptions::grid_crs`].
     CellSize {
         /// A cell's side.
-        size: f64,
+        size: Distance,
         /// The box to cover: xmin, ymin, xmax, ymax. By default the input, with edges at multiples of the size.
-        extent: Option<[f64; 4]>,
-    },
-    /// The same, with the side in metres. It is converted by the CRS's unit; for degrees, as from north to south.
-    CellMetres {
-        /// A cell's side.
-        metres: f64,
-        /// The box to cover, in the input's CRS.
         extent: Option<[f64; 4]>,
     },
 }
@@ -41,6 +35,8 @@ pub enum Grid {
 pub struct GridOptions {
     /// The cells to cut on.
     pub grid: Grid,
+    /// The CRS that a grid other than a raster's is laid in; by default, the input's.
+    pub grid_crs: Option<String>,
     /// Add the rasters' values.
     pub attribute: bool,
     /// The bands to read, from 1; all when empty.
@@ -70,6 +66,7 @@ impl GridOptions {
     pub fn new(grid: Grid) -> Self {
         Self {
             grid,
+            grid_crs: None,
             attribute: false,
             bands: Vec::new(),
             columns: Vec::new(),

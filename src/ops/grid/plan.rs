@@ -4,10 +4,10 @@ use arrow_schema::{DataType, Field};
 
 use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
-use crate::crs::{Crs, Distance};
+use crate::crs::{Crs, Distance, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
 use crate::geom::cells::lattice::Lattice;
-use crate::geom::{Rect, Shape};
+use crate::geom::{Metric, Rect, Shape};
 use crate::io::input::Input;
 use crate::layer::shared_crs;
 use crate::runtime::Report;
@@ -33,18 +33,29 @@ impl GridPlan {
         report: &Report,
     ) -> Result<Self> {
         let mut plan = Self::of_rasters(input, rasters, options.raw_values, report)?;
+        let own_crs = options.grid_crs.as_deref().map(Crs::parse).transpose().map_err(Error::usage)?;
+        if own_crs.is_some() && (plan.crs.is_none() || matches!(options.grid, Grid::Rasters(_))) {
+            return Err(Error::usage("--grid-crs needs an input that has a CRS, and --cell-size or --transform"));
+        }
+        let there = Reprojection::between(plan.crs.as_ref(), own_crs.as_ref())?;
         let lattice = match options.grid {
             Grid::Rasters(_) => return Ok(plan),
             Grid::Transform { transform, width, height } => {
                 Lattice::new(transform, [width, height]).map_err(unusable)?
             }
-            Grid::CellSize { size, extent: sides } => squares(size, sides, || extent(input), report)?,
-            Grid::CellMetres { metres, extent: sides } => {
-                let size = Distance::Metres(metres).in_units("cell-size", plan.crs.as_ref(), report)?;
-                squares(size, sides, || extent(input), report)?
+            Grid::CellSize { size, extent: sides } => {
+                let area = match sides {
+                    Some(sides) => Rect::from_sides(sides),
+                    None => extent_in(&extent(input)?, there.as_ref())?,
+                };
+                let side = side_in_units(size, own_crs.as_ref().or(plan.crs.as_ref()), &area)?;
+                squares(side, &area, sides.is_none(), report)?
             }
         };
-        plan.grids.push(PlacedGrid::plain(lattice, plan.crs.as_ref()));
+        plan.grids.push(match there {
+            Some(there) => PlacedGrid::of_raster(lattice, Some(there.to), plan.crs.as_ref())?,
+            None => PlacedGrid::plain(lattice, plan.crs.as_ref()),
+        });
         Ok(plan)
     }
 
@@ -146,21 +157,49 @@ fn unusable(cause: impl std::fmt::Display) -> Error {
     Error::Usage(format!("the grid cannot be used: {cause}"))
 }
 
-/// Square cells over the box of those `sides`, or else over the input.
-fn squares(
-    size: f64,
-    sides: Option<[f64; 4]>,
-    input_extent: impl FnOnce() -> Result<Rect>,
-    report: &Report,
-) -> Result<Lattice> {
-    if !(size > 0.0 && size.is_finite()) {
+/// The input's `extent` in the grid's CRS, if that is another.
+fn extent_in(extent: &Rect, there: Option<&Reprojection>) -> Result<Rect> {
+    let Some(there) = there.filter(|_| !extent.is_empty()) else {
+        return Ok(if extent.is_empty() { Rect::at([0.0; 2]) } else { *extent });
+    };
+    let boxes =
+        there.boxes(extent).ok_or_else(|| unusable(format!("the input has no box in {}; give --extent", there.to)))?;
+    let all = boxes.iter().fold(Rect::EMPTY, |all, bounds| all.union(bounds));
+    // The box was sampled, and an edge may bulge between the samples.
+    Ok(all.grown(0.002 * all.longest_side()))
+}
+
+/// A cell's side in the units of its CRS. One in metres must hold on the ground, all over the `area`.
+fn side_in_units(size: Distance, crs: Option<&Crs>, area: &Rect) -> Result<f64> {
+    /// The share by which a cell's side may be off.
+    const MAX_ERROR: f64 = 0.02;
+    if !(size.number() > 0.0 && size.number().is_finite()) {
         return Err(unusable("--cell-size must be above 0"));
     }
-    let extent = match sides {
-        Some(sides) => Rect::from_sides(sides),
-        None => Some(input_extent()?).filter(|extent| !extent.is_empty()).unwrap_or(Rect::at([0.0; 2])),
-    };
-    let lattice = Lattice::covering(&extent, size, sides.is_none()).map_err(unusable)?;
+    let checked = if let Distance::Units(_) = size { size } else { size.checked("--cell-size", crs)? };
+    let (Distance::Metres(metres), Some(crs)) = (checked, crs) else { return Ok(checked.number()) };
+    let ground = Ground::of(Some(crs));
+    let places = (0..9).map(|at| [0, 1].map(|axis| [area.min, area.centre(), area.max][[at % 3, at / 3][axis]][axis]));
+    let scales =
+        places.filter_map(|place| ground.scale_at(place)).flat_map(|scale| scale.0.map(|step| step[0].hypot(step[1])));
+    let error = scales.map(|scale| (scale / crs.unit() - 1.0).abs()).fold(0.0, f64::max);
+    if crs.is_geographic() || error > MAX_ERROR {
+        let how = if crs.is_geographic() {
+            "are not square".into()
+        } else {
+            format!("would be off by up to {:.0}%", 100.0 * error)
+        };
+        return Err(Error::Usage(format!(
+            "--cell-size {metres}m: on the ground, cells in {crs} {how}. Lay the grid in a CRS that is true there with --grid-crs, \
+             such as a UTM zone, or give a bare number in the CRS's own units"
+        )));
+    }
+    Ok(metres / crs.unit())
+}
+
+/// Square cells over an `area`. Unless they are `aligned` to multiples of their side, they start at its top left.
+fn squares(side: f64, area: &Rect, aligned: bool, report: &Report) -> Result<Lattice> {
+    let lattice = Lattice::covering(area, side, aligned).map_err(unusable)?;
     let transform = lattice.transform.map(|term| term.to_string()).join(",");
     let [width, height] = lattice.size;
     report.note(format!("the grid is --transform={transform} --width {width} --height {height}"));

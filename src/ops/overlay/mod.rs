@@ -4,4 +4,4 @@ mod options;
 mod overlayer;
 
 pub use options::{How, OverlayOptions};
-pub use overlayer::{OverlayColumns, Overlayer};
+pub use overlayer::{OverlayRests, Overlayer};

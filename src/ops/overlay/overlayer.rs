@@ -1,232 +1,186 @@
-//! From batches of features to batches of pairs and rests.
+//! The pairs that a feature makes with overlay features, and what is left of the features of either layer.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, RecordBatch, new_null_array};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
 
 use super::How;
-use crate::crs::Crs;
-use crate::error::{Context, Error, Result, Stream};
+use crate::crs::{Ground, Whole};
+use crate::error::{Error, Result};
 use crate::geom::clip::overlay;
 use crate::geom::clip::subject::Subject;
-use crate::geom::{Form, Kind, Shape, measure};
-use crate::io::input::Input;
-use crate::io::table::batch::Batch;
+use crate::geom::{Form, Kind, Several, Shape, measure};
 use crate::io::table::numbers::NumberColumn;
-use crate::io::table::schema;
-use crate::issues::IssueLog;
-use crate::layer::{Carried, Collector, IndexedLayer, Parents, PieceBuffer, Preparer, Sink, Tallied, rest_of};
-use crate::runtime::Run;
-use crate::runtime::ordered::{self, Emit};
+use crate::issues::Issue;
+use crate::layer::{
+    Carried, Feature, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of, rest_of, share_on_borders,
+};
+use crate::runtime::Lazy;
 
-/// The overlay features whose rests are one unit of work.
-const RESTS_IN_BATCH: usize = 256;
-
-/// The overlay's columns, for each piece.
-pub struct OverlayColumns {
-    carried: Carried,
-    /// Those that are divided among the pieces of an overlay feature, with their numbers.
-    shared: Vec<(usize, Float64Array)>,
-    /// The size of each overlay feature, once it is needed.
-    sizes: Vec<OnceLock<f64>>,
-    radians_per_unit: Option<f64>,
-}
-
-impl OverlayColumns {
-    pub fn new(overlay: &IndexedLayer, shared: &[NumberColumn], crs: Option<&Crs>) -> Result<Self> {
-        let numbers = |column: &NumberColumn| {
-            Ok((column.place, column.read(overlay.attributes.columns(), |number| overlay.fid(number))?))
-        };
-        Ok(Self {
-            carried: Carried::new(overlay.attributes.clone()),
-            shared: shared.iter().map(numbers).collect::<Result<_>>()?,
-            sizes: vec![OnceLock::new(); if shared.is_empty() { 0 } else { overlay.len() }],
-            radians_per_unit: crs.and_then(Crs::radians_per_unit),
-        })
-    }
-
-    fn area(&self, shape: &Shape, parts: Range<usize>) -> f64 {
-        measure::additive_size(shape, parts, Kind::Polygon, self.radians_per_unit)
-    }
-}
-
-/// Where each piece in a buffer comes from.
-#[derive(Default)]
-struct Sources {
-    parents: Vec<Option<i64>>,
-    overlays: Vec<Option<u32>>,
+/// Where a piece comes from.
+#[derive(Clone, Copy)]
+pub struct Source {
+    parent: Option<i64>,
+    overlay: Option<u32>,
     /// Its share of its overlay feature, if columns are shared.
-    shares: Vec<f64>,
-    carried_bytes: usize,
+    share: f64,
 }
 
 /// Its added columns are the overlay's, then the input's and the overlay's FID; for a difference, none.
 pub struct Overlayer {
-    pub how: How,
-    pub overlay: Arc<IndexedLayer>,
-    pub columns: OverlayColumns,
-    pub preparer: Preparer,
-    /// Whether each part is a row.
-    pub explode: bool,
-    pub log: IssueLog,
-    pub run: Run,
+    how: How,
+    overlay: Arc<IndexedLayer>,
+    carried: Carried,
+    ground: Ground,
+    /// Whether columns of the input are divided among its pieces.
+    shares_input: bool,
+    /// Those of the overlay that are, with their numbers; and the area of each of its features, once that is needed.
+    shared: Vec<(usize, Float64Array)>,
+    areas: Vec<Lazy<Option<f64>>>,
 }
 
 impl Overlayer {
-    /// The pieces of `input`, lazily. `held` is the input once more, if the overlay's rests are wanted; they come last.
-    pub fn pieces<S: Sink>(
-        self,
-        input: &Input,
-        held: Option<Arc<IndexedLayer>>,
-        sink: Arc<S>,
-    ) -> Result<Stream<S::Output>> {
-        let this = Arc::new(self);
-        let run = &this.run;
-        let advance = run.stage("overlay", input.rows);
-        let (shared, own_sink) = (this.clone(), sink.clone());
-        let mut pieces = ordered::ordered(run, 2, input.batches(None, run)?, move |batch, emit| {
-            shared.overlay_batch(&batch, &*own_sink, emit).map(|()| advance(batch.fids.len() as u64))
-        });
-        if let Some(held) = held {
-            let count = this.overlay.len();
-            let batches =
-                (0..count).step_by(RESTS_IN_BATCH).map(move |first| Ok(first..count.min(first + RESTS_IN_BATCH)));
-            let (shared, columns) = (this.clone(), input.schema.clone());
-            let rests = ordered::ordered(run, 2, batches, move |numbers, emit| {
-                shared.overlay_rests(numbers, &held, &columns, &*sink, emit)
-            });
-            pieces = Box::new(pieces.chain(rests));
-        }
-        Ok(this.overlay.with_issues_after(this.log.recording(pieces), &this.log))
+    pub fn new(
+        how: How,
+        overlay: &Arc<IndexedLayer>,
+        shares_input: bool,
+        shared: &[NumberColumn],
+        ground: Ground,
+    ) -> Result<Self> {
+        let numbers = |column: &NumberColumn| {
+            Ok((column.place, column.read(overlay.attributes.columns(), |number| overlay.fid(number))?))
+        };
+        Ok(Self {
+            how,
+            overlay: overlay.clone(),
+            carried: Carried::new(overlay.attributes.clone()),
+            ground,
+            shares_input,
+            shared: shared.iter().map(numbers).collect::<Result<_>>()?,
+            areas: vec![Lazy::default(); if shared.is_empty() { 0 } else { overlay.len() }],
+        })
     }
 
-    fn overlay_batch<S: Sink>(&self, batch: &Batch, sink: &S, emit: Emit<Tallied<S::Output>>) -> Result<()> {
-        let label = &self.preparer.label;
-        let mut buffer = PieceBuffer::new(sink.collector(Parents::of(batch, &self.preparer.source_file)), &self.log);
-        let mut sources = Sources::default();
-        let mut shape = Shape::default();
-        for row in batch.rows() {
-            if self.preparer.read(batch, row, &mut shape, &mut buffer.tally)?.is_none() {
-                continue;
-            }
-            let fid = batch.fids.value(row);
-            if self.how.has_overlay_rests() && shape.parts_of(Kind::Polygon).count() < shape.parts().len() {
-                return Err(Error::feature(
-                    label,
-                    fid,
-                    "it is not a polygon, which union and symdiff need; use --how identity",
-                ));
-            }
-            let subject = Subject::new(&shape);
-            let met = self.overlay.met_by(&subject)?;
-            buffer.start(row, &shape);
-            for met in met.iter().filter(|_| self.how.has_pairs()) {
-                let common = if met.holds_it { &shape } else { &subject.clip(met.polygons).at_feature(label, fid)? };
-                self.push(
-                    &mut buffer,
-                    &mut sources,
-                    common,
-                    overlay::form_of(&shape, common),
-                    Some(fid),
-                    Some(met.number),
-                )?;
-                self.emit_if_full(&mut buffer, &mut sources, emit)?;
-            }
-            if self.how != How::Intersection {
-                let rest = rest_of(&shape, &met).at_feature(label, fid)?;
-                self.push(&mut buffer, &mut sources, &rest, overlay::form_of(&shape, &rest), Some(fid), None)?;
-            }
-            buffer.end(met.iter().any(|met| !met.holds_it));
-        }
-        emit(self.finish(&mut buffer, sources)?)
+    /// The share of an overlay feature that a piece is.
+    fn share_of(&self, number: usize, Piece { shape, parts, .. }: &Piece) -> Result<f64> {
+        let whole = &self.overlay.get(number)?.shape;
+        let (ground, area) = match *self.areas[number].get(|| self.ground.size(whole, Kind::Polygon)) {
+            Some(area) => (&self.ground, area),
+            None => (&Ground::PLANE, measure::area(whole)),
+        };
+        Ok(ground.size_of(shape, parts.clone(), Kind::Polygon).unwrap_or(0.0) / area)
     }
 
-    /// `columns` are the input's, which these rows have no values for.
-    fn overlay_rests<S: Sink>(
+    fn push(&self, piece: Piece, parent: Option<i64>, number: Option<usize>, out: &mut Outlet<Source>) -> Result<()> {
+        let share =
+            number.filter(|_| !self.shared.is_empty()).map_or(Ok(0.0), |number| self.share_of(number, &piece))?;
+        out.weigh(number.map_or(0, |number| self.carried.bytes_of(number)));
+        out.push_row(piece, &[Source { parent, overlay: number.map(|number| number as u32), share }])
+    }
+
+    fn push_rest(
         &self,
-        numbers: Range<usize>,
-        input: &IndexedLayer,
-        columns: &SchemaRef,
-        sink: &S,
-        emit: Emit<Tallied<S::Output>>,
-    ) -> Result<()> {
-        let fields: Vec<_> = columns.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
-        let nulls = fields.iter().map(|field| new_null_array(field.data_type(), numbers.len())).collect();
-        let attributes: RecordBatch = schema::batch(Arc::new(Schema::new(fields)), nulls, numbers.len()).or_fail()?;
-        let fids: Int64Array = numbers.clone().map(|number| self.overlay.fid(number)).collect();
-        let source_file = self.overlay.id(numbers.start).source_file;
-        let parents = Parents { fids: &fids, attributes: &attributes, source_file: &source_file };
-        let mut buffer = PieceBuffer::new(sink.collector(parents), &self.log);
-        let mut sources = Sources::default();
-        for (row, number) in numbers.enumerate() {
-            let shape = &*self.overlay.get(number)?.shape;
-            if !shape.is_empty() {
-                let rest = rest_of(shape, &input.met_by(&Subject::new(shape))?)
-                    .at_feature(self.overlay.label(), fids.value(row))?;
-                buffer.start(row, shape);
-                self.push(&mut buffer, &mut sources, &rest, Form::Multi, None, Some(number))?;
-                self.emit_if_full(&mut buffer, &mut sources, emit)?;
-            }
-        }
-        emit(self.finish(&mut buffer, sources)?)
-    }
-
-    fn push(
-        &self,
-        buffer: &mut PieceBuffer<impl Collector>,
-        sources: &mut Sources,
-        piece: &Shape,
+        shape: &Shape,
         form: Form,
         parent: Option<i64>,
-        overlay: Option<usize>,
+        number: Option<usize>,
+        out: &mut Outlet<Source>,
     ) -> Result<()> {
-        let columns = &self.columns;
-        let step = if self.explode { 1 } else { piece.parts().len().max(1) };
-        for parts in piece.parts().step_by(step).map(|first| first..first + step) {
-            buffer.push(piece, parts.clone(), form);
-            sources.parents.resize(buffer.len(), parent);
-            sources.overlays.resize(buffer.len(), overlay.map(|number| number as u32));
-            sources.carried_bytes += overlay.map_or(0, |number| columns.carried.bytes_of(number));
-            let mut share = 0.0;
-            if let Some(number) = overlay.filter(|_| !columns.shared.is_empty()) {
-                let whole = &self.overlay.get(number)?.shape;
-                share = columns.area(piece, parts)
-                    / columns.sizes[number].get_or_init(|| columns.area(whole, whole.parts()));
+        out.rows_of(shape, form)
+            .try_for_each(|parts| self.push(Piece { shape, parts, form, share: None }, parent, number, out))
+    }
+}
+
+impl Operation for Overlayer {
+    const STAGE: &'static str = "overlay";
+    type Tag = Source;
+    type Scratch = ();
+
+    fn scratch(&self, _: &Features) -> Result<()> {
+        Ok(())
+    }
+
+    fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Source>) -> Result<bool> {
+        let Feature { shape: whole, fid, .. } = *feature;
+        if self.how.has_overlay_rests() && whole.parts_of(Kind::Polygon).count() < whole.parts().len() {
+            return Err(Error::step("it is not a polygon, which union and symdiff need; use --how identity"));
+        }
+        let subject = Subject::new(whole, feature.bounds);
+        let met = self.overlay.met_by(&subject)?;
+        let has_borders = self.shares_input && met.len() > 1 && whole.top_kind() != Some(Kind::Polygon);
+        let sharing: Option<(Whole, _)> = has_borders.then(|| (self.ground.whole(whole), polygons_of(&met)));
+        let sharing = sharing.as_ref().map(|(size, polygons)| (size, Several::new(polygons)));
+        for own in met.iter().filter(|_| self.how.has_pairs()) {
+            let shape = if own.holds_it() { whole } else { &subject.clip(own.polygons)? };
+            let form = overlay::form_of(whole, shape);
+            for parts in out.rows_of(shape, form) {
+                let share = sharing.as_ref().map(|(size, all)| {
+                    size.share_of(shape, parts.clone())
+                        - share_on_borders(size, shape, parts.clone(), own.polygons, all)
+                });
+                self.push(Piece { shape, parts, form, share }, Some(fid), Some(own.number), out)?;
             }
-            sources.shares.resize(buffer.len(), share);
         }
-        Ok(())
+        if self.how != How::Intersection {
+            let rest = rest_of(whole, &met)?;
+            self.push_rest(&rest, overlay::form_of(whole, &rest), Some(fid), None, out)?;
+        }
+        Ok(met.iter().any(|met| !met.holds_it()))
     }
 
-    fn emit_if_full<C: Collector>(
-        &self,
-        buffer: &mut PieceBuffer<C>,
-        sources: &mut Sources,
-        emit: Emit<Tallied<C::Output>>,
-    ) -> Result<()> {
-        if buffer.byte_count() + sources.carried_bytes > self.run.share_bytes() / 4 {
-            emit(self.finish(buffer, std::mem::take(sources))?)?;
-        }
-        Ok(())
-    }
-
-    fn finish<C: Collector>(&self, buffer: &mut PieceBuffer<C>, sources: Sources) -> Result<Tallied<C::Output>> {
+    fn columns(&self, sources: &[Source]) -> Result<Vec<ArrayRef>> {
         if self.how == How::Difference {
-            return buffer.finish(Vec::new());
+            return Ok(Vec::new());
         }
-        let Sources { parents, overlays, shares, .. } = sources;
-        let numbers = || overlays.iter().map(|number| number.map(|number| number as usize));
-        let mut added = self.columns.carried.take(overlays.clone())?;
-        for (place, values) in &self.columns.shared {
-            let part = |(number, share): (Option<usize>, &f64)| {
-                number.filter(|&at| values.is_valid(at)).map(|at| values.value(at) * share)
+        let mut added = self.carried.take(sources.iter().map(|source| source.overlay).collect::<Vec<_>>())?;
+        for (place, values) in &self.shared {
+            let part = |source: &Source| {
+                source
+                    .overlay
+                    .map(|at| at as usize)
+                    .filter(|&at| values.is_valid(at))
+                    .map(|at| values.value(at) * source.share)
             };
-            added[*place] = Arc::new(numbers().zip(&shares).map(part).collect::<Float64Array>());
+            added[*place] = Arc::new(sources.iter().map(part).collect::<Float64Array>());
         }
-        let overlay_fids: Int64Array = numbers().map(|number| Some(self.overlay.fid(number?))).collect();
-        added.extend([Int64Array::from(parents), overlay_fids].map(|fids| Arc::new(fids) as ArrayRef));
-        buffer.finish(added)
+        let parents: Int64Array = sources.iter().map(|source| source.parent).collect();
+        let overlay_fids: Int64Array =
+            sources.iter().map(|source| Some(self.overlay.fid(source.overlay? as usize))).collect();
+        added.extend([parents, overlay_fids].map(|fids| Arc::new(fids) as ArrayRef));
+        Ok(added)
+    }
+
+    fn last_issues(&self) -> Result<Vec<Issue>> {
+        Ok(if self.how.has_overlay_rests() { Vec::new() } else { self.overlay.issues() })
+    }
+}
+
+/// What the `input` leaves of each of the overlay's own features.
+pub struct OverlayRests {
+    pub overlayer: Arc<Overlayer>,
+    pub input: Arc<IndexedLayer>,
+}
+
+impl Operation for OverlayRests {
+    const STAGE: &'static str = "rests";
+    const IS_COUNTED: bool = false;
+    type Tag = Source;
+    type Scratch = ();
+
+    fn scratch(&self, _: &Features) -> Result<()> {
+        Ok(())
+    }
+
+    fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Source>) -> Result<bool> {
+        let rest = rest_of(feature.shape, &self.input.met_by(&Subject::new(feature.shape, feature.bounds))?)?;
+        self.overlayer.push_rest(&rest, Form::Multi, None, Some(feature.place()), out).map(|()| false)
+    }
+
+    fn columns(&self, sources: &[Source]) -> Result<Vec<ArrayRef>> {
+        self.overlayer.columns(sources)
+    }
+
+    fn last_issues(&self) -> Result<Vec<Issue>> {
+        Ok(self.overlayer.overlay.issues())
     }
 }

@@ -3,33 +3,42 @@
 use std::collections::HashSet;
 
 use crate::geom::clip::faces;
-use crate::geom::clip::passes::{ends_of, passes};
+use crate::geom::clip::passes::{Pass, ends_of, passes};
 use crate::geom::clip::path::PathCutter;
-use crate::geom::clip::tolerance::Tolerance;
 use crate::geom::heights::Heights;
-use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Xy, segment};
+use crate::geom::{BoxTree, Fault, Indexed, Kind, Reach, Rect, Several, Shape, Xy, segment};
 
 /// What is near one feature.
 pub struct Blades<'a> {
-    pub features: Vec<&'a Indexed<'a>>,
+    pub features: Several<'a>,
     /// Those of their points that may cut it.
-    pub points: Vec<Xy>,
-    pub tolerance: Tolerance<'a>,
+    pub points: &'a [Xy],
+    pub point_tree: Option<BoxTree>,
+    pub tolerance: Reach<'a>,
 }
 
 impl Blades<'_> {
+    /// Each time that a path passes one of the points.
+    pub fn passes(&self, path: &[Xy]) -> Vec<Pass> {
+        let bounds = Rect::around(path);
+        let near = self.point_tree.iter().flat_map(|tree| tree.near(&bounds.grown(self.tolerance.margin(&bounds))));
+        passes(path, near.map(|at| self.points[at]).collect(), self.tolerance)
+    }
+
     /// Adds to `used` the points that cut the path.
-    fn cutter<'a>(&self, shape: &'a Shape, path: usize, spares_ends: bool, used: &mut Vec<Xy>) -> PathCutter<'a> {
-        let xy = shape.path(path);
-        let bounds = Rect::around(xy);
-        let mut cutter = PathCutter::new(shape, path, &self.features);
+    fn cutter<'a>(&self, feature: &'a Indexed, path: usize, spares_ends: bool, used: &mut Vec<Xy>) -> PathCutter<'a> {
+        let xy = feature.shape.path(path);
+        let bounds = feature.path_bounds(path);
+        let reach = bounds.grown(self.tolerance.margin(bounds).max(bounds.hairline()));
+        let near = self.features.near(&reach);
+        let mut cutter = PathCutter::new(feature, path, &near);
         if spares_ends {
             cutter.spare_ends(self.tolerance);
         }
         if !self.points.is_empty() {
-            used.extend(cutter.add_points(&passes(xy, self.points.clone(), self.tolerance)));
+            used.extend(cutter.add_points(&self.passes(xy)));
         }
-        let ends = ends_of(&self.features, &bounds.grown(self.tolerance.reach.max(bounds.rounding())));
+        let ends = ends_of(&near, &reach);
         if !ends.is_empty() {
             cutter.add_ends(&passes(xy, ends, self.tolerance), self.tolerance);
         }
@@ -40,17 +49,21 @@ impl Blades<'_> {
 /// The faces and arcs of a feature, each as a part, with its points. `None` if nothing is cut.
 /// The blade's points that cut it are added to `used`.
 pub fn pieces(feature: &Shape, blades: &Blades, used: &mut Vec<Xy>) -> Result<Option<Shape>, Fault> {
-    if blades.features.is_empty() {
+    if blades.features.all.is_empty() {
         return Ok(None);
     }
     let mut out = Shape::with_dims(feature.dims);
+    let mut index = None;
     for part in feature.parts() {
         match feature.kind(part) {
             Kind::Point => out.append_part(feature, part),
-            Kind::Line => blades.cutter(feature, feature.paths_of(part).start, true, used).split(&mut out),
+            Kind::Line => {
+                let index = index.get_or_insert_with(|| Indexed::of(feature));
+                blades.cutter(index, feature.paths_of(part).start, true, used).split(&mut out)
+            }
             Kind::Polygon => {
-                let polygon = feature.part(part);
-                let mut faces = faces::faces(&polygon, &blades.features)?;
+                let (polygon, bounds) = (feature.part(part), feature.part_bounds(part));
+                let mut faces = faces::faces(&polygon, &blades.features.near(&bounds.grown(bounds.hairline())))?;
                 if let Some(faces) = &mut faces {
                     Heights::restore(&polygon, faces);
                 }
@@ -65,6 +78,7 @@ pub fn pieces(feature: &Shape, blades: &Blades, used: &mut Vec<Xy>) -> Result<Op
 pub fn meeting_points(feature: &Shape, blades: &Blades) -> Shape {
     let mut out = Shape::with_dims(feature.dims);
     let mut seen = HashSet::new();
+    let index = Indexed::of(feature);
     let mut add = |xy: Xy, zm| {
         if seen.insert(segment::bits(xy)) {
             out.push(xy, zm);
@@ -72,16 +86,18 @@ pub fn meeting_points(feature: &Shape, blades: &Blades) -> Shape {
             out.end_part(Kind::Point);
         }
     };
-    for part in feature.parts().filter(|_| !blades.features.is_empty()) {
+    for part in feature.parts().filter(|_| !blades.features.all.is_empty()) {
         for path in feature.paths_of(part) {
             if feature.kind(part) == Kind::Point {
                 let vertex = feature.vertices_of(path).start;
-                if blades.features.iter().any(|blade| is_on(blade, feature.xy[vertex], blades.tolerance)) {
+                let place = Rect::at(feature.xy[vertex]);
+                let near = place.grown(blades.tolerance.margin(&place));
+                if blades.features.any(&near, |blade| is_on(blade, place.min, &near, blades.tolerance)) {
                     add(feature.xy[vertex], feature.zm_at(vertex));
                 }
                 continue;
             }
-            let mut cutter = blades.cutter(feature, path, false, &mut Vec::new());
+            let mut cutter = blades.cutter(&index, path, false, &mut Vec::new());
             if feature.kind(part) == Kind::Polygon {
                 cutter.close();
             }
@@ -93,8 +109,8 @@ pub fn meeting_points(feature: &Shape, blades: &Blades) -> Shape {
     out
 }
 
-fn is_on(blade: &Indexed, point: Xy, tolerance: Tolerance) -> bool {
-    blade.any_edge(&Rect::at(point).grown(tolerance.reach), |edge| match blade.kind_of(edge.path) {
+fn is_on(blade: &Indexed, point: Xy, near: &Rect, tolerance: Reach) -> bool {
+    blade.any_edge(near, |edge| match blade.kind_of(edge.path) {
         Kind::Point => tolerance.joins(point, edge.a),
         _ => Rect::spanning(edge.a, edge.b).holds(point) && segment::orient(edge.a, edge.b, point) == 0.0,
     })

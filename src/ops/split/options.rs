@@ -22,10 +22,8 @@ pub struct SplitOptions {
     pub blade: Source,
     /// What to return.
     pub extract: Extract,
-    /// How near a line must pass a point of the blade, or the end of one of its lines, to be cut there, in the input's units.
-    pub tolerance: f64,
-    /// The same in metres on the ground, which then counts instead.
-    pub tolerance_metres: Option<f64>,
+    /// How near a line must pass a point of the blade, or the end of one of its lines, to be cut there.
+    pub tolerance: Distance,
     /// A point cuts only its nearest line. The input is then read twice.
     pub nearest: bool,
     /// Cut lines every this far along them, after the blade has cut. Metres are true on the ground.

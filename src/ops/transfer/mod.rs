@@ -8,22 +8,20 @@ use arrow_array::Float64Array;
 use totals::{Gift, Gifts, Misplaced};
 
 use crate::crs::{Reprojected, Reprojection};
-use crate::error::{Context, Result, Stream};
+use crate::error::Result;
 use crate::geom::clip::subject::Subject;
-use crate::geom::{Kind, Shape, measure};
-use crate::io::input::Input;
-use crate::io::table::batch::Batch;
+use crate::geom::{Kind, Several, measure};
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::{IssueLog, Tally};
-use crate::layer::{IndexedLayer, Parents, PieceBuffer, Preparer, Role, Sink, Tallied, rest_of};
-use crate::runtime::{Run, ordered};
+use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, polygons_of, rest_of, share_on_borders};
+use crate::runtime::Run;
 
 pub use totals::{Totals, TransferPlan};
 
 /// Reads all of `source`, and adds up what falls on each feature of `target`. Both are in the CRS of the source, and
 /// `to_log` leads from there to that of the `log`.
 pub fn add_up(
-    source: &Input,
+    source: FeatureStream,
     target: &Arc<IndexedLayer>,
     plan: TransferPlan,
     to_log: Option<Reprojection>,
@@ -31,124 +29,85 @@ pub fn add_up(
     run: &Run,
 ) -> Result<Totals> {
     let plan = Arc::new(plan);
-    let giver = Giver {
-        preparer: Preparer::new(source, Role::Input, run),
-        target: target.clone(),
-        plan: plan.clone(),
-        to_log,
-        log: log.clone(),
-    };
-    let advance = run.stage("transfer", source.rows);
-    let given = ordered::map(run, source.batches(None, run)?, move |batch| {
-        giver.give(&batch).inspect(|_| advance(batch.fids.len() as u64))
-    });
+    let giver = Giver { target: target.clone(), plan: plan.clone(), to_log };
     let mut totals = Totals::new(plan, target);
     // Feature by feature, so that no bit depends on threads or batches.
-    for gifts in log.recording(given) {
+    for gifts in source.tallied("transfer", log, run, move |features| giver.give_all(features)) {
         totals.add(&gifts?);
     }
     Ok(totals)
 }
 
-/// Each feature of `target`, whole and lazily, with its totals as added columns.
-pub fn attach<S: Sink>(
-    target: &Input,
-    totals: Totals,
-    sink: Arc<S>,
-    log: &IssueLog,
-    run: &Run,
-) -> Result<Stream<S::Output>> {
-    let preparer = Preparer::new(target, Role::Input, run);
-    let shared = log.clone();
-    Ok(log.recording(ordered::map(run, target.batches(None, run)?, move |batch| {
-        let mut buffer = PieceBuffer::new(sink.collector(Parents::of(&batch, &preparer.source_file)), &shared);
-        let mut shape = Shape::default();
-        let mut fids = Vec::new();
-        for row in batch.rows() {
-            if preparer.read(&batch, row, &mut shape, &mut buffer.tally)?.is_some() {
-                buffer.start(row, &shape);
-                buffer.push(&shape, shape.parts(), shape.form);
-                buffer.end(false);
-                fids.resize(buffer.len(), batch.fids.value(row));
-            }
-        }
-        // The features that count as read are the source's.
-        buffer.tally.rows_in = 0;
-        buffer.finish(totals.columns(&fids))
-    })))
-}
-
 struct Giver {
-    preparer: Preparer,
     target: Arc<IndexedLayer>,
     plan: Arc<TransferPlan>,
     to_log: Option<Reprojection>,
-    log: IssueLog,
 }
 
 impl Giver {
-    fn give(&self, batch: &Batch) -> Result<Tallied<Gifts>> {
-        let Self { preparer, plan, .. } = self;
+    fn give_all(&self, features: &Features) -> Result<(Gifts, Tally)> {
         let read = |columns: &[NumberColumn]| -> Result<Vec<Float64Array>> {
-            columns.iter().map(|column| column.of_features(batch.attributes.columns(), &batch.fids)).collect()
+            columns.iter().map(|column| column.of_features(features.attributes.columns(), &features.fids)).collect()
         };
-        let mut all =
-            Gifts { sums: read(&plan.sums)?, means: read(&plan.means)?, gifts: Vec::new(), misplaced: Vec::new() };
+        let mut all = Gifts {
+            sums: read(&self.plan.sums)?,
+            means: read(&self.plan.means)?,
+            gifts: Vec::new(),
+            misplaced: Vec::new(),
+        };
         let mut tally = Tally::default();
-        let mut shape = Shape::default();
-        for row in batch.rows() {
+        let mut buffer = Default::default();
+        for row in features.rows.clone() {
             let known = tally.rows_in;
-            let Some(kind) = preparer.read(batch, row, &mut shape, &mut tally)?.and_then(|_| shape.top_kind()) else {
+            match features.read(row, &mut buffer, &mut tally)? {
+                Some(feature) => self
+                    .give(&feature, &mut all, &mut tally)
+                    .map_err(|error| error.blaming(features.label(), feature.fid))?,
                 // A feature that a filter leaves out is not read at all.
-                all.misplaced.extend((tally.rows_in > known).then_some(Misplaced {
+                None => all.misplaced.extend((tally.rows_in > known).then_some(Misplaced {
                     row,
                     on_none: 1.0,
                     on_several: 0.0,
-                }));
-                continue;
-            };
-            let fid = batch.fids.value(row);
-            let size_of = |shape: &Shape| measure::additive_size(shape, shape.parts(), kind, plan.radians_per_unit);
-            let whole = size_of(&shape);
-            let share_of = |size: f64| if whole > 0.0 { size / whole } else { 1.0 };
-            let subject = Subject::new(&shape);
-            let met = self.target.met_by(&subject)?;
-            let first = all.gifts.len();
-            for met in &met {
-                let piece =
-                    if met.holds_it { &shape } else { &subject.clip(met.polygons).at_feature(&preparer.label, fid)? };
-                if piece.has(kind) {
-                    let size = if met.holds_it { whole } else { size_of(piece) };
-                    let true_size = plan
-                        .geodesic
-                        .as_ref()
-                        .filter(|_| kind != Kind::Point)
-                        .and_then(|geodesic| geodesic.size(piece, kind));
-                    all.gifts.push(Gift {
-                        row,
-                        target: met.number,
-                        share: share_of(size),
-                        size,
-                        true_size: (kind, true_size.unwrap_or(0.0)),
-                    });
-                }
+                })),
             }
-            let own = &all.gifts[first..];
-            let given: f64 = own.iter().map(|gift| gift.share).sum();
-            let placed = if own.len() > 1 && !plan.sums.is_empty() {
-                1.0 - size_of(&rest_of(&shape, &met).at_feature(&preparer.label, fid)?) / whole.max(f64::MIN_POSITIVE)
-            } else {
-                given
-            };
-            tally.dropped += u64::from(own.is_empty());
-            tally.cut += u64::from(!own.is_empty() && met.iter().any(|met| !met.holds_it));
-            all.misplaced.push(Misplaced { row, on_none: 1.0 - placed, on_several: given - placed });
         }
         if let Some(to_log) = &self.to_log {
             for issue in &mut tally.issues {
                 issue.shape.take_if(|shape| to_log.shape(shape) == Reprojected::Failed);
             }
         }
-        Ok((all, self.log.measure(tally)?))
+        Ok((all, tally))
+    }
+
+    fn give(&self, feature: &Feature, all: &mut Gifts, tally: &mut Tally) -> Result<()> {
+        let Feature { shape, row, .. } = *feature;
+        let ground = &self.plan.ground;
+        let whole = ground.whole(shape);
+        let size = ground.size(shape, whole.kind).unwrap_or_else(|| measure::size(shape, whole.kind));
+        let subject = Subject::new(shape, feature.bounds);
+        let met = self.target.met_by(&subject)?;
+        let sharing = if whole.kind == Kind::Polygon { Vec::new() } else { polygons_of(&met) };
+        let sharing = Several::new(&sharing);
+        let first = all.gifts.len();
+        for met in &met {
+            let piece = if met.holds_it() { shape } else { &subject.clip(met.polygons)? };
+            if piece.has(whole.kind) {
+                let on_it = if met.holds_it() { 1.0 } else { whole.share(piece) };
+                let share = on_it - share_on_borders(&whole, piece, piece.parts(), met.polygons, &sharing);
+                let count = if whole.kind == Kind::Point { share / on_it } else { 1.0 };
+                all.gifts.push(Gift { row, target: met.number, share, count, kind: whole.kind, size: share * size });
+            }
+        }
+        let own = &all.gifts[first..];
+        let given: f64 = own.iter().map(|gift| gift.share).sum();
+        let placed = if own.len() > 1 && !self.plan.sums.is_empty() && size > 0.0 {
+            1.0 - whole.share(&rest_of(shape, &met)?)
+        } else {
+            given
+        };
+        tally.dropped += u64::from(own.is_empty());
+        tally.cut += u64::from(!own.is_empty() && met.iter().any(|met| !met.holds_it()));
+        all.misplaced.push(Misplaced { row, on_none: 1.0 - placed, on_several: given - placed });
+        Ok(())
     }
 }

@@ -1,29 +1,31 @@
 //! What each target feature has been given.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
+use arrow_array::{Array, ArrayRef, Float64Array};
 use arrow_schema::{DataType, Field};
 
-use crate::crs::Geodesic;
+use crate::crs::Ground;
+use crate::error::{Context, Result, counted};
 use crate::geom::Kind;
+use crate::geom::tolerances::TIE;
 use crate::io::table::numbers::NumberColumn;
-use crate::layer::IndexedLayer;
+use crate::io::table::schema;
+use crate::layer::{Feature, Features, IndexedLayer, Operation, Outlet, Piece};
 use crate::runtime::Report;
 
 /// A smaller share of a sum than this is rounding.
-const NOTHING: f64 = 1e-9;
+const NOTHING: f64 = 1e-8;
 
 /// What is moved.
 pub struct TransferPlan {
     pub sums: Vec<NumberColumn>,
     pub means: Vec<NumberColumn>,
-    /// Set if the source is counted and measured.
-    pub geodesic: Option<Geodesic>,
+    /// The type of `count`, if the source is counted. A point on a border counts for a fraction.
+    pub count_type: Option<DataType>,
     /// The kinds whose true size is added up.
     pub measured: Vec<Kind>,
-    pub radians_per_unit: Option<f64>,
+    pub ground: Ground,
 }
 
 impl TransferPlan {
@@ -36,7 +38,7 @@ impl TransferPlan {
         };
         let mut fields: Vec<Field> =
             self.sums.iter().map(|column| number(&column.name)).chain(self.means.iter().map(mean)).collect();
-        fields.extend(self.geodesic.iter().map(|_| Field::new("count", DataType::Int64, true)));
+        fields.extend(self.count_type.iter().map(|data_type| Field::new("count", data_type.clone(), true)));
         fields
             .extend(self.measured.iter().map(|&kind| number(if kind == Kind::Line { "length_m" } else { "area_m2" })));
         fields
@@ -48,9 +50,9 @@ pub struct Gift {
     pub row: usize,
     pub target: usize,
     pub share: f64,
-    /// In the unit that shares are taken by.
+    pub count: f64,
+    pub kind: Kind,
     pub size: f64,
-    pub true_size: (Kind, f64),
 }
 
 /// The shares of a source feature that are given to nobody, and given more than once.
@@ -68,14 +70,35 @@ pub struct Gifts {
     pub misplaced: Vec<Misplaced>,
 }
 
-/// Each list of numbers has one for each target feature.
+/// What a target has of one column.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    /// The sum of the values, each times its share or its size.
+    amount: f64,
+    /// The size of what has a value, and of what has none.
+    known: f64,
+    unknown: f64,
+}
+
+impl Total {
+    fn add(&mut self, value: Option<f64>, factor: f64, size: f64) {
+        self.amount += value.map_or(0.0, |value| value * factor);
+        *(if value.is_some() { &mut self.known } else { &mut self.unknown }) += size;
+    }
+
+    /// `None` if most of what lies there has no value.
+    fn amount(&self) -> Option<f64> {
+        (self.unknown <= self.known * (1.0 + TIE)).then_some(self.amount)
+    }
+}
+
+/// Each list of numbers has one for each target feature. It makes rows of those features, with these as added columns.
 pub struct Totals {
     plan: Arc<TransferPlan>,
-    number_of: HashMap<i64, usize>,
-    sums: Vec<Vec<f64>>,
-    /// The sum of values times sizes, and of sizes.
-    means: Vec<Vec<[f64; 2]>>,
-    counts: Vec<i64>,
+    target: Arc<IndexedLayer>,
+    sums: Vec<Vec<Total>>,
+    means: Vec<Vec<Total>>,
+    counts: Vec<f64>,
     sizes: Vec<Vec<f64>>,
     /// For each sum, without signs: all of it, what fell on no target, and what was given more than once.
     fates: Vec<[f64; 3]>,
@@ -86,13 +109,13 @@ fn value_in(column: &Float64Array, row: usize) -> Option<f64> {
 }
 
 impl Totals {
-    pub fn new(plan: Arc<TransferPlan>, target: &IndexedLayer) -> Self {
+    pub fn new(plan: Arc<TransferPlan>, target: &Arc<IndexedLayer>) -> Self {
         let count = target.len();
         Self {
-            number_of: (0..count).map(|number| (target.fid(number), number)).collect(),
-            sums: vec![vec![0.0; count]; plan.sums.len()],
-            means: vec![vec![[0.0; 2]; count]; plan.means.len()],
-            counts: vec![0; count],
+            target: target.clone(),
+            sums: vec![vec![Total::default(); count]; plan.sums.len()],
+            means: vec![vec![Total::default(); count]; plan.means.len()],
+            counts: vec![0.0; count],
             sizes: vec![vec![0.0; count]; plan.measured.len()],
             fates: vec![[0.0; 3]; plan.sums.len()],
             plan,
@@ -100,18 +123,16 @@ impl Totals {
     }
 
     pub fn add(&mut self, given: &Gifts) {
-        for &Gift { row, target, share, size, true_size: (kind, true_size) } in &given.gifts {
+        for &Gift { row, target, share, count, kind, size } in &given.gifts {
             for (sums, values) in self.sums.iter_mut().zip(&given.sums) {
-                sums[target] += value_in(values, row).map_or(0.0, |value| value * share);
+                sums[target].add(value_in(values, row), share, size);
             }
             for (means, values) in self.means.iter_mut().zip(&given.means) {
-                if let Some(value) = value_in(values, row) {
-                    means[target] = [means[target][0] + value * size, means[target][1] + size];
-                }
+                means[target].add(value_in(values, row), size, size);
             }
-            self.counts[target] += 1;
+            self.counts[target] += count;
             if let Some(at) = self.plan.measured.iter().position(|&measured| measured == kind) {
-                self.sizes[at][target] += true_size;
+                self.sizes[at][target] += size;
             }
         }
         for ([all, on_none, on_several], values) in self.fates.iter_mut().zip(&given.sums) {
@@ -125,7 +146,7 @@ impl Totals {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.counts.iter().all(|&count| count == 0)
+        self.counts.iter().all(|&count| count == 0.0)
     }
 
     /// Says what became of each sum. It is a warning unless all of it went to one target each.
@@ -139,28 +160,49 @@ impl Totals {
             let told = format!("{none} of {} fell on no target, and {several} on several", column.name);
             if shares == [0.0; 2] { report.note(told) } else { report.warn(told) }
         }
+        for (column, sums) in self.plan.sums.iter().zip(&self.sums) {
+            let unknown = sums.iter().filter(|sum| sum.amount().is_none()).count() as u64;
+            if unknown > 0 {
+                let (name, targets) = (&column.name, counted(unknown, "target"));
+                report.warn(format!("{name} is null in {targets}, where most of the source has no value"));
+            }
+        }
+    }
+}
+
+impl Operation for Totals {
+    const STAGE: &'static str = "outputs";
+    const IS_COUNTED: bool = false;
+    /// The target feature's number, if it has polygons.
+    type Tag = Option<usize>;
+    type Scratch = ();
+
+    fn scratch(&self, _: &Features) -> Result<()> {
+        Ok(())
     }
 
-    /// [`TransferPlan::fields`], for the target features of those `fids`.
-    pub fn columns(&self, fids: &[i64]) -> Vec<ArrayRef> {
-        let numbers: Vec<Option<usize>> = fids.iter().map(|fid| self.number_of.get(fid).copied()).collect();
-        let total = |totals: &Vec<f64>| {
-            Arc::new(numbers.iter().map(|number| number.map_or(0.0, |at| totals[at])).collect::<Float64Array>())
-                as ArrayRef
-        };
-        let mean = |means: &Vec<[f64; 2]>| {
-            let mean_of = |number: &Option<usize>| {
-                Some(means[(*number)?]).filter(|[_, size]| *size > 0.0).map(|[sum, size]| sum / size)
-            };
-            Arc::new(numbers.iter().map(mean_of).collect::<Float64Array>()) as ArrayRef
-        };
-        let mut columns: Vec<ArrayRef> = self.sums.iter().map(total).chain(self.means.iter().map(mean)).collect();
-        if self.plan.geodesic.is_some() {
-            columns.push(Arc::new(
-                numbers.iter().map(|number| number.map_or(0, |at| self.counts[at])).collect::<Int64Array>(),
-            ));
+    fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Option<usize>>) -> Result<bool> {
+        let (shape, form) = (feature.shape, feature.shape.form);
+        let mut numbers = self.target.numbers_of(feature.fid);
+        for parts in out.rows_of(shape, form) {
+            let has_polygons = parts.clone().any(|part| shape.kind(part) == Kind::Polygon);
+            out.push_row(Piece { shape, parts, form, share: None }, &[has_polygons.then(|| numbers.next()).flatten()])?;
         }
-        columns.extend(self.sizes.iter().map(total));
-        columns
+        Ok(false)
+    }
+
+    fn columns(&self, numbers: &[Option<usize>]) -> Result<Vec<ArrayRef>> {
+        let column = |value: &dyn Fn(usize) -> Option<f64>, without: Option<f64>| -> ArrayRef {
+            Arc::new(numbers.iter().map(|number| number.map_or(without, value)).collect::<Float64Array>())
+        };
+        let sums = self.sums.iter().map(|sums| column(&|at| sums[at].amount(), Some(0.0)));
+        let mean = |total: &Total| Some(total.amount()? / total.known).filter(|_| total.known > 0.0);
+        let means = self.means.iter().map(|means| column(&|at| mean(&means[at]), None));
+        let mut columns: Vec<ArrayRef> = sums.chain(means).collect();
+        if let Some(data_type) = &self.plan.count_type {
+            columns.push(schema::cast(&column(&|at| Some(self.counts[at]), Some(0.0)), data_type).or_fail()?);
+        }
+        columns.extend(self.sizes.iter().map(|sizes| column(&|at| Some(sizes[at]), Some(0.0))));
+        Ok(columns)
     }
 }

@@ -19,7 +19,7 @@ struct Edit {
 
 /// The edits, by the feature's row among all.
 #[derive(Default)]
-pub struct Mends(HashMap<u64, Edit>);
+pub struct Mends(HashMap<usize, Edit>);
 
 impl Mends {
     /// Takes a piece from its feature, for a neighbour or for nowhere.
@@ -32,7 +32,7 @@ impl Mends {
 
     /// The pieces of a feature once mended; `None` if nothing changes.
     #[inline]
-    pub fn apply(&self, row: u64, pieces: &Shape) -> Result<Option<Shape>, Fault> {
+    pub fn apply(&self, row: usize, pieces: &Shape) -> Result<Option<Shape>, Fault> {
         if self.0.is_empty() {
             return Ok(None);
         }

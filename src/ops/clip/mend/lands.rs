@@ -1,11 +1,10 @@
 //! The land that a feature had before it was extended, and how a piece lies on it.
 
-use std::sync::OnceLock;
-
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::contact::contact;
 use crate::geom::relate::{Relation, relate};
 use crate::geom::{Fault, Indexed, Location, Shape, measure};
+use crate::runtime::Lazy;
 
 /// A piece is the original's own if it lost less land beside it than this share of its area.
 const LOST_BESIDE: f64 = 0.1;
@@ -14,12 +13,12 @@ const LOST_BESIDE: f64 = 0.1;
 pub struct Land {
     index: Indexed<'static>,
     /// What the overlay cuts away from it.
-    lost: OnceLock<Result<Indexed<'static>, Fault>>,
+    lost: Lazy<Result<Indexed<'static>, Fault>>,
 }
 
 impl Land {
     pub fn new(polygon: Shape) -> Self {
-        Self { index: Indexed::owning(polygon), lost: OnceLock::new() }
+        Self { index: Indexed::owning(polygon), lost: Lazy::default() }
     }
 }
 
@@ -55,7 +54,7 @@ pub fn drew(piece: &Indexed, lands: &[Land], overlay: &Indexed, tolerance: f64) 
     let mut lost_beside = 0.0;
     for (land, _) in lands {
         let cut_away = || overlay::clip_polygons(&land.index.shape, &[overlay], Keep::Outside).map(Indexed::owning);
-        let lost = land.lost.get_or_init(cut_away).as_ref().map_err(Fault::clone)?;
+        let lost = land.lost.get(cut_away).as_ref().map_err(Fault::clone)?;
         let shells = lost.paths_near(&shape.bounds().grown(tolerance)).into_iter().filter(|&ring| !lost.is_hole(ring));
         let beside =
             shells.map(|shell| lost.part_of(shell)).filter(|&part| contact(piece, lost, part, tolerance).length > 0.0);

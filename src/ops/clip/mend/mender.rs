@@ -9,6 +9,7 @@ use super::suspects::{Loose, Suspect};
 use super::{Mends, lands};
 use crate::crs::Crs;
 use crate::error::{Context, Result, Stream};
+use crate::geom::Rect;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
 use crate::layer::IndexedLayer;
 use crate::ops::clip::Original;
@@ -20,6 +21,8 @@ const CHUNK: usize = 64;
 
 pub struct Mender<'a> {
     pub overlay: &'a IndexedLayer,
+    /// Of the input, which says on which turns of the globe the overlay is needed.
+    pub extent: Rect,
     pub original: Original<'a>,
     pub crs: Option<&'a Crs>,
     pub names: Vec<Arc<str>>,
@@ -80,13 +83,10 @@ impl Mender<'_> {
     fn judge<'a>(&self, piece: &Loose, found: &'a Neighbours, issues: &mut Vec<Issue>) -> Result<Verdict<'a>> {
         const MERGED: &str = "merged into neighbouring polygon";
         let owner = &piece.owner;
-        let issue = |kind, reason: &str, neighbour: Option<&Neighbour>| Issue {
-            unit_b: neighbour.map(|neighbour| neighbour.fid),
-            inputs: [Some(owner.file), neighbour.map(|neighbour| neighbour.file)]
-                .map(|file| Some(self.names[file?].clone())),
-            overlay_fid: Some(self.overlay.fid(owner.overlay)),
-            fixed: true,
-            ..Issue::new(kind, &self.names[owner.file], owner.fid, reason, Some(&piece.index.shape))
+        let issue = |kind, reason: &str, neighbour: Option<&Neighbour>| {
+            let issue = Issue::new(kind, &self.names[owner.file], owner.fid, reason, Some(&piece.index.shape));
+            let issue = issue.beside(neighbour.map(|neighbour| (&self.names[neighbour.file], neighbour.fid)));
+            Issue { fixed: true, ..issue.within(Some(self.overlay.fid(owner.overlay))) }
         };
         if let Some(neighbour) = &found.other {
             let Some(reason) = self.reason_to_keep(piece, neighbour)? else {
@@ -116,7 +116,12 @@ impl Mender<'_> {
         if matches!(self.original, Original::Layers([])) {
             return Ok(Some("kept: no original layer"));
         }
-        let drew = lands::drew(&piece.index, &owner.lands, self.overlay.get(owner.overlay)?, Crs::tolerance(self.crs));
+        let drew = lands::drew(
+            &piece.index,
+            &owner.lands,
+            self.overlay.seen_from(&self.extent, owner.overlay)?,
+            Crs::tolerance(self.crs),
+        );
         Ok(drew.at_feature(&self.names[owner.file], owner.fid)?.then_some("kept: matches original shape"))
     }
 }

@@ -7,18 +7,17 @@ use super::suspects::Loose;
 use crate::error::{Context, Result, Stream};
 use crate::geom::clip::checked;
 use crate::geom::contact::contact;
+use crate::geom::tolerances::TIE;
 use crate::geom::{BoxTree, Indexed, Kind, Shape};
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
 
 /// A detached piece's neighbour shares more than this many tolerances of boundary with it.
 const MIN_CONTACT: f64 = 10.0;
-/// Lengths within this share of each other are a tie.
-const TIE: f64 = 1e-9;
 
 #[derive(Clone, Copy)]
 pub struct Neighbour {
-    pub row: u64,
+    pub row: usize,
     pub file: usize,
     pub fid: i64,
     pub part: usize,
@@ -47,7 +46,7 @@ struct Search {
     loose: Arc<[Loose]>,
     tree: BoxTree,
     /// The row and part of each piece that may leave, and so can take in no other.
-    leaving: HashSet<(u64, usize)>,
+    leaving: HashSet<(usize, usize)>,
     tolerance: f64,
 }
 
@@ -57,13 +56,10 @@ impl Search {
         let mut contacts = Vec::new();
         let mut whole = Shape::default();
         for placement in placements {
-            let row = features.first + placement.row as u64;
+            let row = features.first + placement.row;
             let fid = features.fids.value(placement.row);
             let cut = placement.pieces()?;
-            if cut.is_none() {
-                features.shape(placement.row, &mut whole)?;
-            }
-            let pieces = cut.as_ref().unwrap_or(&whole);
+            let pieces = cut.as_ref().map_or_else(|| features.valid(placement.row, &mut whole), Ok)?;
             let mut index = None;
             for part in pieces.parts_of(Kind::Polygon).filter(|&part| !self.leaving.contains(&(row, part))) {
                 for number in self.tree.near(&pieces.part_bounds(part)) {

@@ -19,7 +19,7 @@ pub enum Original<'a> {
     /// Each of their features belongs to the input feature that holds its interior point. There may be none.
     Layers(&'a [Input]),
     /// The shape that each row of the input had.
-    Rows(&'a [&'a Shape]),
+    Rows(&'a [Shape]),
 }
 
 impl Original<'_> {
@@ -29,7 +29,7 @@ impl Original<'_> {
             Self::Layers(layers) => layers.iter().try_for_each(|layer| attach_layer(suspects, layer, crs, log, run)),
             Self::Rows(shapes) => {
                 for suspect in suspects {
-                    add_lands(suspect, shapes[suspect.owner.row as usize]);
+                    add_lands(suspect, &shapes[suspect.owner.row]);
                 }
                 Ok(())
             }

@@ -13,7 +13,7 @@ const SMALL: f64 = 0.01;
 /// A feature with pieces that may move.
 pub struct Owner {
     /// Its row among all features, its input and its id there.
-    pub row: u64,
+    pub row: usize,
     pub file: usize,
     pub fid: i64,
     pub overlay: usize,
@@ -68,8 +68,7 @@ impl Suspect {
             if slivers.is_empty() && pieces.parts_of(Kind::Polygon).count() < 2 {
                 continue;
             }
-            let mut before = Shape::default();
-            features.shape(placement.row, &mut before)?;
+            let before = features.valid(placement.row, &mut Shape::default())?.clone();
             if !slivers.is_empty() && !is_cut(&before, &pieces) {
                 slivers.clear();
             }
@@ -82,7 +81,7 @@ impl Suspect {
             let groups: Vec<Vec<_>> =
                 groups.map(|group| group.iter().map(|member| (member.1, member.2)).collect()).collect();
             if !groups.is_empty() || !slivers.is_empty() {
-                let row = features.first + placement.row as u64;
+                let row = features.first + placement.row;
                 let fid = features.fids.value(placement.row);
                 let owner = Owner { row, file: features.file, fid, overlay: placement.overlay, lands: Vec::new() };
                 suspects.push(Self { owner, before: Arc::new(before), pieces, groups, slivers });

@@ -55,6 +55,7 @@ impl ZonalColumns {
         };
         Needs {
             extremes: has(&[Statistic::Min, Statistic::Max]),
+            coverage: has(&[Statistic::Coverage]),
             spread: has(&[Statistic::Stdev]),
             counting: if counts { Counting::Distinct } else { Counting::None },
             above: as_stored(&options.above),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::crs::Geodesic;
+use crate::crs::{Crs, Ground};
 use crate::error::Result;
 use crate::geom::cells::cover::{CoverWalker, Covered};
 use crate::geom::cells::lattice::{Lattice, OUTSIDE};
@@ -12,6 +12,8 @@ use crate::ops::grid::cutter::PartCutter;
 
 /// The true size of cells is taken to follow a parabola for this share of the world's width: about 200 km.
 const SMOOTH_SHARE: f64 = 1.0 / 200.0;
+/// Cells whose sizes differ by less than this share are of one size.
+const ALIKE: f64 = 1e-8;
 
 /// Cells of one row that have the same weight.
 #[derive(Clone)]
@@ -30,12 +32,18 @@ impl Strip {
         let step = (column - self.columns.start) as f64;
         self.size[0] + step * (self.size[1] + step * self.size[2])
     }
+
+    /// That size, if it is the same in all.
+    #[inline]
+    pub fn even_size(&self) -> Option<f64> {
+        (self.size[1..] == [0.0; 2]).then_some(self.size[0])
+    }
 }
 
-/// Measures on one grid. With no CRS on the Earth, sizes are planar.
+/// Measures on one grid.
 pub struct Scales {
-    pub of_features: Option<Geodesic>,
-    pub of_grid: Option<Geodesic>,
+    pub of_features: Ground,
+    pub of_grid: Ground,
     pub wants_sizes: bool,
 }
 
@@ -44,8 +52,10 @@ pub struct Scales {
 pub struct FootprintFinder {
     /// Row by row.
     pub strips: Vec<Strip>,
-    /// It cuts lines, and the rare polygons that cannot be taken to the grid's CRS in one piece.
-    pub cutter: PartCutter,
+    /// Set if the feature is near the grid, and none of it has a place in its CRS.
+    pub is_unplaced: bool,
+    /// It cuts lines, and the polygons that go round a pole of a grid in longitude and latitude.
+    cutter: PartCutter,
     walker: CoverWalker,
 }
 
@@ -53,20 +63,24 @@ impl FootprintFinder {
     /// Of a collection, only the members of the highest dimension count.
     pub fn find(&mut self, grid: &PlacedGrid, scales: &Scales, shape: &Shape) -> Result<()> {
         self.strips.clear();
+        self.is_unplaced = false;
         let Some(kind) = shape.top_kind() else { return Ok(()) };
-        match &grid.foreign {
-            Some(foreign) if !foreign.is_near(shape) => {}
-            None if kind == Kind::Polygon => self.cover(grid, scales, shape),
-            Some(foreign)
-                if kind == Kind::Polygon
-                    && let Some(moved) = foreign.polygons_abroad(shape) =>
-            {
+        match (&grid.foreign, kind) {
+            (Some(foreign), _) if !foreign.is_near(shape) => {}
+            (None, Kind::Polygon) => self.cover(grid, scales, shape),
+            (Some(foreign), Kind::Polygon) if let Some(moved) = foreign.polygons_abroad(shape, &grid.lattice) => {
                 self.cover(grid, scales, &moved)
             }
-            _ => self.cut(grid, scales, shape, kind)?,
+            (Some(foreign), Kind::Polygon) if !foreign.there.to.is_geographic() => {
+                let moved = foreign.pieces_abroad(shape, &grid.lattice)?;
+                self.is_unplaced = moved.is_empty();
+                self.cover(grid, scales, &moved);
+            }
+            _ => shape.parts_of(kind).try_for_each(|part| self.cut_as_far_as_placed(grid, scales, shape, part))?,
         }
         if !self.strips.is_empty() {
             grid.mark_met();
+            self.is_unplaced = false;
         }
         self.strips.sort_by_key(|strip| strip.row);
         Ok(())
@@ -74,72 +88,111 @@ impl FootprintFinder {
 
     fn cover(&mut self, grid: &PlacedGrid, scales: &Scales, polygons: &Shape) {
         let bounds = polygons.bounds();
-        for lattice in grid.lattices().filter(|lattice| lattice.meets(&bounds)) {
+        let even = scales.wants_sizes.then(|| scales.of_grid.even_area_scale(&bounds)).flatten();
+        for lattice in grid.lattices().filter(|lattice| !polygons.is_empty() && lattice.meets(&bounds)) {
             let own = grid.columns_first_met_on(lattice);
+            let sizer = Sizer::new(grid, scales, even);
             self.walker.walk(lattice, polygons, |covered| {
                 let columns = covered.columns.start.max(own.start)..covered.columns.end.min(own.end);
-                add_cells(&mut self.strips, grid, scales, &Covered { columns, ..covered });
+                sizer.add_cells(&mut self.strips, &Covered { columns, ..covered });
             });
         }
     }
 
-    fn cut(&mut self, grid: &PlacedGrid, scales: &Scales, shape: &Shape, kind: Kind) -> Result<()> {
-        shape.parts_of(kind).try_for_each(|part| {
-            self.cutter.cut(grid, shape, part, &mut |cell, piece| {
-                if cell == OUTSIDE {
-                    return Ok(());
-                }
-                let size = match &scales.of_features {
-                    Some(geodesic) if kind != Kind::Point => geodesic.size(piece, kind).unwrap_or(0.0),
-                    _ => measure::size(piece, kind),
-                };
-                let [column, row] = cell.map(|index| index as usize);
-                let whole_cell = || cell_sizes(&grid.lattice, scales, [[column as f64 + 0.5, row as f64 + 0.5]])[0];
-                let weight = if kind == Kind::Polygon { (size / whole_cell()).min(1.0) } else { size };
-                self.strips.push(Strip { row, columns: column..column + 1, weight, size: [size, 0.0, 0.0] });
-                Ok(())
-            })
-        })
+    fn cut_as_far_as_placed(&mut self, grid: &PlacedGrid, scales: &Scales, shape: &Shape, part: usize) -> Result<()> {
+        if self.cut(grid, scales, shape, part)? {
+            return Ok(());
+        }
+        self.is_unplaced = true;
+        match (&grid.foreign, shape.kind(part)) {
+            (Some(foreign), Kind::Line) => {
+                foreign.piecemeal(&shape.part(part), Kind::Line, &mut |piece| self.cut(grid, scales, piece, 0))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// False if the part has no place in the grid's CRS.
+    fn cut(&mut self, grid: &PlacedGrid, scales: &Scales, shape: &Shape, part: usize) -> Result<bool> {
+        let kind = shape.kind(part);
+        self.cutter.cut(grid, shape, part, &mut |cell, piece| {
+            if cell == OUTSIDE {
+                return Ok(());
+            }
+            let size = scales.of_features.size(piece, kind).unwrap_or_else(|| measure::size(piece, kind));
+            let [column, row] = cell.map(|index| index as usize);
+            let whole_cell = || cell_size(&grid.lattice, &scales.of_grid, [column as f64 + 0.5, row as f64 + 0.5]);
+            let weight = if kind == Kind::Polygon { (size / whole_cell()).min(1.0) } else { size };
+            self.strips.push(Strip { row, columns: column..column + 1, weight, size: [size, 0.0, 0.0] });
+            Ok(())
+        })?;
+        Ok(!std::mem::take(&mut self.cutter.was_unplaced))
     }
 }
 
-/// The true size that a cell would have at the scale of each of some places in cell space.
-fn cell_sizes<const N: usize>(lattice: &Lattice, scales: &Scales, places: [Xy; N]) -> [f64; N] {
-    let points = places.map(|place| lattice.to_world(place));
-    let area_scales = scales.of_grid.as_ref().map_or([1.0; N], |geodesic| geodesic.area_scales(points));
-    area_scales.map(|scale| scale * lattice.signed_cell_area().abs())
+/// The true size that a cell would have at the scale of a place in cell space.
+#[inline]
+fn cell_size(lattice: &Lattice, ground: &Ground, place: Xy) -> f64 {
+    ground.area_scale(lattice.to_world(place)) * lattice.signed_cell_area().abs()
 }
 
-fn add_cells(strips: &mut Vec<Strip>, grid: &PlacedGrid, scales: &Scales, covered: &Covered) {
-    let Covered { row, ref columns, fraction, centre } = *covered;
-    let strip = |columns: Range<i64>, size| Strip {
-        row: row as usize,
-        columns: columns.start as usize..columns.end as usize,
-        weight: fraction,
-        size,
-    };
-    if !scales.wants_sizes {
-        return strips.extend((!columns.is_empty()).then(|| strip(columns.clone(), [0.0; 3])));
+/// Gives covered cells their true sizes.
+struct Sizer<'a> {
+    lattice: &'a Lattice,
+    ground: &'a Ground,
+    /// The size of every whole cell, if that is the same; 0 if sizes are not wanted.
+    even: Option<f64>,
+    /// The most cells of a row whose sizes follow a parabola. `None` if all of a row are alike.
+    smooth: Option<usize>,
+}
+
+impl<'a> Sizer<'a> {
+    fn new(grid: &'a PlacedGrid, scales: &'a Scales, even_scale: Option<f64>) -> Self {
+        let [a, _, _, d, ..] = grid.lattice.transform;
+        let smooth = |crs: &Crs| (SMOOTH_SHARE * crs.world_width() / a.hypot(d)).clamp(1.0, 1e9) as usize;
+        Self {
+            lattice: &grid.lattice,
+            ground: &scales.of_grid,
+            even: if scales.wants_sizes {
+                even_scale.map(|scale| scale * grid.lattice.signed_cell_area().abs())
+            } else {
+                Some(0.0)
+            },
+            smooth: grid.crs.as_ref().filter(|crs| !crs.is_geographic() || d != 0.0).map(smooth),
+        }
     }
-    // Two points, as far apart as the covered part is spread, follow the scale through a tall cell.
-    let spread = fraction.min(1.0) / 12_f64.sqrt();
-    let size_at = |column: f64| {
-        let places = [-spread, spread].map(|down| [column + centre[0], row as f64 + centre[1] + down]);
-        fraction * cell_sizes(&grid.lattice, scales, places).iter().sum::<f64>() / 2.0
-    };
-    let [a, _, _, d, ..] = grid.lattice.transform;
-    let smooth = grid.crs.as_ref().map_or(f64::INFINITY, |crs| SMOOTH_SHARE * crs.world_width() / a.hypot(d));
-    let longest = smooth.clamp(1.0, 1e9) as i64;
-    for first in columns.clone().step_by(longest as usize) {
-        let end = columns.end.min(first + longest);
-        let start = size_at(first as f64);
-        let span = (end - first - 1) as f64;
-        let size = if span == 0.0 {
-            [start, 0.0, 0.0]
-        } else {
-            let [middle, last] = [0.5, 1.0].map(|share| size_at(first as f64 + share * span) - start);
-            [start, (4.0 * middle - last) / span, (2.0 * last - 4.0 * middle) / (span * span)]
+
+    fn add_cells(&self, strips: &mut Vec<Strip>, covered: &Covered) {
+        let Covered { row, ref columns, fraction, centre } = *covered;
+        if columns.is_empty() {
+            return;
+        }
+        let strip = |columns: Range<i64>, size| Strip {
+            row: row as usize,
+            columns: columns.start as usize..columns.end as usize,
+            weight: fraction,
+            size,
         };
-        strips.push(strip(first..end, size));
+        // Two points, as far apart as the covered part is spread, follow the scale through a tall cell.
+        let spread = fraction.min(1.0) / 12_f64.sqrt();
+        let size_at = |column: f64| {
+            let at =
+                |down: f64| cell_size(self.lattice, self.ground, [column + centre[0], row as f64 + centre[1] + down]);
+            fraction * self.even.unwrap_or_else(|| (at(-spread) + at(spread)) / 2.0)
+        };
+        let Some(longest) = self.smooth.filter(|_| self.even.is_none() && columns.end > columns.start + 1) else {
+            return strips.push(strip(columns.clone(), [size_at(columns.start as f64), 0.0, 0.0]));
+        };
+        for first in columns.clone().step_by(longest) {
+            let end = columns.end.min(first + longest as i64);
+            let (start, span) = (size_at(first as f64), (end - first - 1) as f64);
+            let [middle, last] = [0.5, 1.0].map(|share| size_at(first as f64 + share * span) - start);
+            let size = if middle.abs().max(last.abs()) <= ALIKE * start {
+                [start + middle, 0.0, 0.0]
+            } else {
+                [start, (4.0 * middle - last) / span, (2.0 * last - 4.0 * middle) / (span * span)]
+            };
+            strips.push(strip(first..end, size));
+        }
     }
 }

@@ -37,7 +37,7 @@ impl Groups {
     pub fn add(&mut self, keys: &[ArrayRef], features: Vec<(usize, Vec<Sample>)>) -> Result<()> {
         let keys = self.keys.convert_columns(keys).or_fail()?;
         for (row, samples) in features {
-            let has_any = |sample: &Sample| sample.sizes.iter().map(|&size| u64::from(size > 0.0)).collect::<Vec<_>>();
+            let has_any = |sample: &Sample| sample.sizes().map(|size| u64::from(size > Some(0.0))).collect::<Vec<_>>();
             let distinct =
                 |group: &Group| group.bands.iter().map(|(sample, _)| sample.distinct()).sum::<Option<usize>>();
             let bands =
@@ -72,9 +72,7 @@ impl Groups {
             numbers.push(Some(group.features as f64));
             for (sample, counts) in &group.bands {
                 numbers.extend(statistics.iter().map(|&statistic| sample.statistic(statistic)));
-                numbers.extend(
-                    sample.sizes.iter().zip(counts).flat_map(|(&size, &count)| [Some(size), Some(count as f64)]),
-                );
+                numbers.extend(sample.sizes().zip(counts).flat_map(|(size, &count)| [size, Some(count as f64)]));
             }
         }
         Ok((self.keys.convert_rows(self.groups.keys().map(OwnedRow::row)).or_fail()?, numbers))

@@ -9,5 +9,5 @@ mod sample;
 mod sampler;
 mod zoner;
 
-pub use options::{Statistic, ZonalOptions};
+pub use options::{CellWeight, Statistic, ZonalOptions};
 pub use zoner::Zoner;

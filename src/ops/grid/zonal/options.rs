@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::error::{Error, Result};
 
 /// A summary of the cells under a feature. A cell's weight is the fraction of it that a polygon covers, the metres of a
-/// line in it, or 1 for a point.
+/// line in it, or 1 for a point. Beyond `Count` and `Sum`, a polygon's cells also count by their true size: see [`CellWeight`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Statistic {
@@ -14,7 +14,7 @@ pub enum Statistic {
     Count,
     /// The sum of each value times its weight.
     Sum,
-    /// The sum over the count.
+    /// The weighted mean.
     Mean,
     /// The least value.
     Min,
@@ -30,9 +30,22 @@ pub enum Statistic {
     Majority,
     /// The number of distinct values.
     Variety,
+    /// The share of the feature that lies on cells with values.
+    Coverage,
 }
 
-const NAMES: [(&str, Statistic); 9] = [
+/// What the cells under a polygon are weighed by, in the mean, the deviation, percentiles and the majority.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CellWeight {
+    /// The true area that is covered; but as `Fraction` if there is a raster of weights.
+    #[default]
+    Area,
+    /// The fraction of the cell that is covered, whatever its size.
+    Fraction,
+}
+
+const NAMES: [(&str, Statistic); 10] = [
     ("count", Statistic::Count),
     ("sum", Statistic::Sum),
     ("mean", Statistic::Mean),
@@ -42,6 +55,7 @@ const NAMES: [(&str, Statistic); 9] = [
     ("median", Statistic::Median),
     ("majority", Statistic::Majority),
     ("variety", Statistic::Variety),
+    ("coverage", Statistic::Coverage),
 ];
 
 impl Statistic {
@@ -97,6 +111,8 @@ pub struct ZonalOptions {
     pub statistics: Vec<Statistic>,
     /// A raster on the same grid, whose first band multiplies the weights.
     pub weights: Option<String>,
+    /// What a polygon's cells are weighed by.
+    pub cell_weight: CellWeight,
     /// Add the true size of each feature on cells strictly above each of these values.
     pub above: Vec<f64>,
     /// The same for cells that equal each of these.

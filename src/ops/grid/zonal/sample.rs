@@ -8,6 +8,8 @@ use super::Statistic;
 pub const MAX_DISTINCT: usize = 1_000_000;
 /// Weights that differ by less than this share differ only by rounding.
 const TIE: f64 = 1e-12;
+/// The sizes of a feature's cells add up to its own to within this share.
+const FULL: f64 = 1e-6;
 
 /// Which of the values' counts a sample keeps.
 #[derive(Clone, Copy)]
@@ -25,6 +27,7 @@ pub enum Counting {
 #[derive(Clone)]
 pub struct Needs {
     pub extremes: bool,
+    pub coverage: bool,
     pub spread: bool,
     pub counting: Counting,
     pub above: Vec<f64>,
@@ -33,6 +36,15 @@ pub struct Needs {
 
 #[derive(Clone)]
 pub struct Sample {
+    /// Whether any of the feature is within the raster's bounds.
+    pub is_on_raster: bool,
+    /// The true size of the feature, and of what lies on cells with values; if coverage is wanted.
+    pub whole: f64,
+    covered: f64,
+    /// The cells, and their values, added up by fractions.
+    count: f64,
+    total: f64,
+    /// The same by the weights that all other statistics go by.
     weight: f64,
     sum: f64,
     min: f64,
@@ -42,7 +54,7 @@ pub struct Sample {
     /// The weight of each key. It is dropped if there are too many.
     counts: Option<HashMap<u64, f64>>,
     /// For each of `above` and then of `equal`.
-    pub sizes: Vec<f64>,
+    sizes: Vec<f64>,
 }
 
 /// A number whose order is that of the values.
@@ -70,6 +82,11 @@ fn fold(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> f64 {
 impl Sample {
     pub fn new(needs: &Needs) -> Self {
         Self {
+            is_on_raster: false,
+            whole: 0.0,
+            covered: 0.0,
+            count: 0.0,
+            total: 0.0,
             weight: 0.0,
             sum: 0.0,
             min: f64::INFINITY,
@@ -85,6 +102,9 @@ impl Sample {
     pub fn add_sizes(&mut self, needs: &Needs, values: &[f64], size_of: impl Fn(usize) -> f64) {
         let (above, equal) = self.sizes.split_at_mut(needs.above.len());
         let cells = || values.iter().enumerate();
+        if needs.coverage {
+            self.covered += cells().filter(|(_, value)| !value.is_nan()).map(|(at, _)| size_of(at)).sum::<f64>();
+        }
         for (size, &limit) in above.iter_mut().zip(&needs.above) {
             *size += cells().filter(|&(_, &value)| value > limit).map(|(at, _)| size_of(at)).sum::<f64>();
         }
@@ -93,20 +113,53 @@ impl Sample {
         }
     }
 
-    /// Adds values that all have one weight. Those that are NaN are first taken out.
+    /// None for a feature that is wholly off the raster.
+    pub fn sizes(&self) -> impl Iterator<Item = Option<f64>> {
+        self.sizes.iter().map(|&size| self.is_on_raster.then_some(size))
+    }
+
+    /// Adds the values of cells that are all covered by one `fraction`, and have one `weight`. NaNs are first taken out.
     #[inline]
-    pub fn add_all(&mut self, needs: &Needs, values: &mut Vec<f64>, weight: f64) {
+    pub fn add_all(&mut self, needs: &Needs, values: &mut Vec<f64>, fraction: f64, weight: f64) {
         let mut sum = fold(values, 0.0, |sum, value| sum + value);
         if sum.is_nan() {
             values.retain(|value| !value.is_nan());
             sum = fold(values, 0.0, |sum, value| sum + value);
         }
+        self.add_fractions(values.len() as f64, sum, fraction);
         self.add_known(needs, values, sum, weight);
+    }
+
+    /// [`Self::add_all`] for cells whose weights differ.
+    #[inline]
+    pub fn add_graded(&mut self, needs: &Needs, values: &[f64], fraction: f64, weight_of: impl Fn(usize) -> f64) {
+        let cells = || {
+            values.iter().enumerate().filter(|(_, value)| !value.is_nan()).map(|(at, &value)| (value, weight_of(at)))
+        };
+        let add = |sums: [f64; 4], (value, weight)| {
+            [sums[0] + 1.0, sums[1] + value, sums[2] + weight, sums[3] + weight * value]
+        };
+        let [count, total, weight, sum] = cells().fold([0.0; 4], add);
+        self.add_fractions(count, total, fraction);
+        if needs.extremes || needs.spread || !matches!(needs.counting, Counting::None) {
+            return cells().for_each(|(value, weight)| self.add_known(needs, &[value], value, weight));
+        }
+        self.weight += weight;
+        self.sum += sum;
+    }
+
+    #[inline]
+    fn add_fractions(&mut self, count: f64, total: f64, fraction: f64) {
+        if fraction != 0.0 {
+            self.count += fraction * count;
+            self.total += fraction * total;
+        }
     }
 
     #[inline]
     pub fn add(&mut self, needs: &Needs, value: f64, weight: f64) {
         if !value.is_nan() && !weight.is_nan() {
+            self.add_fractions(1.0, value, weight);
             self.add_known(needs, &[value], value, weight);
         }
     }
@@ -156,6 +209,11 @@ impl Sample {
 
     pub fn merge(&mut self, other: Self) {
         self.pool_squares(other.weight, other.sum, other.squares);
+        self.is_on_raster |= other.is_on_raster;
+        self.whole += other.whole;
+        self.covered += other.covered;
+        self.count += other.count;
+        self.total += other.total;
         self.weight += other.weight;
         self.sum += other.sum;
         self.min = self.min.min(other.min);
@@ -198,8 +256,12 @@ impl Sample {
     /// Those that need counts are right only if [`Self::distinct`] is known.
     pub fn statistic(&self, statistic: Statistic) -> Option<f64> {
         match statistic {
-            Statistic::Count => Some(self.weight),
-            Statistic::Sum => Some(self.sum),
+            Statistic::Count => Some(self.count),
+            Statistic::Sum => self.is_on_raster.then_some(self.total),
+            Statistic::Coverage if self.covered >= self.whole * (1.0 - FULL) => {
+                Some(if self.covered > 0.0 { 1.0 } else { 0.0 })
+            }
+            Statistic::Coverage => Some(self.covered / self.whole),
             _ if self.weight == 0.0 => None,
             Statistic::Mean => Some(self.sum / self.weight),
             Statistic::Min => Some(self.min),

@@ -19,6 +19,8 @@ pub struct Sampler<'a> {
     /// Each with its place among all the bands that share the cache.
     pub values: (usize, &'a ValueColumn),
     pub weights: Option<(usize, &'a ValueColumn)>,
+    /// Whether cells are weighed by their true size.
+    pub is_by_area: bool,
     pub needs: &'a Needs,
     pub cache: &'a BlockCache,
     pub run: &'a Run,
@@ -46,6 +48,7 @@ impl Sampler<'_> {
         let mut value_reader = reader(self.values);
         let mut weight_reader = self.weights.map(reader);
         let mut sample = Sample::new(self.needs);
+        sample.is_on_raster = !strips.is_empty();
         CellReader::each_stretch(self.values.1.band.block_size, strips, |strip, columns| {
             value_reader.read(strip.row, columns.clone(), values)?;
             sample.add_sizes(self.needs, values, |at| strip.size_in(columns.start + at));
@@ -56,7 +59,10 @@ impl Sampler<'_> {
                         sample.add(self.needs, value, strip.weight * weight);
                     }
                 }
-                None => sample.add_all(self.needs, values, strip.weight),
+                None => match Some(strip.weight).filter(|_| !self.is_by_area).or(strip.even_size()) {
+                    Some(weight) => sample.add_all(self.needs, values, strip.weight, weight),
+                    None => sample.add_graded(self.needs, values, strip.weight, |at| strip.size_in(columns.start + at)),
+                },
             }
             Ok(())
         })?;
@@ -67,12 +73,10 @@ impl Sampler<'_> {
     pub fn statistic(&self, statistic: Statistic, sample: &Sample, strips: &[Strip]) -> Result<Option<f64>> {
         match (sample.distinct(), statistic.quantile()) {
             (None, Some(share)) => self.select(share, strips),
-            (None, None) if matches!(statistic, Statistic::Majority | Statistic::Variety) => {
-                Err(Error::Failed(format!(
-                    "it lies on over {MAX_DISTINCT} distinct values of {}, which is the limit for {statistic}; that statistic is for classes",
-                    self.values.1.raster.name
-                )))
-            }
+            (None, None) if matches!(statistic, Statistic::Majority | Statistic::Variety) => Err(Error::step(format!(
+                "it lies on over {MAX_DISTINCT} distinct values of {}, which is the limit for {statistic}; that statistic is for classes",
+                self.values.1.raster.name
+            ))),
             _ => Ok(sample.statistic(statistic)),
         }
     }
@@ -83,7 +87,14 @@ impl Sampler<'_> {
         let mut below = 0.0;
         for shift in [48, 32, 16, 0] {
             let counting = Counting::Digits { prefix, shift };
-            let needs = Needs { extremes: false, spread: false, counting, above: Vec::new(), equal: Vec::new() };
+            let needs = Needs {
+                extremes: false,
+                coverage: false,
+                spread: false,
+                counting,
+                above: Vec::new(),
+                equal: Vec::new(),
+            };
             let digits = Sampler { needs: &needs, ..*self }.sample(strips, &mut Default::default())?;
             let Some(found) = digits.key_reaching(share, below) else { return Ok(None) };
             (prefix, below) = found;

@@ -1,30 +1,29 @@
-//! From batches of features to the same features with statistics, or to a table of groups.
+//! Giving each feature, or each group of features, its statistics.
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Field, SchemaRef};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use super::ZonalOptions;
 use super::columns::{self, ZonalColumns};
 use super::footprint::{FootprintFinder, Scales, Strip};
 use super::groups::Groups;
 use super::sample::{Needs, Sample};
 use super::sampler::Sampler;
-use crate::crs::{Crs, Geodesic};
-use crate::error::{Context, Error, Result, Stream};
-use crate::geom::{Kind, Shape};
+use super::{CellWeight, Statistic, ZonalOptions};
+use crate::crs::{Crs, Ground};
+use crate::error::{Context, Error, Result};
+use crate::geom::{Kind, Shape, measure};
 use crate::io::input::Input;
 use crate::io::raster::blocks::BlockCache;
-use crate::io::table::batch::Batch;
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
-use crate::layer::{Parents, PieceBuffer, Preparer, Role, Sink, Tallied};
+use crate::layer::{Feature, FeatureStream, Features, Operation, Outlet, Piece};
 use crate::ops::grid::values::ValueColumn;
 use crate::ops::grid::{GridPlan, PlacedGrid, SampledRaster};
 use crate::runtime::Run;
-use crate::runtime::ordered::{self, Emit};
 
+/// Its added columns are [`Self::fields`].
 pub struct Zoner {
     pub plan: GridPlan,
     weights: Option<ValueColumn>,
@@ -33,17 +32,17 @@ pub struct Zoner {
     needs: Vec<Needs>,
     /// For each grid.
     scales: Vec<Scales>,
-    preparer: Preparer,
+    is_by_area: bool,
     cache: BlockCache,
-    log: IssueLog,
     run: Run,
 }
 
 /// Buffers that one batch reuses.
-struct Scratch {
+pub struct Scratch {
     /// For each grid.
     finders: Vec<FootprintFinder>,
     cells: [Vec<f64>; 2],
+    numbers: Vec<Option<f64>>,
 }
 
 impl Zoner {
@@ -71,13 +70,14 @@ impl Zoner {
             )));
         }
         let wants_sizes = !options.above.is_empty() || !options.equal.is_empty();
+        let is_by_area = options.cell_weight == CellWeight::Area && options.weights.is_none();
         let scales_of = |grid: &PlacedGrid| Scales {
-            of_features: Geodesic::new(plan.crs.as_ref()),
-            of_grid: Geodesic::new(grid.crs.as_ref()),
-            wants_sizes,
+            of_features: Ground::of(plan.crs.as_ref()),
+            of_grid: Ground::of(grid.crs.as_ref()),
+            wants_sizes: wants_sizes || is_by_area || options.statistics.contains(&Statistic::Coverage),
         };
         let scales: Vec<Scales> = plan.grids.iter().map(scales_of).collect();
-        if scales[0].of_features.is_none() && (wants_sizes || input.kind == Some(Kind::Line)) {
+        if !scales[0].of_features.is_earth() && (wants_sizes || input.kind == Some(Kind::Line)) {
             run.report.warn(format!(
                 "{} has no CRS on the Earth, so sizes are in its own units and not in metres",
                 input.name
@@ -86,8 +86,7 @@ impl Zoner {
         let columns = ZonalColumns::new(options);
         Ok(Arc::new(Self {
             needs: plan.values.iter().map(|column| columns.needs(options, column)).collect(),
-            log: IssueLog::new(plan.crs.as_ref(), run),
-            preparer: Preparer::new(input, Role::Input, run),
+            is_by_area,
             cache: BlockCache::new(run.memory / 4, run.tmp_dir.clone()),
             run: run.clone(),
             plan,
@@ -95,10 +94,6 @@ impl Zoner {
             columns,
             scales,
         }))
-    }
-
-    pub fn log(&self) -> &IssueLog {
-        &self.log
     }
 
     /// The columns that it adds, band by band.
@@ -111,70 +106,39 @@ impl Zoner {
         [vec![Field::new("features", DataType::Int64, true)], self.fields()].concat()
     }
 
-    /// The features of `input`, whole and lazily. Their added columns are [`Self::fields`].
-    pub fn features<S: Sink>(self: &Arc<Self>, input: &Input, sink: Arc<S>) -> Result<Stream<S::Output>> {
-        let fields = self.fields();
-        self.stream(input, move |this, batch, emit| {
-            let mut buffer =
-                PieceBuffer::new(sink.collector(Parents::of(&batch, &this.preparer.source_file)), &this.log);
-            let mut scratch = this.scratch();
-            let mut shape = Shape::default();
-            let mut numbers = Vec::new();
-            let mut own = Vec::new();
-            for row in batch.rows() {
-                own.clear();
-                let add = |sampler: &Sampler, sample: Sample, strips: &[Strip]| {
-                    for &statistic in &this.columns.statistics {
-                        own.push(sampler.statistic(statistic, &sample, strips)?);
-                    }
-                    own.extend(sample.sizes.into_iter().map(Some));
-                    Ok(())
-                };
-                if this.sample(&batch, row, &mut shape, &mut buffer.tally, &mut scratch, add)? {
-                    buffer.start(row, &shape);
-                    buffer.push(&shape, shape.parts(), shape.form);
-                    buffer.end(false);
-                    while numbers.len() < buffer.len() * fields.len() {
-                        numbers.extend_from_slice(&own);
-                    }
-                }
-                if row + 1 == batch.fids.len() || size_of_val(&numbers[..]) > this.run.share_bytes() {
-                    emit(buffer.finish(columns::arrays(&fields, &std::mem::take(&mut numbers)))?)?;
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// A row for each distinct value of the columns of `input`. `table` has those, and then [`Self::group_fields`].
-    pub fn groups(self: &Arc<Self>, input: &Input, table: &SchemaRef) -> Result<RecordBatch> {
-        let mut groups = Groups::new(&input.schema)?;
-        let sampled = self.stream(input, move |this, batch, emit| {
-            let mut scratch = this.scratch();
-            let mut shape = Shape::default();
-            let mut tally = Tally::default();
-            let mut features = Vec::new();
-            let mut bytes = 0;
-            for row in batch.rows() {
+    /// A row for each distinct value of the `keys`, which are the columns of `features`. `table` has those, and then
+    /// [`Self::group_fields`].
+    pub fn groups(
+        self: &Arc<Self>,
+        features: FeatureStream,
+        keys: &Schema,
+        table: &SchemaRef,
+        log: &IssueLog,
+    ) -> Result<RecordBatch> {
+        let mut groups = Groups::new(keys)?;
+        let (this, shared) = (self.clone(), log.clone());
+        let sampled = log.recording(features.scan(Self::STAGE, &self.run, move |features, emit| {
+            let mut scratch = this.scratch(&features)?;
+            let (mut sampled, mut bytes) = (Vec::new(), 0);
+            let tally = features.each(|feature, tally| {
                 let mut samples = Vec::new();
-                let add = |_: &Sampler, sample: Sample, _: &[Strip]| {
+                this.sample(feature, feature.shape, &mut scratch, &mut tally.issues, |_, sample, _| {
                     bytes += 2 * size_of::<Sample>() + 32 * sample.distinct().unwrap_or(0);
                     samples.push(sample);
                     Ok(())
-                };
-                if this.sample(&batch, row, &mut shape, &mut tally, &mut scratch, add)? {
-                    features.push((row, samples));
-                }
-                if row + 1 == batch.fids.len() || bytes > this.run.share_bytes() {
+                })?;
+                sampled.push((feature.row, samples));
+                if bytes > this.run.share_bytes() {
                     bytes = 0;
                     emit((
-                        (batch.attributes.clone(), std::mem::take(&mut features)),
-                        this.log.measure(std::mem::take(&mut tally))?,
+                        (features.attributes.clone(), std::mem::take(&mut sampled)),
+                        shared.measure(Tally::default())?,
                     ))?;
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
+            emit(((features.attributes, sampled), shared.measure(tally)?))
+        }));
         for some in sampled {
             let (keys, features) = some?;
             groups.add(keys.columns(), features)?;
@@ -187,65 +151,72 @@ impl Zoner {
         schema::batch(table.clone(), columns.collect::<Result<_>>()?, rows).or_fail()
     }
 
-    fn stream<U: Send + 'static>(
-        self: &Arc<Self>,
-        input: &Input,
-        work: impl Fn(&Self, Batch, Emit<Tallied<U>>) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<Stream<U>> {
-        let this = self.clone();
-        let advance = self.run.stage("zonal", input.rows);
-        Ok(self.log.recording(ordered::ordered(&self.run, 2, input.batches(None, &self.run)?, move |batch, emit| {
-            let rows = batch.fids.len() as u64;
-            work(&this, batch, emit).map(|()| advance(rows))
-        })))
-    }
-
-    fn scratch(&self) -> Scratch {
-        Scratch {
-            finders: self.plan.grids.iter().map(|_| FootprintFinder::default()).collect(),
-            cells: Default::default(),
-        }
-    }
-
-    /// Reads a row into `shape`, and passes on its sample of each band. False if the row has no usable feature.
+    /// Passes on each band's sample of a `shape`, which is a feature or a part of it.
     fn sample(
         &self,
-        batch: &Batch,
-        row: usize,
-        shape: &mut Shape,
-        tally: &mut Tally,
+        feature: &Feature,
+        shape: &Shape,
         scratch: &mut Scratch,
+        issues: &mut Vec<Issue>,
         mut receive: impl FnMut(&Sampler, Sample, &[Strip]) -> Result<()>,
-    ) -> Result<bool> {
-        if self.preparer.read(batch, row, shape, tally)?.is_none() {
-            return Ok(false);
-        }
-        let fid = batch.fids.value(row);
-        let blame = |error| {
-            if let Error::Failed(cause) = error { Error::feature(&self.preparer.label, fid, cause) } else { error }
-        };
+    ) -> Result<()> {
         for ((finder, grid), scales) in scratch.finders.iter_mut().zip(&self.plan.grids).zip(&self.scales) {
-            finder.find(grid, scales, shape).map_err(blame)?;
-            if std::mem::take(&mut finder.cutter.was_unplaced) {
+            finder.find(grid, scales, shape)?;
+            if finder.is_unplaced {
                 let reason = format!(
                     "not sampled: it cannot be reprojected to the raster's {}",
                     Crs::describe(grid.crs.as_ref())
                 );
-                tally.issues.push(Issue::new(
-                    IssueKind::InvalidGeometry,
-                    &self.preparer.source_file,
-                    fid,
-                    reason,
-                    Some(shape),
-                ));
+                issues.push(feature.id().issue(IssueKind::InvalidGeometry, reason, Some(shape)));
             }
         }
+        let kind = shape.top_kind().unwrap_or(Kind::Point);
+        let size = || self.scales[0].of_features.size(shape, kind).unwrap_or_else(|| measure::size(shape, kind));
+        let whole = if self.columns.statistics.contains(&Statistic::Coverage) { size() } else { 0.0 };
         let weights = self.weights.as_ref().map(|weights| (self.plan.values.len(), weights));
         for (values, needs) in self.plan.values.iter().enumerate().zip(&self.needs) {
-            let sampler = Sampler { values, weights, needs, cache: &self.cache, run: &self.run };
+            let is_by_area = self.is_by_area && kind == Kind::Polygon;
+            let sampler = Sampler { values, weights, is_by_area, needs, cache: &self.cache, run: &self.run };
             let strips = &scratch.finders[values.1.grid].strips;
-            receive(&sampler, sampler.sample(strips, &mut scratch.cells)?, strips).map_err(blame)?;
+            let mut sample = sampler.sample(strips, &mut scratch.cells)?;
+            sample.whole = whole;
+            receive(&sampler, sample, strips)?;
         }
-        Ok(true)
+        Ok(())
+    }
+}
+
+impl Operation for Zoner {
+    const STAGE: &'static str = "zonal";
+    /// A row has one for each added column.
+    type Tag = Option<f64>;
+    type Scratch = Scratch;
+
+    fn scratch(&self, _: &Features) -> Result<Scratch> {
+        let finders = self.plan.grids.iter().map(|_| FootprintFinder::default()).collect();
+        Ok(Scratch { finders, cells: Default::default(), numbers: Vec::new() })
+    }
+
+    fn apply(&self, feature: &Feature, scratch: &mut Scratch, out: &mut Outlet<Option<f64>>) -> Result<bool> {
+        let (shape, form) = (feature.shape, feature.shape.form);
+        let mut numbers = std::mem::take(&mut scratch.numbers);
+        for parts in out.rows_of(shape, form) {
+            numbers.clear();
+            let own = if parts == shape.parts() { shape } else { &shape.select(parts.clone()) };
+            self.sample(feature, own, scratch, out.issues(), |sampler, sample, strips| {
+                for &statistic in &self.columns.statistics {
+                    numbers.push(sampler.statistic(statistic, &sample, strips)?);
+                }
+                numbers.extend(sample.sizes());
+                Ok(())
+            })?;
+            out.push_row(Piece { shape, parts, form, share: None }, &numbers)?;
+        }
+        scratch.numbers = numbers;
+        Ok(false)
+    }
+
+    fn columns(&self, numbers: &[Option<f64>]) -> Result<Vec<ArrayRef>> {
+        Ok(columns::arrays(&self.fields(), numbers))
     }
 }

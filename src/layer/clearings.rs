@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::IndexedLayer;
 use crate::error::Result;
 use crate::geom::{Location, Rect, Xy};
-use crate::layer::IndexedLayer;
 
 /// With fewer features, or fewer than this share of the overlay's vertices, making the map costs more than it saves.
 const MIN_ROWS: u64 = 50_000;
@@ -32,9 +32,9 @@ pub struct Clearings {
 }
 
 impl Clearings {
-    /// For `rows` features within `extent`. `None` if it would not pay.
+    /// For an input of that many `rows`, over the overlay's `extent`. `None` if it would not pay.
     pub fn new(overlay: &IndexedLayer, extent: &Rect, rows: u64) -> Option<Self> {
-        if rows < MIN_ROWS || overlay.is_repeated() {
+        if rows < MIN_ROWS || extent.is_empty() {
             return None;
         }
         let mut vertices = 0;
@@ -87,7 +87,7 @@ impl Clearings {
     #[inline]
     pub fn holder(&self, overlay: &IndexedLayer, bounds: &Rect) -> Result<Option<Option<usize>>> {
         let [first, last] = [bounds.min, bounds.max].map(|corner| self.cell_at(corner));
-        if last[0] > first[0] + 1 || last[1] > first[1] + 1 {
+        if !self.extent.covers(bounds) || last[0] > first[0] + 1 || last[1] > first[1] + 1 {
             return Ok(None);
         }
         let mut found = BARE;
@@ -145,11 +145,9 @@ fn connected(clear: &Patch, column: usize, row: usize) -> Patch {
 }
 
 fn holder_of_point(overlay: &IndexedLayer, point: Xy) -> Result<u32> {
-    let mut numbers = Vec::new();
-    overlay.near(&Rect::at(point), &mut numbers);
     let mut found = BARE;
-    for number in numbers {
-        match overlay.get(number)?.locate(point) {
+    for (number, polygons) in overlay.around(&Rect::at(point))? {
+        match polygons.locate(point) {
             Location::Outside => {}
             Location::Inside if found == BARE => found = number as u32,
             _ => found = SEVERAL,

@@ -2,12 +2,12 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
-use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
+use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::{DataType, Schema};
 
+use super::IndexedLayer;
 use crate::error::{Context, Result};
 use crate::io::table::schema;
-use crate::layer::IndexedLayer;
 
 /// A column as text, so that the number 7, 7.0 and the text `7` are one code.
 pub struct Codes(StringArray);
@@ -46,20 +46,6 @@ impl Matching {
         Ok(Self {
             column: schema::find(input, &columns.0).reading(label)?,
             overlay: Codes::new(overlay.attributes.column(codes))?,
-        })
-    }
-
-    /// Tells whether a row of `attributes` has the code of an overlay feature.
-    pub fn matcher<'a>(
-        this: Option<&'a Self>,
-        attributes: &RecordBatch,
-    ) -> Result<impl Fn(usize, usize) -> bool + use<'a>> {
-        let codes = match this {
-            Some(this) => Some((Codes::new(attributes.column(this.column))?, &this.overlay)),
-            None => None,
-        };
-        Ok(move |row, number| {
-            codes.as_ref().is_some_and(|(ours, theirs)| ours.get(row).is_some() && ours.get(row) == theirs.get(number))
         })
     }
 }

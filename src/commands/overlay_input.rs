@@ -1,0 +1,45 @@
+//! What the commands that set polygons over their input share.
+
+use std::sync::Arc;
+
+use crate::crs::Crs;
+use crate::error::{Error, Result, counted};
+use crate::geom::Rect;
+use crate::io::input::Input;
+use crate::layer::{Import, IndexedLayer, Role};
+use crate::options::Destination;
+use crate::runtime::{Report, Run};
+
+/// The polygons of an `overlay`, in `crs`. If it is in another, only what lies around the input's `extent` is brought there.
+pub fn load_overlay(
+    overlay: &Input,
+    crs: Option<&Crs>,
+    extent: impl FnOnce() -> Result<Option<Rect>>,
+    may_be_empty: bool,
+    run: &Run,
+) -> Result<Arc<IndexedLayer>> {
+    let polygons = IndexedLayer::load(overlay, Role::Overlay, Import::new(overlay, crs, extent, &run.report)?, run)?;
+    if polygons.len() > 0 || !may_be_empty {
+        polygons.refuse_if_useless()?;
+    }
+    Ok(polygons)
+}
+
+/// Fails a run whose result has no rows, or warns if that is allowed.
+pub fn refuse_empty(whereabouts: &str, output: &Destination, report: &Report) -> Result<()> {
+    refuse("the result has no rows", whereabouts, output, report)
+}
+
+/// Fails a run with that `outcome`, which most likely comes of layers that do not meet; or warns if that is allowed.
+pub fn refuse(outcome: &str, whereabouts: &str, output: &Destination, report: &Report) -> Result<()> {
+    let summary = report.summary();
+    let issues: String = summary.issues.iter().map(|(kind, count)| format!(", {count} {kind}")).collect();
+    let empty = format!("{outcome} ({} in{issues}): {whereabouts}", counted(summary.rows_in, "feature"));
+    if !output.allow_empty {
+        return Err(Error::Failed(format!(
+            "{empty}. Check both layers' CRS, or give --allow-empty to write it all the same"
+        )));
+    }
+    report.warn(empty);
+    Ok(())
+}

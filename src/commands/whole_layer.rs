@@ -1,0 +1,85 @@
+//! What the commands that hold their input in memory share.
+
+use std::sync::Arc;
+
+use crate::crs::{Crs, Ground};
+use crate::error::{Error, Result, counted};
+use crate::gdal::config::with_run;
+use crate::io::input::ReadSet;
+use crate::issues::IssueLog;
+use crate::layer::{Holding, InputSet, Layer, Reshape, Reshaped};
+use crate::options::{Destination, Source};
+use crate::output::{Backdrop, Delivery, Origin, RowSink};
+use crate::runtime::{Run, Settings};
+use crate::summary::Summary;
+
+/// Edges are numbered in 32 bits, in both directions, with room for those that noding adds.
+const MAX_VERTICES: u64 = 500_000_000;
+
+/// A command that gives each feature a new outline, and keeps its row.
+pub struct Reshaping<'a> {
+    pub inputs: &'a [Source],
+    pub fixed: Option<&'a Source>,
+    pub output: &'a Destination,
+    pub measure: bool,
+}
+
+impl Reshaping<'_> {
+    /// `plan` makes the operation, for the layer's CRS.
+    pub fn run<R: Reshape>(
+        &self,
+        settings: &Settings,
+        plan: impl FnOnce(Option<&Crs>) -> Result<R>,
+    ) -> Result<Summary> {
+        with_run(settings, |run| {
+            let inputs = InputSet::open(self.inputs, self.fixed, &run.report)?;
+            let crs = inputs.leader().crs.as_ref();
+            let operation = plan(crs)?;
+            let delivery = Delivery::plan(self.output, None, &ReadSet::of(&inputs.layers), run)?;
+            let origin = if R::HOLDING == Holding::All {
+                Origin::of(&inputs, crs)
+            } else {
+                Origin::of_polygons(&inputs, &inputs.schema, crs)
+            };
+            let sink = RowSink::plain(&origin, self.measure, &delivery.finish, &run.report)?;
+            let pipeline = sink.pipeline(run);
+            let layer = load_layer(&inputs, R::HOLDING, crs, self.output, &pipeline.log, run)?;
+            let outlines = operation.outlines(&layer, &pipeline.log, run)?;
+            let reshaped =
+                Reshaped { outlines, judge: R::KEEPS_AREAS.then(|| Ground::of(crs)), overlay_fids: Vec::new() };
+            let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), layer.features()))?;
+            written.publish(&pipeline.log, &Backdrop::none(), Vec::new())
+        })
+    }
+}
+
+/// The features of `inputs`, in memory. There must be some, unless an empty output is allowed.
+pub fn load_layer(
+    inputs: &InputSet,
+    holding: Holding,
+    crs: Option<&Crs>,
+    output: &Destination,
+    log: &IssueLog,
+    run: &Run,
+) -> Result<Layer> {
+    let layer = Layer::load(inputs, holding, crs, log, run)?;
+    if layer.first_fixed == 0 && !output.allow_empty {
+        let wanted = if holding == Holding::Polygons { "polygons" } else { "features" };
+        return Err(Error::read(
+            &inputs.layers[0],
+            format!("it has no {wanted}; check the layer and any --where, or give --allow-empty"),
+        ));
+    }
+    let vertices: u64 = layer.shapes.iter().map(|shape| shape.xy.len() as u64).sum();
+    if vertices > MAX_VERTICES {
+        let cause = format!(
+            "it has {vertices} vertices, and at most {MAX_VERTICES} can be held; work on a part at a time, with --where"
+        );
+        return Err(Error::read(&inputs.layers[0], cause));
+    }
+    run.report.note(format!(
+        "the layer is held in memory: {} of {vertices} vertices",
+        counted(layer.len() as u64, "feature")
+    ));
+    Ok(layer)
+}

@@ -1,0 +1,217 @@
+//! Choosing the one overlay feature for a feature, or for a whole file.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::codes::{Codes, Matching};
+use super::{Feature, FeatureStream, Features, IndexedLayer, Met};
+use crate::crs::Ground;
+use crate::error::{Error, Result};
+use crate::geom::clip::subject::Subject;
+use crate::geom::tolerances::TIE;
+use crate::geom::{Kind, Shape, measure};
+use crate::issues::{Issue, IssueKind};
+use crate::runtime::Run;
+
+/// A polygon of fewer vertices is clipped as fast as a box is measured.
+const WORTH_BOUNDING: usize = 32;
+
+/// An overlay feature as chosen by place alone, and among those with an equal code.
+#[derive(Clone, Copy, Default)]
+pub struct Choice {
+    pub spatial: Option<usize>,
+    pub coded: Option<usize>,
+}
+
+impl Choice {
+    pub fn winner(self) -> Option<usize> {
+        self.coded.or(self.spatial)
+    }
+}
+
+/// Two sums for each of some overlay features, by their number.
+pub type Amounts = BTreeMap<usize, [f64; 2]>;
+
+pub struct Chooser {
+    pub overlay: Arc<IndexedLayer>,
+    pub matching: Option<Matching>,
+    pub ground: Ground,
+}
+
+/// Tells whether a feature of one batch has the code of an overlay feature.
+pub struct BatchCodes(Option<Codes>);
+
+impl Chooser {
+    pub fn codes_of(&self, features: &Features) -> Result<BatchCodes> {
+        let codes = self.matching.as_ref().map(|matching| Codes::new(features.attributes.column(matching.column)));
+        codes.transpose().map(BatchCodes)
+    }
+
+    pub fn has_code(&self, codes: &BatchCodes, feature: &Feature, number: usize) -> bool {
+        let ours = codes.0.as_ref().and_then(|codes| codes.get(feature.row));
+        ours.is_some() && ours == self.matching.as_ref().and_then(|matching| matching.overlay.get(number))
+    }
+
+    /// On the ground, where it has a place there.
+    pub fn size(&self, shape: &Shape, kind: Kind) -> f64 {
+        self.ground.size(shape, kind).unwrap_or_else(|| measure::size(shape, kind))
+    }
+
+    /// The size of what a feature has in common with an overlay feature.
+    pub fn overlap(&self, subject: &Subject, met: &Met) -> Result<f64> {
+        let kind = subject.shape.top_kind().unwrap_or(Kind::Point);
+        Ok(if met.holds_it() { self.size(subject.shape, kind) } else { self.size(&subject.clip(met.polygons)?, kind) })
+    }
+
+    /// For each of the `files`, the sums of the `amounts` that its features give each overlay feature that they overlap.
+    /// Those are also told whether the two have an equal code.
+    pub fn add_up(
+        self: &Arc<Self>,
+        stage: &'static str,
+        features: FeatureStream,
+        files: usize,
+        run: &Run,
+        amounts: impl Fn(&Self, &Feature, &Subject, &Met, bool) -> Result<[f64; 2]> + Send + Sync + 'static,
+    ) -> Result<Vec<Amounts>> {
+        let this = self.clone();
+        let batches = features.scan(stage, run, move |features, emit| {
+            let codes = this.codes_of(&features)?;
+            let mut given = Vec::new();
+            features.each(|feature, _| {
+                let subject = Subject::new(feature.shape, feature.bounds);
+                for met in this.overlay.overlapped_by(&subject)? {
+                    given.push((
+                        met.number,
+                        amounts(&this, feature, &subject, &met, this.has_code(&codes, feature, met.number))?,
+                    ));
+                }
+                Ok(())
+            })?;
+            emit((features.file, given))
+        });
+        let mut sums = vec![Amounts::new(); files];
+        for batch in batches {
+            let (file, given) = batch?;
+            for (number, [any, coded]) in given {
+                let sum = sums[file].entry(number).or_default();
+                *sum = [sum[0] + any, sum[1] + coded];
+            }
+        }
+        Ok(sums)
+    }
+
+    /// The choice of each of the `files`: the overlay feature that most of its features overlap. A tie goes to the larger
+    /// overlap, and then to the lowest FID. `features` reads all from the start.
+    pub fn vote(
+        self: &Arc<Self>,
+        features: &dyn Fn() -> Result<FeatureStream>,
+        files: usize,
+        run: &Run,
+    ) -> Result<Vec<Choice>> {
+        let votes = self.add_up("vote", features()?, files, run, |_, _, _, _, has_code| Ok([1.0, has_code.into()]))?;
+        let leaders: Arc<[[Vec<usize>; 2]]> =
+            votes.iter().map(|votes| [0, 1].map(|which| leaders(votes, which))).collect();
+        let mut overlaps = vec![Amounts::new(); files];
+        if leaders.iter().flatten().any(|tied| tied.len() > 1) {
+            let leaders = leaders.clone();
+            overlaps = self.add_up("tie", features()?, files, run, move |this, feature, subject, met, has_code| {
+                let is_tied = leaders[feature.batch.file].iter().any(|tied| tied.binary_search(&met.number).is_ok());
+                let size = if is_tied { this.overlap(subject, met)? } else { 0.0 };
+                Ok([size, if has_code { size } else { 0.0 }])
+            })?;
+        }
+        let choice = |(leaders, overlaps): (&[Vec<usize>; 2], &Amounts)| {
+            let size = |which: usize, number| overlaps.get(&number).map_or(0.0, |sizes: &[f64; 2]| sizes[which]);
+            let [spatial, coded] =
+                [0, 1].map(|which| self.best(leaders[which].iter().map(|&number| (number, size(which, number)))));
+            Choice { spatial, coded }
+        };
+        Ok(leaders.iter().zip(&overlaps).map(choice).collect())
+    }
+
+    /// The overlay feature of the greatest size, and of those the one of the lowest FID.
+    fn best(&self, sizes: impl Iterator<Item = (usize, f64)>) -> Option<usize> {
+        let mut sizes: Vec<_> = sizes.collect();
+        sizes.sort_by_key(|&(number, _)| (self.overlay.fid(number), number));
+        sizes
+            .into_iter()
+            .reduce(|best, next| if next.1 > best.1 * (1.0 + TIE) { next } else { best })
+            .map(|best| best.0)
+    }
+
+    /// Of those that a feature has `met`, the one that it overlaps most.
+    pub fn largest<'a>(&self, subject: &Subject, met: impl Iterator<Item = &'a Met<'a>>) -> Result<Option<usize>> {
+        let met: Vec<&Met> = met.collect();
+        if met.len() < 2 {
+            return Ok(met.first().map(|met| met.number));
+        }
+        // An overlap is no larger than the box that the two have in common.
+        let at_most = |met: &Met| {
+            if subject.shape.top_kind() != Some(Kind::Polygon) || subject.shape.xy.len() < WORTH_BOUNDING {
+                return f64::INFINITY;
+            }
+            let common = Shape::quadrilateral(subject.common_box(met.polygons).corners());
+            self.ground.size(&common, Kind::Polygon).map_or(f64::INFINITY, |size| size * (1.0 + 2.0 * TIE))
+        };
+        let mut bounded: Vec<(f64, &Met)> = met.into_iter().map(|met| (at_most(met), met)).collect();
+        bounded.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut sizes = Vec::new();
+        let mut largest = 0.0_f64;
+        for (bound, met) in bounded {
+            if bound >= largest {
+                sizes.push((met.number, self.overlap(subject, met)?));
+                largest = largest.max(sizes[sizes.len() - 1].1);
+            }
+        }
+        Ok(self.best(sizes.into_iter()))
+    }
+
+    /// What a feature chooses alone, among those that it has `met`.
+    pub fn choose(&self, codes: &BatchCodes, feature: &Feature, subject: &Subject, met: &[Met]) -> Result<Choice> {
+        Ok(Choice {
+            spatial: self.largest(subject, met.iter())?,
+            coded: self.largest(subject, met.iter().filter(|met| self.has_code(codes, feature, met.number)))?,
+        })
+    }
+
+    /// An issue about a feature and the overlay feature of its `choice`.
+    pub fn issue(&self, feature: &Feature, choice: Choice, kind: IssueKind, reason: &str) -> Issue {
+        feature.issue(kind, reason).within(choice.winner().map(|number| self.overlay.fid(number)))
+    }
+
+    /// The issue for a choice that codes changed, or could not make.
+    pub fn code_issue(&self, feature: &Feature, choice: Choice) -> Option<Issue> {
+        self.matching.as_ref()?;
+        let spatial = choice.spatial?;
+        let Some(coded) = choice.coded else {
+            let reason = "no overlapping overlay feature has an equal code, so the spatial choice stands";
+            return Some(self.issue(feature, choice, IssueKind::CodeFallback, reason));
+        };
+        let [by_code, by_place] = [coded, spatial].map(|number| self.overlay.fid(number));
+        (coded != spatial).then(|| {
+            let reason = format!("the code chooses overlay FID {by_code}, and overlap FID {by_place}");
+            self.issue(feature, choice, IssueKind::CodeMismatch, &reason)
+        })
+    }
+
+    /// Fails if a vote that nobody asked for would lose a feature, which has `met` only other overlay features.
+    pub fn refuse_stray(&self, feature: &Feature, vote: Choice, met: &[Met]) -> Result<()> {
+        let Some((winner, first)) =
+            vote.winner().zip(met.first()).filter(|(winner, _)| met.iter().all(|met| met.number != *winner))
+        else {
+            return Ok(());
+        };
+        let [winner, elsewhere] = [winner, first.number].map(|number| self.overlay.fid(number));
+        let cause = format!(
+            "it lies in overlay FID {elsewhere}, and its file as a whole in overlay FID {winner}. Give --assign largest to \
+             fit each feature into its own overlay feature, or --assign one to fit only those of FID {winner}"
+        );
+        Err(Error::feature(feature.batch.label(), feature.fid, cause))
+    }
+}
+
+/// The overlay features that have the most of one of the two amounts, ascending.
+fn leaders(amounts: &Amounts, which: usize) -> Vec<usize> {
+    let most = amounts.values().map(|amounts| amounts[which]).fold(0.0, f64::max);
+    amounts.iter().filter(|(_, amounts)| amounts[which] == most && most > 0.0).map(|(&number, _)| number).collect()
+}

@@ -1,0 +1,96 @@
+//! Cutting by shards and workers: for a work folder whose features are stored, and for features in memory.
+
+use std::sync::Arc;
+
+use super::assign::distribute;
+use super::folder::Shard;
+use super::mend::Mender;
+use super::planner::{Planner, Settled};
+use super::schedule::Schedule;
+use super::{Assign, Original, WorkFolder, WorkerCommand, clipped};
+use crate::crs::Ground;
+use crate::error::Result;
+use crate::geom::{Rect, Shape};
+use crate::issues::IssueLog;
+use crate::layer::{Chooser, FeatureStream, IndexedLayer, Layer};
+use crate::runtime::Run;
+
+pub struct Executor {
+    pub folder: WorkFolder,
+    pub worker: WorkerCommand,
+    /// Whether each overlay feature gets a shard and a process of its own.
+    pub isolate: bool,
+    pub run: Run,
+}
+
+impl Executor {
+    pub fn kept_folder(&self) -> Option<String> {
+        self.folder.is_kept().then(|| self.folder.path.display().to_string())
+    }
+
+    pub(super) fn schedule(&self, shards: &[Shard]) -> Result<Schedule<'_>> {
+        Schedule::new(&self.worker, &self.folder, shards, &self.run)
+    }
+
+    /// Plans `features`, which lie within `extent`, and writes their shards. With `starts_workers`, those load their
+    /// libraries meanwhile.
+    pub(super) fn shard(
+        &self,
+        planner: &Arc<Planner>,
+        features: FeatureStream,
+        extent: Rect,
+        starts_workers: bool,
+        log: &IssueLog,
+    ) -> Result<(Vec<Shard>, Option<Schedule<'_>>)> {
+        let overlay = &planner.chooser.overlay;
+        let jobs = distribute(planner, features, extent, &self.folder, log, &self.run)?;
+        let shards = jobs.pack(overlay, self.isolate, planner.mode)?;
+        let schedule = starts_workers.then(|| self.schedule(&shards)).transpose()?;
+        jobs.write(&shards, overlay, &self.run)?;
+        Ok((shards, schedule))
+    }
+
+    /// Clips each feature of a layer to the one of `frames` that is `given` for it, and mends what that detaches.
+    /// Returns a shape for each row, which is empty if it has no frame.
+    pub fn fit(
+        &self,
+        layer: &Layer,
+        frames: Arc<IndexedLayer>,
+        given: Vec<Option<usize>>,
+        original: Original,
+        log: &IssueLog,
+    ) -> Result<Vec<Shape>> {
+        let Self { folder, run, .. } = self;
+        let chooser = Arc::new(Chooser { overlay: frames.clone(), matching: None, ground: Ground::PLANE });
+        let settled = Settled::Given(given);
+        let planner =
+            Arc::new(Planner { mode: Assign::One, keeps_whole: false, chooser, settled, elsewhere: 0.into() });
+        folder.record(None, None)?;
+        let (shards, schedule) = self.shard(&planner, layer.features(), Rect::EMPTY, true, log)?;
+        folder.record_shards(&shards)?;
+        schedule.map_or(Ok(()), Schedule::finish)?;
+
+        let clipped = || clipped::read(folder, &shards, layer.features());
+        let names = layer.files().into_iter().map(|rows| layer.ids[rows.start].source_file.clone()).collect();
+        let mender =
+            Mender { overlay: &frames, extent: Rect::EMPTY, original, crs: layer.crs.as_ref(), names, log, run };
+        let mends = mender.decide(clipped, layer.len() as u64)?;
+        let fitted = run.map_all(clipped()?.collect::<Result<Vec<_>>>()?, |clipped| {
+            let mut placements = clipped.placements.iter().peekable();
+            let mut shapes = Vec::new();
+            clipped.features.each(|feature, _| {
+                if let Some(placement) = placements.next_if(|placement| placement.row == feature.row) {
+                    shapes.push((
+                        feature.place(),
+                        placement.mended(feature, Some(&mends))?.unwrap_or_else(|| feature.shape.clone()),
+                    ));
+                }
+                Ok(())
+            })?;
+            Ok(shapes)
+        })?;
+        let mut all = vec![Shape::default(); layer.len()];
+        fitted.into_iter().flatten().for_each(|(row, shape)| all[row] = shape);
+        Ok(all)
+    }
+}

@@ -1,0 +1,133 @@
+//! Taking polygons to a grid's CRS for their cells, and not to be brought back.
+
+use super::foreign::Foreign;
+use crate::crs::{Course, Reprojected};
+use crate::error::Result;
+use crate::geom::cells::lattice::Lattice;
+use crate::geom::cells::polygon::PolygonCutter;
+use crate::geom::cells::walk::LineCutter;
+use crate::geom::{Kind, Shape, Xy, segment};
+
+/// An edge may stray from its course by this share of a cell.
+const MAX_STRAY: f64 = 1e-4;
+/// An edge of up to this many short steps, about 30 km, bends as a parabola does.
+const PARABOLIC: f64 = 300.0;
+/// What cannot go whole is cut into squares of this share of the world, and those that cannot go are cut finer.
+const SQUARES: [f64; 3] = [1.0 / 120.0, 1.0 / 1920.0, 1.0 / 30720.0];
+
+impl Foreign {
+    /// The polygons of a shape in the CRS of `lattice`, unless they cannot go there in one piece.
+    pub fn polygons_abroad(&self, shape: &Shape, lattice: &Lattice) -> Option<Shape> {
+        if shape.parts_of(Kind::Polygon).any(|part| self.is_cut_open(&shape.part_bounds(part))) {
+            return None;
+        }
+        self.carried(shape, lattice)
+    }
+
+    fn carried(&self, shape: &Shape, lattice: &Lattice) -> Option<Shape> {
+        let max_stray = MAX_STRAY * lattice.signed_cell_area().abs().sqrt();
+        self.by_parabolas(shape, max_stray).or_else(|| {
+            let mut moved = Course { max_stray, ..Course::new(&self.there) }.densify(&shape.polygons());
+            (self.there.shape(&mut moved) != Reprojected::Failed).then_some(moved)
+        })
+    }
+
+    /// Only the ends and the middle of each edge are reprojected. `None` if an edge is too long or too bent for that.
+    fn by_parabolas(&self, shape: &Shape, max_stray: f64) -> Option<Shape> {
+        let step = self.there.from.short_step();
+        let rings =
+            || shape.parts_of(Kind::Polygon).flat_map(|part| shape.paths_of(part).map(move |ring| (part, ring)));
+        let mut points: Vec<Xy> = Vec::with_capacity(2 * shape.xy.len());
+        for edge in rings().flat_map(|(_, ring)| shape.path(ring).windows(2)) {
+            let length = segment::distance(edge[0], edge[1]);
+            (length <= PARABOLIC * step).then_some(())?;
+            points.push(edge[0]);
+            points.extend((length > step).then(|| [0, 1].map(|axis| (edge[0][axis] + edge[1][axis]) / 2.0)));
+        }
+        self.there.points(&mut points).then_some(())?;
+        let mut moved = Shape::default();
+        let mut next = 0;
+        for (part, ring) in rings() {
+            let (first, path) = (points[next], shape.path(ring));
+            for (at, edge) in path.windows(2).enumerate() {
+                let has_middle = segment::distance(edge[0], edge[1]) > step;
+                let (from, middle) = (points[next], has_middle.then(|| points[next + 1]));
+                next += 1 + usize::from(has_middle);
+                let to = if at + 2 == path.len() { first } else { points[next] };
+                (segment::distance(from, to) < self.there.to.world_width() / 100.0).then_some(())?;
+                moved.xy.push(from);
+                middle.map_or(Some(()), |middle| add_bend([from, middle, to], max_stray, &mut moved.xy))?;
+            }
+            moved.push_path(&[first]);
+            if ring + 1 == shape.paths_of(part).end {
+                moved.end_part(Kind::Polygon);
+            }
+        }
+        Some(moved)
+    }
+
+    /// Cuts the parts of one `kind` into squares, and calls `take` with each. One that it refuses is cut finer, and in the
+    /// end left out. So only what has no place abroad, or lies on a tear of the map, is lost.
+    pub fn piecemeal(&self, shape: &Shape, kind: Kind, take: &mut dyn FnMut(&Shape) -> Result<bool>) -> Result<()> {
+        shape.parts_of(kind).try_for_each(|part| self.in_squares(&shape.part(part).flat(), &SQUARES, take))
+    }
+
+    fn in_squares(&self, part: &Shape, shares: &[f64], take: &mut dyn FnMut(&Shape) -> Result<bool>) -> Result<()> {
+        /// More squares than this are not on the Earth.
+        const MAX_SQUARES: f64 = 1e5;
+        let [share, finer @ ..] = shares else { return Ok(()) };
+        let lattice = Lattice::covering(&part.bounds(), share * self.there.from.world_width(), true);
+        let Some(lattice) = lattice.ok().filter(|lattice| lattice.estimate(part) < MAX_SQUARES) else { return Ok(()) };
+        let mut offer = |_, piece: &Shape| {
+            let has_a_place =
+                || piece.xy.iter().step_by(piece.xy.len().div_ceil(16)).any(|&vertex| self.comes_back(vertex));
+            if !self.is_near(piece) || !has_a_place() || take(piece)? {
+                Ok(())
+            } else {
+                self.in_squares(piece, finer, take)
+            }
+        };
+        match part.kind(0) {
+            Kind::Polygon => PolygonCutter::default().cut(&lattice, part, &mut offer),
+            _ => LineCutter::default().cut(&lattice, part, 0, &mut offer),
+        }
+    }
+
+    /// Whether a position has a place abroad that is its own. Far from their centres, some projections fold over.
+    fn comes_back(&self, point: Xy) -> bool {
+        let mut moved = [point];
+        let near = 100.0 * self.there.from.short_step();
+        self.there.points(&mut moved)
+            && self.back.points(&mut moved)
+            && (moved[0][1] - point[1]).abs() < near
+            && (moved[0][0] + self.there.from.turns().map_or(0.0, |turns| turns.shift_towards(moved[0][0], point[0]))
+                - point[0])
+                .abs()
+                < near
+    }
+
+    /// As much of a shape's polygons as has a place in the projected CRS of `lattice`, in pieces that touch.
+    pub fn pieces_abroad(&self, shape: &Shape, lattice: &Lattice) -> Result<Shape> {
+        let mut all = Shape::default();
+        self.piecemeal(shape, Kind::Polygon, &mut |piece| {
+            let moved = self
+                .carried(piece, lattice)
+                .filter(|moved| moved.bounds().longest_side() < self.there.to.world_width() / 8.0);
+            Ok(moved.map(|moved| all.append(&moved)).is_some())
+        })?;
+        Ok(all)
+    }
+}
+
+/// Adds the vertices between the ends of a parabola through three points. They lie a little outside it, so that the chords
+/// enclose what it does. `None` if it bends too much to be trusted.
+fn add_bend([from, middle, to]: [Xy; 3], max_stray: f64, out: &mut Vec<Xy>) -> Option<()> {
+    let bend = segment::step(segment::along(from, to, 0.5), middle);
+    let depth = bend[0].hypot(bend[1]);
+    (depth <= segment::distance(from, to) / 200.0).then_some(())?;
+    let steps = (depth / max_stray).sqrt().ceil().clamp(2.0, 1000.0);
+    let outwards = steps * steps / (steps * steps - 1.0);
+    let at = |t: f64| segment::moved(segment::along(from, to, t), bend, 4.0 * t * (1.0 - t) * outwards);
+    out.extend((1..steps as u32).map(|step| at(f64::from(step) / steps)));
+    Some(())
+}
