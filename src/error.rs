@@ -4,12 +4,14 @@ use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use crate::secrets::without_password;
+
 /// Why a run stopped. The message names the dataset, layer and feature where they are known.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The options contradict each other, or name something that cannot exist.
-    #[error("{0}")]
+    #[error("{}", without_password(.0))]
     Usage(String),
     /// A dataset could not be opened or read to its end.
     #[error("cannot read {dataset}: {cause}")]
@@ -56,7 +58,7 @@ pub enum Error {
         source: Underlying,
     },
     /// Any other reason, such as a failed worker or layers that do not meet.
-    #[error("{0}")]
+    #[error("{}", without_password(.0))]
     Failed(String),
     /// The reader of the output stopped reading.
     #[error("the output was closed by its reader")]
@@ -71,8 +73,12 @@ pub enum Error {
 pub struct Underlying(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
 
 impl Underlying {
+    /// GDAL quotes names in its errors. One that shows a secret is replaced, sources and all.
     fn new(cause: impl Into<Cause>) -> Self {
-        Self(AssertUnwindSafe(cause.into().into()))
+        let cause = cause.into();
+        let said = cause.to_string();
+        let hidden = without_password(&said);
+        Self(AssertUnwindSafe(if hidden == said { cause } else { hidden.into() }.into()))
     }
 }
 
@@ -121,17 +127,17 @@ pub(crate) fn within(place: impl Display, source: impl Into<Cause>) -> Cause {
 impl Error {
     pub(crate) fn read(dataset: impl Display, cause: impl Into<Cause>) -> Self {
         let source = Underlying::new(cause);
-        Self::Read { dataset: dataset.to_string(), cause: source.to_string(), source }
+        Self::Read { dataset: without_password(&dataset.to_string()), cause: source.to_string(), source }
     }
 
     pub(crate) fn write(dataset: impl Display, cause: impl Into<Cause>) -> Self {
         let source = Underlying::new(cause);
-        Self::Write { dataset: dataset.to_string(), cause: source.to_string(), source }
+        Self::Write { dataset: without_password(&dataset.to_string()), cause: source.to_string(), source }
     }
 
     pub(crate) fn feature(dataset: impl Display, fid: i64, cause: impl Into<Cause>) -> Self {
         let source = Underlying::new(cause);
-        Self::Feature { dataset: dataset.to_string(), fid, cause: source.to_string(), source }
+        Self::Feature { dataset: without_password(&dataset.to_string()), fid, cause: source.to_string(), source }
     }
 
     pub(crate) fn step(cause: impl Into<Cause>) -> Self {

@@ -61,6 +61,7 @@ mod ops;
 mod options;
 mod output;
 mod runtime;
+mod secrets;
 mod summary;
 
 /// The Arrow crate whose types the stream functions take and give.

@@ -1,11 +1,13 @@
 """One call of a command: its arguments, as the words of a command line and the tables that those name."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _layers, _native
 from ._definition import LAYERS, Argument, Command
+from ._files import FileStates
 from ._run import WORKER, Run
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 STREAMING = {"grid", "split", "overlay", "zonal"}
 # A call that names one of these writes a file, and so is not put off.
 WRITTEN = {"output", "preview", "issues_file", "sum_raster"}
+RASTERS = {"raster", "weights"}
 POSITION_COLUMN = "__row__"
 
 
@@ -60,9 +63,16 @@ class Call:
             raise ValueError("give either overlay or box, not both")
         if command.name == "clip" and _layers.is_from(given.get("overlay"), "shapely"):
             given.setdefault("assign", "mask")
+        self.queries: dict[str, Any] = {}
         for keyword in [keyword for keyword in given if keyword in LAYERS]:
             given[keyword] = self.name_layers(keyword, given[keyword])
+        self.run_queries(text_of(given.get("tmp_dir") or tempfile.gettempdir()))
         self.follow_pattern(given)
+        for keyword in RASTERS & given.keys():
+            given[keyword] = values_of(command.arguments[keyword], given[keyword])
+        self.files = FileStates(
+            name for keyword in given if keyword in LAYERS or keyword in RASTERS for name in given[keyword]
+        )
         self.words = self.spell(given)
 
     def name_layers(self, keyword: str, value: Any) -> list[str]:
@@ -79,6 +89,9 @@ class Call:
     def name_layer(self, keyword: str, name: str, layer: Any, *, is_parent: bool = False) -> str:
         if isinstance(layer, str | os.PathLike):
             return os.fsdecode(layer)
+        if _layers.is_query(layer):
+            self.queries[name] = layer
+            return name
         try:
             table, pattern = _layers.to_table(layer, POSITION_COLUMN if is_parent and self.keeps_index else None)
         except ValueError as error:
@@ -89,6 +102,15 @@ class Call:
             table.keep()
         self.tables[name] = table
         return name
+
+    def run_queries(self, folder: str) -> None:
+        """Each is read to its end before the next starts, and after any stream that may come from its connection."""
+        for table in self.tables.values() if self.queries else ():
+            table.spool(folder)
+        while self.queries:
+            name, query = self.queries.popitem()
+            self.tables[name], _ = _layers.to_table(query, None)
+            self.tables[name].spool(folder)
 
     def follow_pattern(self, given: dict[str, Any]) -> None:
         """Makes the result keep the frame's index, and the name of its geometry."""
@@ -113,7 +135,7 @@ class Call:
             if argument.is_switch:
                 flags += [f"--{argument.name}"] if value else []
                 continue
-            values = value if keyword in LAYERS else values_of(argument, value)
+            values = value if keyword in LAYERS or keyword in RASTERS else values_of(argument, value)
             if keyword == "input":
                 positionals += values[:1]
                 flags += [f"--input={name}" for name in values[1:]]

@@ -63,9 +63,19 @@ def geometry_column(name: str, shapes: Any) -> tuple[Any, Any, dict[str, Any]]:
     )
 
 
+def class_names(dtype: Any) -> list[str] | None:
+    """The text of categories whose type Arrow's dictionaries lose, as those of `pandas.cut` do."""
+    kinds = (pandas.IntervalDtype, pandas.PeriodDtype)
+    is_lost = isinstance(dtype, pandas.CategoricalDtype) and isinstance(dtype.categories.dtype, kinds)
+    return [str(category) for category in dtype.categories] if is_lost else None
+
+
 def attribute_column(name: str, values: Any) -> Any:
+    """A copy, since Arrow would share the frame's numbers, and see later edits."""
+    if (names := class_names(values.dtype)) is not None:
+        values = values.array.rename_categories(names)
     try:
-        return pyarrow.array(values, from_pandas=True)
+        return pyarrow.array(values.copy(), from_pandas=True)
     except (pyarrow.ArrowException, OverflowError) as error:
         raise ValueError(f"its column {name} has no Arrow type ({error}); convert it, as with astype(str)") from error
 
@@ -90,7 +100,9 @@ def to_table(frame: Any, position_column: str | None) -> tuple[Any, Pattern]:
     primary = str(frame.active_geometry_name)
     geo = json.dumps({"version": "1.1.0", "primary_column": primary, "columns": described})
     table = pyarrow.Table.from_arrays(arrays, schema=pyarrow.schema(fields, metadata={"geo": geo}))
-    return table, Pattern(frame.index, position_column, [str(level) for level in levels], columns, primary)
+    return table, Pattern(
+        frame.index.copy(deep=True), position_column, [str(level) for level in levels], columns, primary
+    )
 
 
 @functools.lru_cache(maxsize=32)
@@ -121,7 +133,8 @@ def to_values(field: Any, column: Any, dtype: Any) -> Any:
         return nullable.__from_arrow__(column)
     values = column.to_pandas()
     if isinstance(dtype, pandas.CategoricalDtype):
-        return values.cat.set_categories(dtype.categories, ordered=dtype.ordered)
+        values = values.cat.set_categories(class_names(dtype) or dtype.categories)
+        return pandas.Categorical.from_codes(values.cat.codes, dtype=dtype)
     return values
 
 

@@ -1,6 +1,7 @@
 """Whatever a user gives as a layer, as a dataset's name or a native table."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -44,6 +45,41 @@ def is_shapes(value: Any) -> bool:
     return is_array and all(item is None or is_from(item, "shapely") for item in value)
 
 
+def is_query(value: object) -> bool:
+    """Whether it is a relation of DuckDB's, whose stream ends when its connection runs anything else."""
+    return is_from(value, "duckdb") or is_from(value, "_duckdb")
+
+
+def without_null_types(frame: Any) -> Any:
+    """Polars exports a column of no type in a way that Arrow's standard does not allow, so it becomes one of text."""
+    polars = sys.modules["polars"]
+
+    def typed(dtype: Any) -> Any:
+        if isinstance(dtype, polars.Struct):
+            return polars.Struct({field.name: typed(field.dtype) for field in dtype.fields})
+        if isinstance(dtype, polars.List):
+            return polars.List(typed(dtype.inner))
+        if isinstance(dtype, polars.Array):
+            return polars.Array(typed(dtype.inner), dtype.size)
+        return polars.String if dtype == polars.Null else dtype
+
+    return frame.cast({name: typed(dtype) for name, dtype in frame.schema.items() if typed(dtype) != dtype})
+
+
+def of_stream(layer: Any) -> _native.Table:
+    """A table in memory is taken as it is now, whatever is done to it later."""
+    if isinstance(layer, Rereadable):
+        return _native.Table.of_stream(layer, is_one_shot=False)
+    if is_from(layer, "pandas"):
+        layer = layer.copy()
+    if is_from(layer, "polars") and hasattr(type(layer), "columns") and hasattr(layer, "__len__"):
+        layer = without_null_types(layer)
+    table = _native.Table.of_stream(layer, is_one_shot=True)
+    if hasattr(layer, "__len__") and not hasattr(layer, "__next__") and not is_query(layer):
+        table.keep()
+    return table
+
+
 def to_table(layer: Any, position_column: str | None) -> tuple[_native.Table, "Pattern | None"]:
     if is_from(layer, "shapely"):
         layer = [layer]
@@ -59,6 +95,5 @@ def to_table(layer: Any, position_column: str | None) -> tuple[_native.Table, "P
     if hasattr(layer, "__arrow_c_array__"):
         return _native.Table.of_array(layer), None
     if hasattr(layer, "__arrow_c_stream__"):
-        is_table = isinstance(layer, Rereadable) or (hasattr(layer, "__len__") and not hasattr(layer, "__next__"))
-        return _native.Table.of_stream(layer, is_one_shot=not is_table), None
+        return of_stream(layer), None
     raise ValueError(f"give a path, a GeoDataFrame, a shapely geometry or Arrow data, not a {type(layer).__name__}")

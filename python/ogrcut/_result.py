@@ -65,12 +65,15 @@ class Result(Rereadable):
         if self._held is not None:
             yield from self._held
             return
+        self._call.files.check()
         try:
             run = self._waiting.pop()
         except IndexError:
             run = self._call.start()
         if not run.native.is_in_this_process:
             run = self._call.start()
+        if run.schema != self._schema:
+            raise _native.Error("the columns or the CRS of a layer have changed since the call; call again")
         yield from run.batches()
         self._finish(run)
 

@@ -18,7 +18,8 @@ impl Batch {
     }
 }
 
-#[pyclass(frozen, module = "ogrcut._native")]
+#[pyclass(frozen, eq, module = "ogrcut._native")]
+#[derive(PartialEq)]
 pub struct Schema(pub SchemaRef);
 
 #[pymethods]

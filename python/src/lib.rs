@@ -21,8 +21,8 @@ pyo3::create_exception!(ogrcut, Error, PyException, "A run failed. The message n
 
 fn raised(error: ogrcut::Error) -> PyErr {
     match error {
-        ogrcut::Error::Usage(message) => PyValueError::new_err(message),
-        other => Error::new_err(other.to_string()),
+        ogrcut::Error::Usage(_) => PyValueError::new_err(error.to_string()),
+        _ => Error::new_err(error.to_string()),
     }
 }
 

@@ -1,16 +1,17 @@
 //! Python's Arrow data, as a table that a run can read from any thread.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
-use ogrcut::cli::{HostBatches, HostTable};
+use ogrcut::cli::{HostBatches, HostTable, spooled};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::{capsules, locked};
+use crate::{capsules, locked, raised};
 
 const USED_UP: &str = "it is a stream that can be read once, and has been; give a table, or keep the first result";
 
@@ -18,6 +19,7 @@ enum Content {
     Held(Vec<RecordBatch>),
     /// An object that gives a new stream whenever it is asked.
     Exporter(Arc<Py<PyAny>>),
+    Spooled(Arc<dyn HostTable>),
     Unread(RecordBatchStreamReader),
     UsedUp,
 }
@@ -80,6 +82,24 @@ impl Table {
     fn keep(&self, py: Python) -> PyResult<()> {
         py.detach(|| self.0.keep()).map_err(|error| crate::Error::new_err(error.to_string()))
     }
+
+    /// Reads a one-shot stream into a scratch file in `folder`.
+    fn spool(&self, py: Python, folder: PathBuf) -> PyResult<()> {
+        if !self.is_one_shot() {
+            return Ok(());
+        }
+        let mut signals = Ok(());
+        let table = py.detach(|| {
+            let batches = self.0.batches().take_while(|_| {
+                signals = Python::attach(|py| py.check_signals());
+                signals.is_ok()
+            });
+            spooled(RecordBatchIterator::new(batches, self.0.schema()), &folder)
+        });
+        signals?;
+        *locked(&self.0.content) = Content::Spooled(table.map_err(raised)?);
+        Ok(())
+    }
 }
 
 impl Shared {
@@ -88,6 +108,7 @@ impl Shared {
         let mut content = locked(&self.content);
         let exporter = match &*content {
             Content::Held(batches) => return Ok(Box::new(batches.clone().into_iter().map(Ok))),
+            Content::Spooled(table) => return Ok(table.batches()),
             Content::Exporter(exporter) => exporter.clone(),
             _ => match std::mem::replace(&mut *content, Content::UsedUp) {
                 Content::Unread(reader) => return Ok(Box::new(reader)),

@@ -26,3 +26,4 @@ pub use host::Host;
 pub use terminal::{main, silence_panics};
 
 pub use crate::host::{HostBatches, HostTable, Receiver};
+pub use crate::io::table::spooled::spooled;

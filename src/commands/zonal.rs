@@ -34,8 +34,8 @@ pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, setti
             skips_values: false,
         };
         let rasters = choice.open_all()?;
-        let first_band = RasterChoice { bands: &[1], crs, ..RasterChoice::default() };
-        let weights = options.weights.as_ref().map(|name| first_band.open(name, "weights")).transpose()?;
+        let all_bands = RasterChoice { crs, ..RasterChoice::default() };
+        let weights = options.weights.as_ref().map(|name| all_bands.open(name, "weights")).transpose()?;
         let is_grouped = !options.group_by.is_empty();
         let fields = if is_grouped { Some(options.group_by.clone()) } else { input.fields.clone() };
         let input = Input::open(&Source { fields, ..input.clone() }, "", &run.report)?;

@@ -1,15 +1,17 @@
 //! Coordinate reference systems.
 
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 
 use crate::error::Fallible;
-use crate::gdal::{quietly, spatial};
+use crate::gdal::quietly;
+use crate::gdal::spatial::{self, SharedReference};
 use crate::geom::Turns;
 use crate::geom::tolerances::{TOUCHING_DEGREES, TOUCHING_METRES};
-use crate::runtime::locked;
+use crate::runtime::{Lazy, locked};
 
 /// A CRS, always with x (east) before y. Unlike GDAL's own, it can be shared between threads.
 #[derive(Clone, Debug)]
@@ -27,6 +29,28 @@ struct Facts {
     has_heights: bool,
     /// The year at which coordinates hold, in a CRS that drifts with the plates.
     epoch: Option<f64>,
+    answers: Arc<Answers>,
+}
+
+/// What PROJ has said of a CRS. It searches its database for each answer, and a run may ask once for each of many files.
+#[derive(Debug, Default)]
+struct Answers {
+    reference: Lazy<SharedReference>,
+    /// Whether it is the same as the CRS of each PROJJSON.
+    same_as: Mutex<HashMap<String, bool>>,
+}
+
+impl Answers {
+    /// Those so far, if a CRS of that text was among the last few.
+    fn about(projjson: &str) -> Arc<Self> {
+        const KEPT: usize = 128;
+        static RECENT: Mutex<BTreeMap<String, Arc<Answers>>> = Mutex::new(BTreeMap::new());
+        let mut recent = locked(&RECENT);
+        if recent.len() > KEPT {
+            recent.clear();
+        }
+        recent.entry(projjson.into()).or_default().clone()
+    }
 }
 
 impl Crs {
@@ -86,8 +110,10 @@ impl Crs {
         let radii = (geographic || reference.is_projected())
             .then(|| Some([reference.semi_major().ok()?, reference.semi_minor().ok()?]))
             .flatten();
+        let projjson = reference.to_projjson().ok()?;
         Some(Self(Arc::new(Facts {
-            projjson: reference.to_projjson().ok()?,
+            answers: Answers::about(&projjson),
+            projjson,
             name,
             geographic,
             unit,
@@ -100,7 +126,12 @@ impl Crs {
     pub fn reference(&self) -> Fallible<SpatialRef> {
         // Formats with a table of CRSs know this one by its EPSG code.
         let definition = if self.0.name == "OGC:CRS84" { "EPSG:4326" } else { self.projjson() };
-        let mut reference = SpatialRef::from_definition(definition)?;
+        let parsed = &self.0.answers.reference;
+        let mut reference = match parsed.known() {
+            Some(known) => known.copy(),
+            None => SpatialRef::from_definition(definition)?,
+        };
+        parsed.get(|| SharedReference::of(&reference));
         reference.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
         if let Some(epoch) = self.epoch() {
             spatial::set_epoch(&mut reference, epoch);
@@ -154,8 +185,10 @@ impl Crs {
     }
 
     pub fn same_as(&self, other: &Self) -> bool {
+        let compare =
+            || matches!((self.reference(), other.reference()), (Ok(a), Ok(b)) if spatial::same_on_the_ground(&a, &b));
         self.projjson() == other.projjson()
-            || matches!((self.reference(), other.reference()), (Ok(a), Ok(b)) if spatial::same_on_the_ground(&a, &b))
+            || *locked(&self.0.answers.same_as).entry(other.projjson().into()).or_insert_with(compare)
     }
 
     /// The width of the world in this CRS's units, roughly so if it is projected.
@@ -189,5 +222,19 @@ impl Crs {
 impl fmt::Display for Crs {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.0.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_in_one_crs_share_what_proj_has_said_of_it() {
+        let of_file = || Crs::of(&SpatialRef::from_epsg(32619).unwrap()).unwrap();
+        let (first, spelled) = (of_file(), Crs::parse("+proj=utm +zone=19 +datum=WGS84").unwrap());
+        assert!(first.same_as(&spelled));
+        let answers = &of_file().0.answers;
+        assert!(answers.reference.known().is_some() && locked(&answers.same_as)[spelled.projjson()]);
     }
 }

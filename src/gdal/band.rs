@@ -1,5 +1,6 @@
 //! Raster reads in a type known only at run time.
 
+use gdal::Dataset;
 use gdal::raster::RasterBand;
 use gdal_sys::{CPLErr, GDALRWFlag};
 
@@ -35,5 +36,44 @@ pub fn read_window(band: &RasterBand, [column, row]: [usize; 2], [width, height]
             0,
         );
         if code == CPLErr::CE_None { Ok(cells) } else { Err("a block cannot be read".into()) }
+    }
+}
+
+/// [`read_window`] for several bands of one type, by their numbers. GDAL then decompresses what they share only once.
+pub fn read_windows(
+    dataset: &Dataset,
+    numbers: &[usize],
+    [column, row]: [usize; 2],
+    [width, height]: [usize; 2],
+) -> Fallible<Vec<Vec<u8>>> {
+    let first = dataset.rasterband(*numbers.first().ok_or("no band is wanted")?)?;
+    let mut numbers: Vec<i32> = numbers.iter().map(|&number| number as i32).collect();
+    // SAFETY: the buffer holds a window for each band at the type's size, and GDAL checks the window and the numbers.
+    unsafe {
+        let kind = gdal_sys::GDALGetRasterDataType(first.c_rasterband());
+        let window_bytes = width * height * gdal_sys::GDALGetDataTypeSizeBytes(kind) as usize;
+        let mut cells = vec![0_u8; window_bytes * numbers.len()];
+        let [column, row, width, height] = [column, row, width, height].map(|size| size as i32);
+        let code = gdal_sys::GDALDatasetRasterIO(
+            dataset.c_dataset(),
+            GDALRWFlag::GF_Read,
+            column,
+            row,
+            width,
+            height,
+            cells.as_mut_ptr().cast(),
+            width,
+            height,
+            kind,
+            numbers.len() as i32,
+            numbers.as_mut_ptr(),
+            0,
+            0,
+            0,
+        );
+        if code != CPLErr::CE_None {
+            return Err("a block cannot be read".into());
+        }
+        Ok(cells.chunks(window_bytes).map(Vec::from).collect())
     }
 }

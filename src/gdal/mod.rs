@@ -1,6 +1,7 @@
 //! Safe wrappers over the GDAL C calls that the `gdal` crate lacks or gets wrong.
 #![allow(unsafe_code)]
 
+pub mod array;
 pub mod band;
 pub mod config;
 pub mod domain;

@@ -1,14 +1,16 @@
 //! OGR geometry conversion, and coordinate transformation.
 
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use gdal::spatial_ref::SpatialRef;
 use gdal_sys::{OGRErr, OGRGeometryH, OGRwkbByteOrder};
 
-use super::strings::{bytes_at, c_string, string_list, succeeded};
+use super::strings::{bytes_at, c_string, string_list, succeeded, text_at};
 use super::{quietly, watched};
 use crate::error::Fallible;
 use crate::geom::{Rect, Xy};
+use crate::runtime::locked;
 
 /// A geometry that the caller must free or hand over.
 pub(super) fn import(wkb: &[u8]) -> Fallible<OGRGeometryH> {
@@ -80,6 +82,44 @@ pub fn same_on_the_ground(a: &SpatialRef, b: &SpatialRef) -> bool {
             gdal_sys::OSRDemoteTo2D(b.to_c_hsrs(), std::ptr::null());
             gdal_sys::OSRIsSameEx(a.to_c_hsrs(), b.to_c_hsrs(), options.as_ptr().cast()) != 0
         }
+    })
+}
+
+/// A CRS as GDAL has parsed it, of which any thread can get a copy.
+#[derive(Debug)]
+pub struct SharedReference(Mutex<SpatialRef>);
+
+// SAFETY: nothing else has the handle, and the lock keeps it to one thread at a time. GDAL binds it to the calling thread's
+// PROJ context to copy it and to free it.
+unsafe impl Send for SharedReference {}
+// SAFETY: as above.
+unsafe impl Sync for SharedReference {}
+
+impl SharedReference {
+    pub fn of(reference: &SpatialRef) -> Self {
+        Self(reference.clone().into())
+    }
+
+    pub fn copy(&self) -> SpatialRef {
+        locked(&self.0).clone()
+    }
+}
+
+/// As ISO 19162:2015 spells it, or else its later edition.
+pub fn wkt2(definition: &str) -> Option<String> {
+    quietly(|| {
+        let reference = SpatialRef::from_wkt(definition).ok()?;
+        ["FORMAT=WKT2_2015", "FORMAT=WKT2_2019"].into_iter().find_map(|format| {
+            let options = string_list([format]).ok()?;
+            let mut text = null_mut();
+            // SAFETY: the handle is live, and the text is ours to free once copied.
+            unsafe {
+                let code = gdal_sys::OSRExportToWktEx(reference.to_c_hsrs(), &mut text, options.as_ptr().cast());
+                let wkt = text_at(text);
+                gdal_sys::VSIFree(text.cast());
+                (code == OGRErr::OGRERR_NONE).then_some(wkt)
+            }
+        })
     })
 }
 

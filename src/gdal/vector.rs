@@ -184,10 +184,12 @@ impl<'a> OgrLayer<'a> {
         }
     }
 
+    /// An empty condition removes it.
     pub fn set_filter(&self, condition: &str) -> Fallible<()> {
-        let condition = c_string(condition)?;
+        let text = c_string(condition)?;
+        let condition = if text.is_empty() { null() } else { text.as_ptr() };
         // SAFETY: see the type.
-        succeeded(unsafe { gdal_sys::OGR_L_SetAttributeFilter(self.0, condition.as_ptr()) }, "apply the condition")
+        succeeded(unsafe { gdal_sys::OGR_L_SetAttributeFilter(self.0, condition) }, "apply the condition")
     }
 
     pub fn set_box(&self, geometry_field: usize, [xmin, ymin, xmax, ymax]: [f64; 4]) {

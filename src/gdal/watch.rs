@@ -8,6 +8,7 @@ use gdal_sys::CPLErr;
 
 use super::strings::text_at;
 use crate::error::{Cause, Fallible};
+use crate::secrets::without_password;
 
 #[derive(Default)]
 struct Heard {
@@ -47,7 +48,7 @@ unsafe extern "C" fn hear(class: CPLErr::Type, _number: c_int, message: *const c
     let (heard, message) =
         unsafe { (&*gdal_sys::CPLGetErrorHandlerUserData().cast::<RefCell<Heard>>(), text_at(message)) };
     let mut heard = heard.borrow_mut();
-    let message = message.trim().to_string();
+    let message = without_password(message.trim());
     match class {
         CPLErr::CE_Debug => eprintln!("{message}"),
         CPLErr::CE_Warning if heard.warnings.len() < 3 && !heard.warnings.contains(&message) => {

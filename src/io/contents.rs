@@ -56,9 +56,12 @@ impl Contents {
             let layers = if is_ours {
                 Vec::new()
             } else {
-                ogr::open::layer_names(&dataset, &source.open_options).reading(names::without_password(&dataset))?
+                ogr::open::layer_names(&dataset, &source.open_options).reading(&dataset)?
             };
-            let stem = Path::new(dataset.trim_end_matches(".zip")).file_stem().unwrap_or_default().to_string_lossy();
+            let stem = Path::new(names::without_query(&dataset).trim_end_matches(".zip"))
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy();
             let is_named_by_file = is_ours
                 || (dataset != source.dataset
                     && layers.len() == 1

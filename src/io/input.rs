@@ -74,7 +74,7 @@ impl Input {
             name => names::without_password(name),
         };
         let opened = catch_panic(|| open_table(source, role, report)).map_err(damaged).flatten();
-        let (table, facts) = opened.map_err(names::without_password_in).reading(&name)?;
+        let (table, facts) = opened.reading(&name)?;
         let mut input = Self::over(name, table, facts, source, role, report)?;
         input.source = Some((source.clone(), ["overlay-", "blade-"].contains(&role))).filter(|_| role != "original-");
         Ok(input)
@@ -167,14 +167,9 @@ impl Input {
         let ahead = if scans.len() > 1 { run.share_bytes() / batch_bytes } else { 2 };
         let scanner =
             Scanner { label: self.to_string(), layout: self.layout.clone(), condition: self.condition.clone() };
-        let mut batches =
+        let batches =
             ordered::ordered(run, ahead, scans.into_iter().map(Ok), move |scan, emit| scanner.scan(scan, emit));
-        // A file that changed explains any failure, and spoils a reading that had none.
-        let mut unchecked = Some((self.as_opened.clone(), self.to_string()));
-        Ok(Box::new(std::iter::from_fn(move || match batches.next() {
-            Some(Ok(batch)) => Some(Ok(batch)),
-            last => unchecked.take().and_then(|(files, label)| files.check().reading(label).err()).map(Err).or(last),
-        })))
+        Ok(FileStates::guard(vec![(self.as_opened.clone(), self.to_string())], batches))
     }
 }
 
@@ -192,8 +187,8 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         IpcTable::open(&resolved)
     } else {
         let (table, mut facts) = OgrTable::open(&resolved, source, role, report)?;
-        let is_local_package = table.driver == "GPKG" && Path::new(&table.reading.name).is_file();
-        let table = if is_local_package { crate::io::gpkg::read::open(table, &mut facts)? } else { Box::new(table) };
+        let table =
+            if table.is_local_package() { crate::io::gpkg::read::open(table, &mut facts)? } else { Box::new(table) };
         return Ok((table, facts));
     };
     if source.layer.is_some() {

@@ -11,5 +11,6 @@ pub mod names;
 pub mod ogr;
 pub mod raster;
 pub mod reader;
+mod sqlite;
 pub mod table;
 pub mod writer;

@@ -3,13 +3,16 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::error::Cause;
 use crate::gdal::vsi::VsiFile;
+pub use crate::secrets::without_password;
 
 /// The lower-case extension, without any query of a URL.
 pub fn extension(name: &str) -> String {
-    let path = if is_url(name) { name.split('?').next().unwrap_or(name) } else { name };
-    Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    Path::new(without_query(name)).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub fn without_query(name: &str) -> &str {
+    if is_url(name) { name.split('?').next().unwrap_or(name) } else { name }
 }
 
 fn is_url(name: &str) -> bool {
@@ -36,86 +39,10 @@ pub fn resolve(name: &str) -> String {
     }
 }
 
-/// `text` with the password of every connection string and URL in it hidden.
-pub fn without_password(text: &str) -> String {
-    hide_url_passwords(&hide_keyword_passwords(text))
-}
-
-/// GDAL quotes connection strings in its errors. One that shows a password is replaced, sources and all.
-pub fn without_password_in(cause: Cause) -> Cause {
-    let said = cause.to_string();
-    let hidden = without_password(&said);
-    if hidden == said { cause } else { hidden.into() }
-}
-
-fn hide_keyword_passwords(mut rest: &str) -> String {
-    const KEYWORD: &str = "password";
-    let mut shown = String::new();
-    while let Some(at) = rest.to_ascii_lowercase().find(KEYWORD) {
-        let after_keyword = &rest[at + KEYWORD.len()..];
-        let value = after_keyword.trim_start().strip_prefix('=').map(str::trim_start);
-        let remainder = value.unwrap_or(after_keyword);
-        shown.push_str(&rest[..rest.len() - remainder.len()]);
-        rest = remainder;
-        if value.is_some() {
-            shown.push_str("***");
-            rest = &rest[value_length(rest)..];
-        }
-    }
-    shown + rest
-}
-
-/// The length of the value that `text` starts with: in single quotes, or up to a space or `&`. A backslash escapes.
-fn value_length(text: &str) -> usize {
-    let is_quoted = text.starts_with('\'');
-    let mut is_escaped = false;
-    for (at, letter) in text.char_indices().skip(usize::from(is_quoted)) {
-        match letter {
-            '\'' if is_quoted && !is_escaped => return at + 1,
-            ' ' | '&' if !is_quoted && !is_escaped => return at,
-            _ => is_escaped = letter == '\\',
-        }
-    }
-    text.len()
-}
-
-fn hide_url_passwords(mut rest: &str) -> String {
-    let mut shown = String::new();
-    while let Some(start) = rest.find("://").map(|at| at + "://".len()) {
-        shown.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let authority = rest.split('/').next().unwrap_or_default();
-        if let Some((colon, at)) = authority.find(':').zip(authority.rfind('@')).filter(|(colon, at)| colon < at) {
-            shown.push_str(&rest[..=colon]);
-            shown.push_str("***");
-            rest = &rest[at..];
-        }
-    }
-    shown + rest
-}
-
 /// The local file or folder that holds `name`, which may point inside an archive.
 pub fn local_path(name: &str) -> Option<PathBuf> {
     let Some(inner) = ["/vsizip/", "/vsigzip/", "/vsitar/"].iter().find_map(|prefix| name.strip_prefix(prefix)) else {
         return Path::new(name).exists().then(|| name.into());
     };
     Path::new(&inner.replace(['{', '}'], "")).ancestors().find(|path| path.is_file()).map(Path::to_owned)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_password_is_hidden() {
-        for (given, shown) in [
-            ("PG:password=a user=x, PG:PASSWORD=b", "PG:password=*** user=x, PG:PASSWORD=***"),
-            (r"PG:password = 'a \' b' user=x", "PG:password = *** user=x"),
-            ("postgresql://x:a@h/d and https://y:b@h", "postgresql://x:***@h/d and https://y:***@h"),
-            ("postgresql://h/d?password=a&user=x", "postgresql://h/d?password=***&user=x"),
-            ("passwords.gpkg", "passwords.gpkg"),
-        ] {
-            assert_eq!(without_password(given), shown);
-        }
-    }
 }

@@ -34,6 +34,11 @@ pub trait Operation: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Its rows, which must fail if what it reads besides the features has changed meanwhile.
+    fn guard(&self, rows: Stream<Rows>) -> Stream<Rows> {
+        rows
+    }
+
     /// What it has to report once every feature is done.
     fn last_issues(&self) -> Result<Vec<Issue>> {
         Ok(Vec::new())
@@ -154,7 +159,7 @@ impl Pipeline {
                 emit((collector.finish(shared.columns(tags)?)?, this.log.measure(tally)?))
             })
         }));
-        let log = self.log.clone();
+        let (rows, log) = (operation.guard(rows), self.log.clone());
         let conclude = move || operation.last_issues().and_then(|issues| log.add(issues)).err().map(Err);
         Box::new(rows.chain(std::iter::once_with(conclude).flatten()))
     }

@@ -95,19 +95,13 @@ pub fn has_journal(path: &Path) -> bool {
 }
 
 fn merge_into(staged: &Staged, change: &Change, run: &Run) -> Fallible<()> {
-    let Slot { path, name, .. } = &staged.slot;
+    let path = &staged.slot.path;
     if !path.exists() {
         // SQLite discards the journal of an empty file.
         File::options().append(true).create(true).open(path)?;
     }
-    let merged = merge::merge(&staged.path, path, change, &run.cancel)?;
-    if merged.was_related {
-        let layer = &change.output_layer;
-        run.report
-            .warn(format!("{name}: layer {layer} is in a relationship, and its rows have new ids; check the links"));
-    }
-    if merged.issues_table.is_some() {
-        run.report.edit().issues_layer = merged.issues_table;
+    if let Some(table) = merge::merge(&staged.path, path, change, &run.cancel)? {
+        run.report.edit().issues_layer = Some(table);
     }
     Ok(())
 }

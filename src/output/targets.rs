@@ -9,7 +9,7 @@ use crate::host::{Hosted, Receiver};
 use crate::io::arrow::host_write;
 use crate::io::arrow::parquet_write::ParquetOptions;
 use crate::io::format::Format;
-use crate::io::gpkg::Catalogue;
+use crate::io::gpkg::{Catalogue, views_over};
 use crate::io::input::{Input, ReadSet};
 use crate::io::names;
 use crate::io::ogr::write::{OgrWriter, layers_of};
@@ -109,6 +109,14 @@ impl Target {
         };
         if exists && inputs.reads_layer(path, layer) {
             return Err(Error::write(label, format!("its layer {layer} is an input; choose another --output-layer")));
+        }
+        if exists && (self.format.is("GPKG") || self.format.is("SQLite")) {
+            let views = views_over(path, layer, &run.cancel).writing(label)?;
+            if let Some(view) = views.iter().find(|view| inputs.reads_layer(path, view)) {
+                let cause =
+                    format!("its view {view} is an input, and shows layer {layer}; choose another --output-layer");
+                return Err(Error::write(label, cause));
+            }
         }
         if exists && !overwrite {
             allowed = allowed.and(Err(layer_exists(layer).into()));

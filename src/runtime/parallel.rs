@@ -38,7 +38,7 @@ pub fn both<A: Send, B: Send>(first: impl FnOnce() -> A + Send, second: impl FnO
 /// A value that the first thread to need it works out, while the others wait.
 ///
 /// That thread shares out none of the work. If it did, it could take up a task that needs the same value.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Lazy<T>(OnceLock<T>);
 
 impl<T> Default for Lazy<T> {

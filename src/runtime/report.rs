@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::locked;
 use crate::error::counted;
+use crate::secrets::without_password;
 use crate::summary::Summary;
 
 /// A driver may warn once for each feature, so no more of its warnings than this are kept.
@@ -75,6 +76,7 @@ impl Report {
 }
 
 fn add_once(remarks: &mut Vec<String>, text: String) {
+    let text = without_password(&text);
     if !remarks.contains(&text) {
         remarks.push(text);
     }

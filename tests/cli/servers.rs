@@ -118,3 +118,27 @@ fn postgis_is_read_and_written() {
     lab.run(&format!("{write} --overwrite --where 'id = 1'"));
     assert!(!lab.shell(&format!("ogrinfo -q {database}")).contains("cut_issues"));
 }
+
+#[test]
+fn the_secrets_of_urls_reach_no_message_and_no_file() {
+    let lab = lab();
+    lab.layer("bow.gpkg", &["POLYGON ((0 0, 1 1, 1 0, 0 1, 0 0))"]);
+    lab.shell("ogr2ogr bow.geojson bow.gpkg; ogr2ogr bare.shp bow.gpkg; rm bare.dbf");
+    lab.raster("r.tif", 3857, [50.0, 1.0, 0.0, 1.0, 0.0, -1.0], [1, 1, 1], |_, _, _| 1_u8);
+    let server = serve(&lab, true).replace("//", "//me:hunter2@");
+    let url = |file: &str| format!("'{server}/{file}?X-Sig=a.hunter2'");
+    for (code, arguments) in [
+        (0, format!("grid {} o.gpkg --cell-size 9 --label-column id", url("bow.geojson"))),
+        (0, format!("grid {} o.gpkg --cell-size 9 --all-layers", url("bow.geojson"))),
+        (0, format!("grid '{server}/bare.shp' o.gpkg --cell-size 9")),
+        (0, format!("clip {} o.gpkg --input bow.gpkg --box 0,0,9,9", url("bow.geojson"))),
+        (0, format!("zonal bow.gpkg o.gpkg -r {}", url("r.tif"))),
+        (1, format!("zonal bow.gpkg o.gpkg -r {}", url("none.tif"))),
+        (1, format!("zonal bow.gpkg o.gpkg -r {}", url("bow.geojson"))),
+        (1, format!("grid {} o.gpkg --cell-size 9", url("none.parquet"))),
+        (1, format!("grid bow.gpkg {} --cell-size 9", url("o.gpkg"))),
+    ] {
+        let said = lab.exits(code, &format!("rm -f o.gpkg; ogrcut {arguments} --json; cat o.gpkg"));
+        assert!(!said.contains("hunter2"), "{arguments}");
+    }
+}

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
+import pytest
 import shapely
 from conftest import run
 
@@ -46,3 +48,61 @@ def test_a_file_with_no_crs_is_in_degrees_east_and_its_times_name_the_columns():
         run("ogrcut", "zonal", "farms.parquet", name, "--raster", "rain.nc", "--band-names", "--group-by", "crop")
         wanted = {"crop": "rye", "features": 1, "rain_2020_01_01_mean": 7, "rain_2020_02_01_mean": 7}
         assert read(name).round(9).to_dict("records") == [wanted]
+
+
+def write_netcdf(values, attributes=None, **axes):
+    """r.nc, with one variable. Each axis is its unit and its coordinates."""
+
+    def array(name, dimensions, numbers, more):
+        shape = "".join(f'<DimensionRef ref="{axis}"/>' for axis in dimensions)
+        cells = f"<InlineValues>{' '.join(map(str, np.ravel(numbers)))}</InlineValues>"
+        return f'<Array name="{name}"><DataType>Float64</DataType>{shape}{more}{cells}</Array>'
+
+    group = "".join(f'<Dimension name="{name}" size="{len(places)}"/>' for name, (_, places) in axes.items())
+    group += "".join(array(name, [name], places, f"<Unit>{unit}</Unit>") for name, (unit, places) in axes.items())
+    marks = "".join(
+        f'<Attribute name="{name}"><DataType>Float64</DataType>'
+        + "".join(f"<Value>{number}</Value>" for number in numbers)
+        + "</Attribute>"
+        for name, numbers in (attributes or {}).items()
+    )
+    group += array("v", axes, values, marks)
+    Path("r.vrt").write_text(f'<VRTDataset><Group name="/">{group}</Group></VRTDataset>')
+    run("gdalmdimtranslate", "r.vrt", "r.nc")
+
+
+def zonal(places, *flags, status=0):
+    """The table of the values at some points, or the refusal."""
+    gpd.GeoDataFrame(geometry=shapely.points(places), crs=4326).to_parquet("points.parquet")
+    said = run("ogrcut", "zonal", "points.parquet", "out.parquet", "--raster", "r.nc", *flags, status=status)
+    return said if status else pd.read_parquet("out.parquet").filter(like="_mean")
+
+
+@pytest.mark.parametrize("lon", [[10, 11, 12], [12, 11, 10], [179, -180, -179], [359, 0, 1], [270, 280, 290]])
+@pytest.mark.parametrize("lat", [[40, 41], [41, 40]])
+@pytest.mark.parametrize("is_longitude_first", [False, True])
+def test_cells_are_where_their_axes_say(lon, lat, is_longitude_first):
+    axes = {"lat": ("degrees_north", lat), "lon": ("degrees_east", lon)}
+    values = np.arange(6).reshape(2, 3)
+    write_netcdf(values.T, **dict(reversed(axes.items()))) if is_longitude_first else write_netcdf(values, **axes)
+    assert list(zonal([((x + 180.1) % 360 - 180, y) for y in lat for x in lon]).r_mean) == list(range(6))
+
+
+def test_axes_that_make_no_grid_are_refused():
+    lon = ("degrees_east", [0.45, 0.5, 0.55])
+    write_netcdf(np.zeros(12), lat=("degrees_north", [0.02, 0.05, 0.1, 0.18]), lon=lon)
+    assert "axis lat is not evenly spaced" in zonal([(0.5, 0.1)], status=1)
+    write_netcdf(np.zeros(12), lat=("degrees_north", [0, 1]), lon=lon, time=("days since 2020-01-01", [0, 1]))
+    assert "in the order lat, lon, time" in zonal([(0.5, 0.1)], status=1)
+
+
+def test_every_mark_of_a_missing_value_counts():
+    marks = {"_FillValue": [1e20], "missing_value": [-9, -8], "valid_max": [100]}
+    write_netcdf([[4, -9, -8, 101, 1e20]] * 2, marks, lat=("degrees_north", [0, 1]), lon=("degrees_east", range(5)))
+    assert list(zonal([(x, 0) for x in range(5)]).r_mean.fillna(0)) == [4, 0, 0, 0, 0]
+
+
+def test_a_band_is_named_by_its_date_and_its_level():
+    place = {"lat": ("degrees_north", [0, 1]), "lon": ("degrees_east", [0, 1])}
+    write_netcdf(np.zeros(8), time=("hours since 1-1-1 00:00:0.0", [17067072]), level=("hPa", [850, 500]), **place)
+    assert list(zonal([(0, 0)], "--band-names")) == ["r_1948_01_01_level_850_mean", "r_1948_01_01_level_500_mean"]

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sqlite3
 import zipfile
 from pathlib import Path
 
@@ -105,6 +106,11 @@ def test_selections_memory_layers_styles_and_cancelling(qgis):
         "selected": 2,
         "memory": 2,
         "as_shown": {"fields": ["virtual", "joined_fips"], "points": 1, "second_layer": 1, "value": 7},
+        "first_layer": [len(gpd.read_file(COUNTIES).explode())] * 2,
+        "nodata": [0, None, 0.5, None],
         "loaded": {"Result": [], "Issues (areas)": ["clip-empty"], "Issues (points)": ["clip-empty"]},
         "cancelled": {"outputs": {}, "files": []},
     }
+    with sqlite3.connect("repeated.gpkg") as repeated, sqlite3.connect("keyed.gpkg") as keyed:
+        assert repeated.execute("select fid, geom from repeated").fetchall() == [(7, "text")] * 2
+        assert keyed.execute("select min(fid), max(fid), min(fid_1) from keyed").fetchall() == [(1, 16, 1)]

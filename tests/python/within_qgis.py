@@ -88,6 +88,31 @@ report["as_shown"] = {
     "value": next(result_of(INPUT=counties, RASTER=raster).getFeatures())["r"],
 }
 
+os.system("env -u PROJ_DATA -u PROJ_LIB ogr2ogr -update -nln again -limit 2 two.gpkg data/maine/original.gpkg")
+report["first_layer"] = [
+    result_of(INPUT=uri, CELL_SIZE=90).featureCount() for uri in ("two.gpkg|layerid=0", "two.gpkg")
+]
+
+repeated = core.QgsVectorLayer("Point?crs=EPSG:4326&field=fid:integer&field=geom:string", "repeated", "memory")
+for _ in range(2):
+    feature = core.QgsFeature(repeated.fields())
+    feature.setAttributes([7, "text"])
+    feature.setGeometry(core.QgsGeometry.fromWkt("POINT (1 1)"))
+    repeated.dataProvider().addFeature(feature)
+execute("grid", INPUT=project.addMapLayer(repeated), CELL_SIZE=90, OUTPUT="repeated.gpkg")
+execute("clip", INPUT=units, OVERLAY=land, CARRY=["fid"], LABEL="fid", ASSIGN=1, OUTPUT="keyed.gpkg")
+
+Path("row.asc").write_text("ncols 4\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\nNODATA_value 0\n0 3 5 9\n")
+os.system("env -u PROJ_DATA -u PROJ_LIB gdal_translate -q -a_srs EPSG:4326 -a_scale 0.1 row.asc row.tif")
+row = project.addMapLayer(core.QgsRasterLayer("row.tif"))
+across = memory_layer("LineString", "LINESTRING (0 0.5, 4 0.5)")
+row.dataProvider().setUseSourceNoDataValue(1, False)
+above_half = core.QgsRasterRange(0.5, float("nan"), core.QgsRasterRange.BoundsType.Exclusive)
+row.dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(0.3, 0.3), above_half])
+report["nodata"] = [
+    cell["row"] if cell["row"] != core.NULL else None for cell in result_of(INPUT=across, RASTER=row).getFeatures()
+]
+
 
 class CancelOnProgress(core.QgsProcessingFeedback):
     def setProgressText(self, _text):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,6 +17,8 @@ SETTING = "OGRCUT_PROGRAM"
 # QGIS points these at its own copies of PROJ and GDAL, which the program's may not be able to read.
 SHIELDED = ("PROJ_", "GDAL_", "OGR_", "CPL_")
 POLL_SECONDS = 0.1
+# The user and the query of a URL, and a password in a connection string. The log may be saved and shared.
+SECRETS = re.compile(r"(?<=://)[^/]*(?=@)|(?<=\?).*=.*|(?<=password=).*", re.IGNORECASE)
 
 
 def find() -> str:
@@ -53,7 +56,7 @@ def _stop_when_cancelled(process: subprocess.Popen[str], feedback: QgsProcessing
 def run(arguments: list[str], feedback: QgsProcessingFeedback) -> Any:
     """Returns the run's summary, or a list of them for `process`, or None if it was cancelled."""
     command = [find(), arguments[0], "--json", "--progress=json", *arguments[1:]]
-    feedback.pushCommandInfo(shlex.join(command))
+    feedback.pushCommandInfo(shlex.join(SECRETS.sub("***", word) for word in command))
     errors: list[str] = []
     with subprocess.Popen(
         command,

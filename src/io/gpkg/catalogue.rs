@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::sql;
+use super::{links, sql};
 use crate::error::Fallible;
 use crate::io::writer::{has_issue_columns, layer_exists};
 use crate::runtime::Cancel;
@@ -53,6 +53,8 @@ pub enum TableRole {
 pub struct Catalogue {
     /// Every table and view. There is none in an empty file.
     tables: Vec<(String, TableRole)>,
+    /// Each table whose rows another knows by their ids, and that other.
+    linked: Vec<(String, String)>,
 }
 
 impl Catalogue {
@@ -90,7 +92,7 @@ impl Catalogue {
             };
             tables.push((name, role));
         }
-        Ok(Self { tables })
+        Ok(Self { tables, linked: links::linked_tables(database)? })
     }
 
     pub(super) fn understood(self) -> Fallible<Self> {
@@ -123,7 +125,14 @@ impl Catalogue {
                 Err(format!("its table {table} is not a vector layer; choose another --output-layer").into())
             }
             Some((table, _)) if !overwrite => Err(layer_exists(table).into()),
-            _ => Ok(()),
+            _ => match self.linked.iter().find(|(table, _)| table.eq_ignore_ascii_case(layer)) {
+                Some((table, holder)) => Err(format!(
+                    "its table {holder} knows the rows of layer {table} by their ids, which new rows would not keep; remove \
+                     those links, or choose another --output-layer"
+                )
+                .into()),
+                None => Ok(()),
+            },
         }
     }
 }

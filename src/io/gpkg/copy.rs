@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 use super::catalogue::GeometryEntry;
 use super::{descriptions, rtree, sql};
 use crate::error::Fallible;
+use crate::gdal::spatial;
 
 /// The format's own tables with a row for each layer.
 const REGISTERS: [&str; 5] =
@@ -78,7 +79,9 @@ fn copy_crs_extensions(database: &Connection) -> rusqlite::Result<()> {
     if sql::has_table(database, "new", "gpkg_extensions")? {
         database.execute_batch(
             "INSERT INTO main.gpkg_extensions SELECT * FROM new.gpkg_extensions WHERE table_name = 'gpkg_spatial_ref_sys'
-             AND column_name NOT IN (SELECT column_name FROM main.gpkg_extensions WHERE table_name = 'gpkg_spatial_ref_sys')",
+             AND column_name NOT IN (SELECT column_name FROM main.gpkg_extensions WHERE table_name = 'gpkg_spatial_ref_sys');
+             UPDATE main.gpkg_extensions SET extension_name = 'gpkg_crs_wkt_1_1' WHERE extension_name = 'gpkg_crs_wkt'
+             AND 'gpkg_crs_wkt_1_1' IN (SELECT extension_name FROM main.gpkg_extensions)",
         )?;
     }
     Ok(())
@@ -87,6 +90,7 @@ fn copy_crs_extensions(database: &Connection) -> rusqlite::Result<()> {
 /// The id that a CRS of the new file has in the main one, where it is added if need be.
 pub fn adopt_crs(database: &Connection, id: i32) -> rusqlite::Result<i32> {
     const TABLE: &str = "gpkg_spatial_ref_sys";
+    const WKT2: &str = "definition_12_063";
     // These two ids mean "no CRS" in every file.
     if id == 0 || id == -1 {
         return Ok(id);
@@ -105,29 +109,40 @@ pub fn adopt_crs(database: &Connection, id: i32) -> rusqlite::Result<i32> {
             OR (old.definition = own.definition AND (own.definition != 'undefined' OR {})))
          ORDER BY old.srs_id != own.srs_id",
         same("epoch"),
-        same("definition_12_063"),
+        same(WKT2),
     );
     if let Some(known) = database.query_row(&query, [id], |row| row.get(0)).optional()? {
         return Ok(known);
     }
 
-    for (name, declaration) in [("definition_12_063", "TEXT NOT NULL DEFAULT 'undefined'"), ("epoch", "DOUBLE")] {
-        if has(&ours, name) && !has(&theirs, name) {
-            database.execute_batch(&format!("ALTER TABLE main.{TABLE} ADD COLUMN {name} {declaration}"))?;
-            copy_crs_extensions(database)?;
-        }
+    let new_columns = [(WKT2, "TEXT NOT NULL"), ("epoch", "DOUBLE")];
+    for (name, declaration) in new_columns.into_iter().filter(|(name, _)| has(&ours, name) && !has(&theirs, name)) {
+        // SQLite wants a default for the rows that are there, and the standard allows none.
+        let default = if name == WKT2 { " DEFAULT 'undefined'" } else { "" };
+        database.execute_batch(&format!("ALTER TABLE main.{TABLE} ADD COLUMN {name} {declaration}{default}"))?;
+        let definition = sql::definition(database, "main", TABLE)?.unwrap_or_default();
+        sql::redefine(database, TABLE, &definition.replace(&format!("{declaration}{default}"), declaration))?;
+        copy_crs_extensions(database)?;
     }
     let free = format!("SELECT iif(sum(srs_id = ?1) > 0, max(max(srs_id) + 1, 100000), ?1) FROM main.{TABLE}");
     let free: i32 = database.query_row(&free, [id], |row| row.get(0))?;
     let mut names = sql::quoted_list(ours.iter().filter(|column| *column != "srs_id"));
     let mut values = names.clone();
-    if has(&theirs, "definition_12_063") && !has(&ours, "definition_12_063") {
-        names += ", definition_12_063";
+    if has(&theirs, WKT2) && !has(&ours, WKT2) {
+        names += &format!(", {WKT2}");
         values += ", 'undefined'";
     }
     let insert =
         format!("INSERT INTO main.{TABLE} (srs_id, {names}) SELECT ?, {values} FROM new.{TABLE} WHERE srs_id = ?");
     database.execute(&insert, [free, id])?;
+    if has(&theirs, WKT2) || has(&ours, WKT2) {
+        let lacking =
+            format!("SELECT definition FROM main.{TABLE} WHERE {WKT2} = 'undefined' AND srs_id NOT IN (-1, 0)");
+        let update = format!("UPDATE main.{TABLE} SET {WKT2} = ? WHERE {WKT2} = 'undefined' AND definition = ?");
+        for definition in sql::texts(database, &lacking, [])? {
+            spatial::wkt2(&definition).map(|wkt2| database.execute(&update, [wkt2, definition])).transpose()?;
+        }
+    }
     Ok(free)
 }
 
@@ -163,7 +178,11 @@ impl<'a> StagedLayer<'a> {
 
     /// Adds its rows to a `table` that has its attributes, and the geometry column `geometry`.
     pub fn append_to(&self, table: &str, geometry: &str) -> rusqlite::Result<()> {
-        let attributes: String = self.attributes()?.iter().map(|column| format!(", {}", sql::quoted(column))).collect();
+        self.insert_into(table, geometry, &self.attributes()?)
+    }
+
+    fn insert_into(&self, table: &str, geometry: &str, columns: &[String]) -> rusqlite::Result<()> {
+        let attributes: String = columns.iter().map(|column| format!(", {}", sql::quoted(column))).collect();
         let [from, to, own_geometry, geometry, key] =
             [self.name, table, self.geometry_column(), geometry, &self.key].map(sql::quoted);
         self.database.execute_batch(&format!(
@@ -180,7 +199,9 @@ impl<'a> StagedLayer<'a> {
         let definition = sql::definition(database, "new", self.name)?.unwrap_or_default();
         database.execute_batch(&definition.replacen(&from, &to, 1))?;
         match &self.geometry {
-            Some(geometry) if geometry.srs_id != self.srs_id => self.append_to(table, &geometry.column)?,
+            Some(geometry) if geometry.srs_id != self.srs_id => {
+                self.insert_into(table, &geometry.column, &[self.attributes()?, vec![self.key.clone()]].concat())?
+            }
             _ => database.execute_batch(&format!("INSERT INTO main.{to} SELECT * FROM new.{from}"))?,
         }
         self.register(table)?;
@@ -212,7 +233,7 @@ impl<'a> StagedLayer<'a> {
         self.database.execute(insert, (table, column, type_name, self.srs_id, z, m)).map(drop)
     }
 
-    /// The packed tree is copied as it is: both tables number their rows from 1.
+    /// The packed tree is copied as it is: the rows keep their ids.
     fn copy_index(&self, table: &str) -> rusqlite::Result<()> {
         let database = self.database;
         let [from, to] = [self.name, table].map(|table| rtree::name_for(table, self.geometry_column()));

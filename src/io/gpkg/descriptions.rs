@@ -65,6 +65,10 @@ pub fn write(
     add_tables(database)?;
     let domain = description.domain.as_ref().map(|domain| write_domain(database, domain)).transpose()?;
     let ColumnDescription { alias, title, comment, mime_type, .. } = description;
+    // GDAL has described a JSON column already.
+    let take = format!("DELETE FROM main.{COLUMNS} WHERE table_name = ? AND column_name = ? RETURNING mime_type");
+    let known: Option<Option<String>> = database.query_row(&take, [table, column], |row| row.get(0)).optional()?;
+    let mime_type = &mime_type.clone().or(known.flatten());
     let insert = |alias: Option<String>| {
         let statement = format!(
             "INSERT OR IGNORE INTO main.{COLUMNS} (table_name, column_name, name, title, description, mime_type, constraint_name)

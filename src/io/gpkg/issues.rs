@@ -121,17 +121,9 @@ fn append(database: &Connection, issues: &StagedLayer, table: &str, geometry: &G
 
 /// SQLite cannot change a column's type, so the table is made again, with the same ids, columns and triggers.
 fn allow_any_geometry(database: &Connection, table: &str, geometry: &GeometryEntry) -> rusqlite::Result<()> {
-    let quoted = sql::quoted(table);
-    let dependents = sql::dependents(database, "main", table)?;
     let definition = sql::definition(database, "main", table)?.unwrap_or_default();
     let definition = sql::retyped(&definition, &geometry.column, &geometry.type_name, ANY_GEOMETRY);
-    database.execute_batch(&format!(
-        "CREATE TEMP TABLE set_aside AS SELECT * FROM main.{quoted}; DROP TABLE main.{quoted}; {definition};
-         INSERT INTO main.{quoted} SELECT * FROM temp.set_aside; DROP TABLE temp.set_aside"
-    ))?;
-    for (_, statement) in dependents {
-        database.execute_batch(&statement)?;
-    }
+    sql::redefine(database, table, &definition)?;
     let update = "UPDATE main.gpkg_geometry_columns SET geometry_type_name = ? WHERE table_name = ?";
     database.execute(update, [ANY_GEOMETRY, table]).map(drop)
 }

@@ -26,37 +26,29 @@ pub struct Change {
     pub issues: Option<String>,
 }
 
-/// What a merge did that the user should hear of.
-#[derive(Default)]
-pub struct Merged {
-    pub issues_table: Option<String>,
-    /// Whether the replaced layer is in a relationship, which knows its rows by their ids.
-    pub was_related: bool,
-}
-
 /// Copies the layers of the file `new`, which exists unless there are none, into `target`.
-pub fn merge(new: &Path, target: &Path, change: &Change, cancel: &Cancel) -> Fallible<Merged> {
+/// Returns the table that got the issues.
+pub fn merge(new: &Path, target: &Path, change: &Change, cancel: &Cancel) -> Fallible<Option<String>> {
     let database = sql::open_to_change(target)?;
     blob::add_functions(&database)?;
     sql::when_unlocked(cancel, || database.execute_batch("PRAGMA foreign_keys = OFF; PRAGMA main.synchronous = FULL"))?;
     if new.exists() {
         // Read-only, so that the commit is of one file alone.
-        let escaped = new.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        sql::when_unlocked(cancel, || database.execute("ATTACH ? AS new", [format!("file:{escaped}?mode=ro")]))?;
+        let uri = sql::uri(new, "mode=ro")?;
+        sql::when_unlocked(cancel, || database.execute("ATTACH ? AS new", [&uri]))?;
     }
     sql::when_unlocked(cancel, || database.execute_batch("BEGIN EXCLUSIVE"))?;
     let token = cancel.clone();
     database.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || token.is_set()))?;
     // On any failure the connection closes, which rolls back.
-    let merged = apply(&database, change)?;
+    let issues_table = apply(&database, change)?;
     sql::when_unlocked(cancel, || database.execute_batch("COMMIT"))?;
-    Ok(merged)
+    Ok(issues_table)
 }
 
-fn apply(database: &Connection, change: &Change) -> Fallible<Merged> {
+fn apply(database: &Connection, change: &Change) -> Fallible<Option<String>> {
     let catalogue = Catalogue::read(database)?.understood()?;
     let layer = change.output_layer.as_str();
-    let mut merged = Merged::default();
     if catalogue.is_empty() && (change.has_result || change.issues.is_some()) {
         copy::initialize(database)?;
     }
@@ -70,18 +62,8 @@ fn apply(database: &Connection, change: &Change) -> Fallible<Merged> {
         copy::remove_layer(database, catalogue.find(layer).map_or(layer, |(table, _)| table))?;
         StagedLayer::open(database, layer)?.copy_as(layer)?;
         copy::remove_stale_references(database, layer)?;
-        merged.was_related = is_related(database, layer)?;
     }
-    if let Some(table) = &change.issues {
-        merged.issues_table = Some(issues::add(database, &StagedLayer::open(database, table)?)?);
-    }
-    Ok(merged)
-}
-
-fn is_related(database: &Connection, table: &str) -> rusqlite::Result<bool> {
-    let query =
-        "SELECT 1 FROM main.gpkgext_relations WHERE lower(?) IN (lower(base_table_name), lower(related_table_name))";
-    Ok(sql::has_table(database, "main", "gpkgext_relations")? && database.prepare(query)?.exists([table])?)
+    change.issues.as_ref().map(|table| issues::add(database, &StagedLayer::open(database, table)?)).transpose()
 }
 
 /// What an existing file holds beside the issues of one result.

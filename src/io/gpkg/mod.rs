@@ -5,6 +5,8 @@ mod catalogue;
 mod copy;
 pub mod descriptions;
 mod issues;
+mod links;
+mod loose;
 pub mod merge;
 pub mod read;
 mod rtree;
@@ -13,3 +15,4 @@ mod values;
 pub mod write;
 
 pub use catalogue::{Catalogue, TableRole};
+pub use links::views_over;

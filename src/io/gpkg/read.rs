@@ -4,34 +4,57 @@
 //! says, GDAL reads the rest too; so the batches are the same either way.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::Arc;
 
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, Schema};
 use chrono::{NaiveDate, NaiveDateTime};
-use rusqlite::types::ValueRef;
+use rusqlite::types::{Value, ValueRef};
+use rusqlite::{Connection, OptionalExtension};
 
+use super::loose::{CHANGED, LooseColumns};
 use super::{blob, descriptions, sql};
 use crate::error::Fallible;
 use crate::geom::wkb;
+use crate::io::file_state::FileStates;
 use crate::io::ogr::columns::{BatchBuilder, Scalar, ValueSource};
 use crate::io::ogr::read::OgrTable;
 use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableScan};
+use crate::io::sqlite::Access;
 use crate::io::table::schema::MIXED_ZONES;
 use crate::options::Source;
 
 #[derive(Clone)]
 struct GpkgTable {
-    path: PathBuf,
+    through_gdal: OgrTable,
+    /// `None` if all rows are left to GDAL.
+    plain: Option<PlainTable>,
+    loose: LooseColumns,
+    edition: Edition,
+    /// The file as it was, if no lock keeps it so.
+    unlocked: FileStates,
+}
+
+#[derive(Clone)]
+struct PlainTable {
     key: String,
     /// For each of the layer's columns, its name in the table and how it is read.
     columns: Vec<(String, Decoder)>,
-    through_gdal: OgrTable,
+}
+
+/// What differs once a layer has been replaced or edited: its definition, its CRS and the time of its last change.
+type Edition = (Option<String>, Option<(Value, Value)>);
+
+fn edition_of(database: &Connection, layer: &str) -> rusqlite::Result<Edition> {
+    let query = "SELECT srs_id, last_change FROM gpkg_contents WHERE table_name = ? COLLATE NOCASE";
+    let entry = database.query_row(query, [layer], |row| row.try_into()).optional()?;
+    Ok((sql::definition(database, "main", layer)?, entry))
 }
 
 #[derive(Clone, Copy)]
 enum Decoder {
     Integer { min: i64, max: i64 },
-    Real,
+    Real { max: f64 },
     Text,
     Blob,
     Date,
@@ -41,29 +64,35 @@ enum Decoder {
 
 /// Opens the layer of a local GeoPackage that GDAL has opened as `table`.
 pub fn open(mut table: OgrTable, facts: &mut TableFacts) -> Fallible<Box<dyn TableReader>> {
-    let path = PathBuf::from(&table.reading.name);
-    let database = sql::open_to_read(&path)?;
+    let (path, access) = (Path::new(&table.reading.name), table.reading.access);
+    let unlocked = if access == Access::Immutable { FileStates::of_unlocked(path) } else { FileStates::default() };
+    let database = sql::open_to_read(path, access)?;
+    let mut loose = LooseColumns::of(&database, &table.layer, &table.key, &table.schema())?;
     let described = descriptions::read(&database, "main", &table.layer)?;
-    for (field, _) in &mut table.columns {
+    for field in table.columns.iter_mut().map(|(field, _)| field).chain(&mut loose.fields) {
         if let Some(description) = described.get(field.name()) {
             description.attach_to(field);
         }
     }
-    facts.schema = table.schema();
+    let stored = sql::columns(&database, "main", &table.layer)?;
+    let mut fields: Vec<Field> = table.columns.iter().map(|(field, _)| field.clone()).collect();
+    if !loose.fields.is_empty() {
+        fields.retain(|field| loose.fields.iter().all(|own| own.name() != field.name()));
+        fields.extend_from_slice(&loose.fields);
+        fields.sort_by_cached_key(|field| stored.iter().position(|name| name == field.name()).unwrap_or(usize::MAX));
+    }
+    facts.schema = Arc::new(Schema::new(fields));
 
     let Source { filter, bbox, open_options, .. } = &table.source;
     let is_whole = filter.is_none() && bbox.is_none() && open_options.is_empty();
     // A view has no key.
     let key = sql::key_column(&database, "main", &table.layer)?.filter(|_| is_whole);
-    let Some(key) = key else { return Ok(Box::new(table)) };
-    let stored = sql::columns(&database, "main", &table.layer)?;
     let plain = |(field, source): &(Field, ValueSource)| {
         Some((stored.iter().find(|column| *column == field.name())?.clone(), Decoder::of(field, source)?))
     };
-    Ok(match table.columns.iter().map(plain).collect() {
-        Some(columns) => Box::new(GpkgTable { path, key, columns, through_gdal: table }),
-        None => Box::new(table),
-    })
+    let plain = key.zip(table.columns.iter().map(plain).collect()).map(|(key, columns)| PlainTable { key, columns });
+    let edition = edition_of(&database, &table.layer)?;
+    Ok(Box::new(GpkgTable { through_gdal: table, plain, loose, edition, unlocked }))
 }
 
 impl Decoder {
@@ -74,7 +103,8 @@ impl Decoder {
             DataType::Int16 => Self::Integer { min: i16::MIN.into(), max: i16::MAX.into() },
             DataType::Int32 => Self::Integer { min: i32::MIN.into(), max: i32::MAX.into() },
             DataType::Int64 => Self::Integer { min: i64::MIN, max: i64::MAX },
-            DataType::Float32 | DataType::Float64 => Self::Real,
+            DataType::Float32 => Self::Real { max: f32::MAX.into() },
+            DataType::Float64 => Self::Real { max: f64::INFINITY },
             DataType::Utf8 if field.metadata().get(MIXED_ZONES).is_none() => Self::Text,
             DataType::Binary => Self::Blob,
             DataType::Date32 => Self::Date,
@@ -91,7 +121,7 @@ impl Decoder {
             (Self::Integer { min, max }, ValueRef::Integer(value)) if (min..=max).contains(&value) => {
                 Scalar::Integer(value)
             }
-            (Self::Real, ValueRef::Real(value)) => Scalar::Real(value),
+            (Self::Real { max }, ValueRef::Real(value)) if value.abs() <= max => Scalar::Real(value),
             (Self::Text, ValueRef::Text(bytes)) if !bytes.contains(&0) => Scalar::Text(str::from_utf8(bytes).ok()?),
             (Self::Blob, ValueRef::Blob(bytes)) => Scalar::Bytes(bytes),
             (Self::Geometry, ValueRef::Blob(bytes)) => {
@@ -116,25 +146,57 @@ fn milliseconds(text: &str) -> Option<i64> {
 }
 
 impl GpkgTable {
-    /// Reads rows until one is unusual, and returns the positions of those that are then left.
-    fn read_plain(&self, plan: ReadPlan, emit: ReceiveRows) -> Fallible<Range<u64>> {
-        let database = sql::open_to_read(&self.path)?;
-        let table = sql::quoted(&self.through_gdal.layer);
+    /// `loose` are those of the `wanted` columns that GDAL does not give.
+    fn read(&self, wanted: &[String], loose: &LooseColumns, plan: ReadPlan, emit: ReceiveRows) -> Fallible<()> {
+        let OgrTable { reading, layer, .. } = &self.through_gdal;
+        let database = sql::open_to_read(Path::new(&reading.name), reading.access)?;
         database.execute_batch("BEGIN")?;
+        if edition_of(&database, layer)? != self.edition {
+            return Err(CHANGED.into());
+        }
+        let mut looked_up = Ok(());
+        let mut complete = |fids, rows| match loose.add_to(rows, &fids, &database) {
+            Ok(rows) => emit(fids, rows),
+            Err(cause) => {
+                looked_up = Err(cause);
+                false
+            }
+        };
+        let left =
+            self.plain.as_ref().map(|plain| self.read_plain(plain, &database, plan, &mut complete)).transpose()?;
+        // A writer that waits for this lock would keep GDAL from getting its own.
+        database.execute_batch("COMMIT")?;
+        if left.as_ref().is_none_or(|left| !left.is_empty()) {
+            let mut from_gdal = wanted.to_vec();
+            from_gdal.retain(|name| loose.fields.iter().all(|field| field.name() != name));
+            self.through_gdal.read(&from_gdal, plan, left, &mut complete)?;
+        }
+        looked_up
+    }
+
+    /// Reads rows until one is unusual, and returns the positions of those that are then left.
+    fn read_plain(
+        &self,
+        PlainTable { key, columns }: &PlainTable,
+        database: &Connection,
+        plan: ReadPlan,
+        emit: ReceiveRows,
+    ) -> Fallible<Range<u64>> {
+        let table = sql::quoted(&self.through_gdal.layer);
         let mut left = 0..i64::MAX as u64;
         if let Some(part) = plan.part {
             left = part
                 .of(database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, i64>(0))?
                     as u64);
         }
-        let names = sql::quoted_list([&self.key].into_iter().chain(self.columns.iter().map(|(name, _)| name)));
+        let names = sql::quoted_list([key].into_iter().chain(columns.iter().map(|(name, _)| name)));
         let mut statement = database.prepare(&format!("SELECT {names} FROM {table} ORDER BY 1 LIMIT ? OFFSET ?"))?;
         let mut rows = statement.query([(left.end - left.start) as i64, left.start as i64])?;
         let mut batch = BatchBuilder::new(&self.through_gdal.columns, self.through_gdal.schema());
         let mut is_plain = true;
         while let Some(row) = rows.next()? {
             let decode = |(at, (_, decoder)): (usize, &(String, Decoder))| decoder.decode(row.get_ref(at + 1).ok()?);
-            let Some(values) = self.columns.iter().enumerate().map(decode).collect::<Option<Vec<_>>>() else {
+            let Some(values) = columns.iter().enumerate().map(decode).collect::<Option<Vec<_>>>() else {
                 is_plain = false;
                 break;
             };
@@ -150,11 +212,11 @@ impl GpkgTable {
 }
 
 impl TableReader for GpkgTable {
-    fn scans(&self, _columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
-        let table = self.clone();
-        Ok(vec![Box::new(move |emit| match table.read_plain(plan, emit)? {
-            left if left.is_empty() => Ok(()),
-            left => table.through_gdal.read(plan, Some(left), emit),
+    fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
+        let (table, wanted, loose) = (self.clone(), columns.to_vec(), self.loose.among(columns)?);
+        Ok(vec![Box::new(move |emit| {
+            let outcome = table.read(&wanted, &loose, plan, emit);
+            table.unlocked.check().and(outcome)
         })])
     }
 }

@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
 
 use crate::error::{Fallible, explained};
+use crate::io::sqlite::Access;
+pub use crate::io::sqlite::quoted;
 use crate::runtime::Cancel;
 
 /// How long to wait for another program's lock, unless GDAL's option `SQLITE_BUSY_TIMEOUT` gives other milliseconds.
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 /// Waiting goes in steps this long, so that it can be cancelled.
 const LOCK_STEP: Duration = Duration::from_millis(50);
-
-pub fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
+const NOT_IN_A_PATH: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
 
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     names.into_iter().map(|name| quoted(name.as_ref())).collect::<Vec<_>>().join(", ")
@@ -26,21 +26,31 @@ fn lock_wait() -> Duration {
     given.map_or(LOCK_WAIT, Duration::from_millis)
 }
 
-fn open(path: &Path, access: OpenFlags) -> Fallible<Connection> {
-    // An absolute path is never taken for a URI.
-    let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
-    Ok(Connection::open_with_flags(std::path::absolute(path)?, flags)?)
+fn open(path: &Path, query: &str) -> Fallible<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+    Ok(Connection::open_with_flags(uri(path, query)?, flags)?)
 }
 
-pub fn open_to_read(path: &Path) -> Fallible<Connection> {
-    let database = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+/// The URI of a file, with a query such as `mode=ro`.
+pub fn uri(path: &Path, query: &str) -> std::io::Result<String> {
+    let path = std::path::absolute(path)?;
+    Ok(format!("file://{}?{query}", percent_encode(path.as_os_str().as_encoded_bytes(), NOT_IN_A_PATH)))
+}
+
+pub fn open_to_read(path: &Path, access: Access) -> Fallible<Connection> {
+    let database = match access {
+        Access::ReadOnly => open(path, "mode=ro")?,
+        Access::Tidy => open(path, "mode=rw")?,
+        Access::Immutable => open(path, "mode=ro&immutable=1")?,
+    };
     database.busy_timeout(lock_wait())?;
+    database.execute_batch("PRAGMA query_only = ON")?;
     Ok(database)
 }
 
 /// Opens a file that exists. Use [`when_unlocked`] for what needs a lock.
 pub fn open_to_change(path: &Path) -> Fallible<Connection> {
-    let database = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let database = open(path, "mode=rw")?;
     database.busy_timeout(LOCK_STEP)?;
     Ok(database)
 }
@@ -97,7 +107,9 @@ pub fn columns(database: &Connection, schema: &str, table: &str) -> rusqlite::Re
 
 /// The column that is a table's row id, if it has one by name.
 pub fn key_column(database: &Connection, schema: &str, table: &str) -> rusqlite::Result<Option<String>> {
-    let query = "SELECT max(name) FROM pragma_table_info(?, ?) WHERE pk
+    // Any other key, such as a descending one, has an index.
+    let query = "SELECT max(name) FROM pragma_table_info(?1, ?2)
+                 WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, ?2) WHERE origin = 'pk')
                  GROUP BY pk > 0 HAVING count(*) = 1 AND upper(max(type)) = 'INTEGER'";
     database.query_row(query, [table, schema], |row| row.get(0)).optional()
 }
@@ -109,6 +121,17 @@ pub fn dependents(database: &Connection, schema: &str, table: &str) -> rusqlite:
          WHERE type IN ('trigger', 'index') AND tbl_name = ? COLLATE NOCASE AND sql IS NOT NULL"
     );
     database.prepare(&query)?.query_map([table], |row| row.try_into())?.collect()
+}
+
+/// Makes a table of the database `main` again by another `definition`, with the same rows, triggers and indexes.
+pub fn redefine(database: &Connection, table: &str, definition: &str) -> rusqlite::Result<()> {
+    let dependents = dependents(database, "main", table)?;
+    let table = quoted(table);
+    database.execute_batch(&format!(
+        "CREATE TEMP TABLE set_aside AS SELECT * FROM main.{table}; DROP TABLE main.{table}; {definition};
+         INSERT INTO main.{table} SELECT * FROM temp.set_aside; DROP TABLE temp.set_aside"
+    ))?;
+    dependents.iter().try_for_each(|(_, statement)| database.execute_batch(statement))
 }
 
 /// A table's `definition`, as GDAL spells it, with another type for one column.

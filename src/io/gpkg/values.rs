@@ -52,6 +52,14 @@ impl EncodedRows {
         Ok(Self { bounds: rows.geometry.bounds, stats: rows.geometry.stats, columns })
     }
 
+    /// The values of an attribute, if each is an integer.
+    pub fn integers(&self, attribute: usize) -> Option<&[i64]> {
+        match self.columns.get(attribute + 1)? {
+            StoredColumn::Integers(values) if values.null_count() == 0 => Some(values.values()),
+            _ => None,
+        }
+    }
+
     /// Binds the values of `rows`, one after another.
     pub fn bind(&self, rows: Range<usize>, statement: &mut rusqlite::Statement) -> rusqlite::Result<()> {
         let mut parameter = 0;

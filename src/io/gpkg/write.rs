@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::Schema;
-use rusqlite::Connection;
 use rusqlite::limits::Limit;
+use rusqlite::{Connection, ErrorCode};
 
 use super::catalogue::{ANY_GEOMETRY, GeometryEntry};
 use super::rtree::{self, Packer};
 use super::values::EncodedRows;
 use super::{descriptions, sql};
-use crate::error::{Context, Fallible, Result, Stream};
+use crate::error::{Context, Fallible, Result, Stream, explained};
 use crate::gdal::config;
 use crate::geom::{GeometryType, TypeSet};
 use crate::io::ogr::write::OgrWriter;
@@ -82,7 +82,7 @@ impl LayerWriter for GpkgWriter {
         writer.close()?;
         let label = &self.label;
         let database = self.open().writing(label)?;
-        let mut table = TableFiller::new(&database, plan.name, self.run.memory / 8).writing(label)?;
+        let mut table = TableFiller::new(&database, plan, self.run.memory / 8).writing(label)?;
         let srs_id = table.geometry.srs_id;
         let fields = Arc::new(fields);
         let (report, output) = (self.run.report.clone(), label.clone());
@@ -114,21 +114,29 @@ struct TableFiller<'a> {
     database: &'a Connection,
     name: &'a str,
     geometry: GeometryEntry,
-    /// All but the key and the geometry.
+    /// The column for each of the result's.
     attributes: Vec<String>,
+    /// Which of those is the key, if `--lco FID` has named one.
+    key_at: Option<usize>,
     triggers: Vec<(String, String)>,
     index: Option<Packer<'a>>,
     rows_at_once: usize,
-    last_id: i64,
+    count: i64,
     stats: GeometryStats,
 }
 
 impl<'a> TableFiller<'a> {
-    fn new(database: &'a Connection, name: &'a str, index_bytes: usize) -> Fallible<Self> {
+    fn new(database: &'a Connection, plan: &LayerPlan<'a>, index_bytes: usize) -> Fallible<Self> {
+        let name = plan.name;
         let geometry = GeometryEntry::of(database, "main", name)?.ok_or("GDAL made no geometry column")?;
         let key = sql::key_column(database, "main", name)?;
         let mut attributes = sql::columns(database, "main", name)?;
         attributes.retain(|column| *column != geometry.column && Some(column) != key.as_ref());
+        let key_at =
+            key.as_ref().and_then(|key| schema::names(plan.schema).position(|name| name.eq_ignore_ascii_case(key)));
+        if let Some((at, key)) = key_at.zip(key) {
+            attributes.insert(at.min(attributes.len()), key);
+        }
         let triggers = sql::dependents(database, "main", name)?;
         for (trigger, _) in &triggers {
             database.execute_batch(&format!("DROP TRIGGER {}", sql::quoted(trigger)))?;
@@ -145,10 +153,11 @@ impl<'a> TableFiller<'a> {
             name,
             geometry,
             attributes,
+            key_at,
             triggers,
             index,
             rows_at_once,
-            last_id: 0,
+            count: 0,
             stats: GeometryStats::default(),
         })
     }
@@ -159,22 +168,32 @@ impl<'a> TableFiller<'a> {
         format!("INSERT INTO {} ({columns}) VALUES {}", sql::quoted(self.name), vec![row; rows].join(","))
     }
 
-    fn append(&mut self, rows: &EncodedRows) -> rusqlite::Result<()> {
+    fn append(&mut self, rows: &EncodedRows) -> Fallible<()> {
+        let unfit_key = |at: usize| {
+            let column = &self.attributes[at];
+            format!("column {column} must hold another integer in each row to be the key; leave out --lco FID")
+        };
+        let own_ids = self.key_at.map(|at| rows.integers(at).ok_or_else(|| unfit_key(at))).transpose()?;
         let mut next = 0;
         for step in [self.rows_at_once, 1] {
             let mut statement = self.database.prepare_cached(&self.insertion(step))?;
             while next + step <= rows.bounds.len() {
                 rows.bind(next..next + step, &mut statement)?;
-                statement.raw_execute()?;
+                match (statement.raw_execute(), self.key_at) {
+                    (Err(error), Some(at)) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+                        return Err(explained(unfit_key(at), error));
+                    }
+                    (outcome, _) => outcome?,
+                };
                 next += step;
             }
         }
-        for bounds in &rows.bounds {
-            self.last_id += 1;
+        for (row, bounds) in rows.bounds.iter().enumerate() {
+            self.count += 1;
             if let Some(index) = &mut self.index
                 && !bounds.is_empty()
             {
-                index.add(self.last_id, bounds)?;
+                index.add(own_ids.map_or(self.count, |ids| ids[row]), bounds)?;
             }
         }
         self.stats.add(&rows.stats);
@@ -197,7 +216,7 @@ impl<'a> TableFiller<'a> {
         if sql::has_table(database, "main", "gpkg_ogr_contents")? {
             database.execute(
                 "UPDATE gpkg_ogr_contents SET feature_count = ? WHERE table_name = ?",
-                (self.last_id, self.name),
+                (self.count, self.name),
             )?;
         }
         for (column, field) in self.attributes.iter().zip(columns.fields()) {

@@ -13,6 +13,7 @@ use gdal_sys::OGRFieldType::{
 };
 
 use super::limits::{Limit, limits_of};
+use super::periods;
 use super::values::{self, Prepared, PreparedColumn};
 use crate::error::{Fallible, listed, within};
 use crate::gdal::vector::{FieldDefinition, OgrLayer};
@@ -143,7 +144,7 @@ fn definition(column: &Field, name: String, support: &Support) -> (FieldDefiniti
         Some((OFTDateTime, OFSTNone))
     } else if column.metadata().get(EXTENSION_NAME).is_some_and(|name| name == JSON_EXTENSION) {
         Some((OFTString, OFSTJSON))
-    } else if is_uuid(column) {
+    } else if is_uuid(column) || periods::frequency_of(column).is_some() {
         Some((OFTString, OFSTNone))
     } else {
         let is_lacking = |kind| kind == OFTInteger64 && support.lacks_big_integers;
@@ -165,6 +166,7 @@ struct Placed {
     /// CSV's driver would write only 15 digits of a number, so it gets text.
     is_spelled_real: bool,
     is_uuid: bool,
+    period_frequency: Option<String>,
 }
 
 /// For each column of a schema, its field in a layer.
@@ -224,6 +226,7 @@ impl FieldWriter {
                     limits,
                     is_spelled_real,
                     is_uuid: is_uuid(column),
+                    period_frequency: periods::frequency_of(column),
                 }
             }));
         }
@@ -279,6 +282,7 @@ impl Placed {
                 near
             }
             None if self.is_uuid => values::spell_uuids(column),
+            None if let Some(frequency) = &self.period_frequency => periods::spell(column, frequency)?,
             None => column.clone(),
         };
         if self.kind != OFTString && values::has_digits_below_milliseconds(&values)? {

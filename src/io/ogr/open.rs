@@ -1,5 +1,6 @@
 //! Opening an OGR dataset, and finding the layer that is meant.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
@@ -10,6 +11,7 @@ use crate::error::{Fallible, listed};
 use crate::gdal::vector::{self, OgrLayer, files_of};
 use crate::gdal::{Watch, watched};
 use crate::io::names;
+use crate::io::sqlite::Access;
 use crate::io::writer::has_issue_columns;
 use crate::options::Source;
 use crate::runtime::Report;
@@ -29,12 +31,18 @@ pub struct Reading {
     pub copy: Option<Arc<TempPath>>,
     /// Whether FIDs are the user's data, though no column holds them.
     pub has_own_ids: bool,
+    /// For a GeoPackage.
+    pub access: Access,
 }
 
 impl Reading {
     pub fn of(name: &str, source: &Source, report: &Report) -> Fallible<Self> {
-        let mut this = Self { name: name.into(), options: source.open_options.clone(), copy: None, has_own_ids: false };
-        if let Some(offset) = csv_file::header_offset(name, source.geometry_column.as_deref()) {
+        let access = if names::extension(name) == "gpkg" { Access::to(Path::new(name)) } else { Access::ReadOnly };
+        let options = source.open_options.clone();
+        let mut this = Self { name: name.into(), options, copy: None, has_own_ids: false, access };
+        if access == Access::Immutable {
+            this.prefer("IMMUTABLE=YES");
+        } else if let Some(offset) = csv_file::header_offset(name, source.geometry_column.as_deref()) {
             // GDAL takes a header with a number in it for a row.
             this.prefer("HEADERS=YES");
             if offset > 0 {
@@ -163,7 +171,7 @@ fn find_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fal
 /// The names of a dataset's layers.
 pub fn layer_names(name: &str, options: &[String]) -> Fallible<Vec<String>> {
     watched(|watch| {
-        let dataset = open_dataset(&names::resolve(name), options, watch).map_err(names::without_password_in)?;
+        let dataset = open_dataset(&names::resolve(name), options, watch)?;
         Ok(OgrLayer::all(&dataset).iter().map(OgrLayer::name).collect())
     })
 }

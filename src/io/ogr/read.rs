@@ -8,8 +8,8 @@ use arrow_schema::{Field, Schema, SchemaRef};
 use gdal::Dataset;
 
 use super::columns::{BatchBuilder, ValueSource, survey_zones};
-use super::csv_file;
 use super::open::{Reading, choose_layer};
+use super::{csv_file, misfits};
 use crate::crs::Crs;
 use crate::error::{Fallible, listed, within};
 use crate::gdal::domain::{self, FieldDomain};
@@ -24,8 +24,12 @@ use crate::io::table::{geo_metadata, schema};
 use crate::options::{Part, Source};
 use crate::runtime::Report;
 
-/// Names that drivers give a key of their own making. Any other key column is the user's data.
-const AUTOMATIC_KEYS: [&str; 4] = ["", "fid", "ogc_fid", "objectid"];
+/// Whether it is a name that drivers give a key of their own making, or we do beside a column `fid`.
+fn is_automatic(key: &str) -> bool {
+    let key = key.to_lowercase();
+    ["fid", "ogc_fid", "objectid"].contains(&key.as_str())
+        || key.strip_prefix("fid_").is_some_and(|suffix| suffix.parse::<u8>().is_ok())
+}
 
 #[derive(Clone)]
 pub struct OgrTable {
@@ -33,6 +37,8 @@ pub struct OgrTable {
     pub source: Source,
     pub layer: String,
     pub driver: String,
+    /// The column of its FIDs; empty if there is none.
+    pub key: String,
     pub columns: Vec<(Field, ValueSource)>,
     report: Report,
 }
@@ -66,13 +72,15 @@ impl OgrTable {
                 source: source.clone(),
                 layer: layer.name(),
                 driver,
+                key: layer.fid_column(),
                 columns: Vec::new(),
                 report: report.clone(),
             };
 
             let key = layer.fid_column();
-            if !AUTOMATIC_KEYS.contains(&key.to_lowercase().as_str())
-                && !key.starts_with("fid_")
+            let is_asked_for = source.fields.iter().flatten().any(|name| name.eq_ignore_ascii_case(&key));
+            if !key.is_empty()
+                && (is_asked_for || !is_automatic(&key))
                 && !fields.iter().any(|field| field.name.eq_ignore_ascii_case(&key))
             {
                 table.add(&key, ValueSource::Key);
@@ -145,6 +153,10 @@ impl OgrTable {
         names::without_password(&self.source.dataset)
     }
 
+    pub fn is_local_package(&self) -> bool {
+        self.driver == "GPKG" && Path::new(&self.reading.name).is_file()
+    }
+
     pub fn schema(&self) -> SchemaRef {
         Arc::new(Schema::new(self.columns.iter().map(|column| column.0.clone()).collect::<Vec<_>>()))
     }
@@ -172,7 +184,11 @@ impl OgrTable {
 
     fn pass_on_warnings(&self, watch: &Watch) {
         // GDAL 3.6 says this of every GeoPackage 1.4, whose vector layers it reads in full.
-        let matters = |warning: &String| !warning.contains("user_version=0x000028A0");
+        let is_of_version = |warning: &str| warning.contains("user_version=0x000028A0");
+        // Columns of types that GDAL does not know are read through SQLite.
+        let is_of_type =
+            |warning: &str| ["Field format '", "geometry column '"].iter().any(|start| warning.starts_with(start));
+        let matters = |warning: &String| !(is_of_version(warning) || self.is_local_package() && is_of_type(warning));
         for warning in watch.take_warnings().into_iter().filter(matters) {
             self.report.relay(format!("{}: {warning}", self.label()));
         }
@@ -201,12 +217,32 @@ impl OgrTable {
         if part.number == part.count { share.start..u64::MAX } else { share }
     }
 
-    /// Reads the rows at `positions`, or else the share that `plan` asks for.
-    pub fn read(&self, plan: ReadPlan, positions: Option<Range<u64>>, emit: ReceiveRows) -> Fallible<()> {
+    fn refuse_misfits(&self, layer: &OgrLayer, wanted: &[String], watch: &Watch) -> Fallible<()> {
+        if !["GPKG", "SQLite"].contains(&self.driver.as_str()) {
+            return Ok(());
+        }
+        let fields = self.columns.iter().filter_map(|(column, source)| match source {
+            ValueSource::Field { index, field, .. } if wanted.contains(column.name()) => Some((*index, field)),
+            _ => None,
+        });
+        let filter = self.source.filter.as_deref();
+        watch.confirm(misfits::refuse(layer, fields, filter, self.driver == "GPKG"))?;
+        layer.set_filter(filter.unwrap_or_default())
+    }
+
+    /// Reads the rows at `positions`, or else the share that `plan` asks for. Only the `wanted` columns need be right.
+    pub fn read(
+        &self,
+        wanted: &[String],
+        plan: ReadPlan,
+        positions: Option<Range<u64>>,
+        emit: ReceiveRows,
+    ) -> Fallible<()> {
         watched(|watch| {
             let dataset = self.reading.open(watch)?;
             let layer = choose_layer(&dataset, Some(&self.layer), "")?;
             self.apply_filters(&layer, watch)?;
+            self.refuse_misfits(&layer, wanted, watch)?;
             let is_whole = self.is_unfiltered() && plan.part.is_none();
             let promised = self.promised_rows(&layer)?.filter(|_| is_whole);
             let positions_are_exact = positions.is_some();
@@ -286,9 +322,9 @@ fn check_attribute_file(files: &[String], source: &Source, report: &Report) -> F
 }
 
 impl TableReader for OgrTable {
-    fn scans(&self, _columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
-        let table = self.clone();
-        Ok(vec![Box::new(move |emit| table.read(plan, None, emit))])
+    fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
+        let (table, wanted) = (self.clone(), columns.to_vec());
+        Ok(vec![Box::new(move |emit| table.read(&wanted, plan, None, emit))])
     }
 }
 

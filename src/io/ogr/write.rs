@@ -82,7 +82,7 @@ impl OgrWriter {
             GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_UPDATE | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
         watched(|watch| {
             let dataset = watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
-            Ok(Self::over(dataset.map_err(names::without_password_in).writing(label)?, watch, label, run))
+            Ok(Self::over(dataset.writing(label)?, watch, label, run))
         })
     }
 

@@ -1,45 +1,32 @@
 //! What a band is called: by its time, or else by its description.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use gdal::raster::RasterBand;
 use gdal::{Dataset, Metadata};
+
+use super::calendar;
 
 pub fn of(dataset: &Dataset, band: &RasterBand) -> Option<String> {
     let grib_time = || {
         let seconds = band.metadata_item("GRIB_VALID_TIME", "")?.split_whitespace().next()?.parse().ok()?;
-        Some(spelled(DateTime::from_timestamp(seconds, 0)?.naive_utc()))
+        calendar::spell(seconds, "seconds since 1970-01-01", "standard")
     };
     let description = || band.description().ok().filter(|text| !text.trim().is_empty());
     netcdf_time(dataset, band).or_else(grib_time).or_else(description)
 }
 
-/// In a calendar that is not ours, such as one of 360 days, it is the stored number.
+/// A time that has no date is the stored number. The band's place on any other axis of several steps follows.
 fn netcdf_time(dataset: &Dataset, band: &RasterBand) -> Option<String> {
-    band.metadata_domain("")?.iter().find_map(|entry| {
-        let (axis, count) = entry.strip_prefix("NETCDF_DIM_")?.split_once('=')?;
-        let attribute =
-            |name: &str| dataset.metadata_item(&format!("{axis}#{name}"), "").map(|text| text.to_lowercase());
-        let units = attribute("units")?;
-        let (unit, origin) = units.split_once(" since ")?;
-        let is_ours = attribute("calendar").is_none_or(|name| name == "standard" || name.ends_with("gregorian"));
-        Some(after(origin, count, unit).filter(|_| is_ours).map_or(count.into(), spelled))
-    })
-}
-
-fn after(origin: &str, count: &str, unit: &str) -> Option<NaiveDateTime> {
-    let seconds = match unit.trim().trim_end_matches('s') {
-        "day" => 86_400.0,
-        "hour" => 3600.0,
-        "minute" => 60.0,
-        "second" => 1.0,
-        _ => return None,
+    let entries = band.metadata_domain("")?;
+    let places = || entries.iter().filter_map(|entry| entry.strip_prefix("NETCDF_DIM_")?.split_once('='));
+    let attribute = |axis: &str, name: &str| dataset.metadata_item(&format!("{axis}#{name}"), "");
+    let (time_axis, count, units) = places().find_map(|(axis, count)| {
+        Some((axis, count, attribute(axis, "units").filter(|units| units.to_lowercase().contains(" since "))?))
+    })?;
+    let calendar = attribute(time_axis, "calendar").unwrap_or("standard".into());
+    let time = count.parse().ok().and_then(|count| calendar::spell(count, &units, &calendar)).unwrap_or(count.into());
+    let has_steps = |axis: &str| {
+        dataset.metadata_item(&format!("NETCDF_DIM_{axis}_DEF"), "").is_some_and(|size| !size.starts_with("{1,"))
     };
-    let (date, clock) = NaiveDate::parse_and_remainder(origin.trim(), "%Y-%m-%d").ok()?;
-    let clock = NaiveTime::parse_and_remainder(clock.trim_start_matches([' ', 't']), "%H:%M");
-    let step = TimeDelta::try_seconds((count.parse::<f64>().ok()? * seconds).round() as i64)?;
-    date.and_time(clock.map_or(NaiveTime::MIN, |(clock, _)| clock)).checked_add_signed(step)
-}
-
-fn spelled(time: NaiveDateTime) -> String {
-    time.format(if time.time() == NaiveTime::MIN { "%Y-%m-%d" } else { "%Y-%m-%d %H%M" }).to_string()
+    let others = places().filter(|&(axis, _)| axis != time_axis && has_steps(axis));
+    Some(others.fold(time, |title, (axis, place)| format!("{title} {axis} {place}")))
 }

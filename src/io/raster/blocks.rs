@@ -9,14 +9,23 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
+use super::band::Mask;
 use crate::error::{Context, Result};
 use crate::io::table::spool::scratch_label;
-use crate::runtime::locked;
+use crate::runtime::{Lazy, locked};
 
-/// The reader's number, and the block's column and row.
-pub type BlockKey = (usize, [usize; 2]);
+/// The raster's id, what is read of it, and the block's column and row.
+pub type BlockKey = (usize, Plane, [usize; 2]);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Plane {
+    /// Of the band of that number.
+    Values(usize),
+    /// In blocks of that size.
+    Mask(Mask, [usize; 2]),
+}
 
 /// The bytes of one block, row by row.
 #[derive(Clone)]
@@ -39,28 +48,30 @@ pub struct BlockCache {
     state: Mutex<State>,
     max_bytes: usize,
     folder: PathBuf,
-    scratch: OnceLock<Result<Arc<File>>>,
+    scratch: Lazy<Result<Arc<File>>>,
 }
 
 impl BlockCache {
     pub fn new(max_bytes: usize, folder: PathBuf) -> Self {
-        Self { state: Mutex::default(), max_bytes, folder, scratch: OnceLock::new() }
+        Self { state: Mutex::default(), max_bytes, folder, scratch: Lazy::default() }
     }
 
     /// The block, from `decode` if it is not at hand.
     pub fn get(&self, key: BlockKey, decode: impl FnOnce() -> Result<Vec<u8>>) -> Result<Block> {
         let known = locked(&self.state).blocks.get(&key).cloned();
-        if let Some(Some(block)) = known {
-            return Ok(block);
-        }
-        let bytes = Arc::new(decode()?);
+        known.flatten().map_or_else(|| self.put(key, decode()?), Ok)
+    }
+
+    /// Keeps a block that has been decoded, unless it is at hand.
+    pub fn put(&self, key: BlockKey, bytes: Vec<u8>) -> Result<Block> {
+        let bytes = Arc::new(bytes);
         let mut state = locked(&self.state);
-        if known.is_some() {
+        if let Some(None) = state.blocks.get(&key) {
             let label = scratch_label(&self.folder);
             let offset = state.copied_bytes;
             let file = self
                 .scratch
-                .get_or_init(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label))
+                .get(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label))
                 .clone()?;
             file.write_all_at(&bytes, offset).writing(&label)?;
             state.copied_bytes += bytes.len() as u64;
@@ -116,7 +127,7 @@ mod tests {
                 decoded[number] += 1;
                 Ok((0..10).map(|cell| (number + cell) as u8).collect())
             };
-            let block = cache.get((0, [number, 0]), decode).unwrap();
+            let block = cache.get((0, Plane::Values(1), [number, 0]), decode).unwrap();
             let mut values = [0; 2];
             cache.gather(&block, &[7, 2], 1, &mut values).unwrap();
             assert_eq!(values.map(usize::from), [number + 7, number + 2]);

@@ -1,22 +1,27 @@
 //! Opening rasters, and reading their bands block by block.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use arrow_schema::DataType;
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags, Metadata};
 
-use super::band_title;
+use super::band::{Band, Mask, alpha_of};
+use super::blocks::{Block, BlockCache, BlockKey, Plane};
+use super::netcdf_axes;
 use crate::crs::Crs;
-use crate::error::{Context, Fallible, Result, listed};
+use crate::error::{Context, Fallible, Result, Stream, listed};
+use crate::gdal::band::{read_window, read_windows};
 use crate::gdal::vector::files_of;
-use crate::gdal::{Watch, band, watched};
+use crate::gdal::{Watch, config, watched};
 use crate::io::file_state::FileStates;
 use crate::io::names;
 use crate::runtime::locked;
 
-/// The most cells read at once. A file stored as one strip has larger blocks than that.
-const MAX_BLOCK_CELLS: usize = 1 << 20;
+/// Fewer bands are as soon decompressed once each as kept for later.
+const MIN_BANDS_TOGETHER: usize = 4;
+/// The most that one read of several bands takes.
+const MAX_BYTES_TOGETHER: usize = 16 << 20;
 
 pub struct Raster {
     pub name: String,
@@ -26,43 +31,31 @@ pub struct Raster {
     pub size: [usize; 2],
     pub crs: Option<Crs>,
     pub band_count: usize,
+    /// The number of bands, without any alpha.
+    pub data_band_count: usize,
     pub files: Vec<PathBuf>,
+    /// Tells its blocks from those of other rasters.
+    id: usize,
+    rows: RowOrder,
     /// A dataset serves one thread at a time.
     idle: Mutex<Vec<Dataset>>,
     as_opened: FileStates,
 }
 
-/// A band, or the mask that says which of its cells have data.
-#[derive(Clone)]
-pub struct Band {
-    number: usize,
-    is_mask: bool,
-    pub data_type: DataType,
-    pub block_size: [usize; 2],
-    /// A value for no data that the mask does not know of: older GDAL takes signed bytes for unsigned ones.
-    pub signed_nodata: Option<i8>,
-    /// Its time, or else its description.
-    pub title: Option<String>,
-    /// Scale and offset, unless they change nothing.
-    pub scaling: Option<(f64, f64)>,
-    has_mask: bool,
+#[derive(Clone, Copy)]
+enum RowOrder {
+    /// GDAL turns some netCDF files upside down, so that north is up.
+    Usual,
+    AsStored,
 }
 
-impl Band {
-    /// Whether a stored value that the mask lets through is one.
-    #[inline]
-    pub fn is_data(&self, stored: f64) -> bool {
-        !stored.is_nan() && self.signed_nodata.is_none_or(|nodata| stored != f64::from(nodata))
-    }
-
-    pub fn mask(&self) -> Option<Self> {
-        self.has_mask.then(|| Self { is_mask: true, data_type: DataType::UInt8, ..self.clone() })
-    }
-}
-
-fn open_dataset(name: &str, watch: &Watch) -> Fallible<Dataset> {
+fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
     let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-    watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }))
+    let open = || watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
+    match rows {
+        RowOrder::Usual => open(),
+        RowOrder::AsStored => config::with_options(&[("GDAL_NETCDF_BOTTOMUP", "NO")], open),
+    }
 }
 
 /// A netCDF file often has no CRS, and only the units of its axes say that they are longitude and latitude.
@@ -79,10 +72,12 @@ fn crs_of(dataset: &Dataset, first_y: f64) -> Option<Crs> {
 impl Raster {
     /// `crs` is assigned to it, in place of any that it has.
     pub fn open(name: &str, crs: Option<&Crs>) -> Result<Self> {
+        static OPENED: AtomicUsize = AtomicUsize::new(0);
         watched(|watch| {
             let resolved = names::resolve(name);
             let name = names::without_password(name);
-            let dataset = open_dataset(&resolved, watch).reading(&name)?;
+            let mut rows = RowOrder::Usual;
+            let mut dataset = open_dataset(&resolved, rows, watch).reading(&name)?;
             if dataset.raster_count() == 0 {
                 let entries = dataset.metadata_domain("SUBDATASETS").unwrap_or_default();
                 let parts = entries.iter().filter_map(|entry| entry.split_once("_NAME=")).map(|(_, name)| name);
@@ -90,13 +85,23 @@ impl Raster {
                     .reading(name);
             }
             let unplaced = "it has no georeferencing; give it some with gdal_translate -a_ullr, or gdalwarp if it has control points";
-            let [c, a, b, f, d, e] = dataset.geo_transform().map_err(|_| unplaced).reading(&name)?;
+            let mut transform = dataset.geo_transform().ok().map(|[c, a, b, f, d, e]| [a, b, c, d, e, f]);
+            if dataset.driver().short_name() == "netCDF"
+                && let Some(corrected) = netcdf_axes::corrected_transform(&dataset, transform).reading(&name)?
+            {
+                (transform, rows) = (Some(corrected), RowOrder::AsStored);
+                dataset = open_dataset(&resolved, rows, watch).reading(&name)?;
+            }
+            let transform = transform.ok_or(unplaced).reading(&name)?;
             let files: Vec<_> = files_of(&dataset).iter().filter_map(|file| names::local_path(file)).collect();
             Ok(Self {
-                transform: [a, b, c, d, e, f],
+                transform,
                 size: dataset.raster_size().into(),
-                crs: crs.cloned().or_else(|| crs_of(&dataset, f)),
+                crs: crs.cloned().or_else(|| crs_of(&dataset, transform[5])),
                 band_count: dataset.raster_count(),
+                data_band_count: dataset.raster_count() - usize::from(alpha_of(&dataset).is_some()),
+                id: OPENED.fetch_add(1, Ordering::Relaxed),
+                rows,
                 as_opened: FileStates::of(&files),
                 files,
                 idle: Mutex::new(vec![dataset]),
@@ -109,7 +114,7 @@ impl Raster {
     fn with_dataset<T>(&self, work: impl FnOnce(&Dataset) -> Fallible<T>) -> Result<T> {
         watched(|watch| {
             let idle = locked(&self.idle).pop();
-            let reopen = || self.as_opened.check().and_then(|()| open_dataset(&self.resolved, watch));
+            let reopen = || self.as_opened.check().and_then(|()| open_dataset(&self.resolved, self.rows, watch));
             let dataset = idle.map_or_else(reopen, Ok).reading(&self.name)?;
             let result = watch.confirm(work(&dataset));
             locked(&self.idle).push(dataset);
@@ -117,52 +122,81 @@ impl Raster {
         })
     }
 
-    /// Band `number`, from 1.
-    pub fn band(&self, number: usize) -> Result<Band> {
-        if !(1..=self.band_count).contains(&number) {
+    /// The bands of those `numbers`, from 1, which should be all that will be read.
+    pub fn bands(&self, numbers: &[usize]) -> Result<Vec<Band>> {
+        if let Some(number) = numbers.iter().find(|number| !(1..=self.band_count).contains(number)) {
             return Err(format!("it has no band {number}; its bands are 1 to {}", self.band_count)).reading(&self.name);
         }
         self.with_dataset(|dataset| {
-            let band = dataset.rasterband(number)?;
-            let data_type = match band::type_name(&band).as_str() {
-                "Byte" | "UInt8"
-                    if band.metadata_item("PIXELTYPE", "IMAGE_STRUCTURE").as_deref() == Some("SIGNEDBYTE") =>
-                {
-                    DataType::Int8
-                }
-                "Byte" => DataType::UInt8,
-                name => name.parse().map_err(|_| format!("band {number} holds {name} values, which no column can"))?,
-            };
-            let (width, height) = band.block_size();
-            let width = width.min(MAX_BLOCK_CELLS);
-            let scaling = (band.scale().unwrap_or(1.0), band.offset().unwrap_or(0.0));
-            Ok(Band {
-                number,
-                is_mask: false,
-                signed_nodata: band
-                    .no_data_value()
-                    .filter(|nodata| data_type == DataType::Int8 && f64::from(*nodata as i8) == *nodata)
-                    .map(|nodata| nodata as i8),
-                title: band_title::of(dataset, &band),
-                data_type,
-                block_size: [width, height.min(MAX_BLOCK_CELLS / width)],
-
-                scaling: Some(scaling).filter(|scaling| *scaling != (1.0, 0.0)),
-                has_mask: band.mask_flags().is_ok_and(|flags| !flags.is_all_valid()),
-            })
+            let mut bands = numbers.iter().map(|&number| Band::of(dataset, number)).collect::<Fallible<Vec<_>>>()?;
+            let is_by_pixel = dataset.metadata_item("INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("PIXEL");
+            let are_alike =
+                bands.array_windows().all(|[a, b]| a.data_type == b.data_type && a.block_size == b.block_size);
+            if is_by_pixel && are_alike && bands.len() >= MIN_BANDS_TOGETHER {
+                let together: Arc<[usize]> = numbers.into();
+                bands.iter_mut().for_each(|band| band.stored_with = together.clone());
+            }
+            Ok(bands)
         })
     }
 
-    /// The cells of one block, row by row. The last blocks are narrower.
-    pub fn read_block(&self, band: &Band, block: [usize; 2]) -> Result<Vec<u8>> {
-        let origin = [0, 1].map(|axis| block[axis] * band.block_size[axis]);
-        let size = [0, 1].map(|axis| band.block_size[axis].min(self.size[axis] - origin[axis]));
-        self.with_dataset(|dataset| {
-            let values = dataset.rasterband(band.number)?;
-            if band.is_mask {
-                return band::read_window(&values.open_mask_band()?, origin, size);
-            }
-            band::read_window(&values, origin, size)
+    /// `stream`, which fails at its end if the files of any of `rasters` have changed by then.
+    pub fn unless_changed<T: 'static>(rasters: &[&Self], stream: Stream<T>) -> Stream<T> {
+        FileStates::guard(
+            rasters.iter().map(|raster| (raster.as_opened.clone(), raster.name.clone())).collect(),
+            stream,
+        )
+    }
+
+    fn key(&self, plane: Plane, place: [usize; 2]) -> BlockKey {
+        (self.id, plane, place)
+    }
+
+    /// The origin and size of the block in that column and row. The last blocks are narrower.
+    fn window(&self, band: &Band, place: [usize; 2]) -> [[usize; 2]; 2] {
+        let origin = [0, 1].map(|axis| place[axis] * band.block_size[axis]);
+        [origin, [0, 1].map(|axis| band.block_size[axis].min(self.size[axis] - origin[axis]))]
+    }
+
+    /// The stored values of one block. Those of the bands that are stored with it go into the cache too.
+    pub fn values(&self, band: &Band, place: [usize; 2], cache: &BlockCache) -> Result<Block> {
+        cache.get(self.key(Plane::Values(band.number), place), || {
+            let [origin, size] = self.window(band, place);
+            let mut unkept = Ok(());
+            let own = self.with_dataset(|dataset| {
+                let bytes = size[0] * size[1] * band.data_type.primitive_width().unwrap_or(1);
+                let mut own = None;
+                for numbers in band.stored_with.chunks((MAX_BYTES_TOGETHER / bytes).max(1)) {
+                    for (&number, cells) in numbers.iter().zip(read_windows(dataset, numbers, origin, size)?) {
+                        if number == band.number {
+                            own = Some(cells);
+                        } else if unkept.is_ok() {
+                            unkept = cache.put(self.key(Plane::Values(number), place), cells).map(drop);
+                        }
+                    }
+                }
+                own.map_or_else(|| read_window(&dataset.rasterband(band.number)?, origin, size), Ok)
+            });
+            unkept.and(own)
+        })
+    }
+
+    /// A byte for each cell of one of `band`'s blocks, which is zero where there is no data.
+    pub fn mask(&self, band: &Band, mask: Mask, place: [usize; 2], cache: &BlockCache) -> Result<Block> {
+        cache.get(self.key(Plane::Mask(mask, band.block_size), place), || {
+            let [origin, size @ [width, height]] = self.window(band, place);
+            self.with_dataset(|dataset| {
+                let mut has_data = match mask.of_band {
+                    Some(number) => read_window(&dataset.rasterband(number)?.open_mask_band()?, origin, size)?,
+                    None => vec![1; width * height],
+                };
+                if let Some(number) = mask.alpha {
+                    let origin = origin.map(|at| at as isize).into();
+                    let alpha = dataset.rasterband(number)?.read_as::<f32>(origin, size.into(), size.into(), None)?;
+                    has_data.iter_mut().zip(alpha.data()).for_each(|(has, &alpha)| *has *= u8::from(alpha > 0.0));
+                }
+                Ok(has_data)
+            })
         })
     }
 }

@@ -10,3 +10,5 @@ pub mod numbers;
 pub mod rows;
 pub mod schema;
 pub mod spool;
+#[cfg(feature = "cli")]
+pub mod spooled;

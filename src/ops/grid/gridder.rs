@@ -5,12 +5,14 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array};
 
 use super::cutter::{PartCutter, cut_on_all};
+use super::values::ValueColumn;
 use super::{GridOptions, GridPlan};
 use crate::crs::Crs;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Stream};
 use crate::geom::cells::lattice::{Cell, OUTSIDE};
 use crate::geom::{Form, Shape};
 use crate::io::raster::blocks::BlockCache;
+use crate::io::table::rows::Rows;
 use crate::issues::IssueKind;
 use crate::layer::{Feature, FeatureStream, Features, Operation, Outlet};
 use crate::runtime::Run;
@@ -95,6 +97,10 @@ impl Operation for Gridder {
         Ok(count > feature.shape.parts().len())
     }
 
+    fn guard(&self, rows: Stream<Rows>) -> Stream<Rows> {
+        ValueColumn::unless_changed(&self.plan.values, rows)
+    }
+
     fn columns(&self, cells: &[Cell]) -> Result<Vec<ArrayRef>> {
         let grids = &self.plan.grids;
         let index = |at: usize| cells.as_flattened().iter().copied().skip(at).step_by(2 * grids.len()).collect();
@@ -104,10 +110,11 @@ impl Operation for Gridder {
                 grid.mark_met();
             }
         }
-        let values = self.plan.values.iter().enumerate();
-        let values = values.map(|(number, column)| {
-            column.read(number, [&indices[2 * column.grid], &indices[2 * column.grid + 1]], &self.cache)
-        });
+        let values = self
+            .plan
+            .values
+            .iter()
+            .map(|column| column.read([&indices[2 * column.grid], &indices[2 * column.grid + 1]], &self.cache));
         let values = values.collect::<Result<Vec<_>>>()?;
         Ok(indices.into_iter().map(|column| Arc::new(Int64Array::from(column)) as ArrayRef).chain(values).collect())
     }

@@ -101,21 +101,20 @@ impl GridPlan {
     ) -> Result<()> {
         self.crs = shared_crs(input, self.crs.as_ref(), &raster.name, raster.crs.as_ref(), report);
         let lattice = Lattice::new(raster.transform, raster.size.map(|cells| cells as u64)).reading(&raster.name)?;
-        let placed = PlacedGrid::of_raster(lattice, raster.crs.clone(), self.crs.as_ref())?;
-        if placed.foreign.is_some() {
+        let is_same = |known: &PlacedGrid| {
+            known.lattice.same_as(&lattice)
+                && known.crs.as_ref().zip(raster.crs.as_ref().or(self.crs.as_ref())).is_none_or(|(a, b)| a.same_as(b))
+        };
+        let grid = self.grids.iter().position(is_same).unwrap_or(self.grids.len());
+        if grid == self.grids.len() {
+            self.grids.push(PlacedGrid::of_raster(lattice, raster.crs.clone(), self.crs.as_ref())?);
+        }
+        if self.grids[grid].foreign.is_some() {
             report.note(format!(
                 "features are cut in the CRS of {}, {}, and come back in their own",
                 raster.name,
                 Crs::describe(raster.crs.as_ref())
             ));
-        }
-        let is_same = |known: &PlacedGrid| {
-            known.lattice.same_as(&placed.lattice)
-                && known.crs.as_ref().zip(placed.crs.as_ref()).is_none_or(|(a, b)| a.same_as(b))
-        };
-        let grid = self.grids.iter().position(is_same).unwrap_or(self.grids.len());
-        if grid == self.grids.len() {
-            self.grids.push(placed);
         }
         self.rasters.push((raster.name.clone(), grid));
         self.values.extend(bands.iter().cloned().map(|(name, band)| ValueColumn {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::{Grid, GridOptions};
 use crate::crs::Crs;
 use crate::error::{Error, Result};
-use crate::io::raster::dataset::{Band, Raster};
+use crate::io::names;
+use crate::io::raster::band::Band;
+use crate::io::raster::dataset::Raster;
 use crate::layer::datasets_of;
 
 /// A raster, and the bands to read from it with their column names.
@@ -67,11 +69,10 @@ impl RasterChoice<'_> {
         let numbers: Vec<usize> =
             if self.bands.is_empty() { (1..=raster.band_count).collect() } else { self.bands.to_vec() };
         let mut bands = Vec::new();
-        for &number in numbers.iter().filter(|_| !self.skips_values) {
-            let band = raster.band(number)?;
+        for band in raster.bands(if self.skips_values { &[] } else { &numbers })? {
             let name = match band.title.as_deref().filter(|_| self.band_names) {
                 Some(title) => format!("{column}_{}", as_suffix(title)),
-                None if numbers.len() > 1 => format!("{column}_{number}"),
+                None if numbers.len() > 1 => format!("{column}_{}", band.number),
                 None => column.into(),
             };
             bands.push((name, band));
@@ -115,6 +116,7 @@ fn as_suffix(title: &str) -> String {
 
 /// The file's name, or the variable's in `NETCDF:"file.nc":variable`.
 fn default_column(raster: &str) -> String {
+    let raster = &names::without_password(raster);
     let path = raster.split('?').next().unwrap_or(raster);
     let last = if Path::new(path).exists() { path } else { path.rsplit(':').next().unwrap_or(path) };
     Path::new(last).file_stem().unwrap_or_default().to_string_lossy().into_owned()

@@ -9,11 +9,13 @@ use arrow_buffer::{BooleanBuffer, MutableBuffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field};
 
-use crate::error::{Context, Result};
-use crate::io::raster::blocks::BlockCache;
-use crate::io::raster::dataset::{Band, Raster};
+use crate::error::{Context, Result, Stream};
+use crate::io::raster::band::Band;
+use crate::io::raster::blocks::{Block, BlockCache};
+use crate::io::raster::dataset::Raster;
 
 /// One band of a raster, read into a column.
+#[derive(Clone)]
 pub struct ValueColumn {
     pub name: String,
     /// Which of the run's grids it is on.
@@ -29,15 +31,22 @@ impl ValueColumn {
         Field::new(&self.name, if is_scaled { DataType::Float64 } else { self.band.data_type.clone() }, true)
     }
 
-    /// The stored bytes of each cell; zeros for those outside. `reader` tells this band's blocks from all others.
+    /// `stream`, which fails at its end if a raster of `columns` has changed by then.
+    pub fn unless_changed<'a, T: 'static>(columns: impl IntoIterator<Item = &'a Self>, stream: Stream<T>) -> Stream<T> {
+        let mut rasters: Vec<&Raster> = columns.into_iter().map(|column| &*column.raster).collect();
+        rasters.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        Raster::unless_changed(&rasters, stream)
+    }
+
+    /// The `width` bytes of each cell, from the block in each column and row; zeros for cells outside.
     fn stored(
         &self,
-        band: &Band,
-        reader: usize,
+        width: usize,
+        block_at: impl Fn([usize; 2]) -> Result<Block>,
         [columns, rows]: [&[i64]; 2],
         cache: &BlockCache,
     ) -> Result<MutableBuffer> {
-        let width = band.data_type.primitive_width().unwrap_or(1);
+        let band = &self.band;
         let mut out = MutableBuffer::from_len_zeroed(columns.len() * width);
         let mut offsets = Vec::new();
         let mut next = 0;
@@ -55,30 +64,30 @@ impl ValueColumn {
             offsets.clear();
             offsets.extend(run.map(|[across, down]| (down * stride + across) * width));
             next = first + offsets.len();
-            let block = cache.get((reader, block), || self.raster.read_block(band, block))?;
-            cache.gather(&block, &offsets, width, &mut out[first * width..next * width])?;
+            cache.gather(&block_at(block)?, &offsets, width, &mut out[first * width..next * width])?;
         }
         Ok(out)
     }
 
-    /// `number` is this column's place among the run's.
-    pub fn read(&self, number: usize, cells: [&[i64]; 2], cache: &BlockCache) -> Result<ArrayRef> {
+    pub fn read(&self, cells: [&[i64]; 2], cache: &BlockCache) -> Result<ArrayRef> {
         let band = &self.band;
         let count = cells[0].len();
+        let width = band.data_type.primitive_width().unwrap_or(1);
         let stored = ArrayData::builder(band.data_type.clone())
             .len(count)
-            .add_buffer(self.stored(band, 2 * number, cells, cache)?.into());
+            .add_buffer(self.stored(width, |place| self.raster.values(band, place, cache), cells, cache)?.into());
         let stored = make_array(stored.build().or_fail()?);
         let mut has_value = BooleanBuffer::collect_bool(count, |at| cells[0][at] >= 0);
         let mut values = stored.clone();
-        if let Some(mask) = band.mask().filter(|_| !self.raw) {
-            let mask = self.stored(&mask, 2 * number + 1, cells, cache)?;
+        if let Some(mask) = band.mask.filter(|_| !self.raw) {
+            let mask = self.stored(1, |place| self.raster.mask(band, mask, place, cache), cells, cache)?;
             has_value = &has_value & &BooleanBuffer::collect_bool(count, |at| mask[at] != 0);
         }
-        if !self.raw && (band.data_type.is_floating() || band.signed_nodata.is_some() || band.scaling.is_some()) {
+        if !self.raw && (band.data_type.is_floating() || !band.missing.is_empty() || band.scaling.is_some()) {
             let numbers = arrow_cast::cast(&stored, &DataType::Float64).or_fail()?;
             let numbers = numbers.as_primitive::<Float64Type>();
-            has_value = &has_value & &BooleanBuffer::collect_bool(count, |at| band.is_data(numbers.value(at)));
+            let is_data = |stored: f64| !stored.is_nan() && !band.missing.contains(stored);
+            has_value = &has_value & &BooleanBuffer::collect_bool(count, |at| is_data(numbers.value(at)));
             if let Some((scale, offset)) = band.scaling {
                 values = Arc::new(numbers.unary::<_, Float64Type>(|value| value * scale + offset));
             }

@@ -8,22 +8,19 @@ use arrow_schema::DataType;
 use super::footprint::Strip;
 use crate::error::Result;
 use crate::io::raster::blocks::{Block, BlockCache};
-use crate::io::raster::dataset::Band;
 use crate::ops::grid::values::ValueColumn;
 
 /// Reads one band, and keeps the block in hand.
 pub struct CellReader<'a> {
     column: &'a ValueColumn,
-    /// Its place among all the bands that share the cache.
-    number: usize,
     cache: &'a BlockCache,
     /// The block in hand, by column and row, with its values and any mask.
     held: Option<([usize; 2], Block, Option<Block>)>,
 }
 
 impl<'a> CellReader<'a> {
-    pub fn new(column: &'a ValueColumn, number: usize, cache: &'a BlockCache) -> Self {
-        Self { column, number, cache, held: None }
+    pub fn new(column: &'a ValueColumn, cache: &'a BlockCache) -> Self {
+        Self { column, cache, held: None }
     }
 
     /// Visits the stretches of `strips` that each lie in one block, block by block.
@@ -66,12 +63,8 @@ impl<'a> CellReader<'a> {
             let held = match self.held.take() {
                 Some(held) if held.0 == place => held,
                 _ => {
-                    let get = |band: &Band, reader| self.cache.get((reader, place), || raster.read_block(band, place));
-                    (
-                        place,
-                        get(band, 2 * self.number)?,
-                        band.mask().map(|mask| get(&mask, 2 * self.number + 1)).transpose()?,
-                    )
+                    let mask = band.mask.map(|mask| raster.mask(band, mask, place, self.cache));
+                    (place, raster.values(band, place, self.cache)?, mask.transpose()?)
                 }
             };
             let (_, values, mask) = &*self.held.insert(held);
@@ -83,10 +76,11 @@ impl<'a> CellReader<'a> {
             decode(&band.data_type, &self.cache.bytes(values, cells.start * bytes..cells.end * bytes)?, out);
             if let Some(mask) = mask {
                 for (value, &is_there) in out[known..].iter_mut().zip(&*self.cache.bytes(mask, cells)?) {
-                    *value = if is_there == 0 || !band.is_data(*value) { f64::NAN } else { *value };
+                    *value = if is_there == 0 { f64::NAN } else { *value };
                 }
             }
         }
+        band.missing.blank(out);
         if let Some((scale, offset)) = band.scaling {
             out.iter_mut().for_each(|value| *value = *value * scale + offset);
         }

@@ -45,14 +45,8 @@ impl ZonalColumns {
         let has = |wanted: &[Statistic]| wanted.iter().any(|statistic| self.statistics.contains(statistic));
         let counts =
             has(&[Statistic::Majority, Statistic::Variety]) || self.statistics.iter().any(|it| it.quantile().is_some());
-        // A cell that was stored as 0.1 in single precision equals 0.1, and is not above it.
-        let is_single = column.band.data_type == DataType::Float32 && column.band.scaling.is_none();
-        let as_stored = |values: &[f64]| {
-            without_repeats(values)
-                .into_iter()
-                .map(|value| if is_single { f64::from(value as f32) } else { value })
-                .collect()
-        };
+        let as_stored =
+            |values: &[f64]| without_repeats(values).into_iter().map(|value| column.band.as_read(value)).collect();
         Needs {
             extremes: has(&[Statistic::Min, Statistic::Max]),
             coverage: has(&[Statistic::Coverage]),

@@ -7,6 +7,7 @@ mod groups;
 mod options;
 mod sample;
 mod sampler;
+mod weights;
 mod zoner;
 
 pub use options::{CellWeight, Statistic, ZonalOptions};

@@ -109,7 +109,7 @@ pub struct ZonalOptions {
     pub raster_crs: Option<String>,
     /// The mean when empty.
     pub statistics: Vec<Statistic>,
-    /// A raster on the same grid, whose first band multiplies the weights.
+    /// A raster on the same grid that multiplies the weights: one band for all, or one for each.
     pub weights: Option<String>,
     /// What a polygon's cells are weighed by.
     pub cell_weight: CellWeight,

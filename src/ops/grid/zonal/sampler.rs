@@ -16,9 +16,8 @@ const BAND_ROWS: usize = 256;
 /// One band, with any band of weights.
 #[derive(Clone, Copy)]
 pub struct Sampler<'a> {
-    /// Each with its place among all the bands that share the cache.
-    pub values: (usize, &'a ValueColumn),
-    pub weights: Option<(usize, &'a ValueColumn)>,
+    pub values: &'a ValueColumn,
+    pub weights: Option<&'a ValueColumn>,
     /// Whether cells are weighed by their true size.
     pub is_by_area: bool,
     pub needs: &'a Needs,
@@ -44,12 +43,12 @@ impl Sampler<'_> {
     }
 
     fn sample_band(&self, strips: &[Strip], [values, weights]: &mut [Vec<f64>; 2]) -> Result<Sample> {
-        let reader = |(number, column)| CellReader::new(column, number, self.cache);
+        let reader = |column| CellReader::new(column, self.cache);
         let mut value_reader = reader(self.values);
         let mut weight_reader = self.weights.map(reader);
         let mut sample = Sample::new(self.needs);
         sample.is_on_raster = !strips.is_empty();
-        CellReader::each_stretch(self.values.1.band.block_size, strips, |strip, columns| {
+        CellReader::each_stretch(self.values.band.block_size, strips, |strip, columns| {
             value_reader.read(strip.row, columns.clone(), values)?;
             sample.add_sizes(self.needs, values, |at| strip.size_in(columns.start + at));
             match &mut weight_reader {
@@ -75,7 +74,7 @@ impl Sampler<'_> {
             (None, Some(share)) => self.select(share, strips),
             (None, None) if matches!(statistic, Statistic::Majority | Statistic::Variety) => Err(Error::step(format!(
                 "it lies on over {MAX_DISTINCT} distinct values of {}, which is the limit for {statistic}; that statistic is for classes",
-                self.values.1.raster.name
+                self.values.raster.name
             ))),
             _ => Ok(sample.statistic(statistic)),
         }

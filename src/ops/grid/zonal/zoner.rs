@@ -10,9 +10,10 @@ use super::footprint::{FootprintFinder, Scales, Strip};
 use super::groups::Groups;
 use super::sample::{Needs, Sample};
 use super::sampler::Sampler;
-use super::{CellWeight, Statistic, ZonalOptions};
+use super::{CellWeight, Statistic, ZonalOptions, weights};
 use crate::crs::{Crs, Ground};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result, Stream};
+use crate::io::table::rows::Rows;
 use crate::geom::{Kind, Shape, measure};
 use crate::io::input::Input;
 use crate::io::raster::blocks::BlockCache;
@@ -26,7 +27,8 @@ use crate::runtime::Run;
 /// Its added columns are [`Self::fields`].
 pub struct Zoner {
     pub plan: GridPlan,
-    weights: Option<ValueColumn>,
+    /// For each band, or none.
+    weights: Vec<ValueColumn>,
     columns: ZonalColumns,
     /// For each band.
     needs: Vec<Needs>,
@@ -46,7 +48,6 @@ pub struct Scratch {
 }
 
 impl Zoner {
-    /// The first band of `weights` is used.
     pub fn new(
         input: &Input,
         rasters: &[SampledRaster],
@@ -60,15 +61,8 @@ impl Zoner {
             false,
             &run.report,
         )?;
-        let weights = weights.and_then(|_| plan.values.pop());
-        if let Some(weights) = &weights
-            && let Some(other) = plan.values.iter().find(|column| column.grid != weights.grid)
-        {
-            return Err(Error::Usage(format!(
-                "--weights {} is not on the same grid as {}; give it the same CRS, extent and cell size with gdalwarp",
-                weights.raster.name, other.raster.name
-            )));
-        }
+        let weights = plan.values.split_off(plan.values.len() - weights.map_or(0, |weights| weights.bands.len()));
+        let weights = weights::for_each(&plan.values, &weights)?;
         let wants_sizes = !options.above.is_empty() || !options.equal.is_empty();
         let is_by_area = options.cell_weight == CellWeight::Area && options.weights.is_none();
         let scales_of = |grid: &PlacedGrid| Scales {
@@ -99,6 +93,10 @@ impl Zoner {
     /// The columns that it adds, band by band.
     pub fn fields(&self) -> Vec<Field> {
         self.plan.values.iter().flat_map(|column| self.columns.fields(&column.name)).collect()
+    }
+
+    fn bands(&self) -> impl Iterator<Item = &ValueColumn> {
+        self.plan.values.iter().chain(&self.weights)
     }
 
     /// The columns that follow the keys of a group.
@@ -139,7 +137,7 @@ impl Zoner {
             })?;
             emit(((features.attributes, sampled), shared.measure(tally)?))
         }));
-        for some in sampled {
+        for some in ValueColumn::unless_changed(self.bands(), sampled) {
             let (keys, features) = some?;
             groups.add(keys.columns(), features)?;
         }
@@ -173,11 +171,11 @@ impl Zoner {
         let kind = shape.top_kind().unwrap_or(Kind::Point);
         let size = || self.scales[0].of_features.size(shape, kind).unwrap_or_else(|| measure::size(shape, kind));
         let whole = if self.columns.statistics.contains(&Statistic::Coverage) { size() } else { 0.0 };
-        let weights = self.weights.as_ref().map(|weights| (self.plan.values.len(), weights));
-        for (values, needs) in self.plan.values.iter().enumerate().zip(&self.needs) {
+        for (at, (values, needs)) in self.plan.values.iter().zip(&self.needs).enumerate() {
+            let weights = self.weights.get(at);
             let is_by_area = self.is_by_area && kind == Kind::Polygon;
             let sampler = Sampler { values, weights, is_by_area, needs, cache: &self.cache, run: &self.run };
-            let strips = &scratch.finders[values.1.grid].strips;
+            let strips = &scratch.finders[values.grid].strips;
             let mut sample = sampler.sample(strips, &mut scratch.cells)?;
             sample.whole = whole;
             receive(&sampler, sample, strips)?;
@@ -214,6 +212,10 @@ impl Operation for Zoner {
         }
         scratch.numbers = numbers;
         Ok(false)
+    }
+
+    fn guard(&self, rows: Stream<Rows>) -> Stream<Rows> {
+        ValueColumn::unless_changed(self.bands(), rows)
     }
 
     fn columns(&self, numbers: &[Option<f64>]) -> Result<Vec<ArrayRef>> {

@@ -1,0 +1,106 @@
+//! What is known of a band, and what its stored values mean.
+
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+use gdal::raster::ColorInterpretation;
+use gdal::{Dataset, Metadata};
+
+use super::band_title;
+use super::missing::MissingValues;
+use crate::error::Fallible;
+use crate::gdal::band::type_name;
+
+/// The most cells read at once. A file stored as one strip has larger blocks than that.
+const MAX_BLOCK_CELLS: usize = 1 << 20;
+
+#[derive(Clone)]
+pub struct Band {
+    /// From 1.
+    pub number: usize,
+    pub data_type: DataType,
+    pub block_size: [usize; 2],
+    /// Its time, or else its description.
+    pub title: Option<String>,
+    /// Scale and offset, unless they change nothing.
+    pub scaling: Option<(f64, f64)>,
+    pub missing: MissingValues,
+    pub mask: Option<Mask>,
+    /// The numbers of the wanted bands that are decompressed along with this one, itself among them; or none.
+    pub(super) stored_with: Arc<[usize]>,
+}
+
+/// Where cells are marked as having data, by bytes other than zero.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Mask {
+    /// The band whose mask GDAL gives.
+    pub(super) of_band: Option<usize>,
+    /// An alpha band that GDAL passes over, as it does beside a nodata value or for most types.
+    pub(super) alpha: Option<usize>,
+}
+
+/// The number of the last band, if that is the others' alpha.
+pub(super) fn alpha_of(dataset: &Dataset) -> Option<usize> {
+    let last = dataset.raster_count();
+    (last > 1 && dataset.rasterband(last).ok()?.color_interpretation() == ColorInterpretation::AlphaBand)
+        .then_some(last)
+}
+
+impl Band {
+    pub(super) fn of(dataset: &Dataset, number: usize) -> Fallible<Self> {
+        let band = dataset.rasterband(number)?;
+        let is_signed = band.metadata_item("PIXELTYPE", "IMAGE_STRUCTURE").as_deref() == Some("SIGNEDBYTE");
+        let data_type = match type_name(&band).as_str() {
+            "Byte" | "UInt8" if is_signed => DataType::Int8,
+            "Byte" => DataType::UInt8,
+            name => name.parse().map_err(|_| format!("band {number} holds {name} values, which no column can"))?,
+        };
+        let (width, height) = band.block_size();
+        let width = width.min(MAX_BLOCK_CELLS);
+        let scaling = (band.scale().unwrap_or(1.0), band.offset().unwrap_or(0.0));
+        let flags = band.mask_flags()?;
+        let is_only_nodata =
+            flags.is_nodata() && !flags.is_per_dataset() && MissingValues::cover_nodata(&band, &data_type);
+        let mask = Mask {
+            of_band: (!flags.is_all_valid() && !is_only_nodata).then_some(if flags.is_per_dataset() {
+                1
+            } else {
+                number
+            }),
+            alpha: alpha_of(dataset).filter(|&alpha| alpha != number && !flags.is_alpha()),
+        };
+        Ok(Self {
+            number,
+            title: band_title::of(dataset, &band),
+            missing: MissingValues::of(&band, &data_type, dataset.driver().short_name() == "netCDF")?,
+            data_type,
+            block_size: [width, height.min(MAX_BLOCK_CELLS / width)],
+            scaling: Some(scaling).filter(|scaling| *scaling != (1.0, 0.0)),
+            mask: mask.of_band.or(mask.alpha).map(|_| mask),
+            stored_with: Arc::default(),
+        })
+    }
+
+    /// What a cell that was meant to hold `value` is read as. Three tenths, or 0.3 in single precision, is not quite 0.3.
+    pub fn as_read(&self, value: f64) -> f64 {
+        let in_own_type =
+            |stored: f64| if self.data_type == DataType::Float32 { f64::from(stored as f32) } else { stored };
+        let Some((scale, offset)) = self.scaling else { return in_own_type(value) };
+        let stored = (value - as_meant(offset)) / as_meant(scale);
+        let rounding = 8.0 * f64::EPSILON * (value.abs() + offset.abs()) / scale.abs();
+        let shortened = [stored.round(), format!("{stored:.10e}").parse().unwrap_or(stored)];
+        match shortened.into_iter().find(|short| (short - stored).abs() <= rounding) {
+            Some(short) => in_own_type(short) * scale + offset,
+            None if stored.is_finite() && self.data_type == DataType::Float32 => in_own_type(stored) * scale + offset,
+            None => value,
+        }
+    }
+}
+
+/// The short decimal behind a number that was stored in single precision, as netCDF's scales often are.
+fn as_meant(number: f64) -> f64 {
+    let single = number as f32;
+    let was_single = (f64::from(single) - number).abs() <= 1e-14 * number.abs();
+    let short = format!("{number:.5e}").parse::<f64>().ok();
+    short.filter(|&short| was_single && short as f32 == single).unwrap_or(number)
+}
