@@ -187,10 +187,12 @@ impl<T, E: Into<Cause>> Context<T> for Result<T, E> {
 
 /// Runs `work`, and turns a panic into its message. Decoders of other crates panic on some damaged files.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> std::result::Result<T, String> {
-    std::panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        text.unwrap_or("unknown fault").to_string()
-    })
+    std::panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| message_of(&*panic))
+}
+
+fn message_of(panic: &dyn std::any::Any) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("unknown fault").to_string()
 }
 
 /// Lists the first few names, and counts the rest.
@@ -210,7 +212,10 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Runs `work`, whose panic would be a fault of ours.
+/// Runs `work`, which may leave at a checkpoint. Any other panic would be a fault of ours.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_panic(work).unwrap_or_else(|cause| Err(Error::Failed(format!("internal error: {cause}"))))
+    std::panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| match panic.downcast::<Error>() {
+        Ok(error) => Err(*error),
+        Err(panic) => Err(Error::Failed(format!("internal error: {}", message_of(&*panic)))),
+    })
 }

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
 
-use crate::capsules;
+use crate::{capsules, interpreter};
 
 #[pyclass(frozen, module = "ogrcut._native")]
 pub struct Batch(pub RecordBatch);
@@ -65,7 +65,7 @@ impl Iterator for Pulled {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let pulled = Python::try_attach(|py| self.pull(py).map_err(|error| message_of(&error, py)));
+        let pulled = interpreter::enter(|py| self.pull(py).map_err(|error| message_of(&error, py)));
         match pulled.unwrap_or_else(|| Err("Python is ending".into())) {
             Ok(batch) => batch.map(|batch| batch.project(&self.columns)),
             Err(message) => Some(Err(ArrowError::ExternalError(message.into()))),
@@ -82,6 +82,6 @@ impl RecordBatchReader for Pulled {
 impl Drop for Pulled {
     /// The iterator goes now, and not when Python next calls us, so that its run stops.
     fn drop(&mut self) {
-        Python::try_attach(|_| drop(self.batches.take()));
+        interpreter::enter(|_| drop(self.batches.take()));
     }
 }

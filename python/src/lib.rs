@@ -4,6 +4,8 @@
 #[allow(unsafe_code)]
 mod capsules;
 mod export;
+#[allow(unsafe_code)]
+mod interpreter;
 mod run;
 mod table;
 

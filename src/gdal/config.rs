@@ -5,7 +5,7 @@ use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
 use super::strings::c_string;
-use crate::error::{Error, Fallible, Result};
+use crate::error::{Error, Fallible, Result, guarded};
 use crate::runtime::{Run, Settings, ThreadSetup, locked};
 
 /// Options that hold unless the user or the environment gives others.
@@ -41,7 +41,7 @@ pub fn start_run(settings: &Settings) -> Result<Run> {
 /// Does `work` as one run, on this thread and any that the run starts.
 pub fn with_run<T>(settings: &Settings, work: impl FnOnce(&Run) -> Result<T>) -> Result<T> {
     let run = start_run(settings)?;
-    run.on_this_thread(|| work(&run))
+    run.on_this_thread(|| guarded(|| work(&run)))
 }
 
 pub fn register_drivers() {

@@ -3,6 +3,7 @@
 mod cancel;
 pub mod cleanup;
 mod cores;
+mod crew;
 pub mod ordered;
 pub mod parallel;
 mod report;
@@ -10,7 +11,7 @@ mod run;
 mod settings;
 mod sync;
 
-pub use cancel::Cancel;
+pub use cancel::{Cancel, checkpoint};
 pub use parallel::Lazy;
 pub use report::Report;
 pub use run::{Run, ThreadSetup};

@@ -3,9 +3,9 @@
 //! Each item gets a channel of its own for its results, and the reader drains those channels in the order of the
 //! items. So one item may give any number of results, and only a fixed number wait at a time.
 
-use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, TrySendError, channel, sync_channel};
 use std::sync::{Arc, Mutex};
-use std::thread::JoinHandle;
 
 use super::{Run, locked};
 use crate::error::{Context, Error, Result, Stream, guarded};
@@ -21,23 +21,25 @@ pub fn ordered<T: 'static, U: Send + 'static>(
     items: impl Iterator<Item = Result<T>> + Send + 'static,
     work: impl Fn(T, Emit<U>) -> Result<()> + Send + Sync + 'static,
 ) -> Stream<U> {
-    let run = run.clone();
-    let start = move || {
-        let threads = run.threads;
+    start_lazily(run.clone(), ahead, Box::new(items), Box::new(work))
+}
+
+/// Apart from [`ordered`], so that it is not compiled again for each closure.
+fn start_lazily<T: 'static, U: Send + 'static>(
+    run: Run,
+    ahead: usize,
+    items: Stream<T>,
+    work: Work<T, U>,
+) -> Stream<U> {
+    let start = move || -> Stream<U> {
         // Deep queues are for few long items; many short ones need slack to even out their costs.
-        let (announce, turns) = sync_channel(if ahead > 2 { threads - 1 } else { 2 * threads });
-        let shared = Arc::new(Stage { feed: Mutex::new(Some((Box::new(items), announce))), work, run, ahead });
-        let spawn = |_| {
-            let stage = shared.clone();
-            std::thread::Builder::new()
-                .spawn(move || stage.run.on_this_thread(|| while stage.work_on_next().is_some() {}))
-        };
-        let mut results = Results { turns, current: None, threads: Vec::new() };
-        match (0..threads).map(spawn).collect::<std::io::Result<_>>().or_fail() {
-            Ok(threads) => results.threads = threads,
-            Err(error) => return Box::new(std::iter::once(Err(error))) as Stream<U>,
+        let (announce, turns) = sync_channel(if ahead > 2 { run.threads - 1 } else { 2 * run.threads });
+        let (alive, ended) = channel();
+        let (feed, vacancies) = (Mutex::new(Some((items, announce))), run.threads.into());
+        match Arc::new(Stage { feed, work, run, ahead, vacancies, _alive: alive }).add_worker().or_fail() {
+            Ok(()) => Box::new(Results { turns, current: None, ended }),
+            Err(error) => Box::new(std::iter::once(Err(error))),
         }
-        Box::new(results)
     };
     Box::new(std::iter::once_with(start).flatten())
 }
@@ -54,15 +56,29 @@ pub fn map<T: 'static, U: Send + 'static>(
 type Turn<U> = Receiver<Result<U>>;
 type Feed<T, U> = (Stream<T>, SyncSender<Turn<U>>);
 
-struct Stage<T, U, W> {
+type Work<T, U> = Box<dyn Fn(T, Emit<U>) -> Result<()> + Send + Sync>;
+
+struct Stage<T, U> {
     /// `None` once the items have ended or failed, or the reader has left.
     feed: Mutex<Option<Feed<T, U>>>,
-    work: W,
+    work: Work<T, U>,
     run: Run,
     ahead: usize,
+    /// How many more workers it may have.
+    vacancies: AtomicUsize,
+    /// Dropped last, when the last worker has ended.
+    _alive: Sender<()>,
 }
 
-impl<T, U, W: Fn(T, Emit<U>) -> Result<()>> Stage<T, U, W> {
+impl<T: 'static, U: Send + 'static> Stage<T, U> {
+    fn add_worker(self: &Arc<Self>) -> std::io::Result<()> {
+        if self.vacancies.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_err() {
+            return Ok(());
+        }
+        let stage = self.clone();
+        self.run.start(move || while stage.work_on_next().is_some() {})
+    }
+
     fn next_item(&self) -> Option<(Result<T>, SyncSender<Result<U>>)> {
         let mut feed = locked(&self.feed);
         let (mut items, announce) = feed.take()?;
@@ -73,8 +89,10 @@ impl<T, U, W: Fn(T, Emit<U>) -> Result<()>> Stage<T, U, W> {
         Some((item, results))
     }
 
-    fn work_on_next(&self) -> Option<()> {
+    fn work_on_next(self: &Arc<Self>) -> Option<()> {
         let (item, results) = self.next_item()?;
+        // If the system has no more threads to give, those that there are do the work.
+        drop(self.add_worker());
         let send = |result: U| match results.try_send(Ok(result)) {
             Err(TrySendError::Full(result)) => {
                 self.run.cores.free();
@@ -95,7 +113,7 @@ impl<T, U, W: Fn(T, Emit<U>) -> Result<()>> Stage<T, U, W> {
 struct Results<U> {
     turns: Receiver<Turn<U>>,
     current: Option<Turn<U>>,
-    threads: Vec<JoinHandle<()>>,
+    ended: Receiver<()>,
 }
 
 impl<U> Iterator for Results<U> {
@@ -126,9 +144,7 @@ impl<U> Results<U> {
 impl<U> Drop for Results<U> {
     fn drop(&mut self) {
         self.stop();
-        for thread in self.threads.drain(..) {
-            drop(thread.join());
-        }
+        self.ended.iter().for_each(drop);
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::checkpoint;
+
 thread_local! {
     /// Set while other threads may be waiting for this one.
     static IS_AWAITED: Cell<bool> = const { Cell::new(false) };
@@ -15,9 +17,12 @@ fn may_share() -> bool {
     rayon::current_thread_index().is_some() && !IS_AWAITED.get()
 }
 
-/// `work` on each chunk of `items`, in order.
+/// `work` on each chunk of `items`, in order. A cancelled run stops between chunks.
 pub fn map_chunks<T: Sync, U: Send>(items: &[T], size: usize, work: impl Fn(&[T]) -> U + Send + Sync) -> Vec<U> {
-    let work: &(dyn Fn(&[T]) -> U + Send + Sync) = &work;
+    let work: &(dyn Fn(&[T]) -> U + Send + Sync) = &|chunk| {
+        checkpoint();
+        work(chunk)
+    };
     if items.len() > size && may_share() {
         items.par_chunks(size).with_max_len(1).map(work).collect()
     } else {

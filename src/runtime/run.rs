@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::cores::Cores;
+use super::crew::Crew;
 use super::{Cancel, Invalid, Lazy, Progress, Report, Settings};
 use crate::error::{Context, Error, Result, guarded};
 
@@ -29,6 +30,7 @@ pub struct Run {
     pub report: Report,
     pub cancel: Cancel,
     pub(super) cores: Cores,
+    crew: Crew,
     setup: Arc<dyn ThreadSetup>,
     pool: Arc<Lazy<Result<rayon::ThreadPool>>>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -60,6 +62,7 @@ impl Run {
             report: Report::default(),
             cancel: settings.cancel.clone(),
             cores: Cores::new(threads),
+            crew: Crew::default(),
             setup,
             pool: Arc::default(),
             progress: settings.progress.clone(),
@@ -84,10 +87,13 @@ impl Run {
 
     /// Does `work` here, with the thread set up for this run.
     pub fn on_this_thread<T>(&self, work: impl FnOnce() -> T) -> T {
-        let mut work = Some(work);
-        let mut result = None;
-        self.setup.around(&mut || result = work.take().map(|work| work()));
-        result.expect("a thread setup calls its work")
+        set_up(&*self.setup, &self.cancel, work)
+    }
+
+    /// Starts `job` on another of the run's threads.
+    pub(super) fn start(&self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        let (setup, cancel) = (self.setup.clone(), self.cancel.clone());
+        self.crew.start(move || set_up(&*setup, &cancel, job))
     }
 
     /// Does two things that mostly wait for others, at once.
@@ -101,13 +107,7 @@ impl Run {
     /// Does `work` in the run's own pool, where rayon's parallel iterators use no more than its threads.
     pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let build = || {
-            let setup = self.setup.clone();
-            let spawn = move |thread: rayon::ThreadBuilder| {
-                let setup = setup.clone();
-                let mut thread = Some(thread);
-                let serve = move || setup.around(&mut || thread.take().map_or((), rayon::ThreadBuilder::run));
-                std::thread::Builder::new().spawn(serve).map(drop)
-            };
+            let spawn = |thread: rayon::ThreadBuilder| self.start(|| thread.run());
             rayon::ThreadPoolBuilder::new().num_threads(self.threads).spawn_handler(spawn).build().or_fail()
         };
         let pool = self.pool.get(build).as_ref().map_err(Error::clone)?;
@@ -141,4 +141,12 @@ impl Run {
             }
         }
     }
+}
+
+fn set_up<T>(setup: &dyn ThreadSetup, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
+    let mut work = Some(work);
+    let mut result = None;
+    let _heeded = cancel.heed();
+    setup.around(&mut || result = work.take().map(|work| work()));
+    result.expect("a thread setup calls its work")
 }

@@ -136,7 +136,7 @@ fn the_secrets_of_urls_reach_no_message_and_no_file() {
         (1, format!("zonal bow.gpkg o.gpkg -r {}", url("none.tif"))),
         (1, format!("zonal bow.gpkg o.gpkg -r {}", url("bow.geojson"))),
         (1, format!("grid {} o.gpkg --cell-size 9", url("none.parquet"))),
-        (1, format!("grid bow.gpkg {} --cell-size 9", url("o.gpkg"))),
+        (2, format!("grid bow.gpkg {} --cell-size 9", url("o.gpkg"))),
     ] {
         let said = lab.exits(code, &format!("rm -f o.gpkg; ogrcut {arguments} --json; cat o.gpkg"));
         assert!(!said.contains("hunter2"), "{arguments}");

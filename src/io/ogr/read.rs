@@ -158,7 +158,7 @@ impl OgrTable {
     }
 
     pub fn schema(&self) -> SchemaRef {
-        Arc::new(Schema::new(self.columns.iter().map(|column| column.0.clone()).collect::<Vec<_>>()))
+        schema_of(&self.columns)
     }
 
     fn apply_filters(&self, layer: &OgrLayer, watch: &Watch) -> Fallible<()> {
@@ -230,7 +230,7 @@ impl OgrTable {
         layer.set_filter(filter.unwrap_or_default())
     }
 
-    /// Reads the rows at `positions`, or else the share that `plan` asks for. Only the `wanted` columns need be right.
+    /// Reads the rows at `positions`, or else the share that `plan` asks for. It gives the `wanted` columns.
     pub fn read(
         &self,
         wanted: &[String],
@@ -261,7 +261,9 @@ impl OgrTable {
                 layer.seek(0)?;
                 (0..share.start).map_while(|_| layer.next_feature()).for_each(drop);
             }
-            let mut batch = BatchBuilder::new(&self.columns, self.schema());
+            let columns: Vec<_> =
+                self.columns.iter().filter(|(field, _)| wanted.contains(field.name())).cloned().collect();
+            let mut batch = BatchBuilder::new(&columns, schema_of(&columns));
             let mut kept = 0;
             let mut last_fid = None;
             for position in share.clone() {
@@ -300,6 +302,10 @@ impl OgrTable {
         }
         })
     }
+}
+
+fn schema_of(columns: &[(Field, ValueSource)]) -> SchemaRef {
+    Arc::new(Schema::new(columns.iter().map(|column| column.0.clone()).collect::<Vec<_>>()))
 }
 
 /// One more than the last field's index.

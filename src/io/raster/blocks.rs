@@ -69,10 +69,8 @@ impl BlockCache {
         if let Some(None) = state.blocks.get(&key) {
             let label = scratch_label(&self.folder);
             let offset = state.copied_bytes;
-            let file = self
-                .scratch
-                .get(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label))
-                .clone()?;
+            let file =
+                self.scratch.get(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label)).clone()?;
             file.write_all_at(&bytes, offset).writing(&label)?;
             state.copied_bytes += bytes.len() as u64;
             state.blocks.insert(key, Some(Block::Copied(file, offset)));

@@ -130,9 +130,10 @@ impl Lab {
     /// A shell command line, with `ogrcut` on its path.
     pub fn command(&self, line: &str) -> Command {
         let path = format!("{}:{}", Path::new(OGRCUT).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let mut command = Command::new("bash");
+        // With a bare name Rust would fork, and PROJ can then wait for ever on a lock of another test's.
+        let mut command = Command::new("/usr/bin/env");
         command
-            .args(["-e", "-o", "pipefail", "-c", line])
+            .args(["bash", "-e", "-o", "pipefail", "-c", line])
             .current_dir(self.0.path())
             .env("PATH", path)
             .env("TMPDIR", self.path("tmp"))
