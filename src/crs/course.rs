@@ -1,6 +1,7 @@
 //! Giving edges the vertices that they need to keep their course in another CRS, and no more.
 
 use super::{Crs, Reprojection};
+use crate::geom::densify::divided;
 use crate::geom::{Rect, Shape, Xy, segment};
 
 /// How far an edge may stray, in short steps of the target CRS: about a millimetre.
@@ -28,43 +29,21 @@ impl<'a> Course<'a> {
     pub fn loosely(self) -> Self {
         Self { max_stray: 10.0 * self.max_stray, ..self }
     }
-}
 
-impl Course<'_> {
-    /// A flat shape, still in its own CRS. An edge gets the same vertices in either direction, so neighbours stay in touch.
+    /// The shape, still in its own CRS.
     pub fn densify(&self, shape: &Shape) -> Shape {
-        let mut out = Shape::default();
-        out.form = shape.form;
-        for part in shape.parts() {
-            for path in shape.paths_of(part).map(|path| shape.path(path)) {
-                out.xy.push(path[0]);
-                for edge in path.windows(2) {
-                    self.divide(edge[0], edge[1], &mut out.xy);
-                }
-                out.end_path();
-            }
-            out.end_part(shape.kind(part));
-        }
-        out
+        divided(shape, |a, b| self.needs_more(a, b).then(|| Rect::spanning(a, b).centre()))
     }
 
-    /// Adds the vertices after `a`, up to `b`.
-    fn divide(&self, a: Xy, b: Xy, out: &mut Vec<Xy>) {
-        let bounds = Rect::spanning(a, b);
+    fn needs_more(&self, a: Xy, b: Xy) -> bool {
         let length = segment::distance(a, b);
-        let needs_more = length > self.shortest
-            && (self.within.is_empty() || self.within.iter().any(|area| area.meets(&bounds)))
+        length > self.shortest
+            && (self.within.is_empty() || self.within.iter().any(|area| area.meets(&Rect::spanning(a, b))))
             && self.reprojection.are_plausible(&[a, b])
-            && (length > LONGEST * self.reprojection.from.short_step() || self.strays(segment::sorted(a, b)));
-        if needs_more {
-            self.divide(a, bounds.centre(), out);
-            self.divide(bounds.centre(), b, out);
-        } else {
-            out.push(b);
-        }
+            && (length > LONGEST * self.reprojection.from.short_step() || self.strays(a, b))
     }
 
-    fn strays(&self, (a, b): (Xy, Xy)) -> bool {
+    fn strays(&self, a: Xy, b: Xy) -> bool {
         let mut points = [0.0, 0.25, 0.5, 0.75, 1.0].map(|t| segment::along(a, b, t));
         if !self.reprojection.points(&mut points) {
             return false;

@@ -1,6 +1,36 @@
 //! Adding vertices to long edges, so that they keep their course when reprojected.
 
-use super::{Rect, Shape, segment};
+use super::{Rect, Shape, Xy, segment};
+
+/// `shape` with each edge halved for as long as `middle` gives a vertex for it. That is asked with the ends in order, so an
+/// edge gets the same vertices in either direction, and neighbours stay in touch.
+pub fn divided(shape: &Shape, middle: impl Fn(Xy, Xy) -> Option<Xy>) -> Shape {
+    let mut out = Shape::with_dims(shape.dims);
+    out.form = shape.form;
+    let mut ahead = Vec::new();
+    for part in shape.parts() {
+        for vertices in shape.paths_of(part).map(|path| shape.vertices_of(path)) {
+            let mut last = (shape.xy[vertices.start], shape.zm_at(vertices.start));
+            for vertex in vertices {
+                ahead.push((shape.xy[vertex], shape.zm_at(vertex)));
+                while let Some(&next) = ahead.last() {
+                    let (low, high) = segment::sorted(last.0, next.0);
+                    match (low != high).then(|| middle(low, high)).flatten() {
+                        Some(between) => ahead.push((between, segment::along(last.1, next.1, 0.5))),
+                        None => {
+                            out.push(next.0, next.1);
+                            last = next;
+                            ahead.pop();
+                        }
+                    }
+                }
+            }
+            out.end_path();
+        }
+        out.end_part(shape.kind(part));
+    }
+    out
+}
 
 /// `shape` with edges divided evenly into steps of at most `step`, wherever they are `within` a box.
 /// An edge gets the same vertices in either direction, so neighbours stay in touch.

@@ -1,9 +1,8 @@
 //! Planar measures of shapes.
 
-use std::collections::BinaryHeap;
-use std::f64::consts::{FRAC_PI_4, SQRT_2};
+use std::f64::consts::FRAC_PI_4;
 
-use super::{Indexed, Kind, Location, Shape, Xy, segment, winding};
+use super::{Kind, Shape, Xy, inscribed, segment, winding};
 
 pub fn path_length(path: &[Xy]) -> f64 {
     path.windows(2).map(|edge| segment::distance(edge[0], edge[1])).sum()
@@ -91,45 +90,8 @@ pub fn interior_point(shape: &Shape) -> Option<Xy> {
 }
 
 /// The diameter of the largest circle inside the polygons, to about one part in a thousand.
-///
-/// Squares that could hold a better centre are split, best first. A strip of even width has a whole line
-/// of best centres, so the number of splits is capped.
 pub fn max_width(shape: &Shape) -> f64 {
-    const PRECISION: f64 = 1e-3;
-    if let [a, b, c, _] = shape.xy[..] {
-        return 2.0 * segment::orient(a, b, c).abs() / path_length(&shape.xy);
-    }
-    let Some(seed) = interior_point(shape) else { return 0.0 };
-    let index = Indexed::of(shape);
-    let bounds = shape.bounds();
-    // Negative outside. It differs from that of a `known` point by no more than the `step` between them.
-    let clearance = |point, known: f64, step: f64| {
-        let is_inside = if known.abs() > step { known > 0.0 } else { index.locate(point) == Location::Inside };
-        index.distance(point, known.abs() + step) * if is_inside { 1.0 } else { -1.0 }
-    };
-    let [at_seed, at_centre] = [seed, bounds.centre()].map(|point| clearance(point, 0.0, f64::INFINITY));
-    let mut best = at_seed.max(at_centre).max(0.0);
-    // The bits of a positive float order as the float does.
-    let square = |centre: Xy, half: f64, radius: f64| {
-        ((radius + half * SQRT_2).to_bits(), [centre[0], centre[1], half, radius].map(f64::to_bits))
-    };
-    let mut squares = BinaryHeap::from([square(bounds.centre(), bounds.longest_side() / 2.0, at_centre)]);
-    for _ in 0..(24 * shape.xy.len()).min(1000) {
-        let Some((_, largest)) = squares.pop().filter(|square| f64::from_bits(square.0) > best * (1.0 + PRECISION))
-        else {
-            break;
-        };
-        let [x, y, whole, known] = largest.map(f64::from_bits);
-        let half = whole / 2.0;
-        for centre in [[x - half, y - half], [x + half, y - half], [x - half, y + half], [x + half, y + half]] {
-            let radius = clearance(centre, known, half * SQRT_2);
-            best = best.max(radius);
-            if radius + half * SQRT_2 > best {
-                squares.push(square(centre, half, radius));
-            }
-        }
-    }
-    2.0 * best
+    2.0 * inscribed::largest_circle(shape).radius
 }
 
 /// Whether a polygon is at most `width` wide. Twice the area over the perimeter never exceeds

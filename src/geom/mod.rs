@@ -14,6 +14,7 @@ mod geometry_type;
 mod geos_crossing;
 pub mod heights;
 pub mod index;
+pub mod inscribed;
 mod invalidity;
 pub mod lengths;
 pub mod measure;

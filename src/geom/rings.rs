@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::index::EdgeRun;
 use super::segment::{self, Meeting};
-use super::{Indexed, Location, Rect, Shape, Xy};
+use super::{Indexed, Location, Rect, Shape, Xy, topology};
 
 /// Rings of up to this many vertices are tested pair by pair, with no index.
 const SMALL_RING: usize = 16;
@@ -29,6 +29,9 @@ pub fn touches_another(polygons: &Indexed, ring: usize) -> bool {
 /// two, or lies where it should not.
 pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
     let shape = &*polygons.shape;
+    if is_deeply_nested(polygons) && topology::has_rings_apart(shape) {
+        return Vec::new();
+    }
     let mut doubted = vec![false; shape.parts().len()];
     // Each ring that touches another of its own polygon, and where.
     let mut touches: Vec<(usize, [u64; 2])> = Vec::new();
@@ -90,6 +93,22 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
         doubted[polygons.part_of(ring)] = true;
     }
     shape.parts().filter(|&part| doubted[part]).collect()
+}
+
+/// Whether so many rings lie in each other's boxes that comparing them in pairs would be slow. A sample tells.
+fn is_deeply_nested(polygons: &Indexed) -> bool {
+    const DEEP: usize = 64;
+    let (paths, mut met) = (polygons.shape.paths(), 0);
+    if paths.len() <= 2 * DEEP {
+        return false;
+    }
+    for path in paths.clone().skip(DEEP / 2).step_by(DEEP) {
+        polygons.any_path(&Rect::at(polygons.shape.path(path)[0]), |_| {
+            met += DEEP;
+            false
+        });
+    }
+    met > DEEP * paths.len()
 }
 
 /// The rings that close a loop of touches within a polygon. Such a loop cuts its interior in two.

@@ -37,6 +37,8 @@ pub struct Input {
     /// The attributes that batches have.
     pub schema: SchemaRef,
     pub crs: Option<Crs>,
+    /// Whether the layer declares that its edges follow great circles.
+    pub has_spherical_edges: bool,
     /// Whether the layer declares that no feature has several parts.
     pub single_part: bool,
     /// The one kind of geometry that the layer declares, if it does.
@@ -115,6 +117,7 @@ impl Input {
             name,
             schema: layout.attributes.clone(),
             crs,
+            has_spherical_edges: layout.has_spherical_edges(),
             single_part: !declared.is_empty() && declared.iter().all(|base| base.is_single()),
             kind: first_kind.filter(|_| declared.iter().all(|base| base.kind() == first_kind)),
             rows: if is_filtered { None } else { facts.rows },

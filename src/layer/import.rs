@@ -91,7 +91,7 @@ impl Import {
         };
         let mut placed = close_seam(course.densify(wanted), &self.reprojection);
         match self.reprojection.shape(&mut placed) {
-            Reprojected::Failed => return Ok(None),
+            Reprojected::Failed => return self.reprojection.placed(wanted),
             Reprojected::Unwrapped => {
                 // It now runs off one side of the map, so a copy must come in at the other.
                 let mut copy = placed.clone();

@@ -78,10 +78,6 @@ impl InputSet {
         self.layers.iter().find(|layer| layer.crs.is_some()).unwrap_or(&self.layers[0])
     }
 
-    pub fn names(&self) -> Vec<Arc<str>> {
-        self.layers.iter().map(|layer| layer.name.as_str().into()).collect()
-    }
-
     pub fn kind(&self) -> Option<Kind> {
         self.layers[0].kind.filter(|&kind| self.layers.iter().all(|layer| layer.kind == Some(kind)))
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::Import;
-use crate::crs::{Crs, Reprojected, Reprojection};
+use crate::crs::{Crs, Edges, Reprojection};
 use crate::error::{Context, Error, Result, explained};
 use crate::geom::valid::{self, Problem};
 use crate::geom::{Kind, Rect, Shape, relate};
@@ -43,7 +43,7 @@ pub enum Role {
 
 /// How features come into the CRS of the run.
 enum Route {
-    /// Vertex by vertex. A feature that has no place there is dropped.
+    /// All of each. A feature that has no place there is dropped.
     Reproject(Reprojection),
     /// Only what lies near the input. A feature that has no place there fails the run.
     Import(Import),
@@ -57,8 +57,7 @@ pub struct Preparer {
     pub role: Role,
     route: Option<Route>,
     bbox: Option<Rect>,
-    /// The width of the world, if the CRS is geographic.
-    world: Option<f64>,
+    edges: Option<Edges>,
     invalid: Invalid,
     report: Report,
 }
@@ -71,7 +70,7 @@ impl Preparer {
             role,
             route: None,
             bbox: input.bbox,
-            world: input.crs.as_ref().filter(|crs| crs.is_geographic()).map(Crs::world_width),
+            edges: Edges::of(input.crs.as_ref(), input.has_spherical_edges),
             invalid: run.invalid,
             report: run.report.clone(),
         }
@@ -117,30 +116,30 @@ impl Preparer {
                 if value == Decoded::Linearized {
                     self.report.note(format!("{}: curves are replaced by straight edges", self.label));
                 }
-                Parsed::Shape(shape.bounds())
+                self.straighten(shape)
             }
         };
         match (parsed, &self.bbox) {
             (Parsed::Nothing(_), Some(_)) => Parsed::Elsewhere,
             (Parsed::Shape(_), Some(bbox)) if !relate::meets_box(shape, bbox) => Parsed::Elsewhere,
-            (Parsed::Shape(bounds), _) => {
-                self.check_antimeridian(shape, &bounds);
-                Parsed::Shape(bounds)
-            }
             (parsed, _) => parsed,
         }
     }
 
-    /// An edge from 179° to -179° was most likely meant to take the short way.
-    fn check_antimeridian(&self, shape: &Shape, bounds: &Rect) {
-        let Some(world) = self.world.filter(|world| (world / 2.0..=*world).contains(&bounds.width())) else { return };
-        let jumps = |edge: &[[f64; 2]]| (0.75..0.999_999).contains(&((edge[0][0] - edge[1][0]).abs() / world));
-        if shape.paths().any(|path| shape.path(path).windows(2).any(jumps)) {
-            self.report.warn(format!(
-                "{}: some edges span over 270° of longitude, and are cut as running the long way across the map; if they \
-                 cross the antimeridian, split them there first with ogr2ogr -wrapdateline",
-                self.label
-            ));
+    #[inline]
+    fn straighten(&self, shape: &mut Shape) -> Parsed {
+        let bounds = shape.bounds();
+        match self.edges.map_or(Ok(None), |edges| edges.straightened(shape, &bounds)) {
+            Ok(None) => Parsed::Shape(bounds),
+            Ok(Some(straight)) if straight.is_empty() => Parsed::Shape(bounds),
+            Ok(Some(straight)) => {
+                if straight.parts().len() > shape.parts().len() {
+                    self.report.note(format!("{}: features that cross the antimeridian are split there", self.label));
+                }
+                *shape = straight;
+                Parsed::Shape(shape.bounds())
+            }
+            Err(fault) => Parsed::Unusable(format!("it cannot be split at the antimeridian: {fault}")),
         }
     }
 
@@ -254,11 +253,10 @@ impl Preparer {
         }
         match route {
             Route::Reproject(reprojection) => {
-                let mut moved = std::mem::take(shape);
-                if reprojection.shape(&mut moved) == Reprojected::Failed {
+                let Some(placed) = reprojection.placed(&std::mem::take(shape)).at_feature(&self.label, fid)? else {
                     return self.dropped(fid, &format!("it cannot be reprojected to {}", reprojection.to)).map(Some);
-                }
-                *shape = valid::valid_anew(moved).at_feature(&self.label, fid)?;
+                };
+                *shape = placed;
             }
             Route::Import(import) => {
                 let Some(placed) = import.shape(shape).at_feature(&self.label, fid)? else {

@@ -47,6 +47,8 @@ impl CellSums {
     pub fn new(slot: Slot, column: &str, sink: &RowSink, grid: &PlacedGrid, run: &Run) -> Result<Self> {
         let found =
             schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("--sum-column: {cause}")))?;
+        // A size that was measured before is its whole feature's, so the piece's own is meant.
+        let found = sink.measured_again.iter().find(|(old, _)| *old == found).map_or(found, |(_, new)| *new);
         let field = sink.schema.field(found);
         if !field.data_type().is_numeric() {
             return Err(Error::Usage(format!("--sum-column needs numbers, and {column} holds {}", field.data_type())));

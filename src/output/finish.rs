@@ -1,6 +1,6 @@
 //! Making geometry ready for its output: in the CRS asked for, and with only the ordinates that the format holds.
 
-use crate::crs::{Crs, Reprojected, Reprojection};
+use crate::crs::{Crs, Reprojection};
 use crate::error::{Context, Result};
 use crate::geom::Shape;
 use crate::io::format::Format;
@@ -53,12 +53,10 @@ impl Finisher {
                 .warn(format!("{output}: its format cannot hold M values, which are left out; GeoPackage keeps them"));
             shape.dims.m = false;
         }
-        let outcome =
-            self.reprojection.as_ref().map_or(Reprojected::Whole, |reprojection| reprojection.shape(&mut shape));
-        if outcome == Reprojected::Unwrapped {
-            self.report.warn("some features cross the antimeridian; their longitudes run on past 180°, so that each stays in one piece");
+        match &self.reprojection {
+            Some(reprojection) => reprojection.placed(&shape).ok().flatten().filter(|placed| !placed.is_empty()),
+            None => Some(shape),
         }
-        (outcome != Reprojected::Failed).then_some(shape)
     }
 }
 

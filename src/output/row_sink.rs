@@ -74,6 +74,8 @@ pub struct RowSink {
     pub has_geometry: bool,
     /// The names that the operation's own columns were given.
     pub added_names: Vec<String>,
+    /// The places of each column of sizes that the input had already, and of the new one.
+    pub measured_again: Vec<(usize, usize)>,
     numbered: bool,
     explode: bool,
     /// The columns that are divided among pieces.
@@ -150,18 +152,23 @@ impl RowSink {
             add(Field::new("split", DataType::Int64, true));
         }
         let added_names = plan.added.into_iter().map(&mut add).collect();
+        let mut measured_again = Vec::new();
         for &kind in &measured {
             let wanted = if kind == Kind::Line { "length_m" } else { "area_m2" };
             let name = add(Field::new(wanted, DataType::Float64, true));
             if name != wanted {
+                measured_again.push((wanted, name.clone()));
                 report.warn(format!(
                     "{} has {wanted} already, which is copied to each piece and not measured again; the new sizes are in {name}",
                     origin.label
                 ));
             }
         }
+        let schema = Arc::new(Schema::new(fields));
+        let places = |(old, new): (&str, String)| schema::position(&schema, old).zip(schema::position(&schema, &new));
         Ok(Self {
-            schema: Arc::new(Schema::new(fields)),
+            measured_again: measured_again.into_iter().filter_map(places).collect(),
+            schema,
             crs: origin.crs.cloned(),
             finisher: Finisher::new(origin.crs, finish, report)?,
             has_geometry: true,

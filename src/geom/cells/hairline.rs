@@ -1,8 +1,12 @@
 //! Cutting a polygon that is thinner than the distance within which positions snap to the grid's lines.
 
+use std::collections::BTreeMap;
+
 use super::lattice::{Cell, Lattice, floor};
+use super::walk::{Node, crossings};
+use crate::geom::heights::Heights;
 use crate::geom::clip::{Keep, overlay};
-use crate::geom::{Fault, Indexed, Rect, Shape, measure};
+use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Xy, measure, segment};
 
 pub fn is_hairline(lattice: &Lattice, polygon: &Shape) -> bool {
     let mut in_cells = polygon.flat();
@@ -20,7 +24,35 @@ pub fn pieces(lattice: &Lattice, polygon: &Shape) -> Result<Vec<(Cell, Shape)>, 
             pieces.push((lattice.cell_at(lattice.reach(&piece.xy).centre()), piece));
         }
     }
-    Ok(pieces)
+    if pieces.is_empty() { Ok(splinters(lattice, polygon)) } else { Ok(pieces) }
+}
+
+/// For one whose pieces would have no width at all: in each cell, the thinnest triangle on its longest stretch of outline.
+fn splinters(lattice: &Lattice, polygon: &Shape) -> Vec<(Cell, Shape)> {
+    let mut longest = BTreeMap::<Cell, [Xy; 2]>::new();
+    let mut found = Vec::new();
+    for edge in polygon.outline(0).windows(2) {
+        crossings(lattice, Node::at(lattice, edge[0]), Node::at(lattice, edge[1]), &mut found);
+        let stops: Vec<Xy> = [edge[0]].into_iter().chain(found.iter().map(|stop| stop.0.xy)).chain([edge[1]]).collect();
+        for stretch in stops.windows(2).filter(|stretch| stretch[0] != stretch[1]) {
+            let [column, row] = lattice.cell_at(lattice.reach(stretch).centre());
+            let known = longest.entry([row, column]).or_insert([stretch[0], stretch[1]]);
+            if measure::path_length(stretch) > measure::path_length(known) {
+                *known = [stretch[0], stretch[1]];
+            }
+        }
+    }
+    let splinter = |([row, column], [a, b]): (Cell, [Xy; 2])| {
+        let [x, y] = segment::along(a, b, 0.5);
+        let mut tips = [[x, y], [x.next_up(), y], [x, y.next_up()]].into_iter();
+        let mut piece = Shape::default();
+        piece.push_path(&[a, tips.find(|&tip| segment::orient(a, b, tip) != 0.0)?, b, a]);
+        piece.end_part(Kind::Polygon);
+        piece.orient_like(polygon);
+        Heights::restore_from_edges(polygon, &mut piece);
+        Some(([column, row], piece))
+    };
+    longest.into_iter().filter_map(splinter).collect()
 }
 
 /// The parts between the grid lines of one `axis`.

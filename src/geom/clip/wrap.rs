@@ -3,7 +3,7 @@
 use super::{Keep, mask, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::turns::OVERSHOOT;
-use crate::geom::{Fault, Form, Indexed, Kind, Rect, Shape, valid};
+use crate::geom::{Fault, Form, Indexed, Kind, Rect, Shape, Xy, valid};
 
 /// A valid shape with all its longitudes within the `world`, split where it crosses a side.
 pub fn into_world(shape: Shape, world: &Rect) -> Result<Shape, Fault> {
@@ -28,14 +28,84 @@ pub fn into_world(shape: Shape, world: &Rect) -> Result<Shape, Fault> {
         }
         out.append(&valid::valid_anew(piece)?);
     }
-    if out.form != Form::Collection && out.has(Kind::Polygon) && valid::problem(&out)?.is_some() {
-        let mut joined = mask::dissolve_where_touching(&out)?;
-        joined.orient_like(&out);
-        Heights::restore_from_edges(&out, &mut joined);
-        out = joined;
+    rejoined(out, shape.form)
+}
+
+/// The pieces of a shape of that `form`, joined where they meet.
+fn rejoined(mut pieces: Shape, form: Form) -> Result<Shape, Fault> {
+    if pieces.form != Form::Collection && pieces.has(Kind::Polygon) && valid::problem(&pieces)?.is_some() {
+        let mut joined = mask::dissolve_where_touching(&pieces)?;
+        joined.orient_like(&pieces);
+        Heights::restore_from_edges(&pieces, &mut joined);
+        pieces = joined;
     }
-    out.form = if shape.form == Form::Single && out.parts().len() > 1 { Form::Multi } else { shape.form };
-    Ok(out)
+    pieces.form = if form == Form::Single && pieces.parts().len() > 1 { Form::Multi } else { form };
+    Ok(pieces)
+}
+
+/// Whether the edge between two vertices leaves the world at one side, and comes in at the other.
+pub type Jumps<'a> = &'a dyn Fn(Xy, Xy) -> bool;
+
+/// A shape within the `world`, split where its edges jump. A ring that goes around the world holds the nearer pole.
+/// Its vertices keep their coordinates exactly.
+pub fn cut_where_it_jumps(shape: &Shape, world: &Rect, jumps: Jumps) -> Result<Shape, Fault> {
+    let has_jump = |path| shape.path(path).windows(2).any(|edge| jumps(edge[0], edge[1]));
+    if !shape.paths().any(has_jump) || valid::malformation(shape).is_some() {
+        return Ok(shape.clone());
+    }
+    let mut out = shape.select([]);
+    for part in shape.parts() {
+        if !shape.paths_of(part).any(has_jump) {
+            out.append_part(shape, part);
+            continue;
+        }
+        let cut = |path| path_in_world(shape, path, shape.kind(part), world, jumps);
+        let pieces = cut(shape.paths_of(part).start)?;
+        let holes = shape.paths_of(part).skip(1).map(|hole| cut(hole).map(Indexed::owning));
+        let holes = holes.collect::<Result<Vec<_>, _>>()?;
+        let holes: Vec<_> = holes.iter().collect();
+        out.append(&if holes.is_empty() { pieces } else { overlay::clip(&pieces, &holes, Keep::Outside)? });
+    }
+    rejoined(out, shape.form)
+}
+
+/// A line, or all that a ring holds.
+fn path_in_world(shape: &Shape, path: usize, kind: Kind, world: &Rect, jumps: Jumps) -> Result<Shape, Fault> {
+    let mut lap = 0;
+    let mut vertices = vec![(shape.vertices_of(path).start, 0_i32)];
+    for (edge, vertex) in shape.path(path).windows(2).zip(shape.vertices_of(path).skip(1)) {
+        lap += if jumps(edge[0], edge[1]) { (edge[0][0] - edge[1][0]).signum() as i32 } else { 0 };
+        vertices.push((vertex, lap));
+    }
+    let (first, last) = vertices.iter().fold((0, 0), |(first, last), &(_, lap)| (lap.min(first), lap.max(last)));
+    let circles_a_pole = kind == Kind::Polygon && lap != 0;
+    let mut laps = first..=last;
+    if circles_a_pole {
+        // Round and round, so that where it starts and ends is far outside the world.
+        let rounds = last - first + 1;
+        let again = |round: i32| vertices[1..].iter().map(move |&(vertex, own)| (vertex, own + round * lap));
+        vertices = (-rounds..=rounds).flat_map(again).collect();
+        laps = 0..=0;
+    }
+    let frame = Rect::from_sides([world.min[0], 2.0 * world.min[1], world.max[0], 2.0 * world.max[1]]);
+    let frame = Indexed::owning(Shape::quadrilateral(frame.corners()));
+    let mut out = Shape::with_dims(shape.dims);
+    for seen in laps {
+        let mut unrolled = Shape::with_dims(shape.dims);
+        for &(vertex, own) in &vertices {
+            let [x, y] = shape.xy[vertex];
+            unrolled.push([x + f64::from(own - seen) * world.width(), y], shape.zm_at(vertex));
+        }
+        if circles_a_pole {
+            let pole = world.max[1].copysign(unrolled.bounds().centre()[1]);
+            let (start, end, zm) = (unrolled.xy[0], unrolled.xy[unrolled.xy.len() - 1], unrolled.zm_at(0));
+            [[end[0], pole], [start[0], pole], start].into_iter().for_each(|corner| unrolled.push(corner, zm));
+        }
+        unrolled.end_path();
+        unrolled.end_part(kind);
+        out.append(&overlay::masked(&valid::valid_anew(unrolled)?, &[&frame], Keep::Inside)?);
+    }
+    rejoined(out, Form::Multi)
 }
 
 #[cfg(test)]

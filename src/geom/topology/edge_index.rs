@@ -6,13 +6,17 @@ use std::ops::Range;
 
 use super::linework::{EdgeId, Linework, VertexId};
 use super::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
+use super::slant_tree::SlantTree;
 use crate::geom::{Reach, Rect, Xy};
-use crate::runtime::parallel;
+use crate::runtime::{Lazy, parallel};
 
 /// Consecutive edges lie together, and this many share a box.
 const RUN_EDGES: u32 = FANOUT as u32;
 /// The runs in one unit of parallel work.
 const RUNS_IN_CHUNK: usize = 512;
+
+/// Where the boxes of more runs than this meet each one's on average, boxes along the edges do better.
+const CROWD: usize = 100;
 
 struct EdgeRun {
     edges: Range<EdgeId>,
@@ -22,6 +26,7 @@ struct EdgeRun {
 struct Round {
     runs: Vec<EdgeRun>,
     tree: PackedTree,
+    slant_tree: Lazy<SlantTree>,
 }
 
 #[derive(Default)]
@@ -64,7 +69,7 @@ impl EdgeIndex {
         self.indexed = linework.edges.len() as EdgeId;
         sort_for_packing(&mut runs, &|run| run.bounds.centre());
         let tree = PackedTree::new(runs.iter().map(|run| run.bounds).collect());
-        self.rounds.push(Round { runs, tree });
+        self.rounds.push(Round { runs, tree, slant_tree: Lazy::default() });
     }
 
     /// Visits once each pair of live edges whose boxes are within `reach` or rounding, and of which one is of the last
@@ -76,6 +81,9 @@ impl EdgeIndex {
         visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
     ) -> Vec<T> {
         let Some(last) = self.rounds.last() else { return Vec::new() };
+        if self.is_crowded(&last.runs) {
+            return self.crowded_pairs(linework, &last.runs, reach, &visit);
+        }
         parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
             let mut found = T::default();
             let mut ours = Vec::new();
@@ -96,6 +104,43 @@ impl EdgeIndex {
                             }
                         }
                     }
+                }
+            }
+            found
+        })
+    }
+
+    /// Judged by a sample. A few runs are no crowd, however long they are.
+    fn is_crowded(&self, runs: &[EdgeRun]) -> bool {
+        const STRIDE: usize = 61;
+        let mut met = 0;
+        for run in runs.iter().step_by(STRIDE) {
+            self.rounds.iter().for_each(|round| round.tree.each(&run.bounds, |_| met += STRIDE));
+        }
+        met > CROWD * runs.len().max(self.indexed as usize / FANOUT / FANOUT)
+    }
+
+    fn crowded_pairs<T: Default + Send>(
+        &self,
+        linework: &Linework,
+        runs: &[EdgeRun],
+        reach: Reach,
+        visit: &(dyn Fn(&NearEdge, &NearEdge, &mut T) + Sync),
+    ) -> Vec<T> {
+        let edges_of = |round: &Round| round.runs.iter().flat_map(|run| live_edges(linework, run)).collect();
+        let trees: Vec<_> =
+            self.rounds.iter().map(|round| round.slant_tree.get(|| SlantTree::new(edges_of(round)))).collect();
+        parallel::map_chunks(runs, RUNS_IN_CHUNK, |runs| {
+            let mut found = T::default();
+            for edge in runs.iter().flat_map(|run| live_edges(linework, run)) {
+                let margin = reach.margin(&edge.bounds);
+                let near = edge.bounds.grown(margin);
+                for tree in &trees {
+                    tree.each(edge.points, 2.0 * margin, &mut |theirs| {
+                        if theirs.id < edge.id && theirs.bounds.meets(&near) && linework.edges[theirs.id as usize].is_live() {
+                            visit(theirs, &edge, &mut found);
+                        }
+                    });
                 }
             }
             found

@@ -6,6 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::geom::{Kind, Shape, Xy, segment, winding};
+use crate::runtime::checkpoint;
 
 pub type VertexId = u32;
 pub type EdgeId = u32;
@@ -79,6 +80,7 @@ impl Linework {
         let mut linework =
             Self::with_room_for(shapes.clone().map(|shape: &Shape| shape.xy.len()).sum::<usize>() * 3 / 5);
         for (shape, label) in shapes.zip(0..) {
+            checkpoint();
             linework.add_polygons(shape, label);
         }
         linework

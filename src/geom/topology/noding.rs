@@ -12,6 +12,7 @@ use super::snapping::{self, Edits, Near};
 use crate::geom::segment::{self, Meeting};
 use crate::geom::tolerances::MAX_DOUBLINGS;
 use crate::geom::{Fault, Reach, Rect, Xy};
+use crate::runtime::checkpoint;
 
 /// The one ladder that edges climb until they meet cleanly. Each rung is a round of work.
 #[derive(Clone, Copy)]
@@ -58,6 +59,7 @@ pub fn node(linework: &mut Linework, snap: Reach) -> Result<EdgeIndex, Fault> {
     let mut clashes: Vec<[EdgeId; 2]> = Vec::new();
     let mut rung = Some(Rung::Snapping(0));
     loop {
+        checkpoint();
         index.add_new_edges(linework);
         let is_snapping = matches!(rung, Some(Rung::Snapping(_)));
         let found =

@@ -4,17 +4,23 @@
 //! noded faces are a coverage. Passes repeat until the next would find nothing to do, so a second run changes nothing.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 
 use super::coast::Border;
 use super::linework::Label;
 use super::owners::Ranks;
 use super::pass::{Gap, Pass};
 use super::{Defect, DefectKind, OverlapRule, Tier, cracks, defects};
-use crate::geom::{Fault, Form, Metric, Reach, Shape, measure};
+use crate::geom::{Fault, Form, Metric, Reach, Shape, measure, segment, verify};
+use crate::runtime::parallel;
 
 /// Mending one defect can make another, at the scale of snapping. Later passes than these mend only at that of rounding.
-const SNAPPING_PASSES: usize = 6;
-const MAX_PASSES: usize = 12;
+const SNAPPING_PASSES: usize = 40;
+const MAX_PASSES: usize = SNAPPING_PASSES + 6;
+/// After this many, a gap goes whole to one neighbour, since sharing makes new vertices.
+const SHARING_PASSES: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct StitchRules<'a> {
@@ -33,7 +39,16 @@ pub struct StitchRules<'a> {
 /// Makes valid polygons a coverage, and returns the defects that they had. A shape that changes comes back owned and flat,
 /// and may be empty. `tiers` may be empty.
 pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) -> Result<Vec<Defect>, Fault> {
-    Ok(from_the_start(shapes, tiers, rules)?.0)
+    let given = shapes.to_vec();
+    let mut defects = from_the_start(shapes, tiers, rules)?.0;
+    let is_same = |(before, after): (&Cow<Shape>, &Cow<Shape>)| {
+        matches!(after, Cow::Borrowed(_)) || (before.form != Form::Collection && fingerprint(before) == fingerprint(after))
+    };
+    if given.iter().zip(&*shapes).all(is_same) {
+        shapes.clone_from_slice(&given);
+        defects.retain(|defect| defect.kind == DefectKind::WideGap);
+    }
+    Ok(defects)
 }
 
 /// [`stitch`], which also returns the edges that have land on one side only.
@@ -76,14 +91,23 @@ fn in_passes<'a>(
     let ranks = Ranks { rule: rules.overlaps, areas: &areas, tiers };
     let mut defects = Vec::new();
     let mut place = [0.0; 2];
+    let mut history = History::default();
     for number in 0..MAX_PASSES {
+        if number >= History::FIRST_PASS && !is_raw.contains(&true) && history.is_back_at_its_least(shapes) {
+            let last = Pass::new(shapes, &ranks, StitchRules { snap: Reach::NONE, ..*rules }, false)?;
+            let gaps = last.gaps(false)?;
+            if !last.altered(&gaps, &is_raw).contains(&true) {
+                defects.extend(gaps.into_iter().map(Gap::into_defect));
+                return Ok((defects, last));
+            }
+        }
         let rules = if number < SNAPPING_PASSES { *rules } else { StitchRules { snap: Reach::NONE, ..*rules } };
         let mut pass = Pass::new(shapes, &ranks, rules, seeks_duplicates && number == 0)?;
         if !pass.duplicates.is_empty() {
             defects.extend(pass.duplicates.iter().map(|&pair| drop_duplicate(pair, shapes, &mut is_raw, &ranks)));
             continue;
         }
-        let gaps = pass.gaps(number < SNAPPING_PASSES)?;
+        let gaps = pass.gaps(number < SHARING_PASSES)?;
         let is_altered = pass.altered(&gaps, &is_raw);
         let Some(altered) = is_altered.iter().position(|&is_altered| is_altered) else {
             defects.extend(gaps.into_iter().map(Gap::into_defect));
@@ -116,6 +140,30 @@ fn in_passes<'a>(
         }
     }
     Err(Fault::Check(format!("no coverage can be made near ({}, {})", place[0], place[1])))
+}
+
+/// The states that passes have left. Snapping can go round in a circle: a vertex meets an edge, and mending the overlap
+/// parts them again. A run then ends at the same state of the circle, wherever it entered.
+#[derive(Default)]
+struct History(Vec<u64>);
+
+impl History {
+    const FIRST_PASS: usize = 2;
+
+    fn is_back_at_its_least(&mut self, shapes: &[Cow<Shape>]) -> bool {
+        let now = FixedState::default().hash_one(parallel::map_each(shapes, 1024, |shape| fingerprint(shape)));
+        let circle = self.0.iter().rposition(|&state| state == now).map(|start| &self.0[start..]);
+        let is_least = circle.is_some_and(|circle| circle.iter().all(|&state| state >= now));
+        self.0.push(now);
+        is_least
+    }
+}
+
+/// The same for shapes of the same edges, wherever their rings start and however they wind.
+fn fingerprint(shape: &Shape) -> u64 {
+    let edges = shape.paths().flat_map(|path| shape.path(path).windows(2)).filter(|edge| edge[0] != edge[1]);
+    let ends = edges.map(|edge| segment::sorted(segment::bits(edge[0]), segment::bits(edge[1])));
+    ends.fold(0, |sum, ends| sum.wrapping_add(FixedState::default().hash_one(ends)))
 }
 
 /// The earlier gets the later's land, unless it is of another tier.
@@ -152,9 +200,18 @@ pub fn inspect(
     let mut defects = pass.overlaps(0.0);
     defects.extend(defects::unmatched_edges(&pass.subdivision, &pass.covers));
     defects.extend(pass.gaps(false)?.into_iter().map(Gap::into_defect));
-    if seeks_cracks {
-        defects.extend(cracks::open_to_the_outside(&pass, rules)?);
+    let cracks = if seeks_cracks { cracks::open_to_the_outside(&pass, rules)? } else { Vec::new() };
+    drop(pass);
+    // What snapping finds in a coverage is no defect if stitching would leave it so.
+    let mut draft: Vec<Cow<Shape>> = shapes.iter().map(|shape| Cow::Borrowed(&**shape)).collect();
+    if defects.iter().any(|defect| defect.kind != DefectKind::WideGap)
+        && verify(&shapes.iter().map(|shape| &**shape).collect::<Vec<_>>(), &vec![true; shapes.len()]).is_ok()
+        && let Ok(left) = stitch(&mut draft, tiers, rules)
+        && draft.iter().all(|shape| matches!(shape, Cow::Borrowed(_)))
+    {
+        defects = left;
     }
+    defects.extend(cracks);
     Ok(defects)
 }
 

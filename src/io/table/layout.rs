@@ -81,20 +81,17 @@ impl Layout {
 
     pub fn crs(&self, facts: &TableFacts, dataset: &str, report: &Report) -> Fallible<Option<Crs>> {
         match &self.geometry {
-            Geometry::Column(field) => {
-                if geo_metadata::has_curved_edges(field) {
-                    report.warn(format!(
-                        "{dataset} declares edges on the sphere; they are cut as straight lines in its CRS"
-                    ));
-                }
-                Ok(geo_metadata::crs(field)?.or(facts.crs.clone()))
-            }
+            Geometry::Column(field) => Ok(geo_metadata::crs(field)?.or(facts.crs.clone())),
             Geometry::Points { x, y, in_degrees: true } if facts.crs.is_none() => {
                 report.note(format!("{dataset}: {x} and {y} are taken as EPSG:4326"));
                 Crs::wgs84().map(Some)
             }
             Geometry::Points { .. } => Ok(facts.crs.clone()),
         }
+    }
+
+    pub fn has_spherical_edges(&self) -> bool {
+        matches!(&self.geometry, Geometry::Column(field) if geo_metadata::has_curved_edges(field))
     }
 
     pub fn declared_types(&self, facts: &TableFacts) -> Vec<BaseType> {

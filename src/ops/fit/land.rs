@@ -36,6 +36,8 @@ pub fn moved(before: &Shape, after: &Shape, holes: &Several, tolerance: f64) -> 
 /// of one outline beside it that is far from the other outline.
 fn straying_parts(own: &Indexed, other: &Indexed, area: f64, depth: f64) -> Shape {
     let strays = |path: &[[f64; 2]], from: &Indexed, counts_in: Location| {
+        // A hairline of a feature would otherwise take steps without end.
+        let step = (depth / 2.0).max(measure::path_length(path) / (1000 + 8 * path.len()) as f64);
         let mut until_next = 0.0;
         path.windows(2).any(|edge| {
             let length = segment::distance(edge[0], edge[1]);
@@ -44,7 +46,7 @@ fn straying_parts(own: &Indexed, other: &Indexed, area: f64, depth: f64) -> Shap
                 if from.locate(point) == counts_in && from.distance(point, depth / 2.0) >= depth / 2.0 {
                     return true;
                 }
-                until_next += depth / 2.0;
+                until_next += step;
             }
             until_next -= length;
             false
