@@ -1,6 +1,7 @@
 //! Fits boundaries together ([`fit`], [`mosaic`], [`stitch`], [`extend`]), and cuts vector layers of any size and format:
 //! to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and with a blade layer ([`split`]). It answers
-//! questions with [`zonal`], [`transfer`], [`overlay`] and [`flatten`]. Results are exact, in input order, and appear whole
+//! questions with [`zonal`], [`transfer`], [`overlay`] and [`flatten`], and takes boundaries on to publication with [`dissolve`],
+//! [`simplify`], [`borders`], [`labels`] and [`change`]. Results are exact, in input order, and appear whole
 //! or not at all.
 //!
 //! Each option is the command-line flag of the same name. Options are made with `new` or `default`, and then changed
@@ -67,11 +68,12 @@ mod summary;
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;
 pub use commands::{
-    ExtendOptions, FitOptions, FlattenOptions, Merge, Prefer, ProcessOptions, StitchOptions, TransferOptions, clip,
-    clip_shard, each_layer, extend, fit, flatten, grid, grid_stream, mosaic, overlay, process, serve_as_worker, split,
-    split_stream, stitch, transfer, zonal,
+    BordersOptions, ChangeOptions, DissolveOptions, ExtendOptions, FitOptions, FlattenOptions, LabelsOptions, Merge,
+    Prefer, ProcessOptions, SimplifyOptions, StitchOptions, TransferOptions, borders, change, clip, clip_shard,
+    dissolve, each_layer, extend, fit, flatten, grid, grid_stream, labels, mosaic, overlay, process, serve_as_worker,
+    simplify, split, split_stream, stitch, transfer, zonal,
 };
-pub use crs::Distance;
+pub use crs::{Area, Distance};
 pub use error::Error;
 pub use geom::topology::OverlapRule;
 pub use io::format::{FormatInfo, formats, versions};
@@ -82,6 +84,7 @@ pub use ops::flatten::Winner;
 pub use ops::grid::zonal::{CellWeight, Statistic, ZonalOptions};
 pub use ops::grid::{Grid, GridOptions};
 pub use ops::overlay::{How, OverlayOptions};
+pub use ops::simplify::Detail;
 pub use ops::split::{Extract, SplitOptions};
 pub use options::{Destination, GeometryEncoding, Measures, Part, Source};
 pub use output::Pieces;

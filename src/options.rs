@@ -42,6 +42,11 @@ impl Source {
     pub(crate) fn without_columns(&self) -> Self {
         Self { fields: Some(Vec::new()), ..self.clone() }
     }
+
+    /// The same, with those columns too if only some are chosen.
+    pub(crate) fn with_columns(&self, needed: &[String]) -> Self {
+        Self { fields: self.fields.as_ref().map(|chosen| [chosen, needed].concat()), ..self.clone() }
+    }
 }
 
 /// How geometry is stored in GeoParquet and Arrow IPC output.

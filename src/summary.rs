@@ -33,6 +33,9 @@ pub struct Summary {
     /// After a check of a coverage: its overlaps, unmatched edges and gaps that would be closed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defects: Option<u64>,
+    /// After [`crate::change`]: the units of each class. A cluster counts its old units or its new, whichever are more.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub changes: BTreeMap<String, u64>,
     /// After [`crate::Destination::split_by`]: the files written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::common::{self, InputArgs, MeasureArgs, OutputArgs, PartArg, RunArgs};
 use super::host::Host;
 use super::job::{Done, Job};
 use super::overlay_layer::OverlayArgs;
@@ -83,6 +83,8 @@ pub struct ClipArgs {
     more_inputs: Vec<String>,
     #[command(flatten)]
     reading: InputArgs,
+    #[command(flatten)]
+    part_flag: PartArg,
     #[command(flatten)]
     writing: OutputArgs,
     #[command(flatten)]
@@ -164,8 +166,9 @@ impl ClipArgs {
             .map(|dataset| self.reading.source(host, dataset))
             .collect();
         let named = if self.sides.is_some() { &self.overlay } else { &self.output };
-        let output = self.writing.destination(host, named.as_deref(), &self.input, "_clipped", false)?;
-        let options = self.options(host)?;
+        let output =
+            self.writing.destination(host, named.as_deref(), &self.input, "_clipped", self.part_flag.part.is_some())?;
+        let options = ClipOptions { part: self.part_flag.part, ..self.options(host)? };
         Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::clip(inputs, output, &options, settings)
         }))

@@ -9,7 +9,7 @@ use super::host::Host;
 use super::report::ReportingArgs;
 use super::words;
 use crate::host::Hosted;
-use crate::{Destination, Error, GeometryEncoding, Invalid, Measures, Settings, Source};
+use crate::{Destination, Error, GeometryEncoding, Invalid, Measures, Part, Settings, Source};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -65,6 +65,13 @@ pub fn layer(
     source.crs = crs.clone();
     source.geometry_column = geometry_column.clone();
     source
+}
+
+#[derive(Args)]
+pub struct PartArg {
+    /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
+    #[arg(long, value_name = "K/N", value_parser = words::part, conflicts_with = "all_layers", help_heading = "Input")]
+    pub part: Option<Part>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -6,7 +6,9 @@ use super::common::{self, InputArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use super::words;
-use crate::{CoverageRules, Destination, Distance, Error, ExtendOptions, Nearness, OverlapRule, Source, StitchOptions};
+use crate::{
+    Area, CoverageRules, Destination, Distance, Error, ExtendOptions, Nearness, OverlapRule, Source, StitchOptions,
+};
 
 const STITCH_EXAMPLES: &str = "Examples:
   Remove overlaps, and close gaps up to 50 metres wide:
@@ -163,6 +165,9 @@ pub struct StitchArgs {
     /// Change nothing: write only the issues, and exit with 3 if there is something to mend
     #[arg(long, help_heading = "Stitching")]
     check: bool,
+    /// Give each smaller polygon to the neighbour with the longest border, such as 200m2 or 1ha
+    #[arg(long, value_name = "AREA", allow_hyphen_values = true, help_heading = "Stitching")]
+    min_area: Option<Area>,
     #[command(flatten)]
     coverage: CoverageArgs,
 }
@@ -171,8 +176,12 @@ impl StitchArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let suffix = if self.check { "_checked" } else { "_stitched" };
         let (inputs, output) = self.coverage.datasets(host, &self.input, self.output.as_deref(), suffix)?;
-        let options =
-            StitchOptions { rules: self.coverage.rules(host), check: self.check, measure: self.coverage.measure };
+        let options = StitchOptions {
+            rules: self.coverage.rules(host),
+            min_area: self.min_area,
+            check: self.check,
+            measure: self.coverage.measure,
+        };
         Ok(Job::on_layers(
             self.coverage.run,
             self.coverage.reading.all_layers,

@@ -4,13 +4,15 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::host::Host;
 use super::job::Job;
-use super::{clip, coverage, fit, flatten, grid, overlay, split, transfer, zonal};
+use super::{change, clip, coverage, fit, flatten, grid, overlay, publish, split, transfer, zonal};
 use crate::Error;
 
 const ABOUT: &str = "Fits, cuts and overlays vector layers of any format, and summarises the rasters under them.";
 const EXAMPLES: &str = "Examples:
   ogrcut match wards.gpkg country.gpkg fitted.gpkg
   ogrcut stitch wards.gpkg clean.gpkg --gap-width 50m
+  ogrcut dissolve wards.gpkg districts.gpkg --group-by district --sum people
+  ogrcut simplify wards.gpkg web.topojson --tolerance 100m
   ogrcut clip roads.shp area.geojson inside.parquet
   ogrcut grid roads.gpkg flooded.parquet --raster depth.tif --attribute
   ogrcut zonal roads.gpkg flooded.csv --raster depth.tif --above 0.5 --group-by county
@@ -57,7 +59,7 @@ pub enum Command {
 pub enum Work {
     /// Fit polygons into overlay polygons: grow and trim them until they fill those exactly. Works in memory
     Match(fit::MatchArgs),
-    /// Remove overlaps and gaps, so that neighbouring polygons share their borders. Works in memory
+    /// Remove overlaps and gaps, so that neighbouring polygons share their borders
     Stitch(coverage::StitchArgs),
     /// Grow polygons over the empty land around them, each point going to the nearest. Works in memory
     Extend(coverage::ExtendArgs),
@@ -75,8 +77,18 @@ pub enum Work {
     Transfer(transfer::TransferArgs),
     /// Combine two layers: intersection, identity, difference, union or symmetric difference
     Overlay(overlay::OverlayCommandArgs),
-    /// Cut polygons along their own overlaps. Works in memory
+    /// Cut polygons along their own overlaps
     Flatten(flatten::FlattenArgs),
+    /// Merge features into one for each group, such as wards into districts
+    Dissolve(publish::DissolveArgs),
+    /// Leave out vertices, so that neighbours stay neighbours and nothing comes to cross
+    Simplify(publish::SimplifyArgs),
+    /// Give each border between polygons once, as a line
+    Borders(publish::BordersArgs),
+    /// Give each feature a point for its label
+    Labels(publish::LabelsArgs),
+    /// Say what became of each unit between two editions: split, merged, redrawn or renamed
+    Change(change::ChangeArgs),
     /// Split the layers of one CSV manifest on the rasters of another
     Process(grid::ProcessArgs),
     /// Clip shards of a work folder, as one job of a scheduler
@@ -97,6 +109,11 @@ impl Work {
             Self::Transfer(args) => args.job(host),
             Self::Overlay(args) => args.job(host),
             Self::Flatten(args) => args.job(host),
+            Self::Dissolve(args) => args.job(host),
+            Self::Simplify(args) => args.job(host),
+            Self::Borders(args) => args.job(host),
+            Self::Labels(args) => args.job(host),
+            Self::Change(args) => args.job(host),
             Self::Process(args) => args.job(),
             Self::Worker(args) => args.job(),
         }

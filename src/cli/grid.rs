@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::common::{InputArgs, MeasureArgs, OutputArgs, OverwriteArg, RunArgs};
+use super::common::{InputArgs, MeasureArgs, OutputArgs, OverwriteArg, PartArg, RunArgs};
 use super::host::Host;
 use super::job::{Done, Job};
 use super::words;
-use crate::{Distance, Error, Grid, GridOptions, Part, ProcessOptions};
+use crate::{Distance, Error, Grid, GridOptions, ProcessOptions};
 
 const EXAMPLES: &str = "Examples:
   Give each piece of road its cell's flood depth, and its length:
@@ -79,6 +79,12 @@ pub struct GridArgs {
     /// Name bands by their time or description, and not by number
     #[arg(long, help_heading = "Cells")]
     band_names: bool,
+    /// Take the files that a glob matches as the tiles of one raster, as those of a folder are
+    #[arg(long, help_heading = "Cells")]
+    mosaic: bool,
+    /// Map each cell's value through this CSV file of two columns, such as depth to damage
+    #[arg(long, value_name = "FILE", help_heading = "Cells")]
+    curve: Option<std::path::PathBuf>,
     /// Assign a CRS to the rasters, with no reprojection
     #[arg(long, value_name = "CRS", help_heading = "Grid")]
     raster_crs: Option<String>,
@@ -94,9 +100,8 @@ pub struct GridArgs {
     /// The same as INPUT
     #[arg(long, value_name = "FILE", conflicts_with = "output", help_heading = "Input")]
     features: Option<String>,
-    /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
-    #[arg(long, value_name = "K/N", value_parser = words::part, conflicts_with = "all_layers", help_heading = "Input")]
-    part: Option<Part>,
+    #[command(flatten)]
+    part_flag: PartArg,
     #[command(flatten)]
     reading: InputArgs,
     #[command(flatten)]
@@ -121,17 +126,24 @@ impl GridArgs {
         options.bands = self.band;
         options.columns = self.column;
         options.band_names = self.band_names;
+        options.mosaic = self.mosaic;
+        options.curve = self.curve.clone();
         options.raster_crs = self.raster_crs;
         options.raw_values = self.cells.raw_values;
         options.drop_outside = self.cells.drop_outside;
         options.max_pieces = self.cells.max_pieces.unwrap_or(options.max_pieces);
         options.measures = self.measures.measures();
         options.sum_raster = self.sum_raster.zip(self.sum_column);
-        options.part = self.part;
+        options.part = self.part_flag.part;
         let mut datasets = [self.features, self.input, self.output].into_iter().flatten();
         let input = datasets.next().unwrap_or_default();
-        let output =
-            self.writing.destination(host, datasets.next().as_deref(), &input, "_gridded", self.part.is_some())?;
+        let output = self.writing.destination(
+            host,
+            datasets.next().as_deref(),
+            &input,
+            "_gridded",
+            self.part_flag.part.is_some(),
+        )?;
         let inputs = vec![self.reading.source(host, &input)];
         Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::grid(&inputs[0], output, &options, settings)

@@ -1,5 +1,6 @@
 //! From a command line to the library's options, and from its outcome to messages and an exit code.
 
+mod change;
 mod clip;
 mod common;
 mod coverage;
@@ -14,6 +15,7 @@ mod host;
 mod job;
 mod overlay;
 mod overlay_layer;
+mod publish;
 mod report;
 mod signals;
 mod split;

@@ -2,11 +2,11 @@
 
 use clap::{Args, ValueEnum};
 
-use super::common::{InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::common::{InputArgs, MeasureArgs, OutputArgs, PartArg, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use super::overlay_layer::OverlayLayerArgs;
-use crate::{Error, How, OverlayOptions};
+use crate::{Distance, Error, How, OverlayOptions};
 
 const EXAMPLES: &str = "Examples:
   Each parcel's land in each zone, with its area:
@@ -42,6 +42,9 @@ pub struct OverlayCommandArgs {
     /// Which pieces to give
     #[arg(long, default_value = "intersection", ignore_case = true, help_heading = "Overlay")]
     how: HowArg,
+    /// Give each thinner piece to the neighbouring piece of its feature, such as 2m
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Overlay")]
+    min_width: Option<Distance>,
     /// Keep only these overlay columns
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Overlay")]
     overlay_fields: Option<Vec<String>>,
@@ -49,6 +52,8 @@ pub struct OverlayCommandArgs {
     layer_flags: OverlayLayerArgs,
     #[command(flatten)]
     reading: InputArgs,
+    #[command(flatten)]
+    part_flag: PartArg,
     #[command(flatten)]
     writing: OutputArgs,
     #[command(flatten)]
@@ -69,8 +74,16 @@ impl OverlayCommandArgs {
             HowArg::Union => How::Union,
             HowArg::Symdiff => How::SymmetricDifference,
         };
+        options.part = self.part_flag.part;
+        options.min_width = self.min_width;
         options.measures = self.measures.measures();
-        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_overlaid", false)?;
+        let output = self.writing.destination(
+            host,
+            self.output.as_deref(),
+            &self.input,
+            "_overlaid",
+            self.part_flag.part.is_some(),
+        )?;
         let inputs = vec![self.reading.source(host, &self.input)];
         Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::overlay(&inputs[0], output, &options, settings)

@@ -164,6 +164,10 @@ fn account(summary: &Summary) -> Vec<String> {
             None => format!("the step is done, for {features}"),
         },
     }];
+    if !summary.changes.is_empty() {
+        let classes = summary.changes.iter().map(|(class, count)| format!("{} {class}", HumanCount(*count)));
+        lines.push(format!("units: {}", classes.collect::<Vec<_>>().join(", ")));
+    }
     if !summary.issues.is_empty() {
         let kinds: Vec<String> =
             summary.issues.iter().map(|(kind, count)| format!("{} {kind}", HumanCount(*count))).collect();

@@ -2,11 +2,10 @@
 
 use clap::{Args, ValueEnum};
 
-use super::common::{self, InputArgs, MeasureArgs, OutputArgs, RunArgs};
+use super::common::{self, InputArgs, MeasureArgs, OutputArgs, PartArg, RunArgs};
 use super::host::Host;
 use super::job::Job;
-use super::words;
-use crate::{Distance, Error, Extract, Part, SplitOptions};
+use crate::{Distance, Error, Extract, SplitOptions};
 
 const EXAMPLES: &str = "Examples:
   Split parcels along rivers, and divide their value among the pieces:
@@ -49,9 +48,8 @@ pub struct SplitArgs {
     /// Cut lines every this far along them, such as 1km
     #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Splitting")]
     max_length: Option<Distance>,
-    /// Read only share K of N of the input; OUTPUT is then a folder of GeoParquet files
-    #[arg(long, value_name = "K/N", value_parser = words::part, conflicts_with = "all_layers", help_heading = "Splitting")]
-    part: Option<Part>,
+    #[command(flatten)]
+    part_flag: PartArg,
 
     /// The blade's layer, if it has several
     #[arg(long, value_name = "NAME", requires = "blade", help_heading = "Blade")]
@@ -94,9 +92,14 @@ impl SplitArgs {
         options.measures = self.measures.measures();
         options.nearest = self.nearest;
         options.max_length = self.max_length;
-        options.part = self.part;
-        let output =
-            self.writing.destination(host, self.output.as_deref(), &self.input, "_split", self.part.is_some())?;
+        options.part = self.part_flag.part;
+        let output = self.writing.destination(
+            host,
+            self.output.as_deref(),
+            &self.input,
+            "_split",
+            self.part_flag.part.is_some(),
+        )?;
         let inputs = vec![self.reading.source(host, &self.input)];
         Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::split(&inputs[0], output, &options, settings)

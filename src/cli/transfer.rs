@@ -32,6 +32,24 @@ pub struct TransferArgs {
     /// Add the count, and the length_m or area_m2, of the source within each target
     #[arg(long, help_heading = "Numbers")]
     measure: bool,
+    /// Give each target the category of these columns that has the greatest size there
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Numbers")]
+    majority: Vec<String>,
+    /// Share out sums by this raster's values, or by the size of this layer's features, such as buildings
+    #[arg(long, value_name = "FILE", help_heading = "Sharing")]
+    weights: Option<String>,
+    /// The layer of --weights, if it has several
+    #[arg(long, value_name = "NAME", requires = "weights", help_heading = "Sharing")]
+    weights_layer: Option<String>,
+    /// Ignore a target's slice of under this share of a source, such as 1%
+    #[arg(long, value_name = "SHARE", value_parser = super::words::share, help_heading = "Sharing")]
+    min_share: Option<f64>,
+    /// Give out all of each source that meets any target
+    #[arg(long, help_heading = "Sharing")]
+    preserve_total: bool,
+    /// Give sums in whole numbers that keep each source's total
+    #[arg(long, help_heading = "Sharing")]
+    round: bool,
 
     /// The target's layer, if it has several
     #[arg(long, value_name = "NAME", help_heading = "Target")]
@@ -73,6 +91,11 @@ impl TransferArgs {
         options.sums = self.sum;
         options.means = self.mean;
         options.measure = self.measure;
+        options.majorities = self.majority;
+        options.weights = self.weights.map(|name| common::layer(host, &name, &self.weights_layer, &None, &None, &None));
+        options.min_share = self.min_share.unwrap_or(0.0);
+        options.preserve_total = self.preserve_total;
+        options.round = self.round;
         let output = self.writing.destination(host, self.output.as_deref(), &self.target, "_transferred", false)?;
         let inputs = vec![source];
         Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {

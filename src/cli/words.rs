@@ -152,3 +152,11 @@ pub fn part(text: &str) -> Result<crate::Part, String> {
         text.split_once('/').and_then(|(number, count)| crate::Part::new(number.parse().ok()?, count.parse().ok()?));
     parsed.ok_or("write it as K/N, with K from 1 to N".into())
 }
+
+/// `10%` or `0.1`.
+pub fn share(text: &str) -> Result<f64, String> {
+    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share =
+        number.trim().parse::<f64>().ok().map(|number| number / whole).filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or("give a share from 0 to 1, or with a percent sign, as in 10%".into())
+}

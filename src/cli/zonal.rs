@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 
-use super::common::{InputArgs, OutputArgs, RunArgs};
+use super::common::{InputArgs, OutputArgs, PartArg, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use crate::{CellWeight, Error, Statistic, ZonalOptions};
@@ -29,7 +29,7 @@ pub struct ZonalArgs {
     /// Where to write [default: the input's name with _zonal]
     output: Option<String>,
 
-    /// A raster, or a quoted glob; repeatable
+    /// A raster, a folder of tiles, or a quoted glob; repeatable
     #[arg(short, long, required = true, help_heading = "Rasters")]
     raster: Vec<String>,
     /// The bands to read, from 1 [default: all]
@@ -41,6 +41,12 @@ pub struct ZonalArgs {
     /// Name bands by their time or description, and not by number
     #[arg(long, help_heading = "Rasters")]
     band_names: bool,
+    /// Take the files that a glob matches as the tiles of one raster, as those of a folder are
+    #[arg(long, help_heading = "Rasters")]
+    mosaic: bool,
+    /// Map each cell's value through this CSV file of two columns, such as depth to damage
+    #[arg(long, value_name = "FILE", help_heading = "Rasters")]
+    curve: Option<std::path::PathBuf>,
     /// Assign a CRS to the rasters, with no reprojection
     #[arg(long, value_name = "CRS", help_heading = "Rasters")]
     raster_crs: Option<String>,
@@ -48,7 +54,7 @@ pub struct ZonalArgs {
     /// Any of count, sum, mean, min, max, stdev, median, pNN, majority, variety and coverage [default: mean]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Statistics")]
     stat: Vec<Statistic>,
-    /// A raster on the same grid that multiplies each cell's weight
+    /// A raster on any grid, such as one of people, that weighs each cell
     #[arg(long, value_name = "RASTER", help_heading = "Statistics")]
     weights: Option<String>,
     /// What a polygon's cells are weighed by in mean, stdev, percentiles and majority; with --weights, always by fraction
@@ -57,18 +63,23 @@ pub struct ZonalArgs {
     /// Add the square metres, metres or points on cells above each of these values
     #[arg(long, value_name = "T,...", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Statistics")]
     above: Vec<f64>,
-    /// The same for cells that equal each of these values
+    /// The same for cells that equal each of these values, or `all` for each class that occurs
     #[arg(long, value_name = "V,...", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Statistics")]
-    equal: Vec<f64>,
+    equal: Vec<String>,
     /// Pool features by these columns, into a table with no geometry
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Statistics")]
     group_by: Vec<String>,
+    /// Give a plain table with a row for each feature, raster and band
+    #[arg(long, help_heading = "Statistics")]
+    long: bool,
     /// Add each feature's length_m or area_m2, on the ellipsoid
     #[arg(long, help_heading = "Statistics")]
     measure: bool,
 
     #[command(flatten)]
     reading: InputArgs,
+    #[command(flatten)]
+    part_flag: PartArg,
     #[command(flatten)]
     writing: OutputArgs,
     #[command(flatten)]
@@ -81,6 +92,8 @@ impl ZonalArgs {
         options.bands = self.band;
         options.columns = self.column;
         options.band_names = self.band_names;
+        options.mosaic = self.mosaic;
+        options.curve = self.curve;
         options.raster_crs = self.raster_crs;
         options.statistics = self.stat;
         options.weights = self.weights;
@@ -89,10 +102,21 @@ impl ZonalArgs {
             CellWeightArg::Fraction => CellWeight::Fraction,
         };
         options.above = self.above;
-        options.equal = self.equal;
+        let (all, values): (Vec<_>, Vec<_>) = self.equal.iter().partition(|value| value.eq_ignore_ascii_case("all"));
+        options.all_classes = !all.is_empty();
+        options.equal = (values.into_iter().map(|value| value.trim().parse()).collect::<Result<_, _>>())
+            .map_err(|_| Error::usage("--equal takes numbers, or all"))?;
+        options.long = self.long;
         options.group_by = self.group_by;
         options.measure = self.measure;
-        let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_zonal", false)?;
+        options.part = self.part_flag.part;
+        let output = self.writing.destination(
+            host,
+            self.output.as_deref(),
+            &self.input,
+            "_zonal",
+            self.part_flag.part.is_some(),
+        )?;
         let inputs = vec![self.reading.source(host, &self.input)];
         Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
             crate::zonal(&inputs[0], output, &options, settings)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::Schema;
 
 use super::carry;
-use super::overlay_input::{load_overlay, refuse_empty};
+use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
 use crate::crs::{Crs, Ground};
 use crate::error::{Context, Error, Result, Stream};
 use crate::gdal::config::with_run;
@@ -88,8 +88,17 @@ impl ClipCommand<'_> {
         let polygons = self.load(&overlay, crs.as_ref(), || inputs.extent(crs.as_ref(), self.run))?;
         polygons.expect(inputs.rows());
         let planner = self.planner(&inputs.schema, &outputs.label, &overlay, &polygons, crs.as_ref())?;
+        if !planner.mode.fits() && planner.mode != Assign::Erase {
+            inputs.layers.iter_mut().for_each(|input| skip_what_is_far(input, crs.as_ref(), &polygons));
+        }
+        if planner.mode.is_whole_overlay() {
+            polygons.find_rim(inputs.rows(), self.run)?;
+        }
         self.publish(outputs, polygons, |assembler, _, pipeline| {
-            Ok(pipeline.rows(Arc::new(Trimmer { planner, assembler }), inputs.features(crs.as_ref(), self.run)?))
+            Ok(pipeline.rows(
+                Arc::new(Trimmer { planner, assembler }),
+                inputs.features_of(self.options.part, crs.as_ref(), self.run)?,
+            ))
         })
     }
 
@@ -242,7 +251,7 @@ impl ClipCommand<'_> {
         let open_original = |source: &Source| Input::open(&source.without_columns(), "original-", &run.report);
         let original = options.original.as_ref().map(open_original).transpose()?;
         read.extend(original.iter().chain([overlay]));
-        let delivery = Delivery::plan(self.output, None, &read, run)?;
+        let delivery = Delivery::plan(self.output, options.part, &read, run)?;
         let carried = carry::carried_columns(
             &options.carry_columns,
             self.split_by(),
@@ -273,10 +282,10 @@ impl ClipCommand<'_> {
     ) -> Result<Summary> {
         let Self { options, output, run, .. } = self;
         let fits = mode.fits() && !options.keep_whole;
-        let filling = fits.then(|| Filling::new(overlay.len()));
+        let filling = (fits && options.part.is_none()).then(|| Filling::new(overlay.len()));
         let assembler = Assembler {
             overlay: overlay.clone(),
-            carried: Carried::new(overlay.attributes.project(&carried).or_fail()?),
+            carried: Carried::new(&overlay.attributes, carried),
             shares_by: (!options.measures.share.is_empty()).then(|| Ground::of(sink.crs.as_ref())),
             filling: filling.clone(),
         };
@@ -288,7 +297,9 @@ impl ClipCommand<'_> {
         filling.map_or(Ok(()), |filling| filling.warn_of_bare_land(&overlay, &run.report))?;
         let extent = pipeline.log.extent();
         let whereabouts = overlay.whereabouts(&label, &extent, sink.crs.as_ref());
-        if run.report.edit().rows_out == 0 {
+        if options.part.is_some() {
+            // A part may well lie far from the overlay.
+        } else if run.report.edit().rows_out == 0 {
             refuse_empty(&whereabouts, output, &run.report)?;
         } else if mode == Assign::Erase && !overlay.meets(&extent) {
             run.report.warn(format!("the layers do not meet, so nothing is erased: {whereabouts}"));

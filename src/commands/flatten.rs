@@ -27,8 +27,6 @@ pub struct FlattenOptions {
 }
 
 /// Cuts the polygons of `inputs` into pieces that do not overlap, and writes a row for each piece of each feature.
-///
-/// The layer is held in memory.
 pub fn flatten(
     inputs: &[Source],
     output: &Destination,

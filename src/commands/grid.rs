@@ -91,6 +91,7 @@ impl<'a> GridJob<'a> {
         let input = Input::open(source, "", &run.report)?;
         let mut read = ReadSet::of([&input]);
         read.files.extend(rasters.iter().flat_map(|sampled| &sampled.raster.files).chain(&also_read.files).cloned());
+        read.files.extend(options.curve.clone());
         let delivery = Delivery::plan(output, options.part, &read, run)?;
         let sums = match &options.sum_raster {
             Some((path, column)) => {

@@ -1,31 +1,42 @@
 //! A file for each command: it opens the datasets, chains the operations and publishes the result.
 
+mod borders;
 mod carry;
+mod change;
 mod clip;
+mod dissolve;
 mod extend;
 mod fit;
 mod flatten;
 mod grid;
+mod labels;
 mod layers;
 pub mod manifest;
 mod overlay;
 mod overlay_input;
 mod process;
+mod simplify;
 mod split;
 mod stitch;
 mod transfer;
+mod transfer_weights;
 mod whole_layer;
 mod worker;
 mod zonal;
 
+pub use borders::{BordersOptions, borders};
+pub use change::{ChangeOptions, change};
 pub use clip::clip;
+pub use dissolve::{DissolveOptions, dissolve};
 pub use extend::{ExtendOptions, extend};
 pub use fit::{FitOptions, Merge, Prefer, fit, mosaic};
 pub use flatten::{FlattenOptions, flatten};
 pub use grid::{grid, grid_stream};
+pub use labels::{LabelsOptions, labels};
 pub use layers::each_layer;
 pub use overlay::overlay;
 pub use process::{ProcessOptions, process};
+pub use simplify::{SimplifyOptions, simplify};
 pub use split::{split, split_stream};
 pub use stitch::{StitchOptions, stitch};
 pub use transfer::{TransferOptions, transfer};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
 
-use super::overlay_input::{load_overlay, refuse_empty};
+use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
 use crate::crs::Ground;
 use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
@@ -12,7 +12,7 @@ use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::layer::{FeatureStream, IndexedLayer, Role, extent_of, shared_crs};
+use crate::layer::{FeatureStream, IndexedLayer, Role, shared_crs, surroundings_of};
 use crate::ops::overlay::{How, OverlayOptions, OverlayRests, Overlayer};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
@@ -25,6 +25,11 @@ use crate::summary::Summary;
 pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, settings: &Settings) -> Result<Summary> {
     with_run(settings, |run| {
         let how = options.how;
+        if how.has_overlay_rests() && options.part.is_some() {
+            return Err(Error::usage(
+                "what is left of the overlay depends on every feature, so union and symdiff take no --part",
+            ));
+        }
         let mut input = Input::open(input, "", &run.report)?;
         let source = if how == How::Difference { options.overlay.without_columns() } else { options.overlay.clone() };
         let other = Input::open(&source, "overlay-", &run.report)?;
@@ -33,8 +38,9 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
                 "{input} does not hold polygons, which union and symdiff need; use --how identity"
             )));
         }
-        let delivery = Delivery::plan(output, None, &ReadSet::of([&input, &other]), run)?;
+        let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input, &other]), run)?;
         let crs = shared_crs(&input.name, input.crs.as_ref(), &other.name, other.crs.as_ref(), &run.report);
+        let min_width = options.min_width.map(|width| width.checked("--min-width", crs.as_ref())).transpose()?;
         let Columns { ours, added, measures, shared } = Columns::new(&input, &other, options)?;
         let origin = Origin { label: &input.name, schema: &ours, crs: crs.as_ref(), kind: input.kind };
         let sink = RowSink::new(
@@ -45,18 +51,22 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
         )?;
 
         let needs_it_whole = how.has_overlay_rests() || !shared.is_empty();
-        let extent = || if needs_it_whole { Ok(None) } else { extent_of(&mut input, None, run).map(Some) };
+        let extent = || if needs_it_whole { Ok(None) } else { surroundings_of(&mut input, run).map(Some) };
         let polygons = load_overlay(&other, crs.as_ref(), extent, how != How::Intersection || output.allow_empty, run)?;
         polygons.expect(input.rows);
+        match how {
+            How::Intersection => skip_what_is_far(&mut input, crs.as_ref(), &polygons),
+            _ => polygons.find_rim(input.rows, run)?,
+        }
         let mut held = None;
         if how.has_overlay_rests() {
             input.keep(&run.tmp_dir)?;
-            held = Some(IndexedLayer::load(&input, Role::Overlay, None, run)?);
+            held.insert(IndexedLayer::load(&input, Role::Overlay, None, run)?).find_rim(None, run)?;
         }
-        let overlayer =
-            Arc::new(Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Ground::of(crs.as_ref()))?);
+        let overlayer = Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Ground::of(crs.as_ref()))?;
+        let overlayer = Arc::new(overlayer.no_thinner_than(min_width));
         let pipeline = sink.pipeline(run);
-        let pairs = pipeline.rows(overlayer.clone(), FeatureStream::of(&input, None, run)?);
+        let pairs = pipeline.rows(overlayer.clone(), FeatureStream::of(&input, options.part, run)?);
         let rests = held.map(|held| {
             pipeline.rows(Arc::new(OverlayRests { overlayer, input: held }), polygons.features(&input.schema))
         });
@@ -64,7 +74,9 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
 
         let log = pipeline.log;
         let whereabouts = polygons.whereabouts(&input.name, &log.extent(), crs.as_ref());
-        if run.report.edit().rows_out == 0 {
+        if options.part.is_some() {
+            // A part may well lie far from the overlay.
+        } else if run.report.edit().rows_out == 0 {
             refuse_empty(&whereabouts, output, &run.report)?;
         } else if !polygons.meets(&log.extent()) {
             run.report.warn(format!("the layers do not meet: {whereabouts}"));

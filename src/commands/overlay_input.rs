@@ -25,6 +25,14 @@ pub fn load_overlay(
     Ok(polygons)
 }
 
+/// Spares reading the stretches of an `input` that cannot meet the overlay, which is in `crs`.
+pub fn skip_what_is_far(input: &mut Input, crs: Option<&Crs>, overlay: &Arc<IndexedLayer>) {
+    if input.crs.as_ref().zip(crs).is_none_or(|(own, crs)| own.same_as(crs)) {
+        let overlay = overlay.clone();
+        input.wanted = Some(Arc::new(move |bounds| overlay.meets(bounds)));
+    }
+}
+
 /// Fails a run whose result has no rows, or warns if that is allowed.
 pub fn refuse_empty(whereabouts: &str, output: &Destination, report: &Report) -> Result<()> {
     refuse("the result has no rows", whereabouts, output, report)

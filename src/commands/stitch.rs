@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::whole_layer::{Reshaping, load_layer};
+use crate::crs::{Area, Crs};
 use crate::error::Result;
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
-use crate::layer::{CoverageRules, Holding, InputSet, Outlines, Reshaped};
-use crate::ops::stitch::Stitcher;
+use crate::layer::{CoverageRules, Holding, InputSet, Reshaped};
+use crate::ops::stitch::{MinArea, Stitcher};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::{Run, Settings};
@@ -19,15 +20,24 @@ use crate::summary::Summary;
 pub struct StitchOptions {
     /// What is snapped, closed and given to whom.
     pub rules: CoverageRules,
+    /// Give each smaller polygon to the neighbour that it has the longest border with.
+    pub min_area: Option<Area>,
     /// Write only the issues. [`Summary::defects`] then counts what stitching would mend.
     pub check: bool,
     /// Add `area_m2`, on the ellipsoid.
     pub measure: bool,
 }
 
+impl StitchOptions {
+    fn stitcher(&self, crs: Option<&Crs>) -> Result<Stitcher> {
+        let min_area = self.min_area.map(|area| MinArea::new(area, crs)).transpose()?;
+        Ok(Stitcher { rules: self.rules.checked(crs)?, min_area })
+    }
+}
+
 /// Makes the polygons of `inputs` one coverage: with no overlaps, and with the same vertices on both sides of each border.
 ///
-/// The layer is held in memory. Rows keep their order, and a feature with no defect comes out bit for bit.
+/// Rows keep their order, and a feature with no defect comes out bit for bit.
 pub fn stitch(
     inputs: &[Source],
     output: &Destination,
@@ -38,13 +48,13 @@ pub fn stitch(
         return with_run(settings, |run| check(inputs, output, options, run));
     }
     let command = Reshaping { inputs, fixed: options.rules.fixed.as_ref(), output, measure: options.measure };
-    command.run(settings, |crs| options.rules.checked(crs).map(Stitcher))
+    command.run(settings, |crs| options.stitcher(crs))
 }
 
 fn check(inputs: &[Source], output: &Destination, options: &StitchOptions, run: &Run) -> Result<Summary> {
     let inputs = InputSet::open(inputs, options.rules.fixed.as_ref(), &run.report)?;
     let crs = inputs.leader().crs.as_ref();
-    let stitcher = Stitcher(options.rules.checked(crs)?);
+    let stitcher = options.stitcher(crs)?;
     if options.measure {
         run.report.no_effect("--measure", "--check writes no rows");
     }
@@ -55,7 +65,7 @@ fn check(inputs: &[Source], output: &Destination, options: &StitchOptions, run: 
     let layer = load_layer(&inputs, Holding::Polygons, crs, output, &pipeline.log, run)?;
     let defects = stitcher.check(&layer, &pipeline.log, run)?;
     run.report.edit().defects = Some(defects);
-    let unchanged = Reshaped { outlines: Outlines(vec![None; layer.len()]), judge: None, overlay_fids: Vec::new() };
+    let unchanged = Reshaped::default();
     delivery.skip(&sink, pipeline.rows(Arc::new(unchanged), layer.features()))?.publish(
         &pipeline.log,
         &Backdrop::none(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 
+use super::transfer_weights::Weights;
 use crate::crs::{Crs, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
 use crate::gdal::config::with_run;
@@ -11,7 +12,7 @@ use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::layer::{FeatureStream, Import, IndexedLayer, Role, extent_of, shared_crs};
+use crate::layer::{FeatureStream, Import, IndexedLayer, Role, shared_crs, surroundings_of};
 use crate::ops::transfer::{TransferPlan, add_up};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
@@ -22,7 +23,7 @@ use crate::summary::Summary;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TransferOptions {
-    /// The polygons that receive. They are held in memory.
+    /// The polygons that receive.
     pub target: Source,
     /// Columns of the source whose values are shared out by size.
     pub sums: Vec<String>,
@@ -30,12 +31,33 @@ pub struct TransferOptions {
     pub means: Vec<String>,
     /// Add the `count` of source features within each target, and their `length_m` or `area_m2` there.
     pub measure: bool,
+    /// Columns of the source of which each target gets the category with the greatest size.
+    pub majorities: Vec<String>,
+    /// A raster, or a layer, by whose values or sizes sums are shared out. A source with no weight is shared by its size.
+    pub weights: Option<Source>,
+    /// Ignore a target's slice of under this share of a source.
+    pub min_share: f64,
+    /// Give out all of each source that meets any target.
+    pub preserve_total: bool,
+    /// Give sums in whole numbers that keep each source's total.
+    pub round: bool,
 }
 
 impl TransferOptions {
     /// With nothing to move yet.
     pub fn new(target: Source) -> Self {
-        Self { target, sums: Vec::new(), means: Vec::new(), measure: false }
+        let (sums, means, majorities) = Default::default();
+        Self {
+            target,
+            sums,
+            means,
+            measure: false,
+            majorities,
+            weights: None,
+            min_share: 0.0,
+            preserve_total: false,
+            round: false,
+        }
     }
 }
 
@@ -48,23 +70,31 @@ pub fn transfer(
     options: &TransferOptions,
     settings: &Settings,
 ) -> Result<Summary> {
-    if options.sums.is_empty() && options.means.is_empty() && !options.measure {
-        return Err(Error::usage("say what to move, with --sum, --mean or --measure"));
+    if options.sums.is_empty() && options.means.is_empty() && options.majorities.is_empty() && !options.measure {
+        return Err(Error::usage("say what to move, with --sum, --mean, --majority or --measure"));
+    }
+    if options.sums.is_empty() && (options.weights.is_some() || options.preserve_total || options.round) {
+        return Err(Error::usage("--weights, --preserve-total and --round are about sums, so they need --sum"));
+    }
+    if !(0.0..=1.0).contains(&options.min_share) {
+        return Err(Error::usage("--min-share is a share, from 0 to 1"));
     }
     with_run(settings, |run| {
         let mut source = Input::open(&Source { fields: None, ..source.clone() }, "", &run.report)?;
         narrow(&mut source, options)?;
         let mut target = Input::open(&options.target, "target-", &run.report)?;
-        let delivery = Delivery::plan(output, None, &ReadSet::of([&source, &target]), run)?;
+        let mut read = ReadSet::of([&source, &target]);
+        let weights = options.weights.as_ref().map(|weights| Weights::open(weights, &mut read, run)).transpose()?;
+        let delivery = Delivery::plan(output, None, &read, run)?;
         let crs = shared_crs(&source.name, source.crs.as_ref(), &target.name, target.crs.as_ref(), &run.report);
         let target_crs = target.crs.clone().or(crs.clone());
-        let plan = plan(&source, crs.as_ref(), options)?;
+        let mut plan = plan(&source, crs.as_ref(), options)?;
         let origin = Origin::of_input(&target, target_crs.as_ref());
         let rows = RowPlan { numbered: false, added: plan.fields(), measures: &Measures::default() };
         let sink = RowSink::new(&origin, rows, &delivery.finish, &run.report)?;
 
         target.keep(&run.tmp_dir)?;
-        let import = Import::new(&target, crs.as_ref(), || extent_of(&mut source, None, run).map(Some), &run.report)?;
+        let import = Import::new(&target, crs.as_ref(), || surroundings_of(&mut source, run).map(Some), &run.report)?;
         let polygons = if output.explode {
             IndexedLayer::in_parts(&target, import, run)?
         } else {
@@ -72,6 +102,10 @@ pub fn transfer(
         };
         polygons.refuse_if_useless()?;
         polygons.expect(source.rows);
+        if !plan.sums.is_empty() {
+            polygons.find_rim(source.rows, run)?;
+        }
+        plan.weigher = weights.map(|weights| weights.weigher(&mut source, crs.as_ref(), run)).transpose()?;
         let pipeline = sink.pipeline(run);
         let log = &pipeline.log;
         let to_target = Reprojection::between(crs.as_ref(), target_crs.as_ref())?;
@@ -89,16 +123,20 @@ pub fn transfer(
 
 /// Leaves only the columns that are moved.
 fn narrow(source: &mut Input, options: &TransferOptions) -> Result<()> {
-    let places = options.sums.iter().chain(&options.means).map(|name| schema::find(&source.schema, name));
+    let places = options
+        .sums
+        .iter()
+        .chain(&options.means)
+        .chain(&options.majorities)
+        .map(|name| schema::find(&source.schema, name));
     let moved: Vec<usize> = places.collect::<Result<_, _>>().reading(&source.name)?;
     source.retain_attributes(|place| moved.contains(&place));
     Ok(())
 }
 
 fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<TransferPlan> {
-    let find = |names: &[String], flag| -> Result<Vec<NumberColumn>> {
-        names.iter().map(|name| NumberColumn::find(&source.name, &source.schema, name, flag)).collect()
-    };
+    let find = |names, flag| NumberColumn::find_all(&source.name, &source.schema, names, flag);
+    let majorities = options.majorities.iter().filter_map(|name| schema::position(&source.schema, name));
     let ground = Ground::of(crs);
     if options.measure && !ground.is_earth() {
         return Err(Error::Usage(format!(
@@ -116,5 +154,10 @@ fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<
             .filter(|&kind| options.measure && source.kind.is_none_or(|known| known == kind))
             .collect(),
         ground,
+        majorities: majorities.map(|place| (place, source.schema.field(place).clone())).collect(),
+        weigher: None,
+        min_share: options.min_share,
+        preserves_total: options.preserve_total,
+        rounds: options.round,
     })
 }

@@ -1,20 +1,18 @@
-//! What the commands that hold their input in memory share.
+//! What the commands that read all their input before they write share.
 
 use std::sync::Arc;
 
 use crate::crs::{Crs, Ground};
-use crate::error::{Error, Result, counted};
+use crate::error::{Error, Result};
 use crate::gdal::config::with_run;
+use crate::geom::Kind;
 use crate::io::input::ReadSet;
 use crate::issues::IssueLog;
-use crate::layer::{Holding, InputSet, Layer, Reshape, Reshaped};
+use crate::layer::{Holding, InputSet, Layer, Pipeline, Reshape, Reshaped};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
-
-/// Edges are numbered in 32 bits, in both directions, with room for those that noding adds.
-const MAX_VERTICES: u64 = 500_000_000;
 
 /// A command that gives each feature a new outline, and keeps its row.
 pub struct Reshaping<'a> {
@@ -45,15 +43,19 @@ impl Reshaping<'_> {
             let pipeline = sink.pipeline(run);
             let layer = load_layer(&inputs, R::HOLDING, crs, self.output, &pipeline.log, run)?;
             let outlines = operation.outlines(&layer, &pipeline.log, run)?;
-            let reshaped =
-                Reshaped { outlines, judge: R::KEEPS_AREAS.then(|| Ground::of(crs)), overlay_fids: Vec::new() };
+            let reshaped = Reshaped {
+                outlines,
+                keeps_forms: R::HOLDING == Holding::All,
+                judge: R::KEEPS_AREAS.then(|| Ground::of(crs)),
+                overlay_fids: Vec::new(),
+            };
             let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), layer.features()))?;
             written.publish(&pipeline.log, &Backdrop::none(), Vec::new())
         })
     }
 }
 
-/// The features of `inputs`, in memory. There must be some, unless an empty output is allowed.
+/// The features of `inputs`. There must be some, unless an empty output is allowed.
 pub fn load_layer(
     inputs: &InputSet,
     holding: Holding,
@@ -70,16 +72,22 @@ pub fn load_layer(
             format!("it has no {wanted}; check the layer and any --where, or give --allow-empty"),
         ));
     }
-    let vertices: u64 = layer.shapes.iter().map(|shape| shape.xy.len() as u64).sum();
-    if vertices > MAX_VERTICES {
-        let cause = format!(
-            "it has {vertices} vertices, and at most {MAX_VERTICES} can be held; work on a part at a time, with --where"
-        );
-        return Err(Error::read(&inputs.layers[0], cause));
-    }
-    run.report.note(format!(
-        "the layer is held in memory: {} of {vertices} vertices",
-        counted(layer.len() as u64, "feature")
-    ));
     Ok(layer)
+}
+
+/// Writes and publishes a `result` that is ready, whose shapes are of that `kind`.
+pub fn deliver_layer(
+    result: &Layer,
+    kind: Option<Kind>,
+    measure: bool,
+    delivery: &Delivery,
+    log: IssueLog,
+    run: &Run,
+) -> Result<Summary> {
+    let label = result.files.first().map_or("the input", |(name, _)| name);
+    let origin = Origin { label, schema: &result.attributes.schema, crs: result.crs.as_ref(), kind };
+    let sink = RowSink::plain(&origin, measure, &delivery.finish, &run.report)?;
+    let pipeline = Pipeline { sink: sink.clone(), log, run: run.clone() };
+    let rows = pipeline.rows(Arc::new(Reshaped { keeps_forms: true, ..Reshaped::default() }), result.features());
+    delivery.write(&sink, rows)?.publish(&pipeline.log, &Backdrop::none(), Vec::new())
 }

@@ -12,7 +12,7 @@ use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::layer::FeatureStream;
 use crate::ops::grid::RasterChoice;
-use crate::ops::grid::zonal::{ZonalOptions, Zoner};
+use crate::ops::grid::zonal::{ZonalOptions, Zoner, classes_under};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::{Report, Settings};
@@ -32,41 +32,56 @@ pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, setti
             crs,
             band_names: options.band_names,
             skips_values: false,
+            mosaic: options.mosaic,
+            curve: options.curve.as_deref(),
         };
         let rasters = choice.open_all()?;
         let all_bands = RasterChoice { crs, ..RasterChoice::default() };
         let weights = options.weights.as_ref().map(|name| all_bands.open(name, "weights")).transpose()?;
         let is_grouped = !options.group_by.is_empty();
         let fields = if is_grouped { Some(options.group_by.clone()) } else { input.fields.clone() };
-        let input = Input::open(&Source { fields, ..input.clone() }, "", &run.report)?;
+        let mut input = Input::open(&Source { fields, ..input.clone() }, "", &run.report)?;
         if is_grouped && input.schema.fields().is_empty() {
             return Err(Error::usage("--group-by needs an attribute column, and cannot use the geometry"));
         }
         let mut read = ReadSet::of([&input]);
         read.files.extend(rasters.iter().chain(&weights).flat_map(|sampled| &sampled.raster.files).cloned());
-        let delivery = Delivery::plan(output, None, &read, run)?;
-        let zoner = Zoner::new(&input, &rasters, weights.as_ref(), options, run)?;
+        read.files.extend(options.curve.clone());
+        let delivery = Delivery::plan(output, options.part, &read, run)?;
+        if is_grouped || options.long {
+            delivery.expect_table()?;
+        }
+        let mut classes = Vec::new();
+        if options.all_classes {
+            input.keep(&run.tmp_dir)?;
+            classes = classes_under(&input, &rasters, options, run)?;
+        }
+        let zoner = Zoner::new(&input, &rasters, weights.as_ref(), options, &classes, run)?;
 
         let origin = Origin::of_input(&input, zoner.plan.crs.as_ref());
-        let features = FeatureStream::of(&input, None, run)?;
+        let features = zoner.apportion(FeatureStream::of(&input, options.part, run)?);
         let (sink, log, rows): (_, _, Stream<Rows>) = if is_grouped {
-            delivery.expect_table()?;
             let table = Arc::new(group_columns(&input, &zoner, &run.report));
-            let sink = Arc::new(RowSink::table(&Origin { schema: &table, ..origin }, &delivery.finish, &run.report)?);
+            let sink = RowSink::table(&Origin { schema: &table, ..origin }, Vec::new(), &delivery.finish, &run.report)?;
             let log = sink.pipeline(run).log;
             let groups = zoner.groups(features, &input.schema, &table, &log).and_then(Rows::without_geometry)?;
             (sink, log, Box::new(std::iter::once(Ok(groups))))
         } else {
             let measures = Measures { measure: options.measure, share: Vec::new() };
             let plan = RowPlan { numbered: false, added: zoner.fields(), measures: &measures };
-            let sink = RowSink::new(&origin, plan, &delivery.finish, &run.report)?;
+            let sink = match options.long {
+                true => RowSink::table(&origin, plan.added, &delivery.finish, &run.report)?,
+                false => RowSink::new(&origin, plan, &delivery.finish, &run.report)?,
+            };
             let pipeline = sink.pipeline(run);
             let rows = pipeline.rows(zoner.clone(), features);
             (sink, pipeline.log, rows)
         };
         let written = delivery.write(&sink, rows)?;
 
-        if log.extent().is_empty() {
+        if options.part.is_some() {
+            // A part may well lie off the rasters.
+        } else if log.extent().is_empty() {
             run.report.warn("the result has no rows");
         } else {
             zoner.plan.warn_of_unmet(&input.name, &log.extent(), &run.report);

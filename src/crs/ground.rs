@@ -8,7 +8,7 @@ use super::ellipsoid::{Ellipsoid, mean_along};
 use super::projected::Projected;
 use super::{Crs, Distance};
 use crate::gdal::quietly;
-use crate::geom::space::Xyz;
+use crate::geom::space::{self, Xyz};
 use crate::geom::{Kind, Metric, Reach, Rect, Scale, Shape, Xy, measure, segment, winding};
 use crate::runtime::Lazy;
 
@@ -60,6 +60,13 @@ impl Ground {
     #[inline]
     pub fn size(&self, shape: &Shape, kind: Kind) -> Option<f64> {
         self.size_of(shape, shape.parts(), kind)
+    }
+
+    /// A shape's highest kind and the size of that, in the plane if it has no place on the globe.
+    #[inline]
+    pub fn top_size(&self, shape: &Shape) -> (Kind, f64) {
+        let kind = shape.top_kind().unwrap_or(Kind::Point);
+        (kind, self.size(shape, kind).unwrap_or_else(|| measure::size(shape, kind)))
     }
 
     /// [`Self::size`], of some `parts`.
@@ -170,6 +177,12 @@ impl Ground {
             .map_or(distance, |earth| 2.0 * earth.major * (distance / earth.major / 2.0).min(FRAC_PI_2).sin())
     }
 
+    /// The distance between two places, by the arc over their chord. That is within a thousandth of the shortest way.
+    pub fn distance(&self, from: Xy, to: Xy) -> Option<f64> {
+        let chord = space::distance(self.in_space(from)?, self.in_space(to)?);
+        Some(self.ellipsoid().map_or(chord, |earth| 2.0 * earth.major * (chord / earth.major / 2.0).min(1.0).asin()))
+    }
+
     /// Whether all of a box has a place on the globe. Planar data is often labelled as degrees.
     pub fn holds(&self, bounds: &Rect) -> bool {
         self.scale_at(bounds.centre()).is_some()
@@ -254,7 +267,11 @@ mod tests {
                 let perimeter = ring.xy.windows(2).map(|edge| ground.length(edge[0], edge[1]).unwrap()).sum();
                 let ours = [ground.size(&ring, Kind::Polygon).unwrap(), perimeter];
                 for (ours, wanted) in ours.into_iter().zip(by_geodesics(&ring, &crs)) {
-                    assert!((ours / wanted - 1.0).abs() < 1e-7, "{code}, side {side}: {ours} for {wanted}");
+                    // Around a pole, geographiclib takes a small area from that of a hemisphere, to within a few hundredths.
+                    assert!(
+                        (ours - wanted).abs() < 1e-7 * wanted + if code == "EPSG:3031" { 0.05 } else { 0.0 },
+                        "{code}, side {side}: {ours} for {wanted}"
+                    );
                 }
             }
         }

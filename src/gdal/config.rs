@@ -4,18 +4,24 @@ use std::ffi::{CStr, CString};
 use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
-use super::strings::c_string;
+use super::strings::{c_string, list_at};
 use crate::error::{Error, Fallible, Result, guarded};
 use crate::runtime::{Run, Settings, ThreadSetup, locked};
 
 /// Options that hold unless the user or the environment gives others.
-const DEFAULTS: [(&str, &str); 3] = [
+const DEFAULTS: [(&str, &str); 5] = [
     // No limit on the size of one feature.
     ("OGR_GEOJSON_MAX_OBJ_SIZE", "0"),
     // Every digit of a coordinate written as text.
     ("OGR_WKT_PRECISION", "17"),
     ("OGR_WKT_ROUND", "NO"),
+    // Object stores answer 503 now and then, and expect to be asked again.
+    ("GDAL_HTTP_MAX_RETRY", "4"),
+    ("GDAL_HTTP_RETRY_DELAY", "0.3"),
 ];
+
+/// Makes GDAL ask for each file that it needs, and not list their folder.
+pub const NO_LISTING: (&str, &str) = ("GDAL_DISABLE_READDIR_ON_OPEN", "TRUE");
 
 /// We keep our own cache of raster blocks, so GDAL's can be small.
 const CACHE_BYTES: i64 = 32 << 20;
@@ -57,6 +63,38 @@ pub fn with_options<T>(options: &[(impl AsRef<str>, impl AsRef<str>)], work: imp
 
 fn option(key: &str, value: &str) -> Fallible<(CString, CString)> {
     Ok((c_string(key)?, c_string(value)?))
+}
+
+fn options_of_this_thread() -> Vec<(String, String)> {
+    // SAFETY: the list is a copy, which is ours to free, and is read before that.
+    unsafe {
+        let list = gdal_sys::CPLGetThreadLocalConfigOptions();
+        let options = list_at(list)
+            .filter_map(|entry| {
+                String::from_utf8_lossy(entry).split_once('=').map(|(key, value)| (key.into(), value.into()))
+            })
+            .collect();
+        gdal_sys::CSLDestroy(list);
+        options
+    }
+}
+
+/// `work` on each of `items`, on up to that many threads that have this one's options. It is for opening many files, which
+/// happens before a run has its own threads.
+pub fn on_several_threads<T: Sync, U: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    if items.len() < 2 {
+        return items.iter().map(work).collect();
+    }
+    let options = options_of_this_thread();
+    std::thread::scope(|scope| {
+        let share = |items| with_options(&options, || <[T]>::iter(items).map(&work).collect::<Vec<_>>());
+        let shares: Vec<_> =
+            items.chunks(items.len().div_ceil(threads)).map(|items| scope.spawn(move || share(items))).collect();
+        shares
+            .into_iter()
+            .flat_map(|share| share.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }
 
 struct Config {

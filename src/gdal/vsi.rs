@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::strings::c_string;
-use super::watched;
+use super::{config, watched};
 use crate::error::Fallible;
 
 /// A file open for reading.
@@ -18,6 +18,11 @@ unsafe impl Send for VsiFile {}
 
 impl VsiFile {
     pub fn open(name: &str) -> Fallible<Self> {
+        // GDAL would otherwise list the whole folder of a remote file, for what may lie beside it.
+        config::with_options(&[config::NO_LISTING], || Self::open_as_configured(name))
+    }
+
+    fn open_as_configured(name: &str) -> Fallible<Self> {
         watched(|watch| {
             let name = c_string(name)?;
             // SAFETY: the strings outlive the call, and the handle is used only if it is not null.
@@ -70,4 +75,21 @@ impl Drop for VsiFile {
         // SAFETY: the handle is ours.
         unsafe { gdal_sys::VSIFCloseL(self.handle) };
     }
+}
+
+/// Drops what GDAL remembers of the remote files whose names start so.
+pub fn forget(prefix: &str) {
+    if let Ok(prefix) = c_string(prefix) {
+        // SAFETY: the string outlives the call.
+        super::quietly(|| unsafe { gdal_sys::VSICurlPartialClearCache(prefix.as_ptr()) });
+    }
+}
+
+/// The paths within a folder, local or remote, of all the files below it. It has none if it is no folder.
+pub fn files_under(folder: &str) -> Fallible<Vec<String>> {
+    watched(|watch| {
+        let entries = gdal::vsi::read_dir(folder.trim_end_matches('/'), true).unwrap_or_default();
+        let paths = entries.iter().map(|entry| entry.to_string_lossy().into_owned());
+        watch.check().map(|()| paths.filter(|path| !path.ends_with('/')).collect())
+    })
 }

@@ -127,7 +127,9 @@ fn touching_at(index: &Indexed, ring: usize, place: f64, mut guess: f64) -> Circ
     let inward = if index.has_interior_on_left(ring) { left_of(a, b) } else { left_of(b, a) };
     let limit_of = |edge: Edge| {
         let [from, to] = [edge.a, edge.b].map(|end| segment::step(point, end));
-        let through = |end: Xy| Some(segment::dot(end, inward)).filter(|&up| up > 0.0).map(|up| segment::dot(end, end) / (2.0 * up));
+        let through = |end: Xy| {
+            Some(segment::dot(end, inward)).filter(|&up| up > 0.0).map(|up| segment::dot(end, end) / (2.0 * up))
+        };
         let normal = left_of(from, to);
         let above = -segment::dot(from, normal);
         let radius = above.abs() / (1.0 - above.signum() * segment::dot(inward, normal));

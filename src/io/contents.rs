@@ -52,7 +52,7 @@ impl Contents {
     pub fn of(source: &Source) -> Result<Self> {
         let mut contents = Self::default();
         for dataset in datasets_in(&source.dataset)? {
-            let is_ours = parquet_folder::files_of(&dataset).is_some() || IpcTable::claims(&dataset);
+            let is_ours = parquet_folder::files_of(&dataset).reading(&dataset)?.is_some() || IpcTable::claims(&dataset);
             let layers = if is_ours {
                 Vec::new()
             } else {

@@ -10,6 +10,7 @@ use crate::gdal::{config, spatial};
 pub enum Format {
     Parquet,
     Ipc,
+    TopoJson,
     /// An OGR driver, by its short name.
     Ogr(String),
 }
@@ -30,7 +31,8 @@ pub struct FormatInfo {
 
 /// Whether it is known what the format keeps of every type of column. Others can be named, and get a warning.
 pub fn is_checked(name: &str) -> bool {
-    const CHECKED: [&str; 17] = [
+    const CHECKED: [&str; 18] = [
+        "TopoJSON",
         "Parquet",
         "Arrow",
         "GPKG",
@@ -52,6 +54,13 @@ pub fn is_checked(name: &str) -> bool {
     CHECKED.contains(&name)
 }
 
+/// Whether files of that lower-case extension are plainly not Parquet.
+pub fn is_of_another_format(extension: &str) -> bool {
+    const KNOWN: &str =
+        "gpkg shp shx dbf prj cpg fgb geojson geojsonl json csv xlsx ods kml gml sqlite zip tif tiff nc xml crc";
+    KNOWN.split(' ').any(|known| known == extension) || extension.starts_with("gdb")
+}
+
 /// The formats that we read and write ourselves, then those of the GDAL in use.
 pub fn formats() -> Vec<FormatInfo> {
     let checked = |format: FormatInfo| FormatInfo { write: format.write && is_checked(&format.name), ..format };
@@ -71,10 +80,11 @@ pub(crate) fn drivers() -> Vec<FormatInfo> {
     let mut formats = vec![
         info("Parquet", "parquet geoparquet pq parq", true, true),
         info("Arrow", "arrow arrows feather ipc", true, true),
+        info("TopoJSON", "topojson", true, true),
     ];
     for driver in DriverManager::all().filter(|driver| can(driver, "DCAP_VECTOR")) {
         let name = driver.short_name();
-        if !["Parquet", "Arrow", "Memory", "MEM"].contains(&name.as_str()) {
+        if !["Parquet", "Arrow", "TopoJSON", "Memory", "MEM"].contains(&name.as_str()) {
             let extensions = driver.metadata_item("DMD_EXTENSIONS", "").unwrap_or_default();
             formats.push(info(&name, &extensions, can(&driver, "DCAP_OPEN"), can(&driver, "DCAP_CREATE")));
         }
@@ -111,6 +121,7 @@ impl Format {
                 Err(Error::Usage("only Arrow IPC can be written to standard output; name a file instead".into()))
             }
             Some("Parquet") => Ok(Self::Parquet),
+            Some("TopoJSON") => Ok(Self::TopoJson),
             Some(driver) => Ok(Self::Ogr(driver.into())),
             None => Err(Error::Usage(match named {
                 Some(name) => format!("{name} is not a format that can be written; `ogrcut formats` lists them"),
@@ -123,6 +134,7 @@ impl Format {
         match self {
             Self::Parquet => "Parquet",
             Self::Ipc => "Arrow",
+            Self::TopoJson => "TopoJSON",
             Self::Ogr(name) => name,
         }
     }
@@ -143,7 +155,7 @@ impl Format {
 
     /// Whether one layer can hold every geometry type, rows with none, and all the issue columns.
     pub fn holds_issues(&self) -> bool {
-        !matches!(self, Self::Ogr(_))
+        matches!(self, Self::Parquet | Self::Ipc)
             || ["GPKG", "GeoJSON", "GeoJSONSeq", "FlatGeobuf", "CSV", "SQLite", "GML"]
                 .iter()
                 .any(|driver| self.is(driver))
@@ -168,7 +180,7 @@ impl Format {
 
     pub fn holds_measures(&self) -> bool {
         match self {
-            Self::Parquet => false,
+            Self::Parquet | Self::TopoJson => false,
             Self::Ipc => true,
             Self::Ogr(name) => {
                 DriverManager::get_driver_by_name(name)

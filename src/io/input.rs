@@ -12,6 +12,7 @@ use super::arrow::ipc_read::IpcTable;
 use super::arrow::parquet_folder;
 use super::arrow::parquet_read::ParquetTable;
 use super::file_state::FileStates;
+use super::json::geojson_read::GeoJsonTable;
 use super::ogr::condition::Condition;
 use super::ogr::read::OgrTable;
 use super::reader::{ReadPlan, TableFacts, TableReader, TableScan};
@@ -21,7 +22,7 @@ use super::table::schema;
 use super::writer::has_issue_columns;
 use super::{literal, names};
 use crate::crs::Crs;
-use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic};
+use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic, counted};
 use crate::geom::{Kind, Rect};
 use crate::options::{Part, Source};
 use crate::runtime::ordered::{self, Emit};
@@ -49,6 +50,8 @@ pub struct Input {
     pub files: Vec<PathBuf>,
     /// Features that do not meet this box are to be passed over.
     pub bbox: Option<Rect>,
+    /// Stretches of the layer whose statistics give a box that this refuses need not be read.
+    pub wanted: Option<Arc<dyn Fn(&Rect) -> bool + Send + Sync>>,
     /// How it can be opened again, and whether it is an overlay or a blade.
     source: Option<(Source, bool)>,
     as_opened: FileStates,
@@ -125,6 +128,7 @@ impl Input {
             as_opened: FileStates::of(&files),
             files,
             layer: facts.layer,
+            wanted: None,
             bbox: source.bbox.map(Rect::from_sides),
             table,
             layout: Arc::new(layout),
@@ -152,6 +156,22 @@ impl Input {
         Some(share.end - share.start)
     }
 
+    /// The geometry column, if its stored boxes hold its edges too.
+    fn boxed_column(&self) -> Option<&str> {
+        self.layout.geometry_column().filter(|_| !self.has_spherical_edges)
+    }
+
+    /// A stored box that may hold edges across the antimeridian reaches to it, and to a pole.
+    fn once_straightened(&self, bounds: &Rect) -> Rect {
+        let turns = self.crs.as_ref().and_then(Crs::turns).filter(|turns| bounds.width() > 0.75 * turns.0);
+        turns.map_or(*bounds, |turns| bounds.union(&turns.world_of(bounds)))
+    }
+
+    /// A box around all features, if the format's statistics give one.
+    pub fn stated_extent(&self) -> Option<Rect> {
+        self.table.stated_extent(self.boxed_column()?).map(|bounds| self.once_straightened(&bounds))
+    }
+
     /// Makes sure that [`Self::batches`] can be called more than once.
     pub fn keep(&mut self, folder: &Path) -> Result<()> {
         self.table.keep(folder).reading(&self.name)
@@ -165,7 +185,20 @@ impl Input {
             columns.extend_from_slice(&condition.columns);
         }
         let plan = ReadPlan { batch_rows: run.batch_rows, batch_bytes, part };
-        let scans = self.table.scans(&columns, plan).reading(self)?;
+        let is_wanted = |bounds: &Rect| {
+            let bounds = self.once_straightened(bounds);
+            self.bbox.is_none_or(|bbox| bbox.meets(&bounds))
+                && self.wanted.as_ref().is_none_or(|wanted| wanted(&bounds))
+        };
+        let (scans, passed_over) = match self.boxed_column() {
+            Some(column) => self.table.scans_where(&columns, plan, column, &is_wanted),
+            None => self.table.scans(&columns, plan).map(|scans| (scans, 0)),
+        }
+        .reading(self)?;
+        if passed_over > 0 && self.wanted.is_some() {
+            run.report
+                .note(format!("{self}: {} lie far from the overlay, and are not read", counted(passed_over, "row")));
+        }
         // Scans run side by side only as far as each can get ahead.
         let ahead = if scans.len() > 1 { run.share_bytes() / batch_bytes } else { 2 };
         let scanner =
@@ -184,8 +217,16 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         IpcTable::standard_input()
     } else if literal::is_wkt(&source.dataset) {
         literal::open(&source.dataset)
-    } else if let Some(files) = parquet_folder::files_of(&resolved) {
+    } else if let Some(files) = parquet_folder::files_of(&resolved)? {
         ParquetTable::open(files)
+    } else if let Some(opened) = source
+        .open_options
+        .is_empty()
+        .then(|| GeoJsonTable::open(&resolved))
+        .flatten()
+        .filter(|_| source.layer.is_none())
+    {
+        return Ok(opened);
     } else if IpcTable::claims(&resolved) {
         IpcTable::open(&resolved)
     } else {

@@ -6,6 +6,7 @@ mod file_state;
 pub mod format;
 pub mod gpkg;
 pub mod input;
+pub mod json;
 pub mod literal;
 pub mod names;
 pub mod ogr;

@@ -3,7 +3,8 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::gdal::vsi::VsiFile;
+use crate::error::{Context, Error, Result};
+use crate::gdal::vsi::{self, VsiFile};
 pub use crate::secrets::without_password;
 
 /// The lower-case extension, without any query of a URL.
@@ -19,13 +20,69 @@ fn is_url(name: &str) -> bool {
     name.contains("http://") || name.contains("https://")
 }
 
+/// Whether a resolved name is read by ranges over a network.
+pub fn is_remote(name: &str) -> bool {
+    ["/vsicurl/", "/vsicurl?", "/vsis3/", "/vsigs/", "/vsiaz/", "/vsiadls/", "/vsioss/", "/vsiswift/", "/vsiwebhdfs/"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether a name is a glob pattern, of local files or of objects in a store.
+pub fn is_pattern(name: &str) -> bool {
+    let is_listed = is_remote(name) && !is_url(name) || !name.contains(':') && !name.starts_with("/vsi");
+    name.contains(['*', '?', '[']) && is_listed && !Path::new(name).exists()
+}
+
+/// The files that a name means: itself, or those that match it as a pattern.
+pub fn datasets_of(name: &str) -> Result<Vec<String>> {
+    let pattern = in_store(name);
+    if !is_pattern(&pattern) {
+        return Ok(vec![name.into()]);
+    }
+    let mut datasets = Vec::new();
+    if is_remote(&pattern) {
+        let (root, matcher) = (root_of(&pattern), glob::Pattern::new(&pattern).reading(name)?);
+        let how = glob::MatchOptions { require_literal_separator: true, ..Default::default() };
+        let files = vsi::files_under(root).reading(name)?.into_iter().map(|file| format!("{root}{file}"));
+        datasets.extend(files.filter(|file| matcher.matches_with(file, how)));
+        datasets.sort();
+    } else {
+        for file in glob::glob(name).reading(name)? {
+            datasets.push(file.reading(name)?.to_string_lossy().into_owned());
+        }
+    }
+    if datasets.is_empty() {
+        return Err(Error::read(name, "no file matches the pattern"));
+    }
+    Ok(datasets)
+}
+
+/// The folder of a pattern that has no wildcard in it, with its slash.
+pub fn root_of(pattern: &str) -> &str {
+    let plain = &pattern[..pattern.find(['*', '?', '[']).unwrap_or(pattern.len())];
+    &plain[..plain.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+/// `s3://bucket/key` as GDAL spells it.
+pub fn in_store(name: &str) -> String {
+    let as_path = |scheme| Some(format!("/vsi{scheme}/{}", name.strip_prefix(scheme)?.strip_prefix("://")?));
+    ["s3", "gs", "az"].into_iter().find_map(as_path).unwrap_or(name.into())
+}
+
 pub fn is_database(name: &str) -> bool {
     name.get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case("PG:")) || name.starts_with("postgresql://")
 }
 
 /// The name to hand to GDAL: archives and URLs get the prefix that reads them in place.
 pub fn resolve(name: &str) -> String {
-    let mut resolved = name.to_string();
+    let mut resolved = in_store(name);
+    if is_url(name) || is_remote(&resolved) {
+        vsi::forget(&if name.starts_with("http") {
+            format!("/vsicurl/{name}")
+        } else {
+            resolved.split(['*', '[']).next().unwrap_or_default().into()
+        });
+    }
     if name.starts_with("http://") || name.starts_with("https://") {
         let last_byte =
             |mut file: VsiFile| file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut [0])).is_ok();
@@ -34,7 +91,7 @@ pub fn resolve(name: &str) -> String {
     }
     match extension(name).as_str() {
         "zip" if !name.starts_with("/vsizip/") => format!("/vsizip/{{{resolved}}}"),
-        "gz" if !name.starts_with("/vsi") => format!("/vsigzip/{resolved}"),
+        "gz" if !name.starts_with("/vsi") && !name.ends_with(".parquet.gz") => format!("/vsigzip/{resolved}"),
         _ => resolved,
     }
 }

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, SchemaRef};
 
 use crate::crs::Crs;
 use crate::error::Fallible;
-use crate::geom::BaseType;
+use crate::geom::{BaseType, Rect};
 use crate::options::Part;
 
 /// How much to read at a time, and which share.
@@ -44,6 +44,22 @@ pub struct TableFacts {
 pub trait TableReader: Send + Sync {
     /// Batches hold at least the `columns` named.
     fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>>;
+
+    /// [`Self::scans`], without those whose `geometry` is known to lie in a box that is not wanted; and how many rows those have.
+    fn scans_where(
+        &self,
+        columns: &[String],
+        plan: ReadPlan,
+        _geometry: &str,
+        _is_wanted: &dyn Fn(&Rect) -> bool,
+    ) -> Fallible<(Vec<TableScan>, u64)> {
+        Ok((self.scans(columns, plan)?, 0))
+    }
+
+    /// A box around a geometry column, if that is known without reading it.
+    fn stated_extent(&self, _geometry: &str) -> Option<Rect> {
+        None
+    }
 
     /// Text columns that a condition takes as numbers, each with the type that holds them.
     fn numbers_as_text(&self) -> Vec<(String, DataType)> {

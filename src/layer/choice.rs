@@ -60,7 +60,7 @@ impl Chooser {
     /// The size of what a feature has in common with an overlay feature.
     pub fn overlap(&self, subject: &Subject, met: &Met) -> Result<f64> {
         let kind = subject.shape.top_kind().unwrap_or(Kind::Point);
-        Ok(if met.holds_it() { self.size(subject.shape, kind) } else { self.size(&subject.clip(met.polygons)?, kind) })
+        Ok(if met.holds_it() { self.size(subject.shape, kind) } else { self.size(&subject.clip(&met.polygons)?, kind) })
     }
 
     /// For each of the `files`, the sums of the `amounts` that its features give each overlay feature that they overlap.
@@ -150,7 +150,7 @@ impl Chooser {
             if subject.shape.top_kind() != Some(Kind::Polygon) || subject.shape.xy.len() < WORTH_BOUNDING {
                 return f64::INFINITY;
             }
-            let common = Shape::quadrilateral(subject.common_box(met.polygons).corners());
+            let common = Shape::quadrilateral(subject.common_box(&met.polygons).corners());
             self.ground.size(&common, Kind::Polygon).map_or(f64::INFINITY, |size| size * (1.0 + 2.0 * TIE))
         };
         let mut bounded: Vec<(f64, &Met)> = met.into_iter().map(|met| (at_most(met), met)).collect();

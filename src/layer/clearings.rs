@@ -37,23 +37,23 @@ impl Clearings {
         if rows < MIN_ROWS || extent.is_empty() {
             return None;
         }
-        let mut vertices = 0;
-        overlay.each_shape_near(extent, &mut |shape| vertices += shape.xy.len());
         let count = (2.0 * rows as f64).min(MAX_CELLS);
         let side = (extent.width() * extent.height() / count).sqrt().max(extent.longest_side() / count);
-        if vertices > VERTICES_PER_ROW * rows as usize || side < 1e4 * extent.rounding() || side == 0.0 {
+        if overlay.vertices > VERTICES_PER_ROW * rows as usize || side < 1e4 * extent.rounding() || side == 0.0 {
             return None;
         }
         let size = [extent.width(), extent.height()].map(|length| (length / side) as usize + 1);
         let cells = (0..size[0] * size[1]).map(|_| AtomicU32::new(UNKNOWN)).collect();
         let this = Self { extent: *extent, side, size, cells };
-        overlay.each_shape_near(extent, &mut |shape| {
-            for ring in shape.paths().map(|path| shape.path(path)) {
-                // A ring that is not closed will be, once it is repaired.
-                this.mark(ring[ring.len() - 1], ring[0]);
-                ring.windows(2).for_each(|edge| this.mark(edge[0], edge[1]));
-            }
-        });
+        overlay
+            .each_shape_near(extent, &mut |shape| {
+                for ring in shape.paths().map(|path| shape.path(path)) {
+                    // A ring that is not closed will be, once it is repaired.
+                    this.mark(ring[ring.len() - 1], ring[0]);
+                    ring.windows(2).for_each(|edge| this.mark(edge[0], edge[1]));
+                }
+            })
+            .ok()?;
         Some(this)
     }
 

@@ -42,10 +42,10 @@ pub struct Matching {
 impl Matching {
     /// `columns` are the input's and the overlay's, and `label` names the input.
     pub fn new(columns: &(String, String), input: &Schema, label: &str, overlay: &IndexedLayer) -> Result<Self> {
-        let codes = schema::find(overlay.attributes.schema_ref(), &columns.1).reading(overlay.label())?;
+        let codes = schema::find(&overlay.attributes.schema, &columns.1).reading(overlay.label())?;
         Ok(Self {
             column: schema::find(input, &columns.0).reading(label)?,
-            overlay: Codes::new(overlay.attributes.column(codes))?,
+            overlay: Codes::new(&overlay.attributes.column(codes)?)?,
         })
     }
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::{FeatureId, Layer};
+use super::FeatureId;
 use crate::crs::{Crs, Distance, Ground};
 use crate::error::{Error, Result, explained, listed};
-use crate::geom::topology::{Defect, DefectKind, OverlapRule, StitchRules, Tier};
+use crate::geom::topology::{Defect, DefectKind, OverlapRule, StitchRules};
 use crate::geom::{Fault, Shape};
 use crate::issues::{Issue, IssueKind};
 use crate::options::Source;
@@ -85,12 +85,6 @@ impl CheckedRules {
             overlaps: self.overlaps,
             tolerance: self.tolerance,
         }
-    }
-}
-
-impl Layer {
-    pub fn tiers(&self) -> Vec<Tier> {
-        (0..self.len()).map(|row| if row < self.first_fixed { Tier::Main } else { Tier::Fixed }).collect()
     }
 }
 

@@ -15,15 +15,10 @@ use crate::options::Part;
 use crate::runtime::Run;
 use crate::runtime::ordered::{self, Emit};
 
-/// Valid shapes in memory, by their place.
+/// Valid shapes, by their place.
 pub trait HeldShapes: Send + Sync {
-    fn shape(&self, place: usize) -> Result<&Shape>;
-}
-
-impl HeldShapes for Vec<Shape> {
-    fn shape(&self, place: usize) -> Result<&Shape> {
-        Ok(&self[place])
-    }
+    /// In `buffer`, if it must be decoded.
+    fn shape<'a>(&'a self, place: usize, buffer: &'a mut Shape) -> Result<&'a Shape>;
 }
 
 #[derive(Clone)]
@@ -90,7 +85,7 @@ impl Features {
                 (&*buffer, Some(bounds))
             }
             Shapes::Stored(bytes) => wkb::read(bytes.value(row), buffer).or_fail().map(|()| (&*buffer, None))?,
-            Shapes::Held(shapes) => (shapes.shape(self.first + row)?, None),
+            Shapes::Held(shapes) => (shapes.shape(self.first + row, buffer)?, None),
         };
         let bounds = bounds.unwrap_or_else(|| shape.bounds());
         Ok((!shape.is_empty()).then(|| Feature { shape, bounds, fid: self.fids.value(row), row, batch: self }))
@@ -150,6 +145,14 @@ impl FeatureStream {
         };
         let batches = input.batches(part, run)?.map(move |batch| batch.map(&as_features));
         Ok(Self { batches: Box::new(batches), count: input.rows_of(part) })
+    }
+
+    pub fn without_attributes(self) -> Self {
+        let strip = |features: Result<Features>| {
+            let features = features?;
+            Ok(Features { attributes: features.attributes.project(&[]).or_fail()?, ..features })
+        };
+        Self { batches: Box::new(self.batches.map(strip)), count: self.count }
     }
 
     /// What `work` gives for each batch, in order and on all threads. It is a `stage` of the run's progress.

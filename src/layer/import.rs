@@ -77,11 +77,15 @@ impl Import {
             && self.areas.as_ref().is_none_or(|areas| areas.iter().any(|area| area.path_bounds(0).meets(bounds)))
     }
 
+    pub fn takes_whole(&self, bounds: &Rect) -> bool {
+        self.areas.as_ref().is_none_or(|areas| areas.iter().any(|area| area.path_bounds(0).covers(bounds)))
+    }
+
     /// What is wanted of a valid, flat shape, in the target CRS and valid there. `None` if it has no place there.
     pub fn shape(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
         let course = Course::new(&self.reprojection);
         let wanted = match &self.areas {
-            Some(areas) if !areas.iter().any(|area| area.path_bounds(0).covers(&shape.bounds())) => {
+            Some(areas) if !self.takes_whole(&shape.bounds()) => {
                 // Edges are divided before they are clipped, so that their vertices do not depend on the input's extent.
                 let within: Vec<Rect> = areas.iter().map(|area| *area.path_bounds(0)).collect();
                 let dense = valid::valid_anew(Course { within: &within, ..course }.densify(shape))?;

@@ -1,176 +1,133 @@
-//! A layer that cuts, held in memory with an index: an overlay or a blade.
-//!
-//! A tree holds the boxes of its parts. A feature is validated, and its edges indexed, only when the input first
-//! comes near it.
+//! A layer that cuts, with an index: an overlay or a blade.
 
-use std::sync::{Arc, Mutex};
+use std::ops::Deref;
+use std::sync::Arc;
 
-use arrow_array::{RecordBatch, new_null_array};
+use arrow_array::new_null_array;
 use arrow_schema::{Schema, SchemaRef};
-use arrow_select::concat::concat_batches;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
 
 use super::clearings::Clearings;
 use super::features::{HeldShapes, Shapes};
-use super::{FeatureId, FeatureStream, Features, Import, Parsed, Preparer, Role};
+use super::patch::boxes_along;
+use super::resident::{Loader, Resident, check};
+use super::{Attributes, Feature, FeatureId, FeatureStream, Features, Import, Parsed, Preparer, Role, Stock};
 use crate::crs::{Crs, Ground};
 use crate::error::{Context, Error, Result};
 use crate::geom::clip::{mask, wrap};
-use crate::geom::{BoxTree, Form, Indexed, Kind, Rect, Shape, Turns, measure, valid};
+use crate::geom::{BoxTree, Indexed, Kind, Location, PackedIndex, Rect, Shape, Turns, measure};
 use crate::io::input::Input;
-use crate::io::table::batch::Batch;
 use crate::io::table::schema;
 use crate::issues::Issue;
-use crate::runtime::{Lazy, Run, locked, ordered};
+use crate::runtime::{Lazy, Room, Run, ordered};
 
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
-    pub attributes: RecordBatch,
+    pub attributes: Attributes,
     /// The extent and CRS of the layer as it was read.
     own_extent: Rect,
     own_crs: Option<Crs>,
-    features: Vec<LazyFeature>,
+    pub(super) vertices: usize,
+    fids: Vec<i64>,
+    /// The features that are resident, the boxes of their parts, and the memory that they take.
+    residents: Vec<Option<Box<Resident>>>,
     tree: BoxTree,
+    _room: Vec<Room>,
+    /// The others, and those of them that were indexed lately.
+    stored: Stock,
+    recent: Cache<usize, Arc<Indexed<'static>>, BySize>,
     preparer: Arc<Preparer>,
     /// Its extent in the CRS of the run, and the turns of that CRS.
     extent: Rect,
     turns: Option<Turns>,
     clearings: Lazy<Option<Clearings>>,
+    /// The boxes along the edges of the stored features that have none of them on their other side.
+    rim: Lazy<Option<PackedIndex>>,
     /// The numbers of the features, by ascending FID.
     by_fid: Lazy<Vec<usize>>,
 }
 
-struct LazyFeature {
-    fid: i64,
-    /// Its true area, if only some of it may have been brought into the CRS of the run.
-    area_as_read: Option<f64>,
-    unchecked: Mutex<Shape>,
-    checked: Lazy<Result<Checked>>,
-    /// Its shape on every turn of the globe.
-    repeated: Lazy<Result<Box<Indexed<'static>>>>,
+/// A feature's valid shape, indexed. It is empty if the feature is not used.
+#[derive(Clone)]
+pub enum Polygons<'a> {
+    Resident(&'a Indexed<'static>),
+    Fetched(Arc<Indexed<'static>>),
 }
 
-struct Checked {
-    index: Box<Indexed<'static>>,
-    issue: Option<Box<Issue>>,
+impl Deref for Polygons<'_> {
+    type Target = Indexed<'static>;
+
+    #[inline]
+    fn deref(&self) -> &Indexed<'static> {
+        match self {
+            Self::Resident(index) => index,
+            Self::Fetched(index) => index,
+        }
+    }
 }
 
-/// What one batch gives.
-#[derive(Default)]
-struct Loaded {
-    features: Vec<LazyFeature>,
-    /// The box of each part, with its feature's place among `features`.
-    boxes: Vec<(Rect, usize)>,
-    extent: Rect,
-}
+#[derive(Clone)]
+struct BySize;
 
-fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Result<Checked> {
-    let dissolves = preparer.role == Role::Overlay && shape.form == Form::Collection;
-    // Nearly every feature needs nothing done to it, and its index can both show that and stay.
-    if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() && !dissolves {
-        let index = Box::new(Indexed::owning(shape));
-        if valid::indexed_problem(&index).at_feature(&preparer.label, fid)?.is_none() {
-            return Ok(Checked { index, issue: None });
-        }
-        shape = index.shape.into_owned();
-    }
-    let mut issues = Vec::new();
-    if preparer.prepare(fid, parsed, &mut shape, &mut issues)?.is_none() {
-        shape = Shape::default();
-    }
-    if dissolves {
-        shape = mask::dissolve_where_touching(&shape).at_feature(&preparer.label, fid)?;
-    }
-    Ok(Checked { index: Box::new(Indexed::owning(shape)), issue: issues.pop().map(Box::new) })
-}
-
-fn load_batch(preparer: &Preparer, ground: &Ground, batch: &Batch) -> Result<Loaded> {
-    let mut loaded = Loaded::default();
-    for row in batch.rows() {
-        let fid = batch.fids.value(row);
-        let mut shape = Shape::default();
-        let mut parsed = preparer.parse(batch, row, &mut shape);
-        shape.flatten();
-        if preparer.role == Role::Overlay && shape.parts().any(|part| shape.kind(part) != Kind::Polygon) {
-            shape = shape.polygons();
-        }
-        match parsed {
-            Parsed::Shape(_) if shape.is_empty() => parsed = Parsed::Nothing("not used: it is not a polygon"),
-            Parsed::Shape(bounds) => {
-                loaded.extent = loaded.extent.union(&bounds);
-                if !preparer.wants(fid, &bounds) {
-                    parsed = Parsed::Elsewhere;
-                }
-            }
-            _ => {}
-        }
-        if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() {
-            loaded.add_boxes(&shape);
-            loaded.features.push(LazyFeature {
-                fid,
-                area_as_read: None,
-                unchecked: shape.into(),
-                checked: Lazy::default(),
-                repeated: Lazy::default(),
-            });
-        } else {
-            let is_imported = matches!(parsed, Parsed::Shape(_)) && preparer.role == Role::Overlay;
-            let area_as_read = is_imported.then(|| ground.size(&shape, Kind::Polygon)).flatten();
-            let checked = check(preparer, fid, parsed, shape)?;
-            loaded.add_boxes(&checked.index.shape);
-            loaded.features.push(LazyFeature {
-                fid,
-                area_as_read,
-                unchecked: Mutex::default(),
-                checked: Ok(checked).into(),
-                repeated: Lazy::default(),
-            });
-        }
-    }
-    Ok(loaded)
-}
-
-impl Loaded {
-    /// For the next feature. A stray hole becomes land when repaired, so boxes cover every ring.
-    fn add_boxes(&mut self, shape: &Shape) {
-        for part in shape.parts() {
-            let bounds = shape.paths_of(part).fold(Rect::EMPTY, |all, path| all.union(&Rect::around(shape.path(path))));
-            self.boxes.push((bounds, self.features.len()));
-        }
-    }
-
-    fn append(&mut self, more: Self) {
-        let first = self.features.len();
-        self.boxes.extend(more.boxes.into_iter().map(|(bounds, number)| (bounds, first + number)));
-        self.features.extend(more.features);
-        self.extent = self.extent.union(&more.extent);
+impl Weighter<usize, Arc<Indexed<'static>>> for BySize {
+    fn weight(&self, _: &usize, index: &Arc<Indexed<'static>>) -> u64 {
+        500 + 24 * index.shape.xy.len() as u64
     }
 }
 
 impl IndexedLayer {
     pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
-        let turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
-        let (shared, ground) = (preparer.clone(), Ground::of(input.crs.as_ref()));
-        let load = move |batch: Batch| Ok((load_batch(&shared, &ground, &batch)?, batch.attributes));
-        let mut all = Loaded::default();
-        let mut attributes = Vec::new();
-        for loaded in ordered::map(run, input.batches(None, run)?, load) {
-            let (more, their_attributes) = loaded?;
-            all.append(more);
-            attributes.push(their_attributes);
+        let mut this = Self::empty(preparer.clone(), input.schema.clone(), run);
+        this.turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
+        this.own_crs = input.crs.clone();
+        let count = (input.rows.unwrap_or(0) as usize / 2).into();
+        let loader = Loader { preparer, ground: Ground::of(input.crs.as_ref()), count, run: run.clone() };
+        let mut boxes = Vec::new();
+        for loaded in ordered::map(run, input.batches(None, run)?, move |batch| loader.load(batch)) {
+            let loaded = loaded?;
+            boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
+            this.fids.extend(loaded.fids);
+            this.residents.extend(loaded.residents);
+            this._room.extend(loaded.room);
+            this.stored.add(loaded.stored);
+            this.attributes.append(loaded.attributes);
+            this.own_extent = this.own_extent.union(&loaded.extent);
+            this.vertices += loaded.vertices;
         }
-        Ok(Arc::new(Self {
-            attributes: concat_batches(&input.schema, &attributes).or_fail()?,
-            own_extent: all.extent,
-            own_crs: input.crs.clone(),
-            features: all.features,
-            extent: all.boxes.iter().fold(Rect::EMPTY, |extent, (bounds, _)| extent.union(bounds)),
-            turns,
-            clearings: Lazy::default(),
-            by_fid: Lazy::default(),
-            tree: BoxTree::new(all.boxes),
+        this.with_boxes(boxes, run).map(Arc::new)
+    }
+
+    fn empty(preparer: Arc<Preparer>, columns: SchemaRef, run: &Run) -> Self {
+        /// The features that lie along a few rows of a large layer fit in this, and it fits the processor's cache.
+        const RECENT_BYTES: u64 = 8 << 20;
+        Self {
+            attributes: Attributes::new(columns),
+            own_extent: Rect::EMPTY,
+            own_crs: None,
+            vertices: 0,
+            fids: Vec::new(),
+            residents: Vec::new(),
+            tree: BoxTree::new([]),
+            _room: Vec::new(),
+            stored: Stock::default(),
+            recent: Cache::with_weighter(8192, RECENT_BYTES * run.threads as u64, BySize),
             preparer,
-        }))
+            extent: Rect::EMPTY,
+            turns: None,
+            clearings: Lazy::default(),
+            rim: Lazy::default(),
+            by_fid: Lazy::default(),
+        }
+    }
+
+    /// With the `boxes` of its residents' parts.
+    fn with_boxes(mut self, boxes: Vec<(Rect, usize)>, run: &Run) -> Result<Self> {
+        self.extent = boxes.iter().fold(self.stored.bounds(), |extent, (bounds, _)| extent.union(bounds));
+        self.tree = BoxTree::new(boxes);
+        self.stored = self.stored.indexed(run)?;
+        Ok(self)
     }
 
     pub fn label(&self) -> &str {
@@ -178,7 +135,7 @@ impl IndexedLayer {
     }
 
     pub fn len(&self) -> usize {
-        self.features.len()
+        self.fids.len()
     }
 
     /// Fails if an overlay, as it was read, has no polygons.
@@ -192,7 +149,7 @@ impl IndexedLayer {
     }
 
     pub fn fid(&self, number: usize) -> i64 {
-        self.features[number].fid
+        self.fids[number]
     }
 
     /// The features of one FID: one, or one for each polygon if the layer was loaded [`Self::in_parts`].
@@ -211,7 +168,8 @@ impl IndexedLayer {
         let own = Self::load(input, Role::Input, None, run)?;
         let preparer = Preparer::new(input, Role::Overlay, run).importing(import);
         let parts = run.map_all(0..own.len(), |number| {
-            let whole = &own.get(number)?.shape;
+            let whole = own.get(number)?;
+            let whole = &whole.shape;
             let place = |part| {
                 let shape = whole.part(part);
                 let parsed = Some(shape.bounds()).filter(|bounds| preparer.wants(own.fid(number), bounds));
@@ -232,7 +190,19 @@ impl IndexedLayer {
 
     /// Whether the box of any part meets `near`.
     pub fn meets(&self, near: &Rect) -> bool {
-        self.shifts(self.turns_for(near)).any(|shift| self.tree.any(&near.shifted(shift), |_| true))
+        let mut is_met = false;
+        self.shifts(self.turns_for(near)).for_each(|shift| self.each_near(&near.shifted(shift), |_| is_met = true));
+        is_met
+    }
+
+    /// Visits each feature with a part whose box meets `near`, perhaps more than once.
+    #[inline]
+    fn each_near(&self, near: &Rect, mut visit: impl FnMut(usize)) {
+        self.tree.any(near, |number| {
+            visit(number);
+            false
+        });
+        self.stored.each_near(near, visit);
     }
 
     /// `None` unless the layer reaches `near` from another turn of the globe.
@@ -251,6 +221,31 @@ impl IndexedLayer {
         self.clearings.get(|| Clearings::new(self, &self.extent, rows?));
     }
 
+    /// Prepares [`Self::covers`] for an input of that many `rows`.
+    pub fn find_rim(&self, rows: Option<u64>, run: &Run) -> Result<()> {
+        if rows.is_none_or(|rows| 20 * rows > self.len() as u64) {
+            let rim = self.stored.short_rim(run)?;
+            self.rim.get(|| rim.map(|rim| PackedIndex::new(&boxes_along(&rim.lines))));
+        }
+        Ok(())
+    }
+
+    /// Whether it is plain, with no cut, that its features together cover one. Far from their rim, one point tells.
+    #[inline]
+    pub fn covers(&self, feature: &Feature) -> Result<bool> {
+        if !matches!(self.rim.known(), Some(Some(rim)) if !rim.meets(&feature.bounds)) {
+            return Ok(false);
+        }
+        let (point, mut near) = (feature.shape.xy[0], Vec::new());
+        self.stored.each_near(&Rect::at(point), |number| near.push(number));
+        for number in near {
+            if self.get(number)?.locate(point) != Location::Outside {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The one feature that holds a box, or none if it meets none. `None` if that takes a search.
     #[inline]
     pub(super) fn holder_of(&self, bounds: &Rect) -> Result<Option<Option<usize>>> {
@@ -261,15 +256,14 @@ impl IndexedLayer {
     }
 
     /// The features with a part whose box meets `near`, by ascending FID, from whichever turn of the globe has them there.
-    pub fn around(&self, near: &Rect) -> Result<Vec<(usize, &Indexed<'static>)>> {
+    pub fn around(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
         let turns = self.turns_for(near);
         let mut numbers = Vec::new();
         for shift in self.shifts(turns) {
-            self.tree.any(&near.shifted(shift), |number| {
+            self.each_near(&near.shifted(shift), |number| {
                 if numbers.last() != Some(&number) {
                     numbers.push(number);
                 }
-                false
             });
         }
         numbers.sort_unstable_by_key(|&number| (self.fid(number), number));
@@ -278,7 +272,7 @@ impl IndexedLayer {
     }
 
     /// A feature as an input of that `extent` sees it: on every turn of the globe, if another than its own is there.
-    pub fn seen_from(&self, extent: &Rect, number: usize) -> Result<&Indexed<'static>> {
+    pub fn seen_from(&self, extent: &Rect, number: usize) -> Result<Polygons<'_>> {
         self.get_on(self.turns_for(extent), number)
     }
 
@@ -299,64 +293,57 @@ impl IndexedLayer {
     }
 
     fn of_valid(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Self> {
-        let features = run.map_all(0..shapes.len(), |at| {
-            let checked = Checked { index: Box::new(Indexed::owning(shapes[at].clone())), issue: None };
-            let (unchecked, repeated) = Default::default();
-            Ok(LazyFeature { fid: ids[at].fid, area_as_read: None, unchecked, checked: Ok(checked).into(), repeated })
-        })?;
-        let boxes: Vec<Rect> = shapes.iter().map(Shape::bounds).collect();
-        Ok(Self {
-            attributes: RecordBatch::new_empty(Arc::new(Schema::empty())),
-            own_crs: self.own_crs.clone(),
-            features,
-            extent: boxes.iter().fold(Rect::EMPTY, |extent, bounds| extent.union(bounds)),
-            tree: BoxTree::new(boxes.into_iter().zip(0..)),
-            preparer: self.preparer.clone(),
-            turns: None,
-            clearings: Lazy::default(),
-            by_fid: Lazy::default(),
-            own_extent: self.own_extent,
-        })
+        let mut this = Self::empty(self.preparer.clone(), Arc::new(Schema::empty()), run);
+        (this.own_crs, this.own_extent) = (self.own_crs.clone(), self.own_extent);
+        this.fids = ids.iter().map(|id| id.fid).collect();
+        this.vertices = shapes.iter().map(|shape| shape.xy.len()).sum();
+        this.residents = run.map_all(shapes, |shape| Ok(Some(Box::new(Resident::of_valid(shape.clone())))))?;
+        this.with_boxes(shapes.iter().map(Shape::bounds).zip(0..).collect(), run)
     }
 
     /// The area of a whole feature, also where only some of it was reprojected.
     pub fn area(&self, number: usize, ground: &Ground) -> Result<f64> {
-        let shape = &self.get(number)?.shape;
-        let on_ground = self.features[number].area_as_read.or_else(|| ground.size(shape, Kind::Polygon));
-        Ok(on_ground.unwrap_or_else(|| measure::area(shape)))
+        let own = self.get(number)?;
+        let as_read = self.residents[number].as_ref().and_then(|resident| resident.area_as_read);
+        Ok(as_read.or_else(|| ground.size(&own.shape, Kind::Polygon)).unwrap_or_else(|| measure::area(&own.shape)))
     }
 
     #[inline]
-    fn get_on(&self, turns: Option<Turns>, number: usize) -> Result<&Indexed<'static>> {
+    fn get_on(&self, turns: Option<Turns>, number: usize) -> Result<Polygons<'_>> {
         let own = self.get(number)?;
         let Some(turns) = turns else { return Ok(own) };
-        let repeated = self.features[number].repeated.get(|| {
+        let repeat = || {
             let mut copies = turns.repeated(&own.shape);
             if self.preparer.role == Role::Overlay {
                 copies = mask::dissolve_where_touching(&copies).at_feature(self.label(), self.fid(number))?;
             }
-            Ok(Box::new(Indexed::owning(copies)))
-        });
-        repeated.as_deref().map_err(Error::clone)
+            Ok(Indexed::owning(copies))
+        };
+        match &self.residents[number] {
+            Some(resident) => resident.repeated.get(repeat).as_ref().map(Polygons::Resident).map_err(Error::clone),
+            None => self.recently(self.len() + number, repeat),
+        }
     }
 
-    /// A feature's valid shape, indexed. It is empty if the feature is not used.
     #[inline]
-    pub fn get(&self, number: usize) -> Result<&Indexed<'static>> {
-        let feature = &self.features[number];
-        let checked = feature.checked.get(|| {
-            let shape = std::mem::take(&mut *locked(&feature.unchecked));
-            check(&self.preparer, feature.fid, Parsed::Shape(shape.bounds()), shape)
-        });
-        checked.as_ref().map(|checked| &*checked.index).map_err(Error::clone)
+    pub fn get(&self, number: usize) -> Result<Polygons<'_>> {
+        match &self.residents[number] {
+            Some(resident) => resident.index(&self.preparer, self.fids[number]).map(Polygons::Resident),
+            None => self.recently(number, || self.stored.shapes.get(number).map(Indexed::owning)),
+        }
+    }
+
+    #[inline]
+    fn recently(&self, key: usize, index: impl FnOnce() -> Result<Indexed<'static>>) -> Result<Polygons<'_>> {
+        let known = self.recent.get(&key).map(Ok);
+        let make = || index().map(Arc::new).inspect(|new| self.recent.insert(key, new.clone()));
+        known.unwrap_or_else(make).map(Polygons::Fetched)
     }
 
     /// What was found wrong with the features that the input has come near.
     pub fn issues(&self) -> Vec<Issue> {
-        self.features
-            .iter()
-            .filter_map(|feature| feature.checked.known()?.as_ref().ok()?.issue.as_deref().cloned())
-            .collect()
+        let residents = self.residents.iter().flatten();
+        residents.filter_map(|resident| resident.checked.known()?.as_ref().ok()?.issue.as_deref().cloned()).collect()
     }
 
     /// Its own features, with nulls for the `columns` of another layer. Each one's place is its number.
@@ -390,32 +377,30 @@ impl IndexedLayer {
         format!("{input} covers {extent} in {crs}, and {} covers {} in {own_crs}", self.label(), self.own_extent)
     }
 
-    /// Visits the features that have no issue, as they are. One that was left behind by an import is empty.
-    pub fn each_usable_shape(&self, mut visit: impl FnMut(usize, &Shape)) {
-        for (number, feature) in self.features.iter().enumerate() {
-            match feature.checked.known() {
-                Some(Ok(Checked { index, issue: None })) => visit(number, &index.shape),
-                Some(_) => {}
-                None => visit(number, &locked(&feature.unchecked)),
-            }
+    /// Visits a feature as it is, with whether it is known to have been faulty. It is not validated for this.
+    pub fn peek(&self, number: usize, visit: impl FnOnce(&Shape, bool)) -> Result<()> {
+        match &self.residents[number] {
+            Some(resident) => resident.peek(visit),
+            None => visit(&self.stored.shapes.get(number)?, false),
         }
+        Ok(())
     }
 
-    /// Visits the features near a box, as they are: none is validated for it.
-    pub fn each_shape_near(&self, near: &Rect, visit: &mut dyn FnMut(&Shape)) {
-        for number in self.tree.near(near) {
-            let feature = &self.features[number];
-            match feature.checked.known() {
-                Some(Ok(checked)) => visit(&checked.index.shape),
-                Some(Err(_)) => {}
-                None => visit(&locked(&feature.unchecked)),
-            }
-        }
+    /// Peeks at the features near a box.
+    pub fn each_shape_near(&self, near: &Rect, visit: &mut dyn FnMut(&Shape)) -> Result<()> {
+        let mut numbers = Vec::new();
+        self.each_near(near, |number| numbers.push(number));
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers.into_iter().try_for_each(|number| self.peek(number, |shape, _| visit(shape)))
     }
 }
 
 impl HeldShapes for IndexedLayer {
-    fn shape(&self, number: usize) -> Result<&Shape> {
-        Ok(&self.get(number)?.shape)
+    fn shape<'a>(&'a self, number: usize, buffer: &'a mut Shape) -> Result<&'a Shape> {
+        match &self.residents[number] {
+            Some(resident) => Ok(&resident.index(&self.preparer, self.fids[number])?.shape),
+            None => self.stored.shapes.shape(number, buffer),
+        }
     }
 }

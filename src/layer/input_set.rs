@@ -1,19 +1,19 @@
 //! Several input layers read as one, in one schema and CRS.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use super::{FeatureStream, Features, Preparer, Role, extent_of};
+use super::{FeatureStream, Features, Preparer, Role, surroundings_of};
 use crate::crs::{Crs, Reprojection};
 use crate::error::{Context, Error, Fallible, Result, Stream};
 use crate::geom::{Kind, Rect};
+use crate::io::arrow::parquet_folder;
 use crate::io::input::Input;
-use crate::io::names;
+use crate::io::names::{datasets_of, is_pattern};
 use crate::io::table::schema;
-use crate::options::Source;
+use crate::options::{Part, Source};
 use crate::runtime::{Report, Run};
 
 /// The input layers, open.
@@ -26,44 +26,35 @@ pub struct InputSet {
     names_files: bool,
 }
 
-fn is_pattern(name: &str) -> bool {
-    name.contains(['*', '?', '[']) && !name.contains(':') && !name.starts_with("/vsi") && !Path::new(name).exists()
-}
-
-/// The files that a name means: itself, or those that match it as a pattern.
-pub fn datasets_of(name: &str) -> Result<Vec<String>> {
-    if !is_pattern(name) {
-        return Ok(vec![name.into()]);
-    }
-    let mut datasets = Vec::new();
-    for file in glob::glob(name).reading(name)? {
-        datasets.push(file.reading(name)?.to_string_lossy().into_owned());
-    }
-    if datasets.is_empty() {
-        return Err(Error::read(names::without_password(name), "no file matches the pattern"));
-    }
-    Ok(datasets)
-}
-
 impl InputSet {
     /// A source's name may be a glob pattern.
     pub fn open(sources: &[Source], fixed: Option<&Source>, report: &Report) -> Result<Self> {
+        Self::of(sources, "", fixed, report)
+    }
+
+    /// `role` is the prefix of its options, for messages.
+    pub fn in_role(source: &Source, role: &str, report: &Report) -> Result<Self> {
+        Self::of(std::slice::from_ref(source), role, None, report)
+    }
+
+    fn of(sources: &[Source], role: &str, fixed: Option<&Source>, report: &Report) -> Result<Self> {
         let open_all = |sources: &[Source], role| {
             let mut layers = Vec::new();
             for source in sources {
-                for dataset in datasets_of(&source.dataset)? {
+                let is_lake = parquet_folder::is_partitioned_pattern(&source.dataset);
+                for dataset in if is_lake { vec![source.dataset.clone()] } else { datasets_of(&source.dataset)? } {
                     layers.push(Input::open(&Source { dataset, ..source.clone() }, role, report)?);
                 }
             }
             Ok::<_, Error>(layers)
         };
-        let mut layers = open_all(sources, "")?;
+        let mut layers = open_all(sources, role)?;
         let first_fixed = layers.len();
         if layers.is_empty() {
             return Err(Error::usage("name at least one input"));
         }
         layers.extend(open_all(fixed.cloned().as_slice(), "fixed-")?);
-        if layers.len() == 1 && !is_pattern(&sources[0].dataset) {
+        if layers.len() == 1 && (!is_pattern(&sources[0].dataset) || layers[0].name == sources[0].dataset) {
             return Ok(Self { schema: layers[0].schema.clone(), layers, first_fixed, names_files: false });
         }
         let merged = schema::merge(layers.iter().map(|layer| &layer.schema));
@@ -76,6 +67,11 @@ impl InputSet {
     /// The first layer that has a CRS, or else the first.
     pub fn leader(&self) -> &Input {
         self.layers.iter().find(|layer| layer.crs.is_some()).unwrap_or(&self.layers[0])
+    }
+
+    /// The column that names each row's file, if there is one.
+    pub fn file_column(&self) -> Option<String> {
+        self.schema.fields().last().filter(|_| self.names_files).map(|field| field.name().clone())
     }
 
     pub fn kind(&self) -> Option<Kind> {
@@ -91,7 +87,7 @@ impl InputSet {
         let reprojection = Reprojection::with_heights(layer.crs.as_ref(), crs, &run.report)?;
         match (&reprojection, &layer.crs, crs) {
             (Some(Reprojection { from, to, .. }), ..) => {
-                run.report.note(format!("{layer} is reprojected from {from} to {to}, the first input's CRS"));
+                run.report.note(format!("{layer} is reprojected from {from} to {to}"));
             }
             (None, None, Some(crs)) if self.layers.len() > 1 => {
                 run.report.note(format!("{layer} has no CRS, and is taken to be in {crs}"));
@@ -103,6 +99,11 @@ impl InputSet {
 
     /// The features of all layers in turn, in `crs`.
     pub fn features(&self, crs: Option<&Crs>, run: &Run) -> Result<FeatureStream> {
+        self.features_of(None, crs, run)
+    }
+
+    /// Those of a `part` of each layer.
+    pub fn features_of(&self, part: Option<Part>, crs: Option<&Crs>, run: &Run) -> Result<FeatureStream> {
         let of_layer = |(file, layer): (usize, &Input)| -> Result<Stream<Features>> {
             let merged = self.names_files.then(|| self.schema.clone());
             let conform = move |features: Result<Features>| {
@@ -111,18 +112,21 @@ impl InputSet {
                 Ok(Features { attributes: merged_attributes(&features, merged).reading(features.label())?, ..features })
             };
             Ok(Box::new(
-                FeatureStream::prepared(layer, self.preparer(layer, crs, run)?, None, run)?.batches.map(conform),
+                FeatureStream::prepared(layer, self.preparer(layer, crs, run)?, part, run)?.batches.map(conform),
             ))
         };
         let streams = self.layers.iter().enumerate().map(of_layer).collect::<Result<Vec<_>>>()?;
-        Ok(FeatureStream { batches: Box::new(streams.into_iter().flatten()), count: self.rows() })
+        Ok(FeatureStream {
+            batches: Box::new(streams.into_iter().flatten()),
+            count: self.layers.iter().map(|layer| layer.rows_of(part)).sum(),
+        })
     }
 
     /// Reads all layers once more, for their extent in `crs`. `None` if one is in another CRS, and has no box there.
     pub fn extent(&mut self, crs: Option<&Crs>, run: &Run) -> Result<Option<Rect>> {
         let mut all = Rect::EMPTY;
         for layer in &mut self.layers {
-            let own = extent_of(layer, None, run)?;
+            let own = surroundings_of(layer, run)?;
             let boxes = match Reprojection::between(layer.crs.as_ref(), crs)? {
                 Some(reprojection) if !own.is_empty() => reprojection.boxes(&own),
                 _ => Some(vec![own]),

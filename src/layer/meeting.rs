@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::IndexedLayer;
+use super::{IndexedLayer, Polygons};
 use crate::crs::Whole;
 use crate::error::Result;
 use crate::geom::clip::borderline::shared_stretches;
@@ -12,10 +12,10 @@ use crate::geom::relate::Relation;
 use crate::geom::{Fault, Indexed, Kind, Several, Shape};
 
 /// An overlay feature that overlaps or touches a feature.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Met<'a> {
     pub number: usize,
-    pub polygons: &'a Indexed<'static>,
+    pub polygons: Polygons<'a>,
     pub relation: Relation,
 }
 
@@ -36,7 +36,7 @@ impl IndexedLayer {
             return holder.into_iter().map(met).collect();
         }
         let near = self.around(&subject.bounds)?.into_iter();
-        let met = near.map(|(number, polygons)| Met { number, polygons, relation: subject.relate(polygons) });
+        let met = near.map(|(number, polygons)| Met { number, relation: subject.relate(&polygons), polygons });
         Ok(met.filter(|met| met.relation != Relation::Outside).collect())
     }
 
@@ -44,15 +44,15 @@ impl IndexedLayer {
     pub fn overlapped_by(&self, subject: &Subject) -> Result<Vec<Met<'_>>> {
         let mut overlapped = self.met_by(subject)?;
         for met in overlapped.iter_mut().filter(|met| met.relation == Relation::Touches) {
-            met.relation = if subject.clip(met.polygons)?.is_empty() { Relation::Outside } else { Relation::Overlaps };
+            met.relation = if subject.clip(&met.polygons)?.is_empty() { Relation::Outside } else { Relation::Overlaps };
         }
         overlapped.retain(|met| met.relation != Relation::Outside);
         Ok(overlapped)
     }
 }
 
-pub fn polygons_of<'a>(met: &[Met<'a>]) -> Vec<&'a Indexed<'a>> {
-    met.iter().map(|met| met.polygons).collect()
+pub fn polygons_of<'a>(met: &'a [Met]) -> Vec<&'a Indexed<'a>> {
+    met.iter().map(|met| &*met.polygons).collect()
 }
 
 /// Whether a feature is wholly within all that it has `met`, or wholly outside. `None` if only a cut can tell.

@@ -103,6 +103,11 @@ impl Preparer {
         }
     }
 
+    /// False for a feature of which an import may leave some behind.
+    pub fn takes_whole(&self, bounds: &Rect) -> bool {
+        !matches!(&self.route, Some(Route::Import(import)) if !import.takes_whole(bounds))
+    }
+
     /// Reads a row into `shape`, as it is stored.
     pub fn parse(&self, batch: &Batch, row: usize, shape: &mut Shape) -> Parsed {
         let parsed = match batch.geometry.read(row, shape) {
@@ -306,4 +311,9 @@ pub fn extent_of(input: &mut Input, part: Option<Part>, run: &Run) -> Result<Rec
         Ok(batch.rows().map(bounds).fold(Rect::EMPTY, |extent, bounds| extent.union(&bounds)))
     });
     extents.try_fold(Rect::EMPTY, |extent, more| Ok(extent.union(&more?)))
+}
+
+/// A box around the input: that which its statistics give, or else its extent.
+pub fn surroundings_of(input: &mut Input, run: &Run) -> Result<Rect> {
+    input.stated_extent().map_or_else(|| extent_of(input, None, run), Ok)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Feature, Features, Holding, Layer, Operation, Outlet};
+use super::{Feature, Features, HeldShapes, Holding, Layer, Operation, Outlet, ShapeStore};
 use crate::crs::Ground;
 use crate::error::Result;
 use crate::geom::heights::Heights;
@@ -19,31 +19,24 @@ pub trait Reshape {
     const KEEPS_AREAS: bool;
     const HOLDING: Holding = Holding::Polygons;
 
-    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<Outlines>;
+    /// By row, for the features that change. One that is gone is empty. One that is flat gets its Z and M back.
+    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore>;
 }
 
-/// For each feature of a layer, its new outline if it has one. That is flat; it is empty if the feature is gone.
-pub struct Outlines(pub Vec<Option<Shape>>);
-
-impl Layer {
-    /// Its shapes as the kernel takes them: what it changes, it owns.
-    pub fn draft(&self) -> Vec<Cow<'_, Shape>> {
-        self.shapes.iter().map(Cow::Borrowed).collect()
-    }
-}
-
-/// The outlines of a `draft` that is meant to be a coverage, once it is shown to be one.
-pub fn verified(draft: Vec<Cow<Shape>>, run: &Run) -> Result<Outlines> {
+/// What has changed in a `draft` that is meant to be a coverage, once it is shown to be one. `row_of` gives each place's row.
+pub fn verified(draft: Vec<Cow<Shape>>, row_of: impl Fn(usize) -> usize, run: &Run) -> Result<ShapeStore> {
     let is_new: Vec<bool> = draft.iter().map(|shape| matches!(shape, Cow::Owned(_))).collect();
     run.in_pool(|| Ok(verify(&draft.iter().map(|shape| &**shape).collect::<Vec<_>>(), &is_new)?))?;
-    Ok(Outlines(
-        draft.into_iter().map(|shape| if let Cow::Owned(shape) = shape { Some(shape) } else { None }).collect(),
-    ))
+    let changed = draft.into_iter().enumerate().filter(|&(place, _)| is_new[place]);
+    Ok(ShapeStore::of(changed.map(|(place, shape)| (row_of(place), shape.into_owned()))))
 }
 
 /// Makes rows of the features of a layer, with their new outlines.
+#[derive(Default)]
 pub struct Reshaped {
-    pub outlines: Outlines,
+    pub outlines: ShapeStore,
+    /// Whether single parts stay single, where they would become multi-part like all others.
+    pub keeps_forms: bool,
     /// Set if a great change of area is an issue.
     pub judge: Option<Ground>,
     /// The overlay feature that each was fitted into; empty if there is no overlay.
@@ -53,24 +46,28 @@ pub struct Reshaped {
 impl Operation for Reshaped {
     const STAGE: &'static str = "outputs";
     type Tag = ();
-    type Scratch = ();
+    type Scratch = Shape;
 
-    fn scratch(&self, _: &Features) -> Result<()> {
-        Ok(())
+    fn scratch(&self, _: &Features) -> Result<Shape> {
+        Ok(Shape::default())
     }
 
-    fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<()>) -> Result<bool> {
+    fn apply(&self, feature: &Feature, buffer: &mut Shape, out: &mut Outlet<()>) -> Result<bool> {
         let before = feature.shape;
-        let Some(outline) = self.outlines.0[feature.place()].as_ref().filter(|outline| outline.xy != before.xy) else {
-            return out.push(before, Form::Multi, &[]).map(|()| false);
+        let form_of = |shape: &Shape| if self.keeps_forms { shape.form } else { Form::Multi };
+        let outline = self.outlines.has(feature.place()).then(|| self.outlines.shape(feature.place(), buffer));
+        let Some(outline) = outline.transpose()?.filter(|outline| outline.xy != before.xy) else {
+            return out.push(before, form_of(before), &[]).map(|()| false);
         };
         let mut after = outline.clone();
         after.orient_like(before);
-        Heights::restore_from_edges(before, &mut after);
+        if after.dims.is_flat() {
+            Heights::restore_from_edges(before, &mut after);
+        }
         if let Some(issue) = self.judge.as_ref().and_then(|ground| area_change(feature, &after, ground)) {
             out.report(issue.within(self.overlay_fids.get(feature.place()).copied().flatten()));
         }
-        out.push(&after, Form::Multi, &[]).map(|()| true)
+        out.push(&after, form_of(&after), &[]).map(|()| true)
     }
 }
 

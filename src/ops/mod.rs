@@ -1,12 +1,17 @@
 //! The operations. Each is a function from layers or streams to pieces: it neither opens nor publishes a dataset.
 //! Only `commands` chains them.
 
+pub mod borders;
+pub mod change;
 pub mod clip;
+pub mod dissolve;
 pub mod extend;
 pub mod fit;
 pub mod flatten;
 pub mod grid;
+pub mod labels;
 pub mod overlay;
+pub mod simplify;
 pub mod split;
 pub mod stitch;
 pub mod transfer;

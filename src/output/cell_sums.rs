@@ -16,8 +16,8 @@ use crate::error::{Context, Error, Result, Stream};
 use crate::io::raster::geotiff;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
-use crate::io::table::spool::scratch_label;
 use crate::ops::grid::PlacedGrid;
+use crate::runtime::scratch_label;
 use crate::runtime::{Run, locked};
 
 const SIDE: usize = 16;

@@ -9,7 +9,7 @@ use super::issue_rows::IssueRows;
 use super::labels::LabelSources;
 use super::preview::{self, Scene};
 use super::publish::Publication;
-use super::split_by::{self, Splitting};
+use super::split_by::Splitting;
 use super::staging::Staged;
 use super::targets::{IssuesTarget, Storage, Target};
 use super::{Backdrop, Finish, RowSink, Slot};
@@ -67,7 +67,12 @@ impl Delivery {
         if part.is_some() && destination.split_by.is_some() {
             return Err(Error::usage("--split-by needs every feature, so it cannot go with --part"));
         }
-        Self::around(Target::of(destination, part, inputs, run)?, destination, part, inputs, run)
+        let model = Splitting::of(destination, inputs)?.map(|splitting| splitting.model());
+        let mut result = Target::of(model.as_ref().unwrap_or(destination), part, inputs, run)?;
+        if model.is_some() {
+            result.label = destination.dataset.clone();
+        }
+        Self::around(result, destination, part, inputs, run)
     }
 
     /// For a run that writes only issues: those go where they would if it wrote a result.
@@ -107,7 +112,7 @@ impl Delivery {
         }
         let splitting = Splitting::of(destination, inputs)?;
         let issues = match &splitting {
-            Some(splitting) => result.issues_of_all(&splitting.name_for(split_by::ISSUES), destination, inputs, run)?,
+            Some(splitting) => result.issues_of_all(&splitting.name_for_issues(), destination, inputs, run)?,
             None => result.issues(destination, part.is_some(), inputs, run)?,
         };
         let has_sheet_of_issues = matches!(&issues, IssuesTarget::Apart(target) if target.format.is_spreadsheet());

@@ -12,6 +12,8 @@ use crate::io::arrow::parquet_write::{ParquetOptions, ParquetOutput};
 use crate::io::format::Format;
 use crate::io::gpkg::merge::Change;
 use crate::io::gpkg::write::GpkgWriter;
+use crate::io::json::geojson_write::GeoJsonOutput;
+use crate::io::json::topojson::TopoJsonOutput;
 use crate::io::ogr::write::OgrWriter;
 use crate::io::table::rows::Rows;
 use crate::io::writer::{LayerPlan, LayerWriter};
@@ -51,6 +53,10 @@ impl Draft {
             Format::Parquet => {
                 let options = ParquetOptions::parse(options.iter().chain(&destination.layer_options))?;
                 Box::new(ParquetOutput { path, label, encoding, options, run: run.clone() })
+            }
+            Format::TopoJson => Box::new(TopoJsonOutput { path, label, report: run.report.clone() }),
+            format if format.is("GeoJSON") && options.is_empty() && destination.layer_options.is_empty() => {
+                Box::new(GeoJsonOutput { path, label, run: run.clone() })
             }
             format if format.is("GPKG") => {
                 let output_layer = target.layer.clone();

@@ -29,6 +29,13 @@ use crate::runtime::{Report, Run, ordered};
 
 const POINT_COLUMNS: [&str; 2] = ["x", "y"];
 
+/// Scripts count columns, so those that format 3 added to the table come after any labels and places.
+fn with_latest_last<T>(mut columns: Vec<T>) -> Vec<T> {
+    const LATEST: usize = 2;
+    columns[IssueTable::schema().fields().len() - LATEST..].rotate_left(LATEST);
+    columns
+}
+
 /// The issues of one result.
 pub struct IssueRows<'a> {
     pub log: &'a IssueLog,
@@ -56,7 +63,7 @@ impl IssueRows<'_> {
         let labels = self.labels.iter().flat_map(|labels| labels.names()).map(|name| (name, DataType::Utf8));
         let place = POINT_COLUMNS.into_iter().filter(|_| self.is_plain(format)).map(|name| (name, DataType::Float64));
         fields.extend(labels.chain(place).map(|(name, data_type)| Field::new(name, data_type, true).into()));
-        Schema::new(fields)
+        Schema::new(with_latest_last(fields))
     }
 
     /// The rows with geometry as `format` needs it, in `crs` if one is given; and their CRS then.
@@ -82,7 +89,7 @@ impl IssueRows<'_> {
             for axis in (0..POINT_COLUMNS.len()).filter(|_| is_plain) {
                 columns.push(Arc::new(points.iter().map(|point| point.map(|xy| xy[axis])).collect::<Float64Array>()));
             }
-            let attributes = schema::batch(schema.clone(), columns, points.len()).or_fail()?;
+            let attributes = schema::batch(schema.clone(), with_latest_last(columns), points.len()).or_fail()?;
             Ok(Rows { attributes, geometry: geometry.finish()? })
         });
         Ok((rows, crs))

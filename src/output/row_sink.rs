@@ -110,10 +110,10 @@ impl RowSink {
         Self::new(origin, RowPlan { numbered: false, added: Vec::new(), measures: &measures }, finish, report)
     }
 
-    /// For a plain table with the columns of `origin`, whose rows come from [`Rows::without_geometry`].
-    pub fn table(origin: &Origin, finish: &Finish, report: &Report) -> Result<Self> {
-        let plan = RowPlan { numbered: false, added: Vec::new(), measures: &Measures::default() };
-        Ok(Self { has_geometry: false, ..Self::build(origin, plan, finish, report)? })
+    /// For a plain table, with the columns of `origin` and some `added` ones.
+    pub fn table(origin: &Origin, added: Vec<Field>, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
+        let plan = RowPlan { numbered: false, added, measures: &Measures::default() };
+        Ok(Arc::new(Self { has_geometry: false, ..Self::build(origin, plan, finish, report)? }))
     }
 
     pub fn new(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Arc<Self>> {

@@ -1,22 +1,28 @@
 //! `--split-by`: a file for each value of a column. Each is written and closed on its own, and all appear together.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
+use std::sync::Mutex;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::draft::Draft;
 use super::pigeonholes::{Pigeonhole, Pigeonholes};
 use super::staging::Staged;
 use super::targets::Target;
-use crate::error::{Error, Result, Stream};
+use crate::error::{Context, Error, Result, Stream};
+use crate::io::arrow::parquet_folder::NULL_PARTITION;
 use crate::io::input::ReadSet;
+use crate::io::names;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::LayerPlan;
 use crate::options::Destination;
-use crate::runtime::Run;
+use crate::runtime::cleanup::NewFolders;
+use crate::runtime::{Run, locked};
 
 /// The value in the name of the one file that has the issues of all.
-pub const ISSUES: &str = "issues";
+const ISSUES: &str = "issues";
 const MAX_VALUE_BYTES: usize = 100;
 
 /// Text as part of a file's name, on any system. It cannot lead into another folder, or hide a file.
@@ -49,9 +55,18 @@ fn distinct_names(values: &[Option<&str>]) -> Vec<String> {
     names
 }
 
+/// A value as Hive, pandas and DuckDB read it back from a folder's name.
+fn partition_name(value: Option<&str>) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    value.map_or(NULL_PARTITION.into(), |text| utf8_percent_encode(text, ESCAPED).to_string())
+}
+
 pub struct Splitting {
     column: String,
     placeholder: String,
+    /// Whether folders are named `COLUMN=value`, so that the files leave the column out.
+    is_partitioned: bool,
+    folders: Mutex<VecDeque<NewFolders>>,
     destination: Destination,
     inputs: ReadSet,
 }
@@ -60,18 +75,42 @@ impl Splitting {
     pub fn of(destination: &Destination, inputs: &ReadSet) -> Result<Option<Self>> {
         let Some(column) = destination.split_by.clone() else { return Ok(None) };
         let placeholder = format!("{{{column}}}");
-        let path = Path::new(&destination.dataset);
-        let holds_it = |part: &std::ffi::OsStr| part.to_string_lossy().contains(&placeholder);
-        if !path.file_name().is_some_and(holds_it) || path.parent().is_some_and(|folder| holds_it(folder.as_os_str())) {
+        if !destination.dataset.contains(&placeholder) {
             return Err(Error::Usage(format!(
-                "--split-by {column} needs {placeholder} in the name of the output's file, as in 'out_{placeholder}.gpkg'"
+                "--split-by {column} needs {placeholder} in the output's name, as in 'out_{placeholder}.gpkg'"
             )));
         }
-        Ok(Some(Self { column, placeholder, destination: destination.clone(), inputs: inputs.clone() }))
+        let is_partitioned =
+            destination.dataset.split('/').rev().skip(1).any(|step| step == format!("{column}={placeholder}"));
+        let (destination, inputs) = (destination.clone(), inputs.clone());
+        Ok(Some(Self { column, placeholder, is_partitioned, destination, inputs, folders: Mutex::default() }))
     }
 
-    pub fn name_for(&self, value: &str) -> String {
+    fn name_for(&self, value: &str) -> String {
         self.destination.dataset.replace(&self.placeholder, value)
+    }
+
+    /// The name of the one file that has the issues of all. If there is a folder for each value, it is beside their tree.
+    pub fn name_for_issues(&self) -> String {
+        let name = &self.destination.dataset;
+        let (before, after) = name.split_once(&self.placeholder).unwrap_or((name, ""));
+        let extension = names::extension(name);
+        match before.rsplit_once('/').map(|(root, _)| root).filter(|root| Path::new(root).file_name().is_some()) {
+            _ if !after.contains('/') => self.name_for(ISSUES),
+            Some(root) => format!("{root}_{ISSUES}.{extension}"),
+            None => format!("{}_{ISSUES}.{extension}", &before[..before.rfind('/').map_or(0, |slash| slash + 1)]),
+        }
+    }
+
+    /// A file that stands for all, until the values are known.
+    pub fn model(&self) -> Destination {
+        let has_folders =
+            self.destination.dataset.rsplit_once('/').is_some_and(|(folders, _)| folders.contains(&self.placeholder));
+        let beside = || self.name_for_issues().replace(ISSUES, &self.placeholder);
+        Destination {
+            dataset: if has_folders { beside() } else { self.destination.dataset.clone() },
+            ..self.destination.clone()
+        }
     }
 
     /// Returns each file's name, and the file still aside.
@@ -81,8 +120,20 @@ impl Splitting {
         let sorted = Pigeonholes::sort(rows, column, run)?;
         let values: Vec<_> = sorted.holes.iter().map(|hole| hole.value.as_deref()).collect();
         let mut jobs = Vec::new();
-        for (hole, name) in sorted.holes.iter().zip(distinct_names(&values)) {
+        let names = if self.is_partitioned {
+            values.into_iter().map(partition_name).collect()
+        } else {
+            distinct_names(&values)
+        };
+        let kept: Vec<usize> =
+            (0..plan.schema.fields().len()).filter(|&at| !self.is_partitioned || at != column).collect();
+        let plan = &LayerPlan { schema: &plan.schema.project(&kept).or_fail()?, ..*plan };
+        for (hole, name) in sorted.holes.iter().zip(names) {
             let own = Destination { dataset: self.name_for(&name), ..self.destination.clone() };
+            if self.model().dataset != self.destination.dataset {
+                // The latest first, as it lies in the earlier.
+                locked(&self.folders).push_front(NewFolders::above(Path::new(&own.dataset)).writing(&own.dataset)?);
+            }
             // Warnings then name the pattern once, and not each file.
             let target =
                 Target { label: self.destination.dataset.clone(), ..Target::of(&own, None, &self.inputs, run)? };
@@ -90,7 +141,7 @@ impl Splitting {
         }
         let advance = run.stage("write", Some(jobs.len() as u64));
         run.map_all(jobs, |(name, hole, target)| {
-            let staged = self.write_one(&sorted, hole, &target, plan, run)?;
+            let staged = self.write_one(&sorted, hole, &target, (plan, &kept), run)?;
             advance(1);
             Ok((name, staged))
         })
@@ -101,7 +152,7 @@ impl Splitting {
         sorted: &Pigeonholes,
         hole: &Pigeonhole,
         target: &Target,
-        plan: &LayerPlan,
+        (plan, columns): (&LayerPlan, &[usize]),
         run: &Run,
     ) -> Result<Staged> {
         let mut draft = Draft::start_aside(target, &self.destination, run)?;
@@ -112,7 +163,9 @@ impl Splitting {
                 Ok::<_, Error>(types)
             })?;
         }
-        draft.writer.write_layer(&plan, sorted.rows_of(hole))?;
+        let columns = columns.to_vec();
+        let project = move |rows: Rows| Ok(Rows { attributes: rows.attributes.project(&columns).or_fail()?, ..rows });
+        draft.writer.write_layer(&plan, Box::new(sorted.rows_of(hole).map(move |rows| project(rows?))))?;
         draft.into_staged()
     }
 }

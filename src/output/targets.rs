@@ -144,17 +144,18 @@ impl Target {
         let mut options = destination.creation_options.iter().chain(&destination.layer_options);
         match format {
             Format::Parquet => drop(ParquetOptions::parse(options)?),
-            Format::Ipc if let Some(option) = options.next() => {
-                return Err(Error::Usage(format!("Arrow IPC output does not take {option}")));
+            Format::Ipc | Format::TopoJson if let Some(option) = options.next() => {
+                return Err(Error::Usage(format!("{} output does not take {option}", format.name())));
             }
-            Format::Ogr(driver) if destination.encoding == GeometryEncoding::GeoArrow => {
+            Format::Ogr(_) | Format::TopoJson if destination.encoding == GeometryEncoding::GeoArrow => {
+                let driver = format.name();
                 return Err(Error::Usage(format!(
                     "--geometry-encoding geoarrow is for GeoParquet and Arrow IPC, not {driver}"
                 )));
             }
             _ => {}
         }
-        let names_no_layer = !matches!(format, Format::Ogr(_))
+        let names_no_layer = matches!(format, Format::Parquet | Format::Ipc)
             || (["ESRI Shapefile", "CSV", "MapInfo File", "GeoJSONSeq"].contains(&format.name())
                 && !Path::new(dataset).is_dir()
                 && names::extension(dataset) != "zip");

@@ -10,10 +10,13 @@ use super::locked;
 
 struct Registry {
     folders: BTreeSet<PathBuf>,
+    /// Those that go only if they are empty.
+    new_folders: BTreeSet<PathBuf>,
     children: Vec<Weak<Mutex<Child>>>,
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { folders: BTreeSet::new(), children: Vec::new() });
+static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { folders: BTreeSet::new(), new_folders: BTreeSet::new(), children: Vec::new() });
 
 static HOLDS: Mutex<usize> = Mutex::new(0);
 static HOLD_ENDED: Condvar = Condvar::new();
@@ -34,6 +37,7 @@ pub fn exit_cleanly(code: i32) -> ! {
         // Other threads may still be adding files.
         let _removed = (0..5).any(|_| std::fs::remove_dir_all(folder).is_ok());
     }
+    registry.new_folders.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
     exit_at_once(code)
 }
 
@@ -93,6 +97,27 @@ impl Drop for TemporaryFolder {
         let mut registry = locked(&REGISTRY);
         let _ = std::fs::remove_dir_all(self.path());
         registry.folders.remove(self.path());
+    }
+}
+
+/// The folders that were made for an output. They go again, when dropped or on interruption, if nothing has come into them.
+pub(crate) struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    pub fn above(file: &Path) -> std::io::Result<Self> {
+        let missing = file.ancestors().skip(1).take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let this = Self(missing.map(Path::to_owned).collect());
+        locked(&REGISTRY).new_folders.extend(this.0.iter().cloned());
+        this.0.first().map_or(Ok(()), std::fs::create_dir_all).map(|()| this)
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        for folder in &self.0 {
+            let _stays_if_used = std::fs::remove_dir(folder);
+            locked(&REGISTRY).new_folders.remove(folder);
+        }
     }
 }
 

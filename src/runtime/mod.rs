@@ -9,6 +9,7 @@ pub mod parallel;
 mod report;
 mod run;
 mod settings;
+mod shelf;
 mod sync;
 
 pub use cancel::{Cancel, checkpoint};
@@ -16,4 +17,5 @@ pub use parallel::Lazy;
 pub use report::Report;
 pub use run::{Run, ThreadSetup};
 pub use settings::{Invalid, Progress, Settings};
+pub use shelf::{Room, Shelf, Shelved, scratch_label};
 pub use sync::locked;

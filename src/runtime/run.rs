@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::cores::Cores;
 use super::crew::Crew;
-use super::{Cancel, Invalid, Lazy, Progress, Report, Settings};
+use super::{Cancel, Invalid, Lazy, Progress, Report, Settings, Shelf};
 use crate::error::{Context, Error, Result, guarded};
 
 const MIB: usize = 1 << 20;
@@ -26,6 +26,8 @@ pub struct Run {
     pub memory: usize,
     pub batch_rows: usize,
     pub tmp_dir: PathBuf,
+    /// For the layers that are read more than once. It has a third of the memory.
+    pub shelf: Shelf,
     pub invalid: Invalid,
     pub report: Report,
     pub cancel: Cancel,
@@ -53,11 +55,13 @@ impl Run {
         if let Some(folder) = &settings.tmp_dir {
             std::fs::create_dir_all(folder).writing(format!("the --tmp-dir {}", folder.display()))?;
         }
+        let tmp_dir = settings.tmp_dir.clone().unwrap_or_else(std::env::temp_dir);
         Ok(Self {
             threads,
             memory,
             batch_rows: settings.batch_rows.unwrap_or(8192),
-            tmp_dir: settings.tmp_dir.clone().unwrap_or_else(std::env::temp_dir),
+            shelf: Shelf::new(memory / 3, tmp_dir.clone()),
+            tmp_dir,
             invalid: settings.invalid,
             report: Report::default(),
             cancel: settings.cancel.clone(),

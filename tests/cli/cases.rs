@@ -25,7 +25,7 @@ fn check(case: &Value) {
     }
     let original = if lab.has("original.gpkg") { "--original original.gpkg" } else { "" };
     let result = lab.result(&match case["job"].as_str().unwrap() {
-        "clip" => format!("clip input.gpkg overlay.gpkg {original} {}", texts(&case["args"]).join(" ")),
+        "clip" => format!("edge-clip input.gpkg overlay.gpkg {original} {}", texts(&case["args"]).join(" ")),
         "grid" => format!(
             "grid input.gpkg --width {} --height {} --transform {}",
             grid["width"],
@@ -128,7 +128,7 @@ cases! {
     fit_tip_without_neighbour,
     fit_own_island_is_not_detached,
     vote_counts_features_not_area,
-    vote_tie_takes_lowest_fid,
+    vote_tie_takes_the_larger_overlap,
     vote_ignores_touching,
     code_beats_vote,
     code_without_overlap_falls_back,

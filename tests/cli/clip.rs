@@ -29,10 +29,11 @@ fn each_mode_clips_to_what_it_says() {
         let result = lab.result(&format!("clip wards.gpkg districts.gpkg {flags}"));
         (result.text("id").join(" "), result.areas(), lab.issues().rows(&["kind", "unit_a"]).join(", "))
     };
-    assert_eq!(outcome(""), ("1 2 5".into(), vec![4.0, 1.0, 1.0], "clip-empty 3, clip-empty 4".into()));
+    assert_eq!(outcome("--assign one"), ("1 2 5".into(), vec![4.0, 1.0, 1.0], "clip-empty 3, clip-empty 4".into()));
     assert_eq!(outcome("--assign many"), ("1 2 3 5".into(), vec![4.0, 3.0, 4.0, 1.0], "unassigned 4".into()));
     assert_eq!(outcome("--assign all"), ("1 2 2 3 5".into(), vec![4.0, 1.0, 3.0, 4.0, 1.0], String::new()));
     assert_eq!(outcome("--assign union"), ("1 2 3 5".into(), vec![4.0, 4.0, 4.0, 1.0], String::new()));
+    assert_eq!(outcome(""), outcome("--assign mask"));
     assert_eq!(outcome("--erase"), ("3 4".into(), vec![4.0, 1.0], String::new()));
 }
 
@@ -85,15 +86,15 @@ fn several_inputs_vote_apart_and_merge_by_name() {
     lab.layer("in_a.gpkg", &[square(8.0, 1.0, 11.0, 2.0), square(1.0, 1.0, 2.0, 2.0)]);
     lab.layer("in_c.gpkg", &[square(50.0, 1.0, 51.0, 2.0)]);
     lab.shell("ogr2ogr in_b.gpkg wards.gpkg -t_srs EPSG:4326 -sql 'SELECT id * 0.5 AS ID, 7 AS extra, geom FROM wards WHERE id = 3'");
-    let result = lab.result("clip 'in_*.gpkg' districts.gpkg");
+    let result = lab.result("edge-clip 'in_*.gpkg' districts.gpkg");
     assert_eq!(
         result.rows(&["id", "extra", "source_file"]),
         ["1.0 null in_a.gpkg", "2.0 null in_a.gpkg", "1.5 7 in_b.gpkg"]
     );
     assert_near(result.areas()[2], 4.0, 1e-6);
     assert_eq!(lab.issues().rows(&["kind", "unit_a", "source_file"]), ["unassigned 1 in_c.gpkg"]);
-    assert!(lab.result("clip in_a.gpkg districts.gpkg --input in_b.gpkg --input in_c.gpkg") == result);
-    lab.refuses(1, "clip 'none_*.gpkg' districts.gpkg o.gpkg", &["no file matches"]);
+    assert!(lab.result("edge-clip in_a.gpkg districts.gpkg --input in_b.gpkg --input in_c.gpkg") == result);
+    lab.refuses(1, "edge-clip 'none_*.gpkg' districts.gpkg o.gpkg", &["no file matches"]);
 }
 
 #[test]
@@ -166,7 +167,7 @@ fn a_sliver_joins_what_it_touches_or_is_dropped() {
     };
     lab.layer("units.gpkg", &[with_sliver(1.0), square(5.0, 1.0, 9.9995, 2.0), with_sliver(5.0)]);
     lab.layer("land.gpkg", &[square(0.0, 0.0, 10.0, 10.0)]);
-    let areas = lab.result("clip units.gpkg land.gpkg").areas();
+    let areas = lab.result("edge-clip units.gpkg land.gpkg").areas();
     for (&got, wanted) in areas.iter().zip([1.0, 5.0, 1.0]) {
         assert_near(got, wanted, 1e-12);
     }

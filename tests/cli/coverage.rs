@@ -20,7 +20,10 @@ fn a_feature_with_no_defect_comes_out_bit_for_bit() {
     let lab = with(&[square(0.0, 0.0, 12.0, 10.0), square(10.0, 0.0, 20.0, 10.0), odd.into()]);
     let result = lab.result("stitch input.gpkg");
     assert_eq!(result.wkt()[2], format!("MULTIPOLYGON Z ({})", &odd["POLYGON Z ".len()..]));
-    assert_eq!(lab.issues().rows(&["kind", "unit_a", "unit_b", "fixed"]), ["overlap 1 2 true", "gap 3 null false"]);
+    assert_eq!(
+        lab.issues().rows(&["kind", "unit_a", "unit_b", "fixed"]),
+        ["overlap 1 2 true", "gap 3 null false", "area-change 2 null false"]
+    );
 }
 
 #[test]
@@ -55,14 +58,8 @@ fn a_gap_is_reported_and_closed_by_its_width_with_no_spikes() {
 #[test]
 fn what_vanishes_or_is_no_polygon_is_reported() {
     let lab = with(&[square(0.0, 0.0, 9.0, 9.0), square(0.0, 0.0, 9.0, 9.0), "LINESTRING (0 0, 1 1)".into()]);
-    assert_says(
-        &lab.run("stitch input.gpkg"),
-        &["3 features in, 1 row out", "2 dropped", "input_stitched.gpkg", "in memory"],
-    );
-    assert_eq!(
-        lab.read("input_stitched.gpkg:issues").rows(&["kind", "unit_a"]),
-        ["invalid-geometry 3", "overlap 1", "absorbed 2"]
-    );
+    assert_says(&lab.run("stitch input.gpkg"), &["3 features in, 1 row out", "2 dropped", "input_stitched.gpkg"]);
+    assert_eq!(lab.read("input_stitched.gpkg:issues").rows(&["kind", "unit_a"]), ["invalid-geometry 3", "duplicate 2"]);
     lab.refuses(1, "stitch input.gpkg o.gpkg --invalid fail", &["feature 3", "not a polygon"]);
     lab.refuses(1, "stitch input.gpkg o.gpkg --where 'id = 3'", &["no polygons"]);
 }
@@ -102,7 +99,7 @@ fn several_inputs_and_the_flags_of_topo_tools() {
     let lab = with(&[square(0.0, 0.0, 12.0, 10.0)]);
     lab.layer("b.gpkg", &[square(10.0, 0.0, 20.0, 10.0)]);
     lab.layer("c.gpkg", &[square(20.0, 0.0, 30.0, 5.0)]);
-    let result = lab.result("edge-stitch input.gpkg --input b.gpkg,c.gpkg --threads 1 --overlaps first");
+    let result = lab.result("edge-stitch input.gpkg --input b.gpkg --input c.gpkg --threads 1 --overlaps first");
     assert_eq!(
         (result.text("source_file"), result.areas()),
         (vec!["input.gpkg", "b.gpkg", "c.gpkg"], vec![120.0, 80.0, 50.0])
@@ -114,7 +111,7 @@ fn several_inputs_and_the_flags_of_topo_tools() {
 #[test]
 fn features_meet_halfway_with_no_more_vertices_than_a_line_needs() {
     let lab = with(&[square(0.0, 0.0, 10.0, 10.0), square(20.0, 0.0, 30.0, 10.0)]);
-    let shapes = coverage(&lab.result("extend input.gpkg --extent -10 -10 50 20 --precision 0.01"));
+    let shapes = coverage(&lab.result("extend input.gpkg --extent -10 -10 50 20 --precision 0.01 --nearness plane"));
     assert_near(shapes[0].area().unwrap(), 750.0, 1e-9);
     assert_eq!(outer_edges(&shapes).len(), 6);
     assert_eq!(shapes[0].get_num_coordinates().unwrap(), 5);
@@ -132,7 +129,7 @@ fn a_shared_corner_is_divided_by_its_bisector() {
 fn growth_stops_at_a_distance_and_within_the_world() {
     let lab = with(&[square(0.0, 0.0, 10.0, 10.0), square(12.0, 0.0, 22.0, 10.0)]);
     let originals = lab.read("input.gpkg").shapes();
-    let shapes = coverage(&lab.result("extend input.gpkg --distance 50m --precision 0.01"));
+    let shapes = coverage(&lab.result("extend input.gpkg --distance 50 --nearness plane --precision 0.01"));
     assert_near(
         total_area(&shapes),
         originals[0].union(&originals[1]).unwrap().buffer(50.0, 256).unwrap().area().unwrap(),
@@ -148,25 +145,23 @@ fn growth_stops_at_a_distance_and_within_the_world() {
 fn real_counties_are_extended_to_the_nearest() {
     for state in ["maine", "maryland", "virginia"] {
         let lab = Lab::new();
-        let grown = coverage(&lab.result(&format!("extend data/{state}/original.gpkg")));
+        let grown = coverage(&lab.result(&format!("edge-extend data/{state}/original.gpkg")));
         assert_nearest(&grown, &lab.read(&format!("data/{state}/original.gpkg")).shapes(), 1e-4);
     }
 }
 
 #[test]
-fn distances_in_metres_are_converted_and_bare_degrees_are_doubted() {
+fn distances_in_metres_are_converted_and_bare_degrees_are_refused() {
     let lab = Lab::new();
     lab.layer_in("feet.gpkg", Some(2263), &[square(0.0, 0.0, 6000.0, 3000.0)], &[]);
     assert_eq!(lab.result("grid feet.gpkg --cell-size 1km").len(), 2);
     lab.layer_in("degrees.gpkg", Some(4326), &[square(0.0, 0.0, 1.0, 1.0)], &[]);
-    assert_says(
-        &lab.run("stitch degrees.gpkg a.gpkg --gap-width 50"),
-        &["warning: --gap-width 50 is in degrees", "50m"],
-    );
-    assert_says(&lab.run("stitch degrees.gpkg b.gpkg --gap-width 50m"), &["4.499e-4 degrees"]);
+    lab.refuses(2, "stitch degrees.gpkg --gap-width 50", &["--gap-width", "in degrees", "50m", "50deg"]);
+    lab.run("stitch degrees.gpkg --gap-width 50deg");
+    lab.refuses(2, "grid degrees.gpkg --cell-size 10km", &["--grid-crs"]);
     lab.layer_in("bare.gpkg", None, &[square(0.0, 0.0, 1.0, 1.0)], &[]);
     lab.refuses(2, "stitch bare.gpkg --snap 1m", &["--snap", "--input-crs"]);
-    lab.refuses(2, "stitch bare.gpkg --snap 3miles", &["--snap", "m or km"]);
+    lab.refuses(2, "stitch bare.gpkg --snap 3miles", &["--snap", "m, km, nmi, mi or ft"]);
     lab.refuses(2, "extend feet.gpkg --distance -1km", &["--distance", "0 or more"]);
 }
 

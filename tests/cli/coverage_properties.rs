@@ -4,34 +4,8 @@ use fastrand::Rng;
 use geos::{Geom, Geometry};
 
 use crate::support::judge::{assert_nearest, coverage, point, rings};
-use crate::support::random::{between, blocky, holed_star, nudged, polygon, seeds, total_area, union};
+use crate::support::random::{between, blocky, cells, holed_star, jittered, nudged, polygon, seeds, total_area, union};
 use crate::support::{Lab, assert_near};
-
-/// A warped lattice of cells ten units wide, with vertices along their sides. `shift` then moves each vertex of each cell.
-fn cells(rng: &mut Rng, side: usize, mut shift: impl FnMut(&mut Rng, [f64; 2]) -> [f64; 2]) -> Vec<Geometry> {
-    let warp = if rng.bool() { 3.0 } else { 0.0 };
-    let mut corner = |i: usize, j: usize| [i, j].map(|index| 10.0 * index as f64 + between(rng, -warp, warp));
-    let corners: Vec<Vec<[f64; 2]>> = (0..=side).map(|i| (0..=side).map(|j| corner(i, j)).collect()).collect();
-    let mut cells = Vec::new();
-    for (i, j) in (0..side * side).map(|at| (at / side, at % side)) {
-        let around = [corners[i][j], corners[i + 1][j], corners[i + 1][j + 1], corners[i][j + 1], corners[i][j]];
-        let mut ring = Vec::new();
-        for edge in around.windows(2) {
-            let steps = rng.u32(1..4);
-            for t in (0..steps).map(|step| f64::from(step) / f64::from(steps)) {
-                ring.push(shift(rng, [0, 1].map(|axis| edge[0][axis] + t * (edge[1][axis] - edge[0][axis]))));
-            }
-        }
-        cells.push(polygon(ring));
-    }
-    cells
-}
-
-fn jittered(rng: &mut Rng, side: usize, jitter: f64) -> Vec<Geometry> {
-    cells(rng, side, |rng, xy| {
-        if jitter == 0.0 { nudged(rng, xy) } else { xy.map(|ordinate| ordinate + between(rng, -jitter, jitter)) }
-    })
-}
 
 /// Stitches `input.gpkg`, and checks that the result is a coverage that threads and a second run do not change.
 fn stitched(lab: &Lab, flags: &str) -> (Vec<f64>, Vec<Geometry>) {
@@ -151,7 +125,7 @@ fn lattices_with_holes_are_extended_to_the_nearest() {
         let precision = [0.3, 0.01, 0.001][seed as usize % 3];
         let lab = Lab::new();
         lab.layer_of("input.gpkg", &before);
-        let extend = format!("extend input.gpkg --extent -40 -40 90 90 --precision {precision}");
+        let extend = format!("extend input.gpkg --extent -40 -40 90 90 --precision {precision} --nearness plane");
         let result = lab.result(&format!("{extend} --threads 1"));
         assert!(lab.result(&format!("{extend} --threads 3")) == result);
         let grown = coverage(&result);

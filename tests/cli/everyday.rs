@@ -145,14 +145,24 @@ fn results_and_issues_can_be_plain_tables_with_labels() {
     for (name, first) in [("review.csv", "'=1+1"), ("review.xlsx", "=1+1")] {
         assert_eq!(lab.result(&format!("{stitch} --no-geometry --issues-file {name}")).areas(), [4.0, 2.0]);
         let review = lab.read(name);
-        assert_eq!(review.rows(&["kind", "label_a", "label_b", "x", "y"]), [format!("overlap {first} 007 1.5 1")]);
+        assert_eq!(
+            review
+                .rows(&["kind", "label_a", "label_b", "x", "y"])
+                .iter()
+                .map(|row| row.replace("null", ""))
+                .collect::<Vec<_>>(),
+            [format!("overlap {first} 007 1.5 1"), "area-change 007  2.5 1".into()]
+        );
         assert!(!review.names.contains(&"WKT".into()));
     }
     lab.run(
         "clip a.gpkg shared.gpkg --box 0 0 1 1 --output-layer first; ogrcut stitch a.gpkg --input b.gpkg shared.gpkg",
     );
     lab.run(&format!("{stitch} shared.gpkg --output-layer labelled"));
-    assert_eq!(lab.read("shared.gpkg:issues").rows(&["output_layer", "label_b"]), ["shared null", "labelled 007"]);
+    assert_eq!(
+        lab.read("shared.gpkg:issues").rows(&["output_layer", "label_b"]),
+        ["shared null", "shared null", "labelled 007", "labelled null"]
+    );
     lab.refuses(2, "stitch a.gpkg o.gpkg --label-column name", &["--label-column", "its columns are"]);
 }
 

@@ -61,12 +61,12 @@ fn a_file_size_limit_fails_the_run_wherever_it_strikes() {
     lab.shell("ogrcut grid lines.gpkg old.gpkg --cell-size 9000; ogrcut grid lines.gpkg old.geojson --cell-size 9000");
     let before = lab.listing();
     for (kilobytes, command, place) in [
-        (100, "clip data/maine/extended.gpkg data/maine/overlay.gpkg out.parquet", "work file"),
+        (100, "edge-clip data/maine/extended.gpkg data/maine/overlay.gpkg out.parquet", "work file"),
         (100, "grid lines.gpkg out.parquet --cell-size 0.1", "cannot write out.parquet"),
-        (100, "grid lines.gpkg old.geojson --cell-size 0.1", "work file"),
+        (100, "grid lines.gpkg new.fgb --cell-size 0.1", "work file"),
         (100, "grid lines.gpkg old.gpkg --cell-size 0.1", "cannot write old.gpkg"),
         (450, "grid lines.gpkg old.gpkg --cell-size 9000", "cannot write old.gpkg"),
-        (450, "grid lines.gpkg old.geojson --cell-size 9000", "cannot write old.geojson"),
+        (250, "grid lines.gpkg old.geojson --cell-size 9000", "cannot write old.geojson"),
         (450, "grid lines.gpkg new.geojsonl --cell-size 9000", "cannot write new.geojsonl"),
         (450, "grid lines.gpkg new.gml --cell-size 9000", "cannot write new.gml"),
         (450, "grid lines.gpkg new.kml --cell-size 9000", "cannot write new.kml"),
@@ -87,7 +87,7 @@ fn a_folder_that_cannot_be_written_is_named() {
     lab.refuses(1, "grid lines.gpkg missing/out.gpkg --cell-size 1", &["missing/out.gpkg", "its folder"]);
     // Not even root can make files here.
     lab.refuses(1, "grid lines.gpkg /proc/out.gpkg --cell-size 1", &["cannot write /proc/out.gpkg"]);
-    lab.refuses(1, "clip lines.gpkg data/maine/overlay.gpkg o.gpkg --tmp-dir /proc", &["/proc", "--tmp-dir"]);
+    lab.refuses(1, "edge-clip lines.gpkg data/maine/overlay.gpkg o.gpkg --tmp-dir /proc", &["/proc", "--tmp-dir"]);
 }
 
 #[test]

@@ -26,10 +26,7 @@ fn kinds(lab: &Lab) -> Vec<String> {
 #[test]
 fn match_grows_and_trims_and_reports_what_changed_much() {
     let lab = with(&[square(0.2, 0.0, 10.0, 10.5), square(10.0, 1.0, 19.0, 9.0)], &[square(0.0, 0.0, 20.0, 10.0)]);
-    assert_says(
-        &lab.run("match units.gpkg parents.gpkg"),
-        &["takes one", "units_matched.gpkg", "2 features in, 2 rows out (2 cut"],
-    );
+    assert_says(&lab.run("match units.gpkg parents.gpkg"), &["units_matched.gpkg", "2 features in, 2 rows out (2 cut"]);
     assert_near(total_area(&coverage(&lab.result("match units.gpkg parents.gpkg"))), 200.0, 1e-12);
     assert_eq!(kinds(&lab), ["area-change 2 1"]);
     assert_says(lab.issues().text("reason")[0], &["from 71.", "to 98."]);
@@ -39,12 +36,13 @@ fn match_grows_and_trims_and_reports_what_changed_much() {
 fn auto_scatters_a_file_that_lies_in_many_and_says_which_stay_empty() {
     let lab =
         with(&[square(1.0, 1.0, 11.0, 9.0), square(11.0, 1.0, 21.0, 5.0), square(11.0, 5.0, 21.0, 9.0)], &columns());
-    let result = lab.result("match units.gpkg parents.gpkg --fields id --carry-column code");
+    let result = lab.result("match units.gpkg parents.gpkg --fields id --carry-column code --nearness plane");
     coverage(&result);
     assert_eq!(result.text("code"), ["a", "b", "b"]);
     assert_eq!(result.areas().iter().map(|area| (area * 1e6).round() / 1e6).collect::<Vec<_>>(), [100.0, 50.0, 50.0]);
+    lab.result("match units.gpkg parents.gpkg --assign many");
     assert!(kinds(&lab).contains(&"empty-overlay null 3".into()));
-    assert_near(total_area(&lab.result("match units.gpkg parents.gpkg --assign one").shapes()), 100.0, 1e-12);
+    assert_near(total_area(&lab.result("edge-match units.gpkg parents.gpkg --assign one").shapes()), 100.0, 1e-12);
 }
 
 #[test]
@@ -61,7 +59,7 @@ fn overlay_features_that_overlap_are_stitched_first() {
         &[square(1.0, 1.0, 8.0, 9.0), square(13.0, 1.0, 19.0, 9.0)],
         &[square(0.0, 0.0, 11.0, 10.0), square(10.0, 0.0, 20.0, 10.0)],
     );
-    let result = lab.result("match units.gpkg parents.gpkg --overlaps smallest");
+    let result = lab.result("match units.gpkg parents.gpkg --overlaps smallest --assign many");
     coverage(&result);
     assert_eq!(result.areas(), [100.0, 100.0]);
     assert_eq!(lab.issues().rows(&["kind", "source_file"])[0], "overlap parents.gpkg");
@@ -82,7 +80,8 @@ fn merge_keeps_what_has_no_partner() {
         lab.result(&format!("{merge} --overlay-include code --input-exclude code")).rows(&["id", "code"]),
         ["1 a", "2 null", "null b"]
     );
-    assert_eq!(lab.result("match units.gpkg parents.gpkg --assign many").len(), 1);
+    assert_eq!(lab.result("match units.gpkg parents.gpkg --assign many").len(), 2);
+    assert_eq!(lab.result("match units.gpkg parents.gpkg --assign many --drop-unassigned").len(), 1);
     assert_eq!(kinds(&lab)[0], "unassigned 2 null");
 }
 
@@ -91,8 +90,8 @@ fn mosaic_reports_bare_land_and_clip_names_match() {
     let lab = with(&[square(-1.0, -1.0, 5.0, 11.0), square(5.0, -1.0, 9.0, 11.0)], &columns()[..1]);
     assert_eq!(lab.result("mosaic units.gpkg parents.gpkg").areas(), [50.0, 40.0]);
     assert_eq!((kinds(&lab), lab.issues().areas()), (vec!["gap null 1".to_string()], vec![10.0]));
-    assert_says(&lab.run("clip units.gpkg parents.gpkg a.gpkg"), &["10.0% of overlay FID 1", "ogrcut match"]);
-    assert!(!lab.run("clip units.gpkg parents.gpkg b.gpkg --where 'id = 1'").contains("ogrcut match"));
+    assert_says(&lab.run("edge-clip units.gpkg parents.gpkg a.gpkg"), &["10.0% of overlay FID 1", "ogrcut match"]);
+    assert!(!lab.run("edge-clip units.gpkg parents.gpkg b.gpkg --where 'id = 1'").contains("ogrcut match"));
 }
 
 #[test]
@@ -100,7 +99,12 @@ fn an_overlay_in_another_crs_is_filled_far_beyond_the_input() {
     let lab = Lab::new();
     lab.layer("units.gpkg", &[square(1000.0, 1000.0, 2000.0, 2000.0)]);
     lab.layer_in("parents.gpkg", Some(4326), &[square(0.0, 0.0, 1.0, 1.0)], &[]);
-    assert_near(lab.result("match units.gpkg parents.gpkg").areas()[0], 111_319.490_793 * 111_325.142_866, 1e-9);
+    lab.refuses(1, "match units.gpkg parents.gpkg", &["only a part of it", "--max-distance"]);
+    assert_near(
+        lab.result("match units.gpkg parents.gpkg --max-distance all").areas()[0],
+        111_319.490_793 * 111_325.142_866,
+        1e-9,
+    );
 }
 
 #[test]
@@ -110,7 +114,7 @@ fn real_counties_fill_their_outline_as_topo_tools_fills_it() {
         let expected = lab.read(&format!("data/{state}/expected.parquet"));
         let theirs: HashMap<_, _> = expected.text("fips").into_iter().zip(expected.shapes()).collect();
         let mosaic = format!("mosaic data/{state}/extended.gpkg --original data/{state}/original.gpkg");
-        for (command, slack) in [(format!("match data/{state}/original.gpkg"), 4e-3), (mosaic, 1e-7)] {
+        for (command, slack) in [(format!("edge-match data/{state}/original.gpkg"), 4e-3), (mosaic, 1e-7)] {
             let result = lab.result(&format!("{command} data/{state}/overlay.gpkg"));
             let shapes = coverage(&result);
             let differences =

@@ -169,12 +169,12 @@ fn owners(lab: &Lab, name: &str) -> Vec<String> {
 #[test]
 fn each_layer_keeps_its_own_issues_in_the_crs_of_the_table() {
     let lab = with_wards();
-    lab.run("clip dirty.gpkg mask.gpkg out.gpkg --output-layer roads");
-    lab.run("clip dirty.gpkg mask.gpkg out.gpkg --output-layer \"it's \\\"odd\\\"\" --output-crs EPSG:4326");
+    lab.run("edge-clip dirty.gpkg mask.gpkg out.gpkg --output-layer roads");
+    lab.run("edge-clip dirty.gpkg mask.gpkg out.gpkg --output-layer \"it's \\\"odd\\\"\" --output-crs EPSG:4326");
     assert_eq!(owners(&lab, "out.gpkg"), ["roads", "it's \"odd\""]);
     assert_eq!(lab.read("out.gpkg:issues").wkt(), ["POINT (40 1)"; 2]);
     assert_near(lab.read("out.gpkg:it's \"odd\"").areas()[0] * 1e10, 7.262_733, 1e-5);
-    lab.run("clip clean.gpkg mask.gpkg out.gpkg --output-layer ROADS --overwrite");
+    lab.run("edge-clip clean.gpkg mask.gpkg out.gpkg --output-layer ROADS --overwrite");
     assert_eq!(owners(&lab, "out.gpkg"), ["it's \"odd\""]);
 }
 
@@ -194,16 +194,16 @@ fn an_issues_table_of_format_1_is_migrated() {
     let lab = with_wards();
     lab.shell("cp data/format-1/wards.gpkg one.gpkg; cp one.gpkg two.gpkg; ogr2ogr -update two.gpkg mask.gpkg");
     let old = lab.read("one.gpkg:issues");
-    lab.run("clip dirty.gpkg mask.gpkg one.gpkg --output-layer added");
+    lab.run("edge-clip dirty.gpkg mask.gpkg one.gpkg --output-layer added");
     assert_eq!(owners(&lab, "one.gpkg"), ["wards", "added"]);
     let new = lab.read("one.gpkg:issues");
     let columns: Vec<&str> = old.names.iter().map(String::as_str).collect();
     assert_eq!((&new.rows(&columns)[0], &new.wkb[0]), (&old.rows(&columns)[0], &old.wkb[0]));
     lab.assert_is_sound("one.gpkg");
-    lab.run("clip clean.gpkg mask.gpkg one.gpkg --output-layer wards --overwrite");
+    lab.run("edge-clip clean.gpkg mask.gpkg one.gpkg --output-layer wards --overwrite");
     assert_eq!(owners(&lab, "one.gpkg"), ["added"]);
 
-    lab.run("clip dirty.gpkg mask.gpkg two.gpkg --output-layer wards --overwrite");
+    lab.run("edge-clip dirty.gpkg mask.gpkg two.gpkg --output-layer wards --overwrite");
     assert_eq!(owners(&lab, "two.gpkg"), ["null", "wards"]);
     lab.assert_is_sound("two.gpkg");
 }

@@ -43,8 +43,13 @@ fn a_lock_is_waited_for_and_then_fails_the_run() {
     let holder = lab.sqlite("project.gpkg");
     holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
     lab.refuses(1, &format!("{ADD} mine --overwrite --config SQLITE_BUSY_TIMEOUT=200"), &["project.gpkg", "locked"]);
-    let mut patient = lab.command(&format!("ogrcut {ADD} added -q")).spawn().unwrap();
-    std::thread::sleep(std::time::Duration::from_millis(700));
+    let mut patient = lab.command(&format!("exec ogrcut {ADD} added -q")).spawn().unwrap();
+    lab.shell(&format!(
+        "until [ ! -d /proc/self ] || ls -l /proc/{}/fd | grep project.gpkg; do sleep 0.02; done",
+        patient.id()
+    ));
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    assert!(patient.try_wait().unwrap().is_none(), "it did not wait for the lock");
     holder.execute_batch("COMMIT").unwrap();
     assert!(patient.wait().unwrap().success());
     assert_eq!(layers(&lab), ["added", "mine"]);
@@ -114,6 +119,7 @@ fn a_run_killed_at_any_moment_leaves_the_old_layer_or_the_new() {
     lab.shell(replace);
     let whole_run = start.elapsed();
     let mut rng = fastrand::Rng::with_seed(12);
+    let mut struck_within = 0;
     for (turn, signal) in ["KILL", "INT"].into_iter().cycle().take(12).enumerate() {
         lab.write("project.gpkg", &old);
         let mut run = lab.command(replace).stderr(Stdio::null()).spawn().unwrap();
@@ -123,6 +129,7 @@ fn a_run_killed_at_any_moment_leaves_the_old_layer_or_the_new() {
         }
         std::thread::sleep(whole_run.mul_f64(rng.f64() * if turn > 3 { 0.1 } else { 1.0 }));
         if run.try_wait().unwrap().is_none() {
+            struck_within += usize::from(lab.has("project.gpkg-journal"));
             lab.shell(&format!("kill -{signal} {}", run.id()));
         }
         run.wait().unwrap();
@@ -133,4 +140,5 @@ fn a_run_killed_at_any_moment_leaves_the_old_layer_or_the_new() {
         assert_eq!(lab.query("project.gpkg", "SELECT * FROM pragma_integrity_check"), ["ok"]);
         lab.shell("rm -f project.gpkg-journal");
     }
+    assert!(struck_within > 0, "no signal came within the transaction");
 }

@@ -64,17 +64,17 @@ fn a_program_names_the_worker_for_clip() {
     lab.layer("overlay.gpkg", &[square(1.0, 1.0, 3.0, 3.0)]);
     let [input, overlay, output] =
         ["input.gpkg", "overlay.gpkg", "out.gpkg"].map(|name| lab.path(name).to_string_lossy().into_owned());
+    let by_vote = |worker: &str| {
+        let mut options = ClipOptions::new(Source::new(&overlay), worker);
+        options.assign = ogrcut::Assign::One;
+        options
+    };
     let clip = |worker: &str| {
-        ogrcut::clip(
-            &[Source::new(&input)],
-            &Destination::new(&output),
-            &ClipOptions::new(Source::new(&overlay), worker),
-            &two_threads(),
-        )
+        ogrcut::clip(&[Source::new(&input)], &Destination::new(&output), &by_vote(worker), &two_threads())
     };
     assert_says(&clip("true").unwrap_err().to_string(), &["overlay FID 1", "left no result"]);
     assert_says(&clip("no-such-program").unwrap_err().to_string(), &["cannot start no-such-program"]);
-    let mut through_env = ClipOptions::new(Source::new(&overlay), "env");
+    let mut through_env = by_vote("env");
     through_env.worker_arguments = vec![OGRCUT.into()];
     let aside = Destination::new(lab.path("aside.gpkg").to_string_lossy());
     assert_eq!(ogrcut::clip(&[Source::new(&input)], &aside, &through_env, &two_threads()).unwrap().cut, 1);

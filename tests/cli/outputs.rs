@@ -19,7 +19,8 @@ fn our_geopackage_opens_cleanly_and_chains() {
     assert!(!info.contains("Warning") && !info.contains("ERROR"), "{info}");
     assert_eq!(
         lab.read("out.gpkg:issues").names.join(" "),
-        "key kind unit_a unit_b overlay_fid reason area_m2 max_width_m thinness_ratio fixed source_file output_layer"
+        "key kind unit_a unit_b overlay_fid reason area_m2 max_width_m thinness_ratio fixed source_file output_layer \
+         source_file_b change_ratio"
     );
     assert_eq!(lab.result("grid out.gpkg --cell-size 5").areas(), [4.0, 5.0]);
 }
@@ -48,7 +49,7 @@ fn issues_go_beside_the_output_and_stale_ones_are_removed() {
         ("b.shp", "b_issues.gpkg", ""),
         ("c.gpkg", "log.parquet", "--issues-file log.parquet"),
     ] {
-        lab.run(&format!("clip dirty.gpkg mask.gpkg {output} {flags}"));
+        lab.run(&format!("edge-clip dirty.gpkg mask.gpkg {output} {flags}"));
         assert_eq!(lab.read(issues).text("kind"), ["no-geometry", "clip-empty"]);
         lab.run(&format!("clip clean.gpkg mask.gpkg {output} {flags} --overwrite"));
         assert!(!lab.has(issues));
@@ -95,7 +96,7 @@ fn geoparquet_metadata_is_exact() {
 #[test]
 fn a_preview_shows_the_result_and_stays_small() {
     let lab = lab();
-    lab.run("clip dirty.gpkg mask.gpkg a.gpkg --preview a.svg");
+    lab.run("edge-clip dirty.gpkg mask.gpkg a.gpkg --preview a.svg");
     assert_says(
         &String::from_utf8(lab.bytes("a.svg")).unwrap(),
         &["<path", "result (1 row)", ">overlay<", "clip-empty (1)"],

@@ -33,10 +33,12 @@ fn columns_of_either_layer_are_shared_even_as_text_from_a_csv_file() {
     let pieces = lab.result("overlay a.gpkg people.csv --how union --share id,people");
     assert_eq!(pieces.rows(&["id", "people"]), ["0.5 10.0", "0.5 null", "null 20.0"]);
     lab.write("people.csv", format!("people;WKT\n1,5;{}\n", square(1.0, 0.0, 4.0, 1.0)));
+    assert_eq!(lab.result("overlay people.csv a.gpkg --share people").text("people"), ["0.5"]);
+    lab.write("people.csv", format!("people;WKT\nmany;{}\n", square(1.0, 0.0, 4.0, 1.0)));
     lab.refuses(
         2,
         "overlay people.csv a.gpkg o.gpkg --share people",
-        &["people.csv", "\"1,5\"", "feature 1", "decimal point"],
+        &["people.csv", "\"many\"", "feature 1", "decimal point"],
     );
 }
 

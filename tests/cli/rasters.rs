@@ -97,7 +97,7 @@ fn bands_stored_by_pixel_are_decompressed_together() {
     });
     lab.layer("zone.gpkg", &[square(0.0, 0.0, 64.0, 64.0)]);
     for memory in ["1G", "4M"] {
-        let command = format!("zonal zone.gpkg -r r.tif --memory {memory}");
+        let command = format!("zonal zone.gpkg -r r.tif --cell-weight fraction --memory {memory}");
         let means = lab.result(&command);
         assert!((1..=200).all(|band| means.numbers(&format!("r_{band}_mean")) == [band as f64 * 100.0 + 63.0]));
         if cfg!(target_os = "linux") {

@@ -1,44 +1,10 @@
 //! PostGIS and HTTP, each against a real server on loopback.
 
-use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
 use crate::formats::{CUT, assert_is_the_cut, lab};
+use crate::support::http::serve;
 use crate::support::{Lab, assert_says};
-
-/// Serves the files of `lab` for as long as the tests run.
-fn serve(lab: &Lab, with_ranges: bool) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let folder = lab.path("");
-    let address = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().map_while(Result::ok) {
-            let head: Vec<String> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let Some((method, rest)) = head.first().and_then(|line| line.split_once(" /")) else { continue };
-            let range = head
-                .iter()
-                .find_map(|line| line.strip_prefix("Range: bytes=")?.split_once('-'))
-                .filter(|_| with_ranges);
-            let (status, body) = match (std::fs::read(folder.join(rest.split([' ', '?']).next().unwrap())), range) {
-                (Err(_), _) => ("404 Not Found".into(), Vec::new()),
-                (Ok(file), None) => ("200 OK".into(), file),
-                (Ok(file), Some((from, to))) => {
-                    let (from, to): (usize, usize) =
-                        (from.parse().unwrap(), to.parse().unwrap_or(usize::MAX).min(file.len() - 1));
-                    (
-                        format!("206 Partial Content\r\nContent-Range: bytes {from}-{to}/{}", file.len()),
-                        file[from..=to].to_vec(),
-                    )
-                }
-            };
-            let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-            // The client may hang up once it has what it needs.
-            let _ = stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
-        }
-    });
-    address
-}
 
 #[test]
 fn urls_are_read_in_place() {

@@ -16,7 +16,7 @@ fn lab() -> Lab {
 #[test]
 fn sums_are_shared_and_means_averaged_onto_whole_targets() {
     let wards = lab().result("transfer census.csv wards.gpkg --sum people --mean rate --measure");
-    assert_eq!(wards.rows(&["id", "people", "rate", "count"]), ["1 50.0 1.0 1", "2 57.0 2.0 3", "3 0.0 null 0"]);
+    assert_eq!(wards.rows(&["id", "people", "rate", "count"]), ["1 50.0 1.0 1.0", "2 57.0 2.0 3.0", "3 0.0 null 0.0"]);
     assert_eq!(wards.areas(), [2.0, 4.0, 1.0]);
     assert_near(wards.numbers("area_m2")[1], 4.0, 0.01);
 }
@@ -39,7 +39,7 @@ fn targets_stay_in_their_own_crs() {
     lab.layer_in("wells.gpkg", Some(32631), &["POINT (499000 100)", "POINT (501000 100)", "POINT (502000 100)"], &[]);
     lab.layer_in("wards.gpkg", Some(4326), &[square(2.0, -1.0, 3.0, 1.0), square(3.0, -1.0, 4.0, 1.0)], &[]);
     let wards = lab.result("transfer wells.gpkg wards.gpkg --sum id --measure");
-    assert_eq!(wards.rows(&["id_1", "count"]), ["1.0 1", "5.0 2"]);
+    assert_eq!(wards.rows(&["id_1", "count"]), ["1.0 1.0", "5.0 2.0"]);
     assert!(wards.wkb == lab.read("wards.gpkg").wkb);
 }
 
@@ -60,7 +60,8 @@ fn a_point_among_decimal_commas_is_not_taken_for_a_decimal_point() {
 #[test]
 fn what_cannot_be_summed_is_refused() {
     let lab = lab();
-    lab.refuses(2, "transfer wards.gpkg census.csv o.gpkg --sum code", &["wards.gpkg", "code", "needs numbers"]);
+    lab.layer_in("coded.gpkg", Some(3857), &[square(0.0, 0.0, 1.0, 1.0)], &["W1"]);
+    lab.refuses(2, "transfer coded.gpkg census.csv o.gpkg --sum code", &["coded.gpkg", "code", "needs numbers"]);
     lab.refuses(2, "transfer census.csv wards.gpkg o.gpkg --sum name", &["census.csv", "\"A\"", "feature 1"]);
     lab.refuses(2, "transfer census.csv wards.gpkg o.gpkg", &["--sum"]);
 }

@@ -6,7 +6,7 @@ use crate::support::{Lab, assert_says};
 fn an_ogr2ogr_word_gets_our_flag() {
     let lab = Lab::new();
     for (theirs, ours) in
-        [("-nln", "--output-layer"), ("-t_srs", "--output-crs"), ("-clipsrc", "--assign mask"), ("-where", "--where")]
+        [("-nln", "--output-layer"), ("-t_srs", "--output-crs"), ("-clipsrc", "OVERLAY"), ("-where", "--where")]
     {
         lab.refuses(2, &format!("clip a.gpkg b.gpkg {theirs} x"), &[theirs, ours]);
     }
@@ -21,7 +21,7 @@ fn options_that_cannot_work_are_bad_usage() {
     lab.refuses(2, &format!("{clip} o.gpkg --threads 0"), &["--threads"]);
     lab.refuses(2, &format!("{clip} o.gpkg --bbox 5 0 1 1"), &["XMIN YMIN XMAX YMAX"]);
     lab.refuses(2, &format!("{clip} o.gpkg --output-crs EPSG:1"), &["EPSG:1"]);
-    lab.refuses(2, &format!("{clip} o.gpkg --share fips"), &["--share needs numbers"]);
+    lab.refuses(2, &format!("{clip} o.gpkg --share name"), &["--share needs numbers"]);
     lab.refuses(2, &format!("{clip} o.unknown"), &["give -f"]);
     lab.refuses(2, "split a.gpkg b.gpkg --part 4/3", &["K from 1 to N"]);
 }
@@ -30,7 +30,7 @@ fn options_that_cannot_work_are_bad_usage() {
 fn scripts_get_progress_and_the_summary_as_json() {
     let lab = Lab::new();
     lab.run(
-        "clip data/maine/extended.gpkg data/maine/overlay.gpkg out.gpkg --json --progress json > summary 2> progress",
+        "edge-clip data/maine/extended.gpkg data/maine/overlay.gpkg out.gpkg --json --progress json > summary 2> progress",
     );
     let summary: serde_json::Value = serde_json::from_slice(&lab.bytes("summary")).unwrap();
     assert_eq!(

@@ -35,7 +35,7 @@ fn cells_count_by_their_cover_and_missing_ones_do_not() {
     let names = ["v_count", "v_sum", "v_mean", "v_min", "v_max", "v_median", "v_p90", "v_majority", "v_variety"];
     assert_eq!(
         zones.rows(&names),
-        ["4.0 14.5 3.625 1.0 8.0 2.0 8.0 2.0 4", "0.0 0.0 null null null null null null null"]
+        ["4.0 14.5 3.625 1.0 8.0 2.0 8.0 2.0 4", "0.0 null null null null null null null null"]
     );
     assert_near(zones.numbers("v_above_2")[0], 1.5 * GROUND * GROUND, 1e-8);
     assert_near(zones.numbers("v_equal_2")[0], 2.0 * GROUND * GROUND, 1e-8);

@@ -13,7 +13,7 @@ use crate::geom::Shape;
 use crate::io::input::{Input, ReadSet};
 use crate::issues::IssueLog;
 use crate::layer::{
-    CheckedRules, Chooser, Holding, Import, IndexedLayer, InputSet, Layer, Matching, Reshaped, Role, shared_crs,
+    CheckedRules, Chooser, HeldLayer, Holding, Import, IndexedLayer, InputSet, Matching, Reshaped, Role, shared_crs,
 };
 use crate::ops::clip::{Executor, Original, WorkFolder, WorkerCommand};
 use crate::ops::extend::{Extender, Group};
@@ -79,7 +79,7 @@ impl Chain<'_> {
         let pipeline = sink.pipeline(run);
         let log = &pipeline.log;
 
-        let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?;
+        let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?.held(run)?;
         let (overlay, assignments) = self.assign(&layer, &mut overlay_input, log)?;
         let mut frames = Frames::take(&overlay, &assignments, &layer, run)?;
         frames.stitch(&rules, hole_width.filter(|width| *width != Distance::ALL), log, run)?;
@@ -102,7 +102,7 @@ impl Chain<'_> {
         let is_absorbed =
             grown.iter().zip(&frame_of_row).map(|(shape, frame)| shape.is_empty() && frame.is_some()).collect();
         let original = if self.extends { Original::Rows(&layer.shapes) } else { Original::Layers(&originals) };
-        let grown = Layer { shapes: Arc::new(grown), ..layer.clone() };
+        let grown = HeldLayer { shapes: Arc::new(grown), ..layer.clone() };
         let clipped =
             self.clip(grown, overlay.replaced_by(&frames.shapes, &frames.ids, run)?, frame_of_row, original, log)?;
 
@@ -123,10 +123,14 @@ impl Chain<'_> {
             let whereabouts = overlay.whereabouts(&inputs.layers[0].name, &layer.bounds(), crs);
             refuse("no feature lies in an overlay feature", &whereabouts, output, &run.report)?;
         }
-        let result = columns.result(layer, fitted.fillers, &overlay.attributes, &fitted.numbers)?;
+        let result = columns.result(layer, fitted.fillers, &overlay.attributes.whole()?, &fitted.numbers)?;
         let overlay_fids = fitted.numbers.iter().map(|number| number.map(|number| overlay.fid(number))).collect();
-        let reshaped =
-            Reshaped { outlines: fitted.outlines, judge: self.extends.then_some(rules.ground), overlay_fids };
+        let reshaped = Reshaped {
+            outlines: fitted.outlines,
+            keeps_forms: false,
+            judge: self.extends.then_some(rules.ground),
+            overlay_fids,
+        };
         let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), result.features()))?;
         written.publish(log, &Backdrop::of_layer("overlay", &overlay), Vec::new())
     }
@@ -143,7 +147,12 @@ impl Chain<'_> {
     }
 
     /// Returns the overlay too, in the layer's CRS, with every feature whole that the result needs.
-    fn assign(&self, layer: &Layer, overlay: &mut Input, log: &IssueLog) -> Result<(Arc<IndexedLayer>, Assignments)> {
+    fn assign(
+        &self,
+        layer: &HeldLayer,
+        overlay: &mut Input,
+        log: &IssueLog,
+    ) -> Result<(Arc<IndexedLayer>, Assignments)> {
         let Self { options, run, .. } = *self;
         let crs = layer.crs.as_ref();
         let reprojection = Reprojection::between(overlay.crs.as_ref(), crs)?;
@@ -170,7 +179,7 @@ impl Chain<'_> {
 
     fn clip(
         &self,
-        grown: Layer,
+        grown: HeldLayer,
         frames: Arc<IndexedLayer>,
         frame_of_row: Vec<Option<usize>>,
         original: Original,

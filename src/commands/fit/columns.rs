@@ -12,7 +12,7 @@ use crate::error::{Context, Error, Result, listed};
 use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::io::table::schema;
-use crate::layer::{FeatureId, InputSet, Layer};
+use crate::layer::{FeatureId, HeldLayer, InputSet};
 use crate::runtime::Report;
 
 pub struct FitColumns {
@@ -81,11 +81,11 @@ impl FitColumns {
     /// The rows of a `layer` and then the `fillers`, with the columns of the `overlay` features of those `numbers`.
     pub fn result(
         &self,
-        mut layer: Layer,
+        mut layer: HeldLayer,
         fillers: Vec<(Shape, FeatureId)>,
         overlay: &RecordBatch,
         numbers: &[Option<usize>],
-    ) -> Result<Layer> {
+    ) -> Result<HeldLayer> {
         let input_rows: UInt32Array = (0..numbers.len()).map(|row| (row < layer.len()).then_some(row as u32)).collect();
         let overlay_rows: UInt32Array = numbers.iter().map(|number| number.map(|number| number as u32)).collect();
         let take = |from: &RecordBatch, columns: &[usize], rows| {

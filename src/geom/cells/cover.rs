@@ -42,14 +42,27 @@ pub struct CoverWalker {
 
 impl CoverWalker {
     /// Passes on the cells under the polygons of `shape`, row by row.
-    pub fn walk(&mut self, lattice: &Lattice, shape: &Shape, mut found: impl FnMut(Covered)) {
+    pub fn walk(&mut self, lattice: &Lattice, shape: &Shape, found: impl FnMut(Covered)) {
+        self.walk_like(lattice, shape, shape, lattice, found);
+    }
+
+    /// [`Self::walk`] for a `shape` that is a `model` stretched and flattened. Its rings wind as that one's do on its `own` lattice.
+    #[inline]
+    pub fn walk_like(
+        &mut self,
+        lattice: &Lattice,
+        shape: &Shape,
+        model: &Shape,
+        own: &Lattice,
+        mut found: impl FnMut(Covered),
+    ) {
         self.marks.clear();
         for part in shape.parts_of(Kind::Polygon) {
             let rings = shape.paths_of(part);
             for ring in rings.clone() {
                 let path = shape.path(ring);
                 let is_forward =
-                    (winding::is_counter_clockwise(path) == lattice.keeps_winding()) == (ring == rings.start);
+                    (winding::is_counter_clockwise(model.path(ring)) == own.keeps_winding()) == (ring == rings.start);
                 self.mark_ring(lattice, path, if is_forward { 1.0 } else { -1.0 });
             }
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::lattice::{Cell, Lattice, floor};
 use super::walk::{Node, crossings};
-use crate::geom::heights::Heights;
 use crate::geom::clip::{Keep, overlay};
+use crate::geom::heights::Heights;
 use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Xy, measure, segment};
 
 pub fn is_hairline(lattice: &Lattice, polygon: &Shape) -> bool {

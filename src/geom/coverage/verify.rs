@@ -1,11 +1,11 @@
 //! Testing that polygons are a coverage, with code that shares nothing with the noding that made them one.
 //!
-//! An edge with a twin has land on both sides. So valid polygons are a coverage if no other edge meets another feature,
+//! A matched edge has land on both sides. So valid polygons are a coverage if no other edge meets another feature,
 //! except corner to corner, and none lies within one.
 
-use super::{Arc, Coverage};
+use super::rim::{Run, unmatched};
 use crate::geom::segment::Meeting;
-use crate::geom::{BoxTree, Fault, Indexed, Location, Rect, Shape, Xy, valid};
+use crate::geom::{BoxTree, Fault, Indexed, Kind, Location, Rect, Shape, Xy, valid};
 use crate::runtime::parallel;
 
 /// Fails unless the shapes that `is_new` are valid, and fit all others as in a coverage.
@@ -22,23 +22,23 @@ pub fn verify(shapes: &[&Shape], is_new: &[bool]) -> Result<(), Fault> {
         let problem = if is_new[at] { valid::indexed_problem(&index)? } else { None };
         problem.map_or(Ok(index), |problem| Err(Fault::Check(format!("a new polygon is not valid: {problem}"))))
     };
-    let (indexes, coverage) = parallel::both(|| parallel::map_each(&concerned, 16, index), || Coverage::of(&near));
+    let (indexes, runs) =
+        parallel::both(|| parallel::map_each(&concerned, 16, index), || unmatched(&near, Kind::Polygon));
     let indexes = indexes.into_iter().collect::<Result<Vec<_>, _>>()?;
     let tree = BoxTree::new(concerned.iter().map(|&at| boxes[at]).zip(0..));
-    let fault = |arc: &Arc| {
-        let (path, owner) = (arc.other.is_none().then(|| coverage.vertices(arc))?, arc.owner as usize);
+    let fault = |&Run { path, owner, .. }: &Run| {
         let others = tree.near(&Rect::around(path)).into_iter().filter(|&other| other != owner);
         others
             .filter(|&other| is_new[concerned[owner]] || is_new[concerned[other]])
             .find_map(|other| clash(path, &indexes[other]))
     };
-    match parallel::map_each(&coverage.arcs, 256, fault).into_iter().flatten().next() {
+    match parallel::map_each(&runs, 256, fault).into_iter().flatten().next() {
         Some([x, y]) => Err(Fault::Check(format!("the result is no coverage near ({x}, {y})"))),
         None => Ok(()),
     }
 }
 
-/// A place where a `path` that has no twin runs into some polygons.
+/// A place where an unmatched `path` runs into some polygons.
 fn clash(path: &[Xy], polygons: &Indexed) -> Option<Xy> {
     let is_inside = |vertex: Xy| polygons.locate(vertex) == Location::Inside;
     let mut place = Some(path[0]).filter(|&start| is_inside(start));

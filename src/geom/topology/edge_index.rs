@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use super::linework::{EdgeId, Linework, VertexId};
-use super::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
 use super::slant_tree::SlantTree;
+use crate::geom::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
 use crate::geom::{Reach, Rect, Xy};
 use crate::runtime::{Lazy, parallel};
 
@@ -68,7 +68,7 @@ impl EdgeIndex {
         }
         self.indexed = linework.edges.len() as EdgeId;
         sort_for_packing(&mut runs, &|run| run.bounds.centre());
-        let tree = PackedTree::new(runs.iter().map(|run| run.bounds).collect());
+        let tree = PackedTree::new(runs.iter().map(|run| run.bounds));
         self.rounds.push(Round { runs, tree, slant_tree: Lazy::default() });
     }
 
@@ -137,7 +137,10 @@ impl EdgeIndex {
                 let near = edge.bounds.grown(margin);
                 for tree in &trees {
                     tree.each(edge.points, 2.0 * margin, &mut |theirs| {
-                        if theirs.id < edge.id && theirs.bounds.meets(&near) && linework.edges[theirs.id as usize].is_live() {
+                        if theirs.id < edge.id
+                            && theirs.bounds.meets(&near)
+                            && linework.edges[theirs.id as usize].is_live()
+                        {
                             visit(theirs, &edge, &mut found);
                         }
                     });

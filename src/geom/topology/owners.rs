@@ -33,6 +33,12 @@ pub enum Tier {
     Third,
 }
 
+impl Tier {
+    pub fn of(is_fixed: bool) -> Self {
+        if is_fixed { Self::Fixed } else { Self::Main }
+    }
+}
+
 /// How features rank when they overlap.
 pub struct Ranks<'a> {
     pub rule: OverlapRule,

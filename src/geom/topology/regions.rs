@@ -4,7 +4,7 @@ use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
 use super::outline;
 use super::subdivision::{FaceId, Subdivision};
-use crate::geom::{Coverage, Fault, Reach, Rect, Shape, Xy, measure};
+use crate::geom::{Fault, Kind, Reach, Rect, Shape, Xy, coverage, measure};
 use crate::runtime::parallel;
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
@@ -14,6 +14,33 @@ pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Sha
     let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
     let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
     Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+}
+
+/// The flat polygons that `paths` go around. Together they must close, with the land on their left.
+pub fn enclosed(paths: &Shape) -> Result<Shape, Fault> {
+    let mut linework = Linework::with_room_for(paths.xy.len());
+    paths.paths().for_each(|path| linework.add_path(paths.path(path), Side { label: 0, winding: 1 }));
+    let subdivision = Subdivision::new(linework, Reach::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let owner = |face| covers.of_face(face).first().copied().unwrap_or(NONE);
+    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
+    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+}
+
+/// Whether no two edges of some polygons meet but those that follow each other, and each has its own polygon on one side
+/// and nothing on the other. They are then valid.
+pub fn has_rings_apart(polygons: &Shape) -> bool {
+    let parts: Vec<Shape> = polygons.parts().map(|part| polygons.part(part)).collect();
+    let Ok(subdivision) = Subdivision::new(Linework::of_shapes(&parts), Reach::NONE) else { return false };
+    let (linework, covers) = (&subdivision.linework, Covers::of(&subdivision));
+    let edge_count = polygons.xy.len() - polygons.paths().len();
+    let has_land_on_one_side = |half_edge| {
+        let [left, right] = [subdivision.left_of(half_edge), subdivision.right_of(half_edge)];
+        let own = linework.sides_of(half_edge / 2).next().map(|side| side.label);
+        [covers.of_face(left), covers.of_face(right)].concat() == own.as_slice()
+    };
+    [linework.points.len(), linework.edges.len()] == [edge_count; 2]
+        && subdivision.half_edges().all(has_land_on_one_side)
 }
 
 /// The flat faces into which the paths of `blades` carve valid `polygons`, each as a part.
@@ -72,10 +99,8 @@ pub fn holes(shapes: &[&Shape], tolerance: f64) -> Result<Vec<Shape>, Fault> {
 /// All `shapes` as label 0, without the edges that lie between two of them.
 fn outer_edges(shapes: &[&Shape]) -> Linework {
     let mut linework = Linework::default();
-    let coverage = Coverage::of(shapes);
-    for arc in coverage.arcs.iter().filter(|arc| arc.other.is_none()) {
-        linework
-            .add_path(coverage.vertices(arc), Side { label: 0, winding: if arc.has_owner_on_left { 1 } else { -1 } });
+    for run in coverage::unmatched(shapes, Kind::Polygon) {
+        linework.add_path(run.path, Side { label: 0, winding: if run.has_land_on_left { 1 } else { -1 } });
     }
     linework
 }

@@ -23,7 +23,10 @@ impl SlantBox {
         let [x, y] = steps.fold([0.0; 2], |sum, [x, y]| [sum[0] + x * x - y * y, sum[1] + 2.0 * x * y]);
         let (sin, cos) = (y.atan2(x) / 2.0).sin_cos();
         let ends = edges.iter().flat_map(|edge| edge.points);
-        Self { along: [cos, sin], turned: ends.fold(Rect::EMPTY, |all, end| all.union(&Rect::at(turned([cos, sin], end)))) }
+        Self {
+            along: [cos, sin],
+            turned: ends.fold(Rect::EMPTY, |all, end| all.union(&Rect::at(turned([cos, sin], end)))),
+        }
     }
 
     /// False only if an edge is farther from it than `margin`.
@@ -33,7 +36,8 @@ impl SlantBox {
         let near = self.turned.grown(margin);
         let [step, offset] = [segment::step(a, b), segment::step(a, near.centre())];
         let across = (step[0] * offset[1] - step[1] * offset[0]).abs();
-        near.meets(&Rect::spanning(a, b)) && 2.0 * across <= step[0].abs() * near.height() + step[1].abs() * near.width()
+        near.meets(&Rect::spanning(a, b))
+            && 2.0 * across <= step[0].abs() * near.height() + step[1].abs() * near.width()
     }
 }
 
@@ -61,7 +65,14 @@ impl SlantTree {
         self.each_below(&self.edges, 0, ends, margin, visit);
     }
 
-    fn each_below(&self, edges: &[NearEdge], node: usize, ends: [Xy; 2], margin: f64, visit: &mut impl FnMut(&NearEdge)) {
+    fn each_below(
+        &self,
+        edges: &[NearEdge],
+        node: usize,
+        ends: [Xy; 2],
+        margin: f64,
+        visit: &mut impl FnMut(&NearEdge),
+    ) {
         if !self.boxes[node].is_some_and(|around| around.may_meet(ends, margin)) {
             return;
         }

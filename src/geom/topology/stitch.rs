@@ -42,7 +42,8 @@ pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) ->
     let given = shapes.to_vec();
     let mut defects = from_the_start(shapes, tiers, rules)?.0;
     let is_same = |(before, after): (&Cow<Shape>, &Cow<Shape>)| {
-        matches!(after, Cow::Borrowed(_)) || (before.form != Form::Collection && fingerprint(before) == fingerprint(after))
+        matches!(after, Cow::Borrowed(_))
+            || (before.form != Form::Collection && fingerprint(before) == fingerprint(after))
     };
     if given.iter().zip(&*shapes).all(is_same) {
         shapes.clone_from_slice(&given);

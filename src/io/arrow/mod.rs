@@ -5,6 +5,7 @@ pub mod host_write;
 pub mod ipc_read;
 pub mod ipc_write;
 pub mod output_schema;
+mod parquet_boxes;
 pub mod parquet_folder;
 pub mod parquet_read;
 mod parquet_types;

@@ -4,12 +4,21 @@ use std::path::Path;
 
 use arrow_schema::DataType;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::file::reader::{ChunkReader, Length};
 use percent_encoding::percent_decode_str;
 
 use super::chunks::Chunks;
+use crate::error::Fallible;
+use crate::gdal::config::on_several_threads;
+use crate::gdal::vsi;
 use crate::io::names;
 use crate::io::table::schema;
 use crate::io::writer::has_issue_columns;
+
+/// Opening a remote file is mostly waiting.
+pub const OPENING_THREADS: usize = 8;
+
+pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// A file, and its path within the folder that was named.
 pub type Member = (String, String);
@@ -24,32 +33,61 @@ fn holds_issues(file: &str) -> bool {
     file.ends_with("_issues.parquet") && metadata().is_some_and(|metadata| has_issue_columns(&columns(metadata)))
 }
 
-/// The files of a Parquet dataset, in order; `None` if `name` is something else.
-pub fn files_of(name: &str) -> Option<Vec<Member>> {
-    let is_parquet = |name: &str| ["parquet", "geoparquet", "pq", "parq"].contains(&names::extension(name).as_str());
-    if !Path::new(name).is_dir() {
-        return is_parquet(name).then(|| vec![(name.into(), String::new())]);
-    }
-    let is_data = |file: &String| {
-        let hidden = file.split('/').any(|step| step.starts_with(['.', '_']));
-        is_parquet(file) && !hidden && !holds_issues(&format!("{name}/{file}"))
+/// By its name, or else by how it starts and ends.
+fn is_parquet(name: &str) -> bool {
+    let has_marks = || -> Fallible<bool> {
+        let file = Chunks::open(name)?;
+        Ok(file.len() >= 12
+            && [file.len() - 4, 0].iter().all(|&at| file.get_bytes(at, 4).is_ok_and(|mark| mark == b"PAR1"[..])))
     };
-    let entries = gdal::vsi::read_dir(name, true).ok()?;
-    let mut files: Vec<String> =
-        entries.iter().map(|entry| entry.to_string_lossy().into_owned()).filter(is_data).collect();
+    let extension = names::extension(name);
+    let is_other = || crate::io::format::is_of_another_format(&extension);
+    ["parquet", "geoparquet", "pq", "parq"].contains(&extension.as_str())
+        || (!is_other() && (names::is_remote(name) || Path::new(name).is_file()) && has_marks().unwrap_or(false))
+}
+
+/// Whether a pattern matches Parquet files under `key=value` folders, which are one layer and not one each.
+pub fn is_partitioned_pattern(name: &str) -> bool {
+    let pattern = names::in_store(name);
+    let is_partitioned =
+        |members: Vec<Member>| members.iter().any(|(_, member)| partitions_of(member).next().is_some());
+    names::is_pattern(&pattern) && matches!(files_of(&pattern).map(|files| files.map(is_partitioned)), Ok(Some(true)))
+}
+
+/// The files of a Parquet file, folder or pattern, in order; `None` if `name` is something else.
+pub fn files_of(name: &str) -> Fallible<Option<Vec<Member>>> {
+    let may_be_folder = names::is_remote(name)
+        && !name.starts_with("/vsicurl")
+        && !crate::io::format::is_of_another_format(&names::extension(name));
+    let (root, files) = if names::is_pattern(name) {
+        let root = names::root_of(name);
+        let member = |file: String| {
+            file.strip_prefix(root).or(file.strip_prefix(root.trim_start_matches("./"))).map(String::from)
+        };
+        (root.to_string(), names::datasets_of(name)?.into_iter().filter_map(member).collect())
+    } else if Path::new(name).is_dir() || (may_be_folder && Chunks::open(name).map_or(true, |file| file.len() == 0)) {
+        (format!("{}/", name.trim_end_matches('/')), vsi::files_under(name)?)
+    } else {
+        return Ok(is_parquet(name).then(|| vec![(name.into(), String::new())]));
+    };
+    let is_data = |file: &String| {
+        let (path, is_hidden) = (format!("{root}{file}"), file.split('/').any(|step| step.starts_with(['.', '_'])));
+        (!is_hidden && is_parquet(&path) && !holds_issues(&path)).then(|| file.clone())
+    };
+    let mut files: Vec<String> = on_several_threads(&files, OPENING_THREADS, is_data).into_iter().flatten().collect();
     // Numbers in names count as numbers: part-2 comes before part-10.
     files.sort_by_cached_key(|file| {
         let runs = file.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
         runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect::<Vec<_>>()
     });
-    (!files.is_empty()).then(|| files.into_iter().map(|file| (format!("{name}/{file}"), file)).collect())
+    Ok((!files.is_empty()).then(|| files.into_iter().map(|file| (format!("{root}{file}"), file)).collect()))
 }
 
 /// The columns that the folders above a member stand for.
 pub fn partitions_of(member: &str) -> impl Iterator<Item = Partition> {
     let decoded = |text: &str| percent_decode_str(text).decode_utf8().map_or(text.into(), String::from);
     let folders = member.split('/').rev().skip(1).filter_map(|step| step.split_once('='));
-    folders.map(move |(key, value)| (decoded(key), (value != "__HIVE_DEFAULT_PARTITION__").then(|| decoded(value))))
+    folders.map(move |(key, value)| (decoded(key), (value != NULL_PARTITION).then(|| decoded(value))))
 }
 
 /// The type that holds all these values, if each is spelled as a number is. `01` is a code.

@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::LogicalType;
 
 use super::chunks::Chunks;
 use super::parquet_folder::{self, Member, Partition};
-use super::parquet_types;
 use super::range_index::RangeIndex;
-use crate::error::{Cause, Fallible, explained, within};
+use super::{parquet_boxes, parquet_types};
+use crate::error::{Cause, Fallible, catch_panic, explained, within};
+use crate::gdal::config::on_several_threads;
+use crate::gdal::vsi;
+use crate::geom::Rect;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
 use crate::io::table::geo_metadata::{self, Geo};
@@ -29,41 +33,45 @@ struct ParquetFile {
     metadata: ArrowReaderMetadata,
     partitions: Vec<Partition>,
     index: Option<RangeIndex>,
+    geo: Geo,
+    /// Of a remote file, as it was opened.
+    signature: Option<(u64, Bytes)>,
 }
 
 impl ParquetTable {
     pub fn open(members: Vec<Member>) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
         let blame = |member: &str, cause: Cause| if member.is_empty() { cause } else { within(member, cause) };
-        let mut footers = Vec::new();
-        let mut far_times = Vec::new();
-        for (name, member) in &members {
-            let mut load = || {
-                let footer =
-                    ArrowReaderMetadata::load(&Chunks::open(name)?, ArrowReaderOptions::new()).map_err(damaged)?;
-                far_times.extend(parquet_types::far_times(name, &footer).map_err(damaged)?);
-                Ok(footer)
+        let load = |(name, member): &Member| {
+            let load = || {
+                let file = Chunks::open(name)?;
+                let signature = names::is_remote(name).then(|| file.signature()).transpose().map_err(damaged)?;
+                let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
+                Ok((parquet_types::far_times(name, &footer).map_err(damaged)?, (footer, signature)))
             };
-            footers.push(load().map_err(|cause| blame(member, cause))?);
-        }
+            load().map_err(|cause| blame(member, cause))
+        };
+        let loaded = on_several_threads(&members, parquet_folder::OPENING_THREADS, load);
+        let (far_times, footers): (Vec<_>, Vec<_>) = loaded.into_iter().collect::<Fallible<_>>()?;
+        let far_times: Vec<_> = far_times.into_iter().flatten().collect();
         let mut files = Vec::new();
         let mut schemas = Vec::<SchemaRef>::new();
         let mut primary = None;
         let mut declared = Vec::new();
-        for ((name, member), footer) in members.into_iter().zip(footers) {
+        for ((name, member), (footer, signature)) in members.into_iter().zip(footers) {
             let blame = |cause| blame(&member, cause);
             let footer = if far_times.is_empty() {
                 footer
             } else {
                 parquet_types::with_microseconds(&footer, &far_times).map_err(blame)?
             };
-            let (file, schema, geo) = ParquetFile::open(name, &member, footer).map_err(blame)?;
+            let (file, schema) = ParquetFile::open(name, &member, footer, signature).map_err(blame)?;
             if let Some(first) = schemas.first() {
                 check_same_geometry(first, &schema).map_err(blame)?;
             }
             if file.rows() > 0 {
-                declared.extend(geo.declared_types());
+                declared.extend(file.geo.declared_types());
             }
-            primary = primary.or(Some(geo.primary_column).filter(|name| !name.is_empty()));
+            primary = primary.or(Some(file.geo.primary_column.clone()).filter(|name| !name.is_empty()));
             files.push(Arc::new(file));
             schemas.push(schema);
         }
@@ -128,7 +136,12 @@ fn slices(batch: &RecordBatch, max_bytes: usize) -> Vec<RecordBatch> {
 }
 
 impl ParquetFile {
-    fn open(name: String, member: &str, metadata: ArrowReaderMetadata) -> Fallible<(Self, SchemaRef, Geo)> {
+    fn open(
+        name: String,
+        member: &str,
+        metadata: ArrowReaderMetadata,
+        signature: Option<(u64, Bytes)>,
+    ) -> Fallible<(Self, SchemaRef)> {
         let geo = Geo::of(metadata.schema())?;
         let metadata =
             with_views(&metadata, |field| *field.name() == geo.primary_column && field.data_type().is_binary())
@@ -165,11 +178,27 @@ impl ParquetFile {
             RangeIndex::of(stored).filter(|index| index.fits(metadata.metadata().file_metadata().num_rows() as u64));
         fields.extend(index.iter().map(RangeIndex::field));
         let metadata = with_views(&metadata, |_| true).unwrap_or(metadata);
-        Ok((Self { name, metadata, partitions, index }, Arc::new(Schema::new(fields)), geo))
+        Ok((Self { name, metadata, partitions, index, geo, signature }, Arc::new(Schema::new(fields))))
     }
 
     fn rows(&self) -> u64 {
         self.metadata.metadata().row_groups().iter().map(|group| group.num_rows().max(0) as u64).sum()
+    }
+
+    /// The box around a row group's `geometry`. A file's own is often stale, so it counts only among several files.
+    fn box_of(&self, group: usize, geometry: &str, is_among_others: bool) -> Option<Rect> {
+        let of_file = || parquet_boxes::checked(self.geo.sides_of(geometry).filter(|_| is_among_others)?);
+        parquet_boxes::of_group(self.metadata.metadata().row_group(group), &self.geo, geometry).or_else(of_file)
+    }
+
+    /// Fails if it is remote, and no longer as it was opened.
+    fn check_unchanged(&self) -> Fallible<()> {
+        let Some(signature) = &self.signature else { return Ok(()) };
+        vsi::forget(&self.name);
+        if Chunks::open(&self.name)?.signature()? == *signature {
+            return Ok(());
+        }
+        Err(format!("{} changed while it was being read; run again when nothing writes to it", self.name).into())
     }
 
     /// Reads `rows` of one row group, counted from its start.
@@ -186,11 +215,14 @@ impl ParquetFile {
         let places = schema::places(stored);
         let roots = schema::names(wanted)
             .filter_map(|name| places.get(name).copied().or_else(|| schema::position(stored, name)));
-        let mut builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&self.name)?, self.metadata.clone())
-                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), roots))
-                .with_row_groups(vec![group])
-                .with_batch_size((plan.batch_bytes / row_bytes).clamp(1, plan.batch_rows));
+        let projection = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
+        let is_fetched = |&leaf: &usize| self.signature.is_some() && projection.leaf_included(leaf);
+        let ranges = (0..facts.num_columns()).filter(is_fetched).map(|leaf| facts.column(leaf).byte_range());
+        let file = Chunks::open(&self.name)?.expecting(ranges.map(|(start, length)| start..start + length).collect());
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
+            .with_projection(projection)
+            .with_row_groups(vec![group])
+            .with_batch_size((plan.batch_bytes / row_bytes).clamp(1, plan.batch_rows));
         if rows != (0..facts.num_rows() as u64) {
             builder = builder.with_offset(rows.start as usize).with_limit((rows.end - rows.start) as usize);
         }
@@ -222,6 +254,26 @@ impl ParquetFile {
 
 impl TableReader for ParquetTable {
     fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
+        Ok(self.scans_where(columns, plan, "", &|_| true)?.0)
+    }
+
+    fn stated_extent(&self, geometry: &str) -> Option<Rect> {
+        let groups = self
+            .files
+            .iter()
+            .flat_map(|file| (0..file.metadata.metadata().num_row_groups()).map(move |group| (file, group)));
+        groups
+            .map(|(file, group)| file.box_of(group, geometry, self.files.len() > 1))
+            .try_fold(Rect::EMPTY, |all, bounds| Some(all.union(&bounds?)))
+    }
+
+    fn scans_where(
+        &self,
+        columns: &[String],
+        plan: ReadPlan,
+        geometry: &str,
+        is_wanted: &dyn Fn(&Rect) -> bool,
+    ) -> Fallible<(Vec<TableScan>, u64)> {
         let columns: HashSet<&String> = columns.iter().collect();
         let wanted = Arc::new(Schema::new(
             self.schema.fields().iter().filter(|field| columns.contains(field.name())).cloned().collect::<Vec<_>>(),
@@ -229,8 +281,10 @@ impl TableReader for ParquetTable {
         let total = self.files.iter().map(|file| file.rows()).sum();
         let share = plan.part.map_or(0..total, |part| part.of(total));
         let mut scans = Vec::<TableScan>::new();
-        let mut next = 0;
+        let (mut next, mut passed_over) = (0, 0);
         for file in &self.files {
+            // The scan that ends last has the last clone.
+            let unfinished = Arc::new(());
             parquet_types::refuse_months(&file.name, &file.metadata, &wanted)?;
             for (group, facts) in file.metadata.metadata().row_groups().iter().enumerate() {
                 let first = next;
@@ -240,23 +294,37 @@ impl TableReader for ParquetTable {
                 if from >= to {
                     continue;
                 }
-                let file = file.clone();
-                let wanted = wanted.clone();
+                if file.box_of(group, geometry, self.files.len() > 1).is_some_and(|bounds| !is_wanted(&bounds)) {
+                    passed_over += to - from;
+                    continue;
+                }
+                let (file, wanted, unfinished) = (file.clone(), wanted.clone(), unfinished.clone());
                 scans.push(Box::new(move |emit| {
-                    let mut fid = from as i64;
-                    for batch in file.read(group, from - first..to - first, &wanted, plan)? {
-                        let batch = batch?;
-                        let fids = Int64Array::from_iter_values(fid..fid + batch.num_rows() as i64);
-                        fid += fids.len() as i64;
-                        if !emit(fids, batch) {
-                            return Ok(());
+                    let mut scan = || {
+                        let mut fid = from as i64;
+                        for batch in file.read(group, from - first..to - first, &wanted, plan)? {
+                            let batch = batch?;
+                            let fids = Int64Array::from_iter_values(fid..fid + batch.num_rows() as i64);
+                            fid += fids.len() as i64;
+                            if !emit(fids, batch) {
+                                return Ok(());
+                            }
                         }
+                        if fid == to as i64 {
+                            Ok(())
+                        } else {
+                            Err(damaged("a row group has fewer rows than it claims"))
+                        }
+                    };
+                    let outcome = catch_panic(&mut scan).unwrap_or_else(|panic| Err(damaged(panic)));
+                    if Arc::into_inner(unfinished).is_some() || outcome.is_err() {
+                        file.check_unchanged()?;
                     }
-                    if fid == to as i64 { Ok(()) } else { Err(damaged("a row group has fewer rows than it claims")) }
+                    outcome
                 }));
             }
         }
-        Ok(scans)
+        Ok((scans, passed_over))
     }
 
     fn numbers_as_text(&self) -> Vec<(String, DataType)> {

@@ -10,5 +10,5 @@ mod misfits;
 pub mod open;
 mod periods;
 pub mod read;
-mod values;
+pub mod values;
 pub mod write;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::types::{ArrowPrimitiveType, Float16Type};
 use arrow_schema::DataType;
 use gdal::raster::ColorInterpretation;
 use gdal::{Dataset, Metadata};
@@ -12,7 +13,7 @@ use crate::error::Fallible;
 use crate::gdal::band::type_name;
 
 /// The most cells read at once. A file stored as one strip has larger blocks than that.
-const MAX_BLOCK_CELLS: usize = 1 << 20;
+pub(super) const MAX_BLOCK_CELLS: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Band {
@@ -22,6 +23,8 @@ pub struct Band {
     pub block_size: [usize; 2],
     /// Its time, or else its description.
     pub title: Option<String>,
+    /// As ISO 8601 spells it, though its calendar may have days that ours has not.
+    pub time: Option<String>,
     /// Scale and offset, unless they change nothing.
     pub scaling: Option<(f64, f64)>,
     pub missing: MissingValues,
@@ -69,9 +72,11 @@ impl Band {
             }),
             alpha: alpha_of(dataset).filter(|&alpha| alpha != number && !flags.is_alpha()),
         };
+        let (time, title) = band_title::of(dataset, &band);
         Ok(Self {
             number,
-            title: band_title::of(dataset, &band),
+            title,
+            time,
             missing: MissingValues::of(&band, &data_type, dataset.driver().short_name() == "netCDF")?,
             data_type,
             block_size: [width, height.min(MAX_BLOCK_CELLS / width)],
@@ -79,6 +84,25 @@ impl Band {
             mask: mask.of_band.or(mask.alpha).map(|_| mask),
             stored_with: Arc::default(),
         })
+    }
+
+    /// Adds the numbers of some stored cells to `out`: scaled, and NaN where they are missing or their `mask` is zero.
+    #[inline]
+    pub fn decode(&self, cells: &[u8], mask: Option<&[u8]>, out: &mut Vec<f64>) {
+        let known = out.len();
+        decode(&self.data_type, cells, out);
+        let new = &mut out[known..];
+        for (value, &is_there) in new.iter_mut().zip(mask.unwrap_or_default()) {
+            *value = if is_there == 0 { f64::NAN } else { *value };
+        }
+        self.missing.blank(new);
+        if let Some((scale, offset)) = self.scaling {
+            new.iter_mut().for_each(|value| *value = *value * scale + offset);
+        }
+    }
+
+    pub fn cell_bytes(&self) -> usize {
+        self.data_type.primitive_width().unwrap_or(1)
     }
 
     /// What a cell that was meant to hold `value` is read as. Three tenths, or 0.3 in single precision, is not quite 0.3.
@@ -103,4 +127,25 @@ fn as_meant(number: f64) -> f64 {
     let was_single = (f64::from(single) - number).abs() <= 1e-14 * number.abs();
     let short = format!("{number:.5e}").parse::<f64>().ok();
     short.filter(|&short| was_single && short as f32 == single).unwrap_or(number)
+}
+
+fn decode(data_type: &DataType, bytes: &[u8], out: &mut Vec<f64>) {
+    fn each<const N: usize>(bytes: &[u8], out: &mut Vec<f64>, number: impl Fn([u8; N]) -> f64) {
+        out.extend(bytes.as_chunks().0.iter().map(|&cell| number(cell)));
+    }
+    match data_type {
+        DataType::UInt8 => each(bytes, out, |cell| u8::from_ne_bytes(cell).into()),
+        DataType::Int8 => each(bytes, out, |cell| i8::from_ne_bytes(cell).into()),
+        DataType::UInt16 => each(bytes, out, |cell| u16::from_ne_bytes(cell).into()),
+        DataType::Int16 => each(bytes, out, |cell| i16::from_ne_bytes(cell).into()),
+        DataType::UInt32 => each(bytes, out, |cell| u32::from_ne_bytes(cell).into()),
+        DataType::Int32 => each(bytes, out, |cell| i32::from_ne_bytes(cell).into()),
+        DataType::UInt64 => each(bytes, out, |cell| u64::from_ne_bytes(cell) as f64),
+        DataType::Int64 => each(bytes, out, |cell| i64::from_ne_bytes(cell) as f64),
+        DataType::Float16 => {
+            each(bytes, out, |cell| <Float16Type as ArrowPrimitiveType>::Native::from_ne_bytes(cell).into())
+        }
+        DataType::Float32 => each(bytes, out, |cell| f32::from_ne_bytes(cell).into()),
+        _ => each(bytes, out, f64::from_ne_bytes),
+    }
 }

@@ -3,18 +3,15 @@
 //! Features in no spatial order come back to a block long after it has left memory. A block that is needed for the
 //! second time is therefore copied, decompressed, to a scratch file, and so none is decompressed more than twice.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, VecDeque};
-use std::fs::File;
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use foldhash::HashMap;
 
 use super::band::Mask;
-use crate::error::{Context, Result};
-use crate::io::table::spool::scratch_label;
-use crate::runtime::{Lazy, locked};
+use crate::error::{Result, guarded};
+use crate::runtime::{Shelf, Shelved, locked};
 
 /// The raster's id, what is read of it, and the block's column and row.
 pub type BlockKey = (usize, Plane, [usize; 2]);
@@ -28,12 +25,7 @@ pub enum Plane {
 }
 
 /// The bytes of one block, row by row.
-#[derive(Clone)]
-pub enum Block {
-    Held(Arc<Vec<u8>>),
-    /// At this offset of the scratch file.
-    Copied(Arc<File>, u64),
-}
+pub type Block = Arc<Shelved>;
 
 #[derive(Default)]
 struct State {
@@ -41,43 +33,66 @@ struct State {
     blocks: HashMap<BlockKey, Option<Block>>,
     held: VecDeque<(BlockKey, usize)>,
     held_bytes: usize,
-    copied_bytes: u64,
+    /// Those that a thread is decoding.
+    under_way: Vec<BlockKey>,
 }
 
 pub struct BlockCache {
     state: Mutex<State>,
     max_bytes: usize,
-    folder: PathBuf,
-    scratch: Lazy<Result<Arc<File>>>,
+    scratch: Shelf,
+    keeps_all: bool,
+    decoded: Condvar,
 }
 
 impl BlockCache {
     pub fn new(max_bytes: usize, folder: PathBuf) -> Self {
-        Self { state: Mutex::default(), max_bytes, folder, scratch: Lazy::default() }
+        Self {
+            state: Mutex::default(),
+            max_bytes,
+            scratch: Shelf::new(max_bytes, folder),
+            keeps_all: false,
+            decoded: Condvar::new(),
+        }
+    }
+
+    /// For blocks that are all needed again and again. What memory has no room for goes to the scratch file at once.
+    pub fn keeping_all(self, keeps_all: bool) -> Self {
+        Self { keeps_all, ..self }
     }
 
     /// The block, from `decode` if it is not at hand.
     pub fn get(&self, key: BlockKey, decode: impl FnOnce() -> Result<Vec<u8>>) -> Result<Block> {
-        let known = locked(&self.state).blocks.get(&key).cloned();
-        known.flatten().map_or_else(|| self.put(key, decode()?), Ok)
+        let is_awaited = |state: &mut State| self.keeps_all && state.under_way.contains(&key);
+        let mut state =
+            self.decoded.wait_while(locked(&self.state), is_awaited).unwrap_or_else(PoisonError::into_inner);
+        if let Some(Some(block)) = state.blocks.get(&key) {
+            return Ok(block.clone());
+        }
+        state.under_way.push(key);
+        drop(state);
+        let block = guarded(|| self.put(key, decode()?));
+        locked(&self.state).under_way.retain(|other| *other != key);
+        self.decoded.notify_all();
+        block
     }
 
     /// Keeps a block that has been decoded, unless it is at hand.
     pub fn put(&self, key: BlockKey, bytes: Vec<u8>) -> Result<Block> {
-        let bytes = Arc::new(bytes);
+        if self.keeps_all {
+            let block = Arc::new(self.scratch.keep(bytes)?);
+            locked(&self.state).blocks.insert(key, Some(block.clone()));
+            return Ok(block);
+        }
+        let size = bytes.len();
+        let block = Arc::new(Shelved::Held(bytes, None));
         let mut state = locked(&self.state);
         if let Some(None) = state.blocks.get(&key) {
-            let label = scratch_label(&self.folder);
-            let offset = state.copied_bytes;
-            let file =
-                self.scratch.get(|| tempfile::tempfile_in(&self.folder).map(Arc::new).writing(&label)).clone()?;
-            file.write_all_at(&bytes, offset).writing(&label)?;
-            state.copied_bytes += bytes.len() as u64;
-            state.blocks.insert(key, Some(Block::Copied(file, offset)));
+            state.blocks.insert(key, Some(self.scratch.spill(&block.all()?)?.into()));
         } else if !state.blocks.contains_key(&key) {
-            state.blocks.insert(key, Some(Block::Held(bytes.clone())));
-            state.held.push_back((key, bytes.len()));
-            state.held_bytes += bytes.len();
+            state.blocks.insert(key, Some(block.clone()));
+            state.held.push_back((key, size));
+            state.held_bytes += size;
             while state.held_bytes > self.max_bytes
                 && let Some((oldest, size)) = state.held.pop_front()
             {
@@ -85,26 +100,14 @@ impl BlockCache {
                 state.held_bytes -= size;
             }
         }
-        Ok(Block::Held(bytes))
-    }
-
-    /// Some bytes of a block.
-    pub fn bytes<'a>(&self, block: &'a Block, range: Range<usize>) -> Result<Cow<'a, [u8]>> {
-        match block {
-            Block::Held(bytes) => Ok(Cow::Borrowed(&bytes[range])),
-            Block::Copied(file, start) => {
-                let mut bytes = vec![0; range.len()];
-                file.read_exact_at(&mut bytes, start + range.start as u64).reading(scratch_label(&self.folder))?;
-                Ok(Cow::Owned(bytes))
-            }
-        }
+        Ok(block)
     }
 
     /// Copies the bytes at each of `offsets` in a block to consecutive values of `width` bytes in `out`.
     pub fn gather(&self, block: &Block, offsets: &[usize], width: usize, out: &mut [u8]) -> Result<()> {
         let (first, last) =
             offsets.iter().fold((usize::MAX, 0), |(first, last), &offset| (first.min(offset), last.max(offset)));
-        let bytes = self.bytes(block, first..last + width)?;
+        let bytes = block.bytes(first..last + width)?;
         for (value, offset) in out.chunks_exact_mut(width).zip(offsets) {
             value.copy_from_slice(&bytes[offset - first..][..width]);
         }

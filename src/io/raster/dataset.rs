@@ -9,6 +9,8 @@ use gdal::{Dataset, DatasetOptions, GdalOpenFlags, Metadata};
 use super::band::{Band, Mask, alpha_of};
 use super::blocks::{Block, BlockCache, BlockKey, Plane};
 use super::netcdf_axes;
+use super::tile_set::{self, Found, Mosaic};
+use super::tiles::Tiles;
 use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result, Stream, listed};
 use crate::gdal::band::{read_window, read_windows};
@@ -25,7 +27,7 @@ const MAX_BYTES_TOGETHER: usize = 16 << 20;
 
 pub struct Raster {
     pub name: String,
-    resolved: String,
+    pub(super) resolved: String,
     /// x = a·column + b·row + c and y = d·column + e·row + f.
     pub transform: [f64; 6],
     pub size: [usize; 2],
@@ -36,20 +38,22 @@ pub struct Raster {
     pub files: Vec<PathBuf>,
     /// Tells its blocks from those of other rasters.
     id: usize,
-    rows: RowOrder,
+    pub(super) rows: RowOrder,
+    /// If its cells are read from those, the tiles and what its bands are then like.
+    tiled: Option<(Tiles, Vec<Band>)>,
     /// A dataset serves one thread at a time.
     idle: Mutex<Vec<Dataset>>,
     as_opened: FileStates,
 }
 
 #[derive(Clone, Copy)]
-enum RowOrder {
+pub(super) enum RowOrder {
     /// GDAL turns some netCDF files upside down, so that north is up.
     Usual,
     AsStored,
 }
 
-fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
+pub(super) fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
     let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
     let open = || watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
     match rows {
@@ -94,7 +98,12 @@ impl Raster {
             }
             let transform = transform.ok_or(unplaced).reading(&name)?;
             let files: Vec<_> = files_of(&dataset).iter().filter_map(|file| names::local_path(file)).collect();
+            let as_tiled = |(tiles, block_size)| {
+                let band = |number| Band::of(&dataset, number).ok().map(|band| Band { block_size, ..band });
+                Some((tiles, (1..=dataset.raster_count()).map(band).collect::<Option<_>>()?))
+            };
             Ok(Self {
+                tiled: tile_set::of_vrt(&dataset, &resolved).and_then(as_tiled),
                 transform,
                 size: dataset.raster_size().into(),
                 crs: crs.cloned().or_else(|| crs_of(&dataset, transform[5])),
@@ -109,6 +118,32 @@ impl Raster {
                 resolved,
             })
         })
+    }
+
+    /// The rasters among `files` as one, which goes by that `name`.
+    pub fn of_tiles(name: &str, files: &[String], crs: Option<&Crs>) -> Result<Self> {
+        let threads = if files.iter().any(|file| names::is_remote(file)) { 8 } else { 2 };
+        let open = |file: &String| {
+            let raster = config::with_options(&[config::NO_LISTING], || Self::open(file, crs))?;
+            let bands = raster.bands(&(1..=raster.band_count).collect::<Vec<_>>())?;
+            let nodata = |dataset: &Dataset| Ok(dataset.rasterbands().map(|band| band.ok()?.no_data_value()).collect());
+            let nodata = raster.with_dataset(nodata)?;
+            locked(&raster.idle).clear();
+            Ok(Found { raster, bands, nodata })
+        };
+        let mut found = config::on_several_threads(files, threads, open).into_iter().collect::<Result<Vec<_>>>()?;
+        if found.is_empty() {
+            return Err("it holds no rasters").reading(name);
+        }
+        let Mosaic { tiles, bands, transform, size } = Mosaic::of(&found).reading(name)?;
+        let files = found.iter().flat_map(|tile| tile.raster.files.clone()).collect::<Vec<_>>();
+        let (name, as_opened) = (names::without_password(name), FileStates::of(&files));
+        Ok(Self { name, transform, size, files, as_opened, tiled: Some((tiles, bands)), ..found.swap_remove(0).raster })
+    }
+
+    /// False if some cells of a row are all between its tiles.
+    pub fn has_any_of(&self, row: usize, columns: &std::ops::Range<usize>) -> bool {
+        self.tiled.as_ref().is_none_or(|(tiles, _)| !tiles.meeting([columns.start, row], [columns.len(), 1]).is_empty())
     }
 
     fn with_dataset<T>(&self, work: impl FnOnce(&Dataset) -> Fallible<T>) -> Result<T> {
@@ -126,6 +161,9 @@ impl Raster {
     pub fn bands(&self, numbers: &[usize]) -> Result<Vec<Band>> {
         if let Some(number) = numbers.iter().find(|number| !(1..=self.band_count).contains(number)) {
             return Err(format!("it has no band {number}; its bands are 1 to {}", self.band_count)).reading(&self.name);
+        }
+        if let Some((_, bands)) = &self.tiled {
+            return Ok(numbers.iter().map(|number| bands[number - 1].clone()).collect());
         }
         self.with_dataset(|dataset| {
             let mut bands = numbers.iter().map(|&number| Band::of(dataset, number)).collect::<Fallible<Vec<_>>>()?;
@@ -162,9 +200,12 @@ impl Raster {
     pub fn values(&self, band: &Band, place: [usize; 2], cache: &BlockCache) -> Result<Block> {
         cache.get(self.key(Plane::Values(band.number), place), || {
             let [origin, size] = self.window(band, place);
+            if let Some((tiles, _)) = &self.tiled {
+                return tiles.read(band, origin, size).reading(&self.name);
+            }
             let mut unkept = Ok(());
             let own = self.with_dataset(|dataset| {
-                let bytes = size[0] * size[1] * band.data_type.primitive_width().unwrap_or(1);
+                let bytes = size[0] * size[1] * band.cell_bytes();
                 let mut own = None;
                 for numbers in band.stored_with.chunks((MAX_BYTES_TOGETHER / bytes).max(1)) {
                     for (&number, cells) in numbers.iter().zip(read_windows(dataset, numbers, origin, size)?) {
@@ -184,19 +225,21 @@ impl Raster {
     /// A byte for each cell of one of `band`'s blocks, which is zero where there is no data.
     pub fn mask(&self, band: &Band, mask: Mask, place: [usize; 2], cache: &BlockCache) -> Result<Block> {
         cache.get(self.key(Plane::Mask(mask, band.block_size), place), || {
-            let [origin, size @ [width, height]] = self.window(band, place);
-            self.with_dataset(|dataset| {
-                let mut has_data = match mask.of_band {
-                    Some(number) => read_window(&dataset.rasterband(number)?.open_mask_band()?, origin, size)?,
-                    None => vec![1; width * height],
-                };
-                if let Some(number) = mask.alpha {
-                    let origin = origin.map(|at| at as isize).into();
-                    let alpha = dataset.rasterband(number)?.read_as::<f32>(origin, size.into(), size.into(), None)?;
-                    has_data.iter_mut().zip(alpha.data()).for_each(|(has, &alpha)| *has *= u8::from(alpha > 0.0));
-                }
-                Ok(has_data)
-            })
+            let [origin, size] = self.window(band, place);
+            self.with_dataset(|dataset| read_mask(dataset, mask, origin, size))
         })
     }
+}
+
+pub(super) fn read_mask(dataset: &Dataset, mask: Mask, origin: [usize; 2], size: [usize; 2]) -> Fallible<Vec<u8>> {
+    let mut has_data = match mask.of_band {
+        Some(number) => read_window(&dataset.rasterband(number)?.open_mask_band()?, origin, size)?,
+        None => vec![1; size[0] * size[1]],
+    };
+    if let Some(number) = mask.alpha {
+        let origin = origin.map(|at| at as isize).into();
+        let alpha = dataset.rasterband(number)?.read_as::<f32>(origin, size.into(), size.into(), None)?;
+        has_data.iter_mut().zip(alpha.data()).for_each(|(has, &alpha)| *has *= u8::from(alpha > 0.0));
+    }
+    Ok(has_data)
 }

@@ -10,7 +10,7 @@ use crate::error::Fallible;
 const RANGES_KEY: &str = "NODATA_RANGES";
 
 /// Closed ranges.
-#[derive(Clone)]
+#[derive(Clone, Default, PartialEq)]
 pub struct MissingValues(Vec<[f64; 2]>);
 
 impl MissingValues {

@@ -1,10 +1,13 @@
 //! Rasters, through GDAL.
 
 pub mod band;
-mod band_title;
+pub mod band_title;
 pub mod blocks;
 mod calendar;
+pub mod curve;
 pub mod dataset;
 pub mod geotiff;
 mod missing;
 mod netcdf_axes;
+mod tile_set;
+mod tiles;

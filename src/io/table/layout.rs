@@ -90,6 +90,10 @@ impl Layout {
         }
     }
 
+    pub fn geometry_column(&self) -> Option<&str> {
+        if let Geometry::Column(field) = &self.geometry { Some(field.name()) } else { None }
+    }
+
     pub fn has_spherical_edges(&self) -> bool {
         matches!(&self.geometry, Geometry::Column(field) if geo_metadata::has_curved_edges(field))
     }

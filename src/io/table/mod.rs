@@ -4,6 +4,7 @@ pub mod batch;
 pub mod column;
 pub mod description;
 pub mod geo_metadata;
+pub mod keys;
 pub mod layout;
 pub mod native;
 pub mod numbers;

@@ -33,9 +33,22 @@ impl NumberColumn {
         Ok(Self { place, name: field.name().clone(), complaint, marks })
     }
 
+    pub fn find_all(dataset: &str, columns: &Schema, names: &[String], flag: &str) -> Result<Vec<Self>> {
+        names.iter().map(|name| Self::find(dataset, columns, name, flag)).collect()
+    }
+
+    /// What its mean is called beside those `sums`.
+    pub fn name_as_mean(&self, sums: &[Self]) -> String {
+        format!("{}{}", self.name, if sums.iter().any(|sum| sum.place == self.place) { "_mean" } else { "" })
+    }
+
     /// The column's numbers, out of all the `columns` of some rows. `fid_of` gives the feature of each row.
     pub fn read(&self, columns: &[ArrayRef], fid_of: impl Fn(usize) -> i64) -> Result<Float64Array> {
-        let values = &columns[self.place];
+        self.parse(&columns[self.place], fid_of)
+    }
+
+    /// [`Self::read`], from the column alone.
+    pub fn parse(&self, values: &ArrayRef, fid_of: impl Fn(usize) -> i64) -> Result<Float64Array> {
         if !values.data_type().is_string() {
             return Ok(schema::cast(values, &DataType::Float64).or_fail()?.as_primitive::<Float64Type>().clone());
         }
@@ -61,7 +74,7 @@ impl NumberColumn {
 
 /// The number that a cell spells, with either decimal mark and any separator of thousands. If it has none, the error is why
 /// it is in doubt, or empty.
-fn number_in(text: &str, marks: Marks) -> Result<f64, &'static str> {
+pub fn number_in(text: &str, marks: Marks) -> Result<f64, &'static str> {
     let is_separator = |letter: char| ".,' \u{a0}\u{202f}’".contains(letter);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let is_grouped = |whole: &str| {

@@ -11,6 +11,7 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 
 use crate::error::{Context, Result, Stream};
+use crate::runtime::scratch_label;
 
 /// Takes its schema from the first batch.
 pub struct SpoolWriter {
@@ -25,11 +26,6 @@ pub enum Spool {
     Named(PathBuf),
     /// With the folder that it is in.
     Unnamed(Arc<File>, PathBuf),
-}
-
-/// How messages name a scratch file.
-pub fn scratch_label(folder: &Path) -> String {
-    format!("a work file in {} (--tmp-dir chooses the folder)", folder.display())
 }
 
 impl SpoolWriter {

@@ -13,9 +13,9 @@ use crate::error::{Context, Error, Result};
 use crate::geom::{Kind, Rect};
 use crate::io::input::ReadSet;
 use crate::io::names;
-use crate::io::table::spool::scratch_label;
 use crate::runtime::Run;
 use crate::runtime::cleanup::TemporaryFolder;
+use crate::runtime::scratch_label;
 use crate::summary::Summary;
 
 /// The release, and a number that rises whenever the folder's files change within one.

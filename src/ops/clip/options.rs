@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::options::{Measures, Source};
+use crate::options::{Measures, Part, Source};
 
 /// What each input feature is clipped to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +74,8 @@ pub struct ClipOptions {
     pub carry_columns: Vec<String>,
     /// Choose features and carry columns, but cut nothing.
     pub keep_whole: bool,
+    /// Read only this share of the input, and write it to a file in the output folder.
+    pub part: Option<Part>,
     /// Columns that follow the size of each piece.
     pub measures: Measures,
     /// Give each overlay feature a shard and a process of its own.
@@ -98,6 +100,7 @@ impl ClipOptions {
             match_columns: None,
             carry_columns: Vec::new(),
             keep_whole: false,
+            part: None,
             measures: Measures::default(),
             isolate: false,
             step: None,
@@ -125,7 +128,9 @@ impl ClipOptions {
 
     pub(crate) fn check(&self) -> Result<()> {
         let fits = self.mode(false).fits();
-        let conflict = if !fits && self.original.is_some() {
+        let conflict = if self.part.is_some() && !self.streams() {
+            "--part is for a clip that streams, so it cannot go with --assign one, --original, --isolate or --step"
+        } else if !fits && self.original.is_some() {
             "--original is for mending detached pieces, which only --assign one and largest do"
         } else if !fits && self.match_columns.is_some() {
             "--match-column chooses among overlay features, which only --assign one and largest do"

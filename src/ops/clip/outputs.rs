@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::ArrayRef;
 
+use super::Assign;
 use super::bare_land::Filling;
 use super::clipped::{Clipped, is_cut};
 use super::mend::Mends;
@@ -44,6 +45,7 @@ impl Assembler {
         let sharing =
             whole.iter().flat_map(|_| remains).map(|(number, _)| self.overlay.seen_from(&feature.bounds, *number));
         let sharing = sharing.collect::<Result<Vec<_>>>()?;
+        let sharing: Vec<_> = sharing.iter().map(|polygons| &**polygons).collect();
         let all = Several::new(&sharing);
         let mut was_cut = false;
         for (at, (number, pieces)) in remains.iter().enumerate() {
@@ -79,6 +81,10 @@ impl Operation for Trimmer {
     }
 
     fn apply(&self, feature: &Feature, codes: &mut BatchCodes, out: &mut Outlet<u32>) -> Result<bool> {
+        if self.assembler.overlay.covers(feature)? {
+            let whole = Some((0, None)).filter(|_| self.planner.mode != Assign::Erase);
+            return self.assembler.give(feature, whole.as_slice(), out);
+        }
         let subject = Subject::new(feature.shape, feature.bounds);
         let targets = self.planner.targets(codes, feature, &subject, out.issues())?;
         let remains = self.planner.cuts(feature.shape, &targets).into_iter().map(|cut| {

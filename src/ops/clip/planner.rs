@@ -62,7 +62,11 @@ impl Planner {
         let chooser = &self.chooser;
         if let Settled::Given(given) = &self.settled {
             let met = |number| {
-                chooser.overlay.get(number).map(|polygons| Met { number, polygons, relation: subject.relate(polygons) })
+                chooser.overlay.get(number).map(|polygons| Met {
+                    number,
+                    relation: subject.relate(&polygons),
+                    polygons,
+                })
             };
             return Ok(Vec::from_iter(
                 given[feature.place()].map(met).transpose()?.filter(|met| met.relation != Relation::Outside),

@@ -14,12 +14,12 @@ use arrow_schema::{DataType, Field, Schema};
 use super::folder::Shard;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Result};
-use crate::geom::{Indexed, Rect, wkb};
+use crate::geom::{Rect, wkb};
 use crate::io::gpkg::write::GpkgWriter;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::io::writer::{LayerPlan, LayerWriter};
-use crate::layer::{Feature, IndexedLayer};
+use crate::layer::{Feature, IndexedLayer, Polygons};
 use crate::runtime::Run;
 
 /// Weights are in vertices. A call into GEOS costs about this many.
@@ -73,7 +73,7 @@ impl Jobs {
         feature: &Feature,
         numbers: &[usize],
         filed: Option<usize>,
-        polygons_of: impl Fn(usize) -> Result<&'a Indexed<'static>>,
+        polygons_of: impl Fn(usize) -> Result<Polygons<'a>>,
     ) -> Result<()> {
         if numbers.is_empty() {
             return Ok(());

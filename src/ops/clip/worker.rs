@@ -18,9 +18,10 @@ use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::io::table::column::Decoded;
 use crate::io::table::rows::GeometryBuilder;
-use crate::io::table::spool::{SpoolWriter, scratch_label};
+use crate::io::table::spool::SpoolWriter;
 use crate::options::Source;
 use crate::runtime::cleanup::TemporaryFolder;
+use crate::runtime::scratch_label;
 use crate::runtime::{Run, ordered};
 
 /// Few, since each job is a call into GEOS.

@@ -7,7 +7,9 @@ use crate::error::{Error, Result, explained};
 use crate::geom::topology::{self, DefectKind, Growth, Tier};
 use crate::geom::{Fault, Metric, Rect, Shape};
 use crate::issues::{Issue, IssueLog};
-use crate::layer::{CheckedRules, FeatureId, Layer, Outlines, Reshape, cannot_stitch, mending_issues, verified};
+use crate::layer::{
+    CheckedRules, FeatureId, HeldLayer, Layer, Reshape, ShapeStore, cannot_stitch, mending_issues, verified,
+};
 use crate::runtime::Run;
 
 /// The default precision, unless a thousandth of the layer is less.
@@ -82,7 +84,7 @@ impl Extender {
         tiers: &[Tier],
         ids: &[FeatureId],
         extent: Option<Rect>,
-        layer: &Layer,
+        layer: &HeldLayer,
         precision: [f64; 2],
     ) -> Result<Vec<Issue>> {
         let (crs, rules) = (layer.crs.as_ref(), &self.rules);
@@ -117,7 +119,7 @@ impl Extender {
 
     /// Stitches and grows each group on its own. Returns a flat shape for each row of the layer, which is empty for a
     /// feature that is in no group or that others absorbed.
-    pub fn grow_groups(&self, layer: &Layer, groups: &[Group], log: &IssueLog, run: &Run) -> Result<Vec<Shape>> {
+    pub fn grow_groups(&self, layer: &HeldLayer, groups: &[Group], log: &IssueLog, run: &Run) -> Result<Vec<Shape>> {
         let advance = run.stage("extend", Some(groups.iter().map(|group| group.rows.len() as u64).sum()));
         let precision = self.precision(&layer.bounds(), layer.crs.as_ref());
         let grown = run.map_all(groups, |Group { rows, extent }| {
@@ -144,15 +146,14 @@ impl Extender {
 impl Reshape for Extender {
     const KEEPS_AREAS: bool = false;
 
-    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<Outlines> {
+    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let layer = &layer.held(run)?;
+        let tiers: Vec<Tier> = (0..layer.len()).map(|row| Tier::of(row >= layer.first_fixed)).collect();
         let advance = run.stage("extend", Some(layer.len() as u64));
         let precision = self.precision(&layer.bounds(), layer.crs.as_ref());
-        let mut draft = layer.draft();
-        log.add_all(
-            run.in_pool(|| self.grow(&mut draft, &layer.tiers(), &layer.ids, self.extent, layer, precision))?,
-            run,
-        )?;
+        let mut draft: Vec<_> = layer.shapes.iter().map(Cow::Borrowed).collect();
+        log.add_all(run.in_pool(|| self.grow(&mut draft, &tiers, &layer.ids, self.extent, layer, precision))?, run)?;
         advance(layer.len() as u64);
-        verified(draft, run)
+        verified(draft, |row| row, run)
     }
 }

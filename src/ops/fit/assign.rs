@@ -8,7 +8,7 @@ use crate::geom::Kind;
 use crate::geom::clip::subject::Subject;
 use crate::geom::tolerances::TIE;
 use crate::issues::IssueLog;
-use crate::layer::{BatchCodes, Choice, Chooser, Feature, Layer, Met};
+use crate::layer::{BatchCodes, Choice, Chooser, Feature, HeldLayer, Met};
 use crate::runtime::Run;
 
 /// An overlay feature that the input covers by this share is meant to be filled.
@@ -47,7 +47,7 @@ enum Rule {
 /// `None` is `One`, but stops at a feature that lies in another overlay feature. Reports the features whose codes disagree
 /// with their place. Fixed features go nowhere.
 pub fn assign(
-    layer: &Layer,
+    layer: &HeldLayer,
     chooser: &Arc<Chooser>,
     choosing: Option<Choosing>,
     log: &IssueLog,
@@ -102,7 +102,7 @@ impl Rule {
             Self::Any => None,
         };
         let (ours, theirs): (Vec<Met>, Vec<Met>) =
-            met.iter().partition(|met| claimed.is_none_or(|all| all.contains(&met.number)));
+            met.iter().cloned().partition(|met| claimed.is_none_or(|all| all.contains(&met.number)));
         expected.extend(ours.iter().map(|met| met.number));
         let elsewhere = theirs
             .iter()
@@ -119,7 +119,7 @@ impl Rule {
 }
 
 /// For each file: the winner of its vote, and the overlay features that it covers by half or more.
-fn claims(layer: &Layer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run) -> Result<Vec<Rule>> {
+fn claims(layer: &HeldLayer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run) -> Result<Vec<Rule>> {
     let winners: Arc<[Option<usize>]> = votes.iter().map(|vote| vote.winner()).collect();
     let is_winner = {
         let winners = winners.clone();
@@ -155,9 +155,11 @@ fn claims(layer: &Layer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run) ->
             }
         }
     }
-    for (rows, claimed) in layer.files().into_iter().zip(&claimed).filter(|(rows, _)| rows.start < layer.first_fixed) {
+    for ((name, _), claimed) in
+        layer.files().into_iter().zip(&claimed).filter(|((_, rows), _)| rows.start < layer.first_fixed)
+    {
         let fids = listed(claimed.iter().map(|&number| chooser.overlay.fid(number)));
-        run.report.note(format!("{}: --assign auto fills overlay FID {fids}", layer.ids[rows.start].source_file));
+        run.report.note(format!("{name}: --assign auto fills overlay FID {fids}"));
     }
     Ok(claimed.into_iter().map(Rule::Among).collect())
 }

@@ -11,7 +11,7 @@ use crate::geom::clip::{Keep, overlay};
 use crate::geom::topology::{self, DefectKind, StitchRules};
 use crate::geom::{BoxTree, Indexed, Kind, Reach, Rect, Shape, measure};
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{CheckedRules, FeatureId, Handling, IndexedLayer, Layer, cannot_stitch};
+use crate::layer::{CheckedRules, FeatureId, Handling, HeldLayer, IndexedLayer, cannot_stitch};
 use crate::runtime::Run;
 
 /// By default a group reaches this share of the longer side of its box.
@@ -29,7 +29,7 @@ pub struct Frames {
 
 impl Frames {
     /// Each comes to the turn of the globe that the `layer` is on.
-    pub fn take(overlay: &IndexedLayer, assignments: &Assignments, layer: &Layer, run: &Run) -> Result<Self> {
+    pub fn take(overlay: &IndexedLayer, assignments: &Assignments, layer: &HeldLayer, run: &Run) -> Result<Self> {
         let mut groups = BTreeMap::<usize, Vec<usize>>::new();
         for (row, number) in assignments.of_row.iter().enumerate() {
             number.iter().for_each(|&number| groups.entry(number).or_default().push(row));
@@ -94,7 +94,7 @@ impl Frames {
     /// under which a group that is far too small for its frame stops the run.
     pub fn leave_far_parts(
         &mut self,
-        layer: &Layer,
+        layer: &HeldLayer,
         max_distance: Option<Distance>,
         log: &IssueLog,
         run: &Run,
@@ -162,7 +162,7 @@ impl Frames {
     /// Returns the holes.
     pub fn settle_holes(
         &mut self,
-        layer: &Layer,
+        layer: &HeldLayer,
         gap_width: Reach,
         tolerance: f64,
         log: &IssueLog,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::geom::topology::{self, DefectKind, StitchRules, Tier};
 use crate::geom::{Indexed, Several, Shape};
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{FeatureId, IndexedLayer, Layer, Outlines, cannot_stitch, mending_issues, verified};
+use crate::layer::{FeatureId, HeldLayer, IndexedLayer, ShapeStore, cannot_stitch, mending_issues, verified};
 use crate::runtime::Run;
 
 /// What becomes of the features that have no partner in the other layer.
@@ -20,7 +20,7 @@ pub struct Unpartnered {
 
 /// What the earlier steps found.
 pub struct Fitting<'a> {
-    pub layer: &'a Layer,
+    pub layer: &'a HeldLayer,
     pub overlay: &'a IndexedLayer,
     pub assignments: &'a Assignments,
     pub frames: &'a Frames,
@@ -34,7 +34,7 @@ pub struct Fitting<'a> {
 
 /// The rows of the result: the input's, and then the overlay features that nothing fills.
 pub struct Fitted {
-    pub outlines: Outlines,
+    pub outlines: ShapeStore,
     /// The overlay feature of each row.
     pub numbers: Vec<Option<usize>>,
     /// The shapes and ids of the rows that follow the input's.
@@ -76,7 +76,7 @@ impl Fitting<'_> {
         let shapes: Vec<&Shape> = draft.iter().map(|shape| &**shape).collect();
         self.frames.report_bare_land(&shapes, rules.snap.margin(&layer.bounds()).max(rules.tolerance), log, run)?;
         self.report_moved_land(&shapes, &numbers, rules.tolerance)?;
-        Ok(Fitted { outlines: verified(draft, run)?, numbers, fillers })
+        Ok(Fitted { outlines: verified(draft, |row| row, run)?, numbers, fillers })
     }
 
     /// The issue of a row that has no place in an overlay feature.

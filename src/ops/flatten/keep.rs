@@ -54,8 +54,8 @@ impl Winner {
     /// For each row, its place in the order of winning.
     pub(crate) fn ranks(&self, layer: &Layer) -> Result<Vec<usize>> {
         let mut order: Vec<usize> = (0..layer.len()).collect();
-        if let Some(place) = self.column_in(layer.attributes.schema_ref())? {
-            let values = comparable(layer.attributes.column(place))?;
+        if let Some(place) = self.column_in(&layer.attributes.schema)? {
+            let values = comparable(&layer.attributes.column(place)?)?;
             let how = SortOptions { descending: matches!(self, Self::Max(_)), nulls_first: false };
             let converter =
                 RowConverter::new(vec![SortField::new_with_options(values.data_type().clone(), how)]).or_fail()?;

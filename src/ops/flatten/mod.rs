@@ -6,17 +6,21 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{DataType, Field};
+use foldhash::HashMap;
 
 use crate::error::{Error, Result, explained};
 use crate::geom::heights::Heights;
 use crate::geom::{Dims, Form, Reach, Rect, Shape, clusters, segment, topology, winding};
-use crate::layer::{Feature, Features, Layer, Operation, Outlet};
+use crate::layer::{Feature, Features, Layer, Operation, Outlet, Patch};
 use crate::runtime::Run;
 
 pub use keep::Winner;
 
 /// A face, and the rows of the features that cover it, ascending.
 type Piece = (Shape, Vec<u32>);
+
+/// Stands for the features outside a patch.
+const REST: u32 = u32::MAX;
 
 /// The columns that [`Flattened`] adds.
 pub fn added_fields() -> Vec<Field> {
@@ -25,51 +29,73 @@ pub fn added_fields() -> Vec<Field> {
 
 /// Gives each feature of a layer the pieces that it covers; with a winner, only those that it wins.
 pub struct Flattened {
-    pieces: Vec<Piece>,
-    /// The numbers of each feature's pieces.
-    of_row: Vec<Vec<usize>>,
+    /// Those of the features that may overlap others, each with its number among those of its first feature.
+    pieces: Vec<(Piece, usize)>,
+    /// The places there of each such feature's own.
+    of_row: HashMap<usize, Vec<usize>>,
+    /// For each row, how many pieces come before those that it is the first to cover. Any other feature's are its parts.
+    earlier: Vec<usize>,
 }
 
 impl Flattened {
     pub fn new(layer: &Layer, snap: Reach, winner: Option<&Winner>, run: &Run) -> Result<Self> {
         let ranks = winner.map(|winner| winner.ranks(layer)).transpose()?;
-        let pieces = pieces_of(layer, snap, run)?;
-        let mut of_row = vec![Vec::new(); layer.len()];
-        for (number, (_, rows)) in pieces.iter().enumerate() {
+        let advance = run.stage("flatten", Some(layer.len() as u64));
+        let (rows, pieces) = layer.on_its_defects(snap, run, |patch| {
+            Ok(pieces_of(patch, snap, run)?.map(|pieces| (patch.rows.clone(), pieces)))
+        })?;
+        advance(layer.len() as u64);
+        let mut counts: Vec<usize> = layer.stock.sizes.iter().map(|size| size.parts as usize).collect();
+        rows.iter().for_each(|&row| counts[row] = 0);
+        let mut of_row: HashMap<usize, Vec<usize>> = rows.into_iter().map(|row| (row, Vec::new())).collect();
+        let mut numbered = Vec::with_capacity(pieces.len());
+        for (place, piece) in pieces.into_iter().enumerate() {
+            let rows = &piece.1;
             let best = ranks.as_ref().and_then(|ranks| rows.iter().min_by_key(|&&row| ranks[row as usize]));
             for &row in best.map_or(&rows[..], std::slice::from_ref) {
-                of_row[row as usize].push(number);
+                of_row.entry(row as usize).or_default().push(place);
             }
+            let count = &mut counts[rows[0] as usize];
+            numbered.push((piece, *count));
+            *count += 1;
         }
-        Ok(Self { pieces, of_row })
+        let earlier = counts.into_iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
+        Ok(Self { pieces: numbered, of_row, earlier })
     }
 }
 
-/// Ordered by the first feature that covers each, and then from west to east. Clusters that do not touch are worked apart.
-fn pieces_of(layer: &Layer, snap: Reach, run: &Run) -> Result<Vec<Piece>> {
-    let advance = run.stage("flatten", Some(layer.len() as u64));
+fn parts_as_pieces(shape: &Shape) -> Vec<Piece> {
+    shape.parts().map(|part| (shape.part(part).flat(), vec![0])).collect()
+}
+
+/// By the first feature that covers each, and then from west to east.
+fn in_order(pieces: impl Iterator<Item = Piece>) -> Vec<Piece> {
+    let mut keyed: Vec<_> = pieces.map(|piece| (piece.1[0], piece.0.bounds().min, Box::new(piece))).collect();
+    keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1)));
+    keyed.into_iter().map(|(_, _, piece)| *piece).collect()
+}
+
+/// `None` if the rest of the layer is cut. Clusters that do not touch are worked apart.
+fn pieces_of(patch: &Patch, snap: Reach, run: &Run) -> Result<Option<Vec<Piece>>> {
     let boxes: Vec<Rect> =
-        layer.shapes.iter().map(Shape::bounds).map(|bounds| bounds.grown(snap.margin(&bounds))).collect();
-    let by_cluster = run.map_all(clusters(&boxes), |rows| {
-        let shapes: Vec<&Shape> = rows.iter().map(|&row| &layer.shapes[row]).collect();
+        patch.shapes.iter().map(Shape::bounds).map(|bounds| bounds.grown(snap.margin(&bounds))).collect();
+    let by_cluster = run.map_all(clusters(&boxes), |places| {
+        let shapes: Vec<&Shape> = places.iter().map(|&place| &patch.shapes[place]).collect();
         let mut pieces = match shapes[..] {
-            [alone] if alone.form != Form::Collection => {
-                alone.parts().map(|part| (alone.part(part).flat(), vec![0])).collect()
-            }
+            [alone] if alone.form != Form::Collection => parts_as_pieces(alone),
             _ => topology::partition(&shapes, snap).map_err(|fault| {
                 Error::step(explained(format!("cannot flatten: {fault}; try another --snap"), fault))
             })?,
         };
         for label in pieces.iter_mut().flat_map(|(_, labels)| labels) {
-            *label = rows[*label as usize] as u32;
+            *label = patch.rows.get(places[*label as usize]).map_or(REST, |&row| row as u32);
         }
-        advance(rows.len() as u64);
         Ok(pieces)
     })?;
-    let pieces = by_cluster.into_iter().flatten();
-    let mut keyed: Vec<_> = pieces.map(|piece| (piece.1[0], piece.0.bounds().min, Box::new(piece))).collect();
-    keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1)));
-    Ok(keyed.into_iter().map(|(_, _, piece)| *piece).collect())
+    let of_rest = by_cluster.iter().flatten().filter(|piece| piece.1.ends_with(&[REST]));
+    let rest_vertices = of_rest.map(|piece| (piece.1 == [REST]).then_some(piece.0.xy.len())).sum::<Option<usize>>();
+    let is_rest_whole = rest_vertices == Some(patch.shapes.get(patch.rows.len()).map_or(0, |rest| rest.xy.len()));
+    Ok(is_rest_whole.then(|| in_order(by_cluster.into_iter().flatten().filter(|piece| piece.1 != [REST]))))
 }
 
 impl Operation for Flattened {
@@ -82,16 +108,22 @@ impl Operation for Flattened {
     }
 
     fn apply(&self, feature: &Feature, piece: &mut Shape, out: &mut Outlet<[i64; 3]>) -> Result<bool> {
-        let own = &self.of_row[feature.place()];
         let heights = Heights::of(feature.shape);
         let is_counter_clockwise = winding::is_counter_clockwise(feature.shape.outline(0));
-        for &number in own {
-            let (face, cover) = &self.pieces[number];
+        let mut give = |face: &Shape, number: usize, count: usize| {
             piece.reset(Dims::default());
             piece.append(face);
             piece.orient(is_counter_clockwise);
             heights.iter().for_each(|heights| heights.apply(piece));
-            out.push(piece, Form::Single, &[[feature.fid, number as i64, cover.len() as i64]])?;
+            out.push(piece, Form::Single, &[[feature.fid, number as i64, count as i64]])
+        };
+        let Some(own) = self.of_row.get(&feature.place()) else {
+            let mut parts =
+                in_order(parts_as_pieces(feature.shape).into_iter()).into_iter().zip(self.earlier[feature.place()]..);
+            return parts.try_for_each(|((face, _), number)| give(&face, number, 1)).map(|()| false);
+        };
+        for ((face, cover), number) in own.iter().map(|&place| &self.pieces[place]) {
+            give(face, self.earlier[cover[0] as usize] + number, cover.len())?;
         }
         if own.is_empty() {
             out.report(feature.id().absorbed(feature.shape));

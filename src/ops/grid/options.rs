@@ -45,6 +45,10 @@ pub struct GridOptions {
     pub columns: Vec<String>,
     /// Name bands by their time or description, and not by number.
     pub band_names: bool,
+    /// Take the files that each glob matches as the tiles of one raster.
+    pub mosaic: bool,
+    /// A CSV file of two columns, which maps each cell's value by linear interpolation.
+    pub curve: Option<std::path::PathBuf>,
     /// A CRS to assign to the rasters, with no reprojection.
     pub raster_crs: Option<String>,
     /// Give stored values: keep nodata, and apply no scale or offset.
@@ -71,6 +75,8 @@ impl GridOptions {
             bands: Vec::new(),
             columns: Vec::new(),
             band_names: false,
+            mosaic: false,
+            curve: None,
             raster_crs: None,
             raw_values: false,
             drop_outside: false,

@@ -94,7 +94,7 @@ impl GridPlan {
 
     fn add(
         &mut self,
-        SampledRaster { raster, bands }: &SampledRaster,
+        SampledRaster { raster, bands, stem, curve }: &SampledRaster,
         input: &str,
         raw: bool,
         report: &Report,
@@ -123,6 +123,8 @@ impl GridPlan {
             raster: raster.clone(),
             band,
             raw,
+            stem: stem.clone(),
+            curve: curve.clone(),
         }));
         Ok(())
     }

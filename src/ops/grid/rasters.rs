@@ -5,17 +5,22 @@ use std::sync::Arc;
 
 use super::{Grid, GridOptions};
 use crate::crs::Crs;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
+use crate::gdal::vsi;
 use crate::io::names;
+use crate::io::names::datasets_of;
 use crate::io::raster::band::Band;
+use crate::io::raster::curve::Curve;
 use crate::io::raster::dataset::Raster;
-use crate::layer::datasets_of;
 
 /// A raster, and the bands to read from it with their column names.
 #[derive(Clone)]
 pub struct SampledRaster {
     pub raster: Arc<Raster>,
     pub bands: Vec<(String, Band)>,
+    /// What those names start with.
+    pub stem: String,
+    pub curve: Option<Arc<Curve>>,
 }
 
 /// What the options of `grid` and `zonal` say about rasters.
@@ -32,6 +37,10 @@ pub struct RasterChoice<'a> {
     pub band_names: bool,
     /// Only the grids are wanted.
     pub skips_values: bool,
+    /// The files that a pattern matches are the tiles of one raster.
+    pub mosaic: bool,
+    /// The file of a curve that maps each cell's value.
+    pub curve: Option<&'a Path>,
 }
 
 impl RasterChoice<'_> {
@@ -39,7 +48,11 @@ impl RasterChoice<'_> {
         if self.names.is_empty() {
             return Err(Error::usage("name at least one raster"));
         }
-        let matches = self.names.iter().map(|name| datasets_of(name)).collect::<Result<Vec<_>>>()?;
+        let matches = self
+            .names
+            .iter()
+            .map(|name| if self.mosaic { Ok(vec![name.clone()]) } else { datasets_of(name) })
+            .collect::<Result<Vec<_>>>()?;
         let count = matches.iter().map(Vec::len).sum();
         if ![0, self.names.len(), count].contains(&self.columns.len()) {
             return Err(Error::Usage(format!(
@@ -65,7 +78,11 @@ impl RasterChoice<'_> {
     /// One raster, whose values go by the name of `column`.
     pub fn open(&self, name: &str, column: &str) -> Result<SampledRaster> {
         let crs = self.crs.map(Crs::parse).transpose().map_err(Error::usage)?;
-        let raster = Raster::open(name, crs.as_ref())?;
+        let raster = match tiles_of(name)? {
+            Some(files) => Raster::of_tiles(name, &files, crs.as_ref())?,
+            None => Raster::open(name, crs.as_ref())?,
+        };
+        let curve = self.curve.map(Curve::read).transpose()?.map(Arc::new);
         let numbers: Vec<usize> =
             if self.bands.is_empty() { (1..=raster.band_count).collect() } else { self.bands.to_vec() };
         let mut bands = Vec::new();
@@ -77,7 +94,7 @@ impl RasterChoice<'_> {
             };
             bands.push((name, band));
         }
-        Ok(SampledRaster { raster: Arc::new(raster), bands })
+        Ok(SampledRaster { raster: Arc::new(raster), bands, stem: column.into(), curve })
     }
 }
 
@@ -88,8 +105,11 @@ impl SampledRaster {
 
     /// The rasters that `options` name.
     pub fn all(options: &GridOptions) -> Result<Vec<Self>> {
-        let wants_values =
-            options.attribute || options.band_names || !options.bands.is_empty() || !options.columns.is_empty();
+        let wants_values = options.curve.is_some()
+            || options.attribute
+            || options.band_names
+            || !options.bands.is_empty()
+            || !options.columns.is_empty();
         match &options.grid {
             Grid::Rasters(names) => RasterChoice {
                 names,
@@ -98,10 +118,12 @@ impl SampledRaster {
                 crs: options.raster_crs.as_deref(),
                 band_names: options.band_names,
                 skips_values: !wants_values,
+                mosaic: options.mosaic,
+                curve: options.curve.as_deref(),
             }
             .open_all(),
             _ if wants_values => {
-                Err(Error::usage("--attribute, --band and --column need a --raster to read values from"))
+                Err(Error::usage("--attribute, --band, --column and --curve need a --raster to read values from"))
             }
             _ if options.raster_crs.is_some() => Err(Error::usage("--raster-crs needs a --raster")),
             _ => Ok(Vec::new()),
@@ -109,13 +131,39 @@ impl SampledRaster {
     }
 }
 
+/// The tiles that a folder or a pattern stands for. `None` for a file, or a folder that is a raster itself, as Zarr's are.
+fn tiles_of(name: &str) -> Result<Option<Vec<String>>> {
+    const EXTENSIONS: [&str; 14] =
+        ["tif", "tiff", "gtiff", "img", "asc", "jp2", "nc", "hgt", "bil", "dem", "flt", "grd", "rst", "sdat"];
+    let resolved = names::in_store(name);
+    if names::is_pattern(&resolved) {
+        return datasets_of(name).map(Some);
+    }
+    if !(Path::new(name).is_dir() || names::is_remote(&resolved) && name.ends_with('/')) {
+        return Ok(None);
+    }
+    let is_tile = |file: &String| {
+        EXTENSIONS.contains(&names::extension(file).as_str())
+            && !file.split('/').any(|step| step.starts_with(['.', '_']))
+    };
+    let files = vsi::files_under(&resolved).reading(name)?.into_iter().filter(is_tile);
+    let mut files: Vec<String> = files.map(|file| format!("{}/{file}", resolved.trim_end_matches('/'))).collect();
+    files.sort();
+    Ok(Some(files).filter(|files| !files.is_empty()))
+}
+
 /// The words and numbers of a title, joined by underscores.
 fn as_suffix(title: &str) -> String {
     title.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
-/// The file's name, or the variable's in `NETCDF:"file.nc":variable`.
+/// The name of the file, or of the folder of tiles; or the variable's in `NETCDF:"file.nc":variable`.
 fn default_column(raster: &str) -> String {
+    if Path::new(raster).is_dir() && !raster.contains(".zarr") || names::is_pattern(raster) {
+        let folder = if names::is_pattern(raster) { names::root_of(raster) } else { raster };
+        let folder = Path::new(".").join(folder).canonicalize().unwrap_or(folder.into());
+        return folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    }
     let raster = &names::without_password(raster);
     let path = raster.split('?').next().unwrap_or(raster);
     let last = if Path::new(path).exists() { path } else { path.rsplit(':').next().unwrap_or(path) };

@@ -12,6 +12,7 @@ use arrow_schema::{DataType, Field};
 use crate::error::{Context, Result, Stream};
 use crate::io::raster::band::Band;
 use crate::io::raster::blocks::{Block, BlockCache};
+use crate::io::raster::curve::Curve;
 use crate::io::raster::dataset::Raster;
 
 /// One band of a raster, read into a column.
@@ -23,11 +24,14 @@ pub struct ValueColumn {
     pub raster: Arc<Raster>,
     pub band: Band,
     pub raw: bool,
+    /// What its raster goes by, which its name starts with.
+    pub stem: String,
+    pub curve: Option<Arc<Curve>>,
 }
 
 impl ValueColumn {
     pub fn field(&self) -> Field {
-        let is_scaled = !self.raw && self.band.scaling.is_some();
+        let is_scaled = (!self.raw && self.band.scaling.is_some()) || self.curve.is_some();
         Field::new(&self.name, if is_scaled { DataType::Float64 } else { self.band.data_type.clone() }, true)
     }
 
@@ -72,7 +76,7 @@ impl ValueColumn {
     pub fn read(&self, cells: [&[i64]; 2], cache: &BlockCache) -> Result<ArrayRef> {
         let band = &self.band;
         let count = cells[0].len();
-        let width = band.data_type.primitive_width().unwrap_or(1);
+        let width = band.cell_bytes();
         let stored = ArrayData::builder(band.data_type.clone())
             .len(count)
             .add_buffer(self.stored(width, |place| self.raster.values(band, place, cache), cells, cache)?.into());
@@ -91,6 +95,10 @@ impl ValueColumn {
             if let Some((scale, offset)) = band.scaling {
                 values = Arc::new(numbers.unary::<_, Float64Type>(|value| value * scale + offset));
             }
+        }
+        if let Some(curve) = &self.curve {
+            let numbers = arrow_cast::cast(&values, &DataType::Float64).or_fail()?;
+            values = Arc::new(numbers.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| curve.at(value)));
         }
         Ok(make_array(values.to_data().into_builder().nulls(Some(NullBuffer::new(has_value))).build().or_fail()?))
     }

@@ -2,6 +2,7 @@
 
 mod options;
 mod overlayer;
+mod slivers;
 
 pub use options::{How, OverlayOptions};
 pub use overlayer::{OverlayRests, Overlayer};

@@ -1,6 +1,7 @@
 //! The options of `overlay`.
 
-use crate::options::{Measures, Source};
+use crate::crs::Distance;
+use crate::options::{Measures, Part, Source};
 
 /// Which pieces an overlay gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,17 +34,21 @@ impl How {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct OverlayOptions {
-    /// The polygons to set over the input. They are held in memory.
+    /// The polygons to set over the input.
     pub overlay: Source,
     /// Which pieces to give.
     pub how: How,
     /// Columns that follow the size of each piece. Shared columns may be of either layer.
     pub measures: Measures,
+    /// Give each thinner piece of a polygon to the neighbouring piece of that feature.
+    pub min_width: Option<Distance>,
+    /// Read only this share of the input, and write it to a file in the output folder.
+    pub part: Option<Part>,
 }
 
 impl OverlayOptions {
     /// The intersection with `overlay`.
     pub fn new(overlay: Source) -> Self {
-        Self { overlay, how: How::default(), measures: Measures::default() }
+        Self { overlay, how: How::default(), measures: Measures::default(), min_width: None, part: None }
     }
 }

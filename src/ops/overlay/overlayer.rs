@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
 
-use super::How;
-use crate::crs::{Ground, Whole};
+use super::{How, slivers};
+use crate::crs::{Distance, Ground, Whole};
 use crate::error::{Error, Result};
 use crate::geom::clip::overlay;
 use crate::geom::clip::subject::Subject;
@@ -13,7 +13,7 @@ use crate::geom::{Form, Kind, Several, Shape, measure};
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::Issue;
 use crate::layer::{
-    Carried, Feature, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of, rest_of, share_on_borders,
+    Carried, Feature, Features, IndexedLayer, Met, Operation, Outlet, Piece, polygons_of, rest_of, share_on_borders,
 };
 use crate::runtime::Lazy;
 
@@ -32,6 +32,7 @@ pub struct Overlayer {
     overlay: Arc<IndexedLayer>,
     carried: Carried,
     ground: Ground,
+    min_width: Option<Distance>,
     /// Whether columns of the input are divided among its pieces.
     shares_input: bool,
     /// Those of the overlay that are, with their numbers; and the area of each of its features, once that is needed.
@@ -48,12 +49,13 @@ impl Overlayer {
         ground: Ground,
     ) -> Result<Self> {
         let numbers = |column: &NumberColumn| {
-            Ok((column.place, column.read(overlay.attributes.columns(), |number| overlay.fid(number))?))
+            Ok((column.place, column.parse(&overlay.attributes.column(column.place)?, |number| overlay.fid(number))?))
         };
         Ok(Self {
             how,
             overlay: overlay.clone(),
-            carried: Carried::new(overlay.attributes.clone()),
+            carried: Carried::new(&overlay.attributes, 0..overlay.attributes.schema.fields().len()),
+            min_width: None,
             ground,
             shares_input,
             shared: shared.iter().map(numbers).collect::<Result<_>>()?,
@@ -61,9 +63,41 @@ impl Overlayer {
         })
     }
 
+    pub fn no_thinner_than(self, min_width: Option<Distance>) -> Self {
+        Self { min_width, ..self }
+    }
+
+    /// What the overlay features that a feature has `met` leave of it.
+    fn rest_of(&self, feature: &Feature, met: &[Met]) -> Result<Shape> {
+        Ok(if self.overlay.covers(feature)? { Shape::default() } else { rest_of(feature.shape, met)? })
+    }
+
+    /// The rows of a polygon, once its thin pieces have gone to their neighbours.
+    fn push_without_slivers(
+        &self,
+        feature: &Feature,
+        met: &[Met],
+        width: Distance,
+        out: &mut Outlet<Source>,
+    ) -> Result<()> {
+        let subject = Subject::new(feature.shape, feature.bounds);
+        let mut pieces = met.iter().map(|met| subject.clip(&met.polygons)).collect::<Result<Vec<_>, _>>()?;
+        if self.how != How::Intersection {
+            pieces.push(self.rest_of(feature, met)?);
+        }
+        slivers::give_away(&mut pieces, feature.shape, self.ground.reach(width))?;
+        let numbers = met.iter().map(|met| Some(met.number)).chain([None]);
+        for (piece, number) in pieces.iter().zip(numbers).filter(|(_, number)| self.how.has_pairs() || number.is_none())
+        {
+            self.push_rows(piece, Form::Multi, Some(feature.fid), number, out)?;
+        }
+        Ok(())
+    }
+
     /// The share of an overlay feature that a piece is.
     fn share_of(&self, number: usize, Piece { shape, parts, .. }: &Piece) -> Result<f64> {
-        let whole = &self.overlay.get(number)?.shape;
+        let whole = self.overlay.get(number)?;
+        let whole = &*whole.shape;
         let (ground, area) = match *self.areas[number].get(|| self.ground.size(whole, Kind::Polygon)) {
             Some(area) => (&self.ground, area),
             None => (&Ground::PLANE, measure::area(whole)),
@@ -78,7 +112,7 @@ impl Overlayer {
         out.push_row(piece, &[Source { parent, overlay: number.map(|number| number as u32), share }])
     }
 
-    fn push_rest(
+    fn push_rows(
         &self,
         shape: &Shape,
         form: Form,
@@ -107,25 +141,30 @@ impl Operation for Overlayer {
         }
         let subject = Subject::new(whole, feature.bounds);
         let met = self.overlay.met_by(&subject)?;
+        let was_cut = met.iter().any(|met| !met.holds_it());
+        let is_area = whole.form != Form::Collection && whole.has(Kind::Polygon);
+        if let Some(width) = self.min_width.filter(|_| was_cut && is_area) {
+            return self.push_without_slivers(feature, &met, width, out).map(|()| true);
+        }
         let has_borders = self.shares_input && met.len() > 1 && whole.top_kind() != Some(Kind::Polygon);
         let sharing: Option<(Whole, _)> = has_borders.then(|| (self.ground.whole(whole), polygons_of(&met)));
         let sharing = sharing.as_ref().map(|(size, polygons)| (size, Several::new(polygons)));
         for own in met.iter().filter(|_| self.how.has_pairs()) {
-            let shape = if own.holds_it() { whole } else { &subject.clip(own.polygons)? };
+            let shape = if own.holds_it() { whole } else { &subject.clip(&own.polygons)? };
             let form = overlay::form_of(whole, shape);
             for parts in out.rows_of(shape, form) {
                 let share = sharing.as_ref().map(|(size, all)| {
                     size.share_of(shape, parts.clone())
-                        - share_on_borders(size, shape, parts.clone(), own.polygons, all)
+                        - share_on_borders(size, shape, parts.clone(), &own.polygons, all)
                 });
                 self.push(Piece { shape, parts, form, share }, Some(fid), Some(own.number), out)?;
             }
         }
         if self.how != How::Intersection {
-            let rest = rest_of(whole, &met)?;
-            self.push_rest(&rest, overlay::form_of(whole, &rest), Some(fid), None, out)?;
+            let rest = self.rest_of(feature, &met)?;
+            self.push_rows(&rest, overlay::form_of(whole, &rest), Some(fid), None, out)?;
         }
-        Ok(met.iter().any(|met| !met.holds_it()))
+        Ok(was_cut)
     }
 
     fn columns(&self, sources: &[Source]) -> Result<Vec<ArrayRef>> {
@@ -172,8 +211,11 @@ impl Operation for OverlayRests {
     }
 
     fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Source>) -> Result<bool> {
+        if self.input.covers(feature)? {
+            return Ok(false);
+        }
         let rest = rest_of(feature.shape, &self.input.met_by(&Subject::new(feature.shape, feature.bounds))?)?;
-        self.overlayer.push_rest(&rest, Form::Multi, None, Some(feature.place()), out).map(|()| false)
+        self.overlayer.push_rows(&rest, Form::Multi, None, Some(feature.place()), out).map(|()| false)
     }
 
     fn columns(&self, sources: &[Source]) -> Result<Vec<ArrayRef>> {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
+use crate::error::Result;
 use crate::geom::{Kind, Shape, Xy, segment};
 use crate::issues::{Issue, IssueKind};
 use crate::layer::IndexedLayer;
@@ -36,13 +37,13 @@ impl UsedPoints {
     }
 
     /// An issue for each other point of `blade`. If it `holds_points`, so is a feature too far away to be reprojected.
-    pub fn issues_of_rest(&self, blade: &IndexedLayer, holds_points: bool) -> Vec<Issue> {
+    pub fn issues_of_rest(&self, blade: &IndexedLayer, holds_points: bool) -> Result<Vec<Issue>> {
         const REASON: &str = "it cuts nothing: no line is within --tolerance of it, or only a line's end";
         /// A blade that reaches round the globe has a copy of its parts for each of three turns.
         const COPIES: usize = 3;
         let used = locked(&self.0);
         let mut issues = Vec::new();
-        blade.each_usable_shape(|number, shape| {
+        let mut report = |number: usize, shape: &Shape| {
             let is_used = |part| (0..COPIES).any(|copy| used.contains(&(number, part + copy * shape.parts().len())));
             let issue =
                 |point: Option<&Shape>| blade.id(number).issue(IssueKind::BladeUnused, REASON, point).of_overlay();
@@ -53,7 +54,14 @@ impl UsedPoints {
                     .map(|part| issue(Some(&Shape::point(shape.outline(part)[0])))),
             );
             issues.extend((holds_points && shape.is_empty()).then(|| issue(None)));
-        });
-        issues
+        };
+        for number in 0..blade.len() {
+            blade.peek(number, |shape, is_faulty| {
+                if !is_faulty {
+                    report(number, shape)
+                }
+            })?;
+        }
+        Ok(issues)
     }
 }

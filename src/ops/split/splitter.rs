@@ -64,11 +64,11 @@ impl Splitter {
         let mut near = self.blade.as_ref().map_or(Ok(Vec::new()), |blade| blade.around(&reach))?;
         near.retain(|(_, blade)| blade.any_edge(&reach, |_| true));
         let mut points: Vec<BladePoint> = Vec::new();
-        for &(number, blade) in &near {
-            points.extend(points_of(blade, &reach).into_iter().map(|(xy, part)| (xy, (number, part))));
+        for (number, blade) in &near {
+            points.extend(points_of(blade, &reach).into_iter().map(|(xy, part)| (xy, (*number, part))));
         }
         points.retain(|&(xy, _)| self.nearest.as_ref().is_none_or(|nearest| nearest.is_nearest(feature.fid, xy)));
-        let features: Vec<_> = near.into_iter().map(|(_, blade)| blade).collect();
+        let features: Vec<_> = near.iter().map(|(_, blade)| &**blade).collect();
         let places: Vec<Xy> = points.iter().map(|point| point.0).collect();
         let blades = Blades {
             features: Several::new(&features),
@@ -181,7 +181,7 @@ impl Operation for Splitter {
 
     fn last_issues(&self) -> Result<Vec<Issue>> {
         let Some(blade) = &self.blade else { return Ok(Vec::new()) };
-        let unused = self.reports_unused.then(|| self.used.issues_of_rest(blade, self.has_point_blade));
+        let unused = self.reports_unused.then(|| self.used.issues_of_rest(blade, self.has_point_blade)).transpose()?;
         Ok(blade.issues().into_iter().chain(unused.into_iter().flatten()).collect())
     }
 }

@@ -1,38 +1,102 @@
 //! Making a layer of polygons a coverage, or finding why it is none.
 
-use crate::error::Result;
-use crate::geom::topology::{self, DefectKind};
-use crate::issues::IssueLog;
-use crate::layer::{CheckedRules, Handling, Layer, Outlines, Reshape, cannot_stitch, mending_issues, verified};
+mod slivers;
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Result};
+use crate::geom::topology::{self, Defect, DefectKind};
+use crate::issues::{Issue, IssueLog};
+use crate::layer::{
+    CheckedRules, Handling, Layer, Patch, Reshape, ShapeStore, cannot_stitch, mending_issues, verified,
+};
 use crate::runtime::Run;
 
-pub struct Stitcher(pub CheckedRules);
+pub struct Stitcher {
+    pub rules: CheckedRules,
+    /// Smaller polygons go to a neighbour.
+    pub min_area: Option<slivers::MinArea>,
+}
+
+pub use slivers::MinArea;
 
 impl Reshape for Stitcher {
     const KEEPS_AREAS: bool = true;
 
     /// Reports the overlaps, the gaps and the features that vanish.
-    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<Outlines> {
-        let advance = run.stage("stitch", Some(layer.len() as u64));
-        let mut draft = layer.draft();
-        let mut stitch = || topology::stitch(&mut draft, &layer.tiers(), &self.0.for_kernel());
-        let defects = run.in_pool(|| Ok(stitch()))?.map_err(|fault| cannot_stitch(fault, &layer.ids))?;
-        log.add_all(mending_issues(defects, &layer.ids, &draft, |row| &layer.shapes[row]), run)?;
-        advance(layer.len() as u64);
-        verified(draft, run)
+    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let (mut outlines, issues) = self.stitch(layer, run, |_, _| Ok(()))?;
+        log.add_all(issues, run)?;
+        if let Some(min_area) = &self.min_area {
+            let stitched = Layer { stock: layer.stock.updated(&outlines, run)?.into(), ..layer.clone() };
+            outlines.update(&min_area.merge(&stitched, log, run)?);
+        }
+        Ok(outlines)
     }
 }
 
+/// Whether the rest of the layer has a part in any defect.
+fn concern_the_rest(defects: &[Defect], patch: &Patch) -> bool {
+    defects.iter().flat_map(|defect| &defect.features).any(|&place| patch.is_rest(place))
+}
+
 impl Stitcher {
+    /// `accept` may refuse what was found.
+    fn stitch(
+        &self,
+        layer: &Layer,
+        run: &Run,
+        accept: impl Fn(&[Defect], &Patch) -> Result<()>,
+    ) -> Result<(ShapeStore, Vec<Issue>)> {
+        let (rules, advance) = (self.rules.for_kernel(), run.stage("stitch", Some(layer.len() as u64)));
+        layer.on_its_defects(rules.snap, run, |patch| {
+            let mut draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
+            let stitch =
+                || topology::stitch(&mut draft, &patch.tiers, &rules).map_err(|fault| cannot_stitch(fault, &patch.ids));
+            let defects = run.in_pool(stitch)?;
+            if concern_the_rest(&defects, patch) || matches!(draft.get(patch.rows.len()), Some(Cow::Owned(_))) {
+                return Ok(None);
+            }
+            accept(&defects, patch)?;
+            let issues = mending_issues(defects, &patch.ids, &draft, |place| &patch.shapes[place]);
+            advance(layer.len() as u64);
+            Ok(Some((verified(draft, |place| patch.rows[place], run)?, issues)))
+        })
+    }
+
+    /// The layer with its borders matched vertex for vertex. It is refused if features overlap.
+    pub fn matched(&self, layer: &Layer, run: &Run) -> Result<Layer> {
+        let refuse_overlaps = |defects: &[Defect], patch: &Patch| {
+            let is_overlap = |defect: &&Defect| matches!(defect.kind, DefectKind::Overlap | DefectKind::Duplicate);
+            let Some(&[a, b, ..]) = defects.iter().find(is_overlap).map(|overlap| &overlap.features[..]) else {
+                return Ok(());
+            };
+            let cause = format!(
+                "it overlaps feature {}, so they have no one border; run ogrcut stitch first",
+                patch.ids[b].fid
+            );
+            Err(Error::feature(&patch.ids[a].source_file, patch.ids[a].fid, cause))
+        };
+        let (outlines, _) = self.stitch(layer, run, refuse_overlaps)?;
+        Ok(Layer { stock: layer.stock.updated(&outlines, run)?.into(), ..layer.clone() })
+    }
+
     /// Reports what stitching would find, and returns how much of that is to be mended.
     pub fn check(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<u64> {
-        let advance = run.stage("check", Some(layer.len() as u64));
-        let seeks_cracks = self.0.gap_width.is_some_and(|width| width.number().is_finite());
-        let inspect = || topology::inspect(&layer.draft(), &layer.tiers(), &self.0.for_kernel(), seeks_cracks);
-        let defects = run.in_pool(|| inspect().map_err(|fault| cannot_stitch(fault, &layer.ids)))?;
-        let count = defects.iter().filter(|defect| defect.kind != DefectKind::WideGap).count() as u64;
-        log.add_all(defects.into_iter().map(|defect| defect.into_issue(&layer.ids, Handling::Checked)).collect(), run)?;
+        let (rules, advance) = (self.rules.for_kernel(), run.stage("check", Some(layer.len() as u64)));
+        let seeks_cracks = self.rules.gap_width.is_some_and(|width| width.number().is_finite());
+        let count = layer.on_its_defects(rules.snap, run, |patch| {
+            let draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
+            let inspect = || topology::inspect(&draft, &patch.tiers, &rules, seeks_cracks);
+            let defects = run.in_pool(|| inspect().map_err(|fault| cannot_stitch(fault, &patch.ids)))?;
+            if concern_the_rest(&defects, patch) {
+                return Ok(None);
+            }
+            let count = defects.iter().filter(|defect| defect.kind != DefectKind::WideGap).count() as u64;
+            let issues = defects.into_iter().map(|defect| defect.into_issue(&patch.ids, Handling::Checked));
+            log.add_all(issues.collect(), run).map(|()| Some(count))
+        })?;
         advance(layer.len() as u64);
-        Ok(count)
+        Ok(count + self.min_area.as_ref().map_or(Ok(0), |min_area| min_area.check(layer, log, run))?)
     }
 }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Float64Array};
+use arrow_array::{Array, ArrayRef, Float64Array, UInt32Array};
 use arrow_schema::{DataType, Field};
 
+use super::Weigher;
+use super::majority::Majority;
 use crate::crs::Ground;
 use crate::error::{Context, Result, counted};
 use crate::geom::Kind;
@@ -26,22 +28,42 @@ pub struct TransferPlan {
     /// The kinds whose true size is added up.
     pub measured: Vec<Kind>,
     pub ground: Ground,
+    /// The columns whose commonest category is wanted, with their places.
+    pub majorities: Vec<(usize, Field)>,
+    pub weigher: Option<Weigher>,
+    /// A target's slice of under this share of a source is ignored.
+    pub min_share: f64,
+    pub preserves_total: bool,
+    /// Whether sums are given in whole numbers.
+    pub rounds: bool,
 }
 
 impl TransferPlan {
     /// The columns that the target gains.
     pub fn fields(&self) -> Vec<Field> {
         let number = |name: &str| Field::new(name, DataType::Float64, true);
-        let mean = |column: &NumberColumn| {
-            let is_summed = self.sums.iter().any(|sum| sum.place == column.place);
-            number(&format!("{}{}", column.name, if is_summed { "_mean" } else { "" }))
-        };
-        let mut fields: Vec<Field> =
-            self.sums.iter().map(|column| number(&column.name)).chain(self.means.iter().map(mean)).collect();
+        let sum = |column: &NumberColumn| Field::new(&column.name, self.sum_type(), true);
+        let mean = |column: &NumberColumn| number(&column.name_as_mean(&self.sums));
+        let mut fields: Vec<Field> = self.sums.iter().map(sum).chain(self.means.iter().map(mean)).collect();
+        fields.extend(self.majorities.iter().map(|(_, field)| field.clone().with_nullable(true)));
         fields.extend(self.count_type.iter().map(|data_type| Field::new("count", data_type.clone(), true)));
         fields
             .extend(self.measured.iter().map(|&kind| number(if kind == Kind::Line { "length_m" } else { "area_m2" })));
         fields
+    }
+
+    fn sum_type(&self) -> DataType {
+        if self.rounds { DataType::Int64 } else { DataType::Float64 }
+    }
+}
+
+/// Whole numbers near `amounts` that add up to their rounded sum. The largest remainders get one more.
+fn in_whole_numbers(amounts: &mut [f64]) {
+    let mut order: Vec<usize> = (0..amounts.len()).collect();
+    order.sort_by(|&a, &b| (amounts[b] - amounts[b].floor()).total_cmp(&(amounts[a] - amounts[a].floor())));
+    let spare = amounts.iter().sum::<f64>().round() - amounts.iter().map(|amount| amount.floor()).sum::<f64>();
+    for (rank, at) in order.into_iter().enumerate() {
+        amounts[at] = amounts[at].floor() + f64::from((rank as f64) < spare);
     }
 }
 
@@ -66,6 +88,7 @@ pub struct Misplaced {
 pub struct Gifts {
     pub sums: Vec<Float64Array>,
     pub means: Vec<Float64Array>,
+    pub categories: Vec<ArrayRef>,
     pub gifts: Vec<Gift>,
     pub misplaced: Vec<Misplaced>,
 }
@@ -98,6 +121,9 @@ pub struct Totals {
     target: Arc<IndexedLayer>,
     sums: Vec<Vec<Total>>,
     means: Vec<Vec<Total>>,
+    /// While they are added up, and then the winners.
+    majorities: Vec<Majority>,
+    winners: Vec<ArrayRef>,
     counts: Vec<f64>,
     sizes: Vec<Vec<f64>>,
     /// For each sum, without signs: all of it, what fell on no target, and what was given more than once.
@@ -109,9 +135,15 @@ fn value_in(column: &Float64Array, row: usize) -> Option<f64> {
 }
 
 impl Totals {
-    pub fn new(plan: Arc<TransferPlan>, target: &Arc<IndexedLayer>) -> Self {
+    pub fn new(plan: Arc<TransferPlan>, target: &Arc<IndexedLayer>) -> Result<Self> {
         let count = target.len();
-        Self {
+        Ok(Self {
+            majorities: plan
+                .majorities
+                .iter()
+                .map(|(_, field)| Majority::new(field.data_type()))
+                .collect::<Result<_>>()?,
+            winners: Vec::new(),
             target: target.clone(),
             sums: vec![vec![Total::default(); count]; plan.sums.len()],
             means: vec![vec![Total::default(); count]; plan.means.len()],
@@ -119,14 +151,33 @@ impl Totals {
             sizes: vec![vec![0.0; count]; plan.measured.len()],
             fates: vec![[0.0; 3]; plan.sums.len()],
             plan,
-        }
+        })
     }
 
-    pub fn add(&mut self, given: &Gifts) {
-        for &Gift { row, target, share, count, kind, size } in &given.gifts {
-            for (sums, values) in self.sums.iter_mut().zip(&given.sums) {
-                sums[target].add(value_in(values, row), share, size);
+    /// Call it once all is added.
+    pub fn settled(mut self) -> Result<Self> {
+        self.winners =
+            self.majorities.drain(..).map(|majority| majority.winners(self.counts.len())).collect::<Result<_>>()?;
+        Ok(self)
+    }
+
+    pub fn add(&mut self, given: &Gifts) -> Result<()> {
+        let mut amounts = Vec::new();
+        for (sums, values) in self.sums.iter_mut().zip(&given.sums) {
+            for gifts in given.gifts.chunk_by(|a, b| a.row == b.row) {
+                let value = value_in(values, gifts[0].row);
+                amounts.clear();
+                amounts.extend(gifts.iter().map(|gift| value.unwrap_or(0.0) * gift.share));
+                if self.plan.rounds {
+                    in_whole_numbers(&mut amounts);
+                }
+                gifts
+                    .iter()
+                    .zip(&amounts)
+                    .for_each(|(gift, &amount)| sums[gift.target].add(value.and(Some(amount)), 1.0, gift.size));
             }
+        }
+        for &Gift { row, target, count, kind, size, .. } in &given.gifts {
             for (means, values) in self.means.iter_mut().zip(&given.means) {
                 means[target].add(value_in(values, row), size, size);
             }
@@ -143,6 +194,10 @@ impl Totals {
                 *on_several += value * misplaced.on_several;
             }
         }
+        self.majorities
+            .iter_mut()
+            .zip(&given.categories)
+            .try_for_each(|(majority, values)| majority.add(values, &given.gifts))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -195,10 +250,17 @@ impl Operation for Totals {
         let column = |value: &dyn Fn(usize) -> Option<f64>, without: Option<f64>| -> ArrayRef {
             Arc::new(numbers.iter().map(|number| number.map_or(without, value)).collect::<Float64Array>())
         };
-        let sums = self.sums.iter().map(|sums| column(&|at| sums[at].amount(), Some(0.0)));
+        let sums = self
+            .sums
+            .iter()
+            .map(|sums| schema::cast(&column(&|at| sums[at].amount(), Some(0.0)), &self.plan.sum_type()).or_fail());
         let mean = |total: &Total| Some(total.amount()? / total.known).filter(|_| total.known > 0.0);
         let means = self.means.iter().map(|means| column(&|at| mean(&means[at]), None));
-        let mut columns: Vec<ArrayRef> = sums.chain(means).collect();
+        let mut columns: Vec<ArrayRef> = sums.chain(means.map(Ok)).collect::<Result<_>>()?;
+        let places: UInt32Array = numbers.iter().map(|number| number.map(|number| number as u32)).collect();
+        for winners in &self.winners {
+            columns.push(arrow_select::take::take(winners, &places, None).or_fail()?);
+        }
         if let Some(data_type) = &self.plan.count_type {
             columns.push(schema::cast(&column(&|at| Some(self.counts[at]), Some(0.0)), data_type).or_fail()?);
         }

@@ -38,7 +38,7 @@ impl Backdrop {
 
     pub fn of_layer(name: &'static str, layer: &Arc<IndexedLayer>) -> Self {
         let layer = layer.clone();
-        Self { name, shapes: Box::new(move |near, draw| layer.each_shape_near(near, draw)) }
+        Self { name, shapes: Box::new(move |near, draw| layer.each_shape_near(near, draw).unwrap_or_default()) }
     }
 }
 

@@ -1,11 +1,14 @@
 //! A scratch folder in which to make layers, run commands and read results.
 
+pub mod http;
 pub mod judge;
 pub mod random;
 mod table;
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use gdal::spatial_ref::SpatialRef;
 use gdal::vector::{Feature, LayerAccess, LayerOptions, OGRFieldType};
@@ -144,7 +147,22 @@ impl Lab {
     /// Returns what it printed, on standard output and then on standard error.
     #[track_caller]
     pub fn exits(&self, code: i32, line: &str) -> String {
-        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        const DEADLINE: Duration = Duration::from_secs(300);
+        let mut command = self.command(line);
+        let run = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()
+            .unwrap();
+        let (group, (done, outcome)) = (run.id(), std::sync::mpsc::channel());
+        std::thread::spawn(move || done.send(run.wait_with_output()));
+        let Ok(output) = outcome.recv_timeout(DEADLINE) else {
+            self.command(&format!("kill -KILL -- -{group}")).status().unwrap();
+            panic!("{line}\ndid not end within {DEADLINE:?}");
+        };
+        let Output { status, stdout, stderr } = output.unwrap();
         let said = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
         assert_eq!(status.code(), Some(code), "{line}\n{said}");
         said

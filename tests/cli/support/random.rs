@@ -117,3 +117,68 @@ pub fn nudged(rng: &mut Rng, position: [f64; 2]) -> [f64; 2] {
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("OGRCUT_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }
+
+/// A warped lattice of cells ten units wide, with vertices along their sides. `shift` then moves each vertex of each cell.
+pub fn cells(rng: &mut Rng, side: usize, mut shift: impl FnMut(&mut Rng, [f64; 2]) -> [f64; 2]) -> Vec<Geometry> {
+    let warp = if rng.bool() { 3.0 } else { 0.0 };
+    let mut corner = |i: usize, j: usize| [i, j].map(|index| 10.0 * index as f64 + between(rng, -warp, warp));
+    let corners: Vec<Vec<[f64; 2]>> = (0..=side).map(|i| (0..=side).map(|j| corner(i, j)).collect()).collect();
+    let mut cells = Vec::new();
+    for (i, j) in (0..side * side).map(|at| (at / side, at % side)) {
+        let around = [corners[i][j], corners[i + 1][j], corners[i + 1][j + 1], corners[i][j + 1], corners[i][j]];
+        let mut ring = Vec::new();
+        for edge in around.windows(2) {
+            let steps = rng.u32(1..4);
+            for t in (0..steps).map(|step| f64::from(step) / f64::from(steps)) {
+                ring.push(shift(rng, [0, 1].map(|axis| edge[0][axis] + t * (edge[1][axis] - edge[0][axis]))));
+            }
+        }
+        cells.push(polygon(ring));
+    }
+    cells
+}
+
+pub fn jittered(rng: &mut Rng, side: usize, jitter: f64) -> Vec<Geometry> {
+    cells(rng, side, |rng, xy| {
+        if jitter == 0.0 { nudged(rng, xy) } else { xy.map(|ordinate| ordinate + between(rng, -jitter, jitter)) }
+    })
+}
+
+/// A coverage of cells ten units wide with ragged borders. Some have an enclave, and some a lake with an island in it.
+pub fn ragged_coverage(rng: &mut Rng, side: usize) -> Vec<Geometry> {
+    const STEPS: usize = 10;
+    let seed = rng.u64(..);
+    let place = |i: usize, j: usize| {
+        let rng = &mut Rng::with_seed(seed ^ (i * 100_003 + j) as u64);
+        let across = |along: usize| {
+            if along.is_multiple_of(STEPS) {
+                0.0
+            } else {
+                0.9 * (along % STEPS).min(STEPS - along % STEPS).min(2) as f64
+            }
+        };
+        [i as f64 + across(j) * between(rng, -1.0, 1.0), j as f64 + across(i) * between(rng, -1.0, 1.0)]
+    };
+    let mut shapes = Vec::new();
+    for (i, j) in (0..side * side).map(|at| (at / side * STEPS, at % side * STEPS)) {
+        let sides: [&dyn Fn(usize) -> [f64; 2]; 4] = [
+            &|step| place(i + step, j),
+            &|step| place(i + STEPS, j + step),
+            &|step| place(i + STEPS - step, j + STEPS),
+            &|step| place(i, j + STEPS - step),
+        ];
+        let mut ring: Vec<_> = sides.iter().flat_map(|side| (0..STEPS).map(side)).collect();
+        ring.rotate_left(rng.usize(..4 * STEPS));
+        if rng.bool() {
+            ring.reverse();
+        }
+        let (cell, middle) = (polygon(ring), [i as f64 + 5.0, j as f64 + 5.0]);
+        let hole = star(rng, middle, 2.0, 0.3, 12);
+        match rng.u8(0..6) {
+            0 => shapes.extend([cell.difference(&hole).unwrap(), hole]),
+            1 => shapes.extend([cell.difference(&hole).unwrap(), star(rng, middle, 0.8, 0.3, 7)]),
+            _ => shapes.push(cell),
+        }
+    }
+    shapes
+}

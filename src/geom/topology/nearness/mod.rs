@@ -82,6 +82,8 @@ pub fn share_open_land(coast: &[Border], growing: &[Border], growth: &Growth) ->
     let land = growing.iter().fold(Rect::EMPTY, |bounds, border| bounds.union(&Rect::at(border.from)));
     let area = land.union(&growth.extent);
     let finest = 64.0 * area.rounding() / area.longest_side();
+    // The globe's coordinates cannot tell apart what is much under a micrometre; and there the plane is as true.
+    let globe = growth.globe.filter(|&globe| Surface::Round(globe).units(growth.precision[1]) > 1e-14);
     let surface_of = |globe: Option<_>, area: &Rect| match globe {
         Some(globe) => (Surface::Round(globe), Surface::Round(globe).units(growth.precision[1]).max(1e-13)),
         None => {
@@ -89,8 +91,8 @@ pub fn share_open_land(coast: &[Border], growing: &[Border], growth: &Growth) ->
             (flat, flat.units(growth.precision[0]).max(finest))
         }
     };
-    let (surface, precision) = surface_of(growth.globe, &area);
-    let reach = growth.distance.filter(|(_, globe)| globe.is_some() == growth.globe.is_some());
+    let (surface, precision) = surface_of(globe, &area);
+    let reach = growth.distance.filter(|(_, own)| own.is_some() == globe.is_some());
     let reach = reach.map_or(f64::INFINITY, |(distance, _)| 1.01 * surface.units(distance));
     let demand = Demand { precision, reach, width: 0.0, max_sites: MAX_SITES };
     let rim = growth.distance.map(|(distance, globe)| {

@@ -119,7 +119,7 @@ impl Mender<'_> {
         let drew = lands::drew(
             &piece.index,
             &owner.lands,
-            self.overlay.seen_from(&self.extent, owner.overlay)?,
+            &*self.overlay.seen_from(&self.extent, owner.overlay)?,
             Crs::tolerance(self.crs),
         );
         Ok(drew.at_feature(&self.names[owner.file], owner.fid)?.then_some("kept: matches original shape"))

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use arrow_array::types::{ArrowPrimitiveType, Float16Type};
-use arrow_schema::DataType;
-
 use super::footprint::Strip;
 use crate::error::Result;
 use crate::io::raster::blocks::{Block, BlockCache};
 use crate::ops::grid::values::ValueColumn;
+use crate::runtime::Shelved;
+
+const AHEAD_BYTES: usize = 1 << 13;
 
 /// Reads one band, and keeps the block in hand.
 pub struct CellReader<'a> {
@@ -16,11 +16,13 @@ pub struct CellReader<'a> {
     cache: &'a BlockCache,
     /// The block in hand, by column and row, with its values and any mask.
     held: Option<([usize; 2], Block, Option<Block>)>,
+    /// Some bytes of its values, and where they start.
+    ahead: (usize, Vec<u8>),
 }
 
 impl<'a> CellReader<'a> {
     pub fn new(column: &'a ValueColumn, cache: &'a BlockCache) -> Self {
-        Self { column, cache, held: None }
+        Self { column, cache, held: None, ahead: Default::default() }
     }
 
     /// Visits the stretches of `strips` that each lie in one block, block by block.
@@ -63,6 +65,7 @@ impl<'a> CellReader<'a> {
             let held = match self.held.take() {
                 Some(held) if held.0 == place => held,
                 _ => {
+                    self.ahead.1.clear();
                     let mask = band.mask.map(|mask| raster.mask(band, mask, place, self.cache));
                     (place, raster.values(band, place, self.cache)?, mask.transpose()?)
                 }
@@ -71,40 +74,24 @@ impl<'a> CellReader<'a> {
             let stride = width.min(raster.size[0] - place[0] * width);
             let start = (row - place[1] * height) * stride + first - place[0] * width;
             let cells = start..start + columns.end.min((place[0] + 1) * width) - first;
-            let bytes = band.data_type.primitive_width().unwrap_or(1);
-            let known = out.len();
-            decode(&band.data_type, &self.cache.bytes(values, cells.start * bytes..cells.end * bytes)?, out);
-            if let Some(mask) = mask {
-                for (value, &is_there) in out[known..].iter_mut().zip(&*self.cache.bytes(mask, cells)?) {
-                    *value = if is_there == 0 { f64::NAN } else { *value };
-                }
+            let bytes = band.cell_bytes();
+            let mask = mask.as_ref().map(|mask| mask.bytes(cells.clone())).transpose()?;
+            let wanted = cells.start * bytes..cells.end * bytes;
+            if let Shelved::Held(all, _) = &**values {
+                band.decode(&all[wanted], mask.as_deref(), out);
+                continue;
             }
+            // A block in a scratch file is read some rows ahead.
+            let (start, ahead) = &mut self.ahead;
+            if wanted.start < *start || wanted.end > *start + ahead.len() {
+                let end = values.len().min(wanted.end.max(wanted.start + AHEAD_BYTES));
+                (*start, *ahead) = (wanted.start, values.bytes(wanted.start..end)?.into_owned());
+            }
+            band.decode(&ahead[wanted.start - *start..wanted.end - *start], mask.as_deref(), out);
         }
-        band.missing.blank(out);
-        if let Some((scale, offset)) = band.scaling {
-            out.iter_mut().for_each(|value| *value = *value * scale + offset);
+        if let Some(curve) = &self.column.curve {
+            out.iter_mut().for_each(|value| *value = curve.at(*value));
         }
         Ok(())
-    }
-}
-
-fn decode(data_type: &DataType, bytes: &[u8], out: &mut Vec<f64>) {
-    fn each<const N: usize>(bytes: &[u8], out: &mut Vec<f64>, number: impl Fn([u8; N]) -> f64) {
-        out.extend(bytes.as_chunks().0.iter().map(|&cell| number(cell)));
-    }
-    match data_type {
-        DataType::UInt8 => each(bytes, out, |cell| u8::from_ne_bytes(cell).into()),
-        DataType::Int8 => each(bytes, out, |cell| i8::from_ne_bytes(cell).into()),
-        DataType::UInt16 => each(bytes, out, |cell| u16::from_ne_bytes(cell).into()),
-        DataType::Int16 => each(bytes, out, |cell| i16::from_ne_bytes(cell).into()),
-        DataType::UInt32 => each(bytes, out, |cell| u32::from_ne_bytes(cell).into()),
-        DataType::Int32 => each(bytes, out, |cell| i32::from_ne_bytes(cell).into()),
-        DataType::UInt64 => each(bytes, out, |cell| u64::from_ne_bytes(cell) as f64),
-        DataType::Int64 => each(bytes, out, |cell| i64::from_ne_bytes(cell) as f64),
-        DataType::Float16 => {
-            each(bytes, out, |cell| <Float16Type as ArrowPrimitiveType>::Native::from_ne_bytes(cell).into())
-        }
-        DataType::Float32 => each(bytes, out, |cell| f32::from_ne_bytes(cell).into()),
-        _ => each(bytes, out, f64::from_ne_bytes),
     }
 }

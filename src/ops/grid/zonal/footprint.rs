@@ -33,10 +33,11 @@ impl Strip {
         self.size[0] + step * (self.size[1] + step * self.size[2])
     }
 
-    /// That size, if it is the same in all.
+    /// That size, if it is the same in all. A whole cell's is cut to eight digits, so that a plain mean comes out plain.
     #[inline]
-    pub fn even_size(&self) -> Option<f64> {
-        (self.size[1..] == [0.0; 2]).then_some(self.size[0])
+    pub fn even_weight(&self) -> Option<f64> {
+        let shortened = |size: f64| f64::from_bits((size.to_bits() + (1 << 23)) >> 24 << 24);
+        (self.size[1..] == [0.0; 2] && self.weight > 0.0).then(|| self.weight * shortened(self.size[0] / self.weight))
     }
 }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use arrow_array::ArrayRef;
-use arrow_row::{OwnedRow, RowConverter, SortField};
-use arrow_schema::{Schema, SortOptions};
+use arrow_row::{OwnedRow, RowConverter};
+use arrow_schema::Schema;
 
 use super::Statistic;
 use super::sample::{MAX_DISTINCT, Sample};
 use crate::error::{Context, Error, Result};
+use crate::io::table::keys;
 
 /// The most distinct values that are counted for all groups together.
 const MAX_DISTINCT_IN_ALL: usize = 10 * MAX_DISTINCT;
@@ -28,16 +29,17 @@ pub struct Groups {
 
 impl Groups {
     pub fn new(keys: &Schema) -> Result<Self> {
-        let order = SortOptions { descending: false, nulls_first: false };
-        let fields = keys.fields().iter().map(|field| SortField::new_with_options(field.data_type().clone(), order));
-        Ok(Self { keys: RowConverter::new(fields.collect()).or_fail()?, groups: BTreeMap::new(), distinct: 0 })
+        let keys = keys::converter(keys.fields().iter().map(|field| field.data_type()))?;
+        Ok(Self { keys, groups: BTreeMap::new(), distinct: 0 })
     }
 
     /// Adds features, each by its row of `keys` and with a sample for each band.
     pub fn add(&mut self, keys: &[ArrayRef], features: Vec<(usize, Vec<Sample>)>) -> Result<()> {
         let keys = self.keys.convert_columns(keys).or_fail()?;
         for (row, samples) in features {
-            let has_any = |sample: &Sample| sample.sizes().map(|size| u64::from(size > Some(0.0))).collect::<Vec<_>>();
+            let has_any = |sample: &Sample| {
+                sample.sizes().map(|mut size| u64::from(size.next().flatten() > Some(0.0))).collect::<Vec<_>>()
+            };
             let distinct =
                 |group: &Group| group.bands.iter().map(|(sample, _)| sample.distinct()).sum::<Option<usize>>();
             let bands =
@@ -65,14 +67,15 @@ impl Groups {
         Ok(())
     }
 
-    /// The sorted keys; and group by group, the number of features and then each band's numbers.
-    pub fn finish(self, statistics: &[Statistic]) -> Result<(Vec<ArrayRef>, Vec<Option<f64>>)> {
+    /// The sorted keys; and group by group, each band's numbers. The number of features comes before those of
+    /// each band if the table `is_long`, and otherwise before all.
+    pub fn finish(self, statistics: &[Statistic], is_long: bool) -> Result<(Vec<ArrayRef>, Vec<Option<f64>>)> {
         let mut numbers = Vec::new();
         for group in self.groups.values() {
-            numbers.push(Some(group.features as f64));
-            for (sample, counts) in &group.bands {
+            for (at, (sample, counts)) in group.bands.iter().enumerate() {
+                numbers.extend((is_long || at == 0).then_some(Some(group.features as f64)));
                 numbers.extend(statistics.iter().map(|&statistic| sample.statistic(statistic)));
-                numbers.extend(sample.sizes().zip(counts).flat_map(|(size, &count)| [size, Some(count as f64)]));
+                numbers.extend(sample.sizes().zip(counts).flat_map(|(size, &count)| size.chain([Some(count as f64)])));
             }
         }
         Ok((self.keys.convert_rows(self.groups.keys().map(OwnedRow::row)).or_fail()?, numbers))

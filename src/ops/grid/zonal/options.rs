@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
+use crate::options::Part;
 
 /// A summary of the cells under a feature. A cell's weight is the fraction of it that a polygon covers, the metres of a
 /// line in it, or 1 for a point. Beyond `Count` and `Sum`, a polygon's cells also count by their true size: see [`CellWeight`].
@@ -97,7 +98,7 @@ impl fmt::Display for Statistic {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ZonalOptions {
-    /// GDAL rasters, or glob patterns.
+    /// GDAL rasters, folders of tiles, or glob patterns.
     pub rasters: Vec<String>,
     /// The bands to read, from 1; all when empty.
     pub bands: Vec<usize>,
@@ -105,11 +106,15 @@ pub struct ZonalOptions {
     pub columns: Vec<String>,
     /// Name bands by their time or description, and not by number.
     pub band_names: bool,
+    /// Take the files that each glob matches as the tiles of one raster.
+    pub mosaic: bool,
+    /// A CSV file of two columns, which maps each cell's value by linear interpolation.
+    pub curve: Option<std::path::PathBuf>,
     /// A CRS to assign to the rasters, with no reprojection.
     pub raster_crs: Option<String>,
     /// The mean when empty.
     pub statistics: Vec<Statistic>,
-    /// A raster on the same grid that multiplies the weights: one band for all, or one for each.
+    /// A raster on any grid that multiplies the weights: one band for all, or one for each.
     pub weights: Option<String>,
     /// What a polygon's cells are weighed by.
     pub cell_weight: CellWeight,
@@ -117,6 +122,12 @@ pub struct ZonalOptions {
     pub above: Vec<f64>,
     /// The same for cells that equal each of these.
     pub equal: Vec<f64>,
+    /// The same for each value that occurs under a feature, of which there may be 1,000.
+    pub all_classes: bool,
+    /// Give a plain table, with a row for each feature or group and each band.
+    pub long: bool,
+    /// Read only this share of the input, and write it to a file in the output folder.
+    pub part: Option<Part>,
     /// Pool the features by these columns, into a table with no geometry.
     pub group_by: Vec<String>,
     /// Add each feature's `length_m` or `area_m2`.
@@ -140,6 +151,12 @@ impl ZonalOptions {
         }
         if !self.above.iter().chain(&self.equal).all(|value| value.is_finite()) {
             return Err(Error::usage("--above and --equal take finite numbers"));
+        }
+        if self.part.is_some() && !self.group_by.is_empty() {
+            return Err(Error::usage("--group-by needs every feature, so it cannot go with --part"));
+        }
+        if self.measure && self.long {
+            return Err(Error::usage("--measure gives each feature its size once, so it cannot go with --long"));
         }
         if self.measure && !self.group_by.is_empty() {
             return Err(Error::usage("--measure gives each feature its size, so it cannot go with --group-by"));

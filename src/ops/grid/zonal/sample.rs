@@ -31,7 +31,24 @@ pub struct Needs {
     pub spread: bool,
     pub counting: Counting,
     pub above: Vec<f64>,
-    pub equal: Vec<f64>,
+    /// Ascending, each with its place among the sizes.
+    pub equal: Vec<(f64, usize)>,
+    /// Whether the weight on those cells is added up too.
+    pub weighs_sizes: bool,
+}
+
+impl Needs {
+    pub fn only(counting: Counting) -> Self {
+        let (above, equal) = Default::default();
+        Self { extremes: false, coverage: false, spread: false, counting, above, equal, weighs_sizes: false }
+    }
+
+    /// The places of the sizes of the cells that equal a value.
+    #[inline]
+    fn equal_to(&self, value: f64) -> impl Iterator<Item = usize> {
+        let from = self.equal.partition_point(|class| class.0 < value);
+        self.equal[from..].iter().take_while(move |class| class.0 == value).map(|class| class.1)
+    }
 }
 
 #[derive(Clone)]
@@ -55,6 +72,8 @@ pub struct Sample {
     counts: Option<HashMap<u64, f64>>,
     /// For each of `above` and then of `equal`.
     sizes: Vec<f64>,
+    /// The weight on the same cells, if that is wanted.
+    weighed: Vec<f64>,
 }
 
 /// A number whose order is that of the values.
@@ -94,28 +113,38 @@ impl Sample {
             squares: 0.0,
             counts: Some(HashMap::default()),
             sizes: vec![0.0; needs.above.len() + needs.equal.len()],
+            weighed: vec![0.0; if needs.weighs_sizes { needs.above.len() + needs.equal.len() } else { 0 }],
         }
     }
 
     /// Adds to the sizes. `size_of` gives that of the feature on the cell of each of `values`.
     #[inline]
     pub fn add_sizes(&mut self, needs: &Needs, values: &[f64], size_of: impl Fn(usize) -> f64) {
-        let (above, equal) = self.sizes.split_at_mut(needs.above.len());
         let cells = || values.iter().enumerate();
         if needs.coverage {
             self.covered += cells().filter(|(_, value)| !value.is_nan()).map(|(at, _)| size_of(at)).sum::<f64>();
         }
-        for (size, &limit) in above.iter_mut().zip(&needs.above) {
+        for (size, &limit) in self.sizes.iter_mut().zip(&needs.above) {
             *size += cells().filter(|&(_, &value)| value > limit).map(|(at, _)| size_of(at)).sum::<f64>();
         }
-        for (size, &wanted) in equal.iter_mut().zip(&needs.equal) {
-            *size += cells().filter(|&(_, &value)| value == wanted).map(|(at, _)| size_of(at)).sum::<f64>();
+        let mut first = 0;
+        for alike in values.chunk_by(|a, b| a == b).take_while(|_| !needs.equal.is_empty()) {
+            for place in needs.equal_to(alike[0]) {
+                self.sizes[place] += (first..first + alike.len()).map(&size_of).sum::<f64>();
+            }
+            first += alike.len();
         }
     }
 
-    /// None for a feature that is wholly off the raster.
-    pub fn sizes(&self) -> impl Iterator<Item = Option<f64>> {
-        self.sizes.iter().map(|&size| self.is_on_raster.then_some(size))
+    /// Each size, followed by any weight on it. None for a feature that is wholly off the raster.
+    pub fn sizes(&self) -> impl Iterator<Item = impl Iterator<Item = Option<f64>>> {
+        let with_weight =
+            |(at, size)| [size].into_iter().chain(self.weighed.get(at)).map(|&it| self.is_on_raster.then_some(it));
+        self.sizes.iter().enumerate().map(with_weight)
+    }
+
+    pub fn distinct_values(&self) -> impl Iterator<Item = f64> {
+        self.counts.iter().flatten().map(|(&key, _)| value_of(key))
     }
 
     /// Adds the values of cells that are all covered by one `fraction`, and have one `weight`. NaNs are first taken out.
@@ -156,11 +185,17 @@ impl Sample {
         }
     }
 
+    /// Adds cells that each have their own weight, times a `factor`.
     #[inline]
-    pub fn add(&mut self, needs: &Needs, value: f64, weight: f64) {
-        if !value.is_nan() && !weight.is_nan() {
+    pub fn add_weighted(&mut self, needs: &Needs, values: &[f64], weights: &[f64], factor: f64) {
+        let cells = values.iter().zip(weights).filter(|(value, weight)| !value.is_nan() && !weight.is_nan());
+        for (&value, weight) in cells.map(|(value, weight)| (value, factor * weight)) {
             self.add_fractions(1.0, value, weight);
             self.add_known(needs, &[value], value, weight);
+            if !self.weighed.is_empty() {
+                let above = (0..needs.above.len()).filter(|&at| value > needs.above[at]);
+                above.chain(needs.equal_to(value)).for_each(|at| self.weighed[at] += weight);
+            }
         }
     }
 
@@ -219,6 +254,7 @@ impl Sample {
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
         self.sizes.iter_mut().zip(other.sizes).for_each(|(size, more)| *size += more);
+        self.weighed.iter_mut().zip(other.weighed).for_each(|(weight, more)| *weight += more);
         self.counts = self.counts.take().zip(other.counts).map(|(mut counts, more)| {
             for (key, weight) in more {
                 *counts.entry(key).or_default() += weight;

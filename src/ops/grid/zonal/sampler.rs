@@ -4,7 +4,9 @@ use super::Statistic;
 use super::cells::CellReader;
 use super::footprint::Strip;
 use super::sample::{Counting, MAX_DISTINCT, Needs, Sample, value_of};
+use super::spread::Spreader;
 use crate::error::{Error, Result};
+use crate::geom::Shape;
 use crate::io::raster::blocks::BlockCache;
 use crate::ops::grid::values::ValueColumn;
 use crate::runtime::Run;
@@ -18,6 +20,8 @@ const BAND_ROWS: usize = 256;
 pub struct Sampler<'a> {
     pub values: &'a ValueColumn,
     pub weights: Option<&'a ValueColumn>,
+    /// Set if the weights are on another grid: how they get to this one, and any polygons of the feature in their CRS.
+    pub spread: Option<(&'a Spreader<'a>, Option<&'a Shape>)>,
     /// Whether cells are weighed by their true size.
     pub is_by_area: bool,
     pub needs: &'a Needs,
@@ -28,6 +32,24 @@ pub struct Sampler<'a> {
 impl Sampler<'_> {
     /// `buffers` are scratch.
     pub fn sample(&self, strips: &[Strip], buffers: &mut [Vec<f64>; 2]) -> Result<Sample> {
+        let mut sample = self.sample_own_grid(strips, buffers)?;
+        if let (Some((spreader, polygons)), Some(weights), true) = (self.spread, self.weights, sample.is_on_raster) {
+            let (mut reader, values) = (CellReader::new(self.values, self.cache), &mut buffers[0]);
+            let mut add = |row: usize, first: usize, weights: &[f64]| {
+                reader.read(row, first..first + weights.len(), values)?;
+                sample.add_weighted(self.needs, values, weights, 1.0);
+                Ok(())
+            };
+            let mut weights = CellReader::new(weights, self.cache);
+            match polygons {
+                Some(polygons) => spreader.within(polygons, &mut weights, &mut add)?,
+                None => spreader.along(strips, &mut weights, &mut add)?,
+            }
+        }
+        Ok(sample)
+    }
+
+    fn sample_own_grid(&self, strips: &[Strip], buffers: &mut [Vec<f64>; 2]) -> Result<Sample> {
         if strips.iter().map(|strip| strip.columns.len()).sum::<usize>() <= LARGE {
             return self.sample_band(strips, buffers);
         }
@@ -47,18 +69,20 @@ impl Sampler<'_> {
         let mut value_reader = reader(self.values);
         let mut weight_reader = self.weights.map(reader);
         let mut sample = Sample::new(self.needs);
-        sample.is_on_raster = !strips.is_empty();
+        sample.is_on_raster = strips.iter().any(|strip| self.values.raster.has_any_of(strip.row, &strip.columns));
+        if self.spread.is_some() && !self.needs.coverage && sample.sizes().next().is_none() {
+            return Ok(sample);
+        }
         CellReader::each_stretch(self.values.band.block_size, strips, |strip, columns| {
             value_reader.read(strip.row, columns.clone(), values)?;
             sample.add_sizes(self.needs, values, |at| strip.size_in(columns.start + at));
             match &mut weight_reader {
+                Some(_) if self.spread.is_some() => {}
                 Some(weight_reader) => {
                     weight_reader.read(strip.row, columns, weights)?;
-                    for (&value, weight) in values.iter().zip(&*weights) {
-                        sample.add(self.needs, value, strip.weight * weight);
-                    }
+                    sample.add_weighted(self.needs, values, weights, strip.weight);
                 }
-                None => match Some(strip.weight).filter(|_| !self.is_by_area).or(strip.even_size()) {
+                None => match Some(strip.weight).filter(|_| !self.is_by_area).or(strip.even_weight()) {
                     Some(weight) => sample.add_all(self.needs, values, strip.weight, weight),
                     None => sample.add_graded(self.needs, values, strip.weight, |at| strip.size_in(columns.start + at)),
                 },
@@ -85,15 +109,7 @@ impl Sampler<'_> {
         let mut prefix = 0;
         let mut below = 0.0;
         for shift in [48, 32, 16, 0] {
-            let counting = Counting::Digits { prefix, shift };
-            let needs = Needs {
-                extremes: false,
-                coverage: false,
-                spread: false,
-                counting,
-                above: Vec::new(),
-                equal: Vec::new(),
-            };
+            let needs = Needs::only(Counting::Digits { prefix, shift });
             let digits = Sampler { needs: &needs, ..*self }.sample(strips, &mut Default::default())?;
             let Some(found) = digits.key_reaching(share, below) else { return Ok(None) };
             (prefix, below) = found;

@@ -7,11 +7,7 @@ use crate::ops::grid::values::ValueColumn;
 pub fn for_each(values: &[ValueColumn], weights: &[ValueColumn]) -> Result<Vec<ValueColumn>> {
     let Some(first) = weights.first() else { return Ok(Vec::new()) };
     let (name, count) = (&first.raster.name, first.raster.data_band_count);
-    let paired = |ValueColumn { raster, band, grid, .. }: &ValueColumn| match weights.get(band.number - 1) {
-        _ if *grid != first.grid => Err(format!(
-            "--weights {name} is not on the same grid as {}; give it the same CRS, extent and cell size with gdalwarp",
-            raster.name
-        )),
+    let paired = |ValueColumn { raster, band, .. }: &ValueColumn| match weights.get(band.number - 1) {
         _ if count == 1 => Ok(first.clone()),
         Some(own) if count == raster.data_band_count => Ok(own.clone()),
         _ => Err(format!(

@@ -1,0 +1,92 @@
+//! `ogrcut change`.
+
+use clap::Args;
+
+use super::common::{self, InputArgs, OutputArgs, RunArgs};
+use super::host::Host;
+use super::job::Job;
+use super::words;
+use crate::{ChangeOptions, Error};
+
+const EXAMPLES: &str = "Examples:
+  What was split, merged, redrawn or renamed, with a picture:
+    ogrcut change wards_2020.gpkg wards_2025.gpkg --code-column code --name-column name --preview changes.png
+  As a plain table, where the editions name their codes differently:
+    ogrcut change old.gpkg new.gpkg changes.csv --code-column WD20CD:WD25CD --no-geometry";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct ChangeArgs {
+    /// The old edition: a file, URL, PG: connection, or - for Arrow IPC
+    old: String,
+    /// The new edition
+    new: String,
+    /// Where to write [default: the new edition's name with _changes]
+    output: Option<String>,
+
+    /// Two units are linked when either has this share of its area in the other
+    #[arg(long, value_name = "SHARE", default_value = "0.8", value_parser = words::share, help_heading = "Comparing")]
+    min_share: f64,
+    /// A unit is modified if its shared area over its combined area is under this
+    #[arg(long, value_name = "SHARE", default_value = "0.98", value_parser = words::share, help_heading = "Comparing")]
+    same: f64,
+    /// The column of codes; OLD:NEW if the editions name it differently
+    #[arg(long, value_name = "NAME", help_heading = "Comparing")]
+    code_column: Option<String>,
+    /// The column of names; OLD:NEW if the editions name it differently
+    #[arg(long, value_name = "NAME", help_heading = "Comparing")]
+    name_column: Option<String>,
+
+    /// The new edition's layer, if it has several
+    #[arg(long, value_name = "NAME", help_heading = "New edition")]
+    new_layer: Option<String>,
+    /// Use only new features that pass this SQL condition
+    #[arg(long, value_name = "SQL", help_heading = "New edition")]
+    new_where: Option<String>,
+    /// Assign a CRS to the new edition, with no reprojection
+    #[arg(long, value_name = "CRS", help_heading = "New edition")]
+    new_crs: Option<String>,
+    /// The new edition's column that holds WKT, hex WKB or WKB
+    #[arg(long, value_name = "NAME", help_heading = "New edition")]
+    new_geometry_column: Option<String>,
+
+    #[command(flatten)]
+    reading: InputArgs,
+    #[command(flatten)]
+    writing: OutputArgs,
+    /// Add area_m2, on the ellipsoid
+    #[arg(long, help_heading = "Output")]
+    measure: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+fn in_each_edition(names: String) -> (String, String) {
+    let (old, new) = names.split_once(':').unwrap_or((&names, &names));
+    (old.into(), new.into())
+}
+
+impl ChangeArgs {
+    pub fn job(self, host: &Host) -> Result<Job, Error> {
+        let old = self.reading.source(host, &self.old);
+        if self.reading.all_layers || old.fields.is_some() || old.bbox.is_some() {
+            return Err(Error::usage(
+                "change compares two whole layers, so it takes no --all-layers, --fields or --bbox; use --where and --new-where",
+            ));
+        }
+        let new =
+            common::layer(host, &self.new, &self.new_layer, &self.new_where, &self.new_crs, &self.new_geometry_column);
+        let options = ChangeOptions {
+            new,
+            min_share: self.min_share,
+            same: self.same,
+            code_columns: self.code_column.map(in_each_edition),
+            name_columns: self.name_column.map(in_each_edition),
+            measure: self.measure,
+        };
+        let output = self.writing.destination(host, self.output.as_deref(), &self.new, "_changes", false)?;
+        Ok(Job::on_layers(self.run, false, vec![old], output, move |inputs, output, settings| {
+            crate::change(&inputs[0], output, &options, settings)
+        }))
+    }
+}

@@ -1,0 +1,79 @@
+//! `change`: what became of each unit between two editions.
+
+use super::whole_layer::{deliver_layer, load_layer};
+use crate::error::{Error, Result};
+use crate::gdal::config::with_run;
+use crate::geom::Kind;
+use crate::io::input::ReadSet;
+use crate::io::table::schema;
+use crate::issues::IssueLog;
+use crate::layer::{Holding, InputSet, shared_crs};
+use crate::ops::change::Comparison;
+use crate::options::{Destination, Source};
+use crate::output::Delivery;
+use crate::runtime::Settings;
+use crate::summary::Summary;
+
+/// What to compare with, and how.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ChangeOptions {
+    /// The new edition. The result is in its CRS.
+    pub new: Source,
+    /// Two units are linked when either has this share of its area in the other.
+    pub min_share: f64,
+    /// A unit is modified if its shared area over its combined area is under this.
+    pub same: f64,
+    /// The column of codes, in the old edition and in the new.
+    pub code_columns: Option<(String, String)>,
+    /// The column of names, likewise.
+    pub name_columns: Option<(String, String)>,
+    /// Add `area_m2`, on the ellipsoid.
+    pub measure: bool,
+}
+
+impl ChangeOptions {
+    /// With shares of 0.8 and 0.98.
+    pub fn new(new: Source) -> Self {
+        Self { new, min_share: 0.8, same: 0.98, code_columns: None, name_columns: None, measure: false }
+    }
+}
+
+/// Writes a row for each link between a unit of `old` and a new one, and for each unit that has none.
+///
+/// [`Summary::changes`] counts the units of each class.
+pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, settings: &Settings) -> Result<Summary> {
+    let ChangeOptions { new, min_share, same, code_columns, name_columns, measure } = options;
+    if !(*min_share > 0.0 && *min_share <= 1.0 && (0.0..=1.0).contains(same)) {
+        return Err(Error::usage("--min-share and --same are shares, above 0 and up to 1"));
+    }
+    with_run(settings, |run| {
+        let [codes, names] = [code_columns, name_columns].map(|pair| pair.clone().map(<[String; 2]>::from));
+        let open = |side: usize, source: &Source, role| {
+            let fields = Some([&codes, &names].into_iter().flatten().map(|pair| pair[side].clone()).collect());
+            InputSet::in_role(&Source { fields, ..source.clone() }, role, &run.report)
+        };
+        let editions = [open(0, old, "")?, open(1, new, "new-")?];
+        let [old, new] = editions.each_ref().map(InputSet::leader);
+        let crs = shared_crs(&new.name, new.crs.as_ref(), &old.name, old.crs.as_ref(), &run.report);
+        let preview_column = output.preview_column.clone().or(output.preview.as_ref().map(|_| "change".into()));
+        let output = &Destination { preview_column, ..output.clone() };
+        let delivery = Delivery::plan(output, None, &ReadSet::of(editions.iter().flat_map(|set| &set.layers)), run)?;
+        let log = IssueLog::new(crs.as_ref(), run);
+        let [old, new] =
+            editions.each_ref().map(|set| load_layer(set, Holding::Polygons, crs.as_ref(), output, &log, run));
+        let layers = [&old?, &new?];
+        let [codes, names] = [codes, names].map(|pair| {
+            let [old, new] = [0, 1].map(|side| schema::position(&editions[side].schema, &pair.as_ref()?[side]));
+            Some([old?, new?])
+        });
+        let (result, changes) = Comparison { layers, min_share: *min_share, same: *same, codes, names }.run(run)?;
+        if changes.keys().eq(["created", "removed"]) {
+            let [old, new] = layers.map(|layer| layer.stock.bounds());
+            run.report
+                .warn(format!("no unit is linked to another: the old cover {old}, and the new {new}; check their CRS"));
+        }
+        run.report.edit().changes = changes;
+        deliver_layer(&result, Some(Kind::Polygon), *measure, &delivery, log, run)
+    })
+}

@@ -1,0 +1,208 @@
+//! The shapes of a layer with their boxes, to be worked on tile by tile. Tiles depend on neither memory nor threads.
+
+use std::sync::Arc;
+
+use super::store::{Block, Packer, ShapeStore};
+use crate::error::Result;
+use crate::geom::{Form, PackedIndex, Rect, Rim, Shape};
+use crate::runtime::{Run, checkpoint, parallel};
+
+/// The least vertices of a tile. Its tables then fit the processor's cache.
+const TILE_VERTICES: usize = 1 << 15;
+
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub vertices: u32,
+    pub parts: u32,
+    pub is_collection: bool,
+}
+
+impl Size {
+    fn of(shape: &Shape) -> Self {
+        let is_collection = shape.form == Form::Collection;
+        Self { vertices: shape.xy.len() as u32, parts: shape.parts().len() as u32, is_collection }
+    }
+}
+
+/// Consecutive shapes on their way into a [`Stock`].
+#[derive(Default)]
+pub struct Packing {
+    packer: Packer,
+    facts: Vec<(Rect, Size)>,
+}
+
+/// A [`Packing`] that is packed.
+pub struct Packed(Block, Vec<(Rect, Size)>);
+
+impl Packing {
+    #[inline]
+    pub fn push(&mut self, shape: &Shape, bounds: Rect) {
+        self.packer.push(shape);
+        self.facts.push((bounds, Size::of(shape)));
+    }
+
+    pub fn finish(self, run: &Run) -> Result<Packed> {
+        Ok(Packed(self.packer.finish(run)?, self.facts))
+    }
+}
+
+impl Packed {
+    /// Of shapes that stay in memory.
+    pub fn of(shapes: Arc<Vec<Shape>>) -> Self {
+        let facts = shapes.iter().map(|shape| (shape.bounds(), Size::of(shape))).collect();
+        Self(Block::Shapes(shapes), facts)
+    }
+}
+
+/// Valid shapes, by their number. Some may be empty.
+#[derive(Clone, Default)]
+pub struct Stock {
+    pub shapes: Arc<ShapeStore>,
+    pub boxes: Vec<Rect>,
+    pub sizes: Vec<Size>,
+    index: Option<Arc<PackedIndex>>,
+}
+
+/// Some shapes that lie together, and after them any neighbours.
+pub struct Tile<'a> {
+    pub numbers: &'a [usize],
+    pub shapes: &'a [&'a Shape],
+    pub own: usize,
+}
+
+impl Stock {
+    pub fn add(&mut self, Packed(block, facts): Packed) {
+        Arc::make_mut(&mut self.shapes).put(self.boxes.len()..self.boxes.len() + facts.len(), block);
+        self.boxes.extend(facts.iter().map(|facts| facts.0));
+        self.sizes.extend(facts.iter().map(|facts| facts.1));
+    }
+
+    /// Ready to be searched, and to be worked on in tiles.
+    pub fn indexed(mut self, run: &Run) -> Result<Self> {
+        self.boxes.shrink_to_fit();
+        let build = || Ok(Arc::new(PackedIndex::new(&self.boxes)));
+        self.index = Some(if self.vertices() > TILE_VERTICES { run.in_pool(build) } else { build() }?);
+        Ok(self)
+    }
+
+    /// The same, with other shapes for some numbers.
+    pub fn updated(&self, newer: &ShapeStore, run: &Run) -> Result<Self> {
+        let mut this = self.clone();
+        Arc::make_mut(&mut this.shapes).update(newer);
+        for number in newer.numbers() {
+            let shape = newer.get(number)?;
+            (this.boxes[number], this.sizes[number]) = (shape.bounds(), Size::of(&shape));
+        }
+        this.indexed(run)
+    }
+
+    pub fn len(&self) -> usize {
+        self.boxes.len()
+    }
+
+    pub fn bounds(&self) -> Rect {
+        self.boxes.iter().fold(Rect::EMPTY, |all, bounds| all.union(bounds))
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.sizes.iter().map(|size| size.vertices as usize).sum()
+    }
+
+    pub fn vertices_of(&self, numbers: &[usize]) -> usize {
+        numbers.iter().map(|&number| self.sizes[number].vertices as usize).sum()
+    }
+
+    /// Visits the number of each shape whose box meets `near`.
+    #[inline]
+    pub fn each_near(&self, near: &Rect, visit: impl FnMut(usize)) {
+        if let Some(index) = &self.index {
+            index.each(near, visit);
+        }
+    }
+
+    /// The numbers of the shapes that are not empty, so that those near each other in the plane are so here.
+    pub fn in_spatial_order(&self) -> impl Iterator<Item = usize> {
+        self.index.iter().flat_map(|index| &index.order).map(|&number| number as usize)
+    }
+
+    pub fn fetch(&self, numbers: &[usize]) -> Result<Vec<Shape>> {
+        let some =
+            |numbers: &[usize]| numbers.iter().map(|&number| self.shapes.get(number)).collect::<Result<Vec<_>>>();
+        let mut shapes = Vec::with_capacity(numbers.len());
+        for more in parallel::map_chunks(numbers, 4096, some) {
+            shapes.append(&mut more?);
+        }
+        Ok(shapes)
+    }
+
+    /// `work` on each tile of the shapes of those `numbers`, which are in spatial order. With a `margin`, a tile has as
+    /// neighbours all whose boxes are that near its own shapes'. Call it within the pool.
+    pub fn tiles<U: Send>(
+        &self,
+        numbers: &[usize],
+        margin: Option<f64>,
+        work: &(dyn Fn(Tile) -> Result<U> + Sync),
+    ) -> Result<Vec<U>> {
+        // No neighbour may be much larger than a tile, as it is read again for each.
+        let largest = margin.and_then(|_| self.sizes.iter().map(|size| size.vertices as usize).max());
+        let (least, mut vertices) = (largest.unwrap_or(0).max(TILE_VERTICES), 0);
+        let is_full = |&number: &usize| {
+            vertices = if vertices >= least { 0 } else { vertices } + self.sizes[number].vertices as usize;
+            vertices >= least
+        };
+        let tiles: Vec<&[usize]> = numbers.split_inclusive(is_full).collect();
+        let of_tile = |&own: &&[usize]| {
+            checkpoint();
+            let numbers = [own, &margin.map(|margin| self.neighbours(own, margin)).unwrap_or_default()].concat();
+            let shapes = self.fetch(&numbers)?;
+            work(Tile { numbers: &numbers, shapes: &shapes.iter().collect::<Vec<_>>(), own: own.len() })
+        };
+        parallel::map_each(&tiles, 1, of_tile).into_iter().collect()
+    }
+
+    /// The other shapes, ascending, whose boxes are within `margin` of those of some that are in spatial order; and a few more.
+    pub fn neighbours(&self, own: &[usize], margin: f64) -> Vec<usize> {
+        let area = |bounds: &Rect| bounds.width() * bounds.height();
+        let mut found = Vec::new();
+        for few in own.chunks(8).map(|few| few.iter().map(|&number| self.boxes[number].grown(margin))) {
+            let around = few.clone().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
+            if area(&around) <= 4.0 * few.clone().map(|bounds| area(&bounds)).sum::<f64>() {
+                self.each_near(&around, |number| found.push(number));
+            } else {
+                few.for_each(|bounds| self.each_near(&bounds, |number| found.push(number)));
+            }
+            if found.len() > 4 * self.len() {
+                found.sort_unstable();
+                found.dedup();
+            }
+        }
+        let mut own = own.to_vec();
+        own.sort_unstable();
+        found.sort_unstable();
+        found.dedup();
+        found.retain(|number| own.binary_search(number).is_err());
+        found
+    }
+
+    /// The rim of the polygons of those `numbers`, which are in spatial order. Call it within the pool.
+    pub fn rim_of(&self, numbers: &[usize]) -> Result<Rim> {
+        self.tiles(numbers, None, &|tile| Ok(Rim::of(tile.shapes, |at| tile.numbers[at]))).map(Rim::joined)
+    }
+
+    /// The rim of all, unless a sample shows that most edges are on it.
+    pub fn short_rim(&self, run: &Run) -> Result<Option<Rim>> {
+        const SAMPLE: usize = 1024;
+        let numbers: Vec<usize> = self.in_spatial_order().collect();
+        let middle = &numbers[numbers.len() / 2 / SAMPLE * SAMPLE..];
+        let mut seen = 0;
+        let is_enough = |&number: &usize| {
+            seen += self.vertices_of(&[number]);
+            seen >= TILE_VERTICES
+        };
+        let sample = middle.split_inclusive(is_enough).next().unwrap_or_default();
+        run.in_pool(|| {
+            let is_short = sample.len() > 16 && 2 * self.rim_of(sample)?.lines.xy.len() < self.vertices_of(sample);
+            is_short.then(|| self.rim_of(&numbers)).transpose()
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! Shapes by number, in memory or in a scratch file.
+
+use std::sync::Arc;
+
+use super::features::HeldShapes;
+use crate::error::{Context, Result};
+use crate::geom::{Shape, wkb};
+use crate::runtime::{Run, Shelved};
+
+const NO_SLOT: [u32; 2] = [u32::MAX; 2];
+
+/// Some shapes that are kept together.
+pub enum Block {
+    Shapes(Arc<Vec<Shape>>),
+    /// As WKB, with where each starts and the last ends.
+    Packed(Shelved, Vec<usize>),
+}
+
+/// Makes a [`Block`].
+pub struct Packer {
+    bytes: Vec<u8>,
+    starts: Vec<usize>,
+}
+
+impl Default for Packer {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), starts: vec![0] }
+    }
+}
+
+impl Packer {
+    #[inline]
+    pub fn push(&mut self, shape: &Shape) {
+        if !shape.is_empty() {
+            wkb::write(shape, shape.parts(), shape.form, &mut self.bytes);
+        }
+        self.starts.push(self.bytes.len());
+    }
+
+    pub fn finish(self, run: &Run) -> Result<Block> {
+        Ok(Block::Packed(run.shelf.keep(self.bytes)?, self.starts))
+    }
+}
+
+/// A number need not have a shape.
+#[derive(Clone, Default)]
+pub struct ShapeStore {
+    blocks: Vec<Arc<Block>>,
+    /// For each number, its block and its place there.
+    slots: Vec<[u32; 2]>,
+}
+
+impl ShapeStore {
+    /// Of shapes that stay in memory.
+    pub fn of(numbered: impl IntoIterator<Item = (usize, Shape)>) -> Self {
+        let (numbers, shapes): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
+        Self::of_blocks([(numbers, Block::Shapes(shapes.into()))])
+    }
+
+    pub fn of_blocks(blocks: impl IntoIterator<Item = (Vec<usize>, Block)>) -> Self {
+        let mut store = Self::default();
+        blocks.into_iter().for_each(|(numbers, block)| store.put(numbers, block));
+        store
+    }
+
+    /// Gives the shapes of a block those `numbers`, in place of any that they had.
+    pub fn put(&mut self, numbers: impl IntoIterator<Item = usize>, block: Block) {
+        for (number, place) in numbers.into_iter().zip(0..) {
+            self.assign(number, [self.blocks.len() as u32, place]);
+        }
+        self.blocks.push(block.into());
+    }
+
+    /// Takes all the shapes of a `newer` store, in place of its own.
+    pub fn update(&mut self, newer: &Self) {
+        for number in newer.numbers() {
+            let [block, place] = newer.slots[number];
+            self.assign(number, [block + self.blocks.len() as u32, place]);
+        }
+        self.blocks.extend(newer.blocks.iter().cloned());
+    }
+
+    fn assign(&mut self, number: usize, slot: [u32; 2]) {
+        self.slots.resize(self.slots.len().max(number + 1), NO_SLOT);
+        self.slots[number] = slot;
+    }
+
+    #[inline]
+    pub fn has(&self, number: usize) -> bool {
+        self.slots.get(number).is_some_and(|slot| *slot != NO_SLOT)
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&number| self.has(number))
+    }
+
+    /// A copy.
+    #[inline]
+    pub fn get(&self, number: usize) -> Result<Shape> {
+        let mut buffer = Shape::default();
+        Ok(self.held_or_decoded(number, &mut buffer)?.cloned().unwrap_or(buffer))
+    }
+
+    /// `None` if the shape is in `buffer`. It is empty if there is none.
+    #[inline]
+    fn held_or_decoded(&self, number: usize, buffer: &mut Shape) -> Result<Option<&Shape>> {
+        let [block, place] = self.slots.get(number).unwrap_or(&NO_SLOT).map(|at| at as usize);
+        match self.blocks.get(block).map(|block| &**block) {
+            Some(Block::Shapes(shapes)) => return Ok(Some(&shapes[place])),
+            Some(Block::Packed(bytes, starts)) if starts[place] < starts[place + 1] => {
+                wkb::read(&bytes.bytes(starts[place]..starts[place + 1])?, buffer).or_fail()?;
+            }
+            _ => buffer.reset(Default::default()),
+        }
+        Ok(None)
+    }
+}
+
+impl HeldShapes for ShapeStore {
+    #[inline]
+    fn shape<'a>(&'a self, number: usize, buffer: &'a mut Shape) -> Result<&'a Shape> {
+        Ok(self.held_or_decoded(number, buffer)?.unwrap_or(buffer))
+    }
+}

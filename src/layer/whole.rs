@@ -1,0 +1,238 @@
+//! A layer that has been read whole, and can be read again in any order.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{Int64Array, RecordBatch, UInt32Array};
+
+use super::features::{HeldShapes, Shapes};
+use super::stock::{Packed, Packing};
+use super::{Attributes, FeatureStream, Features, InputSet, Stock};
+use crate::crs::Crs;
+use crate::error::{Context, Error, Result};
+use crate::geom::{Kind, Rect, Shape};
+use crate::io::table::schema;
+use crate::issues::{Issue, IssueKind, IssueLog};
+use crate::runtime::{Invalid, Run};
+
+/// The vertices in one unit of work.
+const BATCH_VERTICES: u32 = 1 << 14;
+
+/// Valid features, with their Z and M. What memory has no room for is in a scratch file.
+#[derive(Clone)]
+pub struct Layer {
+    pub crs: Option<Crs>,
+    pub stock: Arc<Stock>,
+    pub fids: Int64Array,
+    /// Each dataset in turn, with its rows.
+    pub files: Vec<(Arc<str>, Range<usize>)>,
+    pub attributes: Attributes,
+    /// The rows from this one on are those of `--fixed`.
+    pub first_fixed: usize,
+}
+
+/// A [`Layer`] that is all in memory, for the operations that need every feature at once.
+#[derive(Clone)]
+pub struct HeldLayer {
+    pub crs: Option<Crs>,
+    pub shapes: Arc<Vec<Shape>>,
+    pub ids: Arc<Vec<FeatureId>>,
+    pub attributes: RecordBatch,
+    pub first_fixed: usize,
+}
+
+/// Which feature of which dataset.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FeatureId {
+    pub source_file: Arc<str>,
+    pub fid: i64,
+}
+
+impl FeatureId {
+    /// An issue about this feature, not fixed.
+    pub fn issue(&self, kind: IssueKind, reason: impl Into<String>, shape: Option<&Shape>) -> Issue {
+        Issue::new(kind, &self.source_file, self.fid, reason, shape)
+    }
+}
+
+/// Which parts of features a layer holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holding {
+    All,
+    /// A feature that has anything else gets an issue.
+    Polygons,
+}
+
+impl Layer {
+    /// The usable features of `inputs`, in `crs`.
+    pub fn load(inputs: &InputSet, holding: Holding, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<Self> {
+        let shared = run.clone();
+        let batches = inputs.features(crs, run)?.tallied("inputs", log, run, move |features| {
+            let (mut shapes, mut fids, mut rows) = (Packing::default(), Vec::new(), Vec::new());
+            let tally = features.each(|feature, tally| {
+                let (mut shape, mut bounds, polygons) = (feature.shape, feature.bounds, &mut Shape::default());
+                if holding == Holding::Polygons && shape.parts().any(|part| shape.kind(part) != Kind::Polygon) {
+                    *polygons = shape.polygons();
+                    let issue = not_only_polygons(shape, &feature.id(), shared.invalid)?;
+                    *(if issue.fixed { &mut tally.repaired } else { &mut tally.dropped }) += 1;
+                    tally.issues.push(issue);
+                    (shape, bounds) = (&*polygons, polygons.bounds());
+                }
+                if !shape.is_empty() {
+                    shapes.push(shape, bounds);
+                    fids.push(feature.fid);
+                    rows.push(feature.row as u32);
+                }
+                Ok(())
+            })?;
+            let attributes = Attributes::kept(rows_of(&features.attributes, rows)?, &shared)?;
+            Ok(((features.file, features.source_file.clone(), shapes.finish(&shared)?, fids, attributes), tally))
+        });
+        let (mut stock, mut fids, mut attributes) =
+            (Stock::default(), Vec::new(), Attributes::new(inputs.schema.clone()));
+        let (mut files, mut first_fixed) = (Vec::new(), 0);
+        for batch in batches {
+            let (file, name, shapes, more_fids, more_attributes) = batch?;
+            stock.add(shapes);
+            add_rows(&mut files, &name, more_fids.len());
+            fids.extend(more_fids);
+            attributes.append(more_attributes);
+            if file < inputs.first_fixed {
+                first_fixed = fids.len();
+            }
+        }
+        let stock = Arc::new(stock.indexed(run)?);
+        Ok(Self { crs: crs.cloned(), stock, fids: fids.into(), files, attributes, first_fixed })
+    }
+
+    /// A result: shapes that are made from those of this layer, with a row of `attributes` and a feature's FID for each.
+    pub fn derived(&self, stock: Stock, fids: Vec<i64>, attributes: Attributes) -> Self {
+        let files = self.files.first().map(|(name, _)| (name.clone(), 0..fids.len())).into_iter().collect();
+        Self {
+            crs: self.crs.clone(),
+            first_fixed: fids.len(),
+            stock: stock.into(),
+            fids: fids.into(),
+            files,
+            attributes,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.fids.len()
+    }
+
+    pub fn id(&self, row: usize) -> FeatureId {
+        let file = self.files.partition_point(|(_, rows)| rows.end <= row);
+        FeatureId { source_file: self.files[file].0.clone(), fid: self.fids.value(row) }
+    }
+
+    pub fn held(&self, run: &Run) -> Result<HeldLayer> {
+        let rows: Vec<usize> = (0..self.len()).collect();
+        Ok(HeldLayer {
+            crs: self.crs.clone(),
+            shapes: self.fetch(&rows, run)?.into(),
+            ids: Arc::new(rows.iter().map(|&row| self.id(row)).collect()),
+            attributes: self.attributes.whole()?,
+            first_fixed: self.first_fixed,
+        })
+    }
+
+    /// The shapes of some rows, for the kernel.
+    pub fn fetch(&self, rows: &[usize], run: &Run) -> Result<Vec<Shape>> {
+        /// Edges are numbered in 32 bits, in both directions, with room for those that noding adds.
+        const MAX_VERTICES: usize = 500_000_000;
+        let vertices = self.stock.vertices_of(rows);
+        if vertices > MAX_VERTICES {
+            let cause = format!(
+                "{vertices} of its vertices would be needed at once, and the limit is {MAX_VERTICES}; work on a part at a \
+                 time, with --where"
+            );
+            return Err(Error::read(&self.files[0].0, cause));
+        }
+        run.in_pool(|| self.stock.fetch(rows))
+    }
+
+    /// Its features. Each one's [`super::Feature::place`] is its row, and its `file` is its place among the files.
+    pub fn features(&self) -> FeatureStream {
+        let mut batches = Vec::new();
+        for (file, (_, rows)) in self.files.iter().enumerate() {
+            let (mut first, mut vertices) = (rows.start, 0);
+            for row in rows.clone() {
+                vertices += self.stock.sizes[row].vertices + 4;
+                if vertices >= BATCH_VERTICES || row + 1 == rows.end {
+                    batches.push((file, first..row + 1));
+                    (first, vertices) = (row + 1, 0);
+                }
+            }
+        }
+        let this = self.clone();
+        let batch = move |(file, rows): (usize, Range<usize>)| {
+            Ok(Features {
+                file,
+                source_file: this.files[file].0.clone(),
+                first: rows.start,
+                rows: 0..rows.len(),
+                fids: this.fids.slice(rows.start, rows.len()),
+                attributes: this.attributes.slice(rows)?,
+                shapes: Shapes::Held(this.stock.shapes.clone() as Arc<dyn HeldShapes>),
+            })
+        };
+        FeatureStream { batches: Box::new(batches.into_iter().map(batch)), count: Some(self.len() as u64) }
+    }
+}
+
+fn add_rows(files: &mut Vec<(Arc<str>, Range<usize>)>, name: &Arc<str>, count: usize) {
+    let end = files.last().map_or(0, |(_, rows)| rows.end);
+    match files.last_mut() {
+        Some((last, rows)) if last == name => rows.end += count,
+        _ => files.extend((count > 0).then(|| (name.clone(), end..end + count))),
+    }
+}
+
+impl HeldLayer {
+    pub fn len(&self) -> usize {
+        self.shapes.len()
+    }
+
+    pub fn bounds(&self) -> Rect {
+        self.shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()))
+    }
+
+    /// Each dataset in turn, with its rows.
+    pub fn files(&self) -> Vec<(Arc<str>, Range<usize>)> {
+        let mut files = Vec::new();
+        self.ids.iter().for_each(|id| add_rows(&mut files, &id.source_file, 1));
+        files
+    }
+
+    /// As [`Layer::features`].
+    pub fn features(&self) -> FeatureStream {
+        let mut stock = Stock::default();
+        stock.add(Packed::of(self.shapes.clone()));
+        let (fids, attributes) = (self.ids.iter().map(|id| id.fid).collect(), self.attributes.clone().into());
+        Layer { crs: None, stock: stock.into(), fids, files: self.files(), attributes, first_fixed: self.first_fixed }
+            .features()
+    }
+}
+
+/// Some `rows` of a batch, which are ascending.
+pub fn rows_of(attributes: &RecordBatch, rows: Vec<u32>) -> Result<RecordBatch> {
+    if rows.len() == attributes.num_rows() {
+        return Ok(attributes.clone());
+    }
+    let rows = UInt32Array::from(rows);
+    schema::batch(attributes.schema(), schema::take_rows(attributes, &rows).or_fail()?, rows.len()).or_fail()
+}
+
+/// The issue of a shape that has parts other than polygons.
+fn not_only_polygons(shape: &Shape, id: &FeatureId, invalid: Invalid) -> Result<Issue> {
+    let others = shape.select(shape.parts().filter(|&part| shape.kind(part) != Kind::Polygon));
+    let fixed = shape.has(Kind::Polygon);
+    let problem = if fixed { "some of its parts are not polygons" } else { "it is not a polygon" };
+    if invalid == Invalid::Fail {
+        return Err(Error::step(format!("{problem}; remove it, or give --invalid skip")));
+    }
+    let outcome = if fixed { "repaired" } else { "dropped" };
+    Ok(Issue { fixed, ..id.issue(IssueKind::InvalidGeometry, format!("{outcome}: {problem}"), Some(&others)) })
+}

@@ -1,0 +1,147 @@
+//! Each border of a coverage once, as lines.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array, StringArray, UInt32Array};
+use arrow_schema::{DataType, Field, Schema};
+
+use crate::error::{Context, Error, Result};
+use crate::geom::heights::Heights;
+use crate::geom::{Coverage, Form, Kind, Shape, lines};
+use crate::io::table::{keys, schema};
+use crate::layer::{Feature, Features, HeldShapes, Layer, Operation, Outlet, Packer, ShapeStore, Tile};
+use crate::runtime::Run;
+
+/// Which columns the rows have.
+pub struct BorderColumns {
+    pub fields: Vec<Field>,
+    levels: Vec<usize>,
+    carried: Vec<usize>,
+}
+
+impl BorderColumns {
+    pub fn new(label: &str, columns: &Schema, levels: &[String], carried: &[String]) -> Result<Self> {
+        let find = |names: &[String]| {
+            let places = names.iter().map(|name| schema::find(columns, name)).collect::<Result<Vec<_>, _>>();
+            places.map_err(|cause| Error::Usage(format!("{label}: {cause}")))
+        };
+        let (levels, carried) = (find(levels)?, find(carried)?);
+        let mut fields = Vec::from(["parent_a", "parent_b"].map(|name| Field::new(name, DataType::Int64, true)));
+        fields.push(Field::new("level", DataType::Utf8, true));
+        for field in carried.iter().map(|&place| columns.field(place)) {
+            fields.extend(
+                ["a", "b"].map(|side| field.clone().with_name(format!("{}_{side}", field.name())).with_nullable(true)),
+            );
+        }
+        Ok(Self { fields, levels, carried })
+    }
+}
+
+/// Gives each feature a row for each neighbour that comes after it, and then one for its outer edge.
+pub struct Borders {
+    layer: Layer,
+    /// Each row's feature and the one across it, sorted; the lines have the same numbers.
+    pairs: Vec<Pair>,
+    lines: ShapeStore,
+    /// For each level, its name and each feature's unit.
+    levels: Vec<(String, Vec<u32>)>,
+    carried: Vec<usize>,
+}
+
+/// Two rows of the layer. The second is [`OUTSIDE`] along an outer edge.
+type Pair = [u32; 2];
+const OUTSIDE: u32 = u32::MAX;
+
+impl Borders {
+    /// `layer` is a coverage.
+    pub fn new(layer: Layer, columns: BorderColumns, run: &Run) -> Result<Self> {
+        let of_tile = |tile: Tile| {
+            let mut packer = Packer::default();
+            let pairs: Vec<Pair> =
+                borders_in(&tile, &layer).iter().inspect(|(_, lines)| packer.push(lines)).map(|it| *it.0).collect();
+            Ok((pairs, packer.finish(run)?))
+        };
+        let rows: Vec<usize> = layer.stock.in_spatial_order().collect();
+        let tiles = run.in_pool(|| layer.stock.tiles(&rows, Some(0.0), &of_tile))?;
+        let mut pairs: Vec<Pair> = tiles.iter().flat_map(|(pairs, _)| pairs).copied().collect();
+        pairs.sort_unstable();
+        let numbers = |own: Vec<Pair>| own.iter().map(|pair| pairs.partition_point(|other| other < pair)).collect();
+        let lines = ShapeStore::of_blocks(tiles.into_iter().map(|(own, block)| (numbers(own), block)));
+        let level = |&place: &usize| {
+            let (units, _) = keys::ranks(&[layer.attributes.column(place)?], layer.len())?;
+            Ok((layer.attributes.schema.field(place).name().clone(), units))
+        };
+        let levels = columns.levels.iter().map(level).collect::<Result<_>>()?;
+        Ok(Self { layer, pairs, lines, levels, carried: columns.carried })
+    }
+
+    fn level_of(&self, [own, other]: Pair) -> &str {
+        if other == OUTSIDE {
+            return "outer";
+        }
+        let first = self.levels.iter().find(|(_, units)| units[own as usize] != units[other as usize]);
+        first.map_or("unit", |(name, _)| name)
+    }
+}
+
+/// The borders that are a tile's own features' to give. Each has the feature of the lower FID on its left.
+fn borders_in(tile: &Tile, layer: &Layer) -> BTreeMap<Pair, Shape> {
+    let coverage = Coverage::of(tile.shapes);
+    let order = |place: usize| (layer.fids.value(tile.numbers[place]), tile.numbers[place]);
+    let mut borders = BTreeMap::new();
+    for (place, legs) in coverage.legs[..tile.own].iter().enumerate() {
+        let mut own = BTreeMap::<Pair, Shape>::new();
+        for leg in legs {
+            let other = coverage.across(leg.arc, place).map(|plot| plot.shape);
+            if other.is_none_or(|other| order(place) < order(other)) {
+                let pair = [tile.numbers[place] as u32, other.map_or(OUTSIDE, |other| tile.numbers[other] as u32)];
+                let lines = own.entry(pair).or_default();
+                lines.push_path(coverage.arcs.path(leg.arc));
+                lines.end_part(Kind::Line);
+                if coverage.sides[leg.arc][0].is_none_or(|plot| plot.shape != place) {
+                    lines.reverse_path(lines.paths().len() - 1);
+                }
+            }
+        }
+        borders.extend(own.into_iter().map(|(pair, arcs)| (pair, lines::joined(&arcs))));
+    }
+    borders
+}
+
+impl Operation for Borders {
+    const STAGE: &'static str = "borders";
+    const IS_COUNTED: bool = false;
+    type Tag = Pair;
+    type Scratch = Shape;
+
+    fn scratch(&self, _: &Features) -> Result<Shape> {
+        Ok(Shape::default())
+    }
+
+    fn apply(&self, feature: &Feature, buffer: &mut Shape, out: &mut Outlet<Pair>) -> Result<bool> {
+        let row = feature.place() as u32;
+        let heights = Heights::of(feature.shape);
+        for number in (self.pairs.partition_point(|pair| pair[0] < row)..self.pairs.len())
+            .take_while(|&at| self.pairs[at][0] == row)
+        {
+            let mut lines = self.lines.shape(number, buffer)?.clone();
+            heights.iter().for_each(|heights| heights.apply(&mut lines));
+            out.weigh(2 * self.layer.attributes.bytes_of(feature.place()));
+            out.push(&lines, Form::Multi, &[self.pairs[number]])?;
+        }
+        Ok(false)
+    }
+
+    fn columns(&self, pairs: &[Pair]) -> Result<Vec<ArrayRef>> {
+        let sides = [0, 1].map(|side| {
+            pairs.iter().map(|pair| Some(pair[side]).filter(|&row| row != OUTSIDE)).collect::<UInt32Array>()
+        });
+        let fids = |rows: &UInt32Array| arrow_select::take::take(&self.layer.fids as &Int64Array, rows, None).or_fail();
+        let mut columns = sides.iter().map(fids).collect::<Result<Vec<_>>>()?;
+        columns.push(Arc::new(StringArray::from_iter_values(pairs.iter().map(|&pair| self.level_of(pair)))));
+        let [ours, theirs] = sides.map(|rows| self.layer.attributes.take(&self.carried, &rows));
+        columns.extend(ours?.into_iter().zip(theirs?).flat_map(<[ArrayRef; 2]>::from));
+        Ok(columns)
+    }
+}

@@ -1,0 +1,106 @@
+//! What became of each unit between two editions of a layer.
+
+mod classes;
+mod links;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray, UInt32Array};
+use arrow_schema::{DataType, Field, Schema};
+
+use crate::error::{Context, Result};
+use crate::io::table::schema;
+use crate::layer::{Layer, Packing, Stock};
+use crate::runtime::Run;
+use classes::Row;
+use links::Editions;
+
+pub struct Comparison<'a> {
+    /// The old edition and the new, in one CRS.
+    pub layers: [&'a Layer; 2],
+    pub min_share: f64,
+    pub same: f64,
+    /// The places of the column of codes in each edition, and of that of names.
+    pub codes: Option<[usize; 2]>,
+    pub names: Option<[usize; 2]>,
+}
+
+impl Comparison<'_> {
+    /// The rows of the result, and the number of units of each class.
+    pub fn run(&self, run: &Run) -> Result<(Layer, BTreeMap<String, u64>)> {
+        let editions = Editions::new(self.layers, run)?;
+        let [codes, names] = [self.codes, self.names].map(|places| places.map(|places| self.texts(places)).transpose());
+        let (codes, names) = (codes?, names?);
+        let mut links = editions.links(self.min_share, run)?;
+        if let Some(codes) = &codes {
+            editions.add_relocated(&mut links, codes, run)?;
+        }
+        let is_renamed = |[old, new]: [usize; 2]| {
+            [&codes, &names].into_iter().flatten().any(|texts| text_at(&texts[0], old) != text_at(&texts[1], new))
+        };
+        let (rows, counts) = classes::classify(&links.all, self.layers.map(Layer::len), self.same, is_renamed);
+        let of_chunk = |rows: &[Row]| {
+            let mut shapes = Packing::default();
+            for row in rows {
+                let shape = match (row.link, row.units) {
+                    (Some(link), _) => links.shared.get(link)?,
+                    (None, [Some(old), _]) => self.layers[0].stock.shapes.get(old)?,
+                    (None, [_, new]) => self.layers[1].stock.shapes.get(new.unwrap_or_default())?,
+                };
+                let shape = shape.select(shape.parts());
+                shapes.push(&shape, shape.bounds());
+            }
+            shapes.finish(run)
+        };
+        let mut stock = Stock::default();
+        run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_chunk)?.into_iter().for_each(|packed| stock.add(packed));
+        let fids = rows.iter().map(|row| row.cluster as i64).collect();
+        let named = self.layers.into_iter().rfind(|layer| layer.len() > 0).unwrap_or(self.layers[1]);
+        Ok((named.derived(stock, fids, self.attributes(&rows, &links.all)?.into()), counts))
+    }
+
+    fn texts(&self, places: [usize; 2]) -> Result<[StringArray; 2]> {
+        let text = |side: usize| {
+            let column =
+                schema::cast(&self.layers[side].attributes.column(places[side])?, &DataType::Utf8).or_fail()?;
+            Ok::<_, crate::Error>(StringArray::from(column.to_data()))
+        };
+        Ok([text(0)?, text(1)?])
+    }
+
+    fn attributes(&self, rows: &[Row], links: &[links::Link]) -> Result<arrow_array::RecordBatch> {
+        let units = [0, 1].map(|side| rows.iter().map(|row| Some(row.units[side]? as u32)).collect::<UInt32Array>());
+        let mut columns: Vec<(Field, ArrayRef)> = Vec::new();
+        let mut add =
+            |name: &str, column: ArrayRef| columns.push((Field::new(name, column.data_type().clone(), true), column));
+        add("change", Arc::new(StringArray::from_iter_values(rows.iter().map(|row| row.class))));
+        add("cluster", Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| row.cluster as i64))));
+        for (side, name) in ["parent_old", "parent_new"].into_iter().enumerate() {
+            add(name, arrow_select::take::take(&self.layers[side].fids, &units[side], None).or_fail()?);
+        }
+        for (at, name) in ["old_share", "new_share", "iou"].into_iter().enumerate() {
+            add(name, Arc::new(rows.iter().map(|row| Some(links[row.link?].shares()[at])).collect::<Float64Array>()));
+        }
+        for places in [self.codes, self.names.filter(|_| self.names != self.codes)].into_iter().flatten() {
+            for (side, suffix) in ["old", "new"].into_iter().enumerate() {
+                let attributes = &self.layers[side].attributes;
+                let field = attributes.schema.field(places[side]);
+                let name = schema::free_name(
+                    &format!("{}_{suffix}", field.name()),
+                    columns.iter().map(|it| it.0.name().as_str()),
+                );
+                let values = attributes.take(&[places[side]], &units[side])?.remove(0);
+                columns.push((field.clone().with_name(name).with_nullable(true), values));
+            }
+        }
+        let (fields, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        schema::batch(Schema::new(fields).into(), columns, rows.len()).or_fail()
+    }
+}
+
+/// Without the spaces around it, and without the decimals of a whole number that one edition stores as a real.
+fn text_at(texts: &StringArray, row: usize) -> Option<&str> {
+    let text = arrow_array::Array::is_valid(texts, row).then(|| texts.value(row).trim())?;
+    Some(text.strip_suffix(".0").unwrap_or(text)).filter(|text| !text.is_empty())
+}

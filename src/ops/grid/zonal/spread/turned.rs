@@ -1,0 +1,199 @@
+//! Grids that are turned against each other, or in two CRSs.
+//!
+//! The weights' cells are divided until they are about as small as the values'. Each then counts as an upright box on the
+//! grid of the values. The total is exact, and each share is in its place to within a fraction of a cell.
+
+use std::ops::Range;
+
+use super::Receive;
+use crate::crs::Reprojection;
+use crate::error::{Context, Result};
+use crate::geom::cells::cover::{CoverWalker, Covered};
+use crate::geom::cells::lattice::{Lattice, floor};
+use crate::geom::{Rect, Shape, Xy, segment};
+use crate::ops::grid::PlacedGrid;
+use crate::ops::grid::zonal::cells::CellReader;
+
+/// The divided cells are worked on in squares of up to this side, each of which is mapped by its corners alone.
+const MAX_SIDE: i64 = 64;
+/// The share of a cell by which that may misplace the middle of a square.
+const MAX_ERROR: f64 = 0.02;
+
+pub struct Turned<'a> {
+    pub weights: &'a Lattice,
+    /// The columns of that which count.
+    pub own: Range<i64>,
+    pub values: &'a PlacedGrid,
+    pub there: Option<&'a Reprojection>,
+}
+
+/// The weights of a window of the values' grid.
+#[derive(Default)]
+struct Window {
+    origin: [i64; 2],
+    width: usize,
+    sums: Vec<f64>,
+}
+
+impl Turned<'_> {
+    /// From places on a `lattice` to those on the grid of the values, all on one turn of the globe. False if any has none.
+    fn carry(&self, lattice: &Lattice, places: &mut [Xy]) -> bool {
+        places.iter_mut().for_each(|place| *place = lattice.to_world(*place));
+        if !self.there.is_none_or(|there| there.points(places)) {
+            return false;
+        }
+        let values = &self.values.lattice;
+        let turns = self.values.crs.as_ref().and_then(|crs| crs.turns()).filter(|_| !self.values.repeats.is_empty());
+        let middle = values.to_world(values.bounds().centre())[0];
+        let on_turn = |[x, y]: Xy| [x + turns.map_or(0.0, |turns| turns.shift_towards(x, middle)), y];
+        places.iter_mut().for_each(|place| *place = values.to_cells(on_turn(*place)));
+        true
+    }
+
+    pub fn spread(&self, polygons: &Shape, reader: &mut CellReader, receive: Receive) -> Result<()> {
+        let middle = self.weights.to_cells(polygons.xy[0]);
+        let mut probe = [middle, segment::moved(middle, [1.0, 0.0], 1e-3), segment::moved(middle, [0.0, 1.0], 1e-3)];
+        let is_placed = self.carry(self.weights, &mut probe);
+        let parts = [1, 2].map(|end| if is_placed { 1e3 * segment::distance(probe[0], probe[end]) } else { 1.0 });
+        let parts = parts.map(|cells| (0.75 * cells).ceil().clamp(1.0, 4096.0) as i64);
+        let ([a, b, c, d, e, f], [across, down]) = (self.weights.transform, parts.map(|parts| parts as f64));
+        let size = [0, 1].map(|axis| (self.weights.size[axis] * parts[axis]) as u64);
+        let finer = Lattice::new([a / across, b / down, c, d / across, e / down, f], size).or_fail()?;
+        let mut runs: Vec<Covered> = Vec::new();
+        CoverWalker::default().walk(&finer, polygons, |run| {
+            let columns =
+                run.columns.start.max(self.own.start * parts[0])..run.columns.end.min(self.own.end * parts[0]);
+            let pieces = (columns.start / MAX_SIDE..)
+                .map(|at| columns.start.max(at * MAX_SIDE)..columns.end.min((at + 1) * MAX_SIDE));
+            runs.extend(pieces.take_while(|piece| !piece.is_empty()).map(|columns| Covered { columns, ..run.clone() }));
+        });
+        let square_of = |run: &Covered| (run.row / MAX_SIDE, run.columns.start / MAX_SIDE);
+        runs.sort_by_key(square_of);
+        let mut work =
+            Work { turned: self, finer, parts, reader, receive, weights: Vec::new(), window: Window::default() };
+        runs.chunk_by(|a, b| square_of(a) == square_of(b)).try_for_each(|runs| work.square(runs))
+    }
+}
+
+struct Work<'a, 'r> {
+    turned: &'a Turned<'a>,
+    finer: Lattice,
+    /// Into how many a cell of the weights is divided along each axis.
+    parts: [i64; 2],
+    reader: &'a mut CellReader<'r>,
+    receive: Receive<'a>,
+    weights: Vec<f64>,
+    window: Window,
+}
+
+impl Work<'_, '_> {
+    /// Halves the box around some runs until its corners place all of it.
+    fn square(&mut self, runs: &[Covered]) -> Result<()> {
+        let corners = |run: &Covered| {
+            Rect::from_sides([run.columns.start, run.row, run.columns.end, run.row + 1].map(|at| at as f64))
+        };
+        let around = runs.iter().fold(Rect::EMPTY, |all, run| all.union(&corners(run)));
+        let (Rect { min, max }, is_one_cell) = (around, around.longest_side() <= 1.0);
+        let mut places = [min, [max[0], min[1]], [min[0], max[1]], max, around.centre()];
+        let is_placed = !runs.is_empty() && self.turned.carry(&self.finer, &mut places);
+        let [top, bottom] = [0, 2].map(|left| segment::along(places[left], places[left + 1], 0.5));
+        if is_placed && segment::distance(segment::along(top, bottom, 0.5), places[4]) <= MAX_ERROR {
+            return self.add(runs, &around, [places[0], places[1], places[2], places[3]]);
+        }
+        if runs.is_empty() || is_one_cell {
+            let mut middle = [around.centre()];
+            let has_place = !runs.is_empty() && self.turned.carry(&self.finer, &mut middle);
+            return if has_place { self.add(runs, &around, [middle[0]; 4]) } else { Ok(()) };
+        }
+        let axis = usize::from(around.height() > around.width());
+        let middle = around.centre()[axis] as i64;
+        for half in [0..middle, middle..i64::MAX] {
+            let within = |run: &Covered| match axis {
+                0 => Some(Covered {
+                    columns: run.columns.start.max(half.start)..run.columns.end.min(half.end),
+                    ..run.clone()
+                }),
+                _ => half.contains(&run.row).then(|| run.clone()),
+            };
+            self.square(&runs.iter().filter_map(within).filter(|run| !run.columns.is_empty()).collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+
+    /// `corners` are where those of the box `around` the runs lie on the grid of the values.
+    fn add(&mut self, runs: &[Covered], around: &Rect, corners: [Xy; 4]) -> Result<()> {
+        let Self { turned, parts, reader, weights, window, .. } = self;
+        let per_cell = |end: usize, cells: f64| segment::step(corners[0], corners[end]).map(|length| length / cells);
+        let [across, down] = [per_cell(1, around.width()), per_cell(2, around.height())];
+        let half = [0, 1].map(|axis| (across[axis].hypot(down[axis]) / 2.0).max(1e-9));
+        let reach = Rect::around(&corners).grown(half[0].max(half[1]) + 1.0);
+        if !reach.meets(&turned.values.lattice.bounds()) {
+            return Ok(());
+        }
+        window.reset(&reach);
+        for run in runs {
+            let read = (run.columns.start / parts[0]) as usize..((run.columns.end - 1) / parts[0] + 1) as usize;
+            reader.read((run.row / parts[1]) as usize, read.clone(), weights)?;
+            let height = (run.row as f64 + run.centre[1] - around.min[1]) / around.height();
+            let [left, right] = [0, 1].map(|side| segment::along(corners[side], corners[side + 2], height));
+            let (share, step) =
+                (run.fraction / (parts[0] * parts[1]) as f64, segment::step(left, right).map(|it| it / around.width()));
+            // What is covered of a cell on the outline counts as a point, which is within the feature.
+            let half = if run.fraction < 1.0 - 1e-9 { [1e-9; 2] } else { half };
+            for (cell, &weight) in
+                (read.start as i64..).zip(&*weights).filter(|(_, weight)| **weight != 0.0 && !weight.is_nan())
+            {
+                for column in (cell * parts[0]).max(run.columns.start)..((cell + 1) * parts[0]).min(run.columns.end) {
+                    window.add(
+                        segment::moved(left, step, column as f64 + run.centre[0] - around.min[0]),
+                        half,
+                        weight * share,
+                    );
+                }
+            }
+        }
+        self.window.pass_on(self.turned.values.lattice.size, self.receive)
+    }
+}
+
+impl Window {
+    fn reset(&mut self, reach: &Rect) {
+        self.origin = reach.min.map(|at| floor(at) as i64);
+        let [width, height] = [0, 1].map(|axis| (floor(reach.max[axis]) as i64 + 1 - self.origin[axis]) as usize);
+        self.width = width;
+        self.sums.clear();
+        self.sums.resize(width * height, 0.0);
+    }
+
+    /// Shares a weight among the cells under a box.
+    #[inline]
+    fn add(&mut self, centre: Xy, half: Xy, weight: f64) {
+        let [(left, right), (top, bottom)] = [0, 1]
+            .map(|axis| (centre[axis] - self.origin[axis] as f64, half[axis]))
+            .map(|(at, half)| (at - half, at + half));
+        let density = weight / ((right - left) * (bottom - top));
+        for row in top as usize..bottom as usize + 1 {
+            let in_row = density * (bottom.min(row as f64 + 1.0) - top.max(row as f64));
+            for column in left as usize..right as usize + 1 {
+                self.sums[row * self.width + column] +=
+                    in_row * (right.min(column as f64 + 1.0) - left.max(column as f64));
+            }
+        }
+    }
+
+    /// Those of its cells that are on a grid of that `size`, and have any weight.
+    fn pass_on(&self, size: [i64; 2], receive: Receive) -> Result<()> {
+        let [from, to] = [0, size[0]].map(|column| (column - self.origin[0]).clamp(0, self.width as i64) as usize);
+        for (sums, row) in
+            self.sums.chunks(self.width).zip(self.origin[1]..).filter(|(_, row)| (0..size[1]).contains(row))
+        {
+            let sums = &sums[from..to];
+            if let (Some(first), Some(last)) =
+                (sums.iter().position(|&sum| sum != 0.0), sums.iter().rposition(|&sum| sum != 0.0))
+            {
+                receive(row as usize, (self.origin[0] + (from + first) as i64) as usize, &sums[first..=last])?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! Leaving out vertices, and rounding the rest, so that neighbours stay neighbours.
+
+mod marks;
+
+use crate::crs::{Crs, Distance, Ground};
+use crate::error::{Context, Error, Result};
+use crate::geom::coverage::rounding::Rounder;
+use crate::geom::coverage::simplify::{Simplifier, with_only};
+use crate::geom::{Reach, Rect, Shape, valid};
+use crate::issues::{Issue, IssueKind, IssueLog};
+use crate::layer::{Holding, Layer, Packer, Reshape, ShapeStore, Tile};
+use crate::runtime::Run;
+use marks::Marks;
+
+/// How much detail is to stay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// No point of an old border is farther than this from the new.
+    Tolerance(Distance),
+    /// About this share of the vertices, from 0 to 1.
+    Keep(f64),
+}
+
+pub struct Simplify {
+    detail: Option<Detail>,
+    /// In the CRS's units.
+    step: Option<f64>,
+    ground: Ground,
+    touching: f64,
+}
+
+impl Simplify {
+    pub fn new(detail: Option<Detail>, step: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
+        let detail = match detail {
+            None if step.is_none() => return Err(Error::usage("say how much, with --tolerance, --keep or --round")),
+            Some(Detail::Tolerance(distance)) => Some(Detail::Tolerance(distance.checked("--tolerance", crs)?)),
+            Some(Detail::Keep(share)) if !(share > 0.0 && share <= 1.0) => {
+                return Err(Error::usage("--keep must be above 0% and at most 100%"));
+            }
+            detail => detail,
+        };
+        let step = match (step.map(|step| step.checked("--round", crs)).transpose()?, crs) {
+            (Some(Distance::Metres(_)), Some(crs)) if crs.is_geographic() => {
+                return Err(Error::Usage(format!(
+                    "--round is a step of the coordinates, and {crs} is in degrees; 0.00001 is about a metre"
+                )));
+            }
+            (Some(Distance::Metres(metres)), Some(crs)) => Some(metres / crs.unit()),
+            (step, _) => step.map(Distance::number),
+        };
+        if step.is_some_and(|step| step == 0.0 || step.is_infinite()) {
+            return Err(Error::usage("--round must be above 0"));
+        }
+        Ok(Self { detail, step, ground: Ground::of(crs), touching: Crs::tolerance(crs) })
+    }
+
+    fn kernel<'a>(&self, tile: &Tile<'a>, tolerance: Reach<'a>) -> Simplifier<'a> {
+        Simplifier { shapes: tile.shapes, own: tile.own, tolerance, touching: self.touching }
+    }
+
+    /// The tolerance at which that share of the vertices stays.
+    fn tolerance_for(&self, share: f64, layer: &Layer, rows: &[usize]) -> Result<Reach<'_>> {
+        /// Ranks are counted in bins of under a thousandth of their size.
+        const DROPPED_BITS: u32 = 13;
+        let on_ground = self.ground.is_earth() && self.ground.holds(&layer.stock.bounds());
+        let every = Reach { distance: -1.0, metric: on_ground.then_some(&self.ground) };
+        let counts: Vec<_> = (0..1 << (31 - DROPPED_BITS)).map(|_| std::sync::atomic::AtomicUsize::new(0)).collect();
+        let closing = layer.stock.tiles(rows, Some(self.touching), &|tile| {
+            let mut bins = Vec::new();
+            self.kernel(&tile, every).rank(&mut |_, _, rank| bins.push((rank as f32).to_bits() >> DROPPED_BITS));
+            bins.sort_unstable();
+            for alike in bins.chunk_by(|a, b| a == b) {
+                counts[alike[0] as usize].fetch_add(alike.len(), std::sync::atomic::Ordering::Relaxed);
+            }
+            let rings = |shape: &&Shape| shape.polygons().paths().len();
+            Ok(tile.shapes[..tile.own].iter().map(rings).sum::<usize>())
+        })?;
+        let mut wanted = share * layer.stock.vertices() as f64 - closing.iter().sum::<usize>() as f64;
+        for (bin, count) in counts.into_iter().map(|count| count.into_inner() as f64).enumerate().rev() {
+            let least = f64::from(f32::from_bits((bin as u32) << DROPPED_BITS));
+            if count > 0.0 && least.is_finite() && wanted < count / 2.0 {
+                return Ok(Reach {
+                    distance: least * (1.0 + f64::from(1 << DROPPED_BITS) * f64::from(f32::EPSILON)),
+                    ..every
+                });
+            }
+            wanted -= count;
+        }
+        Ok(every)
+    }
+
+    fn choose(&self, detail: Detail, layer: &Layer, rows: &[usize]) -> Result<Marks> {
+        let stock = &layer.stock;
+        let tolerance = match detail {
+            Detail::Tolerance(distance) => self.ground.reach(distance),
+            Detail::Keep(share) => self.tolerance_for(share, layer, rows)?,
+        };
+        let kept = Marks::new(stock);
+        stock.tiles(rows, Some(self.touching), &|tile| {
+            self.kernel(&tile, tolerance).rank(&mut |place, vertex, _| kept.set(tile.numbers[place], vertex));
+            Ok(())
+        })?;
+        let mut doubtful = rows.to_vec();
+        while !doubtful.is_empty() {
+            let added = stock.tiles(&doubtful, Some(0.0), &|tile| {
+                let added =
+                    self.kernel(&tile, tolerance).untangle(&|place, vertex| kept.has(tile.numbers[place], vertex));
+                let placed =
+                    |(place, vertex): (usize, usize)| (tile.numbers[place], vertex, tile.shapes[place].xy[vertex]);
+                Ok(added.into_iter().map(placed).collect::<Vec<_>>())
+            })?;
+            let mut is_doubtful = vec![false; stock.len()];
+            for (row, vertex, point) in added.into_iter().flatten() {
+                kept.set(row, vertex);
+                stock.each_near(&Rect::at(point), |row| is_doubtful[row] = true);
+            }
+            doubtful = rows.iter().copied().filter(|&row| is_doubtful[row]).collect();
+        }
+        Ok(kept)
+    }
+
+    /// The new shapes of a tile's own features, and their issues.
+    fn finish(&self, tile: &Tile, kept: Option<&Marks>, layer: &Layer) -> Result<(Vec<Shape>, Vec<Issue>)> {
+        let reduce =
+            |(&row, shape): (&usize, &&Shape)| with_only(shape, |vertex| kept.is_none_or(|kept| kept.has(row, vertex)));
+        let mut shapes: Vec<Shape> = match kept {
+            Some(_) => tile.numbers.iter().zip(tile.shapes).map(reduce).collect(),
+            None => tile.shapes.iter().copied().cloned().collect(),
+        };
+        let rounder = self.step.map(|step| Rounder::new(&shapes.iter().collect::<Vec<_>>(), step));
+        shapes.truncate(tile.own);
+        let mut issues = Vec::new();
+        for ((shape, before), &row) in shapes.iter_mut().zip(tile.shapes).zip(tile.numbers) {
+            let blame = |error: Error| error.blaming(&layer.id(row).source_file, layer.id(row).fid);
+            if let Some(rounder) = &rounder {
+                let (rounded, absorbed) = rounder.rounded(shape).or_fail().map_err(blame)?;
+                let reason = if rounded.is_empty() {
+                    "dropped: it is thinner than --round"
+                } else {
+                    "this part is thinner than --round"
+                };
+                issues.extend(
+                    absorbed
+                        .into_iter()
+                        .map(|part| layer.id(row).issue(IssueKind::Absorbed, reason, Some(&before.part(part)))),
+                );
+                *shape = rounded;
+            }
+            if let Some(problem) = valid::problem(shape)? {
+                return Err(blame(Error::step(format!("it would not be valid once simplified: {problem}"))));
+            }
+        }
+        Ok((shapes, issues))
+    }
+}
+
+impl Reshape for Simplify {
+    const KEEPS_AREAS: bool = false;
+    const HOLDING: Holding = Holding::All;
+
+    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let (stock, advance) = (&layer.stock, run.stage("simplify", Some(layer.len() as u64)));
+        if self.step.is_some_and(|step| layer.len() > 0 && step < 64.0 * stock.bounds().rounding()) {
+            return Err(Error::usage("--round is finer than the coordinates can be"));
+        }
+        let rows: Vec<usize> = stock.in_spatial_order().collect();
+        let tiles = run.in_pool(|| {
+            let kept = self.detail.map(|detail| self.choose(detail, layer, &rows)).transpose()?;
+            stock.tiles(&rows, self.step.map(|step| 2.0 * step), &|tile| {
+                let (shapes, issues) = self.finish(&tile, kept.as_ref(), layer)?;
+                let mut packer = Packer::default();
+                shapes.iter().for_each(|shape| packer.push(shape));
+                advance(tile.own as u64);
+                let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
+                Ok(((tile.numbers[..tile.own].to_vec(), packer.finish(run)?), issues, vertices))
+            })
+        })?;
+        let (blocks, issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
+        let (before, after) = (stock.vertices(), vertices.iter().sum::<usize>());
+        run.report.note(format!(
+            "{after} of {before} vertices are left ({:.1}%)",
+            100.0 * after as f64 / before.max(1) as f64
+        ));
+        log.add_all(issues.into_iter().flatten().collect(), run)?;
+        Ok(ShapeStore::of_blocks(blocks))
+    }
+}

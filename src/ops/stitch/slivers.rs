@@ -1,0 +1,82 @@
+//! `--min-area`: the small polygons of a coverage go to their neighbours.
+
+use std::collections::BTreeMap;
+
+use crate::crs::{Area, Crs, Ground};
+use crate::error::Result;
+use crate::geom::coverage::Plot;
+use crate::geom::coverage::slivers::Merging;
+use crate::geom::{Kind, Shape, Xy, measure};
+use crate::issues::{Issue, IssueKind, IssueLog};
+use crate::layer::{Layer, ShapeStore, Tile};
+use crate::runtime::Run;
+
+pub struct MinArea {
+    area: f64,
+    /// What that area is measured on, and what borders are.
+    ruler: Ground,
+    ground: Ground,
+}
+
+impl MinArea {
+    pub fn new(area: Area, crs: Option<&Crs>) -> Result<Self> {
+        let (area, ruler) = area.checked("--min-area", crs)?;
+        Ok(Self { area, ruler, ground: Ground::of(crs) })
+    }
+
+    fn small_size(&self, shape: &Shape, part: usize) -> Option<f64> {
+        self.ruler.size_of(shape, part..part + 1, Kind::Polygon).filter(|&size| size < self.area)
+    }
+
+    /// The new outlines. Each polygon that goes is reported.
+    pub fn merge(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let (outlines, issues) = self.plan(layer, "given", run)?;
+        log.add_all(
+            issues.into_iter().map(|issue| Issue { fixed: issue.kind != IssueKind::Absorbed, ..issue }).collect(),
+            run,
+        )?;
+        Ok(ShapeStore::of(outlines))
+    }
+
+    /// Reports the polygons that would go, and returns their number.
+    pub fn check(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<u64> {
+        let (_, issues) = self.plan(layer, "to be given", run)?;
+        let count = issues.len() as u64;
+        log.add_all(issues, run).map(|()| count)
+    }
+
+    fn plan(&self, layer: &Layer, verb: &str, run: &Run) -> Result<(BTreeMap<usize, Shape>, Vec<Issue>)> {
+        let with_small_parts = |tile: Tile| {
+            let has_any = |shape: &Shape| shape.parts().any(|part| self.small_size(shape, part).is_some());
+            Ok(tile.numbers.iter().zip(tile.shapes).filter(|(_, shape)| has_any(shape)).map(|(&row, _)| row).collect())
+        };
+        let all: Vec<usize> = layer.stock.in_spatial_order().collect();
+        let own: Vec<Vec<usize>> = run.in_pool(|| layer.stock.tiles(&all, None, &with_small_parts))?;
+        let mut rows = own.concat();
+        rows.extend(layer.stock.neighbours(&rows, 0.0));
+        rows.sort_unstable();
+        let shapes = layer.fetch(&rows, run)?;
+        let length = |path: &[Xy]| {
+            let on_ground: Option<f64> = path.windows(2).map(|edge| self.ground.length(edge[0], edge[1])).sum();
+            on_ground.unwrap_or_else(|| measure::path_length(path))
+        };
+        let (outlines, moves) = Merging {
+            shapes: &shapes.iter().collect::<Vec<_>>(),
+            small_size: &|plot| self.small_size(&shapes[plot.shape], plot.part),
+            enough: self.area,
+            may_take: &|place| rows[place] < layer.first_fixed,
+            length: &length,
+        }
+        .merge()?;
+        let issue = |(plot, taker): (Plot, usize)| {
+            let (giver, taker) = (layer.id(rows[plot.shape]), layer.id(rows[taker]));
+            let kind = if outlines[&plot.shape].is_empty() { IssueKind::Absorbed } else { IssueKind::MicroPolygon };
+            let reason = format!("smaller than --min-area: {verb} to {}", taker.fid);
+            giver
+                .issue(kind, reason, Some(&shapes[plot.shape].part(plot.part)))
+                .beside(Some((&taker.source_file, taker.fid)))
+        };
+        let issues = moves.into_iter().map(issue).collect();
+        Ok((outlines.into_iter().map(|(place, shape)| (rows[place], shape)).collect(), issues))
+    }
+}

@@ -1,0 +1,112 @@
+//! Distances, nearness and sizes are true on the ellipsoid, wherever shapes are and whatever their CRS. geographiclib judges.
+
+use fastrand::Rng;
+use gdal::spatial_ref::{AxisMappingStrategy, CoordTransform, SpatialRef};
+use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
+use geos::{Geom, Geometry};
+
+use crate::support::judge::{coverage, point};
+use crate::support::random::{between, polygon, seeds};
+use crate::support::{Lab, assert_near, square};
+
+/// The place at that distance and bearing from another.
+fn ahead([longitude, latitude]: [f64; 2], bearing: f64, metres: f64) -> [f64; 2] {
+    let (latitude, longitude) = Geodesic::wgs84().direct(latitude, longitude, bearing, metres);
+    [longitude, latitude]
+}
+
+fn apart(a: [f64; 2], b: [f64; 2]) -> f64 {
+    Geodesic::wgs84().inverse(a[1], a[0], b[1], b[0])
+}
+
+fn in_crs(code: u32, [x, y]: [f64; 2]) -> [f64; 2] {
+    let [from, to] = [4326, code].map(|code| {
+        let mut crs = SpatialRef::from_epsg(code).unwrap();
+        crs.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
+        crs
+    });
+    let (mut x, mut y) = ([x], [y]);
+    CoordTransform::new(&from, &to).unwrap().transform_coords(&mut x, &mut y, &mut []).unwrap();
+    [x[0], y[0]]
+}
+
+/// Places where the plane is most wrong, each with a CRS.
+const PLACES: [(u32, [f64; 2]); 7] = [
+    (4326, [10.0, 0.0]),
+    (4326, [-50.0, 78.0]),
+    (4326, [179.95, -45.0]),
+    (4326, [30.0, 89.93]),
+    (3857, [15.0, 70.0]),
+    (32633, [17.0, 60.0]),
+    (3031, [0.0, -89.99]),
+];
+
+#[test]
+fn waters_are_as_wide_as_asked_and_go_to_the_nearest_islet() {
+    const WIDTH: f64 = 22_224.0;
+    for (seed, (code, centre)) in seeds(PLACES.len() as u64).zip(PLACES.into_iter().cycle()) {
+        let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+        let islets: Vec<_> =
+            (0..3).map(|at| ahead(centre, 120.0 * f64::from(at) + between(rng, 5.0, 60.0), 15_000.0)).collect();
+        let outline =
+            |&islet: &[f64; 2]| polygon([0.0, 120.0, 240.0].map(|turn| in_crs(code, ahead(islet, turn, 10.0))).into());
+        let shapes: Vec<_> = islets.iter().map(|islet| hex::encode(outline(islet).to_wkb().unwrap())).collect();
+        lab.layer_in("islets.gpkg", Some(code), &shapes, &[]);
+        let waters = coverage(&lab.result("extend islets.gpkg --distance 12nmi --precision 10m"));
+        for probe in (0..150).map(|_| ahead(centre, between(rng, 0.0, 360.0), between(rng, 0.0, 42_000.0))) {
+            let mut distances: Vec<_> = islets.iter().map(|&islet| apart(islet, probe)).zip(0..).collect();
+            distances.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let [(nearest, own), (second, _), _] = distances[..] else { unreachable!() };
+            if (nearest / WIDTH - 1.0).abs() > 0.005 && second - nearest > 200.0 {
+                let place = point(in_crs(code, probe));
+                let owner = waters.iter().position(|shape| shape.intersects(&place).unwrap());
+                assert_eq!(owner, (nearest < WIDTH).then_some(own), "EPSG:{code}, seed {seed}, at {probe:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_disc_has_the_same_area_and_radius_everywhere() {
+    const RADIUS: f64 = 3000.0;
+    for (code, centre) in PLACES {
+        let lab = Lab::new();
+        let disc: Geometry =
+            polygon((0..720).map(|turn| in_crs(code, ahead(centre, f64::from(turn) / 2.0, RADIUS))).collect());
+        lab.layer_in("disc.gpkg", Some(code), &[hex::encode(disc.to_wkb().unwrap())], &[]);
+        let area = std::f64::consts::PI * RADIUS * RADIUS;
+        assert_near(lab.result("dissolve disc.gpkg --measure").numbers("area_m2")[0], area, 1e-4);
+        assert_near(
+            lab.result("labels disc.gpkg").numbers("radius_m")[0],
+            RADIUS,
+            if centre[1] > 89.0 { 0.2 } else { 5e-3 },
+        );
+        lab.run("dissolve disc.gpkg degrees.parquet --output-crs EPSG:4326");
+        assert_near(lab.result("dissolve degrees.parquet --measure").numbers("area_m2")[0], area, 1e-4);
+    }
+}
+
+#[test]
+fn a_mean_weighs_cells_by_their_true_area() {
+    let lab = Lab::new();
+    lab.raster(
+        "t.tif",
+        4326,
+        [0.0, 10.0, 0.0, 90.0, 0.0, -30.0],
+        [1, 3, 1],
+        |_, _, row| if row == 2 { 1.0_f32 } else { 0.0 },
+    );
+    lab.layer_in("zone.gpkg", Some(4326), &[square(0.0, 0.0, 10.0, 90.0)], &[]);
+    let row = lab.result("zonal zone.gpkg -r t.tif --above 0.5 --measure");
+    assert_near(row.numbers("t_mean")[0], 0.5, 5e-3);
+    assert_near(row.numbers("t_above_0_5")[0] / row.numbers("area_m2")[0], row.numbers("t_mean")[0], 1e-3);
+    assert_near(lab.result("zonal zone.gpkg -r t.tif --cell-weight fraction").numbers("t_mean")[0], 1.0 / 3.0, 1e-12);
+}
+
+#[test]
+fn a_footprint_across_the_antimeridian_is_split_and_joined_again() {
+    let lab = Lab::new();
+    lab.layer_in("scene.gpkg", Some(4326), &["POLYGON ((179 -17, -179 -17, -179 -16, 179 -16, 179 -17))"], &[]);
+    assert_eq!(lab.result("stitch scene.gpkg").areas(), [2.0]);
+    assert_eq!(coverage(&lab.result("stitch scene.gpkg --output-crs EPSG:3460"))[0].get_num_geometries().unwrap(), 1);
+}

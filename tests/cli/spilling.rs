@@ -1,0 +1,87 @@
+//! Layers that do not fit in `--memory`, and the patches that spare the kernel most of a layer.
+
+use fastrand::Rng;
+use geos::{Geom, Geometry};
+
+use crate::support::judge::coverage;
+use crate::support::random::{ragged_coverage, seeds, star, total_area, union};
+use crate::support::{Lab, assert_near, assert_says};
+
+/// A coverage in no order, in which a few features are out of place; and another that is moved against it.
+fn layers(seed: u64) -> (Lab, Vec<Geometry>) {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+    let moved =
+        |shape: &Geometry, by: f64| shape.transform_xy(|x, y| Ok::<_, geos::Error>((x + by, y + by / 3.0))).unwrap();
+    let mut parcels = ragged_coverage(rng, 44);
+    rng.shuffle(&mut parcels);
+    for parcel in &mut parcels[..8] {
+        *parcel = moved(parcel, 0.2);
+    }
+    parcels
+        .extend([Clone::clone(&parcels[99]), star(rng, [200.0, 200.0], [2.0, 14.0, 70.0][seed as usize % 3], 0.3, 20)]);
+    lab.layer_of("parcels.gpkg", &parcels);
+    lab.layer_of("fields.gpkg", &ragged_coverage(rng, 44).iter().map(|field| moved(field, 13.0)).collect::<Vec<_>>());
+    (lab, parcels)
+}
+
+#[test]
+fn the_least_memory_gives_the_same_bits() {
+    for seed in seeds(1) {
+        let (lab, _) = layers(seed);
+        for command in [
+            "stitch parcels.gpkg --gap-width 1",
+            "flatten parcels.gpkg",
+            "dissolve parcels.gpkg --group-by code --sum id",
+            "simplify fields.gpkg --tolerance 1 --round 0.01",
+            "borders fields.gpkg --fields id",
+            "change parcels.gpkg fields.gpkg --code-column id",
+            "overlay parcels.gpkg fields.gpkg --how union",
+            "clip parcels.gpkg fields.gpkg",
+            "transfer parcels.gpkg fields.gpkg --sum id",
+            "split parcels.gpkg fields.gpkg --where 'id < 300'",
+        ] {
+            let (roomy, issues) = (lab.result(&format!("{command} --memory 2G")), lab.issues());
+            assert!(
+                lab.result(&format!("{command} --memory 1M --threads 3")) == roomy && lab.issues() == issues,
+                "{command}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_patch_finds_every_defect_however_far_it_reaches() {
+    for seed in seeds(3) {
+        let (lab, parcels) = layers(seed);
+        let land = union(&parcels).area().unwrap();
+        assert_near(total_area(&coverage(&lab.result("stitch parcels.gpkg --snap 0 --gap-width 0"))), land, 1e-11);
+        lab.run("stitch out.parquet --check --overwrite --snap 0 --gap-width 0");
+        let pieces = lab.result("flatten parcels.gpkg --keep first");
+        assert_near(pieces.areas().iter().sum(), land, 1e-11);
+        assert_eq!(pieces.numbers("piece_id"), (0..pieces.len()).map(|id| id as f64).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_full_disk_while_spilling_leaves_nothing_behind() {
+    let (lab, _) = layers(0);
+    let before = lab.listing();
+    assert_says(
+        &lab.exits(1, "ulimit -f 300; ogrcut stitch parcels.gpkg o.parquet --memory 1M"),
+        &["work file", "--tmp-dir"],
+    );
+    assert_eq!(lab.listing(), before);
+}
+
+#[test]
+fn a_large_geojson_file_is_read_as_gdal_reads_it() {
+    let (lab, _) = layers(0);
+    for (name, key) in [("keyed", "id * 3 AS id"), ("plain", "id AS n")] {
+        let columns =
+            format!("{key}, id / 8.0 AS r, CASE WHEN id % 2 THEN 'é\\\"' || id END AS t, id * 9000000000 AS big, geom");
+        lab.shell(&format!("ogr2ogr {name}.geojson parcels.gpkg -sql \"SELECT {columns} FROM parcels\""));
+        let command = format!("grid {name}.geojson --cell-size 999 --where 'r > 1'");
+        // An open option leaves a file to GDAL.
+        assert!(lab.result(&command) == lab.result(&format!("{command} --oo NATIVE_DATA=NO")), "{name}");
+    }
+}
