@@ -279,7 +279,7 @@ mod tests {
         let simplifier =
             Simplifier { shapes: &shapes, own: shapes.len(), tolerance: Reach::in_plane(tolerance), touching: 1e-9 };
         let mut kept = HashSet::new();
-        simplifier.rank(&mut |number, vertex, _| drop(kept.replace((number, vertex))));
+        simplifier.rank(&mut |number, vertex, _| _ = kept.replace((number, vertex)));
         while let added @ [_, ..] = &simplifier.untangle(&|number, vertex| kept.contains(&(number, vertex)))[..] {
             kept.extend(added);
         }

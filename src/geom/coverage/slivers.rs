@@ -38,7 +38,7 @@ impl Merging<'_> {
             let Some((&taker, _)) = longest else { continue };
             let Some(given) = holdings.remove(&plot) else { continue };
             for (&other, &length) in &given.borders {
-                holdings.entry(other).and_modify(|holding| drop(holding.borders.remove_entry(&plot)));
+                holdings.entry(other).and_modify(|holding| _ = holding.borders.remove(&plot));
                 for [from, to] in [[other, taker], [taker, other]].into_iter().filter(|_| other != taker) {
                     holdings.entry(from).and_modify(|holding| *holding.borders.entry(to).or_default() += length);
                 }
