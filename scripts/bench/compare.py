@@ -10,7 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from measure import OUTPUT, Answer, PeerRun, ours, run_peer, seconds, watched
 
-PEER_LIMIT = 90
+PEER_LIMIT = 180
 PEERS = f"python {shlex.quote(str(Path(__file__).with_name('peers.py')))}"
 
 
@@ -36,7 +36,7 @@ def clip_to_one(source: str, country: str, answer: Answer) -> Workload:
         "mapshaper": f"mapshaper {source}.shp -clip {country}.shp -o force peer.shp",
         "shapely": f"{PEERS} shapely_all {source}.parquet {country}.parquet peer.parquet",
     }
-    return Workload(f"clip {source}.parquet countries.parquet", answer, peers)
+    return Workload(f"edge-clip {source}.parquet countries.parquet", answer, peers)
 
 
 def against(arguments: str, answer: Answer, **peers: str) -> Workload:
@@ -54,12 +54,30 @@ def add_mapshaper(work: Workload, commands: str, *layers: str) -> None:
     for name in layers:
         as_shapefile(name)
     files = " ".join(f"{name}.shp" for name in layers)
-    work.peers["mapshaper"] = f"mapshaper -i {files} combine-files {commands} -o force peer.shp"
+    work.peers["mapshaper"] = f"mapshaper-xl -i {files} combine-files {commands} -o force peer.shp"
 
 
 def against_topo_tools(arguments: str, rows: int, area: float) -> Workload:
-    peers = {"topo-tools": f"topo-tools edge-{arguments} peer.parquet"}
+    peers = {"topo-tools": f"topo-tools edge-{arguments.removeprefix('edge-')} peer.parquet"}
     return Workload(arguments, Answer("area", area, rows, is_coverage=True), peers, peer_limit=1200)
+
+
+def of_parcels() -> dict[str, Workload]:
+    """SedonaDB's part is always the intersection, which is the least of these jobs."""
+    shared, whole, both = 4783499100.391396, 4900049451.073401, "parcels.parquet fields.parquet"
+    pairs = {
+        "overlay": (f"overlay {both}", Answer("area", shared, 2072952, row_slack=1e-4)),
+        "union": (f"overlay {both} --how union", Answer("area", 5016599801.499308, 2097798, row_slack=1e-4)),
+        "mask": (f"clip {both}", Answer("area", shared, 479118)),
+        "transfer": (f"transfer {both} --sum people --fields id", Answer("people", 11719520.14238511, 490000, 1e-6)),
+    }
+    jobs = {name: against(*job, SedonaDB="sedona_all") for name, job in pairs.items()}
+    jobs["stitch"] = against("stitch surveyed.parquet --gap-width 2m", Answer("area", whole, 490000), rewrite="rewrite")
+    jobs["dissolve"] = against("dissolve parcels.parquet --group-by district --sum people", Answer("area", whole, 784))
+    jobs["simplify"] = against("simplify parcels.parquet --tolerance 10", Answer("area", whole, 490000, 1e-4))
+    add_mapshaper(jobs["dissolve"], "-dissolve district sum-fields=people", "parcels")
+    add_mapshaper(jobs["simplify"], "-simplify dp interval=10", "parcels")
+    return {f"{name}-parcels": job for name, job in jobs.items()}
 
 
 def workloads() -> dict[str, Workload]:
@@ -99,7 +117,7 @@ def workloads() -> dict[str, Workload]:
             Answer("length", rivers, 40740, row_slack=5e-3),
             shapely="shapely_split",
         ),
-        "match-state": against_topo_tools("match virginia.gpkg virginia_overlay.gpkg", 134, 28.946317395731718),
+        "match-state": against_topo_tools("edge-match virginia.gpkg virginia_overlay.gpkg", 134, 28.946317395731718),
         "match-nation": against_topo_tools("match counties.parquet mainland.parquet", 3109, 836.5995184347686),
         "match-many": against(
             "match counties.parquet states.parquet --assign many",
@@ -132,6 +150,22 @@ def workloads() -> dict[str, Workload]:
             Answer("v_sum", 36461543055.74432, 250, 1e-6),
             exactextract="exactextract_zonal",
         ),
+        "zonal-foreign": against(
+            "zonal hexagons.parquet --raster people_1km.tif --column v --stat sum",
+            Answer("v_sum", 416186182.7917516, 59494, 1e-5),
+            exactextract="exactextract_zonal",
+        ),
+        "extend-coast": against(
+            "extend norway.parquet --distance 12nmi",
+            Answer("area", 97.15262934046577, 1, 2e-3),
+            shapely="shapely_waters",
+        ),
+        "change-counties": Workload(
+            "change counties.parquet ragged.parquet",
+            Answer("area", 818.6489399409559, 3109),
+            {"topo-tools": "topo-tools change counties.parquet ragged.parquet peer.parquet"},
+        ),
+        **of_parcels(),
     }
     add_mapshaper(all_of_them["stitch-counties"], "-clean", "counties")
     add_mapshaper(all_of_them["stitch-ragged"], "-clean", "ragged")

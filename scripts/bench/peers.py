@@ -21,6 +21,16 @@ def duckdb_all(source: str, overlay: str, output: str) -> None:
     db.sql(f"COPY ({JOIN}) TO '{output}'")
 
 
+def sedona_all(source: str, overlay: str, output: str) -> None:
+    import sedona.db
+
+    db = sedona.db.connect()
+    db.read_parquet(source).to_view("a")
+    db.read_parquet(overlay).to_view("b")
+    pieces = "SELECT a.id, ST_Intersection(a.geometry, b.geometry) AS geometry"
+    db.sql(f"{pieces} FROM a JOIN b ON ST_Intersects(a.geometry, b.geometry)").to_parquet(output)
+
+
 def shapely_all(source: str, overlay: str, output: str) -> None:
     """STRtree join, a prepared test that skips what lies inside, GEOS for the rest."""
     import geopandas as gpd
@@ -92,19 +102,50 @@ def shapely_partition(source: str, _: str, output: str) -> None:
 
 def exactextract_zonal(source: str, raster: str, output: str) -> None:
     import geopandas as gpd
+    import rasterio
     from exactextract import exact_extract
 
     a = gpd.read_parquet(source)
-    a.join(exact_extract(raster, a, ["sum", "mean", "max"], output="pandas")).to_parquet(output)
+    with rasterio.open(raster) as grid:
+        zones = a if a.crs == grid.crs else a.to_crs(grid.crs)
+    a.join(exact_extract(raster, zones, ["sum", "mean", "max"], output="pandas")).to_parquet(output)
+
+
+def exactextract_weighted(source: str, raster: str, output: str) -> None:
+    import geopandas as gpd
+    from exactextract import exact_extract
+
+    a = gpd.read_parquet(source)
+    sums = exact_extract(raster, a.to_crs(5070), ["weighted_sum"], weights="people_1km.tif", output="pandas")
+    a.join(sums).to_parquet(output)
+
+
+def exactextract_means(source: str, raster: str, output: str) -> None:
+    import geopandas as gpd
+    from exactextract import exact_extract
+
+    zones = gpd.read_parquet(source)
+    means = exact_extract(raster, zones, ["mean"], include_cols="id", strategy="raster-sequential", output="pandas")
+    means.melt("id").to_parquet(output)
+
+
+def shapely_waters(source: str, _: str, output: str) -> None:
+    """Twelve nautical miles around Norway, in a projection that suits it: each island's buffer, and their union."""
+    import geopandas as gpd
+    import shapely
+
+    a = gpd.read_parquet(source).to_crs("+proj=lcc +lat_1=60 +lat_2=69 +lon_0=15 +ellps=WGS84")
+    waters = shapely.union_all(shapely.buffer(shapely.get_parts(a.geometry.to_numpy()), 22224))
+    a.set_geometry([waters], crs=a.crs).to_crs(4326).to_parquet(output)
 
 
 def gdal_copy(source: str, _: str, output: str) -> None:
-    """No geometry work: a recent GDAL copies a GeoPackage by its Arrow path, and builds the spatial index."""
+    """No geometry work: a recent GDAL copies a file by its Arrow path, and indexes it if it is a GeoPackage."""
     import pyogrio
 
     with pyogrio.open_arrow(source) as (meta, reader):
-        names = {"geometry_name": meta["geometry_name"], "geometry_type": meta["geometry_type"], "crs": meta["crs"]}
-        pyogrio.write_arrow(reader, output, **names)
+        name = meta["geometry_name"] or "wkb_geometry"
+        pyogrio.write_arrow(reader, output, geometry_name=name, geometry_type=meta["geometry_type"], crs=meta["crs"])
 
 
 def rewrite(source: str, _: str, output: str) -> None:

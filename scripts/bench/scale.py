@@ -1,4 +1,4 @@
-"""How time and memory grow, in the data folder: scale.py [hard] [tenfold] [answers] [huge] [threads] [small]."""
+"""How time and memory grow, in the data folder: scale.py [SECTION ...]. The last lines name the sections."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import geopandas as gpd
 import pyogrio
 import shapely
 import shapes
+from cadastre import write_parcels
 from compare import PEERS, workloads
-from measure import Answer, ours, seconds, watched
+from measure import OUTPUT, Answer, ours, seconds, watched
 
 HARD: dict[str, tuple[Callable[[int], tuple[str, Answer]], int]] = {
     "overlay of one polygon, vertices": (shapes.long_coast, 5_000_000),
     "overlay of one polygon, holes": (shapes.many_holes, 100_000),
-    "`union` mask, polygons": (shapes.large_mask, 100_000),
+    "mask, polygons": (shapes.large_mask, 100_000),
     "`many`, overlay FIDs": (shapes.many_fids, 50_000),
     **{
         f"`{job}` of one feature, vertices": (partial(shapes.large_feature, job), 1_000_000)
@@ -101,25 +103,61 @@ def threads() -> None:
         print(f"| `{name}` | one thread {one:.2f} s | two {two:.2f} s | {one / two:.2f}x |", flush=True)
 
 
+def cadastre() -> None:
+    """Ten times the parcels, which is 100M vertices, in 1 GB."""
+    side, large = 2214, Path("large")
+    large.mkdir(exist_ok=True)
+    for name in "parcels", "fields", "surveyed":
+        if not (large / f"{name}.parquet").exists():
+            write_parcels(large, name, side)
+    for job in [
+        "stitch {0}/surveyed.parquet --gap-width 2m",
+        "dissolve {0}/parcels.parquet --group-by district",
+        "simplify {0}/parcels.parquet --tolerance 10",
+        "overlay {0}/parcels.parquet {0}/fields.parquet --how identity",
+    ]:
+        usual, tenfold = (
+            checked(f"{job.format(folder)} --memory 1G", Answer("area", count**2 * 1e4, total_slack=1e-4))
+            for folder, count in [(".", 700), (large, side)]
+        )
+        show_growth(f"`{job.split()[0]}` of 100M vertices, `--memory 1G`", usual, tenfold)
+
+
+def waters() -> None:
+    """Around all countries. The result must be a valid coverage, and hold the land."""
+    land = shapely.point_on_surface(gpd.read_parquet("countries.parquet").geometry.to_numpy())
+    for distance in "12nmi", "200nmi":
+        time, memory = watched(ours(f"extend countries.parquet --distance {distance}"))
+        result = gpd.read_parquet(OUTPUT).geometry.to_numpy()
+        holds_the_land = len(set(shapely.STRtree(land).query(result, predicate="intersects")[1])) == len(land)
+        if not (holds_the_land and shapely.is_valid(result).all() and shapely.coverage_is_valid(result)):
+            sys.exit("WRONG: no valid coverage of the land")
+        print(f"| `extend` 250 countries by {distance} | {time:.1f} s | | {memory} MB | |", flush=True)
+
+
+def formats() -> None:
+    """`clip-many` in other formats, against a plain copy."""
+    for kind in "gpkg", "geojson":
+        out, copy = Path(f"out.{kind}"), Path(f"copy.{kind}")
+        command = f"ogrcut clip buildings.{kind} counties.gpkg {out} --assign all --quiet"
+        out.unlink(missing_ok=True)
+        copy.unlink(missing_ok=True)
+        memory = watched(command)[1]
+        out.unlink()
+        time, peer = seconds(command), seconds(f"{PEERS} gdal_copy buildings.{kind} - {copy}")
+        areas = shapely.area(pyogrio.read_dataframe(out, layer="out").geometry.to_numpy())
+        workloads()["clip-many"].answer.require(len(areas), areas.sum())
+        print(f"| `clip-{kind}` | {time:.2f} s | {memory} MB | GDAL's plain copy {peer:.1f} s ({peer / time:.1f}x) |")
+
+
 def small() -> None:
-    """GeoPackage against a plain copy, and the sample."""
-    for name in "out.gpkg", "copy.gpkg":
-        Path(name).unlink(missing_ok=True)
-    command = "ogrcut clip buildings.gpkg counties.gpkg out.gpkg --assign all --quiet"
-    memory = watched(command)[1]
-    Path("out.gpkg").unlink()
-    clip = seconds(command)
-    copy = seconds(f"{PEERS} gdal_copy buildings.gpkg - copy.gpkg")
-    areas = shapely.area(pyogrio.read_dataframe("out.gpkg", layer="out").geometry.to_numpy())
-    workloads()["clip-many"].answer.require(len(areas), areas.sum())
-    print(f"| `clip-gpkg` | {clip:.2f} s | {memory} MB | GDAL's plain copy {copy:.1f} s ({copy / clip:.1f}x) |")
     maine = Path(__file__).parents[2] / "data/maine"
     sample = f"ogrcut match '{maine}/original.gpkg' '{maine}/outline.gpkg' maine.gpkg --overwrite"
     print(f"| the Maine sample | {seconds(sample, runs=9):.2f} s |", flush=True)
 
 
 if __name__ == "__main__":
-    for section in hard, tenfold, answers, huge, threads, small:
+    for section in hard, tenfold, answers, huge, cadastre, waters, threads, formats, small:
         if section.__name__ in (sys.argv[1:] or [section.__name__]):
             print(f"\n{section.__name__}", flush=True)
             section()

@@ -1,6 +1,6 @@
-"""Build the benchmark inputs in a folder: workloads.py DIR (about 2 minutes, 800 MB).
+"""Build the benchmark inputs in a folder: workloads.py DIR (about 5 minutes, 2 GB).
 
-Needs npm, pip, geopandas, pyarrow and rasterio. Every layer is EPSG:4326 and is
+Needs npm, pip, geopandas, pyarrow and rasterio. Every layer but the parcels is EPSG:4326, and is
 written as both GeoPackage and GeoParquet. Sources and licences: docs/performance.md.
 """
 
@@ -18,6 +18,7 @@ import geopandas as gpd
 import numpy as np
 import rasterio
 import shapely
+from cadastre import write_parcels
 from rasterio.windows import Window
 
 CONUS = (-125.0, 24.0, -66.0, 50.0)
@@ -115,6 +116,15 @@ def write_raster(path: Path, bounds: tuple[float, ...], per_degree: int) -> None
             out.write(values.astype("uint8"), 1, window=Window(0, top, width, len(rows)))
 
 
+def write_people(path: Path) -> None:
+    """Kilometre cells over the mainland, in an equal-area CRS."""
+    values = np.random.default_rng(9).gamma(0.5, 60, (3200, 4800)).astype("float32")
+    transform = rasterio.Affine(1000, 0, -2_400_000, 0, -1000, 3_300_000)
+    shape = {"height": 3200, "width": 4800, "count": 1, "dtype": "float32"}
+    with rasterio.open(path, "w", crs=5070, transform=transform, tiled=True, compress="deflate", **shape) as out:
+        out.write(values, 1)
+
+
 def main(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(7)
@@ -130,11 +140,13 @@ def main(out: Path) -> None:
     conus = counties[counties.within(shapely.box(*CONUS))]
     canada = countries[countries.A3 == "CAN"]
     usa_parts = shapely.get_parts(countries[countries.A3 == "USA"].geometry.iloc[0])
+    norway = shapely.get_parts(countries[countries.A3 == "NOR"].geometry.iloc[0])
     layers = {
         "countries_raw": raw,
         "countries": countries,
         "canada": canada,
         "usa": countries[countries.A3 == "USA"],
+        "norway": layer([shapely.multipolygons(norway[shapely.within(norway, shapely.box(0, 57, 40, 72))])]),
         "counties": conus,
         "rivers": world_rivers,
         "units": overshooting_units(canada.geometry.iloc[0], 4392, rng),
@@ -154,6 +166,11 @@ def main(out: Path) -> None:
     shutil.copyfile(virginia / "overlay.gpkg", out / "virginia_overlay.gpkg")
     write_raster(out / "world_30s.tif", (-180, -90, 180, 90), 120)
     write_raster(out / "conus_1m.tif", CONUS, 60)
+    write_people(out / "people_1km.tif")
+    for name in "parcels", "fields", "surveyed":
+        write_parcels(out, name, 700)
+    gpd.read_parquet(out / "parcels.parquet").to_file(out / "parcels.shp")
+    layers["buildings"].to_file(out / "buildings.geojson")
 
 
 if __name__ == "__main__":

@@ -68,8 +68,9 @@ fn windowed_equals_direct_vertex_for_vertex() {
                 if erase {
                     let parts =
                         (0..direct.get_num_geometries().unwrap()).map(|part| direct.get_geometry_n(part).unwrap());
-                    let no_slivers =
-                        parts.filter(|part| part.area().unwrap() > 1e-11).map(|part| part.clone().unwrap());
+                    let no_slivers = parts
+                        .filter(|part| part.area().unwrap() > 1e-12 * part.length().unwrap())
+                        .map(|part| part.clone().unwrap());
                     direct = polygons_of(&Geometry::create_multipolygon(no_slivers.collect()).unwrap());
                 }
                 let ours = polygons_of(pieces.first().unwrap_or(&wkt("POLYGON EMPTY")));

@@ -109,7 +109,7 @@ fn each_value_gets_a_file_and_all_share_their_issues() {
     assert_eq!(lab.read("in_issues.gpkg").text("kind"), ["no-geometry"]);
     lab.shell("rm in_west.*");
     lab.refuses(1, split, &["in__.._east.shp", "exists"]);
-    lab.refuses(2, "grid plot.gpkg o.gpkg --cell-size 1 --split-by code", &["{code} in the name"]);
+    lab.refuses(2, "grid plot.gpkg o.gpkg --cell-size 1 --split-by code", &["{code} in the output's name"]);
     lab.refuses(2, "grid plot.gpkg '{x}.gpkg' --cell-size 1 --split-by x", &["no column", "index_i"]);
 }
 

@@ -94,7 +94,10 @@ fn a_raster_in_another_crs_is_not_resampled() {
         result.wkt()[0].starts_with(&input.wkt()[0][..input.wkt()[0].find(',').unwrap()])
             && result.wkt()[0].matches(',').count() == 1
     );
-    let degrees = lab.result("grid utm.gpkg --raster degrees.tif --attribute --output-crs EPSG:4326");
+    lab.shell(
+        "ogrcut grid utm.gpkg cut.gpkg -r degrees.tif --attribute; ogr2ogr -t_srs EPSG:4326 corners.gpkg cut.gpkg",
+    );
+    let degrees = lab.read("corners.gpkg");
     for (piece, value) in degrees.shapes().iter().zip(degrees.numbers("degrees")) {
         let left = 14.0 + (value / 100.0).floor() / 10.0;
         let top = 51.0 - value % 100.0 / 10.0;

@@ -38,7 +38,7 @@ fn open_options_and_config_reach_gdal() {
 
     lab.shell("ogr2ogr shape.shp input.gpkg; rm shape.shx");
     lab.refuses(1, "clip shape.shp zones.gpkg o.gpkg", &["shape.shx"]);
-    assert_eq!(lab.result("edge-clip shape.shp zones.gpkg --config SHAPE_RESTORE_SHX=YES").areas(), [2.0]);
+    assert_eq!(lab.result("edge-clip shape.shp zones.gpkg --config SHAPE_RESTORE_SHX=YES").areas(), [3.0]);
 }
 
 const FIT: &str = "clip data/maine/extended.gpkg data/maine/overlay.gpkg --original";

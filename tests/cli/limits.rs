@@ -48,7 +48,7 @@ fn a_point_with_no_place_in_the_output_crs_is_reported() {
 fn nothing_is_smeared_across_the_world() {
     let lab = Lab::new();
     lab.layer_in("jump.gpkg", Some(4326), &[square(179.0, 0.0, -179.0, 1.0)], &[]);
-    assert_says(&lab.run("grid jump.gpkg a.gpkg --cell-size 90"), &["warning", "antimeridian"]);
+    assert_eq!(lab.result("grid jump.gpkg --cell-size 90").areas(), [1.0, 1.0]);
 
     // Zone 60 ends at 180°, and this box runs 100 km past it.
     lab.layer_in("fiji.gpkg", Some(32760), &[square(700_000.0, 8_000_000.0, 920_000.0, 8_100_000.0)], &[]);

@@ -154,8 +154,8 @@ fn slivers_go_to_their_neighbours_and_totals_are_kept() {
     assert_eq!(lab.issues().rows(&["kind", "unit_a", "unit_b"]), ["absorbed 2 1"]);
     lab.exits(3, "ogrcut stitch out.parquet --check --min-area 1ha");
 
-    lab.layer("plot.gpkg", &[square(20.0, 0.0, 80.0, 10.0)]);
-    assert_eq!(lab.result("overlay plot.gpkg a.gpkg --min-width 2m").areas(), [310.0, 290.0]);
+    lab.layer("plot.gpkg", &[square(20.0, 0.0, 80.0, 70.0)]);
+    assert_eq!(lab.result("overlay plot.gpkg a.gpkg --min-width 2m").areas(), [2170.0, 1740.0]);
     lab.write("people.csv", format!("people,WKT\n101,\"{}\"\n", square(20.0, 0.0, 110.0, 10.0)));
     let given = lab.result("transfer people.csv a.gpkg --sum people --min-share 5% --preserve-total --round");
     assert_eq!(given.text("people"), ["38", "0", "63"]);

@@ -37,8 +37,10 @@ fn cells_count_by_their_cover_and_missing_ones_do_not() {
         zones.rows(&names),
         ["4.0 14.5 3.625 1.0 8.0 2.0 8.0 2.0 4", "0.0 null null null null null null null null"]
     );
-    assert_near(zones.numbers("v_above_2")[0], 1.5 * GROUND * GROUND, 1e-8);
-    assert_near(zones.numbers("v_equal_2")[0], 2.0 * GROUND * GROUND, 1e-8);
+    let size = |column: &str| zones.text(column)[0].parse::<f64>().unwrap();
+    assert_near(size("v_above_2"), 1.5 * GROUND * GROUND, 1e-8);
+    assert_near(size("v_equal_2"), 2.0 * GROUND * GROUND, 1e-8);
+    assert_eq!(zones.rows(&["v_above_2", "v_equal_2"])[1], "null null");
     assert_eq!(zones.areas(), [5.0, 1.0]);
 }
 
@@ -60,13 +62,13 @@ fn groups_make_a_table_with_no_geometry_in_each_format() {
 }
 
 #[test]
-fn weights_multiply_and_must_be_on_the_same_grid() {
+fn weights_multiply_on_any_grid() {
     let lab = lab();
     lab.raster("people.tif", UTM, METRE_CELLS, [3, 2, 1], |_, column, row| [[2_u8, 1, 0], [0, 0, 9]][row][column]);
     let zones = lab.result("zonal zones.gpkg -r v.tif --weights people.tif --stat sum,mean,max,stdev");
     assert_eq!(zones.rows(&["v_sum", "v_mean", "v_max", "v_stdev"])[0], "3.0 1.5 2.0 0.5");
     lab.raster("other.tif", UTM, METRE_CELLS, [4, 2, 1], |_, _, _| 1_u8);
-    lab.refuses(2, "zonal zones.gpkg o.csv -r v.tif --weights other.tif", &["other.tif", "same grid"]);
+    assert_eq!(lab.result("zonal zones.gpkg -r v.tif --weights other.tif --stat sum").text("v_sum")[0], "14.5");
     lab.refuses(2, "zonal zones.gpkg o.csv -r v.tif --stat average", &["average", "mean"]);
     lab.refuses(1, "zonal zones.gpkg o.csv -r v.tif --group-by county", &["county", "code"]);
 }

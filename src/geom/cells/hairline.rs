@@ -24,10 +24,11 @@ pub fn pieces(lattice: &Lattice, polygon: &Shape) -> Result<Vec<(Cell, Shape)>, 
             pieces.push((lattice.cell_at(lattice.reach(&piece.xy).centre()), piece));
         }
     }
-    if pieces.is_empty() { Ok(splinters(lattice, polygon)) } else { Ok(pieces) }
+    let kept: f64 = pieces.iter().map(|(_, piece)| measure::perimeter(piece)).sum();
+    Ok(if kept < 0.99 * measure::perimeter(polygon) { splinters(lattice, polygon) } else { pieces })
 }
 
-/// For one whose pieces would have no width at all: in each cell, the thinnest triangle on its longest stretch of outline.
+/// For one that has no width at all in some cells: in each cell, the thinnest triangle on its longest stretch of outline.
 fn splinters(lattice: &Lattice, polygon: &Shape) -> Vec<(Cell, Shape)> {
     let mut longest = BTreeMap::<Cell, [Xy; 2]>::new();
     let mut found = Vec::new();

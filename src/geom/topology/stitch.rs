@@ -19,6 +19,8 @@ use crate::runtime::parallel;
 /// Mending one defect can make another, at the scale of snapping. Later passes than these mend only at that of rounding.
 const SNAPPING_PASSES: usize = 40;
 const MAX_PASSES: usize = SNAPPING_PASSES + 6;
+/// How often the snapping distance may be halved before it is given up.
+const MAX_HALVINGS: i32 = 8;
 /// After this many, a gap goes whole to one neighbour, since sharing makes new vertices.
 const SHARING_PASSES: usize = 6;
 
@@ -40,7 +42,13 @@ pub struct StitchRules<'a> {
 /// and may be empty. `tiers` may be empty.
 pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) -> Result<Vec<Defect>, Fault> {
     let given = shapes.to_vec();
-    let mut defects = from_the_start(shapes, tiers, rules)?.0;
+    let (mut defects, mut limit) = (Vec::<Defect>::new(), MAX_HALVINGS + 1);
+    // Once the tangles are gone, a longer distance may settle after all, and a second run would find that.
+    while let Some((halvings, found)) = with_halved_snap(shapes, tiers, rules, limit)? {
+        defects.retain(|defect| defect.kind != DefectKind::WideGap);
+        defects.extend(found);
+        limit = halvings;
+    }
     let is_same = |(before, after): (&Cow<Shape>, &Cow<Shape>)| {
         matches!(after, Cow::Borrowed(_))
             || (before.form != Form::Collection && fingerprint(before) == fingerprint(after))
@@ -52,13 +60,34 @@ pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) ->
     Ok(defects)
 }
 
+/// Snapping across more than the detail of the outlines can tangle them further with each pass. This stitches with the
+/// distance halved as seldom as it takes to settle, and fewer times than `limit`. It returns how often.
+fn with_halved_snap(
+    shapes: &mut [Cow<Shape>],
+    tiers: &[Tier],
+    rules: &StitchRules,
+    limit: i32,
+) -> Result<Option<(i32, Vec<Defect>)>, Fault> {
+    for halvings in 0..limit {
+        let distance = if halvings == MAX_HALVINGS { 0.0 } else { rules.snap.distance * 0.5_f64.powi(halvings) };
+        let mut draft = shapes.to_vec();
+        let snap = Reach { distance, ..rules.snap };
+        let stitched = from_the_start(&mut draft, tiers, &StitchRules { snap, ..*rules })?;
+        if stitched.has_settled || halvings == MAX_HALVINGS {
+            shapes.swap_with_slice(&mut draft);
+            return Ok(Some((halvings, stitched.defects)));
+        }
+    }
+    Ok(None)
+}
+
 /// [`stitch`], which also returns the edges that have land on one side only.
 pub(super) fn with_coast(
     shapes: &mut [Cow<Shape>],
     tiers: &[Tier],
     rules: &StitchRules,
 ) -> Result<(Vec<Defect>, Vec<Border>), Fault> {
-    from_the_start(shapes, tiers, rules).map(|(defects, last)| (defects, last.coast()))
+    from_the_start(shapes, tiers, rules).map(|stitched| (stitched.defects, stitched.last.coast()))
 }
 
 /// [`stitch`], where the features that are raw are heaps of polygons that may touch and overlap.
@@ -71,38 +100,50 @@ pub(super) fn restitch(
     in_passes(shapes, is_raw, tiers, rules, false).map(drop)
 }
 
+struct Stitched<'a> {
+    defects: Vec<Defect>,
+    last: Pass<'a>,
+    /// False if snapping had to be given up on the way.
+    has_settled: bool,
+}
+
 fn from_the_start<'a>(
     shapes: &mut [Cow<Shape>],
     tiers: &[Tier],
     rules: &StitchRules<'a>,
-) -> Result<(Vec<Defect>, Pass<'a>), Fault> {
+) -> Result<Stitched<'a>, Fault> {
     let is_raw = shapes.iter().map(|shape| shape.form == Form::Collection).collect();
     in_passes(shapes, is_raw, tiers, rules, true)
 }
 
-/// Returns the last pass too.
 fn in_passes<'a>(
     shapes: &mut [Cow<Shape>],
     mut is_raw: Vec<bool>,
     tiers: &[Tier],
     rules: &StitchRules<'a>,
     seeks_duplicates: bool,
-) -> Result<(Vec<Defect>, Pass<'a>), Fault> {
+) -> Result<Stitched<'a>, Fault> {
     let areas: Vec<f64> = shapes.iter().map(|shape| measure::area(shape)).collect();
     let ranks = Ranks { rule: rules.overlaps, areas: &areas, tiers };
     let mut defects = Vec::new();
     let mut place = [0.0; 2];
     let mut history = History::default();
+    let (mut has_settled, mut most_vertices) = (true, usize::MAX);
     for number in 0..MAX_PASSES {
+        let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
+        if number == SHARING_PASSES {
+            most_vertices = vertices + vertices / 2;
+        }
+        has_settled &= number < SNAPPING_PASSES && vertices <= most_vertices;
         if number >= History::FIRST_PASS && !is_raw.contains(&true) && history.is_back_at_its_least(shapes) {
             let last = Pass::new(shapes, &ranks, StitchRules { snap: Reach::NONE, ..*rules }, false)?;
             let gaps = last.gaps(false)?;
             if !last.altered(&gaps, &is_raw).contains(&true) {
                 defects.extend(gaps.into_iter().map(Gap::into_defect));
-                return Ok((defects, last));
+                return Ok(Stitched { defects, last, has_settled });
             }
         }
-        let rules = if number < SNAPPING_PASSES { *rules } else { StitchRules { snap: Reach::NONE, ..*rules } };
+        let rules = if has_settled { *rules } else { StitchRules { snap: Reach::NONE, ..*rules } };
         let mut pass = Pass::new(shapes, &ranks, rules, seeks_duplicates && number == 0)?;
         if !pass.duplicates.is_empty() {
             defects.extend(pass.duplicates.iter().map(|&pair| drop_duplicate(pair, shapes, &mut is_raw, &ranks)));
@@ -112,7 +153,7 @@ fn in_passes<'a>(
         let is_altered = pass.altered(&gaps, &is_raw);
         let Some(altered) = is_altered.iter().position(|&is_altered| is_altered) else {
             defects.extend(gaps.into_iter().map(Gap::into_defect));
-            return Ok((defects, pass));
+            return Ok(Stitched { defects, last: pass, has_settled });
         };
         place = pass.place_of_a_change().or(shapes[altered].xy.first().copied()).unwrap_or(place);
         for overlap in pass.overlaps(rules.tolerance) {
@@ -137,7 +178,7 @@ fn in_passes<'a>(
         }
         if is_last {
             defects.extend(wide.into_iter().map(Gap::into_defect));
-            return Ok((defects, pass));
+            return Ok(Stitched { defects, last: pass, has_settled });
         }
     }
     Err(Fault::Check(format!("no coverage can be made near ({}, {})", place[0], place[1])))

@@ -128,18 +128,16 @@ fn between<'a>(xml: &'a str, before: &str, after: &str) -> Option<&'a str> {
     Some(xml.split_once(before)?.1.split_once(after)?.0)
 }
 
+/// What stands within each of the sources of a VRT's band, if they are all of one of the two usual kinds.
+fn sources_in(band: &str) -> Vec<&str> {
+    let kind = if band.contains("<SimpleSource") { "SimpleSource" } else { "ComplexSource" };
+    let [start, end] = [format!("<{kind}"), format!("</{kind}>")];
+    band.split(&start).skip(1).filter_map(|source| between(source, ">", &end)).collect()
+}
+
 /// A source of a VRT's band as a tile, if it is a whole local file whose cells are taken as they are.
 fn tile_in(xml: &str, band: &gdal::raster::RasterBand, number: usize, folder: &Path) -> Option<(Tile, [usize; 2])> {
-    const PLAIN: [&str; 8] = [
-        "SimpleSource",
-        "ComplexSource",
-        "SourceFilename",
-        "SourceBand",
-        "SourceProperties",
-        "SrcRect",
-        "DstRect",
-        "NODATA",
-    ];
+    const PLAIN: [&str; 6] = ["SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA"];
     let mut tags =
         xml.split('<').skip(1).map(|tag| tag.trim_start_matches('/').split([' ', '>']).next().unwrap_or_default());
     (tags.all(|tag| PLAIN.contains(&tag)) && !xml.contains('&')).then_some(())?;
@@ -168,11 +166,15 @@ fn tile_in(xml: &str, band: &gdal::raster::RasterBand, number: usize, folder: &P
 /// The tiles of a VRT that does nothing to their cells, with the size of blocks to read. GDAL would take many times as long.
 pub fn of_vrt(dataset: &Dataset, name: &str) -> Option<(Tiles, [usize; 2])> {
     let folder = Path::new(name).parent().filter(|_| dataset.driver().short_name() == "VRT")?;
-    (!std::fs::read_to_string(name).ok()?.contains("subClass")).then_some(())?;
+    // GDAL's own account of a source leaves out its size until it has been opened.
+    let xml = std::fs::read_to_string(name).ok().filter(|xml| !xml.contains("subClass") && !xml.contains("<!--"))?;
+    let bands: Vec<&str> = xml.split("<VRTRasterBand").skip(1).collect();
+    (bands.len() == dataset.raster_count()).then_some(())?;
     let (mut layouts, mut fillers) = (Vec::new(), Vec::new());
-    for number in 1..=dataset.raster_count() {
+    for (number, xml) in (1..).zip(bands) {
         let band = dataset.rasterband(number).ok()?;
-        let sources = band.metadata_domain("vrt_sources").filter(|sources| sources.len() > 1)?;
+        let sources = sources_in(xml);
+        (sources.len() > 1 && sources.len() == band.metadata_domain("vrt_sources")?.len()).then_some(())?;
         layouts.push(sources.iter().map(|xml| tile_in(xml, &band, number, folder)).collect::<Option<Vec<_>>>()?);
         fillers.push(cell_of(band.no_data_value().unwrap_or(0.0), &Band::of(dataset, number).ok()?.data_type)?);
     }

@@ -22,8 +22,9 @@ pub struct Table {
 impl Table {
     pub fn from_parquet(path: &Path) -> Self {
         let reader = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(path).unwrap()).unwrap();
-        let geo: serde_json::Value = serde_json::from_str(&reader.schema().metadata()["geo"]).unwrap();
-        let geometry = geo["primary_column"].as_str().unwrap().to_string();
+        let geo: serde_json::Value =
+            reader.schema().metadata().get("geo").map(|geo| serde_json::from_str(geo).unwrap()).unwrap_or_default();
+        let geometry = geo["primary_column"].as_str().unwrap_or_default().to_string();
         let names = reader
             .schema()
             .fields()
@@ -41,7 +42,10 @@ impl Table {
                     .or_default()
                     .extend((0..batch.num_rows()).map(|row| column.value(row).to_string()));
             }
-            table.wkb.extend(batch[geometry.as_str()].as_binary::<i32>().iter().map(|wkb| wkb.map(Vec::from)));
+            match batch.column_by_name(&geometry) {
+                Some(column) => table.wkb.extend(column.as_binary::<i32>().iter().map(|wkb| wkb.map(Vec::from))),
+                None => table.wkb.extend(vec![None; batch.num_rows()]),
+            }
         }
         table
     }
