@@ -6,6 +6,8 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import rasterio
+import rasterio.io
+import rasterio.shutil
 import shapely
 
 FOLDER = Path(__file__).parents[1] / "data/valley"
@@ -58,13 +60,63 @@ def hexagons() -> gpd.GeoDataFrame:
     return placed(shapely.polygons((centres[:, None] + corners - (0, 1)) * (1000, 1732)))
 
 
+def write_raster(path: Path, values: Any, cell: int, left: int = 0, top: int = HEIGHT) -> None:
+    place = {"crs": CRS, "transform": rasterio.Affine(cell, 0, WEST + left, 0, -cell, SOUTH + top)}
+    size = {"width": values.shape[1], "height": values.shape[0], "count": 1, "dtype": "float32"}
+    with rasterio.open(path, "w", compress="deflate", **place, **size) as raster:
+        raster.write(values, 1)
+
+
 def write_depths() -> None:
+    """As one file, and as four tiles."""
     x, y = np.meshgrid(np.arange(0, WIDTH, CELL) + CELL / 2, np.arange(HEIGHT, 0, -CELL) - CELL / 2)
     depths = np.clip(3 - np.abs(y - river_at(x)) / (650 + 250 * np.sin(x / 3000)), 0, None).round(1)
-    place = {"crs": CRS, "transform": rasterio.Affine(CELL, 0, WEST, 0, -CELL, SOUTH + HEIGHT)}
-    size = {"width": WIDTH // CELL, "height": HEIGHT // CELL, "count": 1, "dtype": "float32"}
-    with rasterio.open(FOLDER / "depth.tif", "w", compress="deflate", **place, **size) as raster:
-        raster.write(depths, 1)
+    write_raster(FOLDER / "depth.tif", depths, CELL)
+    (FOLDER / "flood").mkdir(exist_ok=True)
+    for row, half in enumerate(np.vsplit(depths, 2)):
+        for column, tile in enumerate(np.hsplit(half, 2)):
+            left, top = column * WIDTH // 2, HEIGHT - row * HEIGHT // 2
+            write_raster(FOLDER / f"flood/{row}_{column}.tif", tile, CELL, left, top)
+    (FOLDER / "damage.csv").write_text("depth,damage\n0,0\n0.5,0.25\n1,0.4\n2,0.6\n3,0.75\n")
+
+
+def write_people(buildings: gpd.GeoDataFrame) -> None:
+    """A hundred for each building, on a grid of its own."""
+    x, y = (shapely.get_coordinates(buildings.geometry.to_numpy()) - (WEST, SOUTH)).T
+    counts = np.histogram2d(HEIGHT - y, x, bins=(HEIGHT // 400, WIDTH // 400), range=[(0, HEIGHT), (0, WIDTH)])[0]
+    write_raster(FOLDER / "people.tif", 100 * counts, 400)
+
+
+def write_heat() -> None:
+    """The highest temperature on each day of a week, in longitude and latitude."""
+    days = np.array([27, 29, 32, 34, 33, 30, 26])
+    values = days[:, None, None] + np.linspace(2, -2, 16) + np.linspace(-1, 1, 10)[:, None]
+    place = {"crs": 4326, "transform": rasterio.Affine(0.05, 0, -70.35, 0, -0.05, 44.45)}
+    size = {"width": 16, "height": 10, "count": len(days), "dtype": "float32"}
+    time = {"NETCDF_DIM_EXTRA": "{time}", "NETCDF_DIM_time_DEF": "{7,4}", "NETCDF_DIM_time_VALUES": "{0,1,2,3,4,5,6}"}
+    with rasterio.io.MemoryFile() as memory, memory.open(driver="GTiff", **place, **size) as raster:
+        raster.write(values.round(1))
+        raster.update_tags(**time, **{"time#units": "days since 2024-07-01"})
+        for band in raster.indexes:
+            raster.update_tags(band, NETCDF_VARNAME="tmax")
+        rasterio.shutil.copy(raster, FOLDER / "heat.nc", driver="netCDF", WRITE_GDAL_HISTORY="NO")
+
+
+def write_wards(tracts: gpd.GeoDataFrame) -> None:
+    """The tracts with the levels above them, an earlier edition, and an outline from another source."""
+    middle = shapely.get_coordinates(tracts.centroid.to_numpy()) - (WEST, SOUTH)
+    column, is_north = (middle[:, 0] // (WIDTH / 4)).astype(int), middle[:, 1] > river_at(middle[:, 0])
+    district = np.where(column < 2, "Upper", "Lower")
+    town = [f"{'North' if north else 'South'} {at + 1}" for at, north in zip(column, is_north, strict=True)]
+    wards = tracts.assign(code=[f"W{at + 1:02}" for at in range(len(tracts))], town=town, district=district)
+    wards.to_parquet(FOLDER / "wards.parquet")
+    earlier = wards[["code", "geometry"]].copy()
+    earlier.loc[wards.town == "South 1", "code"] = "W00"
+    earlier.loc[wards.town == "North 4", "code"] += "a"
+    earlier.dissolve("code", as_index=False).to_parquet(FOLDER / "wards_2020.parquet")
+    frame = shapely.box(0, 0, WIDTH, HEIGHT).segmentize(200)
+    outline = shapely.transform(frame, lambda xy: xy + 250 * np.sin(xy[:, ::-1] / 900))
+    placed([outline]).to_parquet(FOLDER / "outline.parquet")
 
 
 def main() -> None:
@@ -77,6 +129,9 @@ def main() -> None:
     area = shapely.Point(22_000, 18_000).buffer(13_000, quad_segs=3)
     placed([area]).to_crs(4326).to_file(FOLDER / "study_area.geojson", COORDINATE_PRECISION=5)
     write_depths()
+    write_people(layers["buildings"])
+    write_heat()
+    write_wards(layers["census"])
 
 
 if __name__ == "__main__":

@@ -31,9 +31,10 @@ impl Reshaping<'_> {
     ) -> Result<Summary> {
         with_run(settings, |run| {
             let inputs = InputSet::open(self.inputs, self.fixed, &run.report)?;
-            let crs = inputs.leader().crs.as_ref();
-            let operation = plan(crs)?;
             let delivery = Delivery::plan(self.output, None, &ReadSet::of(&inputs.layers), run)?;
+            let own = inputs.leader().crs.as_ref();
+            let crs = own.and(delivery.finish.crs.as_ref()).filter(|_| R::NEEDS_OUTPUT_CRS).or(own);
+            let operation = plan(crs)?;
             let origin = if R::HOLDING == Holding::All {
                 Origin::of(&inputs, crs)
             } else {

@@ -18,6 +18,8 @@ pub trait Reshape {
     /// Whether features are meant to keep about their areas, so that a great change is an issue.
     const KEEPS_AREAS: bool;
     const HOLDING: Holding = Holding::Polygons;
+    /// Whether the layer goes to the output's CRS first. Going there afterwards adds vertices, and moves all.
+    const NEEDS_OUTPUT_CRS: bool = false;
 
     /// By row, for the features that change. One that is gone is empty. One that is flat gets its Z and M back.
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore>;

@@ -190,6 +190,21 @@ fn a_layer_joins_the_file_of_its_input_whatever_id_its_crs_has_there() {
 }
 
 #[test]
+fn an_issues_table_of_format_2_is_migrated() {
+    let lab = with_wards();
+    lab.shell("cp data/format-2/wards.gpkg old.gpkg");
+    let (wards, old) = (lab.read("old.gpkg:wards"), lab.read("old.gpkg:issues"));
+    lab.run("edge-clip dirty.gpkg mask.gpkg old.gpkg --output-layer added");
+    assert_eq!(owners(&lab, "old.gpkg"), ["wards", "added"]);
+    let new = lab.read("old.gpkg:issues");
+    let columns: Vec<&str> = old.names.iter().map(String::as_str).collect();
+    assert_eq!((&new.rows(&columns)[0], &new.wkb[0]), (&old.rows(&columns)[0], &old.wkb[0]));
+    assert_eq!(new.rows(&["source_file_b", "change_ratio"])[0], "null null");
+    assert!(lab.read("old.gpkg:wards").wkb == wards.wkb);
+    lab.assert_is_sound("old.gpkg");
+}
+
+#[test]
 fn an_issues_table_of_format_1_is_migrated() {
     let lab = with_wards();
     lab.shell("cp data/format-1/wards.gpkg one.gpkg; cp one.gpkg two.gpkg; ogr2ogr -update two.gpkg mask.gpkg");

@@ -143,6 +143,15 @@ fn simplify_says_what_it_needs_and_what_it_loses() {
 }
 
 #[test]
+fn simplify_works_in_the_crs_of_its_output() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(32633), &[square(400_000.0, 5_000_000.0, 500_000.0, 5_100_000.0)], &[]);
+    let web = lab.result("simplify a.gpkg --tolerance 1km --round 0.25 --output-crs EPSG:4326");
+    assert_eq!(web.wkt()[0].matches(',').count(), 4);
+    assert_eq!(web.areas()[0] * 32.0 % 1.0, 0.0);
+}
+
+#[test]
 fn slivers_go_to_their_neighbours_and_totals_are_kept() {
     let lab = Lab::new();
     lab.layer(

@@ -158,6 +158,7 @@ impl Simplify {
 impl Reshape for Simplify {
     const KEEPS_AREAS: bool = false;
     const HOLDING: Holding = Holding::All;
+    const NEEDS_OUTPUT_CRS: bool = true;
 
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let (stock, advance) = (&layer.stock, run.stage("simplify", Some(layer.len() as u64)));
