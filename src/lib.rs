@@ -48,6 +48,8 @@ pub mod cli;
 mod commands;
 mod crs;
 mod error;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+mod flag;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzz;

@@ -6,6 +6,7 @@ use super::common::{self, InputArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use super::words;
+use crate::flag::{ALL_LAYERS, BBOX, FIELDS, NEW_WHERE, WHERE};
 use crate::{ChangeOptions, Error};
 
 const EXAMPLES: &str = "Examples:
@@ -70,9 +71,9 @@ impl ChangeArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let old = self.reading.source(host, &self.old);
         if self.reading.all_layers || old.fields.is_some() || old.bbox.is_some() {
-            return Err(Error::usage(
-                "change compares two whole layers, so it takes no --all-layers, --fields or --bbox; use --where and --new-where",
-            ));
+            return Err(Error::usage(format!(
+                "change compares two whole layers, so it takes no {ALL_LAYERS}, {FIELDS} or {BBOX}; use {WHERE} and {NEW_WHERE}"
+            )));
         }
         let new =
             common::layer(host, &self.new, &self.new_layer, &self.new_where, &self.new_crs, &self.new_geometry_column);

@@ -9,6 +9,7 @@ use super::host::Host;
 use super::job::{Done, Job};
 use super::overlay_layer::OverlayArgs;
 use super::words;
+use crate::flag::{ASSIGN_MASK, BBOX, BOX, ERASE};
 use crate::{Assign, ClipOptions, Error, Source, Step};
 
 const EXAMPLES: &str = "Examples:
@@ -115,13 +116,13 @@ impl ClipArgs {
         let (worker, worker_arguments) = host.worker()?;
         let overlay = match self.sides {
             Some([xmin, ymin, xmax, ymax]) if xmin == xmax || ymin == ymax => {
-                return Err(Error::usage("--box must have an area"));
+                return Err(Error::usage(format!("{BOX} must have an area")));
             }
             Some(sides) => Source::of_box(sides).dataset,
             None => self.overlay.clone().filter(|name| !self.means_a_box(host, name)).ok_or_else(|| {
-                Error::usage(
-                    "--bbox only chooses the features to read, and there is no OVERLAY; to clip to a box, use --box",
-                )
+                Error::usage(format!(
+                    "{BBOX} only chooses the features to read, and there is no OVERLAY; to clip to a box, use {BOX}"
+                ))
             })?,
         };
         let mut options = ClipOptions::new(self.overlay_flags.layer.source(host, &overlay), worker);
@@ -130,9 +131,9 @@ impl ClipArgs {
         options.assign = match (self.assign, self.erase) {
             (None | Some(Mode::Mask | Mode::Union), true) => Assign::Erase,
             (_, true) => {
-                return Err(Error::Usage(
-                    "--erase removes the overlay as a whole, so it goes only with --assign mask".into(),
-                ));
+                return Err(Error::Usage(format!(
+                    "{ERASE} removes the overlay as a whole, so it goes only with {ASSIGN_MASK}"
+                )));
             }
             (None, _) => options.assign,
             (Some(Mode::One), _) => Assign::One,

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use super::host::Host;
 use super::report::ReportingArgs;
 use super::words;
+use crate::flag::{CO, FORMAT, LCO, OUTPUT, OUTPUT_LAYER, PART, SPLIT_BY};
 use crate::host::Hosted;
 use crate::{Destination, Error, GeometryEncoding, Invalid, Measures, Part, Settings, Source};
 
@@ -188,15 +189,15 @@ impl OutputArgs {
     /// The name of a result that goes to the host, which is none.
     fn in_memory(&self, is_part: bool) -> Result<String, Error> {
         let for_files = [
-            ("--part", is_part),
-            ("--split-by", self.split_by.is_some()),
-            ("--format", self.format.is_some()),
-            ("--output-layer", self.output_layer.is_some()),
-            ("--co", !self.creation_options.is_empty()),
-            ("--lco", !self.layer_options.is_empty()),
+            (PART, is_part),
+            (SPLIT_BY, self.split_by.is_some()),
+            (FORMAT, self.format.is_some()),
+            (OUTPUT_LAYER, self.output_layer.is_some()),
+            (CO, !self.creation_options.is_empty()),
+            (LCO, !self.layer_options.is_empty()),
         ];
         match for_files.into_iter().find(|(_, is_given)| *is_given) {
-            Some((flag, _)) => Err(Error::Usage(format!("{flag} is for a result that is written; name an --output"))),
+            Some((flag, _)) => Err(Error::Usage(format!("{flag} is for a result that is written; name an {OUTPUT}"))),
             None => Ok(String::new()),
         }
     }

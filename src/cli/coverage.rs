@@ -6,6 +6,7 @@ use super::common::{self, InputArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use super::words;
+use crate::flag::STEP;
 use crate::{
     Area, CoverageRules, Destination, Distance, Error, ExtendOptions, Nearness, OverlapRule, Source, StitchOptions,
 };
@@ -147,9 +148,9 @@ impl CoverageArgs {
             )));
         }
         match self.step {
-            Some(_) => Err(Error::Usage(
-                "--step is topo-tools' flag here: this command works in memory, in one go; only clip has steps".into(),
-            )),
+            Some(_) => Err(Error::Usage(format!(
+                "{STEP} is topo-tools' flag here: this command works in memory, in one go; only clip has steps"
+            ))),
             None => Ok(()),
         }
     }

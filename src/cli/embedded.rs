@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 use serde_json::{Value, json};
 
@@ -14,14 +15,32 @@ use crate::io::input::Input;
 use crate::io::raster::dataset::Raster;
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::output::view;
-use crate::{Cancel, Error, GeometryEncoding, Progress, Settings, Source};
+use crate::{Cancel, Error, GeometryEncoding, Progress, Settings, Source, flag};
 
 fn commands() -> clap::Command {
     Work::augment_subcommands(clap::Command::new("ogrcut").no_binary_name(true).subcommand_required(true))
 }
 
+fn is_switch(argument: &Arg) -> bool {
+    !argument.get_action().takes_values() || argument.is_require_equals_set()
+}
+
+/// An option as Python's keyword.
+fn as_keyword(name: &str, value: Option<&str>) -> String {
+    let keyword = name.replace('-', "_");
+    let commands = commands();
+    let arguments = commands.get_subcommands().flat_map(clap::Command::get_arguments);
+    match value {
+        Some(value) => format!("{keyword}={value:?}"),
+        None if arguments.filter(|argument| argument.get_long() == Some(name)).all(is_switch) => {
+            format!("{keyword}=True")
+        }
+        None => keyword,
+    }
+}
+
 fn describe_argument(argument: &Arg) -> Value {
-    let is_switch = !argument.get_action().takes_values() || argument.is_require_equals_set();
+    let is_switch = is_switch(argument);
     let choices = argument.get_possible_values();
     let choices = choices.iter().filter(|choice| !is_switch && !choice.is_hide_set());
     let choices: Vec<_> =
@@ -60,6 +79,7 @@ pub fn call(
     cancel: Cancel,
     progress: Arc<dyn Fn(Progress) + Send + Sync>,
 ) -> Result<Value, Error> {
+    flag::spell_with(as_keyword);
     guarded(|| {
         let whole_values = |command: clap::Command| command.mut_args(|argument| argument.value_delimiter(None));
         let matches = commands().mut_subcommands(whole_values).try_get_matches_from(words);
@@ -70,7 +90,19 @@ pub fn call(
 }
 
 /// What is wrong, without the usage that follows it on a terminal.
-fn refusal(error: clap::Error) -> Error {
+fn refusal(mut error: clap::Error) -> Error {
+    let respell = |shown: &String| {
+        let name = shown.strip_prefix("--").and_then(|rest| rest.split([' ', '[', '=']).next());
+        name.map_or_else(|| shown.clone(), |name| name.replace('-', "_"))
+    };
+    for kind in [ContextKind::InvalidArg, ContextKind::PriorArg] {
+        let spelled = match error.get(kind) {
+            Some(ContextValue::String(shown)) => ContextValue::String(respell(shown)),
+            Some(ContextValue::Strings(shown)) => ContextValue::Strings(shown.iter().map(respell).collect()),
+            _ => continue,
+        };
+        error.insert(kind, spelled);
+    }
     let rendered = error.render().to_string();
     let first = rendered.lines().take_while(|line| !line.is_empty()).map(str::trim).collect::<Vec<_>>().join(" ");
     Error::usage(first.trim_start_matches("error: "))
@@ -105,4 +137,23 @@ pub fn raster_grid(name: &str) -> Result<Value, Error> {
         let crs = crs.as_ref().map(|crs| crs.projjson());
         Ok(json!({"crs": crs, "width": width, "height": height, "transform": transform}))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_name_only_options_that_exist() {
+        let commands = commands();
+        let arguments = || commands.get_subcommands().flat_map(clap::Command::get_arguments);
+        for flag in flag::ALL {
+            assert!(arguments().any(|argument| argument.get_long() == Some(flag.name)), "{}", flag.name);
+        }
+        let spelled = [("assign", Some("one")), ("allow-empty", None), ("gap-width", None)];
+        assert_eq!(
+            spelled.map(|(name, value)| as_keyword(name, value)),
+            ["assign=\"one\"", "allow_empty=True", "gap_width"]
+        );
+    }
 }

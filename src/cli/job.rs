@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::common::RunArgs;
+use crate::flag::{ALL_LAYERS, INPUT};
 use crate::{Destination, Error, Settings, Source, Summary};
 
 type Task = Box<dyn FnOnce(&Settings) -> Result<Done, Error>>;
@@ -50,7 +51,7 @@ impl Job {
             let summary = match &inputs[..] {
                 _ if !all_layers => command(&inputs, &output, settings),
                 [input] => crate::each_layer(input, &output, settings, for_layer),
-                _ => Err(Error::usage("--all-layers takes one dataset or folder, and no further --input")),
+                _ => Err(Error::usage(format!("{ALL_LAYERS} takes one dataset or folder, and no further {INPUT}"))),
             };
             Ok(Done::One(summary?.into()))
         })

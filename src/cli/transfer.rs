@@ -5,6 +5,7 @@ use clap::Args;
 use super::common::{self, InputArgs, OutputArgs, RunArgs};
 use super::host::Host;
 use super::job::Job;
+use crate::flag::ALL_LAYERS;
 use crate::{Error, TransferOptions};
 
 const EXAMPLES: &str = "Examples:
@@ -75,7 +76,9 @@ pub struct TransferArgs {
 impl TransferArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         if self.reading.all_layers {
-            return Err(Error::usage("--all-layers does not go with transfer, whose result is the target's one layer"));
+            return Err(Error::usage(format!(
+                "{ALL_LAYERS} does not go with transfer, whose result is the target's one layer"
+            )));
         }
         let mut source = self.reading.source(host, &self.source);
         let mut options = TransferOptions::new(common::layer(

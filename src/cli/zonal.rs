@@ -5,6 +5,7 @@ use clap::{Args, ValueEnum};
 use super::common::{InputArgs, OutputArgs, PartArg, RunArgs};
 use super::host::Host;
 use super::job::Job;
+use crate::flag::EQUAL;
 use crate::{CellWeight, Error, Statistic, ZonalOptions};
 
 const EXAMPLES: &str = "Examples:
@@ -105,7 +106,7 @@ impl ZonalArgs {
         let (all, values): (Vec<_>, Vec<_>) = self.equal.iter().partition(|value| value.eq_ignore_ascii_case("all"));
         options.all_classes = !all.is_empty();
         options.equal = (values.into_iter().map(|value| value.trim().parse()).collect::<Result<_, _>>())
-            .map_err(|_| Error::usage("--equal takes numbers, or all"))?;
+            .map_err(|_| Error::usage(format!("{EQUAL} takes numbers, or all")))?;
         options.long = self.long;
         options.group_by = self.group_by;
         options.measure = self.measure;

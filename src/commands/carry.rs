@@ -3,6 +3,7 @@
 use arrow_schema::{Field, Schema};
 
 use crate::error::{Context, Error, Result};
+use crate::flag::CARRY_COLUMN;
 use crate::io::input::Input;
 use crate::io::table::schema;
 use crate::runtime::Report;
@@ -45,12 +46,12 @@ pub fn carried_columns(
         match carried.iter().find(|(_, field)| field.name().eq_ignore_ascii_case(name)) {
             _ if schema::position(input, name).is_some() => {
                 return Err(Error::Usage(format!(
-                    "--carry-column {word}: {label} has a column of that name too; give another, as in {0}:overlay_{0}",
+                    "{CARRY_COLUMN} {word}: {label} has a column of that name too; give another, as in {0}:overlay_{0}",
                     own.name()
                 )));
             }
             Some((other, _)) if *other != column => {
-                return Err(Error::Usage(format!("--carry-column names two columns {name}")));
+                return Err(Error::Usage(format!("{CARRY_COLUMN} names two columns {name}")));
             }
             Some(_) => {}
             None => carried.push((column, own.clone().with_name(name))),

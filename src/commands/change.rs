@@ -2,6 +2,7 @@
 
 use super::whole_layer::{deliver_layer, load_layer};
 use crate::error::{Error, Result};
+use crate::flag::{MIN_SHARE, SAME};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::ReadSet;
@@ -45,7 +46,7 @@ impl ChangeOptions {
 pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, settings: &Settings) -> Result<Summary> {
     let ChangeOptions { new, min_share, same, code_columns, name_columns, measure } = options;
     if !(*min_share > 0.0 && *min_share <= 1.0 && (0.0..=1.0).contains(same)) {
-        return Err(Error::usage("--min-share and --same are shares, above 0 and up to 1"));
+        return Err(Error::usage(format!("{MIN_SHARE} and {SAME} are shares, above 0 and up to 1")));
     }
     with_run(settings, |run| {
         let [codes, names] = [code_columns, name_columns].map(|pair| pair.clone().map(<[String; 2]>::from));

@@ -9,6 +9,7 @@ use super::carry;
 use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
 use crate::crs::{Crs, Ground};
 use crate::error::{Context, Error, Result, Stream};
+use crate::flag::{DEBUG, NAME, STEP, STEP_ASSIGN, TMP_DIR};
 use crate::gdal::config::with_run;
 use crate::geom::Rect;
 use crate::io::input::{Input, ReadSet};
@@ -35,7 +36,7 @@ pub fn clip(inputs: &[Source], output: &Destination, options: &ClipOptions, sett
     with_run(settings, |run| {
         let command = ClipCommand { inputs, output, options, run };
         if options.name.is_some() && options.step.is_none() && !options.keep_work_folder {
-            run.report.no_effect("--name", "it labels a work folder, which stays only with --step or --debug");
+            run.report.no_effect(NAME, &format!("it labels a work folder, which stays only with {STEP} or {DEBUG}"));
         }
         if options.streams() {
             return command.stream();
@@ -57,7 +58,7 @@ fn work_folder(options: &ClipOptions, first_input: &str, settings: &Settings, ru
     match &settings.tmp_dir {
         Some(parent) if options.step.is_some() || options.keep_work_folder => Ok(WorkFolder::at(&parent.join(name))),
         None if options.step.is_some() => {
-            Err(Error::usage("--step needs --tmp-dir, where the steps hand on their work"))
+            Err(Error::usage(format!("{STEP} needs {TMP_DIR}, where the steps hand on their work")))
         }
         _ => WorkFolder::fresh(&name, options.keep_work_folder, run),
     }
@@ -143,9 +144,9 @@ impl ClipCommand<'_> {
         let origin = Origin { label: &record.names[0], schema: &schema, crs: crs.as_ref(), kind: record.kind };
         let outputs = self.plan_outputs(&origin, read, &overlay)?;
         if outputs.mode != assigned.mode {
-            return Err(Error::Failed(
-                "the options have changed since --step assign ran; run the steps again from there".into(),
-            ));
+            return Err(Error::Failed(format!(
+                "the options have changed since {STEP_ASSIGN} ran; run the steps again from there"
+            )));
         }
         let polygons = self.load_for(&overlay, &record)?;
         self.publish(outputs, polygons, |assembler, original, pipeline| {

@@ -3,6 +3,7 @@
 use super::whole_layer::Reshaping;
 use crate::crs::Distance;
 use crate::error::{Error, Result};
+use crate::flag::EXTENT;
 use crate::geom::Rect;
 use crate::layer::CoverageRules;
 use crate::ops::extend::Extender;
@@ -38,7 +39,9 @@ pub fn extend(
 ) -> Result<Summary> {
     let extent = options.extent.map(Rect::from_sides);
     if extent.is_some_and(|extent| !(extent.width() > 0.0 && extent.height() > 0.0 && extent.rounding() < 1e85)) {
-        return Err(Error::usage("--extent must have an area, within ±1e100; the order is XMIN YMIN XMAX YMAX"));
+        return Err(Error::usage(format!(
+            "{EXTENT} must have an area, within ±1e100; the order is XMIN YMIN XMAX YMAX"
+        )));
     }
     let command = Reshaping { inputs, fixed: options.rules.fixed.as_ref(), output, measure: options.measure };
     command.run(settings, |crs| {

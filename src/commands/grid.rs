@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use arrow_array::RecordBatchReader;
 
 use crate::error::{Error, Result};
+use crate::flag::{ATTRIBUTE, PART, RASTER, RAW_VALUES, SUM_RASTER};
 use crate::gdal::config::with_run;
 use crate::geom::{Rect, Shape};
 use crate::io::input::{Input, ReadSet};
@@ -83,10 +84,10 @@ impl<'a> GridJob<'a> {
         run: &Run,
     ) -> Result<Self> {
         if options.sum_raster.is_some() && options.part.is_some() {
-            return Err(Error::usage("--sum-raster needs every feature, so it cannot go with --part"));
+            return Err(Error::usage(format!("{SUM_RASTER} needs every feature, so it cannot go with {PART}")));
         }
         if options.raw_values && rasters.iter().all(|raster| raster.columns().next().is_none()) {
-            run.report.no_effect("--raw-values", "no values are read without --raster and --attribute");
+            run.report.no_effect(RAW_VALUES, &format!("no values are read without {RASTER} and {ATTRIBUTE}"));
         }
         let input = Input::open(source, "", &run.report)?;
         let mut read = ReadSet::of([&input]);
@@ -96,7 +97,7 @@ impl<'a> GridJob<'a> {
         let sums = match &options.sum_raster {
             Some((path, column)) => {
                 let slot = Slot::claim(&path.to_string_lossy(), output.overwrite, &read.files)?;
-                delivery.refuse_same_file(&slot, "--sum-raster")?;
+                delivery.refuse_same_file(&slot, SUM_RASTER)?;
                 Some((slot, column.as_str()))
             }
             None => None,

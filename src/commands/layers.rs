@@ -1,8 +1,10 @@
 //! `--all-layers`: one command for every layer of a dataset or a folder.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use crate::error::{Context, Error, Result, listed};
+use crate::flag::{ALL_LAYERS, ISSUES_FILE, LAYER, OUTPUT_LAYER, PREVIEW, SPLIT_BY};
 use crate::gdal::config::with_run;
 use crate::io::contents::Contents;
 use crate::io::format::{self, Format};
@@ -64,20 +66,18 @@ pub fn each_layer(
 }
 
 fn refuse_conflicts(input: &Source, output: &Destination) -> Result<()> {
-    let of_one_layer = [
-        ("--layer", input.layer.is_some()),
-        ("a stream or a table", input.dataset == "-" || input.table.is_some()),
-        ("a result that is not written", ["", "-"].contains(&output.dataset.as_str())),
-        ("--output-layer", output.layer.is_some()),
-        ("--preview", output.preview.is_some()),
-        ("--split-by", output.split_by.is_some()),
-        (
-            "an --issues-file that is no GeoPackage",
-            output.issues_file.as_ref().is_some_and(|name| names::extension(name) != "gpkg"),
-        ),
+    let has_other_issues = output.issues_file.as_ref().is_some_and(|name| names::extension(name) != "gpkg");
+    let of_one_layer: [(&dyn Display, bool); 7] = [
+        (&LAYER, input.layer.is_some()),
+        (&"a stream or a table", input.dataset == "-" || input.table.is_some()),
+        (&"a result that is not written", ["", "-"].contains(&output.dataset.as_str())),
+        (&OUTPUT_LAYER, output.layer.is_some()),
+        (&PREVIEW, output.preview.is_some()),
+        (&SPLIT_BY, output.split_by.is_some()),
+        (&format!("an {ISSUES_FILE} that is no GeoPackage"), has_other_issues),
     ];
     match of_one_layer.into_iter().find(|(_, is_given)| *is_given) {
-        Some((what, _)) => Err(Error::Usage(format!("--all-layers cannot go with {what}, which is for one layer"))),
+        Some((what, _)) => Err(Error::Usage(format!("{ALL_LAYERS} cannot go with {what}, which is for one layer"))),
         None => Ok(()),
     }
 }
@@ -94,7 +94,7 @@ fn destination_of(name: &str, source: &Source, output: &Destination) -> Result<D
     }
     if place.extension().is_some() && !place.is_dir() {
         return Err(Error::Usage(format!(
-            "{} holds one layer; with --all-layers, name a .gpkg file or a folder",
+            "{} holds one layer; with {ALL_LAYERS}, name a .gpkg file or a folder",
             output.dataset
         )));
     }

@@ -7,6 +7,7 @@ use arrow_schema::{DataType, Field, Schema};
 use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
 use crate::crs::Ground;
 use crate::error::{Error, Result};
+use crate::flag::{HOW_IDENTITY, MIN_WIDTH, PART, SHARE};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
@@ -26,21 +27,21 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
     with_run(settings, |run| {
         let how = options.how;
         if how.has_overlay_rests() && options.part.is_some() {
-            return Err(Error::usage(
-                "what is left of the overlay depends on every feature, so union and symdiff take no --part",
-            ));
+            return Err(Error::usage(format!(
+                "what is left of the overlay depends on every feature, so union and symdiff take no {PART}"
+            )));
         }
         let mut input = Input::open(input, "", &run.report)?;
         let source = if how == How::Difference { options.overlay.without_columns() } else { options.overlay.clone() };
         let other = Input::open(&source, "overlay-", &run.report)?;
         if how.has_overlay_rests() && input.kind.is_some_and(|kind| kind != Kind::Polygon) {
             return Err(Error::Usage(format!(
-                "{input} does not hold polygons, which union and symdiff need; use --how identity"
+                "{input} does not hold polygons, which union and symdiff need; use {HOW_IDENTITY}"
             )));
         }
         let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input, &other]), run)?;
         let crs = shared_crs(&input.name, input.crs.as_ref(), &other.name, other.crs.as_ref(), &run.report);
-        let min_width = options.min_width.map(|width| width.checked("--min-width", crs.as_ref())).transpose()?;
+        let min_width = options.min_width.map(|width| width.checked(MIN_WIDTH, crs.as_ref())).transpose()?;
         let Columns { ours, added, measures, shared } = Columns::new(&input, &other, options)?;
         let origin = Origin { label: &input.name, schema: &ours, crs: crs.as_ref(), kind: input.kind };
         let sink = RowSink::new(
@@ -120,10 +121,10 @@ impl Columns {
                 measures.share.push(name.clone());
             } else if input.kind.is_some_and(|kind| kind != Kind::Polygon) {
                 return Err(Error::Usage(format!(
-                    "--share {name}: a column of the overlay is divided by area, and {input} has none"
+                    "{SHARE} {name}: a column of the overlay is divided by area, and {input} has none"
                 )));
             } else {
-                let column = NumberColumn::find(&other.name, &theirs, name, "--share")?;
+                let column = NumberColumn::find(&other.name, &theirs, name, SHARE)?;
                 added[column.place] = Field::new(&column.name, DataType::Float64, true);
                 shared.push(column);
             }

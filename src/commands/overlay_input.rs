@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::crs::Crs;
 use crate::error::{Error, Result, counted};
+use crate::flag::ALLOW_EMPTY;
 use crate::geom::Rect;
 use crate::io::input::Input;
 use crate::layer::{Import, IndexedLayer, Role};
@@ -45,7 +46,7 @@ pub fn refuse(outcome: &str, whereabouts: &str, output: &Destination, report: &R
     let empty = format!("{outcome} ({} in{issues}): {whereabouts}", counted(summary.rows_in, "feature"));
     if !output.allow_empty {
         return Err(Error::Failed(format!(
-            "{empty}. Check both layers' CRS, or give --allow-empty to write it all the same"
+            "{empty}. Check both layers' CRS, or give {ALLOW_EMPTY} to write it all the same"
         )));
     }
     report.warn(empty);

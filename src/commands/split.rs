@@ -6,6 +6,7 @@ use arrow_array::RecordBatchReader;
 
 use crate::crs::{Crs, Distance};
 use crate::error::{Error, Result};
+use crate::flag::{EXTRACT_POINTS, MAX_LENGTH, NEAREST, PART, SHARE, TOLERANCE};
 use crate::gdal::config::with_run;
 use crate::geom::{Kind, Rect};
 use crate::io::input::{Input, ReadSet};
@@ -87,19 +88,19 @@ fn check(options: &SplitOptions, is_stream: bool) -> Result<()> {
     let has_blade = !options.blade.dataset.is_empty();
     let is_length = |length: Distance| length.number() > 0.0 && length.number().is_finite();
     let conflict = if !(0.0..f64::INFINITY).contains(&tolerance) {
-        "--tolerance must be a distance of 0 or more"
+        &format!("{TOLERANCE} must be a distance of 0 or more")
     } else if !options.max_length.is_none_or(is_length) {
-        "--max-length must be a distance of more than 0"
+        &format!("{MAX_LENGTH} must be a distance of more than 0")
     } else if !has_blade && options.max_length.is_none() {
-        "name a blade to cut with, or give --max-length"
+        &format!("name a blade to cut with, or give {MAX_LENGTH}")
     } else if !has_blade && (options.nearest || tolerance > 0.0) {
-        "--tolerance and --nearest are about a blade, and there is none"
+        &format!("{TOLERANCE} and {NEAREST} are about a blade, and there is none")
     } else if options.extract == Extract::Points && !options.measures.share.is_empty() {
-        "--share divides values among pieces, so it cannot go with --extract points"
+        &format!("{SHARE} divides values among pieces, so it cannot go with {EXTRACT_POINTS}")
     } else if options.extract == Extract::Points && options.max_length.is_some() {
-        "--max-length makes pieces, so it cannot go with --extract points"
+        &format!("{MAX_LENGTH} makes pieces, so it cannot go with {EXTRACT_POINTS}")
     } else if options.nearest && (is_stream || options.part.is_some()) {
-        "--nearest reads the whole input twice, so it cannot go with a stream or with --part"
+        &format!("{NEAREST} reads the whole input twice, so it cannot go with a stream or with {PART}")
     } else {
         return Ok(());
     };
@@ -110,7 +111,7 @@ fn check(options: &SplitOptions, is_stream: bool) -> Result<()> {
 fn open_blade(input: &Input, options: &SplitOptions, run: &Run) -> Result<Option<Input>> {
     let has_no_lines = input.kind.is_some_and(|kind| kind != Kind::Line);
     if options.max_length.is_some() && has_no_lines {
-        run.report.no_effect("--max-length", "it cuts only lines");
+        run.report.no_effect(MAX_LENGTH, "it cuts only lines");
     }
     if options.blade.dataset.is_empty() {
         return Ok(None);
@@ -118,14 +119,14 @@ fn open_blade(input: &Input, options: &SplitOptions, run: &Run) -> Result<Option
     let blade = Input::open(&options.blade.without_columns(), "blade-", &run.report)?;
     let has_tolerance = options.tolerance.number() > 0.0;
     if has_tolerance && options.extract == Extract::Pieces && has_no_lines {
-        run.report.no_effect("--tolerance", "it is for cutting lines");
+        run.report.no_effect(TOLERANCE, "it is for cutting lines");
     } else if has_tolerance && options.extract == Extract::Points && blade.kind == Some(Kind::Polygon) {
-        run.report.no_effect("--tolerance", "polygons have no points or ends");
+        run.report.no_effect(TOLERANCE, "polygons have no points or ends");
     }
     if options.nearest && (has_no_lines || blade.kind.is_some_and(|kind| kind != Kind::Point)) {
-        run.report.no_effect("--nearest", "it is for points that cut lines");
+        run.report.no_effect(NEAREST, "it is for points that cut lines");
     } else if options.nearest && !has_tolerance {
-        run.report.warn("--nearest looks only within --tolerance, which is 0; give one, such as 50m");
+        run.report.warn(format!("{NEAREST} looks only within {TOLERANCE}, which is 0; give one, such as 50m"));
     }
     Ok(Some(blade))
 }

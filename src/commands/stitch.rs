@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::whole_layer::{Reshaping, load_layer};
 use crate::crs::{Area, Crs};
 use crate::error::Result;
+use crate::flag::{CHECK, MEASURE};
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
 use crate::layer::{CoverageRules, Holding, InputSet, Reshaped};
@@ -56,7 +57,7 @@ fn check(inputs: &[Source], output: &Destination, options: &StitchOptions, run: 
     let crs = inputs.leader().crs.as_ref();
     let stitcher = options.stitcher(crs)?;
     if options.measure {
-        run.report.no_effect("--measure", "--check writes no rows");
+        run.report.no_effect(MEASURE, &format!("{CHECK} writes no rows"));
     }
     let delivery = Delivery::plan_issues(output, &ReadSet::of(&inputs.layers), run)?;
     let sink =

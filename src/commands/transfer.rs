@@ -7,6 +7,7 @@ use arrow_schema::DataType;
 use super::transfer_weights::Weights;
 use crate::crs::{Crs, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
+use crate::flag::{INPUT_CRS, MAJORITY, MEAN, MEASURE, MIN_SHARE, PRESERVE_TOTAL, ROUND, SUM, WEIGHTS};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
@@ -71,13 +72,15 @@ pub fn transfer(
     settings: &Settings,
 ) -> Result<Summary> {
     if options.sums.is_empty() && options.means.is_empty() && options.majorities.is_empty() && !options.measure {
-        return Err(Error::usage("say what to move, with --sum, --mean, --majority or --measure"));
+        return Err(Error::usage(format!("say what to move, with {SUM}, {MEAN}, {MAJORITY} or {MEASURE}")));
     }
     if options.sums.is_empty() && (options.weights.is_some() || options.preserve_total || options.round) {
-        return Err(Error::usage("--weights, --preserve-total and --round are about sums, so they need --sum"));
+        return Err(Error::usage(format!(
+            "{WEIGHTS}, {PRESERVE_TOTAL} and {ROUND} are about sums, so they need {SUM}"
+        )));
     }
     if !(0.0..=1.0).contains(&options.min_share) {
-        return Err(Error::usage("--min-share is a share, from 0 to 1"));
+        return Err(Error::usage(format!("{MIN_SHARE} is a share, from 0 to 1")));
     }
     with_run(settings, |run| {
         let mut source = Input::open(&Source { fields: None, ..source.clone() }, "", &run.report)?;
@@ -140,14 +143,14 @@ fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<
     let ground = Ground::of(crs);
     if options.measure && !ground.is_earth() {
         return Err(Error::Usage(format!(
-            "{}: --measure needs a CRS on the Earth; give one with --input-crs",
+            "{}: {MEASURE} needs a CRS on the Earth; give one with {INPUT_CRS}",
             source.name
         )));
     }
     let may_have_points = source.kind.is_none_or(|kind| kind == Kind::Point);
     Ok(TransferPlan {
-        sums: find(&options.sums, "--sum")?,
-        means: find(&options.means, "--mean")?,
+        sums: find(&options.sums, SUM)?,
+        means: find(&options.means, MEAN)?,
         count_type: options.measure.then_some(if may_have_points { DataType::Float64 } else { DataType::Int64 }),
         measured: [Kind::Line, Kind::Polygon]
             .into_iter()

@@ -2,6 +2,7 @@
 
 use crate::crs::{Crs, Ground};
 use crate::error::{Error, Result};
+use crate::flag::WEIGHTS;
 use crate::io::input::{Input, ReadSet};
 use crate::layer::{Import, IndexedLayer, Role, surroundings_of};
 use crate::ops::grid::zonal::{CellWeight, ZonalOptions, Zoner};
@@ -26,11 +27,11 @@ impl Weights {
             Err(error) => error,
         };
         let neither =
-            |as_raster| Error::Failed(format!("--weights is no layer ({as_layer}), and no raster ({as_raster})"));
+            |as_raster| Error::Failed(format!("{WEIGHTS} is no layer ({as_layer}), and no raster ({as_raster})"));
         let sampled = RasterChoice::default().open(&source.dataset, "weights").map_err(neither)?;
         if sampled.raster.data_band_count > 1 {
             return Err(Error::Usage(format!(
-                "--weights {} has several bands; choose one with gdal_translate -b",
+                "{WEIGHTS} {} has several bands; choose one with gdal_translate -b",
                 sampled.raster.name
             )));
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::crs::{Crs, Ground};
 use crate::error::{Error, Result};
+use crate::flag::{ALLOW_EMPTY, WHERE};
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::ReadSet;
@@ -70,7 +71,7 @@ pub fn load_layer(
         let wanted = if holding == Holding::Polygons { "polygons" } else { "features" };
         return Err(Error::read(
             &inputs.layers[0],
-            format!("it has no {wanted}; check the layer and any --where, or give --allow-empty"),
+            format!("it has no {wanted}; check the layer and any {WHERE}, or give {ALLOW_EMPTY}"),
         ));
     }
     Ok(layer)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_schema::Schema;
 
 use crate::error::{Error, Result, Stream};
+use crate::flag::GROUP_BY;
 use crate::gdal::config::with_run;
 use crate::geom::{Rect, Shape};
 use crate::io::input::{Input, ReadSet};
@@ -42,7 +43,7 @@ pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, setti
         let fields = if is_grouped { Some(options.group_by.clone()) } else { input.fields.clone() };
         let mut input = Input::open(&Source { fields, ..input.clone() }, "", &run.report)?;
         if is_grouped && input.schema.fields().is_empty() {
-            return Err(Error::usage("--group-by needs an attribute column, and cannot use the geometry"));
+            return Err(Error::usage(format!("{GROUP_BY} needs an attribute column, and cannot use the geometry")));
         }
         let mut read = ReadSet::of([&input]);
         read.files.extend(rasters.iter().chain(&weights).flat_map(|sampled| &sampled.raster.files).cloned());

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 
 use crate::error::Fallible;
+use crate::flag::INPUT_CRS;
 use crate::gdal::quietly;
 use crate::gdal::spatial::{self, SharedReference};
 use crate::geom::Turns;
@@ -91,7 +92,7 @@ impl Crs {
         if text.starts_with(['{', '+']) || is_wkt || (text.contains(':') && !text.contains(['/', '\\'])) {
             return Self::parse(text);
         }
-        Err(format!("its CRS {text:?} is not PROJJSON, WKT or a code; give one with --input-crs").into())
+        Err(format!("its CRS {text:?} is not PROJJSON, WKT or a code; give one with {INPUT_CRS}").into())
     }
 
     pub fn wgs84() -> Fallible<Self> {

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::{Crs, Ground};
 use crate::error::{Error, Result};
+use crate::flag::INPUT_CRS;
 
 const METRES: [(&str, f64); 5] = [("km", 1000.0), ("nmi", 1852.0), ("mi", 1609.344), ("ft", 0.3048), ("m", 1.0)];
 
@@ -71,7 +72,9 @@ impl Distance {
             (Self::Metres(_), _) if crs.is_none_or(|crs| crs.radii().is_none()) => match crs {
                 Some(crs) => return Ok(Self::Units(self.number() / crs.unit())),
                 None => {
-                    "is in metres, and the layer has no CRS; give it one with --input-crs, or give a bare number".into()
+                    format!(
+                        "is in metres, and the layer has no CRS; give it one with {INPUT_CRS}, or give a bare number"
+                    )
                 }
             },
             (Self::Degrees(degrees), Some(unit)) => return Ok(Self::Units(degrees / unit)),
@@ -117,7 +120,9 @@ impl Area {
             (_, Some(crs)) if crs.radii().is_none() => return Ok((number / crs.unit().powi(2), Ground::PLANE)),
             (_, Some(_)) => return Ok((number, Ground::of(crs))),
             (_, None) => {
-                "is on the ground, and the layer has no CRS; give it one with --input-crs, or give a bare number".into()
+                format!(
+                    "is on the ground, and the layer has no CRS; give it one with {INPUT_CRS}, or give a bare number"
+                )
             }
         };
         Err(Error::Usage(format!("{option} {refusal}")))

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::strings::{c_string, list_at};
 use crate::error::{Error, Fallible, Result, guarded};
+use crate::flag::CONFIG;
 use crate::runtime::{Run, Settings, ThreadSetup, locked};
 
 /// Options that hold unless the user or the environment gives others.
@@ -36,7 +37,7 @@ pub fn start_run(settings: &Settings) -> Result<Run> {
     let given = settings.config.iter().map(|(key, value)| (key.as_str(), value.as_str()));
     let mut options = Vec::new();
     for (key, value) in defaults.chain(given) {
-        options.push(option(key, value).map_err(|cause| Error::Usage(format!("--config {key}: {cause}")))?);
+        options.push(option(key, value).map_err(|cause| Error::Usage(format!("{CONFIG} {key}: {cause}")))?);
     }
     let config = Config { options, _cache: (!is_given("GDAL_CACHEMAX")).then(CacheLimit::impose) };
     let run = Run::new(settings, Arc::new(config))?;

@@ -23,12 +23,15 @@ use super::writer::has_issue_columns;
 use super::{literal, names};
 use crate::crs::Crs;
 use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic, counted};
+use crate::flag::{LAYER, OO};
 use crate::geom::{Kind, Rect};
 use crate::options::{Part, Source};
 use crate::runtime::ordered::{self, Emit};
 use crate::runtime::{Report, Run};
 
 const MAX_BATCH_BYTES: usize = 1 << 18;
+
+pub type BoxTest = Arc<dyn Fn(&Rect) -> bool + Send + Sync>;
 
 /// An open layer. It shows itself as its dataset and layer name.
 pub struct Input {
@@ -51,7 +54,7 @@ pub struct Input {
     /// Features that do not meet this box are to be passed over.
     pub bbox: Option<Rect>,
     /// Stretches of the layer whose statistics give a box that this refuses need not be read.
-    pub wanted: Option<Arc<dyn Fn(&Rect) -> bool + Send + Sync>>,
+    pub wanted: Option<BoxTest>,
     /// How it can be opened again, and whether it is an overlay or a blade.
     source: Option<(Source, bool)>,
     as_opened: FileStates,
@@ -236,10 +239,10 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         return Ok((table, facts));
     };
     if source.layer.is_some() {
-        report.no_effect(&format!("--{role}layer"), "Parquet and Arrow hold one layer");
+        report.no_effect(LAYER.of(role), "Parquet and Arrow hold one layer");
     }
     if !source.open_options.is_empty() {
-        report.no_effect("--oo", "Parquet and Arrow are not read through GDAL");
+        report.no_effect(OO, "Parquet and Arrow are not read through GDAL");
     }
     opened
 }

@@ -5,6 +5,7 @@ use arrow_schema::Schema;
 use super::table::rows::Rows;
 use crate::crs::Crs;
 use crate::error::{Result, Stream};
+use crate::flag::{OUTPUT_LAYER, OVERWRITE};
 use crate::geom::TypeSet;
 
 /// What a new layer is to be.
@@ -47,11 +48,11 @@ pub trait LayerWriter {
 
 /// Why a layer cannot be written without leave.
 pub fn layer_exists(name: &str) -> String {
-    format!("its layer {name} exists; add --overwrite to replace that layer, or choose another --output-layer")
+    format!("its layer {name} exists; add {OVERWRITE} to replace that layer, or choose another {OUTPUT_LAYER}")
 }
 
 /// The column of an issues table that says which result each row is about.
-pub const OUTPUT_LAYER: &str = "output_layer";
+pub const OWNER_COLUMN: &str = "output_layer";
 
 /// Whether these are the columns of a table that an earlier run wrote its issues to.
 pub fn has_issue_columns(columns: &[String]) -> bool {

@@ -14,7 +14,7 @@ use crate::error::{Context, Result};
 use crate::geom::{Kind, Metric, Shape, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
-use crate::io::writer::OUTPUT_LAYER;
+use crate::io::writer::OWNER_COLUMN;
 
 /// Columns that only the log has: the inputs of the two units.
 const INPUTS: [&str; 2] = ["input_a", "input_b"];
@@ -43,7 +43,7 @@ impl IssueTable {
             ("thinness_ratio", Float64),
             ("fixed", Boolean),
             ("source_file", Utf8),
-            (OUTPUT_LAYER, Utf8),
+            (OWNER_COLUMN, Utf8),
             ("source_file_b", Utf8),
             ("change_ratio", Float64),
         ];
@@ -71,7 +71,7 @@ impl IssueTable {
     pub fn published(rows: &RecordBatch, layer: Option<&str>) -> Result<RecordBatch> {
         let schema = Self::schema();
         let mut columns = rows.columns()[..schema.fields().len()].to_vec();
-        columns[schema.index_of(OUTPUT_LAYER).or_fail()?] = Arc::new(StringArray::from(vec![layer; rows.num_rows()]));
+        columns[schema.index_of(OWNER_COLUMN).or_fail()?] = Arc::new(StringArray::from(vec![layer; rows.num_rows()]));
         RecordBatch::try_new(schema, columns).or_fail()
     }
 

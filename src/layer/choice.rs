@@ -7,6 +7,7 @@ use super::codes::{Codes, Matching};
 use super::{Feature, FeatureStream, Features, IndexedLayer, Met};
 use crate::crs::Ground;
 use crate::error::{Error, Result};
+use crate::flag::{ASSIGN_LARGEST, ASSIGN_ONE};
 use crate::geom::clip::subject::Subject;
 use crate::geom::tolerances::TIE;
 use crate::geom::{Kind, Shape, measure};
@@ -203,8 +204,8 @@ impl Chooser {
         };
         let [winner, elsewhere] = [winner, first.number].map(|number| self.overlay.fid(number));
         let cause = format!(
-            "it lies in overlay FID {elsewhere}, and its file as a whole in overlay FID {winner}. Give --assign largest to \
-             fit each feature into its own overlay feature, or --assign one to fit only those of FID {winner}"
+            "it lies in overlay FID {elsewhere}, and its file as a whole in overlay FID {winner}. Give {ASSIGN_LARGEST} to \
+             fit each feature into its own overlay feature, or {ASSIGN_ONE} to fit only those of FID {winner}"
         );
         Err(Error::feature(feature.batch.label(), feature.fid, cause))
     }

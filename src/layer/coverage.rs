@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use super::FeatureId;
 use crate::crs::{Crs, Distance, Ground};
 use crate::error::{Error, Result, explained, listed};
+use crate::flag::{FIXED, GAP_WIDTH, SNAP};
 use crate::geom::topology::{Defect, DefectKind, OverlapRule, StitchRules};
 use crate::geom::{Fault, Shape};
 use crate::issues::{Issue, IssueKind};
@@ -55,7 +56,7 @@ impl CoverageRules {
         Ok(CheckedRules {
             ground: Ground::of(crs),
             snap: checked_snap(self.snap, crs)?.unwrap_or(Distance::Units(tolerance)),
-            gap_width: self.gap_width.map(|width| width.checked("--gap-width", crs)).transpose()?,
+            gap_width: self.gap_width.map(|width| width.checked(GAP_WIDTH, crs)).transpose()?,
             overlaps: self.overlaps,
             nearness: self.nearness,
             tolerance,
@@ -65,9 +66,9 @@ impl CoverageRules {
 
 pub fn checked_snap(snap: Option<Distance>, crs: Option<&Crs>) -> Result<Option<Distance>> {
     if snap.is_some_and(|snap| snap.number().is_infinite()) {
-        return Err(Error::usage("--snap must be finite"));
+        return Err(Error::usage(format!("{SNAP} must be finite")));
     }
-    snap.map(|snap| snap.checked("--snap", crs)).transpose()
+    snap.map(|snap| snap.checked(SNAP, crs)).transpose()
 }
 
 impl CheckedRules {
@@ -94,9 +95,9 @@ pub fn cannot_stitch(fault: Fault, ids: &[FeatureId]) -> Error {
         Fault::FixedOverlap([a, b]) => Error::feature(
             &ids[a].source_file,
             ids[a].fid,
-            format!("it overlaps feature {}, and both are --fixed; stitch that layer by itself first", ids[b].fid),
+            format!("it overlaps feature {}, and both are {FIXED}; stitch that layer by itself first", ids[b].fid),
         ),
-        _ => Error::step(explained(format!("cannot stitch: {fault}; try another --snap"), fault)),
+        _ => Error::step(explained(format!("cannot stitch: {fault}; try another {SNAP}"), fault)),
     }
 }
 

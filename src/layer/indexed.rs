@@ -15,6 +15,7 @@ use super::resident::{Loader, Resident, check};
 use super::{Attributes, Feature, FeatureId, FeatureStream, Features, Import, Parsed, Preparer, Role, Stock};
 use crate::crs::{Crs, Ground};
 use crate::error::{Context, Error, Result};
+use crate::flag::OVERLAY_WHERE;
 use crate::geom::clip::{mask, wrap};
 use crate::geom::{BoxTree, Indexed, Kind, Location, PackedIndex, Rect, Shape, Turns, measure};
 use crate::io::input::Input;
@@ -142,7 +143,7 @@ impl IndexedLayer {
     pub fn refuse_if_useless(&self) -> Result<()> {
         let hint = match self.len() {
             _ if !self.own_extent.is_empty() => return Ok(()),
-            0 => "check the layer and any --overlay-where",
+            0 => &format!("check the layer and any {OVERLAY_WHERE}"),
             _ => "to cut with lines, use ogrcut split",
         };
         Err(Error::read(self.label(), format!("it has no polygons to clip to; {hint}")))

@@ -76,6 +76,9 @@ pub trait Collector {
     fn finish(&mut self, added: Vec<ArrayRef>) -> Result<Rows>;
 }
 
+/// Takes the rows that a collector has, with their tags.
+type PassOn<'a, T> = &'a mut dyn FnMut(&mut dyn Collector, &[T], Tally) -> Result<()>;
+
 /// Where an operation puts its pieces and issues. It passes on a batch of rows whenever it has enough.
 pub struct Outlet<'a, T> {
     collector: Box<dyn Collector + 'a>,
@@ -86,7 +89,7 @@ pub struct Outlet<'a, T> {
     max_bytes: usize,
     tally: Tally,
     has_given: bool,
-    pass_on: &'a mut dyn FnMut(&mut dyn Collector, &[T], Tally) -> Result<()>,
+    pass_on: PassOn<'a, T>,
 }
 
 impl<T: Copy> Outlet<'_, T> {
@@ -168,7 +171,7 @@ impl Pipeline {
         &self,
         operation: &O,
         features: &Features,
-        pass_on: &mut dyn FnMut(&mut dyn Collector, &[O::Tag], Tally) -> Result<()>,
+        pass_on: PassOn<O::Tag>,
     ) -> Result<()> {
         let mut out = Outlet {
             collector: self.sink.collector(features),

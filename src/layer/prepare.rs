@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Import;
 use crate::crs::{Crs, Edges, Reprojection};
 use crate::error::{Context, Error, Result, explained};
+use crate::flag::{INVALID_REPAIR, INVALID_SKIP};
 use crate::geom::valid::{self, Problem};
 use crate::geom::{Kind, Rect, Shape, relate};
 use crate::io::input::Input;
@@ -222,7 +223,7 @@ impl Preparer {
             return Err(Error::feature(
                 &self.label,
                 fid,
-                format!("{problem}; mend it, or give --invalid repair or skip"),
+                format!("{problem}; mend it, or give {INVALID_REPAIR} or skip"),
             ));
         }
         Ok(self.issue(IssueKind::InvalidGeometry, fid, format!("dropped: {problem}")))
@@ -234,7 +235,7 @@ impl Preparer {
         let mut issue = self.dropped(fid, problem)?;
         if self.invalid == Invalid::Repair {
             let explain = |fault| {
-                explained(format!("{problem}, and its repair failed: {fault}; --invalid skip leaves it out"), fault)
+                explained(format!("{problem}, and its repair failed: {fault}; {INVALID_SKIP} leaves it out"), fault)
             };
             *shape = valid::repair(&faulty).map_err(explain).at_feature(&self.label, fid)?;
             issue.fixed = !shape.is_empty();

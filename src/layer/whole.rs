@@ -10,6 +10,7 @@ use super::stock::{Packed, Packing};
 use super::{Attributes, FeatureStream, Features, InputSet, Stock};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
+use crate::flag::{INVALID_SKIP, WHERE};
 use crate::geom::{Kind, Rect, Shape};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
@@ -146,7 +147,7 @@ impl Layer {
         if vertices > MAX_VERTICES {
             let cause = format!(
                 "{vertices} of its vertices would be needed at once, and the limit is {MAX_VERTICES}; work on a part at a \
-                 time, with --where"
+                 time, with {WHERE}"
             );
             return Err(Error::read(&self.files[0].0, cause));
         }
@@ -231,7 +232,7 @@ fn not_only_polygons(shape: &Shape, id: &FeatureId, invalid: Invalid) -> Result<
     let fixed = shape.has(Kind::Polygon);
     let problem = if fixed { "some of its parts are not polygons" } else { "it is not a polygon" };
     if invalid == Invalid::Fail {
-        return Err(Error::step(format!("{problem}; remove it, or give --invalid skip")));
+        return Err(Error::step(format!("{problem}; remove it, or give {INVALID_SKIP}")));
     }
     let outcome = if fixed { "repaired" } else { "dropped" };
     Ok(Issue { fixed, ..id.issue(IssueKind::InvalidGeometry, format!("{outcome}: {problem}"), Some(&others)) })

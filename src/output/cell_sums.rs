@@ -13,6 +13,7 @@ use arrow_schema::DataType;
 use super::staging::Staged;
 use super::{RowSink, Slot};
 use crate::error::{Context, Error, Result, Stream};
+use crate::flag::{SUM_COLUMN, SUM_RASTER};
 use crate::io::raster::geotiff;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
@@ -46,19 +47,19 @@ impl CellSums {
     /// Sums `column` of the rows that `sink` makes, whose first added columns are their indices in `grid`.
     pub fn new(slot: Slot, column: &str, sink: &RowSink, grid: &PlacedGrid, run: &Run) -> Result<Self> {
         let found =
-            schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("--sum-column: {cause}")))?;
+            schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("{SUM_COLUMN}: {cause}")))?;
         // A size that was measured before is its whole feature's, so the piece's own is meant.
         let found = sink.measured_again.iter().find(|(old, _)| *old == found).map_or(found, |(_, new)| *new);
         let field = sink.schema.field(found);
         if !field.data_type().is_numeric() {
-            return Err(Error::Usage(format!("--sum-column needs numbers, and {column} holds {}", field.data_type())));
+            return Err(Error::Usage(format!("{SUM_COLUMN} needs numbers, and {column} holds {}", field.data_type())));
         }
         let value = field.name().clone();
         let indices = [0, 1].map(|axis| sink.added_names[axis].clone());
         let [width, height] = grid.lattice.size;
         if width.max(height) > i32::MAX.into() || width as f64 * height as f64 > MAX_CELLS {
             return Err(Error::Usage(format!(
-                "--sum-raster takes at most {MAX_CELLS:e} cells, and the grid has {width} by {height}"
+                "{SUM_RASTER} takes at most {MAX_CELLS:e} cells, and the grid has {width} by {height}"
             )));
         }
         let scratch_label = scratch_label(&run.tmp_dir);

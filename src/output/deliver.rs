@@ -15,6 +15,7 @@ use super::targets::{IssuesTarget, Storage, Target};
 use super::{Backdrop, Finish, RowSink, Slot};
 use crate::crs::Crs;
 use crate::error::{Error, Result, Stream};
+use crate::flag::{CHECK, EXPLODE, Flag, GEOMETRY_ENCODING, ISSUES_FILE, PART, PREVIEW, PREVIEW_COLUMN, SPLIT_BY};
 use crate::io::format::Format;
 use crate::io::input::ReadSet;
 use crate::io::table::rows::Rows;
@@ -65,7 +66,7 @@ pub fn count_rows(rows: Stream<Rows>, report: &Report) -> Stream<Rows> {
 impl Delivery {
     pub fn plan(destination: &Destination, part: Option<Part>, inputs: &ReadSet, run: &Run) -> Result<Self> {
         if part.is_some() && destination.split_by.is_some() {
-            return Err(Error::usage("--split-by needs every feature, so it cannot go with --part"));
+            return Err(Error::usage(format!("{SPLIT_BY} needs every feature, so it cannot go with {PART}")));
         }
         let model = Splitting::of(destination, inputs)?.map(|splitting| splitting.model());
         let mut result = Target::of(model.as_ref().unwrap_or(destination), part, inputs, run)?;
@@ -78,7 +79,7 @@ impl Delivery {
     /// For a run that writes only issues: those go where they would if it wrote a result.
     pub fn plan_issues(destination: &Destination, inputs: &ReadSet, run: &Run) -> Result<Self> {
         if destination.split_by.is_some() || destination.explode {
-            return Err(Error::usage("--check writes no rows, so it cannot go with --split-by or --explode"));
+            return Err(Error::usage(format!("{CHECK} writes no rows, so it cannot go with {SPLIT_BY} or {EXPLODE}")));
         }
         let unwritten = Destination { overwrite: true, ..destination.clone() };
         Self::around(Target::of(&unwritten, None, &ReadSet::default(), run)?, destination, None, inputs, run)
@@ -108,7 +109,7 @@ impl Delivery {
             None => None,
         };
         if preview.is_none() && destination.preview_column.is_some() {
-            return Err(Error::usage("--preview-column colours a picture, so it needs --preview"));
+            return Err(Error::usage(format!("{PREVIEW_COLUMN} colours a picture, so it needs {PREVIEW}")));
         }
         let splitting = Splitting::of(destination, inputs)?;
         let issues = match &splitting {
@@ -133,14 +134,14 @@ impl Delivery {
             run: run.clone(),
         };
         if let Some(slot) = &preview {
-            this.refuse_same_file(slot, "--preview")?;
+            this.refuse_same_file(slot, PREVIEW)?;
         }
         this.preview = preview;
         Ok(this)
     }
 
     /// Fails if `slot`, which `flag` names, is the place of another output.
-    pub fn refuse_same_file(&self, slot: &Slot, flag: &str) -> Result<()> {
+    pub fn refuse_same_file(&self, slot: &Slot, flag: Flag) -> Result<()> {
         let issues = if let IssuesTarget::Apart(target) = &self.issues { target.path() } else { None };
         let others =
             [("output", self.path()), ("issues", issues), ("preview", self.preview.as_ref().map(|slot| &slot.path))];
@@ -155,7 +156,7 @@ impl Delivery {
     /// Fails unless the result can be a table with no geometry.
     pub fn expect_table(&self) -> Result<()> {
         if self.preview.is_some() {
-            return Err(Error::usage("the result is a table with no geometry, so it can have no --preview"));
+            return Err(Error::usage(format!("the result is a table with no geometry, so it can have no {PREVIEW}")));
         }
         self.result.expect_table()
     }
@@ -167,7 +168,7 @@ impl Delivery {
     fn preview_column(&self, sink: &RowSink) -> Result<Option<usize>> {
         let find = |name: &String| {
             schema::find(&sink.schema, name)
-                .map_err(|cause| Error::Usage(format!("--preview-column: the result: {cause}")))
+                .map_err(|cause| Error::Usage(format!("{PREVIEW_COLUMN}: the result: {cause}")))
         };
         self.destination.preview_column.as_ref().map(find).transpose()
     }
@@ -185,7 +186,7 @@ impl Delivery {
         };
         let rows = count_rows(rows, &run.report);
         if !plan.has_geometry && destination.encoding != GeometryEncoding::Wkb {
-            run.report.no_effect("--geometry-encoding", "the result is a table with no geometry");
+            run.report.no_effect(GEOMETRY_ENCODING, "the result is a table with no geometry");
         }
         let mut gathered = None;
         if let Some(splitting) = &self.splitting {
@@ -257,7 +258,8 @@ impl Written<'_> {
         match &delivery.issues {
             IssuesTarget::Apart(target) => issues.write_apart(target, &mut publication)?,
             IssuesTarget::Nowhere if !issues.is_empty() && receiver.is_none() => {
-                run.report.warn("the issues are counted but not written; name a file for them with --issues-file");
+                run.report
+                    .warn(format!("the issues are counted but not written; name a file for them with {ISSUES_FILE}"));
             }
             _ => {}
         }

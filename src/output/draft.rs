@@ -6,6 +6,7 @@ use super::publish::Publication;
 use super::staging::{Arrival, Staged};
 use super::targets::{Storage, Target};
 use crate::error::{Context, Error, Result};
+use crate::flag::SPLIT_BY;
 use crate::io::arrow::host_write::HostOutput;
 use crate::io::arrow::ipc_write::IpcOutput;
 use crate::io::arrow::parquet_write::{ParquetOptions, ParquetOutput};
@@ -85,7 +86,7 @@ impl Draft {
         if draft.staged.is_none() {
             return Err(Error::write(
                 &target.label,
-                "--split-by cannot add to a database; write GeoPackages or new files",
+                format!("{SPLIT_BY} cannot add to a database; write GeoPackages or new files"),
             ));
         }
         Ok(draft)

@@ -8,6 +8,7 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_schema::DataType;
 
 use crate::error::{Context, Error, Result};
+use crate::flag::{Flag, LABEL_COLUMN, OVERLAY_LABEL_COLUMN};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::schema;
 use crate::issues::{IssueLog, IssueTable};
@@ -30,7 +31,7 @@ pub struct Labels {
 }
 
 /// One of `sources` with the column is enough, as their columns merge by name.
-fn open_for(column: &str, flag: &str, sources: &[Source], run: &Run) -> Result<Vec<Input>> {
+fn open_for(column: &str, flag: Flag, sources: &[Source], run: &Run) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     let mut refusal = None;
     for source in sources {
@@ -74,11 +75,11 @@ impl LabelSources {
         let own = destination.label_column.as_deref();
         let overlays = match (&destination.overlay_label_column, own) {
             (None, None) => return Ok(None),
-            (Some(column), _) => open_for(column, "--overlay-label-column", &read.overlays, run)?,
+            (Some(column), _) => open_for(column, OVERLAY_LABEL_COLUMN, &read.overlays, run)?,
             // The overlay need not have the input's column.
-            (None, Some(column)) => open_for(column, "", &read.overlays, run).unwrap_or_default(),
+            (None, Some(column)) => open_for(column, LABEL_COLUMN, &read.overlays, run).unwrap_or_default(),
         };
-        let inputs = own.map_or(Ok(Vec::new()), |column| open_for(column, "--label-column", &read.sources, run))?;
+        let inputs = own.map_or(Ok(Vec::new()), |column| open_for(column, LABEL_COLUMN, &read.sources, run))?;
         Ok(Some(Self { inputs, overlay: overlays.into_iter().next() }))
     }
 

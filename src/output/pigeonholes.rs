@@ -8,6 +8,7 @@ use arrow_schema::DataType;
 use arrow_select::interleave::interleave_record_batch;
 
 use crate::error::{Context, Error, Result, Stream};
+use crate::flag::SPLIT_BY;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::table::spool::{Spool, SpoolWriter};
@@ -49,7 +50,7 @@ impl Pigeonholes {
             }
             if holes.len() > MAX_VALUES {
                 return Err(Error::Usage(format!(
-                    "--split-by would make over {MAX_VALUES} files; choose a column with fewer values"
+                    "{SPLIT_BY} would make over {MAX_VALUES} files; choose a column with fewer values"
                 )));
             }
             held_bytes += rows.byte_count();

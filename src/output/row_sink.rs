@@ -11,6 +11,7 @@ use super::Finish;
 use super::finish::Finisher;
 use crate::crs::{Crs, Ground, Whole};
 use crate::error::{Context, Error, Result};
+use crate::flag::{INPUT_CRS, MEASURE, SHARE};
 use crate::geom::{Form, Kind};
 use crate::io::input::Input;
 use crate::io::table::numbers::NumberColumn;
@@ -89,7 +90,7 @@ pub struct RowSink {
 fn shared_columns(origin: &Origin, names: &[String], fields: &mut [Field]) -> Result<Vec<NumberColumn>> {
     let mut shared: Vec<NumberColumn> = Vec::new();
     for name in names {
-        let column = NumberColumn::find(origin.label, origin.schema, name, "--share")?;
+        let column = NumberColumn::find(origin.label, origin.schema, name, SHARE)?;
         fields[column.place] = Field::new(&column.name, DataType::Float64, true);
         if shared.iter().all(|known| known.place != column.place) {
             shared.push(column);
@@ -123,7 +124,7 @@ impl RowSink {
     fn build(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Self> {
         if let (Some(crs), None) = (&finish.crs, origin.crs) {
             return Err(origin
-                .refusal(format!("it has no CRS, so it cannot be written in {crs}; give it one with --input-crs")));
+                .refusal(format!("it has no CRS, so it cannot be written in {crs}; give it one with {INPUT_CRS}")));
         }
         let mut fields: Vec<Field> = origin.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
         let shared = shared_columns(origin, &plan.measures.share, &mut fields)?;
@@ -131,10 +132,10 @@ impl RowSink {
         let mut measured = Vec::new();
         if plan.measures.measure {
             if !ground.is_earth() {
-                return Err(origin.refusal("--measure needs a CRS on the Earth; give one with --input-crs"));
+                return Err(origin.refusal(format!("{MEASURE} needs a CRS on the Earth; give one with {INPUT_CRS}")));
             }
             if origin.kind == Some(Kind::Point) {
-                report.no_effect("--measure", "points have no length or area");
+                report.no_effect(MEASURE, "points have no length or area");
             }
             measured = match origin.kind {
                 Some(kind @ (Kind::Line | Kind::Polygon)) => vec![kind],
@@ -269,10 +270,10 @@ impl Collector for RowCollector<'_> {
             parent.given_out += share;
             if parent.given_out > 1.0 + SHARE_SLACK {
                 parent.given_out = f64::NEG_INFINITY;
-                sink.report.warn(
-                    "--share: some features lie under several overlay features at once, so their pieces add up to more \
-                     than they had; ogrcut flatten --keep first removes an overlay's overlaps",
-                );
+                sink.report.warn(format!(
+                    "{SHARE}: some features lie under several overlay features at once, so their pieces add up to more \
+                     than they had; ogrcut flatten --keep first removes an overlay's overlaps"
+                ));
             }
         }
         for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Error, Result, within};
+use crate::flag::OVERWRITE;
 use crate::io::names;
 
 /// What stands at a slot's path.
@@ -68,7 +69,7 @@ impl Slot {
         }
         if self.occupant == (Occupant::File { overwrite: false }) && path.exists() {
             let what = if path == self.path { "it".into() } else { path.display().to_string() };
-            return Err(Error::write(&self.name, format!("{what} exists; add --overwrite to replace it")));
+            return Err(Error::write(&self.name, format!("{what} exists; add {OVERWRITE} to replace it")));
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use super::pigeonholes::{Pigeonhole, Pigeonholes};
 use super::staging::Staged;
 use super::targets::Target;
 use crate::error::{Context, Error, Result, Stream};
+use crate::flag::SPLIT_BY;
 use crate::io::arrow::parquet_folder::NULL_PARTITION;
 use crate::io::input::ReadSet;
 use crate::io::names;
@@ -77,7 +78,7 @@ impl Splitting {
         let placeholder = format!("{{{column}}}");
         if !destination.dataset.contains(&placeholder) {
             return Err(Error::Usage(format!(
-                "--split-by {column} needs {placeholder} in the output's name, as in 'out_{placeholder}.gpkg'"
+                "{SPLIT_BY} {column} needs {placeholder} in the output's name, as in 'out_{placeholder}.gpkg'"
             )));
         }
         let is_partitioned =
@@ -116,7 +117,7 @@ impl Splitting {
     /// Returns each file's name, and the file still aside.
     pub fn write(&self, plan: &LayerPlan, rows: Stream<Rows>, run: &Run) -> Result<Vec<(String, Staged)>> {
         let column = schema::find(plan.schema, &self.column)
-            .map_err(|cause| Error::Usage(format!("--split-by: the result: {cause}")))?;
+            .map_err(|cause| Error::Usage(format!("{SPLIT_BY}: the result: {cause}")))?;
         let sorted = Pigeonholes::sort(rows, column, run)?;
         let values: Vec<_> = sorted.holes.iter().map(|hole| hole.value.as_deref()).collect();
         let mut jobs = Vec::new();

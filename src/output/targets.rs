@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Slot;
 use super::slot::Occupant;
 use crate::error::{Cause, Context, Error, Result, explained, listed};
+use crate::flag::{GEOMETRY_ENCODING_GEOARROW, ISSUES_FILE, OUTPUT_LAYER, OVERWRITE, PART};
 use crate::host::{Hosted, Receiver};
 use crate::io::arrow::host_write;
 use crate::io::arrow::parquet_write::ParquetOptions;
@@ -80,7 +81,9 @@ impl Target {
         let slot = match format.extension_in_folder() {
             Some(extension) if Path::new(name).is_dir() => {
                 if layer.contains('/') {
-                    return Err(Error::usage("--output-layer names a file in that folder, so it cannot hold a slash"));
+                    return Err(Error::usage(format!(
+                        "{OUTPUT_LAYER} names a file in that folder, so it cannot hold a slash"
+                    )));
                 }
                 Slot::claim(
                     &Path::new(name).join(format!("{layer}.{extension}")).to_string_lossy(),
@@ -108,13 +111,13 @@ impl Target {
             layers_of(path).map_err(unreadable).writing(label)?.iter().any(|name| name.eq_ignore_ascii_case(layer))
         };
         if exists && inputs.reads_layer(path, layer) {
-            return Err(Error::write(label, format!("its layer {layer} is an input; choose another --output-layer")));
+            return Err(Error::write(label, format!("its layer {layer} is an input; choose another {OUTPUT_LAYER}")));
         }
         if exists && (self.format.is("GPKG") || self.format.is("SQLite")) {
             let views = views_over(path, layer, &run.cancel).writing(label)?;
             if let Some(view) = views.iter().find(|view| inputs.reads_layer(path, view)) {
                 let cause =
-                    format!("its view {view} is an input, and shows layer {layer}; choose another --output-layer");
+                    format!("its view {view} is an input, and shows layer {layer}; choose another {OUTPUT_LAYER}");
                 return Err(Error::write(label, cause));
             }
         }
@@ -150,7 +153,7 @@ impl Target {
             Format::Ogr(_) | Format::TopoJson if destination.encoding == GeometryEncoding::GeoArrow => {
                 let driver = format.name();
                 return Err(Error::Usage(format!(
-                    "--geometry-encoding geoarrow is for GeoParquet and Arrow IPC, not {driver}"
+                    "{GEOMETRY_ENCODING_GEOARROW} is for GeoParquet and Arrow IPC, not {driver}"
                 )));
             }
             _ => {}
@@ -160,12 +163,12 @@ impl Target {
                 && !Path::new(dataset).is_dir()
                 && names::extension(dataset) != "zip");
         if destination.layer.is_some() && names_no_layer {
-            run.report.no_effect("--output-layer", "this format's layer has the name of its file");
+            run.report.no_effect(OUTPUT_LAYER, "this format's layer has the name of its file");
         }
         let layer = destination.layer.clone().unwrap_or_else(|| stem(dataset));
         match part {
             Some(_) if format != Format::Parquet => {
-                Err(Error::Usage("--part writes a folder of GeoParquet files; leave out -f".into()))
+                Err(Error::Usage(format!("{PART} writes a folder of GeoParquet files; leave out -f")))
             }
             Some(part) => {
                 std::fs::create_dir_all(dataset).writing(dataset)?;
@@ -178,7 +181,7 @@ impl Target {
                 let layer = destination
                     .layer
                     .clone()
-                    .ok_or_else(|| Error::Usage("name the table to write with --output-layer".into()))?;
+                    .ok_or_else(|| Error::Usage(format!("name the table to write with {OUTPUT_LAYER}")))?;
                 let target = Self { format, storage: Storage::Database(dataset.clone()), label, layer };
                 target.check_table(*overwrite, inputs, run).map(|()| target)
             }
@@ -194,7 +197,7 @@ impl Target {
         let (Storage::Database(connection), table) = (&self.storage, &self.layer) else { return Ok(()) };
         let bare = |name: &str| name.strip_prefix("public.").unwrap_or(name).to_lowercase();
         if inputs.tables.iter().any(|input| bare(input) == bare(table)) {
-            return Err(Error::write(&self.label, format!("table {table} is an input; choose another --output-layer")));
+            return Err(Error::write(&self.label, format!("table {table} is an input; choose another {OUTPUT_LAYER}")));
         }
         if !overwrite
             && OgrWriter::update(connection, &self.label, run)?
@@ -202,7 +205,7 @@ impl Target {
                 .iter()
                 .any(|layer| bare(layer) == bare(table))
         {
-            return Err(Error::write(&self.label, format!("table {table} exists; add --overwrite to replace it")));
+            return Err(Error::write(&self.label, format!("table {table} exists; add {OVERWRITE} to replace it")));
         }
         Ok(())
     }
@@ -257,7 +260,7 @@ impl Target {
                 Catalogue::of_file(path, &run.cancel).writing(name)?;
             }
             if target.path() == self.path() {
-                return Err(Error::write(name, "it is the output too; give --issues-file another name"));
+                return Err(Error::write(name, format!("it is the output too; give {ISSUES_FILE} another name")));
             }
             Ok(IssuesTarget::Apart(target))
         };

@@ -55,7 +55,7 @@ impl Report {
     }
 
     /// Warns of a `flag` that was given in vain.
-    pub fn no_effect(&self, flag: &str, reason: &str) {
+    pub fn no_effect(&self, flag: impl std::fmt::Display, reason: &str) {
         self.warn(format!("{flag} has no effect here: {reason}"));
     }
 

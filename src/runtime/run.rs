@@ -10,6 +10,7 @@ use super::cores::Cores;
 use super::crew::Crew;
 use super::{Cancel, Invalid, Lazy, Progress, Report, Settings, Shelf};
 use crate::error::{Context, Error, Result, guarded};
+use crate::flag::{BATCH_ROWS, MEMORY, THREADS, TMP_DIR};
 
 const MIB: usize = 1 << 20;
 const MAX_THREADS: usize = 1024;
@@ -43,17 +44,17 @@ impl Run {
         let threads = settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         if !(1..=MAX_THREADS).contains(&threads) || settings.batch_rows == Some(0) {
             return Err(Error::Usage(format!(
-                "--threads must be from 1 to {MAX_THREADS}, and --batch-rows at least 1"
+                "{THREADS} must be from 1 to {MAX_THREADS}, and {BATCH_ROWS} at least 1"
             )));
         }
         let memory = settings.memory.map_or((512 * MIB).max(128 * MIB * threads), |bytes| bytes as usize);
         if memory < 1_000_000 {
             return Err(Error::Usage(format!(
-                "--memory is {memory} bytes, and the least is 1M; give a unit, as in 512M"
+                "{MEMORY} is {memory} bytes, and the least is 1M; give a unit, as in 512M"
             )));
         }
         if let Some(folder) = &settings.tmp_dir {
-            std::fs::create_dir_all(folder).writing(format!("the --tmp-dir {}", folder.display()))?;
+            std::fs::create_dir_all(folder).writing(format!("the {TMP_DIR} {}", folder.display()))?;
         }
         let tmp_dir = settings.tmp_dir.clone().unwrap_or_else(std::env::temp_dir);
         Ok(Self {

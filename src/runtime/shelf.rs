@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use super::Lazy;
 use crate::error::{Context, Result};
+use crate::flag::TMP_DIR;
 
 /// How messages name a scratch file.
 pub fn scratch_label(folder: &Path) -> String {
-    format!("a work file in {} (--tmp-dir chooses the folder)", folder.display())
+    format!("a work file in {} ({TMP_DIR} chooses the folder)", folder.display())
 }
 
 #[derive(Clone)]

@@ -8,6 +8,7 @@ use crate::commands::whole_layer::load_layer;
 use crate::commands::{FitOptions, carry};
 use crate::crs::{Distance, Ground, Reprojection};
 use crate::error::{Error, Result};
+use crate::flag::{MAX_DISTANCE, ORIGINAL, PRECISION};
 use crate::gdal::config::with_run;
 use crate::geom::Shape;
 use crate::io::input::{Input, ReadSet};
@@ -32,7 +33,7 @@ const OVERSHOOT: f64 = 0.01;
 /// it, by child processes; pieces that this detaches are mended, and all is stitched. The layer is held in memory.
 pub fn fit(inputs: &[Source], output: &Destination, options: &FitOptions, settings: &Settings) -> Result<Summary> {
     if !options.originals.is_empty() {
-        return Err(Error::usage("--original is for mosaic; match has the input as its original"));
+        return Err(Error::usage(format!("{ORIGINAL} is for mosaic; match has the input as its original")));
     }
     with_run(settings, |run| Chain { options, extends: true, run }.run(inputs, output))
 }
@@ -40,7 +41,7 @@ pub fn fit(inputs: &[Source], output: &Destination, options: &FitOptions, settin
 /// [`fit`] for polygons that are already extended: it only clips and stitches them.
 pub fn mosaic(inputs: &[Source], output: &Destination, options: &FitOptions, settings: &Settings) -> Result<Summary> {
     if options.precision.is_some() || options.max_distance.is_some() {
-        return Err(Error::usage("--precision and --max-distance are for match; mosaic extends nothing"));
+        return Err(Error::usage(format!("{PRECISION} and {MAX_DISTANCE} are for match; mosaic extends nothing")));
     }
     with_run(settings, |run| Chain { options, extends: false, run }.run(inputs, output))
 }
@@ -66,7 +67,7 @@ impl Chain<'_> {
         // In match, the gap width is about the holes of the input, which growing would fill.
         let hole_width = self.extends.then(|| rules.gap_width.take().unwrap_or(Distance::ALL));
         let extender = Extender::new(rules.clone(), options.precision, crs)?;
-        let max_distance = options.max_distance.map(|distance| distance.checked("--max-distance", crs)).transpose()?;
+        let max_distance = options.max_distance.map(|distance| distance.checked(MAX_DISTANCE, crs)).transpose()?;
         let read = ReadSet::of(inputs.layers.iter().chain([&overlay_input]).chain(&originals));
         let delivery = Delivery::plan(output, None, &read, run)?;
         let columns = FitColumns::new(&inputs, &overlay_input, options, output.split_by.as_ref(), &run.report)?;

@@ -9,6 +9,7 @@ use arrow_schema::{Field, Schema, SchemaRef};
 use crate::commands::carry::carried_columns;
 use crate::commands::{FitOptions, Prefer};
 use crate::error::{Context, Error, Result, listed};
+use crate::flag::{MERGE, PREFER_INPUT};
 use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::io::table::schema;
@@ -65,7 +66,7 @@ impl FitColumns {
                 None => {
                     let names = listed(shared.iter().map(Field::name));
                     return Err(Error::Usage(format!(
-                        "--merge: both layers have {names}; say whose to keep with --prefer input or overlay"
+                        "{MERGE}: both layers have {names}; say whose to keep with {PREFER_INPUT} or overlay"
                     )));
                 }
             }

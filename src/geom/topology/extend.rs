@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::coast::Border;
 use super::nearness::{self, MAX_SITES};
 use super::{Defect, Growth, StitchRules, Tier, stitch};
+use crate::flag::PRECISION;
 use crate::geom::{Fault, Reach, Shape};
 
 /// Stitches valid polygons, and then grows those that are not fixed. Returns the defects that stitching found.
@@ -23,7 +24,7 @@ pub fn extend(
     }
     let Some(pieces) = nearness::share_open_land(&coast, &growing, growth)? else {
         return Err(Fault::Check(format!(
-            "that precision takes over {MAX_SITES} points on the borders; give a larger --precision"
+            "that precision takes over {MAX_SITES} points on the borders; give a larger {PRECISION}"
         )));
     };
     drop(growing);

@@ -6,6 +6,7 @@ use arrow_array::{Array, ArrayRef, BinaryArray, Float64Array, RecordBatch, Struc
 use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 
 use crate::error::{Context, Fallible, Result, listed};
+use crate::flag::GEOMETRY_ENCODING_GEOARROW;
 use crate::geom::{BaseType, GeometryType, TypeSet};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema::{self, MIXED_ZONES};
@@ -34,7 +35,7 @@ fn native_type(types: TypeSet) -> Fallible<GeometryType> {
         return Ok(widest);
     }
     let mixed = listed(types.iter().map(GeometryType::name));
-    Err(format!("--geometry-encoding geoarrow needs one geometry type, but the result is mixed ({mixed}); use wkb")
+    Err(format!("{GEOMETRY_ENCODING_GEOARROW} needs one geometry type, but the result is mixed ({mixed}); use wkb")
         .into())
 }
 

@@ -9,6 +9,7 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::chunks::Chunks;
 use crate::error::Fallible;
+use crate::flag::FIELDS;
 use crate::io::table::schema;
 
 /// The Julian days that nanoseconds since 1970 can count: from 1677 to 2262.
@@ -70,7 +71,7 @@ pub fn refuse_months(file: &str, metadata: &ArrowReaderMetadata, wanted: &Schema
     let has_months = |interval: &FixedLenByteArray| !interval.data().starts_with(&[0; 4]);
     match columns_with::<FixedLenByteArrayType>(file, metadata, is_candidate, has_months)?.first() {
         Some(name) => Err(format!(
-            "column {name} holds intervals with months, which would be lost; store it as text, or leave it out with --fields"
+            "column {name} holds intervals with months, which would be lost; store it as text, or leave it out with {FIELDS}"
         )
         .into()),
         None => Ok(()),

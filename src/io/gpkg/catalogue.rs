@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::{links, sql};
 use crate::error::Fallible;
+use crate::flag::OUTPUT_LAYER;
 use crate::io::writer::{has_issue_columns, layer_exists};
 use crate::runtime::Cancel;
 
@@ -122,13 +123,13 @@ impl Catalogue {
     pub fn allow(&self, layer: &str, overwrite: bool) -> Fallible<()> {
         match self.find(layer) {
             Some((table, TableRole::Other)) => {
-                Err(format!("its table {table} is not a vector layer; choose another --output-layer").into())
+                Err(format!("its table {table} is not a vector layer; choose another {OUTPUT_LAYER}").into())
             }
             Some((table, _)) if !overwrite => Err(layer_exists(table).into()),
             _ => match self.linked.iter().find(|(table, _)| table.eq_ignore_ascii_case(layer)) {
                 Some((table, holder)) => Err(format!(
                     "its table {holder} knows the rows of layer {table} by their ids, which new rows would not keep; remove \
-                     those links, or choose another --output-layer"
+                     those links, or choose another {OUTPUT_LAYER}"
                 )
                 .into()),
                 None => Ok(()),

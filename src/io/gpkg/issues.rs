@@ -6,9 +6,9 @@ use super::catalogue::{ANY_GEOMETRY, GeometryEntry};
 use super::copy::{self, StagedLayer};
 use super::{Catalogue, TableRole, sql};
 use crate::error::Fallible;
-use crate::io::writer::OUTPUT_LAYER;
+use crate::io::writer::OWNER_COLUMN;
 
-/// Whose the rows of a table without [`OUTPUT_LAYER`] are: the file's one result's, or nobody's if it has several.
+/// Whose the rows of a table without [`OWNER_COLUMN`] are: the file's one result's, or nobody's if it has several.
 /// A file of issues alone is about the result that is written now.
 fn owner_of_old_rows<'a>(catalogue: &'a Catalogue, output_layer: &'a str) -> Option<&'a str> {
     match catalogue.with_role(TableRole::Features).collect::<Vec<_>>()[..] {
@@ -19,7 +19,7 @@ fn owner_of_old_rows<'a>(catalogue: &'a Catalogue, output_layer: &'a str) -> Opt
 }
 
 fn names_layers(database: &Connection, table: &str) -> rusqlite::Result<bool> {
-    Ok(sql::columns(database, "main", table)?.iter().any(|column| column == OUTPUT_LAYER))
+    Ok(sql::columns(database, "main", table)?.iter().any(|column| column == OWNER_COLUMN))
 }
 
 /// The issues tables with rows that a run into `output_layer` must keep.
@@ -32,7 +32,7 @@ pub fn tables_of_others(
     for table in catalogue.with_role(TableRole::Issues) {
         let has_others = if names_layers(database, table)? {
             let query =
-                format!("SELECT 1 FROM main.{} WHERE {OUTPUT_LAYER} IS NOT ? COLLATE NOCASE", sql::quoted(table));
+                format!("SELECT 1 FROM main.{} WHERE {OWNER_COLUMN} IS NOT ? COLLATE NOCASE", sql::quoted(table));
             database.prepare(&query)?.exists([output_layer])?
         } else {
             owner_of_old_rows(catalogue, output_layer).is_none_or(|owner| !owner.eq_ignore_ascii_case(output_layer))
@@ -55,14 +55,14 @@ pub fn clear(database: &Connection, catalogue: &Catalogue, output_layer: &str) -
         }
         let quoted = sql::quoted(table);
         if !names_layers(database, table)? {
-            database.execute_batch(&format!("ALTER TABLE main.{quoted} ADD COLUMN \"{OUTPUT_LAYER}\" TEXT"))?;
+            database.execute_batch(&format!("ALTER TABLE main.{quoted} ADD COLUMN \"{OWNER_COLUMN}\" TEXT"))?;
             database.execute(
-                &format!("UPDATE main.{quoted} SET {OUTPUT_LAYER} = ?"),
+                &format!("UPDATE main.{quoted} SET {OWNER_COLUMN} = ?"),
                 [owner_of_old_rows(catalogue, output_layer)],
             )?;
         }
         database
-            .execute(&format!("DELETE FROM main.{quoted} WHERE {OUTPUT_LAYER} = ? COLLATE NOCASE"), [output_layer])?;
+            .execute(&format!("DELETE FROM main.{quoted} WHERE {OWNER_COLUMN} = ? COLLATE NOCASE"), [output_layer])?;
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use rusqlite::types::Value;
 
 use super::sql;
 use crate::error::Fallible;
+use crate::flag::FIELDS;
 use crate::io::table::schema;
 
 #[derive(Clone)]
@@ -64,7 +65,7 @@ impl LooseColumns {
         match fields.first().filter(|_| self.key.is_none()) {
             Some(field) => Err(format!(
                 "its column {} has no GeoPackage type, and no integer key tells its rows apart; give it either, or leave the \
-                 column out with --fields",
+                 column out with {FIELDS}",
                 field.name()
             )
             .into()),

@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
 
 use crate::error::{Fallible, explained};
+use crate::flag::CONFIG;
 use crate::io::sqlite::Access;
 pub use crate::io::sqlite::quoted;
 use crate::runtime::Cancel;
@@ -71,7 +72,7 @@ pub fn when_unlocked<T>(cancel: &Cancel, mut work: impl FnMut() -> rusqlite::Res
             }
             Some(ErrorCode::DatabaseBusy) => format!(
                 "another program has kept it locked for {} s, so it is left as it was; save or close it there, or wait \
-                 longer with --config SQLITE_BUSY_TIMEOUT=MILLISECONDS",
+                 longer with {CONFIG} SQLITE_BUSY_TIMEOUT=MILLISECONDS",
                 patience.as_secs_f64()
             ),
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => not_understood(&error),

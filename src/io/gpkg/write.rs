@@ -12,6 +12,7 @@ use super::rtree::{self, Packer};
 use super::values::EncodedRows;
 use super::{descriptions, sql};
 use crate::error::{Context, Fallible, Result, Stream, explained};
+use crate::flag::LCO;
 use crate::gdal::config;
 use crate::geom::{GeometryType, TypeSet};
 use crate::io::ogr::write::OgrWriter;
@@ -171,7 +172,7 @@ impl<'a> TableFiller<'a> {
     fn append(&mut self, rows: &EncodedRows) -> Fallible<()> {
         let unfit_key = |at: usize| {
             let column = &self.attributes[at];
-            format!("column {column} must hold another integer in each row to be the key; leave out --lco FID")
+            format!("column {column} must hold another integer in each row to be the key; leave out {LCO} FID")
         };
         let own_ids = self.key_at.map(|at| rows.integers(at).ok_or_else(|| unfit_key(at))).transpose()?;
         let mut next = 0;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::members::{self, Properties, write, write_geometry, write_list, write_position};
 use crate::error::{Context, Fallible, Result, Stream};
+use crate::flag::OUTPUT_CRS_EPSG_4326;
 use crate::geom::coverage::Leg;
 use crate::geom::{Coverage, Kind, Shape, wkb};
 use crate::io::table::rows::Rows;
@@ -78,7 +79,7 @@ impl LayerWriter for TopoJsonOutput {
 
     fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
         if let Some(crs) = plan.crs.filter(|crs| !crs.is_geographic()) {
-            self.report.note(format!("{} is in {crs}; web maps expect --output-crs EPSG:4326", self.label));
+            self.report.note(format!("{} is in {crs}; web maps expect {OUTPUT_CRS_EPSG_4326}", self.label));
         }
         self.write_all(plan, &rows.collect::<Result<Vec<_>>>()?).writing(&self.label)
     }

@@ -14,6 +14,7 @@ use gdal_sys::OGRFieldType::{
 };
 
 use crate::error::{Fallible, within};
+use crate::flag::OO;
 use crate::gdal::feature::{Moment, OgrFeature};
 use crate::gdal::vector::{FieldDefinition, OgrLayer};
 use crate::io::reader::{ReadPlan, ReceiveRows};
@@ -119,7 +120,7 @@ struct ColumnReader<'a> {
 fn utf8(bytes: &[u8]) -> Fallible<&str> {
     str::from_utf8(bytes).map_err(|_| {
         let shown: String = String::from_utf8_lossy(bytes).chars().take(40).collect();
-        format!("the text {shown:?} is not UTF-8. Save the file as UTF-8, or for a Shapefile name its encoding, as in --oo ENCODING=CP1252").into()
+        format!("the text {shown:?} is not UTF-8. Save the file as UTF-8, or for a Shapefile name its encoding, as in {OO} ENCODING=CP1252").into()
     })
 }
 

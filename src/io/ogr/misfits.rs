@@ -5,6 +5,7 @@ use gdal_sys::OGRFieldSubType::{OFSTBoolean, OFSTFloat32, OFSTInt16};
 use gdal_sys::OGRFieldType::{OFTDate, OFTDateTime, OFTInteger, OFTInteger64, OFTReal, OFTString};
 
 use crate::error::Fallible;
+use crate::flag::FIELDS;
 use crate::gdal::feature::OgrFeature;
 use crate::gdal::vector::{FieldDefinition, OgrLayer};
 use crate::io::sqlite::quoted;
@@ -81,7 +82,7 @@ pub fn refuse<'a>(
             if let Some(feature) = std::iter::from_fn(|| layer.next_feature()).find(is_misread) {
                 return Err(format!(
                     "feature {}: column {column} must hold {wanted}, and holds something else; correct the cell, or leave the \
-                     column out with --fields",
+                     column out with {FIELDS}",
                     feature.fid()
                 )
                 .into());

@@ -8,6 +8,7 @@ use tempfile::TempPath;
 
 use super::{csv_file, geojson};
 use crate::error::{Fallible, listed};
+use crate::flag::{ALL_LAYERS, LAYER};
 use crate::gdal::vector::{self, OgrLayer, files_of};
 use crate::gdal::{Watch, watched};
 use crate::io::names;
@@ -160,9 +161,10 @@ fn find_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fal
         0 => Err("it has no vector layer".into()),
         1 => Ok(layers.remove(0)),
         _ => Err(format!(
-            "it has several layers ({}); choose one with --{role}layer{}",
+            "it has several layers ({}); choose one with {}{}",
             listed(layers.iter().map(OgrLayer::name)),
-            if role.is_empty() { ", or do every one with --all-layers" } else { "" }
+            LAYER.of(role),
+            if role.is_empty() { format!(", or do every one with {ALL_LAYERS}") } else { String::new() }
         )
         .into()),
     }

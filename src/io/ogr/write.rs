@@ -11,12 +11,13 @@ use super::fields::{FieldWriter, Support};
 use super::open::is_issues_layer;
 use crate::crs::Crs;
 use crate::error::{Context, Error, Fallible, Result, Stream};
+use crate::flag::{LCO, OUTPUT_GEOMETRY_COLUMN};
 use crate::gdal::vector::{self, FieldDefinition, OgrLayer};
 use crate::gdal::{Watch, config, quietly, watched};
 use crate::geom::{GeometryType, TypeSet};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
-use crate::io::writer::{LayerPlan, LayerWriter, OUTPUT_LAYER};
+use crate::io::writer::{LayerPlan, LayerWriter, OWNER_COLUMN};
 use crate::io::{format, names};
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
@@ -149,7 +150,7 @@ impl OgrWriter {
             schema::free_name(plan.geometry_column.unwrap_or(usual_geometry), schema::names(plan.schema))
         ));
         if plan.geometry_column.is_some() && !(plan.has_geometry && known.contains("name='GEOMETRY_NAME'")) {
-            self.run.report.no_effect("--output-geometry-column", "the output has no geometry column with a name");
+            self.run.report.no_effect(OUTPUT_GEOMETRY_COLUMN, "the output has no geometry column with a name");
         }
         ours.retain(|option| plan.has_geometry || !option.starts_with("GEOMETRY"));
         ours.retain(|option| {
@@ -171,9 +172,9 @@ impl OgrWriter {
                 self.warn("is not among the formats that ogrcut checks, and may change or drop values without a word");
             }
             "MapInfo File" if plan.has_geometry && names::extension(&self.label) == "tab" => {
-                self.warn(
-                    "rounds coordinates to a grid, 10 cm for degrees; --lco BOUNDS=XMIN,YMIN,XMAX,YMAX refines it",
-                );
+                self.warn(&format!(
+                    "rounds coordinates to a grid, 10 cm for degrees; {LCO} BOUNDS=XMIN,YMIN,XMAX,YMAX refines it"
+                ));
             }
             "OpenFileGDB" if plan.has_geometry => {
                 self.run.report.note(format!("{}: a geodatabase rounds coordinates to about 0.1 mm", self.label));
@@ -317,7 +318,7 @@ fn holds_issues_of(layer: &OgrLayer, output_layer: &str) -> bool {
     if !is_issues_layer(layer) {
         return false;
     }
-    let Some(field) = layer.fields().iter().position(|field| field.name == OUTPUT_LAYER) else { return true };
+    let Some(field) = layer.fields().iter().position(|field| field.name == OWNER_COLUMN) else { return true };
     let is_ours = layer
         .next_feature()
         .is_none_or(|mut first| first.text(field as i32).eq_ignore_ascii_case(output_layer.as_bytes()));

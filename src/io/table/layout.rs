@@ -10,6 +10,7 @@ use super::column::GeometryColumn;
 use super::{geo_metadata, native, schema};
 use crate::crs::Crs;
 use crate::error::{Fallible, listed};
+use crate::flag::{GEOMETRY_COLUMN, OO};
 use crate::geom::BaseType;
 use crate::io::reader::TableFacts;
 use crate::options::Source;
@@ -160,11 +161,11 @@ fn guess_geometry(table: &Schema, role: &str) -> Fallible<Geometry> {
     };
     POINT_NAMES.into_iter().zip([true, false]).find_map(points).ok_or_else(|| {
         let columns = listed(schema::names(table).map(|name| format!("{name:?}")));
-        let for_points = if role.is_empty() { "or in a CSV file those of x and y with --oo X_POSSIBLE_NAMES=A --oo Y_POSSIBLE_NAMES=B" } else { "or rename those of x and y to lon and lat" };
+        let for_points = if role.is_empty() { &format!("or in a CSV file those of x and y with {OO} X_POSSIBLE_NAMES=A {OO} Y_POSSIBLE_NAMES=B") } else { "or rename those of x and y to lon and lat" };
         NoGeometry(format!(
             "it has no geometry column, and no lon and lat columns; its columns are {columns}. Name the one that holds WKT or WKB \
-             with --{role}geometry-column, {for_points}. In a CSV file the separator must be a comma, semicolon or tab, and the \
-             text UTF-8"
+             with {}, {for_points}. In a CSV file the separator must be a comma, semicolon or tab, and the \
+             text UTF-8", GEOMETRY_COLUMN.of(role)
         )).into()
     })
 }

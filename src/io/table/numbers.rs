@@ -7,6 +7,7 @@ use arrow_schema::{DataType, Schema};
 
 use super::schema;
 use crate::error::{Context, Error, Result};
+use crate::flag::Flag;
 use crate::io::ogr::csv_file::{self, Marks};
 
 /// A column of one dataset that a flag takes numbers from.
@@ -21,7 +22,7 @@ pub struct NumberColumn {
 
 impl NumberColumn {
     /// Fails unless the column holds numbers or text.
-    pub fn find(dataset: &str, columns: &Schema, name: &str, flag: &str) -> Result<Self> {
+    pub fn find(dataset: &str, columns: &Schema, name: &str, flag: Flag) -> Result<Self> {
         let place = schema::find(columns, name).map_err(|cause| Error::Usage(format!("{dataset}: {cause}")))?;
         let field = columns.field(place);
         let complaint = format!("{dataset}: {flag} needs numbers, and column {name} holds");
@@ -33,7 +34,7 @@ impl NumberColumn {
         Ok(Self { place, name: field.name().clone(), complaint, marks })
     }
 
-    pub fn find_all(dataset: &str, columns: &Schema, names: &[String], flag: &str) -> Result<Vec<Self>> {
+    pub fn find_all(dataset: &str, columns: &Schema, names: &[String], flag: Flag) -> Result<Vec<Self>> {
         names.iter().map(|name| Self::find(dataset, columns, name, flag)).collect()
     }
 

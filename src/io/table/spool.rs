@@ -11,6 +11,7 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 
 use crate::error::{Context, Result, Stream};
+use crate::flag::TMP_DIR;
 use crate::runtime::scratch_label;
 
 /// Takes its schema from the first batch.
@@ -70,7 +71,7 @@ impl SpoolWriter {
 impl std::fmt::Display for Spool {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Named(path) => write!(out, "the work file {} (--tmp-dir chooses the folder)", path.display()),
+            Self::Named(path) => write!(out, "the work file {} ({TMP_DIR} chooses the folder)", path.display()),
             Self::Unnamed(_, folder) => out.write_str(&scratch_label(folder)),
         }
     }

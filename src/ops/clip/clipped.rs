@@ -9,6 +9,7 @@ use super::folder::{PLACEMENTS, Shard};
 use super::mend::Mends;
 use super::placements::{self, Outcome, Placement};
 use crate::error::{Context, Error, Result, Stream};
+use crate::flag::STEP_INPUTS;
 use crate::geom::{Kind, Shape, measure, wkb};
 use crate::io::table::spool::Spool;
 use crate::layer::{Feature, FeatureStream, Features};
@@ -64,7 +65,7 @@ pub fn read(folder: &WorkFolder, shards: &[Shard], features: FeatureStream) -> R
     let mut placed = Spool::Named(folder.file(PLACEMENTS)).read()?;
     let label = format!("the work folder {}", folder.path.display());
     Ok(Box::new(features.batches.map(move |features| {
-        let short = || Error::read(&label, "its files do not match; run the steps again from --step inputs");
+        let short = || Error::read(&label, format!("its files do not match; run the steps again from {STEP_INPUTS}"));
         let mut placements = placements::from_batch(&placed.next().ok_or_else(short)??);
         for placement in placements.iter_mut().filter(|placement| placement.outcome == Outcome::Sharded) {
             placement.outcome = Outcome::Clipped(

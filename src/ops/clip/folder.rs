@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Assign;
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
+use crate::flag::{NAME, STEP, STEP_INPUTS, TMP_DIR};
 use crate::geom::{Kind, Rect};
 use crate::io::input::ReadSet;
 use crate::io::names;
@@ -113,7 +114,7 @@ impl Stamp {
             Some(((file, _), _)) => format!("{} has", file.display()),
             None => return Ok(()),
         };
-        Err(Error::Failed(format!("{what} changed since --step {step} ran; run the steps again from there")))
+        Err(Error::Failed(format!("{what} changed since {STEP} {step} ran; run the steps again from there")))
     }
 }
 
@@ -167,7 +168,7 @@ impl WorkFolder {
         let manifest: serde_json::Value = serde_json::from_slice(&fs::read(path).reading(&label)?).reading(&label)?;
         if manifest["version"] != VERSION {
             let cause = format!(
-                "another version of ogrcut made it ({}, and this is {VERSION:?}); delete it and start again from --step inputs",
+                "another version of ogrcut made it ({}, and this is {VERSION:?}); delete it and start again from {STEP_INPUTS}",
                 manifest["version"]
             );
             return Err(Error::read(label, cause));
@@ -208,7 +209,7 @@ impl WorkFolder {
 
     pub fn lacks(&self, step: &str) -> Error {
         Error::Failed(format!(
-            "--step {step} has not finished in {}; run it first, with the same --tmp-dir and --name",
+            "{STEP} {step} has not finished in {}; run it first, with the same {TMP_DIR} and {NAME}",
             self.path.display()
         ))
     }

@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::flag::{
+    ASSIGN_ALL, ASSIGN_ONE, CARRY_COLUMN, ISOLATE, KEEP_WHOLE, MATCH_COLUMN, NAME, ORIGINAL, PART, SHARE, STEP, TMP_DIR,
+};
 use crate::options::{Measures, Part, Source};
 
 /// What each input feature is clipped to.
@@ -129,17 +132,19 @@ impl ClipOptions {
     pub(crate) fn check(&self) -> Result<()> {
         let fits = self.mode(false).fits();
         let conflict = if self.part.is_some() && !self.streams() {
-            "--part is for a clip that streams, so it cannot go with --assign one, --original, --isolate or --step"
+            &format!(
+                "{PART} is for a clip that streams, so it cannot go with {ASSIGN_ONE}, {ORIGINAL}, {ISOLATE} or {STEP}"
+            )
         } else if !fits && self.original.is_some() {
-            "--original is for mending detached pieces, which only --assign one and largest do"
+            &format!("{ORIGINAL} is for mending detached pieces, which only {ASSIGN_ONE} and largest do")
         } else if !fits && self.match_columns.is_some() {
-            "--match-column chooses among overlay features, which only --assign one and largest do"
+            &format!("{MATCH_COLUMN} chooses among overlay features, which only {ASSIGN_ONE} and largest do")
         } else if self.assign.is_whole_overlay() && !self.carry_columns.is_empty() {
-            "--carry-column needs one overlay feature for each row; use --assign all, largest or one"
+            &format!("{CARRY_COLUMN} needs one overlay feature for each row; use {ASSIGN_ALL}, largest or one")
         } else if self.keep_whole && (self.original.is_some() || self.isolate || !self.measures.share.is_empty()) {
-            "--keep-whole cuts nothing, so it cannot go with --original, --isolate or --share"
+            &format!("{KEEP_WHOLE} cuts nothing, so it cannot go with {ORIGINAL}, {ISOLATE} or {SHARE}")
         } else if self.name.as_ref().is_some_and(|name| name.contains(['/', '\\'])) {
-            "--name labels a folder, so it cannot hold a slash; --tmp-dir says where that folder goes"
+            &format!("{NAME} labels a folder, so it cannot hold a slash; {TMP_DIR} says where that folder goes")
         } else {
             return Ok(());
         };

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Assign;
 use crate::error::{Result, counted, listed};
+use crate::flag::{ASSIGN_MASK, ASSIGN_ONE};
 use crate::geom::clip::subject::Subject;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::relate::Relation;
@@ -129,8 +130,8 @@ impl Planner {
         let winners =
             listed(votes.iter().filter_map(|vote| vote.winner()).map(|number| self.chooser.overlay.fid(number)));
         report.warn(format!(
-            "the vote of --assign one went to overlay FID {winners}, which drops {} that other overlay features hold. To keep all, \
-             give --assign mask (the ordinary clip), largest (each to its own overlay feature) or all (a row for each overlap)",
+            "the vote of {ASSIGN_ONE} went to overlay FID {winners}, which drops {} that other overlay features hold. To keep all, \
+             give {ASSIGN_MASK} (the ordinary clip), largest (each to its own overlay feature) or all (a row for each overlap)",
             counted(count, "feature")
         ));
     }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use super::WorkFolder;
 use super::folder::Shard;
 use crate::error::{Context, Error, Result, listed};
+use crate::flag::ISOLATE;
 use crate::runtime::Run;
 use crate::runtime::cleanup::OwnedChild;
 
@@ -71,7 +72,7 @@ enum Event {
 
 fn failure(shard: &Shard, cause: &str) -> Error {
     let fids = listed(shard.overlays.iter().map(|overlay| overlay.1));
-    let hint = if shard.overlays.len() > 1 { "; --isolate gives each FID a process of its own" } else { "" };
+    let hint = if shard.overlays.len() > 1 { &format!("; {ISOLATE} gives each FID a process of its own") } else { "" };
     Error::Failed(format!("the worker for overlay FID {fids} failed, so nothing is written: {cause}{hint}"))
 }
 

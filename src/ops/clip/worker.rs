@@ -12,6 +12,7 @@ use super::planner::cut;
 use super::shards::parse_numbers;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Error, Result, listed};
+use crate::flag::STEP_ASSIGN;
 use crate::geom::clip::subject::Subject;
 use crate::geom::{Fault, Indexed, Shape};
 use crate::io::input::Input;
@@ -79,7 +80,7 @@ fn shape_in(batch: &Batch, row: usize) -> Result<Shape> {
 }
 
 fn damaged() -> Error {
-    Error::Failed("the shard is damaged; run --step assign again".into())
+    Error::Failed(format!("the shard is damaged; run {STEP_ASSIGN} again"))
 }
 
 fn index_overlays(batch: &Batch) -> Result<Overlays> {

@@ -10,6 +10,7 @@ use arrow_select::take::take;
 
 use crate::crs::Ground;
 use crate::error::{Context, Error, Result, counted, listed};
+use crate::flag::{MEAN, SUM};
 use crate::geom::Kind;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
@@ -28,8 +29,8 @@ impl GroupColumns {
             |name: &String| schema::find(columns, name).map_err(|cause| Error::Usage(format!("{label}: {cause}")));
         let mut keys = keys.iter().map(key).collect::<Result<Vec<_>>>()?;
         keys.dedup();
-        let [sums, means] = [(sums, "--sum"), (means, "--mean")]
-            .map(|(names, flag)| NumberColumn::find_all(label, columns, names, flag));
+        let [sums, means] =
+            [(sums, SUM), (means, MEAN)].map(|(names, flag)| NumberColumn::find_all(label, columns, names, flag));
         Ok(Self { keys, sums: sums?, means: means? })
     }
 
@@ -111,9 +112,9 @@ impl Grouping<'_> {
                 counted(unknown, "feature")
             ));
         }
-        let rows = self.group_of.iter().enumerate();
-        Ok(rows
-            .filter_map(move |(row, &group)| is_known(row, &values).then(|| (row, group as usize, values.value(row)))))
+        let known = values.clone();
+        let rows = self.group_of.iter().enumerate().filter(move |&(row, _)| is_known(row, &known));
+        Ok(rows.map(move |(row, &group)| (row, group as usize, values.value(row))))
     }
 
     /// Whole numbers stay whole. A group with no value has null.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::crs::{Atlas, Crs, Distance};
 use crate::error::{Error, Result, explained};
+use crate::flag::{DISTANCE, PRECISION};
 use crate::geom::topology::{self, DefectKind, Growth, Tier};
 use crate::geom::{Fault, Metric, Rect, Shape};
 use crate::issues::{Issue, IssueLog};
@@ -33,16 +34,16 @@ pub struct Group {
 
 impl Extender {
     pub fn new(rules: CheckedRules, precision: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
-        let precision = precision.map(|precision| precision.checked("--precision", crs)).transpose()?;
+        let precision = precision.map(|precision| precision.checked(PRECISION, crs)).transpose()?;
         if precision.is_some_and(|precision| precision.number() == 0.0 || precision.number().is_infinite()) {
-            return Err(Error::usage("--precision must be above 0"));
+            return Err(Error::usage(format!("{PRECISION} must be above 0")));
         }
         Ok(Self { rules, extent: None, distance: None, precision })
     }
 
     /// Fills no more than an `extent`, and grows no farther than a `distance`.
     pub fn limited(self, extent: Option<Rect>, distance: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
-        let distance = distance.map(|distance| distance.checked("--distance", crs)).transpose()?;
+        let distance = distance.map(|distance| distance.checked(DISTANCE, crs)).transpose()?;
         Ok(Self { extent, distance: distance.filter(|distance| distance.number().is_finite()), ..self })
     }
 
@@ -101,7 +102,7 @@ impl Extender {
         let globe = atlas.as_ref().and_then(Atlas::globe);
         if is_in_metres && globe.is_none() {
             return Err(Error::step(format!(
-                "--distance is in metres, and {land} with its surroundings has no place on the Earth in {}; check the layer's CRS",
+                "{DISTANCE} is in metres, and {land} with its surroundings has no place on the Earth in {}; check the layer's CRS",
                 Crs::describe(crs)
             )));
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::error::{Result, listed};
+use crate::flag::ASSIGN_AUTO;
 use crate::geom::Kind;
 use crate::geom::clip::subject::Subject;
 use crate::geom::tolerances::TIE;
@@ -159,7 +160,7 @@ fn claims(layer: &HeldLayer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run
         layer.files().into_iter().zip(&claimed).filter(|((_, rows), _)| rows.start < layer.first_fixed)
     {
         let fids = listed(claimed.iter().map(|&number| chooser.overlay.fid(number)));
-        run.report.note(format!("{name}: --assign auto fills overlay FID {fids}"));
+        run.report.note(format!("{name}: {ASSIGN_AUTO} fills overlay FID {fids}"));
     }
     Ok(claimed.into_iter().map(Rule::Among).collect())
 }

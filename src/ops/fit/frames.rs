@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::Assignments;
 use crate::crs::{Crs, Distance, Ground, Vicinity};
 use crate::error::{Error, Result};
+use crate::flag::MAX_DISTANCE;
 use crate::geom::clip::subject::Subject;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::topology::{self, DefectKind, StitchRules};
@@ -153,7 +154,7 @@ impl Frames {
         let FeatureId { source_file, fid } = &self.ids[frame];
         let cause = format!(
             "it is {growth:.1} times as large as the features that would fill it, so they seem to be only a part of it. To trim \
-             them without growing, use ogrcut clip; to fill it all the same, give --max-distance a distance, or all"
+             them without growing, use ogrcut clip; to fill it all the same, give {MAX_DISTANCE} a distance, or all"
         );
         Err(Error::feature(source_file, *fid, cause))
     }

@@ -9,6 +9,7 @@ use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, Schema, SortOptions};
 
 use crate::error::{Context, Error, Result};
+use crate::flag::KEEP;
 use crate::io::table::schema;
 use crate::layer::Layer;
 
@@ -48,7 +49,7 @@ impl Winner {
         let (Self::Min(name) | Self::Max(name)) = self else { return Ok(None) };
         schema::find(columns, name)
             .map(Some)
-            .map_err(|cause| Error::Usage(format!("--keep cannot use the input: {cause}")))
+            .map_err(|cause| Error::Usage(format!("{KEEP} cannot use the input: {cause}")))
     }
 
     /// For each row, its place in the order of winning.

@@ -9,6 +9,7 @@ use arrow_schema::{DataType, Field};
 use foldhash::HashMap;
 
 use crate::error::{Error, Result, explained};
+use crate::flag::SNAP;
 use crate::geom::heights::Heights;
 use crate::geom::{Dims, Form, Reach, Rect, Shape, clusters, segment, topology, winding};
 use crate::layer::{Feature, Features, Layer, Operation, Outlet, Patch};
@@ -84,7 +85,7 @@ fn pieces_of(patch: &Patch, snap: Reach, run: &Run) -> Result<Option<Vec<Piece>>
         let mut pieces = match shapes[..] {
             [alone] if alone.form != Form::Collection => parts_as_pieces(alone),
             _ => topology::partition(&shapes, snap).map_err(|fault| {
-                Error::step(explained(format!("cannot flatten: {fault}; try another --snap"), fault))
+                Error::step(explained(format!("cannot flatten: {fault}; try another {SNAP}"), fault))
             })?,
         };
         for label in pieces.iter_mut().flat_map(|(_, labels)| labels) {

@@ -9,6 +9,7 @@ use super::values::ValueColumn;
 use super::{GridOptions, GridPlan};
 use crate::crs::Crs;
 use crate::error::{Error, Result, Stream};
+use crate::flag::MAX_PIECES;
 use crate::geom::cells::lattice::{Cell, OUTSIDE};
 use crate::geom::{Form, Shape};
 use crate::io::raster::blocks::BlockCache;
@@ -54,7 +55,7 @@ impl Gridder {
                     (self.plan.grids.iter().map(|grid| grid.estimate(&shape)).sum::<f64>(), self.max_pieces);
                 if estimate > limit as f64 {
                     let cause = format!(
-                        "it would give about {estimate:.0} pieces, and the limit is {limit}; check that the cell size is in the layer's units, or raise --max-pieces"
+                        "it would give about {estimate:.0} pieces, and the limit is {limit}; check that the cell size is in the layer's units, or raise {MAX_PIECES}"
                     );
                     return Err(Error::feature(features.label(), features.fids.value(row), cause));
                 }

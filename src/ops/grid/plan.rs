@@ -6,6 +6,7 @@ use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
 use crate::crs::{Crs, Distance, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
+use crate::flag::{CELL_SIZE, EXTENT, GRID_CRS, TRANSFORM};
 use crate::geom::cells::lattice::Lattice;
 use crate::geom::{Metric, Rect, Shape};
 use crate::io::input::Input;
@@ -35,7 +36,9 @@ impl GridPlan {
         let mut plan = Self::of_rasters(input, rasters, options.raw_values, report)?;
         let own_crs = options.grid_crs.as_deref().map(Crs::parse).transpose().map_err(Error::usage)?;
         if own_crs.is_some() && (plan.crs.is_none() || matches!(options.grid, Grid::Rasters(_))) {
-            return Err(Error::usage("--grid-crs needs an input that has a CRS, and --cell-size or --transform"));
+            return Err(Error::usage(format!(
+                "{GRID_CRS} needs an input that has a CRS, and {CELL_SIZE} or {TRANSFORM}"
+            )));
         }
         let there = Reprojection::between(plan.crs.as_ref(), own_crs.as_ref())?;
         let lattice = match options.grid {
@@ -164,7 +167,7 @@ fn extent_in(extent: &Rect, there: Option<&Reprojection>) -> Result<Rect> {
         return Ok(if extent.is_empty() { Rect::at([0.0; 2]) } else { *extent });
     };
     let boxes =
-        there.boxes(extent).ok_or_else(|| unusable(format!("the input has no box in {}; give --extent", there.to)))?;
+        there.boxes(extent).ok_or_else(|| unusable(format!("the input has no box in {}; give {EXTENT}", there.to)))?;
     let all = boxes.iter().fold(Rect::EMPTY, |all, bounds| all.union(bounds));
     // The box was sampled, and an edge may bulge between the samples.
     Ok(all.grown(0.002 * all.longest_side()))
@@ -175,9 +178,9 @@ fn side_in_units(size: Distance, crs: Option<&Crs>, area: &Rect) -> Result<f64> 
     /// The share by which a cell's side may be off.
     const MAX_ERROR: f64 = 0.02;
     if !(size.number() > 0.0 && size.number().is_finite()) {
-        return Err(unusable("--cell-size must be above 0"));
+        return Err(unusable(format!("{CELL_SIZE} must be above 0")));
     }
-    let checked = if let Distance::Units(_) = size { size } else { size.checked("--cell-size", crs)? };
+    let checked = if let Distance::Units(_) = size { size } else { size.checked(CELL_SIZE, crs)? };
     let (Distance::Metres(metres), Some(crs)) = (checked, crs) else { return Ok(checked.number()) };
     let ground = Ground::of(Some(crs));
     let places = (0..9).map(|at| [0, 1].map(|axis| [area.min, area.centre(), area.max][[at % 3, at / 3][axis]][axis]));
@@ -191,7 +194,7 @@ fn side_in_units(size: Distance, crs: Option<&Crs>, area: &Rect) -> Result<f64> 
             format!("would be off by up to {:.0}%", 100.0 * error)
         };
         return Err(Error::Usage(format!(
-            "--cell-size {metres}m: on the ground, cells in {crs} {how}. Lay the grid in a CRS that is true there with --grid-crs, \
+            "{CELL_SIZE} {metres}m: on the ground, cells in {crs} {how}. Lay the grid in a CRS that is true there with {GRID_CRS}, \
              such as a UTM zone, or give a bare number in the CRS's own units"
         )));
     }

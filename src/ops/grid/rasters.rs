@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Grid, GridOptions};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
+use crate::flag::{ATTRIBUTE, BAND, COLUMN, CURVE, RASTER, RASTER_CRS};
 use crate::gdal::vsi;
 use crate::io::names;
 use crate::io::names::datasets_of;
@@ -56,7 +57,7 @@ impl RasterChoice<'_> {
         let count = matches.iter().map(Vec::len).sum();
         if ![0, self.names.len(), count].contains(&self.columns.len()) {
             return Err(Error::Usage(format!(
-                "give --column once for each --raster: there are {} and {count}",
+                "give {COLUMN} once for each {RASTER}: there are {} and {count}",
                 self.columns.len()
             )));
         }
@@ -122,10 +123,10 @@ impl SampledRaster {
                 curve: options.curve.as_deref(),
             }
             .open_all(),
-            _ if wants_values => {
-                Err(Error::usage("--attribute, --band, --column and --curve need a --raster to read values from"))
-            }
-            _ if options.raster_crs.is_some() => Err(Error::usage("--raster-crs needs a --raster")),
+            _ if wants_values => Err(Error::usage(format!(
+                "{ATTRIBUTE}, {BAND}, {COLUMN} and {CURVE} need a {RASTER} to read values from"
+            ))),
+            _ if options.raster_crs.is_some() => Err(Error::usage(format!("{RASTER_CRS} needs a {RASTER}"))),
             _ => Ok(Vec::new()),
         }
     }

@@ -7,6 +7,7 @@ use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
 use super::{How, slivers};
 use crate::crs::{Distance, Ground, Whole};
 use crate::error::{Error, Result};
+use crate::flag::HOW_IDENTITY;
 use crate::geom::clip::overlay;
 use crate::geom::clip::subject::Subject;
 use crate::geom::{Form, Kind, Several, Shape, measure};
@@ -137,7 +138,7 @@ impl Operation for Overlayer {
     fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Source>) -> Result<bool> {
         let Feature { shape: whole, fid, .. } = *feature;
         if self.how.has_overlay_rests() && whole.parts_of(Kind::Polygon).count() < whole.parts().len() {
-            return Err(Error::step("it is not a polygon, which union and symdiff need; use --how identity"));
+            return Err(Error::step(format!("it is not a polygon, which union and symdiff need; use {HOW_IDENTITY}")));
         }
         let subject = Subject::new(whole, feature.bounds);
         let met = self.overlay.met_by(&subject)?;

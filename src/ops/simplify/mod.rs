@@ -4,6 +4,7 @@ mod marks;
 
 use crate::crs::{Crs, Distance, Ground};
 use crate::error::{Context, Error, Result};
+use crate::flag::{KEEP, ROUND, TOLERANCE};
 use crate::geom::coverage::rounding::Rounder;
 use crate::geom::coverage::simplify::{Simplifier, with_only};
 use crate::geom::{Reach, Rect, Shape, valid};
@@ -33,24 +34,26 @@ pub struct Simplify {
 impl Simplify {
     pub fn new(detail: Option<Detail>, step: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
         let detail = match detail {
-            None if step.is_none() => return Err(Error::usage("say how much, with --tolerance, --keep or --round")),
-            Some(Detail::Tolerance(distance)) => Some(Detail::Tolerance(distance.checked("--tolerance", crs)?)),
+            None if step.is_none() => {
+                return Err(Error::usage(format!("say how much, with {TOLERANCE}, {KEEP} or {ROUND}")));
+            }
+            Some(Detail::Tolerance(distance)) => Some(Detail::Tolerance(distance.checked(TOLERANCE, crs)?)),
             Some(Detail::Keep(share)) if !(share > 0.0 && share <= 1.0) => {
-                return Err(Error::usage("--keep must be above 0% and at most 100%"));
+                return Err(Error::usage(format!("{KEEP} must be above 0% and at most 100%")));
             }
             detail => detail,
         };
-        let step = match (step.map(|step| step.checked("--round", crs)).transpose()?, crs) {
+        let step = match (step.map(|step| step.checked(ROUND, crs)).transpose()?, crs) {
             (Some(Distance::Metres(_)), Some(crs)) if crs.is_geographic() => {
                 return Err(Error::Usage(format!(
-                    "--round is a step of the coordinates, and {crs} is in degrees; 0.00001 is about a metre"
+                    "{ROUND} is a step of the coordinates, and {crs} is in degrees; 0.00001 is about a metre"
                 )));
             }
             (Some(Distance::Metres(metres)), Some(crs)) => Some(metres / crs.unit()),
             (step, _) => step.map(Distance::number),
         };
         if step.is_some_and(|step| step == 0.0 || step.is_infinite()) {
-            return Err(Error::usage("--round must be above 0"));
+            return Err(Error::usage(format!("{ROUND} must be above 0")));
         }
         Ok(Self { detail, step, ground: Ground::of(crs), touching: Crs::tolerance(crs) })
     }
@@ -163,7 +166,7 @@ impl Reshape for Simplify {
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let (stock, advance) = (&layer.stock, run.stage("simplify", Some(layer.len() as u64)));
         if self.step.is_some_and(|step| layer.len() > 0 && step < 64.0 * stock.bounds().rounding()) {
-            return Err(Error::usage("--round is finer than the coordinates can be"));
+            return Err(Error::usage(format!("{ROUND} is finer than the coordinates can be")));
         }
         let rows: Vec<usize> = stock.in_spatial_order().collect();
         let tiles = run.in_pool(|| {

@@ -8,6 +8,7 @@ use super::points::{NearestLines, UsedPoints};
 use super::{Extract, SplitOptions};
 use crate::crs::{Crs, Distance, Ground};
 use crate::error::{Context, Fallible, Result};
+use crate::flag::{MAX_LENGTH, TOLERANCE};
 use crate::geom::clip::passes::points_of;
 use crate::geom::{BoxTree, Form, Kind, Rect, Several, Shape, Xy, lengths, segment};
 use crate::io::input::Input;
@@ -43,8 +44,8 @@ impl Splitter {
             blade: None,
             has_point_blade: false,
             extract: options.extract,
-            tolerance: options.tolerance.checked("--tolerance", crs)?,
-            max_length: options.max_length.map(|length| length.checked("--max-length", crs)).transpose()?,
+            tolerance: options.tolerance.checked(TOLERANCE, crs)?,
+            max_length: options.max_length.map(|length| length.checked(MAX_LENGTH, crs)).transpose()?,
             ground: Ground::of(crs),
             nearest: None,
             used: UsedPoints::default(),
@@ -123,7 +124,7 @@ impl Splitter {
             let whole = ground.size_of(shape, part..part + 1, Kind::Line).ok_or(unmeasured)?;
             if out.parts().len() as f64 + whole / max_length.number() > MAX_LENGTHS {
                 return Err(
-                    format!("--max-length would cut it into over {MAX_LENGTHS} pieces; give a greater length").into()
+                    format!("{MAX_LENGTH} would cut it into over {MAX_LENGTHS} pieces; give a greater length").into()
                 );
             }
             lengths::divide(shape, part, max_length.number(), &ruler, &mut out).ok_or(unmeasured)?;

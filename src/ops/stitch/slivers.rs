@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::crs::{Area, Crs, Ground};
 use crate::error::Result;
+use crate::flag::MIN_AREA;
 use crate::geom::coverage::Plot;
 use crate::geom::coverage::slivers::Merging;
 use crate::geom::{Kind, Shape, Xy, measure};
@@ -20,7 +21,7 @@ pub struct MinArea {
 
 impl MinArea {
     pub fn new(area: Area, crs: Option<&Crs>) -> Result<Self> {
-        let (area, ruler) = area.checked("--min-area", crs)?;
+        let (area, ruler) = area.checked(MIN_AREA, crs)?;
         Ok(Self { area, ruler, ground: Ground::of(crs) })
     }
 

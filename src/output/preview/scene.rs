@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::canvas::{Canvas, Colour, Style};
 use super::palette::Palette;
 use crate::error::{Context, Error, Result, counted};
+use crate::flag::PREVIEW;
 use crate::geom::{Kind, Rect, Shape, Xy, segment, wkb};
 use crate::io::names;
 use crate::io::table::rows::Rows;
@@ -60,7 +61,7 @@ pub struct Scene<'a> {
 pub fn claim(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Slot> {
     let name = path.to_string_lossy();
     if !["png", "svg"].contains(&names::extension(&name).as_str()) {
-        return Err(Error::Usage(format!("--preview {name}: the name must end in .png or .svg")));
+        return Err(Error::Usage(format!("{PREVIEW} {name}: the name must end in .png or .svg")));
     }
     Slot::claim(&name, overwrite, inputs)
 }

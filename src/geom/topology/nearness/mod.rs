@@ -35,8 +35,8 @@ const FIRST_OWNER: Label = 3;
 const GAP_SITES_PER_BORDER: usize = 2000;
 /// Each takes about 250 bytes.
 pub const MAX_SITES: usize = 20_000_000;
-/// The rim is within this share of its distance, or within half the precision if that is less.
-const RIM_PRECISION: f64 = 0.002;
+/// The rim is within half the precision, but no finer and no coarser than these shares of its distance.
+const RIM_PRECISION: [f64; 2] = [0.0005, 0.002];
 
 /// What each owner gets. An owner may get several polygons, which may touch.
 pub type Pieces = Vec<(Label, Shape)>;
@@ -99,7 +99,8 @@ pub fn share_open_land(coast: &[Border], growing: &[Border], growth: &Growth) ->
         let distance = if globe.is_some() { distance } else { distance.min(2.0 * area.longest_side()) };
         let (surface, precision) = surface_of(globe, &land.grown(distance));
         let distance = surface.units(distance);
-        rim::rim(surface, growing, distance, (RIM_PRECISION * distance).min(precision / 2.0).max(1e-6 * distance))
+        let [finest, coarsest] = RIM_PRECISION.map(|share| share * distance);
+ rim::rim(surface, growing, distance, (precision / 2.0).clamp(finest, coarsest))
     });
     let rim = rim.transpose()?;
     let nearness = Nearness::new(surface, growing, &demand, growth.precision[0] / 2.0)?;

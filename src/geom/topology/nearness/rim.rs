@@ -1,7 +1,7 @@
 //! The rim of all that is within a distance of a coast.
 //!
-//! That is a disc around each vertex and a strip along each edge. An edge that is short beside the distance needs no strip,
-//! and the Delaunay triangles of such edges' vertices show which arcs of their discs lie bare. So the work follows the rim,
+//! That is a disc around each vertex and a strip along each edge. An edge that is shorter than the distance gets discs along
+//! it instead, and the Delaunay triangles of their centres show which arcs of their discs lie bare. So the work follows the rim,
 //! and not the fjords behind it.
 
 use std::f64::consts::{PI, TAU};
@@ -38,7 +38,7 @@ pub fn rim(surface: Surface, coast: &[Border], distance: f64, tolerance: f64) ->
         let length = chord.length();
         // A strip must not hold the south pole, or the pen could not tell how many do.
         let is_polar = is_round && space::distance(chord.from, SOUTH_POLE) < 1.1 * distance + length;
-        if length > spacing && !is_polar {
+        if length > spacing.max(distance) && !is_polar {
             long.push(chord);
         } else {
             let steps = (length / spacing).ceil();

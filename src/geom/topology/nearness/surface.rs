@@ -99,14 +99,14 @@ impl Surface<'_> {
     }
 
     #[inline]
-    pub fn from_sheet(&self, point: Xy) -> Xyz {
+    pub fn place_of(&self, point: Xy) -> Xyz {
         if let Self::Round(globe) = self { globe.place(point) } else { [point[0], point[1], 0.0] }
     }
 
     /// The place of a position in the layer, if it has one.
     pub fn place(&self, point: Xy) -> Option<Xyz> {
         let mut points = [point];
-        self.on_sheet(&mut points).then(|| self.from_sheet(points[0]))
+        self.on_sheet(&mut points).then(|| self.place_of(points[0]))
     }
 
     /// Chords that follow the `borders` to within `tolerance`.
@@ -117,8 +117,8 @@ impl Surface<'_> {
             let mut chords = Vec::with_capacity(borders.len());
             let mut last = ([f64::NAN; 2], [0.0; 3]);
             for (border, ends) in borders.iter().zip(ends.as_chunks::<2>().0) {
-                let from = if last.0 == ends[0] { last.1 } else { self.from_sheet(ends[0]) };
-                last = (ends[1], self.from_sheet(ends[1]));
+                let from = if last.0 == ends[0] { last.1 } else { self.place_of(ends[0]) };
+                last = (ends[1], self.place_of(ends[1]));
                 let chord = Chord { from, to: last.1, start: border.from, owner: border.owner };
                 let is_short = matches!(self, Self::Round(globe) if segment::distance(ends[0], ends[1]) < globe.world.width() / 8.0);
                 self.follow(chord, border.to, tolerance, is_short, &mut chords)?;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Statistic, ZonalOptions, Zoner};
 use crate::error::{Error, Result};
+use crate::flag::{ABOVE, EQUAL_ALL};
 use crate::io::input::Input;
 use crate::layer::{FeatureStream, Operation};
 use crate::ops::grid::SampledRaster;
@@ -24,7 +25,7 @@ pub fn classes_under(
     let set_of: Vec<usize> = raster_of.map(|at| if options.long { 0 } else { at }).collect();
     let too_many = |name: &str| {
         Error::Failed(format!(
-            "--equal all is for up to {MAX_CLASSES} classes, and {name} has more; name the values, or use --above"
+            "{EQUAL_ALL} is for up to {MAX_CLASSES} classes, and {name} has more; name the values, or use {ABOVE}"
         ))
     };
     let (places, names) = (set_of.clone(), rasters.iter().map(|it| it.raster.name.clone()).collect::<Vec<_>>());

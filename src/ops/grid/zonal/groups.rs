@@ -10,6 +10,7 @@ use arrow_schema::Schema;
 use super::Statistic;
 use super::sample::{MAX_DISTINCT, Sample};
 use crate::error::{Context, Error, Result};
+use crate::flag::GROUP_BY;
 use crate::io::table::keys;
 
 /// The most distinct values that are counted for all groups together.
@@ -59,7 +60,7 @@ impl Groups {
             group.features += 1;
             self.distinct = distinct(group).map(|more| self.distinct + more).filter(|&all| all <= MAX_DISTINCT_IN_ALL).ok_or_else(|| {
                 Error::Failed(format!(
-                    "with --group-by, percentiles, majority and variety count at most {MAX_DISTINCT} distinct values in a group \
+                    "with {GROUP_BY}, percentiles, majority and variety count at most {MAX_DISTINCT} distinct values in a group \
                      and {MAX_DISTINCT_IN_ALL} in all; round the raster's values, or leave those statistics out"
                 ))
             })?;

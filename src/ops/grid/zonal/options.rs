@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
+use crate::flag::{ABOVE, EQUAL, GROUP_BY, LONG, MEASURE, PART};
 use crate::options::Part;
 
 /// A summary of the cells under a feature. A cell's weight is the fraction of it that a polygon covers, the metres of a
@@ -150,16 +151,20 @@ impl ZonalOptions {
             return Err(Error::usage("a percentile must be from 0 to 100"));
         }
         if !self.above.iter().chain(&self.equal).all(|value| value.is_finite()) {
-            return Err(Error::usage("--above and --equal take finite numbers"));
+            return Err(Error::usage(format!("{ABOVE} and {EQUAL} take finite numbers")));
         }
         if self.part.is_some() && !self.group_by.is_empty() {
-            return Err(Error::usage("--group-by needs every feature, so it cannot go with --part"));
+            return Err(Error::usage(format!("{GROUP_BY} needs every feature, so it cannot go with {PART}")));
         }
         if self.measure && self.long {
-            return Err(Error::usage("--measure gives each feature its size once, so it cannot go with --long"));
+            return Err(Error::usage(format!(
+                "{MEASURE} gives each feature its size once, so it cannot go with {LONG}"
+            )));
         }
         if self.measure && !self.group_by.is_empty() {
-            return Err(Error::usage("--measure gives each feature its size, so it cannot go with --group-by"));
+            return Err(Error::usage(format!(
+                "{MEASURE} gives each feature its size, so it cannot go with {GROUP_BY}"
+            )));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Which band of `--weights` goes with each band of values.
 
 use crate::error::{Error, Result};
+use crate::flag::WEIGHTS;
 use crate::ops::grid::values::ValueColumn;
 
 /// One of `weights`, which are all the bands of a raster, for each of `values`: the only one, or that of the same number.
@@ -11,7 +12,7 @@ pub fn for_each(values: &[ValueColumn], weights: &[ValueColumn]) -> Result<Vec<V
         _ if count == 1 => Ok(first.clone()),
         Some(own) if count == raster.data_band_count => Ok(own.clone()),
         _ => Err(format!(
-            "--weights {name} has {count} bands, and {} has {}; give one band of weights, or one for each band",
+            "{WEIGHTS} {name} has {count} bands, and {} has {}; give one band of weights, or one for each band",
             raster.name, raster.band_count
         )),
     };
