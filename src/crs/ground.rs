@@ -218,6 +218,11 @@ pub struct Whole<'a> {
 }
 
 impl Whole<'_> {
+    /// Its area, if it is polygons whose pieces are compared in the plane.
+    pub fn planar_area(&self) -> Option<f64> {
+        (self.kind == Kind::Polygon && self.size > 0.0 && matches!(self.ground.0, Surface::Plane)).then_some(self.size)
+    }
+
     /// The share of the feature that some `parts` of a piece are. A feature with no size is all in any piece.
     #[inline]
     pub fn share_of(&self, piece: &Shape, parts: Range<usize>) -> f64 {

@@ -4,6 +4,9 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
+use super::bits::Bits;
 use super::segment::{self, Meeting};
 use super::{BoxTree, Kind, Rect, Shape, Xy};
 
@@ -29,13 +32,16 @@ pub struct Edge {
     pub b: Xy,
 }
 
+/// Those of a parcel or a building need no allocation.
+type Boxes = SmallVec<[Rect; 5]>;
+
 /// A shape with its edge index.
 pub struct Indexed<'a> {
     pub shape: Cow<'a, Shape>,
     /// Each path's binary tree, in pre-order.
-    boxes: Vec<Rect>,
+    boxes: Boxes,
     /// For each path: its root in `boxes`, and its part.
-    paths: Vec<(u32, u32)>,
+    paths: SmallVec<[(u32, u32); 2]>,
     path_tree: Option<Box<BoxTree>>,
     bounds: Rect,
     has_points: bool,
@@ -63,7 +69,7 @@ impl EdgeRun {
     }
 }
 
-fn build(run: EdgeRun, xy: &[Xy], boxes: &mut Vec<Rect>) -> Rect {
+fn build(run: EdgeRun, xy: &[Xy], boxes: &mut Boxes) -> Rect {
     boxes.push(Rect::EMPTY);
     boxes[run.node] = match run.halves() {
         Some((left, right)) => build(left, xy, boxes).union(&build(right, xy, boxes)),
@@ -82,8 +88,8 @@ impl<'a> Indexed<'a> {
     }
 
     fn new(shape: Cow<'a, Shape>) -> Self {
-        let mut boxes = Vec::with_capacity(2 * shape.xy.len() / LEAF_EDGES + shape.paths().len());
-        let mut paths = Vec::with_capacity(shape.paths().len());
+        let mut boxes = Boxes::with_capacity(2 * (shape.xy.len() / LEAF_EDGES) + shape.paths().len());
+        let mut paths = SmallVec::with_capacity(shape.paths().len());
         for part in shape.parts() {
             for path in shape.paths_of(part) {
                 let vertices = shape.vertices_of(path);
@@ -324,20 +330,21 @@ impl<'a> Indexed<'a> {
         reach: f64,
         found: &mut impl FnMut(usize, Edge) -> bool,
     ) -> bool {
-        const SHORT: usize = 12;
-        let near = Rect::around(path).grown(reach);
+        const SHORT: usize = 33;
         if path.len() > SHORT {
             // Long paths are skipped in large strides where nothing is near.
-            let stride = (path.len() / 8).max(SHORT - 1);
-            return self.any_edge(&near, |_| true)
+            let stride = (path.len() / 8).max(SHORT / 2);
+            return self.any_edge(&Rect::around(path).grown(reach), |_| true)
                 && (0..path.len() - 1).step_by(stride).any(|start| {
                     self.any_pair_within(&path[start..path.len().min(start + stride + 1)], offset + start, reach, found)
                 });
         }
+        let box_of = |number: usize| Rect::spanning(path[number], path[number + 1]).grown(reach);
+        let candidates = Bits::of(path.len().saturating_sub(1), |number| box_of(number).meets(&self.bounds));
+        let near = candidates.fold(Rect::EMPTY, |near, number| near.union(&box_of(number)));
         self.any_edge(&near, |edge| {
-            let theirs = Rect::spanning(edge.a, edge.b).grown(reach);
-            let mut edges = path.windows(2).zip(offset..);
-            edges.any(|(ours, number)| Rect::spanning(ours[0], ours[1]).meets(&theirs) && found(number, edge))
+            let theirs = Rect::spanning(edge.a, edge.b);
+            candidates.among(|number| box_of(number).meets(&theirs)).any(|number| found(offset + number, edge))
         })
     }
 }

@@ -3,6 +3,7 @@
 //! Decisions (which side, whether two edges meet) use exact orientation tests; only the coordinates of new vertices
 //! are rounded.
 
+mod bits;
 pub mod cells;
 pub mod clip;
 pub mod contact;

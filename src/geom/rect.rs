@@ -87,11 +87,12 @@ impl Rect {
     /// The point of the box nearest to `point`.
     #[inline]
     pub fn clamp(&self, point: Xy) -> Xy {
-        [0, 1].map(|axis| least(most(point[axis], self.min[axis]), self.max[axis]))
+        [least(most(point[0], self.min[0]), self.max[0]), least(most(point[1], self.min[1]), self.max[1])]
     }
 
+    #[inline]
     pub fn grown(&self, margin: f64) -> Self {
-        Self { min: self.min.map(|v| v - margin), max: self.max.map(|v| v + margin) }
+        Self { min: [self.min[0] - margin, self.min[1] - margin], max: [self.max[0] + margin, self.max[1] + margin] }
     }
 
     /// Moved along x.
@@ -137,6 +138,7 @@ impl Rect {
     }
 
     /// A few units in the last place of the box's coordinates: the size of rounding error here.
+    #[inline]
     pub fn rounding(&self) -> f64 {
         4.0 * f64::EPSILON * self.sides().iter().fold(0.0, |size, side| most(size, side.abs()))
     }

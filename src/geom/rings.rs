@@ -2,20 +2,28 @@
 
 use std::collections::HashMap;
 
+use super::bits::Bits;
 use super::index::EdgeRun;
 use super::segment::{self, Meeting};
 use super::{Indexed, Location, Rect, Shape, Xy, topology};
 
 /// Rings of up to this many vertices are tested pair by pair, with no index.
-const SMALL_RING: usize = 16;
+const SMALL_RING: usize = 24;
 
 pub fn is_small_simple_ring(ring: &[Xy]) -> bool {
     let edges = ring.len() - 1;
     if edges == 3 {
         return segment::orient(ring[0], ring[1], ring[2]) != 0.0;
     }
-    edges <= SMALL_RING
-        && (0..edges).all(|i| (i + 2..edges - usize::from(i == 0)).all(|j| meeting(ring, i, j) == Meeting::Apart))
+    if edges > SMALL_RING {
+        return false;
+    }
+    let mut boxes = [Rect::EMPTY; SMALL_RING];
+    (0..edges).all(|i| {
+        boxes[i] = Rect::spanning(ring[i], ring[i + 1]);
+        let mut earlier = Bits::of(i.saturating_sub(1), |j| boxes[j].meets(&boxes[i]));
+        earlier.all(|j| (j == 0 && i + 1 == edges) || meeting(ring, i, j) == Meeting::Apart)
+    })
 }
 
 pub fn touches_another(polygons: &Indexed, ring: usize) -> bool {

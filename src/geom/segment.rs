@@ -143,7 +143,7 @@ pub fn clip_edge(a: Xy, b: Xy, frame: &Rect) -> Option<(Xy, Xy)> {
 /// A position as a key, with -0.0 and 0.0 as one.
 #[inline]
 pub fn bits(point: Xy) -> [u64; 2] {
-    point.map(|ordinate| (ordinate + 0.0).to_bits())
+    [(point[0] + 0.0).to_bits(), (point[1] + 0.0).to_bits()]
 }
 
 #[inline]

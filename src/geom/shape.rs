@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{Rect, Xy, segment, winding};
 
 /// The dimension of a part.
@@ -48,8 +50,8 @@ pub struct Shape {
     pub xy: Vec<Xy>,
     /// Z and M beside each of `xy`; empty when `dims` is flat.
     pub zm: Vec<[f64; 2]>,
-    path_ends: Vec<u32>,
-    part_ends: Vec<(Kind, u32)>,
+    path_ends: SmallVec<[u32; 4]>,
+    part_ends: SmallVec<[(Kind, u32); 2]>,
 }
 
 impl Shape {

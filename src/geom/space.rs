@@ -1,11 +1,11 @@
-//! Positions in space, and on the unit sphere.
+//! Positions in space, and on the unit sphere. Ordinates are spelled out, since `array::map` is not always inlined.
 
 /// A position in space, or a step there.
 pub type Xyz = [f64; 3];
 
 #[inline]
 pub fn step(from: Xyz, to: Xyz) -> Xyz {
-    [0, 1, 2].map(|axis| to[axis] - from[axis])
+    [to[0] - from[0], to[1] - from[1], to[2] - from[2]]
 }
 
 #[inline]
@@ -36,7 +36,7 @@ pub fn triangle_area(a: Xyz, b: Xyz, c: Xyz) -> f64 {
 /// `point`, moved by `amount` times `direction`.
 #[inline]
 pub fn moved(point: Xyz, direction: Xyz, amount: f64) -> Xyz {
-    [0, 1, 2].map(|axis| point[axis] + amount * direction[axis])
+    [point[0] + amount * direction[0], point[1] + amount * direction[1], point[2] + amount * direction[2]]
 }
 
 #[inline]
@@ -48,7 +48,7 @@ pub fn along(a: Xyz, b: Xyz, t: f64) -> Xyz {
 #[inline]
 pub fn unit(direction: Xyz) -> Xyz {
     let length = length(direction);
-    if length > 0.0 { direction.map(|part| part / length) } else { direction }
+    if length > 0.0 { [direction[0] / length, direction[1] / length, direction[2] / length] } else { direction }
 }
 
 /// Some direction at a right angle to another.

@@ -74,7 +74,8 @@ pub fn valid_anew(shape: Shape) -> Result<Shape, Fault> {
 
 /// Whether well-formed polygons are valid beyond doubt, without asking GEOS.
 pub fn is_plainly_valid(polygons: &Shape) -> bool {
-    doubtful_parts(&Indexed::of(polygons)).is_empty()
+    (polygons.paths().len() == 1 && is_small_simple_ring(&polygons.xy))
+        || doubtful_parts(&Indexed::of(polygons)).is_empty()
 }
 
 /// A fault in the paths themselves, which GEOS would refuse to load.

@@ -167,12 +167,7 @@ impl Pipeline {
         Box::new(rows.chain(std::iter::once_with(conclude).flatten()))
     }
 
-    fn apply<O: Operation>(
-        &self,
-        operation: &O,
-        features: &Features,
-        pass_on: PassOn<O::Tag>,
-    ) -> Result<()> {
+    fn apply<O: Operation>(&self, operation: &O, features: &Features, pass_on: PassOn<O::Tag>) -> Result<()> {
         let mut out = Outlet {
             collector: self.sink.collector(features),
             explodes: self.sink.explodes(),

@@ -1,12 +1,18 @@
 //! Clipping by chains: where two boundaries only cross, the result is runs of their own vertices, joined at the crossings.
 
+use smallvec::SmallVec;
+
 use super::Keep;
 use crate::geom::segment::{self, Meeting};
-use crate::geom::{Indexed, Location, Rect, Shape, Xy, geos_crossing, rim, valid, winding};
+use crate::geom::{Indexed, Kind, Location, Rect, Shape, Xy, geos_crossing, rim, valid, winding};
 
 /// Indices into the arrays that hold something for each of the two shapes.
 const FEATURE: usize = 0;
 const OVERLAY: usize = 1;
+
+/// Most pieces have no more vertices than this, and no more crossings than `Few` holds in place.
+const FEW_VERTICES: usize = 24;
+type Few<T> = SmallVec<[T; 4]>;
 
 /// An edge, by its ring and its first vertex.
 #[derive(Clone, Copy)]
@@ -15,6 +21,7 @@ struct Place {
     vertex: usize,
     /// Whether the ring, as it is stored, goes into the other shape here.
     enters: bool,
+    has_interior_on_left: bool,
 }
 
 struct Crossing {
@@ -39,13 +46,21 @@ pub fn clip(feature: &Shape, overlay: &Indexed, keep: Keep) -> Option<Shape> {
     let ours = Indexed::of(feature);
     let tracer = Tracer { shapes: [&ours, overlay], keep, crossings: crossings(&ours, overlay)? };
     let mut rings = Shape::default();
+    rings.xy.reserve(FEW_VERTICES);
     tracer.trace(&mut rings)?;
-    tracer.add_uncrossed(&mut rings);
+    if tracer.crossings.is_empty() || feature.paths().len() + overlay.shape.paths().len() > 2 {
+        tracer.add_uncrossed(&mut rings);
+    }
+    let count = rings.paths().len();
     let mut pieces = Shape::default();
-    rim::assemble(&rings, &mut pieces);
-    let is_sound = pieces.paths().len() == rings.paths().len()
-        && valid::malformation(&pieces).is_none()
-        && valid::is_plainly_valid(&pieces);
+    if count == 1 && winding::is_counter_clockwise(&rings.xy) {
+        pieces = rings;
+        pieces.end_part(Kind::Polygon);
+    } else {
+        rim::assemble(&rings, &mut pieces);
+    }
+    let is_sound =
+        pieces.paths().len() == count && valid::malformation(&pieces).is_none() && valid::is_plainly_valid(&pieces);
     is_sound.then_some(pieces)
 }
 
@@ -56,8 +71,8 @@ fn is_grazing([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> bool {
 }
 
 /// `None` unless the boundaries only cross, and cleanly.
-fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
-    let mut found = Vec::new();
+fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Few<Crossing>> {
+    let mut found = Few::new();
     for ring in feature.shape.paths() {
         let path = feature.shape.path(ring);
         let first = feature.shape.vertices_of(ring).start;
@@ -71,8 +86,11 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
                 return true;
             }
             let goes_left = segment::orient(edge.a, edge.b, b) > 0.0;
-            let ours = Place { ring, vertex: first + number, enters: goes_left };
-            found.push(Crossing { xy, on: [ours, Place { ring: edge.path, vertex: edge.vertex, enters: !goes_left }] });
+            let place = |ring, vertex, enters| Place { ring, vertex, enters, has_interior_on_left: true };
+            found.push(Crossing {
+                xy,
+                on: [place(ring, first + number, goes_left), place(edge.path, edge.vertex, !goes_left)],
+            });
             false
         });
         if is_hard {
@@ -80,10 +98,13 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
         }
     }
     for (side, other) in [(FEATURE, overlay), (OVERLAY, feature)] {
-        let mut known = foldhash::HashMap::default();
-        for crossing in &mut found {
-            let ring = crossing.on[1 - side].ring;
-            crossing.on[side].enters ^= !*known.entry(ring).or_insert_with(|| other.has_interior_on_left(ring));
+        let mut rings: Few<usize> = found.iter().map(|crossing| crossing.on[1 - side].ring).collect();
+        rings.sort_unstable();
+        rings.dedup();
+        rings.retain(|ring| !other.has_interior_on_left(*ring));
+        for crossing in found.iter_mut().filter(|crossing| rings.binary_search(&crossing.on[1 - side].ring).is_ok()) {
+            crossing.on[1 - side].has_interior_on_left = false;
+            crossing.on[side].enters ^= true;
         }
     }
     Some(found)
@@ -92,7 +113,7 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Vec<Crossing>> {
 struct Tracer<'a> {
     shapes: [&'a Indexed<'a>; 2],
     keep: Keep,
-    crossings: Vec<Crossing>,
+    crossings: Few<Crossing>,
 }
 
 impl Tracer<'_> {
@@ -102,19 +123,19 @@ impl Tracer<'_> {
     }
 
     /// Whether the order of a ring's vertices has the result on its left.
-    fn is_forward(&self, side: usize, ring: usize) -> bool {
-        self.shapes[side].has_interior_on_left(ring) == (side == FEATURE || self.keep == Keep::Inside)
+    fn is_forward(&self, side: usize, place: Place) -> bool {
+        place.has_interior_on_left == (side == FEATURE || self.keep == Keep::Inside)
     }
 
     /// The chain that starts at each crossing. `None` if rounding has put crossings out of turn.
-    fn chains(&self) -> Option<Vec<Option<Chain>>> {
-        let mut chains = vec![None; self.crossings.len()];
+    fn chains(&self) -> Option<Few<Option<Chain>>> {
+        let mut chains = Few::from_elem(None, self.crossings.len());
         for side in [FEATURE, OVERLAY] {
             let place = |number: usize| self.crossings[number].on[side];
             let xy = &self.shapes[side].shape.xy;
             let progress =
                 |number: usize| segment::distance_squared(xy[place(number).vertex], self.crossings[number].xy);
-            let mut order: Vec<usize> = (0..self.crossings.len()).collect();
+            let mut order: Few<usize> = (0..self.crossings.len()).collect();
             order.sort_unstable_by(|&a, &b| {
                 place(a).vertex.cmp(&place(b).vertex).then_with(|| progress(a).total_cmp(&progress(b)))
             });
@@ -122,7 +143,7 @@ impl Tracer<'_> {
                 if !self.is_in_turn(side, on_ring) {
                     return None;
                 }
-                let is_forward = self.is_forward(side, place(on_ring[0]).ring);
+                let is_forward = self.is_forward(side, place(on_ring[0]));
                 for (at, &first) in on_ring.iter().enumerate() {
                     let second = on_ring[(at + 1) % on_ring.len()];
                     if place(first).enters == place(second).enters {

@@ -3,6 +3,8 @@
 //! That area is enclosed by what each boundary has inside the other. The second shape is thought to be moved by an
 //! infinitely small step, so that boundaries only ever cross.
 
+use smallvec::SmallVec;
+
 use crate::geom::segment::{self, Meeting};
 use crate::geom::{Indexed, Location, Rect, Xy};
 
@@ -42,7 +44,7 @@ fn swept_within(ours: &Indexed, theirs: &Indexed, nudge: f64, origin: Xy) -> f64
     for ring in ours.shape.paths() {
         let path = ours.shape.path(ring);
         // Each crossing's edge, and what that edge sweeps up to it.
-        let mut crossings: Vec<(usize, f64, Xy)> = Vec::new();
+        let mut crossings = SmallVec::<[(usize, f64, Xy); 4]>::new();
         theirs.any_meeting(path, |number, edge, meeting| {
             let [a, b] = [path[number], path[number + 1]];
             let crosses = is_left(edge.a, edge.b, a, nudge) != is_left(edge.a, edge.b, b, nudge)

@@ -3,7 +3,7 @@
 pub mod borderline;
 mod chains;
 pub mod checked;
-mod common_area;
+pub mod common_area;
 pub mod faces;
 mod keep;
 pub mod mask;

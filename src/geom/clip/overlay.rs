@@ -111,7 +111,12 @@ pub fn clip_polygons(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Resu
         let mut pieces = clip_area(polygons, overlays, keep)?;
         pieces.orient_like(polygons);
         Heights::restore(polygons, &mut pieces);
-        out.append(&pieces);
+        if out.is_empty() && pieces.dims == out.dims {
+            out = pieces;
+            out.form = Form::Multi;
+        } else {
+            out.append(&pieces);
+        }
         Ok(())
     };
     if feature.form == Form::Collection {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::common_area::common_area;
 use super::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::relate::{Relation, relate, relate_nearby};
@@ -76,6 +77,12 @@ impl<'a> Subject<'a> {
             heights.apply(&mut pieces);
         }
         Ok(pieces)
+    }
+
+    /// The area in the plane that polygons have in common with an overlay feature, if that is quicker found than their piece.
+    pub fn common_area(&self, overlay: &Indexed) -> Option<f64> {
+        let are_small = self.shape.xy.len().max(overlay.shape.xy.len()) < LONG;
+        (are_small && self.shape.form != Form::Collection).then(|| common_area(&self.indexed().0, overlay).max(0.0))
     }
 
     /// A box around all that the feature can have in common with an overlay feature.

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::text_at;
 use crate::crs::Ground;
 use crate::error::Result;
+use crate::geom::clip::common_area::common_area;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::tolerances::TIE;
 use crate::geom::{Indexed, Rect, Shape, measure};
@@ -74,18 +75,24 @@ impl<'a> Editions<'a> {
             let mut indexes = HashMap::<usize, Indexed>::default();
             for (&row, shape) in tile.numbers.iter().zip(tile.shapes) {
                 let (area, in_plane) = (self.ground.top_size(shape).1, measure::area(shape));
-                let mut near = Vec::new();
+                let (own, mut near) = (Indexed::of(shape), Vec::new());
                 new.each_near(&old.boxes[row], |other| near.push(other));
                 near.sort_unstable();
                 for other in near {
                     let least = min_share * in_plane.min(self.new_areas[other][1]);
-                    if !self.may_share(&old.boxes[row], &new.boxes[other], least) {
+                    let (ours, theirs) = (&old.boxes[row], &new.boxes[other]);
+                    let common = Rect::spanning(ours.clamp(theirs.min), ours.clamp(theirs.max));
+                    let least = least / self.unevenness(&common, &ours.union(theirs));
+                    if common.width() * common.height() < least {
                         continue;
                     }
                     let index = match indexes.entry(other) {
                         Entry::Occupied(known) => known.into_mut(),
                         Entry::Vacant(place) => place.insert(Indexed::owning(new.shapes.get(other)?)),
                     };
+                    if shape.xy != index.shape.xy && common_area(&own, index) < least {
+                        continue;
+                    }
                     let (link, land) = self.meet([row, other], shape, area, index)?;
                     if link.shares()[..2].iter().any(|&share| share > 0.0 && share >= min_share * (1.0 - TIE)) {
                         packer.push(&land);
@@ -105,14 +112,11 @@ impl<'a> Editions<'a> {
         Ok(links)
     }
 
-    /// False if what two boxes have in common cannot be that `share` of the ground of a unit, given as an area in the plane.
-    fn may_share(&self, a: &Rect, b: &Rect, share: f64) -> bool {
-        let common = Rect::spanning(a.clamp(b.min), a.clamp(b.max));
+    /// How many times more ground an area in the plane may be in one box than in `all` that is around it.
+    fn unevenness(&self, inner: &Rect, all: &Rect) -> f64 {
         let places =
             |bounds: &Rect| bounds.corners().into_iter().chain([bounds.centre()]).map(|at| self.ground.area_scale(at));
-        let most = places(&common).fold(0.0, f64::max);
-        let least = places(&a.union(b)).fold(f64::INFINITY, f64::min);
-        1.1 * most * common.width() * common.height() >= least * share
+        1.1 * places(inner).fold(0.0, f64::max) / places(all).fold(f64::INFINITY, f64::min)
     }
 
     /// Adds the pairs that overlap, have no link, and share a code that no other unit has.

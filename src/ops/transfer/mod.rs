@@ -12,6 +12,7 @@ use totals::{Gift, Gifts, Misplaced};
 use crate::crs::{Reprojected, Reprojection};
 use crate::error::Result;
 use crate::geom::clip::subject::Subject;
+use crate::geom::relate::Relation;
 use crate::geom::tolerances::TIE;
 use crate::geom::{Kind, Several, Shape};
 use crate::io::table::numbers::NumberColumn;
@@ -101,6 +102,20 @@ impl Giver {
         let sharing = Several::new(&sharing);
         let first = all.gifts.len();
         for met in &met {
+            if let Some(area) = whole.planar_area().filter(|_| weight == 0.0 && met.relation == Relation::Overlaps)
+                && let Some(share) = subject.common_area(&met.polygons).map(|common| common / area)
+                && share > TIE
+            {
+                all.gifts.push(Gift {
+                    row,
+                    target: met.number,
+                    share,
+                    count: 1.0,
+                    kind: whole.kind,
+                    size: share * size,
+                });
+                continue;
+            }
             let piece = if met.holds_it() { shape } else { &subject.clip(&met.polygons)? };
             if piece.has(whole.kind) {
                 let on_it = if met.holds_it() { 1.0 } else { whole.share(piece) };

@@ -86,14 +86,14 @@ impl Chords {
         }
         let first = first_half(range.len());
         let middle = range.start + first;
-        let halves = [(node + 1, range.start..middle), (node + 2 * first / LEAF_CHORDS, middle..range.end)];
-        let mut halves = halves.map(|(node, range)| (distance_squared(&self.boxes[node], point), node, range));
-        if halves[1].0 < halves[0].0 {
-            halves.swap(0, 1);
-        }
-        for (apart, node, range) in halves {
-            if apart <= *radius * *radius {
-                self.search(node, range, point, radius, visit);
+        let half = |node: usize, range| (distance_squared(&self.boxes[node], point), node, range);
+        let [left, right] =
+            [half(node + 1, range.start..middle), half(node + 2 * first / LEAF_CHORDS, middle..range.end)];
+        let (near, far) = if right.0 < left.0 { (right, left) } else { (left, right) };
+        if near.0 <= *radius * *radius {
+            self.search(near.1, near.2, point, radius, visit);
+            if far.0 <= *radius * *radius {
+                self.search(far.1, far.2, point, radius, visit);
             }
         }
     }
@@ -102,7 +102,8 @@ impl Chords {
 #[inline]
 fn distance_squared([low, high]: &Cuboid, point: Xyz) -> f64 {
     let positive = |number: f64| if number > 0.0 { number } else { 0.0 };
-    let outside = [0, 1, 2].map(|axis| positive(low[axis] - point[axis]) + positive(point[axis] - high[axis]));
+    let along = |axis: usize| positive(low[axis] - point[axis]) + positive(point[axis] - high[axis]);
+    let outside = [along(0), along(1), along(2)];
     space::dot(outside, outside)
 }
 

@@ -100,7 +100,7 @@ pub fn share_open_land(coast: &[Border], growing: &[Border], growth: &Growth) ->
         let (surface, precision) = surface_of(globe, &land.grown(distance));
         let distance = surface.units(distance);
         let [finest, coarsest] = RIM_PRECISION.map(|share| share * distance);
- rim::rim(surface, growing, distance, (precision / 2.0).clamp(finest, coarsest))
+        rim::rim(surface, growing, distance, (precision / 2.0).clamp(finest, coarsest))
     });
     let rim = rim.transpose()?;
     let nearness = Nearness::new(surface, growing, &demand, growth.precision[0] / 2.0)?;

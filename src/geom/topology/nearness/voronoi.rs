@@ -108,12 +108,12 @@ impl<'a> Voronoi<'a> {
         let Some(face) = edge.face().as_inner() else {
             return is_round.then(|| self.axes[2].map(|ordinate| -ordinate));
         };
-        let mut corners = face.vertices().map(|vertex| vertex.data().projected);
+        let [a, b, c] = face.vertices();
+        let corners = [a.data().projected, b.data().projected, c.data().projected];
         // From an end of the shortest side, the fewest digits cancel.
         let side = |at: usize| segment::distance_squared(corners[at], corners[(at + 1) % 3]);
         let shortest = (0..3).min_by(|&a, &b| side(a).total_cmp(&side(b)))?;
-        corners.rotate_left(shortest);
-        let [a, b, c] = corners;
+        let [a, b, c] = [corners[shortest], corners[(shortest + 1) % 3], corners[(shortest + 2) % 3]];
         let [u, v] = [segment::step(a, b), segment::step(a, c)];
         let twice_area = 2.0 * segment::orient(b, c, a);
         let [uu, vv] = [segment::dot(u, u), segment::dot(v, v)];
