@@ -259,10 +259,15 @@ impl<'a> Indexed<'a> {
 
     /// The distance from `point` to the nearest edge, which is known to be `at_most` that.
     pub fn distance(&self, point: Xy, at_most: f64) -> f64 {
-        self.shape
-            .paths()
-            .fold(at_most * at_most, |best, path| self.nearest_in_run(self.root(path), point, best))
-            .sqrt()
+        // The first path is a shell, which narrows the search among the others.
+        let first = self.shape.paths().next();
+        let mut best =
+            first.into_iter().fold(at_most * at_most, |best, path| self.nearest_in_run(self.root(path), point, best));
+        self.any_path(&Rect::at(point).grown(best.sqrt()), |path| {
+            best = if path > 0 { self.nearest_in_run(self.root(path), point, best) } else { best };
+            false
+        });
+        best.sqrt()
     }
 
     fn nearest_in_run(&self, run: EdgeRun, point: Xy, best: f64) -> f64 {

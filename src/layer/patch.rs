@@ -2,15 +2,19 @@
 //!
 //! Where two features have the same edge, the layer is a coverage. So only those near an unmatched edge need go to the
 //! kernel. All the rest stand in as one shape, which the kernel must leave alone; if it does not, the patch grows.
+//! A layer with few such edges, as of buildings, falls into patches that lie apart.
 
 use super::{FeatureId, Layer};
 use crate::error::Result;
 use crate::geom::topology::{self, Tier};
-use crate::geom::{Reach, Rect, Rim, Shape};
+use crate::geom::{Reach, Rect, Rim, Shape, clusters};
 use crate::runtime::Run;
 
 /// How often a patch takes in its neighbours before it takes in the whole layer.
 const MAX_GROWTH: usize = 2;
+
+/// Groups that lie apart are gathered into patches of this many vertices.
+const PATCH_VERTICES: usize = 1 << 18;
 
 pub struct Patch {
     /// Ascending.
@@ -51,20 +55,23 @@ impl Patch {
 }
 
 impl Layer {
-    /// What `work` makes of the smallest patch that will do. It gives `None` if it had to do with the rest.
+    /// What `work` makes of each of the smallest patches that will do. It gives `None` if it had to do with the rest.
+    /// Features within the `reach` of each other may make a defect together.
     pub fn on_its_defects<T>(
         &self,
-        snap: Reach,
+        reach: &[Reach],
         run: &Run,
         mut work: impl FnMut(&Patch) -> Result<Option<T>>,
-    ) -> Result<T> {
+    ) -> Result<Vec<T>> {
         let stock = &self.stock;
+        let widened =
+            |bounds: &Rect| bounds.grown(3.0 * reach.iter().map(|reach| reach.margin(bounds)).fold(0.0, f64::max));
         if let Some(rim) = stock.short_rim(run)? {
             let mut is_in: Vec<bool> = stock.sizes.iter().map(|size| size.is_collection).collect();
             let mut boxes = boxes_along(&rim.lines);
             for _ in 0..=MAX_GROWTH {
                 for bounds in boxes {
-                    stock.each_near(&bounds.grown(3.0 * snap.margin(&bounds)), |row| is_in[row] = true);
+                    stock.each_near(&widened(&bounds), |row| is_in[row] = true);
                 }
                 let rows: Vec<usize> = (0..self.len()).filter(|&row| is_in[row]).collect();
                 if 2 * stock.vertices_of(&rows) > stock.vertices() {
@@ -74,13 +81,47 @@ impl Layer {
                 let patch = Patch::new(self, rows, run)?;
                 let Some(patch) = run.in_pool(|| patch.with_rest(&rim))? else { break };
                 if let Some(result) = work(&patch)? {
-                    return Ok(result);
+                    return Ok(vec![result]);
                 }
             }
         }
-        let result = work(&Patch::new(self, (0..self.len()).collect(), run)?)?;
-        Ok(result.expect("a patch of all rows has no rest"))
+        let patches = if stock.vertices() > PATCH_VERTICES {
+            self.gathered(groups_apart(stock.boxes.iter().map(widened).collect()))
+        } else {
+            vec![(0..self.len()).collect()]
+        };
+        let whole = |rows| Ok(work(&Patch::new(self, rows, run)?)?.expect("a patch that lies apart has no rest"));
+        patches.into_iter().map(whole).collect()
     }
+
+    /// The rows of each patch. A ring that is alone is in none.
+    fn gathered(&self, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+        let is_plain = |row: usize| self.stock.sizes[row].has_one_path && !self.stock.sizes[row].is_collection;
+        let (mut patches, mut vertices) = (Vec::<Vec<usize>>::new(), PATCH_VERTICES);
+        for group in groups.into_iter().filter(|group| !matches!(group[..], [alone] if is_plain(alone))) {
+            if vertices >= PATCH_VERTICES {
+                patches.push(Vec::new());
+                vertices = 0;
+            }
+            vertices += self.stock.vertices_of(&group);
+            patches.last_mut().into_iter().for_each(|patch| patch.extend(&group));
+        }
+        patches.iter_mut().for_each(|patch| patch.sort_unstable());
+        patches
+    }
+}
+
+/// The places of `boxes`, in groups of which none meets the box around another. So none can enclose another either.
+fn groups_apart(mut boxes: Vec<Rect>) -> Vec<Vec<usize>> {
+    let mut groups = clusters(&boxes);
+    let mut members = groups.clone();
+    while members.len() < boxes.len() {
+        boxes = members.iter().map(|some| some.iter().fold(Rect::EMPTY, |all, &at| all.union(&boxes[at]))).collect();
+        members = clusters(&boxes);
+        groups =
+            members.iter().map(|some| some.iter().flat_map(|&at| std::mem::take(&mut groups[at])).collect()).collect();
+    }
+    groups
 }
 
 /// A box for each few edges.

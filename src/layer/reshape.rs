@@ -26,11 +26,11 @@ pub trait Reshape {
 }
 
 /// What has changed in a `draft` that is meant to be a coverage, once it is shown to be one. `row_of` gives each place's row.
-pub fn verified(draft: Vec<Cow<Shape>>, row_of: impl Fn(usize) -> usize, run: &Run) -> Result<ShapeStore> {
+pub fn verified(draft: Vec<Cow<Shape>>, row_of: impl Fn(usize) -> usize, run: &Run) -> Result<Vec<(usize, Shape)>> {
     let is_new: Vec<bool> = draft.iter().map(|shape| matches!(shape, Cow::Owned(_))).collect();
     run.in_pool(|| Ok(verify(&draft.iter().map(|shape| &**shape).collect::<Vec<_>>(), &is_new)?))?;
     let changed = draft.into_iter().enumerate().filter(|&(place, _)| is_new[place]);
-    Ok(ShapeStore::of(changed.map(|(place, shape)| (row_of(place), shape.into_owned()))))
+    Ok(changed.map(|(place, shape)| (row_of(place), shape.into_owned())).collect())
 }
 
 /// Makes rows of the features of a layer, with their new outlines.

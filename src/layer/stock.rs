@@ -14,13 +14,19 @@ const TILE_VERTICES: usize = 1 << 15;
 pub struct Size {
     pub vertices: u32,
     pub parts: u32,
+    pub has_one_path: bool,
     pub is_collection: bool,
 }
 
 impl Size {
     fn of(shape: &Shape) -> Self {
         let is_collection = shape.form == Form::Collection;
-        Self { vertices: shape.xy.len() as u32, parts: shape.parts().len() as u32, is_collection }
+        Self {
+            vertices: shape.xy.len() as u32,
+            parts: shape.parts().len() as u32,
+            has_one_path: shape.paths().len() == 1,
+            is_collection,
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use geos::{Geom, Geometry};
 
 use crate::support::judge::coverage;
-use crate::support::random::{ragged_coverage, seeds, star, total_area, union};
-use crate::support::{Lab, assert_near, assert_says};
+use crate::support::random::{polygon, ragged_coverage, seeds, star, total_area, union};
+use crate::support::{Lab, assert_near, assert_says, square, wkt};
 
 /// A coverage in no order, in which a few features are out of place; and another that is moved against it.
 fn layers(seed: u64) -> (Lab, Vec<Geometry>) {
@@ -60,6 +60,27 @@ fn a_patch_finds_every_defect_however_far_it_reaches() {
         assert_near(pieces.areas().iter().sum(), land, 1e-11);
         assert_eq!(pieces.numbers("piece_id"), (0..pieces.len()).map(|id| id as f64).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn features_that_lie_apart_are_mended_patch_by_patch() {
+    let lab = Lab::new();
+    let disc = |x: f64, y: f64| {
+        let angles = (0..4000).map(|step| f64::from(step) * std::f64::consts::TAU / 4000.0);
+        polygon(angles.map(|angle| [x + angle.cos(), y + angle.sin()]).collect())
+    };
+    // Pairs that overlap, discs that are alone, and an island that is far from the four walls around it.
+    let mut shapes: Vec<Geometry> =
+        (0..120).map(|at| disc(f64::from(at / 3 * 9) + [0.0, 1.0, 5.0][at as usize % 3], 0.0)).collect();
+    let walls = [[0, 10, 30, 11], [0, 39, 30, 40], [0, 11, 1, 39], [29, 11, 30, 39], [14, 24, 16, 26]];
+    shapes.extend(
+        walls.map(|wall| wall.map(f64::from)).map(|[left, low, right, high]| wkt(&square(left, low, right, high))),
+    );
+    lab.layer_of("apart.gpkg", &shapes);
+    let land = 40.0 * (union(&shapes[..3]).area().unwrap()) + 120.0;
+    assert_near(lab.result("flatten apart.gpkg --keep first").areas().iter().sum(), land, 1e-9);
+    assert_near(lab.result("stitch apart.gpkg --gap-width all").areas().iter().sum(), land + 28.0 * 28.0 - 4.0, 1e-9);
+    assert_eq!(lab.issues().text("kind").iter().filter(|kind| **kind == "overlap").count(), 40);
 }
 
 #[test]

@@ -155,6 +155,6 @@ impl Reshape for Extender {
         let mut draft: Vec<_> = layer.shapes.iter().map(Cow::Borrowed).collect();
         log.add_all(run.in_pool(|| self.grow(&mut draft, &tiers, &layer.ids, self.extent, layer, precision))?, run)?;
         advance(layer.len() as u64);
-        verified(draft, |row| row, run)
+        verified(draft, |row| row, run).map(ShapeStore::of)
     }
 }

@@ -76,7 +76,7 @@ impl Fitting<'_> {
         let shapes: Vec<&Shape> = draft.iter().map(|shape| &**shape).collect();
         self.frames.report_bare_land(&shapes, rules.snap.margin(&layer.bounds()).max(rules.tolerance), log, run)?;
         self.report_moved_land(&shapes, &numbers, rules.tolerance)?;
-        Ok(Fitted { outlines: verified(draft, |row| row, run)?, numbers, fillers })
+        Ok(Fitted { outlines: ShapeStore::of(verified(draft, |row| row, run)?), numbers, fillers })
     }
 
     /// The issue of a row that has no place in an overlay feature.

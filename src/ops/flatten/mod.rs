@@ -42,15 +42,17 @@ impl Flattened {
     pub fn new(layer: &Layer, snap: Reach, winner: Option<&Winner>, run: &Run) -> Result<Self> {
         let ranks = winner.map(|winner| winner.ranks(layer)).transpose()?;
         let advance = run.stage("flatten", Some(layer.len() as u64));
-        let (rows, pieces) = layer.on_its_defects(snap, run, |patch| {
+        let patches = layer.on_its_defects(&[snap], run, |patch| {
             Ok(pieces_of(patch, snap, run)?.map(|pieces| (patch.rows.clone(), pieces)))
         })?;
+        let (rows, pieces): (Vec<_>, Vec<_>) = patches.into_iter().unzip();
+        let rows = rows.concat();
         advance(layer.len() as u64);
         let mut counts: Vec<usize> = layer.stock.sizes.iter().map(|size| size.parts as usize).collect();
         rows.iter().for_each(|&row| counts[row] = 0);
         let mut of_row: HashMap<usize, Vec<usize>> = rows.into_iter().map(|row| (row, Vec::new())).collect();
-        let mut numbered = Vec::with_capacity(pieces.len());
-        for (place, piece) in pieces.into_iter().enumerate() {
+        let mut numbered = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
+        for (place, piece) in pieces.into_iter().flatten().enumerate() {
             let rows = &piece.1;
             let best = ranks.as_ref().and_then(|ranks| rows.iter().min_by_key(|&&row| ranks[row as usize]));
             for &row in best.map_or(&rows[..], std::slice::from_ref) {

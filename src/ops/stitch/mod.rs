@@ -49,7 +49,7 @@ impl Stitcher {
         accept: impl Fn(&[Defect], &Patch) -> Result<()>,
     ) -> Result<(ShapeStore, Vec<Issue>)> {
         let (rules, advance) = (self.rules.for_kernel(), run.stage("stitch", Some(layer.len() as u64)));
-        layer.on_its_defects(rules.snap, run, |patch| {
+        let patches = layer.on_its_defects(&[rules.snap], run, |patch| {
             let mut draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
             let stitch =
                 || topology::stitch(&mut draft, &patch.tiers, &rules).map_err(|fault| cannot_stitch(fault, &patch.ids));
@@ -59,9 +59,11 @@ impl Stitcher {
             }
             accept(&defects, patch)?;
             let issues = mending_issues(defects, &patch.ids, &draft, |place| &patch.shapes[place]);
-            advance(layer.len() as u64);
             Ok(Some((verified(draft, |place| patch.rows[place], run)?, issues)))
-        })
+        })?;
+        advance(layer.len() as u64);
+        let (outlines, issues): (Vec<_>, Vec<_>) = patches.into_iter().unzip();
+        Ok((ShapeStore::of(outlines.into_iter().flatten()), issues.into_iter().flatten().collect()))
     }
 
     /// The layer with its borders matched vertex for vertex. It is refused if features overlap.
@@ -85,7 +87,8 @@ impl Stitcher {
     pub fn check(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<u64> {
         let (rules, advance) = (self.rules.for_kernel(), run.stage("check", Some(layer.len() as u64)));
         let seeks_cracks = self.rules.gap_width.is_some_and(|width| width.number().is_finite());
-        let count = layer.on_its_defects(rules.snap, run, |patch| {
+        let reach = [rules.snap, if seeks_cracks { rules.gap_width } else { rules.snap }];
+        let counts = layer.on_its_defects(&reach, run, |patch| {
             let draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
             let inspect = || topology::inspect(&draft, &patch.tiers, &rules, seeks_cracks);
             let defects = run.in_pool(|| inspect().map_err(|fault| cannot_stitch(fault, &patch.ids)))?;
@@ -97,6 +100,7 @@ impl Stitcher {
             log.add_all(issues.collect(), run).map(|()| Some(count))
         })?;
         advance(layer.len() as u64);
-        Ok(count + self.min_area.as_ref().map_or(Ok(0), |min_area| min_area.check(layer, log, run))?)
+        Ok(counts.iter().sum::<u64>()
+            + self.min_area.as_ref().map_or(Ok(0), |min_area| min_area.check(layer, log, run))?)
     }
 }
