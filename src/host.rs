@@ -1,8 +1,10 @@
 //! Tables that a program which hosts the library gives and takes in memory, in place of datasets.
 
+use std::any::Any;
+use std::collections::HashMap;
 use std::fmt;
 use std::panic::RefUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, SchemaRef};
@@ -35,6 +37,9 @@ pub trait Receiver: Send + Sync + RefUnwindSafe {
     /// The type that every row must have, such as `LineString`. Rows then come in its native GeoArrow encoding.
     fn geometry_type(&self) -> Option<&str>;
 }
+
+/// The layers that earlier runs have indexed, by name. Runs that share it must read each of those in the same way.
+pub type Indexes = Mutex<HashMap<String, Arc<dyn Any + Send + Sync>>>;
 
 /// Something of the host's, within options that can be cloned and printed.
 pub struct Hosted<T: ?Sized>(pub Arc<T>);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::host::{HostTable, Hosted, Receiver};
+use crate::host::{HostTable, Hosted, Indexes, Receiver};
 
 /// A layer to read.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,7 @@ pub struct Source {
     pub geometry_column: Option<String>,
     /// Read in place of the dataset, whose name is then only shown.
     pub(crate) table: Option<Hosted<dyn HostTable>>,
+    pub(crate) indexes: Option<Hosted<Indexes>>,
 }
 
 impl Source {

@@ -4,6 +4,7 @@
 #[allow(unsafe_code)]
 mod capsules;
 mod export;
+mod indexes;
 #[allow(unsafe_code)]
 mod interpreter;
 mod run;
@@ -71,6 +72,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add_class::<Table>()?;
+    module.add_class::<indexes::Indexes>()?;
     module.add_class::<run::Run>()?;
     module.add_class::<export::Schema>()?;
     module.add_class::<export::Batch>()?;

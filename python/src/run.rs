@@ -14,6 +14,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::export::{Batch, Schema};
+use crate::indexes::Indexes;
 use crate::table::Table;
 use crate::{locked, raised};
 
@@ -126,9 +127,11 @@ impl Run {
         tables: HashMap<String, Bound<Table>>,
         worker: Vec<OsString>,
         geometry_type: Option<String>,
+        indexes: Option<&Indexes>,
     ) -> PyResult<Self> {
+        let indexes = indexes.map(|indexes| indexes.0.clone());
         let tables = tables.into_iter().map(|(name, table)| (name, table.get().shared())).collect();
-        Self::start(Host { worker, tables, receiver: None }, geometry_type, move |host, cancel, progress| {
+        Self::start(Host { worker, tables, receiver: None, indexes }, geometry_type, move |host, cancel, progress| {
             embedded::call(&words, host, cancel, progress).map(|account| account.to_string())
         })
     }

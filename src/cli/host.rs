@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::host::{HostTable, Hosted, Receiver};
+use crate::host::{HostTable, Hosted, Indexes, Receiver};
 use crate::{Error, Source};
 
 #[derive(Default)]
@@ -16,11 +16,14 @@ pub struct Host {
     pub tables: HashMap<String, Arc<dyn HostTable>>,
     /// Takes the issues, and the rows too if the command line names no output.
     pub receiver: Option<Arc<dyn Receiver>>,
+    /// Keeps an overlay, blade or target indexed for later runs.
+    pub indexes: Option<Arc<Indexes>>,
 }
 
 impl Host {
     pub(super) fn dataset(&self, name: &str) -> Source {
-        Source { table: self.tables.get(name).cloned().map(Hosted), ..Source::new(name) }
+        let indexes = self.indexes.clone().map(Hosted);
+        Source { table: self.tables.get(name).cloned().map(Hosted), indexes, ..Source::new(name) }
     }
 
     pub(super) fn worker(&self) -> Result<(PathBuf, Vec<OsString>), Error> {

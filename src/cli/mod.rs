@@ -27,5 +27,5 @@ mod zonal;
 pub use host::Host;
 pub use terminal::{main, silence_panics};
 
-pub use crate::host::{HostBatches, HostTable, Receiver};
+pub use crate::host::{HostBatches, HostTable, Indexes, Receiver};
 pub use crate::io::table::spooled::spooled;

@@ -24,6 +24,7 @@ use super::{literal, names};
 use crate::crs::Crs;
 use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic, counted};
 use crate::geom::{Kind, Rect};
+use crate::host::Indexes;
 use crate::options::{Part, Source};
 use crate::runtime::ordered::{self, Emit};
 use crate::runtime::{Report, Run};
@@ -170,6 +171,11 @@ impl Input {
     /// A box around all features, if the format's statistics give one.
     pub fn stated_extent(&self) -> Option<Rect> {
         self.table.stated_extent(self.boxed_column()?).map(|bounds| self.once_straightened(&bounds))
+    }
+
+    /// Where a host keeps this layer's index from run to run.
+    pub fn indexes(&self) -> Option<&Indexes> {
+        Some(&self.source.as_ref()?.0.indexes.as_ref()?.0)
     }
 
     /// Makes sure that [`Self::batches`] can be called more than once.

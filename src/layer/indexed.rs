@@ -20,7 +20,7 @@ use crate::geom::{BoxTree, Indexed, Kind, Location, PackedIndex, Rect, Shape, Tu
 use crate::io::input::Input;
 use crate::io::table::schema;
 use crate::issues::Issue;
-use crate::runtime::{Lazy, Room, Run, ordered};
+use crate::runtime::{Lazy, Room, Run, locked, ordered};
 
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
@@ -78,6 +78,18 @@ impl Weighter<usize, Arc<Indexed<'static>>> for BySize {
 
 impl IndexedLayer {
     pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        // What is imported depends on the input's extent, and so serves one run only.
+        let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
+            return Self::read(input, role, import, run);
+        };
+        let (mut indexes, name) = (locked(indexes), format!("{input} {}", role as u8));
+        if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
+            return Ok(known);
+        }
+        Self::read(input, role, None, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
+    }
+
+    fn read(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
         let mut this = Self::empty(preparer.clone(), input.schema.clone(), run);
         this.turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
