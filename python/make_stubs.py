@@ -2,20 +2,22 @@
 
 import inspect
 
+from ogrcut._call import STREAMING
 from ogrcut._commands import signature_of
-from ogrcut._definition import COMMANDS, LAYERS, Argument, Command
+from ogrcut._definition import COMMANDS, RASTERS, Argument, Command
 
 HEAD = """\
 # Made by python/make_stubs.py.
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict, overload
 
 from typing_extensions import Unpack
 
 from ._commands import formats as formats
-from ._layers import Layer, Path
+from ._layers import DaskFrame, Layer, Path
 from ._messages import OgrcutWarning as OgrcutWarning
 from ._native import Error as Error
+from ._rasters import Raster
 from ._result import Result as Result
 from ._summary import Summary as Summary
 
@@ -28,11 +30,13 @@ BY_VALUE_NAME = {
     "K=V": "Mapping[str, object] | str",
     "K/N": "tuple[int, int] | str",
     **dict.fromkeys(["N", "N...", "WIDTH", "HEIGHT"], "int"),
-    **dict.fromkeys(["T,...", "V,..."], "float"),
-    **dict.fromkeys(["DISTANCE", "SIZE"], "float | str"),
+    "T,...": "float",
+    "V,...": 'Literal["all"] | float',
+    **dict.fromkeys(["DISTANCE", "SIZE", "AREA", "SHARE", "STEP"], "float | str"),
     **dict.fromkeys(["XMIN,YMIN,XMAX,YMAX", "A B C D E F"], "Sequence[float]"),
-    **dict.fromkeys(["FILE", "DIR", "CSV", "RASTER", "FOLDER"], "Path"),
+    **dict.fromkeys(["FILE", "DIR", "CSV", "FOLDER"], "Path"),
 }
+ON_DASK = {*STREAMING, "transfer", "dissolve"}
 RETURNS = {"process": "list[Summary]", "worker": "list[str]"}
 
 
@@ -41,7 +45,8 @@ def type_of(argument: Argument, command: Command) -> str:
         return "bool"
     if argument.choices:
         return "Literal[" + ", ".join(f'"{choice}"' for choice, _ in argument.choices) + "]"
-    one = "Layer" if argument.keyword in LAYERS else BY_VALUE_NAME.get(argument.value_name or "", "str")
+    datasets = ["Layer"] * command.takes_layer(argument.keyword) + ["Raster"] * (argument.keyword in RASTERS)
+    one = " | ".join(datasets) or BY_VALUE_NAME.get(argument.value_name or "", "str")
     is_several = argument.repeats or (argument.keyword == "input" and command.takes_several_inputs)
     return f"{one} | Sequence[{one.rpartition(' | ')[2]}]" if is_several else one
 
@@ -74,7 +79,11 @@ def stubs() -> str:
             default = "" if is_required else " = " + repr(parameter.default).replace("'", '"')
             parameters.append(declaration_of(argument, command, is_required=is_required) + default)
         parameters += ["**shared: Unpack[_Shared]"] if command in on_layers else []
-        lines += [f"def {command.name}(", *(f"    {parameter}," for parameter in parameters)]
+        mark = ["@overload"] if command.name in ON_DASK else []
+        if mark:
+            first_layer = parameters[0].partition(":")[0]
+            lines += [*mark, f"def {command.name}({first_layer}: DaskFrame, *others: Any, **keywords: Any) -> Any: ..."]
+        lines += [*mark, f"def {command.name}(", *(f"    {parameter}," for parameter in parameters)]
         lines.append(f") -> {RETURNS.get(command.name, 'Result')}: ...")
     return "\n".join(lines)
 

@@ -5,15 +5,17 @@ Each command of the `ogrcut` program is a function here, and its flags are the k
     fitted = ogrcut.match(wards, "districts.gpkg", carry_column=["code"])
     fitted.to_geopandas(), fitted.issues, fitted.summary
 
-A layer may be a path, a GeoDataFrame, a shapely geometry, or Arrow data.
+A layer may be a path, a GeoDataFrame, a shapely geometry, or Arrow data. A Dask frame gives a lazy Dask frame.
 """
 
+from . import _bundled, _native
 from ._commands import formats, make_functions
 from ._messages import OgrcutWarning
 from ._native import VERSION, Error
 from ._result import Result
 from ._summary import Summary
 
+_bundled.use_own_data(_native.__file__)
 __version__ = VERSION
 _functions = make_functions()
 globals().update(_functions)

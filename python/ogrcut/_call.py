@@ -5,18 +5,19 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _layers, _native
-from ._definition import LAYERS, Argument, Command
+from . import _layers, _native, _rasters
+from ._definition import LAYERS, RASTERS, Argument, Command
 from ._files import FileStates
 from ._run import WORKER, Run
 
 if TYPE_CHECKING:
     from ._frames import Pattern
 
-STREAMING = {"grid", "split", "overlay", "zonal"}
+STREAMING = {"grid", "split", "overlay", "zonal", "labels", "clip"}
+# A row of these comes from no one row of the input.
+POOLING = {"overlay", "dissolve", "borders", "change"}
 # A call that names one of these writes a file, and so is not put off.
 WRITTEN = {"output", "preview", "issues_file", "sum_raster"}
-RASTERS = {"raster", "weights"}
 POSITION_COLUMN = "__row__"
 
 
@@ -46,30 +47,51 @@ def values_of(argument: Argument, value: Any) -> list[str]:
     return [("/" if argument.name == "part" else ",").join(texts)]
 
 
+def stated(given: dict[str, Any]) -> dict[str, Any]:
+    return {keyword: value for keyword, value in given.items() if value is not None}
+
+
+def streams(command: Command, given: dict[str, Any]) -> bool:
+    """Whether it gives rows as it reads them."""
+    is_in_stages = given.get("assign") == "one" or given.get("isolate") or {"original", "step"} & given.keys()
+    return command.name in STREAMING and not is_in_stages
+
+
 class Call:
-    def __init__(self, command: Command, given: dict[str, Any], geometry_type: str | None = None) -> None:
-        """`geometry_type` is one that every row must have, and asks for its native encoding."""
-        given = {keyword: value for keyword, value in given.items() if value is not None}
+    def __init__(
+        self,
+        command: Command,
+        given: dict[str, Any],
+        geometry_type: str | None = None,
+        indexes: _native.Indexes | None = None,
+    ) -> None:
+        """`geometry_type` is one that every row must have, and asks for its native encoding.
+
+        Calls that share `indexes` must have the same second layers, which are then indexed once.
+        """
+        given = stated(given)
+        self.indexes = indexes
         self.command = command
         self.geometry_type = geometry_type
         self.shows_progress = bool(given.pop("progress", False))
-        self.is_lazy = command.name in STREAMING and not WRITTEN & given.keys()
+        self.is_lazy = streams(command, given) and not WRITTEN & given.keys()
         self.tables: dict[str, _native.Table] = {}
         self.pattern: Pattern | None = None
         # The layer whose rows the result has.
         self.parent = "target" if command.name == "transfer" else "input"
-        self.keeps_index = command.name != "overlay" and not {"output", "split_by"} & given.keys()
+        is_pooled = command.name in POOLING or given.get("long") or "group_by" in given
+        self.keeps_index = not is_pooled and not {"output", "split_by"} & given.keys()
         if "box" in given and "overlay" in given:
             raise ValueError("give either overlay or box, not both")
-        if command.name == "clip" and _layers.is_from(given.get("overlay"), "shapely"):
-            given.setdefault("assign", "mask")
+        folder = text_of(given.get("tmp_dir") or tempfile.gettempdir())
+        # Some are scratch files, which last as long as this call does.
+        self.rasters = _rasters.files_among(command, given, folder)
         self.queries: dict[str, Any] = {}
-        for keyword in [keyword for keyword in given if keyword in LAYERS]:
+        for keyword in [keyword for keyword in given if command.takes_layer(keyword) and keyword not in self.rasters]:
             given[keyword] = self.name_layers(keyword, given[keyword])
-        self.run_queries(text_of(given.get("tmp_dir") or tempfile.gettempdir()))
+        self.run_queries(folder)
         self.follow_pattern(given)
-        for keyword in RASTERS & given.keys():
-            given[keyword] = values_of(command.arguments[keyword], given[keyword])
+        given |= {keyword: [text_of(file) for file in files] for keyword, files in self.rasters.items()}
         self.files = FileStates(
             name for keyword in given if keyword in LAYERS or keyword in RASTERS for name in given[keyword]
         )
@@ -150,5 +172,5 @@ class Call:
         return any(table.is_one_shot for table in self.tables.values())
 
     def start(self) -> Run:
-        native = _native.Run.command(self.words, self.tables, WORKER, self.geometry_type)
+        native = _native.Run.command(self.words, self.tables, WORKER, self.geometry_type, self.indexes)
         return Run(native, shows_progress=self.shows_progress)

@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from . import _native
+from . import _layers, _native
 from ._call import Call
-from ._definition import COMMANDS, LAYERS, Argument, Command
+from ._definition import COMMANDS, LAYERS, RASTERS, Argument, Command
 from ._messages import in_keywords, warn
 from ._result import Result
 from ._summary import read_summary
@@ -33,6 +33,8 @@ def help_of(argument: Argument) -> list[str]:
     text = argument.help.replace("; repeatable", "; or a list of them")
     if argument.keyword in LAYERS:
         text = text.partition(": a file")[0] + ". A path, a GeoDataFrame, a shapely geometry or Arrow data"
+    elif argument.keyword in RASTERS:
+        text += ". A raster may be a path, an xarray DataArray or an open rasterio dataset"
     choices = [f'"{choice}"' + (f": {meaning}" if meaning else "") for choice, meaning in argument.choices]
     return [line for paragraph in (text, *choices) for line in textwrap.wrap(in_keywords(paragraph), 100)]
 
@@ -45,6 +47,10 @@ def docstring_of(command: Command) -> str:
 
 
 def perform(command: Command, given: dict[str, Any]) -> Any:
+    if _layers.is_from(given.get(command.first_keyword), "dask") and "output" in command.arguments:
+        from . import _dask
+
+        return _dask.spread(command, given)
     call = Call(command, given)
     if "output" in command.arguments:
         return Result(call)

@@ -9,7 +9,9 @@ from . import _native
 # Flags that are about a terminal, or are another way to give a positional argument.
 LEFT_OUT = {"quiet", "json", "input", "output"}
 # The arguments that take a layer.
-LAYERS = {"input", "overlay", "blade", "source", "target", "original"}
+LAYERS = {"input", "overlay", "blade", "source", "target", "original", "fixed", "old", "new"}
+# Those that take a raster. The weights of `transfer` may be either.
+RASTERS = {"raster", "weights"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Command:
     about: str
     arguments: dict[str, Argument]
     takes_several_inputs: bool
+
+    @property
+    def first_keyword(self) -> str:
+        return next((keyword for keyword, argument in self.arguments.items() if argument.is_positional), "")
+
+    def takes_layer(self, keyword: str) -> bool:
+        return keyword in LAYERS or (self.name, keyword) == ("transfer", "weights")
 
 
 OUTPUT = Argument("output", "Where to write [default: nowhere; the result is in memory]", "FILE", is_positional=True)

@@ -80,9 +80,13 @@ def attribute_column(name: str, values: Any) -> Any:
         raise ValueError(f"its column {name} has no Arrow type ({error}); convert it, as with astype(str)") from error
 
 
+def named_levels(frame: Any) -> list[Any]:
+    return [level for level in frame.index.names if level is not None and level not in frame.columns]
+
+
 def to_table(frame: Any, position_column: str | None) -> tuple[Any, Pattern]:
     """The frame's columns, after the levels of its index that have a name of their own."""
-    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    levels = named_levels(frame)
     fields, arrays, described, columns = [], [], {}, {}
     for label, values in [*((level, frame.index.get_level_values(level)) for level in levels), *frame.items()]:
         name = str(label)

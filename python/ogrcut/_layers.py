@@ -26,6 +26,10 @@ class Shapes(Protocol):
     def __geo_interface__(self) -> Any: ...
 
 
+class DaskFrame(Protocol):
+    def __dask_graph__(self) -> Any: ...
+
+
 Path: TypeAlias = str | os.PathLike[str]
 Layer: TypeAlias = Path | ArrowStream | ArrowArray | Shapes | Sequence[Shapes]
 
@@ -80,10 +84,17 @@ def of_stream(layer: Any) -> _native.Table:
     return table
 
 
+def is_frame(layer: Any) -> bool:
+    """Whether geopandas can hold it."""
+    return (is_from(layer, "geopandas") and hasattr(type(layer), "crs")) or is_shapes(layer)
+
+
 def to_table(layer: Any, position_column: str | None) -> tuple[_native.Table, "Pattern | None"]:
+    if is_from(layer, "dask"):
+        raise ValueError("only a command's first layer may be a Dask frame, and only alone; call compute() on this one")
     if is_from(layer, "shapely"):
         layer = [layer]
-    if (is_from(layer, "geopandas") and hasattr(type(layer), "crs")) or is_shapes(layer):
+    if is_frame(layer):
         from . import _frames
 
         table, pattern = _frames.to_table(_frames.as_frame(layer), position_column)

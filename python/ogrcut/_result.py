@@ -1,6 +1,6 @@
 """What a command returns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,14 +34,15 @@ class Rows:
 class Result(Rereadable):
     """The rows that a command gives, with its issues and its summary.
 
-    Any library that takes an Arrow stream can read it, again and again. `grid`, `split`, `overlay` and `zonal` do
-    their work as it is read, and anew for each reading. The other commands have done theirs, as has any with `output`.
+    Any library that takes an Arrow stream can read it, again and again. A command that streams does its work as
+    it is read, and anew for each reading. The others have done theirs, as has any with `output`.
     """
 
     __module__ = "ogrcut"
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, on_warning: Callable[[str], None] = warn) -> None:
         self._call = call
+        self._on_warning = on_warning
         self._summary: Summary | None = None
         self._issues: list[Rows] = []
         self._held: list[_native.Batch] | None = None
@@ -59,7 +60,7 @@ class Result(Rereadable):
             self._issues = [Rows(schema, batches) for schema, batches in run.native.take_issues()]
             self._summary = read_summary(run.account)
             for message in self._summary.warnings:
-                warn(message)
+                self._on_warning(message)
 
     def _batches(self) -> Iterator[_native.Batch]:
         if self._held is not None:

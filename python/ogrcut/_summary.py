@@ -26,6 +26,7 @@ class Summary:
     notes: list[str]
     warnings: list[str]
     defects: int | None = None
+    changes: dict[str, int] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
     layers: list["Summary"] = field(default_factory=list)
 

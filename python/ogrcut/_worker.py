@@ -6,4 +6,6 @@ import sys
 
 if __name__ == "__main__":
     sys.path.append(os.path.dirname(__file__))
-    importlib.import_module("_native").main(sys.argv, [])
+    native = importlib.import_module("_native")
+    importlib.import_module("_bundled").use_own_data(native.__file__)
+    native.main(sys.argv, [])

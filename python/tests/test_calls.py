@@ -28,7 +28,12 @@ CALLS = {
     "stitch": ([COUNTIES], {"gap_width": "50m"}, ["--gap-width", "50m"]),
     "extend": ([COUNTIES], {"extent": (-72, 42, -66, 48)}, ["--extent=-72,42,-66,48"]),
     "mosaic": ([EXTENDED, OUTLINE], {"original": COUNTIES}, ["--original", COUNTIES]),
-    "clip": ([COUNTIES, LAND], {"assign": "union", "measure": True}, ["--assign", "union", "--measure"]),
+    "clip": ([COUNTIES, LAND], {"measure": True}, ["--measure"]),
+    "dissolve": ([COUNTIES], {"group_by": "state"}, ["--group-by", "state"]),
+    "simplify": ([COUNTIES], {"keep": 0.1}, ["--keep", "10%"]),
+    "borders": ([COUNTIES], {"fields": ["name"]}, ["--fields", "name"]),
+    "labels": ([COUNTIES], {}, []),
+    "change": ([COUNTIES, EXTENDED], {"code_column": "fips"}, ["--code-column", "fips"]),
     "grid": ([COUNTIES], {"cell_size": 0.5, "fields": ["name"]}, ["--cell-size", "0.5", "--fields", "name"]),
     "split": ([EXTENDED, COUNTIES], {"extract": "points"}, ["--extract", "points"]),
     "zonal": ([COUNTIES], {"raster": "r.tif", "stat": "min,max"}, ["--raster", "r.tif", "--stat", "min,max"]),
@@ -165,7 +170,7 @@ def test_a_check_has_issues_and_no_rows():
     "keywords, message",
     [
         ({"assign": "sideways"}, "'sideways' for 'assign'.*mask, largest"),
-        ({"assign": "all", "erase": True}, 'erase=True removes.*assign="union"'),
+        ({"assign": "all", "erase": True}, 'erase=True removes.*assign="mask"'),
         ({"bbox": (1, 2, 3)}, "'bbox': give 4 numbers"),
         ({"threads": -1}, "'threads'"),
         ({"original_layer": "x"}, "not provided: original$"),
@@ -235,8 +240,9 @@ def test_process_worker_and_formats():
     assert any(each["name"] == "GPKG" and each["write"] for each in ogrcut.formats())
 
 
-def test_the_examples_in_the_docs():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert len(blocks) >= 4
+@pytest.mark.parametrize(("page", "count"), [("python", 4), ("clusters", 1)])
+def test_the_examples_in_the_docs(page, count):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert len(blocks) >= count
     Path("examples.py").write_text('if __name__ == "__main__":\n' + re.sub(r"(?m)^(?=.)", "    ", "\n".join(blocks)))
     subprocess.run([sys.executable, "examples.py"], check=True, timeout=300)

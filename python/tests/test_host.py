@@ -105,7 +105,8 @@ def test_half_read_streams_end_their_threads_and_let_python_exit():
         'ogrcut.grid(COUNTIES, "big.parquet", cell_size=0.0001)',
         "ogrcut.grid(endless(), **GRID).to_geopandas()",
         "pa.table(ogrcut.grid(endless(), **GRID))",
-        'ogrcut.clip(endless(), LAND, tmp_dir=".")',
+        'ogrcut.clip(endless(), LAND, assign="one", tmp_dir=".")',
+        'ogrcut.clip(endless(), LAND, tmp_dir=".").summary',
     ],
 )
 def test_ctrl_c_stops_a_run_and_leaves_nothing(call):
@@ -150,7 +151,7 @@ def test_signal_handlers_and_the_allocator_stay_the_hosts():
         heard = []
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             signal.signal(number, lambda number, _: heard.append(number))
-        ogrcut.clip(EXTENDED, LAND)
+        ogrcut.clip(EXTENDED, LAND, assign="one")
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             signal.raise_signal(number)
         print(len(heard) == 3, malloc(None) == malloc(ogrcut._native.__file__))
@@ -171,7 +172,7 @@ print(ogrcut.clip({EXTENDED!r}, {LAND!r}, isolate=True).summary.cut, "pyarrow" i
 
 def test_threads_call_at_once():
     def pieces(size):
-        return ogrcut.clip(ogrcut.grid(COUNTIES, cell_size=size), LAND, assign="union").to_geopandas().geometry.to_wkb()
+        return ogrcut.clip(ogrcut.grid(COUNTIES, cell_size=size), LAND, assign="one").to_geopandas().geometry.to_wkb()
 
     sizes = [0.2, 0.3, 0.4, 0.5]
     with ThreadPoolExecutor(4) as pool:

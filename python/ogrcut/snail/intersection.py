@@ -11,6 +11,7 @@ from typing import Any
 
 import geopandas
 import numpy
+import pandas
 import pyarrow
 import pyproj
 import shapely
@@ -37,6 +38,12 @@ class GridDefinition:
         facts = json.loads(_native.raster_grid(os.fsdecode(fname)))
         crs = pyproj.CRS.from_json(facts["crs"]) if facts["crs"] else None
         return cls(crs, facts["width"], facts["height"], tuple(facts["transform"]))
+
+    @classmethod
+    def from_rasterio_dataset(cls, dataset: Any) -> "GridDefinition":
+        """The grid of an open raster."""
+        crs = pyproj.CRS.from_user_input(dataset.crs) if dataset.crs else None
+        return cls(crs, dataset.width, dataset.height, tuple(dataset.transform)[:6])
 
     @classmethod
     def from_extent(
@@ -72,6 +79,24 @@ def split_geometries(
     return result
 
 
+def prepare_linestrings(features: geopandas.GeoDataFrame) -> geopandas.GeoDataFrame:
+    """A row for each single line, once the parts of a feature are joined end to end."""
+    shapes = features.geometry.to_numpy().copy()
+    is_multiple = shapely.get_type_id(shapes) == shapely.GeometryType.MULTILINESTRING
+    shapes[is_multiple] = shapely.line_merge(shapes[is_multiple])
+    joined = features.copy()
+    joined[features.active_geometry_name] = geopandas.array.from_shapely(shapes, crs=features.crs)
+    return joined.explode(ignore_index=True)
+
+
+def prepare_polygons(features: geopandas.GeoDataFrame) -> geopandas.GeoDataFrame:
+    """A row for each single part."""
+    return features.explode(ignore_index=True)
+
+
+prepare_points = prepare_polygons
+
+
 def split_linestrings(
     linestring_features: geopandas.GeoDataFrame, grid: GridDefinition, bounded: bool = False
 ) -> geopandas.GeoDataFrame:
@@ -98,3 +123,18 @@ def apply_indices(
         cells = pyarrow.table(perform(COMMANDS["grid"], given))
         indices[:, cells["parent"].to_numpy()] = cells["index_i"].to_numpy(), cells["index_j"].to_numpy()
     return features.assign(**{index_i: indices[0], index_j: indices[1]})
+
+
+def get_raster_values_for_splits(
+    splits: pandas.DataFrame, data: Any, index_i: str = "index_i", index_j: str = "index_j"
+) -> pandas.Series:
+    """The value of each piece's cell in an array of rows by columns, nodata as it is stored; NaN outside the grid."""
+    cells = numpy.asarray(data)
+    if cells.ndim != 2:
+        raise ValueError(f"data must have rows and columns only, and has {cells.ndim} axes; choose one band")
+    columns, rows = (splits[name].to_numpy("int64") for name in (index_i, index_j))
+    if (columns >= cells.shape[1]).any() or (rows >= cells.shape[0]).any():
+        raise ValueError(f"{index_i} and {index_j} reach beyond data of shape {cells.shape}; they are of another grid")
+    is_inside = (columns >= 0) & (rows >= 0)
+    values = pandas.Series(cells[rows * is_inside, columns * is_inside], index=splits.index)
+    return values.where(is_inside)

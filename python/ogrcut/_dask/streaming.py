@@ -1,0 +1,73 @@
+"""Commands that stream: each partition is a run of its own."""
+
+import math
+import operator
+from typing import Any
+
+import numpy
+
+from .columns import sample_of
+from .graph import Graph
+from .job import Job
+
+# As near as this share of a cell, a coordinate is on a grid line.
+ON_GRID_LINE = 1e-9
+
+
+def by_partition(job: Job, frame: Any) -> Any:
+    if "cell_size" in job.given and "extent" not in job.given:
+        job.given["extent"] = aligned_extent(job, frame)
+    model = job.model(sample_of(job, frame)).iloc[:0]
+    parent = parent_column(job, model)
+    graph = Graph(job.name)
+    held, held_model = graph.hold(job), graph.hold(model)
+    results, first_row = [], graph.hold(0)
+    for partition in graph.partitions_of(frame):
+        rows = graph.add(cut, held, partition, held_model)
+        if parent:
+            # Only this small step waits for the partitions before it.
+            rows = graph.add(renumber, rows, parent, first_row)
+            first_row = graph.add(operator.add, first_row, graph.add(len, partition))
+        results.append(rows)
+    return graph.frame(results, model)
+
+
+def parent_column(job: Job, model: Any) -> str | None:
+    """The column that counts the input's rows. It has a suffix if the input has a `parent` of its own."""
+    if job.name not in ("grid", "split", "overlay") or job.given.get("how") == "difference":
+        return None
+    is_numbered = model.columns.astype(str).str.fullmatch(r"parent(_\d+)*")
+    return str(model.columns[is_numbered][-1])
+
+
+def cut(job: Job, partition: Any, model: Any) -> Any:
+    if not len(partition):
+        return model
+    rows = job.rows(partition)
+    if extra := [name for name in rows.columns if name not in model.columns and rows[name].notna().any()]:
+        raise ValueError(
+            f"a partition gives {extra[0]}, and the first does not; "
+            "measure lines and polygons apart, or have some of both in the first partition"
+        )
+    return rows.reindex(columns=model.columns) if len(rows) else model
+
+
+def renumber(rows: Any, parent: str, first_row: int) -> Any:
+    return rows.assign(**{parent: rows[parent] + first_row})
+
+
+def aligned_extent(job: Job, frame: Any) -> list[float]:
+    """The box that a single run's cells would cover. It reads the frame."""
+    advice = "on a Dask frame, this cell_size needs an extent, so that all partitions number cells alike"
+    try:
+        side = float(job.given["cell_size"])
+    except ValueError:
+        raise ValueError(advice) from None
+    if {"grid_crs", "where", "bbox"} & job.given.keys():
+        raise ValueError(advice)
+    if not 0 < side < math.inf:
+        raise ValueError(f"cell_size must be above 0, and is {side}")
+    left, bottom, right, top = numpy.nan_to_num(frame.total_bounds.compute())
+    left, top = math.floor(left / side + ON_GRID_LINE) * side, math.ceil(top / side - ON_GRID_LINE) * side
+    width, height = ((math.floor(span / side + 2 * ON_GRID_LINE) + 1) * side for span in (right - left, top - bottom))
+    return [left, top - height, left + width, top]
