@@ -92,6 +92,52 @@ def test_the_algorithms_that_give_numbers(qgis):
     assert set(gpd.read_file("cells.gpkg").depth) == {7}
 
 
+def result(qgis, algorithm, **parameters):
+    process(qgis, algorithm, **parameters, OUTPUT=f"{algorithm}.gpkg")
+    return gpd.read_file(f"{algorithm}.gpkg", layer=algorithm)
+
+
+def write_wards():
+    columns = {"name": ["a", "b", "c"], "district": ["x", "x", "y"], "people": [1, 2, 4]}
+    shapes = [box(100 * at, 0, 100 * at + 100, 100).segmentize(10) for at in range(3)]
+    gpd.GeoDataFrame(columns, geometry=shapes, crs=32631).to_file("wards.gpkg")
+
+
+def test_the_algorithms_that_publish(qgis):
+    write_wards()
+    assert list(result(qgis, "dissolve", INPUT="wards.gpkg", GROUP_BY="district", SUM="people").people) == [3, 4]
+    assert list(result(qgis, "simplify", INPUT="wards.gpkg", TOLERANCE="1m").count_coordinates()) == [6, 5, 6]
+    borders = result(qgis, "borders", INPUT="wards.gpkg", LEVELS="district", FIELDS="name")
+    assert sorted(borders.level) == ["district", "outer", "outer", "outer", "unit"] and "name_b" in borders
+    assert list(result(qgis, "labels", INPUT="wards.gpkg").geometry.x) == pytest.approx([50, 150, 250], abs=0.1)
+    changes = result(qgis, "change", INPUT="wards.gpkg", NEW="dissolve.gpkg", OLD_NAME="name", NEW_NAME="district")
+    assert list(changes.change) == ["merge", "merge", "renamed"]
+
+
+def test_defaults_lose_nothing_and_flags_arrive(qgis):
+    write_wards()
+    gpd.GeoDataFrame(geometry=[box(0, 0, 150, 100), box(150, 0, 250, 100)], crs=32631).to_file("zones.gpkg")
+    assert list(result(qgis, "clip", INPUT="wards.gpkg", OVERLAY="zones.gpkg").area) == [1e4, 1e4, 5e3]
+    gpd.GeoDataFrame(geometry=[box(0, 0, 9, 9), box(1, 1, 2, 2)], crs=32631).to_file("enclave.gpkg")
+    assert list(result(qgis, "stitch", INPUT="enclave.gpkg").area) == [80, 1]
+    assert list(result(qgis, "stitch", INPUT="wards.gpkg", FIXED="enclave.gpkg|subset=fid = 1").area)[::3] == [9919, 81]
+    for drops, rows in ("false", 3), ("true", 2):
+        overlay = "zones.gpkg|subset=fid = 1"
+        assert len(result(qgis, "match", INPUT="wards.gpkg", OVERLAY=overlay, DROP_UNASSIGNED=drops)) == rows
+    moved = result(
+        qgis, "transfer", INPUT="wards.gpkg", TARGET="zones.gpkg", SUM="people", MAJORITY="name", PRESERVE_TOTAL="true"
+    )
+    assert list(moved.people) == pytest.approx([2, 5]) and moved.name[0] == "a"
+
+    Path("tiles").mkdir()
+    run("gdal_create", "-outsize", 3, 1, "-burn", 2, "-a_srs", "EPSG:32631", "-a_ullr", 0, 100, 300, 0, "tiles/a.tif")
+    Path("curve.csv").write_text("depth,damage\n0,0\n4,1\n")
+    table = result(
+        qgis, "zonal", INPUT="wards.gpkg", TILES="tiles", WEIGHTS="tiles/a.tif", CURVE="curve.csv", LONG="true"
+    )
+    assert list(table["mean"]) == [0.5] * 3 and set(table.raster) == {"tiles"}
+
+
 def test_errors_reach_the_log(qgis):
     log = process(qgis, "clip", 1, INPUT=UNITS, OVERLAY="data/virginia/original.gpkg", ASSIGN=3, OUTPUT="none.gpkg")
     assert "the result has no rows" in log

@@ -52,7 +52,13 @@ report["memory"] = execute("grid", INPUT=road, CELL_SIZE=1, OUTPUT="memory.gpkg"
 shapes = ["POLYGON ((-69 45, -69 46, -70 45, -69 45))", "POLYGON ((0 0, 1 0, 1 1, 0 0))", "POINT (0 0)"]
 Path("mixed.csv").write_text("id,WKT\n" + "".join(f'1,"{shape}"\n' for shape in shapes))
 os.system("env -u PROJ_DATA -u PROJ_LIB ogr2ogr -a_srs EPSG:4326 mixed.gpkg mixed.csv")
-execute("clip", INPUT="mixed.gpkg", OVERLAY=land, OUTPUT=core.QgsProcessingOutputLayerDefinition("shown.gpkg", project))
+execute(
+    "clip",
+    INPUT="mixed.gpkg",
+    OVERLAY=land,
+    ASSIGN=0,
+    OUTPUT=core.QgsProcessingOutputLayerDefinition("shown.gpkg", project),
+)
 report["loaded"] = {}
 for uri, details in context.layersToLoadOnCompletion().items():
     layer = core.QgsProcessingUtils.mapLayerFromString(uri, context)

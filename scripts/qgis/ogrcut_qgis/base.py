@@ -15,6 +15,8 @@ from qgis.core import (
     QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
     QgsProcessingParameterVectorDestination,
 )
@@ -53,11 +55,18 @@ class Described(QgsProcessingAlgorithm):
     def add_switch(self, name: str, label: str, default: bool = False) -> None:
         self.addParameter(QgsProcessingParameterBoolean(name, label, default))
 
-    def add_choice(self, name: str, label: str, choices: dict[str, str]) -> None:
-        self.addParameter(QgsProcessingParameterEnum(name, label, list(choices), defaultValue=0))
+    def add_choice(self, name: str, label: str, choices: dict[str, str], default: int = 0) -> None:
+        self.addParameter(QgsProcessingParameterEnum(name, label, list(choices), defaultValue=default))
 
     def add_text(self, name: str, label: str) -> None:
         self.addParameter(QgsProcessingParameterString(name, label, optional=True))
+
+    def add_raster(self, name: str, label: str) -> None:
+        self.addParameter(QgsProcessingParameterRasterLayer(name, label, optional=True))
+
+    def add_curve(self) -> None:
+        label = "Curve that maps each cell's value, such as depth to damage"
+        self.addParameter(QgsProcessingParameterFile("CURVE", label, extension="csv", optional=True))
 
     def add_fields(self, name: str, label: str, layer: str, several: bool = False, numeric: bool = False) -> None:
         kind = QgsProcessingParameterField.DataType.Numeric if numeric else QgsProcessingParameterField.DataType.Any
@@ -69,6 +78,7 @@ class Algorithm(Described):
 
     COMMAND = ""
     INPUT_KINDS = ANY_GEOMETRY
+    INPUT_LABEL = "Input layer"
     HAS_MEASURE = HAS_SHARE = True
 
     def add_own_parameters(self) -> None:
@@ -79,7 +89,7 @@ class Algorithm(Described):
         raise NotImplementedError
 
     def initAlgorithm(self, _config: object = None) -> None:
-        self.add_layer("INPUT", "Input layer", self.INPUT_KINDS)
+        self.add_layer("INPUT", self.INPUT_LABEL, self.INPUT_KINDS)
         self.add_own_parameters()
         if self.HAS_MEASURE:
             self.add_switch("MEASURE", "Add length or area, in metres")

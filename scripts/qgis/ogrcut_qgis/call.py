@@ -48,6 +48,17 @@ class Call:
     def columns(self, name: str, flag: str) -> list[str]:
         return [f"{flag}={column}" for column in self.get("Fields", name)]
 
+    def carried(self, name: str) -> list[str]:
+        """Overlay fields to copy. One whose name the input has too gets a number."""
+        fields = self.get("Fields", name)
+        of_input = {field.lower() for field in self.get("Source", "INPUT").fields().names()}
+        taken = of_input | {field.lower() for field in fields}
+
+        def renamed(field: str) -> str:
+            return f"{field}:{next(free for free in vectors.names_like(field) if free.lower() not in taken)}"
+
+        return [f"--carry-column={renamed(field) if field.lower() in of_input else field}" for field in fields]
+
     def choice(self, name: str, choices: dict[str, str]) -> list[str]:
         """`choices` has the flags for each label."""
         return list(choices.values())[int(self.get("Enum", name))].split()
@@ -73,11 +84,20 @@ class Call:
         flags = [f"{layer_flag}={layer_name}"] if layer_name else []
         return path, flags + crs_flags(crs_flag, source.sourceCrs())
 
-    def original(self) -> list[str]:
-        if not self.parameters.get("ORIGINAL"):
+    def optional_layer(self, name: str, flag: str) -> list[str]:
+        if not self.parameters.get(name):
             return []
-        path, flags = self.layer("ORIGINAL", "--original-layer", None)
-        return [f"--original={path}", *flags]
+        path, flags = self.layer(name, f"{flag}-layer", None)
+        return [f"{flag}={path}", *flags]
+
+    def weights(self, name: str) -> list[str]:
+        """Those of a raster. The program can assign it no CRS of its own."""
+        raster = self.get("RasterLayer", name)
+        if raster is None:
+            return []
+        if raster.crs() != raster.dataProvider().crs():
+            raise QgsProcessingException(f"{raster.name()} has a CRS from the project; export it with that CRS first.")
+        return [f"--weights={rasters.name_of(raster)}"]
 
     def rasters(self, layers: list[QgsRasterLayer]) -> list[str]:
         """Their flags, with the CRS that the project has given them."""

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsProcessingException, QgsProcessingParameterDistance, QgsProcessingParameterRasterLayer
+from qgis.core import QgsProcessingException, QgsProcessingParameterCrs, QgsProcessingParameterDistance
 
 from .base import ANY_GEOMETRY, POLYGONS, Algorithm
-from .call import Call
+from .call import Call, crs_flags
 
+# Models keep a choice by its number, so new ones go last.
 MODES = {
     "The one overlay feature that most features overlap": "--assign=one",
-    "The overlay feature that it overlaps most": "--assign=many",
+    "The overlay feature that it overlaps most": "--assign=largest",
     "Every overlay feature that it overlaps (intersection)": "--assign=all",
-    "The overlay as a whole (the ordinary clip)": "--assign=union",
+    "The overlay as a whole (the ordinary clip)": "--assign=mask",
     "What lies outside the overlay (difference)": "--erase",
+    "The overlay as a whole, unless fields are copied or matched": "",
 }
 PIECES = {
     "What each pair has in common (intersection)": "--how=intersection",
@@ -32,24 +34,25 @@ def add_code_fields(algorithm: Algorithm) -> None:
     algorithm.add_fields("INPUT_CODE", "Input field to match", "INPUT")
     algorithm.add_fields("OVERLAY_CODE", "Overlay field to match", "OVERLAY")
     algorithm.add_fields("CARRY", "Overlay fields to copy", "OVERLAY", several=True)
+    algorithm.add_fields("OVERLAY_LABEL", "Field that names overlay features in the issues", "OVERLAY")
 
 
 def code_flags(call: Call) -> list[str]:
     codes = call.columns("INPUT_CODE", "--input-match-column") + call.columns("OVERLAY_CODE", "--overlay-match-column")
-    return codes + call.columns("CARRY", "--carry-column")
+    return codes + call.carried("CARRY") + call.columns("OVERLAY_LABEL", "--overlay-label-column")
 
 
 class Clip(Cutting):
     NAME = COMMAND = "clip"
     TITLE = "Clip"
     HELP = (
-        "Clips features to overlay polygons. In the first two modes, small pieces that the clip detaches are reported, "
-        "and given the original layer, merged into their neighbours. Invalid polygons are repaired and reported."
+        "Keeps what lies within the overlay's polygons. Given the original layer, small pieces that the clip detaches "
+        "are merged into their neighbours. Invalid polygons are repaired and reported."
     )
 
     def add_own_parameters(self) -> None:
         self.add_layer("OVERLAY", "Overlay layer", POLYGONS)
-        self.add_choice("ASSIGN", "Clip each feature to", MODES)
+        self.add_choice("ASSIGN", "Clip each feature to", MODES, default=len(MODES) - 1)
         self.add_switch("KEEP_WHOLE", "Keep features whole: only choose and tag them")
         self.add_layer("ORIGINAL", "Original layer, before it was extended", POLYGONS, optional=True)
         add_code_fields(self)
@@ -57,7 +60,7 @@ class Clip(Cutting):
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
         overlay, flags = call.layer("OVERLAY", "--overlay-layer", "--overlay-crs")
         flags += call.choice("ASSIGN", MODES) + call.switch("KEEP_WHOLE", "--keep-whole")
-        return [overlay], flags + call.original() + code_flags(call)
+        return [overlay], flags + call.optional_layer("ORIGINAL", "--original") + code_flags(call)
 
 
 class Overlay(Cutting):
@@ -68,10 +71,11 @@ class Overlay(Cutting):
     def add_own_parameters(self) -> None:
         self.add_layer("OVERLAY", "Overlay layer", POLYGONS)
         self.add_choice("HOW", "Pieces to give", PIECES)
+        self.add_text("MIN_WIDTH", "Give thinner pieces to their neighbours, such as 2m")
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
         overlay, flags = call.layer("OVERLAY", "--overlay-layer", "--overlay-crs")
-        return [overlay], flags + call.choice("HOW", PIECES)
+        return [overlay], flags + call.choice("HOW", PIECES) + call.text("MIN_WIDTH", "--min-width")
 
 
 class Flatten(Cutting):
@@ -96,10 +100,14 @@ class Grid(Cutting):
     )
 
     def add_own_parameters(self) -> None:
-        self.addParameter(QgsProcessingParameterRasterLayer("RASTER", "Raster", optional=True))
+        self.add_raster("RASTER", "Raster")
         label = "Cell size, if there is no raster"
         self.addParameter(QgsProcessingParameterDistance("CELL_SIZE", label, None, "INPUT", True, 0))
+        self.addParameter(
+            QgsProcessingParameterCrs("GRID_CRS", "Lay those cells in this CRS, in its units", optional=True)
+        )
         self.add_switch("VALUES", "Add the raster's values", default=True)
+        self.add_curve()
         self.add_switch("DROP_OUTSIDE", "Leave out what lies outside the grid")
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
@@ -108,8 +116,13 @@ class Grid(Cutting):
             raise QgsProcessingException("Choose either a raster or a cell size.")
         flags = call.switch("DROP_OUTSIDE", "--drop-outside")
         if raster is None:
-            return [], [*flags, f"--cell-size={size}"]
-        return [], [*flags, *call.rasters([raster]), *call.switch("VALUES", "--attribute")]
+            return [], [*flags, f"--cell-size={size}", *crs_flags("--grid-crs", call.get("Crs", "GRID_CRS"))]
+        return [], [
+            *flags,
+            *call.rasters([raster]),
+            *call.switch("VALUES", "--attribute"),
+            *call.text("CURVE", "--curve"),
+        ]
 
 
 class Split(Cutting):

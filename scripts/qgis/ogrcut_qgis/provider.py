@@ -6,11 +6,13 @@ from qgis.core import QgsApplication, QgsProcessingProvider
 from .boundaries import Check, Extend, Match, Mosaic, Stitch
 from .cutting import Clip, CrossingPoints, Flatten, Grid, Overlay, Split, SplitByLength
 from .program import SETTING
+from .publishing import Borders, Change, Dissolve, Labels, Simplify
 from .tables import Process, Transfer, Zonal
 
 ALGORITHMS = [
     *(Match, Stitch, Check, Extend, Mosaic),
     *(Clip, Overlay, Flatten, Grid, Split, SplitByLength, CrossingPoints),
+    *(Dissolve, Simplify, Borders, Labels, Change),
     *(Zonal, Transfer, Process),
 ]
 

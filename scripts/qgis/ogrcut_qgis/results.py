@@ -49,6 +49,8 @@ def tell(summary: dict[str, Any], feedback: QgsProcessingFeedback) -> None:
     )
     fates = "{cut} cut, {dropped} dropped, {repaired} repaired".format(**summary)
     feedback.pushInfo(f"{features} in, {rows} out ({fates})")
+    for kind, count in summary.get("changes", {}).items():
+        feedback.pushInfo(f"changes: {count} {kind}")
     for kind, count in summary["issues"].items():
         feedback.pushInfo(f"issues: {count} {kind}")
 
