@@ -34,11 +34,28 @@ def test_clip_by_groups_of_shards():
     assert pq.read_table("many.parquet").equals(pq.read_table("single.parquet"))
 
 
+def test_clip_by_a_vote():
+    land = "data/maine/overlay.gpkg"
+    run("ogrcut", "clip", UNITS, land, "single.parquet", "--assign=one")
+    snakemake(command="clip", input=UNITS, overlay=land, output="many.parquet", options="--assign=one")
+    assert pq.read_table("many.parquet").equals(pq.read_table("single.parquet"))
+
+
 @pytest.mark.parametrize(
-    "config", [{"command": "grid", "options": "--cell-size 0.02"}, {"command": "split", "blade": COUNTIES}], ids=str
+    "config",
+    [
+        {"command": "grid", "options": "--cell-size 0.02"},
+        {"command": "split", "blade": COUNTIES},
+        {"command": "clip", "overlay": COUNTIES},
+        {"command": "overlay", "overlay": COUNTIES, "options": "--how identity"},
+        {"command": "zonal", "options": "--raster r.tif"},
+        {"command": "labels"},
+    ],
+    ids=lambda config: config["command"],
 )
-def test_grid_and_split_by_parts(config):
-    more = [config["blade"]] if "blade" in config else config["options"].split()
+def test_by_parts(config):
+    run("gdal_create", "-outsize", 9, 9, "-burn", 7, "-a_srs", "EPSG:4326", "-a_ullr", -72, 48, -66, 42, "r.tif")
+    more = [config[layer] for layer in ("blade", "overlay") if layer in config] + config.get("options", "").split()
     run("ogrcut", config["command"], UNITS, *more, "-o", "single.parquet")
     workflow("2/3", input=UNITS, output="parts", **config)
     assert pq.read_table("parts").equals(pq.read_table("single.parquet"))
@@ -59,7 +76,7 @@ def test_a_changed_raster_is_seen():
 
 
 def test_a_deleted_output_is_made_again_and_one_that_is_there_is_not():
-    config = {"command": "clip", "input": UNITS, "overlay": COUNTIES, "output": "out.parquet"}
+    config = {"command": "clip", "input": UNITS, "overlay": COUNTIES, "output": "out.parquet", "options": "--isolate"}
     snakemake(**config)
     Path("out.parquet").unlink()
     snakemake(**config)
