@@ -1,0 +1,35 @@
+"""Run by scripts/check-install, in an environment that has the wheel, pyogrio and rasterio, and no other GDAL."""
+
+import os
+import re
+import sys
+import warnings
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import ogrcut
+import rasterio
+
+warnings.simplefilter("ignore", ogrcut.OgrcutWarning)
+counties = gpd.read_file("maine/original.gpkg", engine="pyogrio")
+assert ogrcut.match(counties, "maine/outline.gpkg").summary.rows_out == 16
+
+# PROJ's database, in this process and in the workers.
+assert gpd.read_file(ogrcut.labels(counties, "utm.gpkg", output_crs=32619, overwrite=True).summary.output).crs == 32619
+land = gpd.read_file("maine/outline.gpkg").to_crs(32619)
+assert ogrcut.clip(counties, land, assign="one", isolate=True).summary.rows_out == 16
+
+# The header of a DXF file comes from GDAL's data.
+assert ogrcut.labels(counties[["geometry"]], "labels.dxf", overwrite=True).summary.rows_out == 16
+
+place = {"crs": 3857, "transform": rasterio.Affine(1e6, 0, -8.2e6, 0, -1e6, 6.2e6)}
+with rasterio.open("depth.tif", "w", width=1, height=1, count=1, dtype="uint8", **place) as raster:
+    raster.write(np.full((1, 1), 7, "uint8"), 1)
+with rasterio.open("depth.tif") as raster:
+    assert set(ogrcut.zonal(counties, raster=raster, stat="max").to_geopandas().depth_max) == {7}
+
+assert not {"PROJ_DATA", "GDAL_DATA"} & {name for name, value in os.environ.items() if "ogrcut" in Path(value).parts}
+loaded = set(re.findall(r"/\S*/lib(?:gdal|geos|proj)\S*", Path("/proc/self/maps").read_text()))
+assert all(path.startswith(sys.prefix) for path in loaded), loaded
+assert {"ogrcut.libs", "pyogrio.libs", "rasterio.libs"} <= {Path(path).parent.name for path in loaded}, loaded
