@@ -143,6 +143,15 @@ fn simplify_says_what_it_needs_and_what_it_loses() {
 }
 
 #[test]
+fn simplify_works_in_the_crs_of_its_output() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(32633), &[square(400_000.0, 5_000_000.0, 500_000.0, 5_100_000.0)], &[]);
+    let web = lab.result("simplify a.gpkg --tolerance 1km --round 0.25 --output-crs EPSG:4326");
+    assert_eq!(web.wkt()[0].matches(',').count(), 4);
+    assert_eq!(web.areas()[0] * 32.0 % 1.0, 0.0);
+}
+
+#[test]
 fn slivers_go_to_their_neighbours_and_totals_are_kept() {
     let lab = Lab::new();
     lab.layer(
@@ -154,8 +163,8 @@ fn slivers_go_to_their_neighbours_and_totals_are_kept() {
     assert_eq!(lab.issues().rows(&["kind", "unit_a", "unit_b"]), ["absorbed 2 1"]);
     lab.exits(3, "ogrcut stitch out.parquet --check --min-area 1ha");
 
-    lab.layer("plot.gpkg", &[square(20.0, 0.0, 80.0, 10.0)]);
-    assert_eq!(lab.result("overlay plot.gpkg a.gpkg --min-width 2m").areas(), [310.0, 290.0]);
+    lab.layer("plot.gpkg", &[square(20.0, 0.0, 80.0, 70.0)]);
+    assert_eq!(lab.result("overlay plot.gpkg a.gpkg --min-width 2m").areas(), [2170.0, 1740.0]);
     lab.write("people.csv", format!("people,WKT\n101,\"{}\"\n", square(20.0, 0.0, 110.0, 10.0)));
     let given = lab.result("transfer people.csv a.gpkg --sum people --min-share 5% --preserve-total --round");
     assert_eq!(given.text("people"), ["38", "0", "63"]);
