@@ -266,6 +266,14 @@ def test_folders_are_written_from_files_and_from_frames():
         ogrcut.labels(stored, "in", overwrite=True)
 
 
+def test_a_named_index_is_written_as_a_column():
+    parts = dask_geopandas.from_geopandas(layer().rename_axis("key"), npartitions=3)
+    parts.to_parquet("in")
+    for name, frame in ("direct", dask_geopandas.read_parquet("in")), ("through", parts):
+        assert list(ogrcut.labels(frame, name).compute().key) == list(range(100, 160))
+    assert ogrcut.zonal(parts, "table", raster="r.tif", group_by="floor").compute().features.sum() == 60
+
+
 def test_workers_get_the_overlay_and_a_raster_in_memory_once():
     counties = gpd.read_file(COUNTIES)
     cells = ogrcut.grid(counties, cell_size=0.3, fields=[]).to_geopandas().reset_index(drop=True)

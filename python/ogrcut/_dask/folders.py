@@ -14,6 +14,7 @@ from dask.task_spec import Task
 
 from .. import _frames, _native
 from .._layers import Path as Name
+from .columns import flat
 from .graph import Graph
 from .job import Job
 
@@ -84,7 +85,7 @@ def nothing(*_done: None) -> None:
 
 def from_files(job: Job, source: str, frame: Any, output: Name, overwrite: bool) -> Any:
     """Each task reads its share of the files itself, as `--part` does."""
-    model = job.model(frame._meta)
+    model = job.model(frame._meta, format=None, co=None, lco=None)
     folder, count = cleared(output, overwrite, source), frame.npartitions
     labels = [*_frames.named_levels(frame._meta), *frame.columns]
     first_file = str(file_read_by(next(iter(frame.expr.operand("layer").values()))))
@@ -103,6 +104,7 @@ def from_frame(result: Any, output: Name, overwrite: bool) -> Any:
     if not overwrite or not folder.is_dir():
         cleared(output, overwrite)
     draft = folder / f"_draft-{os.getpid()}"
+    result = result.map_partitions(flat, meta=flat(result._meta))
     try:
         result.to_parquet(draft, name_function=lambda at: f"part-{at + 1}.parquet", write_index=False)
         cleared(output, overwrite)
