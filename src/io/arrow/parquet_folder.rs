@@ -33,17 +33,17 @@ fn holds_issues(file: &str) -> bool {
     file.ends_with("_issues.parquet") && metadata().is_some_and(|metadata| has_issue_columns(&columns(metadata)))
 }
 
-/// By its name, or else by how it starts and ends.
-fn is_parquet(name: &str) -> bool {
+/// By its name, or else by how it starts and ends. A file that cannot be read counts as `if_unread` says.
+fn is_parquet(name: &str, if_unread: bool) -> bool {
     let has_marks = || -> Fallible<bool> {
         let file = Chunks::open(name)?;
-        Ok(file.len() >= 12
-            && [file.len() - 4, 0].iter().all(|&at| file.get_bytes(at, 4).is_ok_and(|mark| mark == b"PAR1"[..])))
+        let has_mark = |at| file.get_bytes(at, 4).map(|mark| mark == b"PAR1"[..]);
+        Ok(file.len() >= 12 && has_mark(file.len() - 4)? && has_mark(0)?)
     };
     let extension = names::extension(name);
     let is_other = || crate::io::format::is_of_another_format(&extension);
     ["parquet", "geoparquet", "pq", "parq"].contains(&extension.as_str())
-        || (!is_other() && (names::is_remote(name) || Path::new(name).is_file()) && has_marks().unwrap_or(false))
+        || (!is_other() && (names::is_remote(name) || Path::new(name).is_file()) && has_marks().unwrap_or(if_unread))
 }
 
 /// Whether a pattern matches Parquet files under `key=value` folders, which are one layer and not one each.
@@ -68,11 +68,12 @@ pub fn files_of(name: &str) -> Fallible<Option<Vec<Member>>> {
     } else if Path::new(name).is_dir() || (may_be_folder && Chunks::open(name).map_or(true, |file| file.len() == 0)) {
         (format!("{}/", name.trim_end_matches('/')), vsi::files_under(name)?)
     } else {
-        return Ok(is_parquet(name).then(|| vec![(name.into(), String::new())]));
+        return Ok(is_parquet(name, false).then(|| vec![(name.into(), String::new())]));
     };
     let is_data = |file: &String| {
         let (path, is_hidden) = (format!("{root}{file}"), file.split('/').any(|step| step.starts_with(['.', '_'])));
-        (!is_hidden && is_parquet(&path) && !holds_issues(&path)).then(|| file.clone())
+        // One that cannot be read may hold rows, so it stays, and fails the run when it is opened.
+        (!is_hidden && is_parquet(&path, true) && !holds_issues(&path)).then(|| file.clone())
     };
     let mut files: Vec<String> = on_several_threads(&files, OPENING_THREADS, is_data).into_iter().flatten().collect();
     // Numbers in names count as numbers: part-2 comes before part-10.
