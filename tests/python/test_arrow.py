@@ -171,7 +171,7 @@ def test_arrow_types_come_through_exactly():
 
 
 def test_ours_meets_geoparquet_1_1_and_opens_in_duckdb(database):
-    run("ogrcut", "clip", "data/maine/extended.gpkg", "data/maine/overlay.gpkg", "out.parquet")
+    run("ogrcut", "clip", "data/maine/extended.gpkg", "data/maine/overlay.gpkg", "out.parquet", "--assign=one")
     for name in "out.parquet", "out_issues.parquet":
         table, shapes = pq.read_table(name), gpd.read_parquet(name)
         geo = json.loads(table.schema.metadata[b"geo"])
