@@ -32,6 +32,14 @@ impl Ellipsoid {
         Scale([[across * cos.abs(), 0.0], [0.0, across * (1.0 - self.e2) / bulge]])
     }
 
+    /// The square metres of a square radian.
+    #[inline]
+    pub fn area_scale(&self, latitude: f64) -> f64 {
+        let cos = latitude.cos();
+        let across = self.major / (1.0 - self.e2 * (1.0 - cos * cos));
+        across * across * (1.0 - self.e2) * cos.abs()
+    }
+
     #[inline]
     pub fn in_space(&self, [longitude, latitude]: Xy) -> Xyz {
         let ((sin, cos), (east, towards)) = (latitude.sin_cos(), longitude.sin_cos());
@@ -80,13 +88,6 @@ impl Ellipsoid {
             north * mean_along(north.abs() / GAUSS_STEP, strip)
         };
         edges.map(swept).sum()
-    }
-
-    /// The square metres of a square radian.
-    #[inline]
-    fn area_scale(&self, latitude: f64) -> f64 {
-        let (sin, cos) = latitude.sin_cos();
-        (self.major / (1.0 - self.e2 * sin * sin)).powi(2) * (1.0 - self.e2) * cos.abs()
     }
 
     /// `edges` are offsets from a place at that `latitude`.

@@ -117,7 +117,10 @@ impl Ground {
     pub fn area_scale(&self, point: Xy) -> f64 {
         match &self.0 {
             Surface::Projection(..) => self.projected().and_then(|projected| projected.area_scale(point)),
-            _ => self.scale_at(point).map(|scale| scale.area()),
+            Surface::Angles(ellipsoid, radians) => {
+                are_latitudes(&[point], *radians).then(|| ellipsoid.area_scale(point[1] * radians) * radians * radians)
+            }
+            Surface::Plane => Some(1.0),
         }
         .unwrap_or(0.0)
     }

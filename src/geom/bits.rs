@@ -2,18 +2,13 @@
 
 /// As an iterator, it gives its numbers in ascending order.
 #[derive(Clone, Copy)]
-pub struct Bits(u64);
+pub struct Bits(pub u64);
 
 impl Bits {
-    /// The numbers below `count`, which is at most 64, that pass a `test`.
+    /// The places of those `verdicts` that are true. There are at most 64.
     #[inline]
-    pub fn of(count: usize, test: impl Fn(usize) -> bool) -> Self {
-        Self((0..count).fold(0, |bits, number| bits | u64::from(test(number)) << number))
-    }
-
-    #[inline]
-    pub fn among(self, test: impl Fn(usize) -> bool) -> Self {
-        Self(self.fold(0, |bits, number| bits | u64::from(test(number)) << number))
+    pub fn of(verdicts: impl DoubleEndedIterator<Item = bool>) -> Self {
+        Self(verdicts.rev().fold(0, |bits, verdict| 2 * bits + u64::from(verdict)))
     }
 }
 

@@ -11,6 +11,8 @@ use super::segment::{self, Meeting};
 use super::{BoxTree, Kind, Rect, Shape, Xy};
 
 const LEAF_EDGES: usize = 8;
+/// Up to this many edges, a scan with no branch beats going further down their tree.
+const SCANNED_EDGES: usize = 24;
 /// Up to this many paths, a scan beats a tree.
 const FEW_PATHS: usize = 12;
 
@@ -177,7 +179,7 @@ impl<'a> Indexed<'a> {
     }
 
     fn any_in_run(&self, path: usize, run: EdgeRun, near: &Rect, found: &mut impl FnMut(Edge) -> bool) -> bool {
-        if let Some((left, right)) = run.halves() {
+        if let Some((left, right)) = run.halves().filter(|_| run.last - run.first > SCANNED_EDGES) {
             return (self.run_bounds(left).meets(near) && self.any_in_run(path, left, near, found))
                 || (self.run_bounds(right).meets(near) && self.any_in_run(path, right, near, found));
         }
@@ -185,9 +187,8 @@ impl<'a> Indexed<'a> {
         if let [point] = *xy {
             return near.holds(point) && found(Edge { path, vertex: run.first, a: point, b: point });
         }
-        xy.windows(2).zip(run.first..).any(|(edge, vertex)| {
-            Rect::spanning(edge[0], edge[1]).meets(near) && found(Edge { path, vertex, a: edge[0], b: edge[1] })
-        })
+        Bits::of(xy.array_windows().map(|&[a, b]| Rect::spanning(a, b).meets(near)))
+            .any(|at| found(Edge { path, vertex: run.first + at, a: xy[at], b: xy[at + 1] }))
     }
 
     /// Calls `found` for edges whose box meets `near`, until it returns true.
@@ -344,12 +345,17 @@ impl<'a> Indexed<'a> {
                     self.any_pair_within(&path[start..path.len().min(start + stride + 1)], offset + start, reach, found)
                 });
         }
-        let box_of = |number: usize| Rect::spanning(path[number], path[number + 1]).grown(reach);
-        let candidates = Bits::of(path.len().saturating_sub(1), |number| box_of(number).meets(&self.bounds));
-        let near = candidates.fold(Rect::EMPTY, |near, number| near.union(&box_of(number)));
+        let within = self.bounds.grown(reach);
+        let (mut near, mut candidates) = (Rect::EMPTY, SmallVec::<[(Rect, usize); 32]>::new());
+        for number in Bits::of(path.array_windows().map(|&[a, b]| Rect::spanning(a, b).meets(&within))) {
+            let bounds = Rect::spanning(path[number], path[number + 1]).grown(reach);
+            near = near.union(&bounds);
+            candidates.push((bounds, offset + number));
+        }
+        let candidates = &candidates[..];
         self.any_edge(&near, |edge| {
             let theirs = Rect::spanning(edge.a, edge.b);
-            candidates.among(|number| box_of(number).meets(&theirs)).any(|number| found(offset + number, edge))
+            Bits::of(candidates.iter().map(|(ours, _)| ours.meets(&theirs))).any(|at| found(candidates[at].1, edge))
         })
     }
 }

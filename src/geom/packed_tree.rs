@@ -1,5 +1,6 @@
 //! A tree over boxes that are already in a spatial order. It is built in one pass, and its nodes lie together in memory.
 
+use super::bits::Bits;
 use super::{Rect, segment};
 use crate::runtime::parallel;
 
@@ -27,18 +28,14 @@ impl FewBoxes {
 
     /// The places of the boxes that meet `near`, ascending.
     #[inline]
-    pub fn meeting(&self, near: &Rect) -> impl Iterator<Item = usize> + use<> {
-        let mut bits = 0_u32;
+    pub fn meeting(&self, near: &Rect) -> Bits {
+        let mut bits = 0;
         for place in 0..FANOUT {
             let meets_on =
                 |axis: usize| (self.min[axis][place] <= near.max[axis]) & (near.min[axis] <= self.max[axis][place]);
             bits |= u32::from(meets_on(0) & meets_on(1)) << place;
         }
-        std::iter::from_fn(move || {
-            let place = (bits != 0).then_some(bits.trailing_zeros() as usize);
-            bits &= bits.wrapping_sub(1);
-            place
-        })
+        Bits(bits.into())
     }
 }
 

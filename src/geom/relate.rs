@@ -19,6 +19,9 @@ pub enum Relation {
 
 /// `bounds` are those of `feature`.
 pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
+    if is_plainly_astride(feature, bounds, overlay) {
+        return Relation::Overlaps;
+    }
     if !overlay.any_edge(bounds, |_| true) {
         return if overlay.locate(feature.xy[0]) == Location::Outside { Relation::Outside } else { Relation::Inside };
     }
@@ -52,6 +55,22 @@ pub fn relate(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> Relation {
     } else {
         Relation::Outside
     }
+}
+
+/// Whether a small feature reaches out of the overlay's box, while its vertex that is nearest the box's middle is inside.
+/// That settles most pairs of like size with one point test.
+#[inline]
+fn is_plainly_astride(feature: &Shape, bounds: &Rect, overlay: &Indexed) -> bool {
+    const SMALL: usize = 64;
+    if feature.xy.len() > SMALL || overlay.bounds().covers(bounds) {
+        return false;
+    }
+    let middle = overlay.bounds().centre();
+    let nearer = |best: (f64, Xy), &vertex: &Xy| {
+        let distance = segment::distance_squared(vertex, middle);
+        if distance < best.0 { (distance, vertex) } else { best }
+    };
+    overlay.locate(feature.xy.iter().fold((f64::INFINITY, feature.xy[0]), nearer).1) == Location::Inside
 }
 
 /// [`relate`] for many points or long lines that reach beyond the overlay's box. Only what comes near it costs anything.

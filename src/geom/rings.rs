@@ -18,12 +18,30 @@ pub fn is_small_simple_ring(ring: &[Xy]) -> bool {
     if edges > SMALL_RING {
         return false;
     }
+    if is_star(ring) {
+        return true;
+    }
     let mut boxes = [Rect::EMPTY; SMALL_RING];
     (0..edges).all(|i| {
         boxes[i] = Rect::spanning(ring[i], ring[i + 1]);
-        let mut earlier = Bits::of(i.saturating_sub(1), |j| boxes[j].meets(&boxes[i]));
+        let mut earlier = Bits::of(boxes[..i.saturating_sub(1)].iter().map(|other| other.meets(&boxes[i])));
         earlier.all(|j| (j == 0 && i + 1 == edges) || meeting(ring, i, j) == Meeting::Apart)
     })
+}
+
+/// Whether a ring goes once round the mean of its vertices, and never turns back. It is then simple.
+fn is_star(ring: &[Xy]) -> bool {
+    let sum = ring[1..].iter().fold([0.0; 2], |sum, vertex| [sum[0] + vertex[0], sum[1] + vertex[1]]);
+    let edges = ring.len() - 1;
+    let centre = [sum[0] / edges as f64, sum[1] / edges as f64];
+    let (mut left, mut right, mut passes) = (0, 0, 0);
+    for &[a, b] in ring.array_windows() {
+        let side = segment::orient(a, b, centre);
+        left += usize::from(side > 0.0);
+        right += usize::from(side < 0.0);
+        passes += usize::from((a[1] > centre[1]) != (b[1] > centre[1]));
+    }
+    left.max(right) == edges && passes == 2
 }
 
 pub fn touches_another(polygons: &Indexed, ring: usize) -> bool {

@@ -261,7 +261,7 @@ impl IndexedLayer {
 
     /// The one feature that holds a box, or none if it meets none. `None` if that takes a search.
     #[inline]
-    pub(super) fn holder_of(&self, bounds: &Rect) -> Result<Option<Option<usize>>> {
+    pub fn holder_of(&self, bounds: &Rect) -> Result<Option<Option<usize>>> {
         match self.clearings.known() {
             Some(Some(clearings)) if self.turns_for(bounds).is_none() => clearings.holder(self, bounds),
             _ => Ok(None),

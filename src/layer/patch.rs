@@ -13,6 +13,8 @@ use crate::runtime::Run;
 /// How often a patch takes in its neighbours before it takes in the whole layer.
 const MAX_GROWTH: usize = 2;
 
+/// Among a few thousand features of this many vertices, most lie along a defect or the coast.
+const LARGE_FEATURE: usize = 128;
 /// Groups that lie apart are gathered into patches of this many vertices.
 const PATCH_VERTICES: usize = 1 << 18;
 
@@ -66,7 +68,8 @@ impl Layer {
         let stock = &self.stock;
         let widened =
             |bounds: &Rect| bounds.grown(3.0 * reach.iter().map(|reach| reach.margin(bounds)).fold(0.0, f64::max));
-        if let Some(rim) = stock.short_rim(run)? {
+        let is_worth_trying = stock.vertices() > 8 * PATCH_VERTICES || stock.vertices() < LARGE_FEATURE * stock.len();
+        if is_worth_trying && let Some(rim) = stock.short_rim(run)? {
             let mut is_in: Vec<bool> = stock.sizes.iter().map(|size| size.is_collection).collect();
             let mut boxes = boxes_along(&rim.lines);
             for _ in 0..=MAX_GROWTH {

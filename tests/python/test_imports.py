@@ -21,7 +21,7 @@ FOLDERS = [
     ["options"],
     ["host"],
     ["error", "summary"],
-    ["secrets"],
+    ["flag", "secrets"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(FOLDERS) for folder in folders}
 MODULES = {

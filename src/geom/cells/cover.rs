@@ -7,10 +7,14 @@ use std::ops::Range;
 
 use super::lattice::{Lattice, floor};
 use super::walk::{Node, crossings};
+use crate::geom::grouping::grouped;
 use crate::geom::{Kind, Shape, Xy, winding};
 
 /// A cell that seems covered by less than this is only touched.
 const ROUNDING: f64 = 1e-14;
+
+/// More marks than this are grouped by row before they are sorted.
+const FEW_MARKS: usize = 256;
 
 /// Cells of one row that are all covered alike.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,9 +70,23 @@ impl CoverWalker {
                 self.mark_ring(lattice, path, if is_forward { 1.0 } else { -1.0 });
             }
         }
-        self.marks.sort_by_key(|mark| mark.place);
-        for in_row in self.marks.chunk_by(|a, b| a.place.0 == b.place.0) {
-            sweep(in_row, lattice.size[0], &mut found);
+        if self.marks.len() <= FEW_MARKS {
+            self.marks.sort_by_key(|mark| mark.place);
+            let rows = self.marks.chunk_by(|a, b| a.place.0 == b.place.0);
+            return rows.for_each(|in_row| sweep(in_row, lattice.size[0], &mut found));
+        }
+        let (marks, mut in_row) = (&self.marks, Vec::new());
+        let (first, last) =
+            marks.iter().fold((i64::MAX, 0), |(first, last), mark| (mark.place.0.min(first), mark.place.0.max(last)));
+        let all: Vec<u32> = (0..marks.len() as u32).collect();
+        let (mut order, starts) =
+            grouped(&all, (last - first + 1) as usize, |at| (marks[at as usize].place.0 - first) as u32);
+        for row in starts.windows(2).filter(|row| row[0] < row[1]) {
+            let own = &mut order[row[0] as usize..row[1] as usize];
+            own.sort_by_cached_key(|&at| marks[at as usize].place.1);
+            in_row.clear();
+            in_row.extend(own.iter().map(|&at| marks[at as usize]));
+            sweep(&in_row, lattice.size[0], &mut found);
         }
     }
 

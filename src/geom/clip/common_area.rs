@@ -8,9 +8,29 @@ use smallvec::SmallVec;
 use crate::geom::segment::{self, Meeting};
 use crate::geom::{Indexed, Location, Rect, Xy};
 
+/// For each: the vertex that starts its edge, the square of how far along that it is, and its position.
+type Crossings = SmallVec<[(usize, f64, Xy); 4]>;
+
 pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
     let origin = a.shape.xy[0];
-    swept_within(a, b, -1.0, origin) + swept_within(b, a, 1.0, origin)
+    let [mut on_a, mut on_b] = [Crossings::new(), Crossings::new()];
+    for ring in a.shape.paths() {
+        let (path, first) = (a.shape.path(ring), a.shape.vertices_of(ring).start);
+        b.any_meeting(path, |number, edge, meeting| {
+            let [from, to] = [path[number], path[number + 1]];
+            let crosses = meeting == Meeting::Cross
+                || (is_left(edge.a, edge.b, from, -1.0) != is_left(edge.a, edge.b, to, -1.0)
+                    && is_left(from, to, edge.a, 1.0) != is_left(from, to, edge.b, 1.0));
+            if crosses {
+                let at =
+                    if let Meeting::Touch(at) = meeting { at } else { segment::crossing(from, to, edge.a, edge.b) };
+                on_a.push((first + number, segment::distance_squared(from, at), at));
+                on_b.push((edge.vertex, segment::distance_squared(edge.a, at), at));
+            }
+            false
+        });
+    }
+    swept_within(a, b, &mut on_a, -1.0, origin) + swept_within(b, a, &mut on_b, 1.0, origin)
 }
 
 /// Whether `point`, moved by `nudge` times (ε, ε²), is left of an edge.
@@ -35,33 +55,20 @@ fn holds(polygons: &Indexed, point: Xy, nudge: f64) -> bool {
 }
 
 /// The area that the boundary of `ours`, moved by `nudge`, sweeps about `origin` while it is inside `theirs`.
-fn swept_within(ours: &Indexed, theirs: &Indexed, nudge: f64, origin: Xy) -> f64 {
+fn swept_within(ours: &Indexed, theirs: &Indexed, crossings: &mut [(usize, f64, Xy)], nudge: f64, origin: Xy) -> f64 {
     let swept = |from: Xy, to: Xy| {
         let [radius, step] = [segment::step(origin, from), segment::step(from, to)];
         (radius[0] * step[1] - radius[1] * step[0]) / 2.0
     };
-    let mut total = 0.0;
+    crossings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let (mut ahead, mut total) = (crossings.iter().copied().peekable(), 0.0);
     for ring in ours.shape.paths() {
         let path = ours.shape.path(ring);
-        // Each crossing's edge, and what that edge sweeps up to it.
-        let mut crossings = SmallVec::<[(usize, f64, Xy); 4]>::new();
-        theirs.any_meeting(path, |number, edge, meeting| {
-            let [a, b] = [path[number], path[number + 1]];
-            let crosses = is_left(edge.a, edge.b, a, nudge) != is_left(edge.a, edge.b, b, nudge)
-                && is_left(a, b, edge.a, -nudge) != is_left(a, b, edge.b, -nudge);
-            if crosses {
-                let at = if let Meeting::Touch(at) = meeting { at } else { segment::crossing(a, b, edge.a, edge.b) };
-                crossings.push((number, segment::distance_squared(a, at), at));
-            }
-            false
-        });
-        crossings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let mut ahead = crossings.into_iter().peekable();
         let mut is_inside = holds(theirs, path[0], nudge);
         let mut sum = 0.0;
-        for (number, edge) in path.windows(2).enumerate() {
+        for (edge, vertex) in path.windows(2).zip(ours.shape.vertices_of(ring)) {
             let mut from = edge[0];
-            while let Some((_, _, at)) = ahead.next_if(|crossing| crossing.0 == number) {
+            while let Some((_, _, at)) = ahead.next_if(|crossing| crossing.0 == vertex) {
                 sum += if is_inside { swept(from, at) } else { 0.0 };
                 is_inside = !is_inside;
                 from = at;

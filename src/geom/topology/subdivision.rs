@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::edge_index::EdgeIndex;
 use super::linework::{EdgeId, Linework, NONE, VertexId};
 use super::noding;
+use crate::geom::grouping::grouped;
 use crate::geom::{Fault, Reach, Rect, Xy, segment};
 use crate::runtime::parallel;
 
@@ -228,24 +229,6 @@ impl Subdivision {
 #[inline]
 pub fn twin(half_edge: HalfEdge) -> HalfEdge {
     half_edge ^ 1
-}
-
-/// `items` in the order of their keys, which are below `key_count`; and where each key's start, and the last one's end.
-fn grouped(items: &[u32], key_count: usize, key: impl Fn(u32) -> u32) -> (Vec<u32>, Vec<u32>) {
-    let mut starts = vec![0; key_count + 1];
-    for &item in items {
-        starts[key(item) as usize] += 1;
-    }
-    for at in 1..starts.len() {
-        starts[at] += starts[at - 1];
-    }
-    let mut sorted = vec![0; items.len()];
-    for &item in items.iter().rev() {
-        let start = &mut starts[key(item) as usize];
-        *start -= 1;
-        sorted[*start as usize] = item;
-    }
-    (sorted, starts)
 }
 
 /// Counter-clockwise around `centre`, from just past south.

@@ -118,8 +118,14 @@ impl Properties {
                     field.name()
                 ));
             }
-            let is_json =
-                data_type.is_nested() || data_type.is_numeric() || field.extension_type_name() == Some(JSON_EXTENSION);
+            // A reader would round a long decimal that is a number.
+            let is_long = matches!(
+                data_type,
+                DataType::Decimal64(16.., _) | DataType::Decimal128(16.., _) | DataType::Decimal256(16.., _)
+            );
+            let is_json = data_type.is_nested()
+                || (data_type.is_numeric() && !is_long)
+                || field.extension_type_name() == Some(JSON_EXTENSION);
             columns.push((key, values, is_json));
         }
         Ok(Self { columns })

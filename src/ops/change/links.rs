@@ -7,11 +7,12 @@ use foldhash::HashMap;
 
 use super::text_at;
 use crate::crs::Ground;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::geom::clip::common_area::common_area;
 use crate::geom::clip::{Keep, overlay};
+use crate::geom::heights::Heights;
 use crate::geom::tolerances::TIE;
-use crate::geom::{Indexed, Rect, Shape, measure};
+use crate::geom::{Fault, Form, Indexed, Rect, Shape, measure, topology};
 use crate::layer::{Layer, Packer, ShapeStore, Tile};
 use crate::runtime::Run;
 
@@ -47,6 +48,21 @@ pub struct Editions<'a> {
     new_areas: Vec<[f64; 2]>,
 }
 
+/// Two editions of a unit mostly have the same vertices. The topology kernel matches those by hash, where an overlay would
+/// have to node them; but it reads all of both.
+fn shared_land(old: &Shape, new: &Indexed) -> Result<Shape, Fault> {
+    if old.xy == new.shape.xy {
+        return Ok(old.clone());
+    }
+    if new.shape.xy.len() > 4 * old.xy.len() || old.xy.len() > 64 * new.shape.xy.len() || old.form == Form::Collection {
+        return overlay::masked(old, &[new], Keep::Inside);
+    }
+    let mut land = topology::region(&[old, &new.shape], |cover| cover == [0, 1])?;
+    land.orient_like(old);
+    Heights::restore(old, &mut land);
+    Ok(land)
+}
+
 impl<'a> Editions<'a> {
     pub fn new(layers: [&'a Layer; 2], run: &Run) -> Result<Self> {
         let ground = Ground::of(layers[1].crs.as_ref());
@@ -60,9 +76,7 @@ impl<'a> Editions<'a> {
     /// The link that two units would be, with their shared land.
     fn meet(&self, units: [usize; 2], old: &Shape, old_area: f64, new: &Indexed) -> Result<(Link, Shape)> {
         let id = self.layers[0].id(units[0]);
-        let is_same = old.xy == new.shape.xy;
-        let land = if is_same { Ok(old.clone()) } else { overlay::masked(old, &[new], Keep::Inside) };
-        let land = land.map_err(|fault| crate::Error::feature(&id.source_file, id.fid, fault))?;
+        let land = shared_land(old, new).map_err(|fault| Error::feature(&id.source_file, id.fid, fault))?;
         let shared = if land.is_empty() { 0.0 } else { self.ground.top_size(&land).1 };
         Ok((Link { units, areas: [old_area, self.new_areas[units[1]][0]], shared, is_by_code: false }, land))
     }

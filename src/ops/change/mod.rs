@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray, UInt32Array};
 use arrow_schema::{DataType, Field, Schema};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::io::table::schema;
 use crate::layer::{Layer, Packing, Stock};
 use crate::runtime::Run;
@@ -64,7 +64,7 @@ impl Comparison<'_> {
         let text = |side: usize| {
             let column =
                 schema::cast(&self.layers[side].attributes.column(places[side])?, &DataType::Utf8).or_fail()?;
-            Ok::<_, crate::Error>(StringArray::from(column.to_data()))
+            Ok::<_, Error>(StringArray::from(column.to_data()))
         };
         Ok([text(0)?, text(1)?])
     }

@@ -85,6 +85,11 @@ impl Operation for Trimmer {
             let whole = Some((0, None)).filter(|_| self.planner.mode != Assign::Erase);
             return self.assembler.give(feature, whole.as_slice(), out);
         }
+        if matches!(self.planner.mode, Assign::Union | Assign::All)
+            && let Some(holder) = self.assembler.overlay.holder_of(&feature.bounds)?
+        {
+            return self.assembler.give(feature, holder.map(|number| (number, None)).as_slice(), out);
+        }
         let subject = Subject::new(feature.shape, feature.bounds);
         let targets = self.planner.targets(codes, feature, &subject, out.issues())?;
         let remains = self.planner.cuts(feature.shape, &targets).into_iter().map(|cut| {

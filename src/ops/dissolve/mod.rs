@@ -4,7 +4,7 @@ mod columns;
 mod outline;
 
 use crate::crs::{Crs, Ground};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::io::table::keys;
 use crate::layer::{Layer, Packing, Stock};
 use crate::runtime::{Run, parallel};
@@ -31,7 +31,7 @@ pub fn dissolve(layer: &Layer, columns: &GroupColumns, run: &Run) -> Result<Laye
     let of_chunk = |groups: &&[&[usize]]| {
         let mut shapes = Packing::default();
         for rows in *groups {
-            let blame = |error: crate::Error| error.blaming(&layer.id(rows[0]).source_file, layer.id(rows[0]).fid);
+            let blame = |error: Error| error.blaming(&layer.id(rows[0]).source_file, layer.id(rows[0]).fid);
             let shape = outline::of_group(&layer.stock, rows, tolerance).map_err(blame)?;
             shapes.push(&shape, shape.bounds());
         }

@@ -1,7 +1,7 @@
 //! The pieces of land that a feature gained or lost, beyond a mere strip along its border.
 
 use crate::geom::contact::contact;
-use crate::geom::{Fault, Indexed, Location, Several, Shape, measure, segment, topology};
+use crate::geom::{Edge, Fault, Indexed, Location, Rect, Several, Shape, measure, segment, topology};
 
 /// A piece of over this share of its feature is worth a look.
 const NOTABLE: f64 = 0.01;
@@ -43,7 +43,9 @@ fn straying_parts(own: &Indexed, other: &Indexed, area: f64, depth: f64) -> Shap
             let length = segment::distance(edge[0], edge[1]);
             while until_next <= length && length > 0.0 {
                 let point = segment::along(edge[0], edge[1], until_next / length);
-                if from.locate(point) == counts_in && from.distance(point, depth / 2.0) >= depth / 2.0 {
+                let is_near =
+                    |edge: Edge| segment::distance_squared_to_edge(edge.a, edge.b, point) < depth * depth / 4.0;
+                if !from.any_edge(&Rect::at(point).grown(depth / 2.0), is_near) && from.locate(point) == counts_in {
                     return true;
                 }
                 until_next += step;

@@ -6,7 +6,7 @@ use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_row::{OwnedRow, RowConverter};
 use arrow_schema::DataType;
 
-use super::totals::Gift;
+use super::gifts::Gift;
 use crate::error::{Context, Result};
 use crate::geom::tolerances::TIE;
 use crate::io::table::{keys, schema};

@@ -1,5 +1,6 @@
 //! Moving numbers from the features of one layer onto the polygons of another, by size.
 
+mod gifts;
 mod majority;
 mod totals;
 mod weights;
@@ -7,7 +8,7 @@ mod weights;
 use std::sync::Arc;
 
 use arrow_array::Float64Array;
-use totals::{Gift, Gifts, Misplaced};
+use gifts::{Gift, Gifts, Misplaced};
 
 use crate::crs::{Reprojected, Reprojection};
 use crate::error::Result;

@@ -6,6 +6,7 @@ use arrow_array::{Array, ArrayRef, Float64Array, UInt32Array};
 use arrow_schema::{DataType, Field};
 
 use super::Weigher;
+use super::gifts::{Gift, Gifts};
 use super::majority::Majority;
 use crate::crs::Ground;
 use crate::error::{Context, Result, counted};
@@ -65,32 +66,6 @@ fn in_whole_numbers(amounts: &mut [f64]) {
     for (rank, at) in order.into_iter().enumerate() {
         amounts[at] = amounts[at].floor() + f64::from((rank as f64) < spare);
     }
-}
-
-/// The part of one source feature that lies on one target.
-pub struct Gift {
-    pub row: usize,
-    pub target: usize,
-    pub share: f64,
-    pub count: f64,
-    pub kind: Kind,
-    pub size: f64,
-}
-
-/// The shares of a source feature that are given to nobody, and given more than once.
-pub struct Misplaced {
-    pub row: usize,
-    pub on_none: f64,
-    pub on_several: f64,
-}
-
-/// What one batch of the source gives.
-pub struct Gifts {
-    pub sums: Vec<Float64Array>,
-    pub means: Vec<Float64Array>,
-    pub categories: Vec<ArrayRef>,
-    pub gifts: Vec<Gift>,
-    pub misplaced: Vec<Misplaced>,
 }
 
 /// What a target has of one column.

@@ -65,7 +65,7 @@ fn draw_edge(voronoi: &Voronoi, edge: DelaunayEdge, junctions: &[(f64, Junction)
 
 /// The owners on the left and right of a divide that crosses an edge from its right to its left.
 fn owners(edge: DelaunayEdge) -> [Label; 2] {
-    edge.vertices().map(|vertex| vertex.data().owner)
+    [edge.from().data().owner, edge.to().data().owner]
 }
 
 /// The edge by which a divide leaves the triangle on the left of `edge`, unless a third owner ends it there.
@@ -87,9 +87,11 @@ fn junctions_on(
     );
     let mut nearest: Vec<Option<(f64, usize, f64)>> = vec![None; junctions.len()];
     for &edge in edges.iter().filter(|&&edge| owners(edge)[1] != NONE) {
-        let Some(bisector) = voronoi.bisector(edge) else { continue };
-        let [low, high] = [-1.0, 1.0].map(|side| bisector.middle.map(|ordinate| ordinate + side * OWN_SITES * reach));
-        for &GeomWithData { data: number, .. } in tree.locate_in_envelope(AABB::from_corners(low, high)) {
+        let middle = voronoi.surface.settle(space::along(edge.from().data().point, edge.to().data().point, 0.5));
+        let corner = |side: f64| space::moved(middle, [side; 3], OWN_SITES * reach);
+        for &GeomWithData { data: number, .. } in tree.locate_in_envelope(AABB::from_corners(corner(-1.0), corner(1.0)))
+        {
+            let Some(bisector) = voronoi.bisector(edge) else { continue };
             let place = junctions[number as usize].place;
             let along = space::dot(space::step(bisector.middle, place), bisector.leftwards);
             let along = along.max(bisector.span[0]).min(bisector.span[1]);

@@ -209,20 +209,24 @@ impl<'a> Sites<'a> {
 
     /// `None` if the Voronoi edge between two sites keeps to the true divide.
     fn remedy(&self, edge: DelaunayEdge) -> Option<Remedy> {
-        let sites = edge.vertices().map(|vertex| *vertex.data());
+        let sites = [*edge.from().data(), *edge.to().data()];
         let bisector = self.voronoi.bisector(edge)?;
         let [from, to] = self.span_that_matters(&bisector)?;
-        let probe = |reach: f64| self.probe(self.voronoi.point_on(&bisector, reach), sites);
-        let narrowest = (from < 0.0 && 0.0 < to).then_some(0.0);
+        let (mut worst, mut limit) = (None, MAX_STRAY * self.claims.demand.precision);
+        let mut is_intruded = |reach: f64| {
+            let Some(probe) = self.probe(self.voronoi.point_on(&bisector, reach), sites) else { return false };
+            if probe.stray() >= limit && !self.is_inland(&probe) {
+                (limit, worst) = (probe.stray(), Some(probe));
+            }
+            true
+        };
         // Where the sites are nearly the nearest points of all, at both ends, they are so between them too.
-        let mut probes: Vec<Probe> = [from, to].into_iter().chain(narrowest).filter_map(probe).collect();
-        if probes.is_empty() {
-            return None;
+        if is_intruded(from) | is_intruded(to) | (from < 0.0 && 0.0 < to && is_intruded(0.0)) {
+            for share in [0.25, 0.5, 0.75] {
+                is_intruded(from + share * (to - from));
+            }
         }
-        probes.extend([0.25, 0.5, 0.75].into_iter().filter_map(|t| probe(from + t * (to - from))));
-        let limit = MAX_STRAY * self.claims.demand.precision;
-        let strays = probes.into_iter().filter(|probe| probe.stray() > limit && !self.is_inland(probe));
-        let worst = strays.max_by(|a, b| a.stray().total_cmp(&b.stray()))?;
+        let worst = worst?;
         Some(Remedy { pair: self.facing_pair(&worst), nearest: worst.nearest })
     }
 
@@ -306,6 +310,6 @@ impl Probe {
 }
 
 fn is_divide(edge: DelaunayEdge) -> bool {
-    let [from, to] = edge.vertices().map(|vertex| vertex.data().owner);
+    let [from, to] = [edge.from().data().owner, edge.to().data().owner];
     from != to && from != NONE && to != NONE
 }

@@ -109,11 +109,17 @@ impl<'a> Voronoi<'a> {
             return is_round.then(|| self.axes[2].map(|ordinate| -ordinate));
         };
         let [a, b, c] = face.vertices();
-        let corners = [a.data().projected, b.data().projected, c.data().projected];
+        let [a, b, c] = [a.data().projected, b.data().projected, c.data().projected];
         // From an end of the shortest side, the fewest digits cancel.
-        let side = |at: usize| segment::distance_squared(corners[at], corners[(at + 1) % 3]);
-        let shortest = (0..3).min_by(|&a, &b| side(a).total_cmp(&side(b)))?;
-        let [a, b, c] = [corners[shortest], corners[(shortest + 1) % 3], corners[(shortest + 2) % 3]];
+        let [ab, bc, ca] =
+            [segment::distance_squared(a, b), segment::distance_squared(b, c), segment::distance_squared(c, a)];
+        let (a, b, c) = if ab <= bc && ab <= ca {
+            (a, b, c)
+        } else if bc <= ca {
+            (b, c, a)
+        } else {
+            (c, a, b)
+        };
         let [u, v] = [segment::step(a, b), segment::step(a, c)];
         let twice_area = 2.0 * segment::orient(b, c, a);
         let [uu, vv] = [segment::dot(u, u), segment::dot(v, v)];
@@ -125,7 +131,7 @@ impl<'a> Voronoi<'a> {
 
     /// The bisector of an edge's sites, which runs from the edge's right to its left.
     pub fn bisector(&self, edge: DelaunayEdge) -> Option<Bisector> {
-        let [from, to] = edge.vertices().map(|vertex| vertex.data().point);
+        let [from, to] = [edge.from().data().point, edge.to().data().point];
         let middle = self.surface.settle(space::along(from, to, 0.5));
         let leftwards = self.surface.left_of(from, to);
         let reach = |centre: Xyz| match self.surface {
@@ -135,7 +141,7 @@ impl<'a> Voronoi<'a> {
         Some(Bisector {
             middle,
             leftwards,
-            span: [self.centre_left_of(edge.rev())?, self.centre_left_of(edge)?].map(reach),
+            span: [reach(self.centre_left_of(edge.rev())?), reach(self.centre_left_of(edge)?)],
         })
     }
 
