@@ -197,6 +197,7 @@ def describe(peer: str, run: PeerRun, our_seconds: float) -> str:
 
 def main(names: list[str]) -> None:
     times = {}
+    known: dict[str, PeerRun] = {}
     for name, work in workloads().items():
         if names and name not in names:
             continue
@@ -205,7 +206,9 @@ def main(names: list[str]) -> None:
         theirs = {}
         for peer, command in work.peers.items():
             Path("peer.parquet").unlink(missing_ok=True)
-            theirs[peer] = run_peer(command, work.peer_limit)
+            if peer == "rewrite" or command not in known:
+                known[command] = run_peer(command, work.peer_limit)
+            theirs[peer] = known[command]
         told = ", ".join(describe(peer, run, time) for peer, run in theirs.items())
         print(f"| `{name}` | {time:.2f} s | {memory} MB | {told} |", flush=True)
         times[name] = {"ogrcut": time}

@@ -125,6 +125,13 @@ impl Ground {
         .unwrap_or(0.0)
     }
 
+    /// A generous bound on how many times more ground an area in the plane is in an `inner` box than elsewhere in `all`.
+    pub fn unevenness(&self, inner: &Rect, all: &Rect) -> f64 {
+        let scales =
+            |bounds: &Rect| bounds.corners().into_iter().chain([bounds.centre()]).map(|at| self.area_scale(at));
+        1.1 * scales(inner).fold(0.0, f64::max) / scales(all).fold(f64::INFINITY, f64::min)
+    }
+
     /// The area scale within a box, if it hardly varies there. Planar data that is labelled as degrees has a scale of 1.
     #[inline]
     pub fn even_area_scale(&self, bounds: &Rect) -> Option<f64> {

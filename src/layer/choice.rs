@@ -146,6 +146,9 @@ impl Chooser {
         if met.len() < 2 {
             return Ok(met.first().map(|met| met.number));
         }
+        if let Some(number) = self.plainly_largest(subject, &met) {
+            return Ok(Some(number));
+        }
         // An overlap is no larger than the box that the two have in common.
         let at_most = |met: &Met| {
             if subject.shape.top_kind() != Some(Kind::Polygon) || subject.shape.xy.len() < WORTH_BOUNDING {
@@ -165,6 +168,16 @@ impl Chooser {
             }
         }
         Ok(self.best(sizes.into_iter()))
+    }
+
+    /// The one that has by far the most of a polygon in the plane, if that can be told with no cut.
+    fn plainly_largest(&self, subject: &Subject, met: &[&Met]) -> Option<usize> {
+        let area = |met: &&Met| Some((subject.common_area(&met.polygons)?, met.number));
+        let mut areas = met.iter().map(area).collect::<Option<Vec<_>>>()?;
+        areas.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let slack = subject.bounds.hairline() * measure::perimeter(subject.shape);
+        let margin = self.ground.unevenness(&subject.bounds, &subject.bounds);
+        (areas[0].0 - slack > margin * (areas[1].0 + slack)).then_some(areas[0].1)
     }
 
     /// What a feature chooses alone, among those that it has `met`.

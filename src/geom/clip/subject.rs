@@ -6,7 +6,7 @@ use super::common_area::common_area;
 use super::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::relate::{Relation, relate, relate_nearby};
-use crate::geom::{Fault, Form, Indexed, Kind, Rect, Shape};
+use crate::geom::{Fault, Form, Indexed, Kind, Rect, Shape, segment};
 
 /// From this many vertices, a polygon is worth an index of its own; and from this many, so are lines and points.
 const LARGE: usize = 4096;
@@ -79,10 +79,12 @@ impl<'a> Subject<'a> {
         Ok(pieces)
     }
 
-    /// The area in the plane that polygons have in common with an overlay feature, if that is quicker found than their piece.
+    /// The area in the plane that polygons have in common with an overlay feature. `None` if their piece is quicker found.
     pub fn common_area(&self, overlay: &Indexed) -> Option<f64> {
-        let are_small = self.shape.xy.len().max(overlay.shape.xy.len()) < LONG;
-        (are_small && self.shape.form != Form::Collection).then(|| common_area(&self.indexed().0, overlay).max(0.0))
+        let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape.xy.len());
+        let are_alike = more < LONG.max(16 * fewer);
+        (are_alike && self.shape.top_kind() == Some(Kind::Polygon) && self.shape.form != Form::Collection)
+            .then(|| common_area(&self.indexed().0, overlay).max(0.0))
     }
 
     /// A box around all that the feature can have in common with an overlay feature.

@@ -96,7 +96,7 @@ impl<'a> Editions<'a> {
                     let least = min_share * in_plane.min(self.new_areas[other][1]);
                     let (ours, theirs) = (&old.boxes[row], &new.boxes[other]);
                     let common = Rect::spanning(ours.clamp(theirs.min), ours.clamp(theirs.max));
-                    let least = least / self.unevenness(&common, &ours.union(theirs));
+                    let least = least / self.ground.unevenness(&common, &ours.union(theirs));
                     if common.width() * common.height() < least {
                         continue;
                     }
@@ -124,13 +124,6 @@ impl<'a> Editions<'a> {
             links.all.extend(more);
         }
         Ok(links)
-    }
-
-    /// How many times more ground an area in the plane may be in one box than in `all` that is around it.
-    fn unevenness(&self, inner: &Rect, all: &Rect) -> f64 {
-        let places =
-            |bounds: &Rect| bounds.corners().into_iter().chain([bounds.centre()]).map(|at| self.ground.area_scale(at));
-        1.1 * places(inner).fold(0.0, f64::max) / places(all).fold(f64::INFINITY, f64::min)
     }
 
     /// Adds the pairs that overlap, have no link, and share a code that no other unit has.
