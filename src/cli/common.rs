@@ -276,7 +276,7 @@ pub struct RunArgs {
     /// Threads that cut at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Memory for data in flight, beside the overlay or blade [default: 512M, or 128M for each thread]
+    /// The memory to work in; what does not fit goes to --tmp-dir [default: 512M, or 128M for each thread]
     #[arg(long, value_name = "SIZE")]
     memory: Option<bytesize::ByteSize>,
     /// The most input rows in a batch [default: 8192]

@@ -149,7 +149,7 @@ impl CoverageArgs {
         }
         match self.step {
             Some(_) => Err(Error::Usage(format!(
-                "{STEP} is topo-tools' flag here: this command works in memory, in one go; only clip has steps"
+                "{STEP} is topo-tools' flag here: this command works in one go; only clip has steps"
             ))),
             None => Ok(()),
         }

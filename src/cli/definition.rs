@@ -61,7 +61,7 @@ pub enum Work {
     Match(fit::MatchArgs),
     /// Remove overlaps and gaps, so that neighbouring polygons share their borders
     Stitch(coverage::StitchArgs),
-    /// Grow polygons over the empty land around them, each point going to the nearest. Works in memory
+    /// Grow polygons over the empty land around them, each point going to the nearest
     Extend(coverage::ExtendArgs),
     /// Clip extended polygons to overlay polygons, and stitch them. Works in memory
     Mosaic(fit::MosaicArgs),

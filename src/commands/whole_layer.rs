@@ -45,6 +45,11 @@ impl Reshaping<'_> {
             let pipeline = sink.pipeline(run);
             let layer = load_layer(&inputs, R::HOLDING, crs, self.output, &pipeline.log, run)?;
             let outlines = operation.outlines(&layer, &pipeline.log, run)?;
+            let is_gone = |row| outlines.has(row) && outlines.get(row).is_ok_and(|shape| shape.is_empty());
+            if !self.output.allow_empty && (0..layer.len()).all(is_gone) {
+                let cause = format!("nothing is left of any feature; check the distances given, or give {ALLOW_EMPTY}");
+                return Err(Error::Failed(format!("{}: {cause}", inputs.layers[0])));
+            }
             let reshaped = Reshaped {
                 outlines,
                 keeps_forms: R::HOLDING == Holding::All,

@@ -94,6 +94,12 @@ impl Ground {
         }
     }
 
+    /// The length of a path; in the plane, if it has no place on the globe.
+    pub fn length_along(&self, path: &[Xy]) -> f64 {
+        let on_ground: Option<f64> = path.windows(2).map(|edge| self.length(edge[0], edge[1])).sum();
+        on_ground.unwrap_or_else(|| measure::path_length(path))
+    }
+
     /// The length of an edge.
     #[inline]
     pub fn length(&self, from: Xy, to: Xy) -> Option<f64> {
@@ -187,10 +193,9 @@ impl Ground {
             .map_or(distance, |earth| 2.0 * earth.major * (distance / earth.major / 2.0).min(FRAC_PI_2).sin())
     }
 
-    /// The distance between two places, by the arc over their chord. That is within a thousandth of the shortest way.
-    pub fn distance(&self, from: Xy, to: Xy) -> Option<f64> {
-        let chord = space::distance(self.in_space(from)?, self.in_space(to)?);
-        Some(self.ellipsoid().map_or(chord, |earth| 2.0 * earth.major * (chord / earth.major / 2.0).min(1.0).asin()))
+    /// The distance between two places that have that `chord` between them, to within a thousandth.
+    pub fn arc(&self, chord: f64) -> f64 {
+        self.ellipsoid().map_or(chord, |earth| 2.0 * earth.major * (chord / earth.major / 2.0).min(1.0).asin())
     }
 
     /// Whether all of a box has a place on the globe. Planar data is often labelled as degrees.

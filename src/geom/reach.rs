@@ -33,6 +33,14 @@ impl Scale {
         (per_x[0] * per_y[1] - per_x[1] * per_y[0]).abs()
     }
 
+    #[inline]
+    pub fn is_like(&self, other: &Self) -> bool {
+        const EVEN: f64 = 1e-3;
+        (0..2).all(|axis| {
+            segment::distance(self.0[axis], other.0[axis]) <= EVEN * segment::distance(other.0[axis], [0.0; 2])
+        })
+    }
+
     /// The least and the greatest metres of a step of one unit, in any direction.
     pub fn extremes(&self) -> [f64; 2] {
         let squares: f64 = self.0.iter().map(|&step| segment::dot(step, step)).sum();
@@ -45,6 +53,15 @@ impl Scale {
 pub trait Metric: Sync {
     /// `None` off the globe.
     fn scale_at(&self, point: Xy) -> Option<Scale>;
+
+    /// The one scale that does for a whole box, if it varies there by under a thousandth.
+    fn even_scale(&self, bounds: &Rect) -> Option<Scale> {
+        let middle = self.scale_at(bounds.centre())?;
+        [bounds.min, bounds.max]
+            .into_iter()
+            .all(|corner| self.scale_at(corner).is_some_and(|own| own.is_like(&middle)))
+            .then_some(middle)
+    }
 
     /// A flat copy of a shape on a plane in metres that is true at its middle.
     fn in_local_metres(&self, shape: &Shape) -> Option<Shape> {

@@ -156,9 +156,9 @@ impl IndexedLayer {
         let hint = match self.len() {
             _ if !self.own_extent.is_empty() => return Ok(()),
             0 => &format!("check the layer and any {OVERLAY_WHERE}"),
-            _ => "to cut with lines, use ogrcut split",
+            _ => "only ogrcut split takes lines or points as its second layer",
         };
-        Err(Error::read(self.label(), format!("it has no polygons to clip to; {hint}")))
+        Err(Error::read(self.label(), format!("it has no polygons; {hint}")))
     }
 
     pub fn fid(&self, number: usize) -> i64 {

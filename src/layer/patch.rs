@@ -4,9 +4,11 @@
 //! kernel. All the rest stand in as one shape, which the kernel must leave alone; if it does not, the patch grows.
 //! A layer with few such edges, as of buildings, falls into patches that lie apart.
 
+use std::borrow::Cow;
+
 use super::{FeatureId, Layer};
 use crate::error::Result;
-use crate::geom::topology::{self, Tier};
+use crate::geom::topology::{self, Defect, Tier};
 use crate::geom::{Reach, Rect, Rim, Shape, clusters};
 use crate::runtime::Run;
 
@@ -18,6 +20,8 @@ const LARGE_FEATURE: usize = 128;
 /// Groups that lie apart are gathered into patches of this many vertices.
 const PATCH_VERTICES: usize = 1 << 18;
 
+type Work<'a, T> = &'a mut dyn FnMut(&Patch) -> Result<Option<T>>;
+
 pub struct Patch {
     /// Ascending.
     pub rows: Vec<usize>,
@@ -28,9 +32,10 @@ pub struct Patch {
 }
 
 impl Patch {
-    /// Whether a place among the shapes is that of the rest of the layer.
-    pub fn is_rest(&self, place: usize) -> bool {
-        place == self.rows.len()
+    /// Whether the kernel has left the rest of the layer out of its `defects`, and as it was in its `draft`.
+    pub fn is_rest_spared(&self, defects: &[Defect], draft: &[Cow<Shape>]) -> bool {
+        let rest = self.rows.len();
+        !defects.iter().any(|defect| defect.features.contains(&rest)) && !matches!(draft.get(rest), Some(Cow::Owned(_)))
     }
 
     fn new(layer: &Layer, rows: Vec<usize>, run: &Run) -> Result<Self> {
@@ -56,6 +61,10 @@ impl Patch {
     }
 }
 
+fn widened(bounds: &Rect, reach: &[Reach]) -> Rect {
+    bounds.grown(3.0 * reach.iter().map(|reach| reach.margin(bounds)).fold(0.0, f64::max))
+}
+
 impl Layer {
     /// What `work` makes of each of the smallest patches that will do. It gives `None` if it had to do with the rest.
     /// Features within the `reach` of each other may make a defect together.
@@ -65,36 +74,56 @@ impl Layer {
         run: &Run,
         mut work: impl FnMut(&Patch) -> Result<Option<T>>,
     ) -> Result<Vec<T>> {
+        if self.stock.vertices() <= PATCH_VERTICES {
+            return Ok(vec![self.on_one_patch(reach, run, work)?]);
+        }
+        if let Some(result) = self.along_its_rim(reach, run, &mut work)? {
+            return Ok(vec![result]);
+        }
+        let groups = groups_apart(self.stock.boxes.iter().map(|bounds| widened(bounds, reach)).collect());
+        self.gathered(groups).into_iter().map(|rows| self.with_no_rest(rows, run, &mut work)).collect()
+    }
+
+    /// [`Self::on_its_defects`], for `work` that needs all unmatched edges at once.
+    pub fn on_one_patch<T>(
+        &self,
+        reach: &[Reach],
+        run: &Run,
+        mut work: impl FnMut(&Patch) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let result = self.along_its_rim(reach, run, &mut work)?;
+        result.map_or_else(|| self.with_no_rest((0..self.len()).collect(), run, &mut work), Ok)
+    }
+
+    fn with_no_rest<T>(&self, rows: Vec<usize>, run: &Run, work: Work<T>) -> Result<T> {
+        Ok(work(&Patch::new(self, rows, run)?)?.expect("a patch that lies apart has no rest"))
+    }
+
+    /// `None` if most of the layer lies there.
+    fn along_its_rim<T>(&self, reach: &[Reach], run: &Run, work: Work<T>) -> Result<Option<T>> {
         let stock = &self.stock;
-        let widened =
-            |bounds: &Rect| bounds.grown(3.0 * reach.iter().map(|reach| reach.margin(bounds)).fold(0.0, f64::max));
-        let is_worth_trying = stock.vertices() > 8 * PATCH_VERTICES || stock.vertices() < LARGE_FEATURE * stock.len();
-        if is_worth_trying && let Some(rim) = stock.short_rim(run)? {
-            let mut is_in: Vec<bool> = stock.sizes.iter().map(|size| size.is_collection).collect();
-            let mut boxes = boxes_along(&rim.lines);
-            for _ in 0..=MAX_GROWTH {
-                for bounds in boxes {
-                    stock.each_near(&widened(&bounds), |row| is_in[row] = true);
-                }
-                let rows: Vec<usize> = (0..self.len()).filter(|&row| is_in[row]).collect();
-                if 2 * stock.vertices_of(&rows) > stock.vertices() {
-                    break;
-                }
-                boxes = rows.iter().map(|&row| stock.boxes[row]).collect();
-                let patch = Patch::new(self, rows, run)?;
-                let Some(patch) = run.in_pool(|| patch.with_rest(&rim))? else { break };
-                if let Some(result) = work(&patch)? {
-                    return Ok(vec![result]);
-                }
+        if stock.vertices() <= 8 * PATCH_VERTICES && stock.vertices() >= LARGE_FEATURE * stock.len() {
+            return Ok(None);
+        }
+        let Some(rim) = stock.short_rim(run)? else { return Ok(None) };
+        let mut is_in: Vec<bool> = stock.sizes.iter().map(|size| size.is_collection).collect();
+        let mut boxes = boxes_along(&rim.lines);
+        for _ in 0..=MAX_GROWTH {
+            for bounds in boxes {
+                stock.each_near(&widened(&bounds, reach), |row| is_in[row] = true);
+            }
+            let rows: Vec<usize> = (0..self.len()).filter(|&row| is_in[row]).collect();
+            if 2 * stock.vertices_of(&rows) > stock.vertices() {
+                break;
+            }
+            boxes = rows.iter().map(|&row| stock.boxes[row]).collect();
+            let patch = Patch::new(self, rows, run)?;
+            let Some(patch) = run.in_pool(|| patch.with_rest(&rim))? else { break };
+            if let Some(result) = work(&patch)? {
+                return Ok(Some(result));
             }
         }
-        let patches = if stock.vertices() > PATCH_VERTICES {
-            self.gathered(groups_apart(stock.boxes.iter().map(widened).collect()))
-        } else {
-            vec![(0..self.len()).collect()]
-        };
-        let whole = |rows| Ok(work(&Patch::new(self, rows, run)?)?.expect("a patch that lies apart has no rest"));
-        patches.into_iter().map(whole).collect()
+        Ok(None)
     }
 
     /// The rows of each patch. A ring that is alone is in none.

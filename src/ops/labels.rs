@@ -7,12 +7,31 @@ use arrow_array::{ArrayRef, Float64Array};
 
 use crate::crs::Ground;
 use crate::error::Result;
+use crate::geom::densify::densify;
 use crate::geom::inscribed::largest_circle;
-use crate::geom::{Form, Kind, Metric, Rect, Scale, Shape, Xy, measure, segment};
+use crate::geom::space::{self, Xyz};
+use crate::geom::{Form, Indexed, Kind, Location, Metric, Rect, Scale, Shape, Xy, measure, segment};
 use crate::layer::{Feature, Features, Operation, Outlet};
 
 /// It adds `radius_m`.
 pub struct Labeller(pub Ground);
+
+/// A map of the directions from the Earth's centre, by the axes across, along and up at its middle.
+struct Stereographic([Xyz; 3]);
+
+impl Stereographic {
+    fn about(middle: Xyz) -> Self {
+        let up = space::unit(middle);
+        let across = space::perpendicular(up);
+        Self([across, space::cross(up, across), up])
+    }
+
+    fn project(&self, place: Xyz) -> Xy {
+        let ([across, along, up], place) = (self.0, space::unit(place));
+        let stretch = 1.0 / (1.0 + space::dot(place, up)).max(f64::EPSILON);
+        [space::dot(place, across) * stretch, space::dot(place, along) * stretch]
+    }
+}
 
 impl Labeller {
     /// The point of some polygons that is farthest from their edges, and how far that is.
@@ -31,53 +50,67 @@ impl Labeller {
         best
     }
 
-    /// It is sought on a plane that is true at the polygon's middle, and then on one that is true where it was found.
+    /// It is sought on a plane that is true for the polygon, or else on maps that keep circles.
     fn deepest_in(&self, polygon: &Shape) -> (Xy, f64) {
-        const MAX_TRIES: usize = 3;
         let bounds = polygon.bounds();
         let is_on_earth = self.0.is_earth() && self.0.holds(&bounds);
-        let (mut origin, mut best) = (bounds.centre(), (measure::deep_point(polygon, 0), 0.0));
-        for _ in 0..MAX_TRIES {
-            let scale = self.0.scale_at(origin).filter(|scale| is_on_earth && scale.area() > 0.0).unwrap_or(Scale::ONE);
-            let mut local = polygon.clone();
-            local.xy.iter_mut().for_each(|vertex| *vertex = scale.apply(segment::step(origin, *vertex)));
-            let circle = largest_circle(&local);
-            let centre = segment::moved(origin, scale.inverse().apply(circle.centre), 1.0);
-            let radius = if is_on_earth { self.clearance(polygon, centre, circle.radius) } else { circle.radius };
-            if radius > best.1 && circle.radius > 4.0 * scale.length([bounds.hairline(); 2]) {
-                best = (centre, radius);
-            }
-            if (radius - circle.radius).abs() <= 1e-3 * radius {
-                break;
-            }
-            origin = centre;
+        let scale =
+            self.0.scale_at(bounds.centre()).filter(|scale| is_on_earth && scale.area() > 0.0).unwrap_or(Scale::ONE);
+        let mut local = polygon.clone();
+        local.xy.iter_mut().for_each(|vertex| *vertex = scale.apply(segment::step(bounds.centre(), *vertex)));
+        let circle = largest_circle(&local);
+        if circle.radius <= 4.0 * scale.length([bounds.hairline(); 2]) {
+            return (measure::deep_point(polygon, 0), 0.0);
         }
-        best
+        let centre = segment::moved(bounds.centre(), scale.inverse().apply(circle.centre), 1.0);
+        let is_large = is_on_earth && self.0.even_scale(&bounds).is_none();
+        is_large.then(|| self.deepest_on_the_globe(polygon, centre)).flatten().unwrap_or((centre, circle.radius))
     }
 
-    /// The true distance from a point to the nearest edge, which is about `guess`.
-    fn clearance(&self, polygon: &Shape, point: Xy, guess: f64) -> f64 {
-        let Some(scale) = self.0.scale_at(point) else { return guess };
-        let local = |vertex: Xy| scale.apply(segment::step(point, vertex));
-        let to_edge = |edge: &[Xy]| {
-            let nearest = segment::nearest_fraction(local(edge[0]), local(edge[1]), [0.0; 2]);
-            let foot = segment::along(edge[0], edge[1], nearest);
-            (segment::distance(local(foot), [0.0; 2]) <= 2.0 * guess).then(|| self.0.distance(point, foot)).flatten()
+    /// It starts from a point inside. `None` if some of the polygon has no place in space.
+    fn deepest_on_the_globe(&self, polygon: &Shape, start: Xy) -> Option<(Xy, f64)> {
+        const MAX_TRIES: usize = 3;
+        const STEPS_ACROSS: f64 = 400.0;
+        let bounds = polygon.bounds();
+        let mut outline = densify(polygon, bounds.longest_side() / STEPS_ACROSS, &bounds);
+        let places = outline.xy.iter().map(|&vertex| self.0.in_space(vertex)).collect::<Option<Vec<_>>>()?;
+        let rings: Vec<&[Xyz]> = outline.paths().map(|ring| &places[outline.vertices_of(ring)]).collect();
+        let with_clearance = |point: Xy| {
+            let place = self.0.in_space(point)?;
+            let edges = rings.iter().flat_map(|ring| ring.array_windows());
+            let chords = edges.map(|&[from, to]| space::distance(space::nearest_point(from, to, place), place));
+            Some((point, self.0.arc(chords.fold(f64::INFINITY, f64::min))))
         };
-        polygon
-            .paths()
-            .flat_map(|ring| polygon.path(ring).windows(2))
-            .filter_map(to_edge)
-            .reduce(f64::min)
-            .unwrap_or(guess)
+        let (index, mut best) = (Indexed::of(polygon), with_clearance(start)?);
+        for _ in 0..MAX_TRIES {
+            let map = Stereographic::about(self.0.in_space(best.0)?);
+            outline.xy.iter_mut().zip(&places).for_each(|(vertex, &place)| *vertex = map.project(place));
+            let centre = self.traced_back(&map, largest_circle(&outline).centre, best.0, 1e-6 * bounds.longest_side());
+            let found = centre.filter(|&point| index.locate(point) == Location::Inside).and_then(with_clearance);
+            match found.filter(|found| found.1 > best.1) {
+                Some(found) if found.1 > 1.001 * std::mem::replace(&mut best, found).1 => {}
+                _ => break,
+            }
+        }
+        Some(best)
+    }
+
+    /// The point that a `map` puts at the `target`, by Newton's steps from a `point` of the layer. `nudge` is a small step there.
+    fn traced_back(&self, map: &Stereographic, target: Xy, mut point: Xy, nudge: f64) -> Option<Xy> {
+        let on_map = |point: Xy| self.0.in_space(point).map(|place| map.project(place));
+        for stride in [0.25, 0.33, 0.5, 1.0, 1.0, 1.0, 1.0] {
+            let here = on_map(point)?;
+            let slope = |along: Xy| Some(segment::step(here, on_map(segment::moved(point, along, nudge))?));
+            let step = Scale([slope([1.0, 0.0])?, slope([0.0, 1.0])?]).inverse().apply(segment::step(here, target));
+            point = segment::moved(point, step, stride * nudge);
+        }
+        Some(point)
     }
 
     /// The middle of the longest line.
     fn middle(&self, shape: &Shape) -> Xy {
-        let length =
-            |edge: &[Xy]| self.0.length(edge[0], edge[1]).unwrap_or_else(|| segment::distance(edge[0], edge[1]));
-        let measured =
-            shape.parts_of(Kind::Line).map(|part| (shape.outline(part).windows(2).map(length).sum::<f64>(), part));
+        let length = |path: &[Xy]| self.0.length_along(path);
+        let measured = shape.parts_of(Kind::Line).map(|part| (length(shape.outline(part)), part));
         let Some((whole, part)) = measured.reduce(|best, next| if next.0 > best.0 { next } else { best }) else {
             return shape.xy[0];
         };

@@ -37,7 +37,7 @@ pub struct Progress {
 pub struct Settings {
     /// How many threads cut at once; one for each core by default. Files are read and written beside them.
     pub threads: Option<usize>,
-    /// Bytes for data in flight, beside the overlay or blade.
+    /// The bytes of memory to work in. What does not fit goes to `tmp_dir`.
     pub memory: Option<u64>,
     /// The most rows in a batch.
     pub batch_rows: Option<usize>,

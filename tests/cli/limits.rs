@@ -52,8 +52,8 @@ fn nothing_is_smeared_across_the_world() {
 
     // Zone 60 ends at 180°, and this box runs 100 km past it.
     lab.layer_in("fiji.gpkg", Some(32760), &[square(700_000.0, 8_000_000.0, 920_000.0, 8_100_000.0)], &[]);
-    assert_says(&lab.run("split fiji.gpkg fiji.gpkg b.parquet --output-crs EPSG:4326"), &["antimeridian"]);
-    assert!(lab.read("b.parquet").areas()[0] < 2.0);
+    let moved = lab.result("split fiji.gpkg fiji.gpkg --output-crs EPSG:4326");
+    assert!(moved.wkt()[0].matches("((").count() == 2 && moved.areas()[0] < 2.0);
     lab.layer_in(
         "halves.gpkg",
         Some(4326),
@@ -64,6 +64,7 @@ fn nothing_is_smeared_across_the_world() {
     assert_near(areas[0] + areas[1], 2.2e10, 1e-8);
 
     lab.layer_in("pole.gpkg", Some(3031), &[square(-1e5, -1e5, 1e5, 1e5)], &[]);
-    assert_eq!(lab.result("split pole.gpkg pole.gpkg --output-crs EPSG:4326").len(), 0);
-    assert_says(lab.issues().text("reason")[0], &["cannot be reprojected"]);
+    lab.run("split pole.gpkg pole.gpkg cap.gpkg --output-crs EPSG:4326");
+    let area = |name: &str| lab.result(&format!("dissolve {name} --measure")).numbers("area_m2")[0];
+    assert_near(area("cap.gpkg"), area("pole.gpkg"), 1e-6);
 }

@@ -152,6 +152,30 @@ fn simplify_works_in_the_crs_of_its_output() {
 }
 
 #[test]
+fn simplify_keeps_the_corners_at_a_pole() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(4326), &[square(0.0, -90.0, 40.0, -70.0), square(-180.0, 80.0, 180.0, 90.0)], &[]);
+    assert_eq!(lab.result("simplify a.gpkg --tolerance 1km").areas(), [800.0, 3600.0]);
+    lab.refuses(1, "simplify a.gpkg o.gpkg --round 1000deg", &["nothing is left", "--allow-empty"]);
+}
+
+#[test]
+fn a_label_is_deepest_where_meridians_converge() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(4326), &[square(5.0, 55.0, 15.0, 70.0)], &[]);
+    // The circle touches both meridians and the southern parallel, at 57.7° north.
+    assert_near(lab.result("labels a.gpkg").numbers("radius_m")[0], 298_000.0, 5e-3);
+}
+
+#[test]
+fn a_near_copy_of_a_fixed_feature_keeps_the_rest_of_its_land() {
+    let lab = Lab::new();
+    lab.layer("a.gpkg", &[square(0.0, 0.0, 100.0, 100.0)]);
+    lab.layer("fixed.gpkg", &[square(0.0, 0.0, 96.0, 100.0)]);
+    assert_eq!(lab.result("stitch a.gpkg --fixed fixed.gpkg").areas(), [400.0, 9600.0]);
+}
+
+#[test]
 fn slivers_go_to_their_neighbours_and_totals_are_kept() {
     let lab = Lab::new();
     lab.layer(

@@ -95,6 +95,25 @@ fn weights_in_another_crs_keep_their_total() {
 }
 
 #[test]
+fn weights_in_another_crs_stay_in_their_place_under_small_features() {
+    let lab = Lab::new();
+    lab.raster(
+        "v.tif",
+        32631,
+        cells(10.0, 500_000.0, 1000.0),
+        [40, 40, 1],
+        |_, column, _| if column < 20 { 1_u8 } else { 3 },
+    );
+    lab.raster("people.tif", 4326, cells(0.0007, 2.99, 0.02), [40, 40, 1], |_, _, _| 10_u8);
+    let plots = [3.0, 10.0, 25.0, 50.0, 120.0]
+        .map(|half| square(500_200.0 - half, 800.0 - half, 500_200.0 + half, 800.0 + half));
+    lab.layer_in("plots.gpkg", Some(32631), &plots, &[]);
+    for mean in lab.result("zonal plots.gpkg -r v.tif --weights people.tif").numbers("v_mean") {
+        assert_near(mean, 2.0, 3e-3);
+    }
+}
+
+#[test]
 fn classes_bands_and_curves() {
     let lab = Lab::new();
     lab.raster("v.tif", 32631, cells(1.0, 0.0, 1.0), [3, 1, 2], |band, column, _| {

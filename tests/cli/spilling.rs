@@ -31,6 +31,7 @@ fn the_least_memory_gives_the_same_bits() {
         for command in [
             "stitch parcels.gpkg --gap-width 1",
             "flatten parcels.gpkg",
+            "extend fields.gpkg --distance 5",
             "dissolve parcels.gpkg --group-by code --sum id",
             "simplify fields.gpkg --tolerance 1 --round 0.01",
             "borders fields.gpkg --fields id",
@@ -79,7 +80,11 @@ fn features_that_lie_apart_are_mended_patch_by_patch() {
     lab.layer_of("apart.gpkg", &shapes);
     let land = 40.0 * (union(&shapes[..3]).area().unwrap()) + 120.0;
     assert_near(lab.result("flatten apart.gpkg --keep first").areas().iter().sum(), land, 1e-9);
-    assert_near(lab.result("stitch apart.gpkg --gap-width all").areas().iter().sum(), land + 28.0 * 28.0 - 4.0, 1e-9);
+    assert_near(
+        lab.result("stitch apart.gpkg --gap-width all --snap 0").areas().iter().sum(),
+        land + 28.0 * 28.0 - 4.0,
+        1e-9,
+    );
     assert_eq!(lab.issues().text("kind").iter().filter(|kind| **kind == "overlap").count(), 40);
 }
 

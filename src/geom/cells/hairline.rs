@@ -8,12 +8,17 @@ use crate::geom::clip::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Xy, measure, segment};
 
-pub fn is_hairline(lattice: &Lattice, polygon: &Shape) -> bool {
+/// `reach` is its box in cell space.
+pub fn is_hairline(lattice: &Lattice, polygon: &Shape, reach: &Rect) -> bool {
+    let least_perimeter = measure::area(polygon) / lattice.signed_cell_area().abs() / (2.0 * lattice.snap);
+    if least_perimeter > polygon.xy.len() as f64 * (reach.width() + reach.height()) {
+        return false;
+    }
     let mut in_cells = polygon.flat();
     for vertex in &mut in_cells.xy {
         *vertex = lattice.to_cells(*vertex);
     }
-    measure::area(polygon) / lattice.signed_cell_area().abs() <= 2.0 * lattice.snap * measure::perimeter(&in_cells)
+    least_perimeter <= measure::perimeter(&in_cells)
 }
 
 /// Its pieces, row by row. It is cut across its length only, so that no cut runs along it.

@@ -82,6 +82,12 @@ impl PolygonCutter {
         if (0..2).all(|axis| reach.max[axis] <= first[axis] + 1.0) {
             return on_piece(lattice.cell_at(first), polygon);
         }
+        if hairline::is_hairline(lattice, polygon, &reach) {
+            let pieces = hairline::pieces(lattice, polygon).or_fail()?;
+            if !pieces.is_empty() {
+                return pieces.iter().try_for_each(|(cell, piece)| on_piece(*cell, piece));
+            }
+        }
         self.nodes.clear();
         self.marks.clear();
         for ring in polygon.paths() {
@@ -92,12 +98,6 @@ impl PolygonCutter {
         let mut emitter = Emitter { heights: Heights::of(polygon), on_piece, count: 0 };
         self.sweep(lattice, polygon, &mut emitter)?;
         if emitter.count == 0 {
-            if hairline::is_hairline(lattice, polygon) {
-                let pieces = hairline::pieces(lattice, polygon).or_fail()?;
-                if !pieces.is_empty() {
-                    return pieces.iter().try_for_each(|(cell, piece)| (emitter.on_piece)(*cell, piece));
-                }
-            }
             // It misses the grid, or no piece of it would have any width.
             let cell = lattice.cell_at(lattice.to_cells(measure::part_interior_point(polygon, 0)));
             return (emitter.on_piece)(cell, polygon);

@@ -7,13 +7,11 @@
 use std::cell::OnceCell;
 
 use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::nodes::{Chain, Nodes, each_chain};
 use crate::geom::segment::{self, Meeting};
 use crate::geom::{Indexed, Kind, PackedIndex, Reach, Rect, Scale, Shape, Xy};
-
-/// Across a chain on which the scale varies by less than this share, one scale does for all.
-const EVEN: f64 = 1e-3;
 
 /// Some shapes to simplify, and after them their neighbours.
 #[derive(Clone, Copy)]
@@ -49,15 +47,15 @@ impl Simplifier<'_> {
                 ends[..1 + usize::from(is_line)]
                     .iter()
                     .for_each(|&end| keep(number, chain.vertices[end], f64::INFINITY));
-                let scale = self.scale_along(&chain.points);
+                let scales = self.scales_along(&chain.points);
                 spans.push((0, last, f64::INFINITY));
                 while let Some((first, last, outer)) = spans.pop() {
-                    let Some((at, offset)) = self.farthest(&chain.points[first..=last], scale) else { continue };
+                    let Some((at, offset)) = farthest(&chain.points, &scales, first, last) else { continue };
                     let is_closed = chain.points[first] == chain.points[last];
                     let rank = if is_closed { outer } else { offset.min(outer) };
                     if rank > self.tolerance.distance {
-                        keep(number, chain.vertices[first + at], rank);
-                        spans.extend([(first, first + at, rank), (first + at, last, rank)]);
+                        keep(number, chain.vertices[at], rank);
+                        spans.extend([(first, at, rank), (at, last, rank)]);
                     }
                 }
             });
@@ -105,14 +103,14 @@ impl Simplifier<'_> {
                     if whole.len() == 2 || (straightest[&ends_of(chain)] == claim_of(chain) && !is_blocked(whole)) {
                         return;
                     }
-                    let scale = self.scale_along(whole);
+                    let scales = self.scales_along(whole);
                     spans.push((0, whole.len() - 1));
                     while let Some((first, last)) = spans.pop() {
                         let stretch = &whole[first..=last];
-                        let Some((at, offset)) = self.farthest(stretch, scale) else { continue };
+                        let Some((at, offset)) = farthest(whole, &scales, first, last) else { continue };
                         if stretch.len() == whole.len() || offset > self.tolerance.distance || is_blocked(stretch) {
-                            added.push((number, chain.vertices[first + at]));
-                            spans.extend([(first, first + at), (first + at, last)]);
+                            added.push((number, chain.vertices[at]));
+                            spans.extend([(first, at), (at, last)]);
                         }
                     }
                 },
@@ -121,35 +119,47 @@ impl Simplifier<'_> {
         added
     }
 
-    /// `None` if it differs from vertex to vertex.
+    /// One for all `points`, or else one for each. That is the greatest along its two edges, which move with it: at a
+    /// pole, a step east has no length.
     #[inline]
-    fn scale_along(&self, points: &[Xy]) -> Option<Scale> {
-        let Some(metric) = self.tolerance.metric.filter(|_| points.len() > 2) else { return Some(Scale::ONE) };
-        let bounds = Rect::around(points);
-        let [low, high] = [metric.scale_at(bounds.min)?, metric.scale_at(bounds.max)?];
-        let middle = metric.scale_at(bounds.centre())?;
-        let is_alike = |other: Scale| {
-            let differs = |axis: usize| segment::distance(other.0[axis], middle.0[axis]);
-            (0..2).all(|axis| differs(axis) <= EVEN * segment::distance(middle.0[axis], [0.0; 2]))
-        };
-        (is_alike(low) && is_alike(high)).then_some(middle)
-    }
-
-    /// The inner vertex that is farthest from the edge between the ends, and how far. Of equals, it is the most central.
-    #[inline]
-    fn farthest(&self, points: &[Xy], scale: Option<Scale>) -> Option<(usize, f64)> {
-        let last = points.len() - 1;
-        let mut best = None::<(usize, f64)>;
-        for (at, &point) in points.iter().enumerate().take(last).skip(1) {
-            let scale = scale.or_else(|| self.tolerance.metric?.scale_at(point)).unwrap_or(Scale::ONE);
-            let [from, to] = [points[0], points[last]].map(|end| scale.apply(segment::step(point, end)));
-            let offset = segment::distance_squared_to_edge(from, to, [0.0; 2]);
-            if best.is_none_or(|best| offset > best.1 || (offset == best.1 && 2 * at <= last)) {
-                best = Some((at, offset));
-            }
+    fn scales_along(&self, points: &[Xy]) -> Scales {
+        let Some(metric) = self.tolerance.metric.filter(|_| points.len() > 2) else { return smallvec![Scale::ONE] };
+        if let Some(even) = metric.even_scale(&Rect::around(points)) {
+            return smallvec![even];
         }
-        best.map(|(at, offset)| (at, offset.sqrt()))
+        let scale_at = |point: Xy| metric.scale_at(point).unwrap_or(Scale::ONE);
+        let greater = |a: Scale, b: Scale| if b.area() > a.area() { b } else { a };
+        let mut scales: Scales = smallvec![scale_at(points[0])];
+        let mut last = scales[0];
+        for (at, &[from, to]) in points.array_windows().enumerate() {
+            let own = scale_at(to);
+            let is_short = own.is_like(&last) && from[1] * to[1] > 0.0;
+            let along =
+                greater(greater(last, own), if is_short { own } else { scale_at(segment::along(from, to, 0.5)) });
+            scales[at] = greater(scales[at], along);
+            scales.push(along);
+            last = own;
+        }
+        scales
     }
+}
+
+type Scales = SmallVec<[Scale; 1]>;
+
+/// Of the vertices between `first` and `last`, the one that is farthest from the edge between those, and how far. Of equals,
+/// it is the most central.
+#[inline]
+fn farthest(points: &[Xy], scales: &[Scale], first: usize, last: usize) -> Option<(usize, f64)> {
+    let mut best = None::<(usize, f64)>;
+    for at in first + 1..last {
+        let scale = scales.get(at).unwrap_or(&scales[0]);
+        let local = |end: usize| scale.apply(segment::step(points[at], points[end]));
+        let offset = segment::distance_squared_to_edge(local(first), local(last), [0.0; 2]);
+        if best.is_none_or(|best| offset > best.1 || (offset == best.1 && 2 * at <= first + last)) {
+            best = Some((at, offset));
+        }
+    }
+    best.map(|(at, offset)| (at, offset.sqrt()))
 }
 
 fn ends_of(chain: &Chain) -> [[u64; 2]; 2] {

@@ -73,7 +73,10 @@ impl<'a> Claims<'a> {
         let mut pairs = Vec::new();
         for own in candidates {
             let mut rivals = self.rivals_of(own);
-            rivals.retain(|&other| order(other) < order(own) && !is_dropped[other as usize]);
+            // A fixed feature could not take the rest of its land, so it keeps that.
+            rivals.retain(|&other| {
+                ranks.tier(other) != Tier::Fixed && order(other) < order(own) && !is_dropped[other as usize]
+            });
             rivals.sort_by_key(|&other| order(other));
             let is_same =
                 |&other: &Label| self.share_within(own, other) > DUPLICATE && self.share_within(other, own) > DUPLICATE;

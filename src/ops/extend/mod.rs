@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use crate::crs::{Atlas, Crs, Distance};
 use crate::error::{Error, Result, explained};
 use crate::flag::{DISTANCE, PRECISION};
-use crate::geom::topology::{self, DefectKind, Growth, Tier};
+use crate::geom::topology::{self, Defect, DefectKind, Growth, Tier};
 use crate::geom::{Fault, Metric, Rect, Shape};
-use crate::issues::{Issue, IssueLog};
+use crate::issues::IssueLog;
 use crate::layer::{
     CheckedRules, FeatureId, HeldLayer, Layer, Reshape, ShapeStore, cannot_stitch, mending_issues, verified,
 };
@@ -78,19 +78,18 @@ impl Extender {
         within
     }
 
-    /// Stitches some features and grows them to fill `extent`, if that is given. Returns their issues.
+    /// Stitches some features and grows them to fill `extent`, if that is given. Returns their defects.
     fn grow(
         &self,
         shapes: &mut [Cow<Shape>],
         tiers: &[Tier],
         ids: &[FeatureId],
         extent: Option<Rect>,
-        layer: &HeldLayer,
+        crs: Option<&Crs>,
         precision: [f64; 2],
-    ) -> Result<Vec<Issue>> {
-        let (crs, rules) = (layer.crs.as_ref(), &self.rules);
-        let before: Vec<Cow<Shape>> = shapes.to_vec();
-        let land = before.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()));
+    ) -> Result<Vec<Defect>> {
+        let rules = &self.rules;
+        let land = shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()));
         let mut area = extent.unwrap_or_else(|| self.surroundings(&land, crs));
         let is_in_metres = matches!(self.distance, Some(Distance::Metres(_)));
         let atlas = crs
@@ -115,7 +114,7 @@ impl Extender {
             })?;
         // A gap that stitching leaves open is no defect here.
         defects.retain(|defect| defect.kind != DefectKind::WideGap);
-        Ok(mending_issues(defects, ids, shapes, |at| &before[at]))
+        Ok(defects)
     }
 
     /// Stitches and grows each group on its own. Returns a flat shape for each row of the layer, which is empty for a
@@ -126,7 +125,8 @@ impl Extender {
         let grown = run.map_all(groups, |Group { rows, extent }| {
             let mut shapes: Vec<_> = rows.iter().map(|&row| Cow::Borrowed(&layer.shapes[row])).collect();
             let ids: Vec<FeatureId> = rows.iter().map(|&row| layer.ids[row].clone()).collect();
-            let issues = self.grow(&mut shapes, &[], &ids, Some(*extent), layer, precision)?;
+            let defects = self.grow(&mut shapes, &[], &ids, Some(*extent), layer.crs.as_ref(), precision)?;
+            let issues = mending_issues(defects, &ids, &shapes, |at| &layer.shapes[rows[at]]);
             advance(rows.len() as u64);
             Ok((shapes, issues))
         })?;
@@ -148,13 +148,18 @@ impl Reshape for Extender {
     const KEEPS_AREAS: bool = false;
 
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
-        let layer = &layer.held(run)?;
-        let tiers: Vec<Tier> = (0..layer.len()).map(|row| Tier::of(row >= layer.first_fixed)).collect();
-        let advance = run.stage("extend", Some(layer.len() as u64));
-        let precision = self.precision(&layer.bounds(), layer.crs.as_ref());
-        let mut draft: Vec<_> = layer.shapes.iter().map(Cow::Borrowed).collect();
-        log.add_all(run.in_pool(|| self.grow(&mut draft, &tiers, &layer.ids, self.extent, layer, precision))?, run)?;
-        advance(layer.len() as u64);
-        verified(draft, |row| row, run).map(ShapeStore::of)
+        let (crs, advance) = (layer.crs.as_ref(), run.stage("extend", Some(layer.len() as u64)));
+        let precision = self.precision(&layer.stock.bounds(), crs);
+        layer.on_one_patch(&[self.rules.for_kernel().snap], run, |patch| {
+            let mut draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
+            let defects =
+                run.in_pool(|| self.grow(&mut draft, &patch.tiers, &patch.ids, self.extent, crs, precision))?;
+            if !patch.is_rest_spared(&defects, &draft) {
+                return Ok(None);
+            }
+            log.add_all(mending_issues(defects, &patch.ids, &draft, |place| &patch.shapes[place]), run)?;
+            advance(layer.len() as u64);
+            Ok(Some(ShapeStore::of(verified(draft, |place| patch.rows[place], run)?)))
+        })
     }
 }

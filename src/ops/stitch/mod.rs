@@ -35,11 +35,6 @@ impl Reshape for Stitcher {
     }
 }
 
-/// Whether the rest of the layer has a part in any defect.
-fn concern_the_rest(defects: &[Defect], patch: &Patch) -> bool {
-    defects.iter().flat_map(|defect| &defect.features).any(|&place| patch.is_rest(place))
-}
-
 impl Stitcher {
     /// `accept` may refuse what was found.
     fn stitch(
@@ -54,7 +49,7 @@ impl Stitcher {
             let stitch =
                 || topology::stitch(&mut draft, &patch.tiers, &rules).map_err(|fault| cannot_stitch(fault, &patch.ids));
             let defects = run.in_pool(stitch)?;
-            if concern_the_rest(&defects, patch) || matches!(draft.get(patch.rows.len()), Some(Cow::Owned(_))) {
+            if !patch.is_rest_spared(&defects, &draft) {
                 return Ok(None);
             }
             accept(&defects, patch)?;
@@ -92,7 +87,7 @@ impl Stitcher {
             let draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
             let inspect = || topology::inspect(&draft, &patch.tiers, &rules, seeks_cracks);
             let defects = run.in_pool(|| inspect().map_err(|fault| cannot_stitch(fault, &patch.ids)))?;
-            if concern_the_rest(&defects, patch) {
+            if !patch.is_rest_spared(&defects, &draft) {
                 return Ok(None);
             }
             let count = defects.iter().filter(|defect| defect.kind != DefectKind::WideGap).count() as u64;

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::flag::MIN_AREA;
 use crate::geom::coverage::Plot;
 use crate::geom::coverage::slivers::Merging;
-use crate::geom::{Kind, Shape, Xy, measure};
+use crate::geom::{Kind, Shape};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Layer, ShapeStore, Tile};
 use crate::runtime::Run;
@@ -57,16 +57,12 @@ impl MinArea {
         rows.extend(layer.stock.neighbours(&rows, 0.0));
         rows.sort_unstable();
         let shapes = layer.fetch(&rows, run)?;
-        let length = |path: &[Xy]| {
-            let on_ground: Option<f64> = path.windows(2).map(|edge| self.ground.length(edge[0], edge[1])).sum();
-            on_ground.unwrap_or_else(|| measure::path_length(path))
-        };
         let (outlines, moves) = Merging {
             shapes: &shapes.iter().collect::<Vec<_>>(),
             small_size: &|plot| self.small_size(&shapes[plot.shape], plot.part),
             enough: self.area,
             may_take: &|place| rows[place] < layer.first_fixed,
-            length: &length,
+            length: &|path| self.ground.length_along(path),
         }
         .merge()?;
         let issue = |(plot, taker): (Plot, usize)| {

@@ -2,6 +2,7 @@
 //!
 //! The weights' cells are divided until they are about as small as the values'. Each then counts as an upright box on the
 //! grid of the values. The total is exact, and each share is in its place to within a fraction of a cell.
+//! A feature as small as a building is cut at the weights' cells instead, and each piece is laid on the values as it is.
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ use crate::crs::Reprojection;
 use crate::error::{Context, Result};
 use crate::geom::cells::cover::{CoverWalker, Covered};
 use crate::geom::cells::lattice::{Lattice, floor};
-use crate::geom::{Rect, Shape, Xy, segment};
+use crate::geom::clip::{Keep, overlay};
+use crate::geom::{Indexed, Rect, Shape, Xy, measure, segment};
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::zonal::cells::CellReader;
 
@@ -18,6 +20,9 @@ use crate::ops::grid::zonal::cells::CellReader;
 const MAX_SIDE: i64 = 64;
 /// The share of a cell by which that may misplace the middle of a square.
 const MAX_ERROR: f64 = 0.02;
+
+/// The least number of divided cells across a feature, so that those on its outline count for little.
+const MIN_ACROSS: f64 = 24.0;
 
 pub struct Turned<'a> {
     pub weights: &'a Lattice,
@@ -55,7 +60,20 @@ impl Turned<'_> {
         let mut probe = [middle, segment::moved(middle, [1.0, 0.0], 1e-3), segment::moved(middle, [0.0, 1.0], 1e-3)];
         let is_placed = self.carry(self.weights, &mut probe);
         let parts = [1, 2].map(|end| if is_placed { 1e3 * segment::distance(probe[0], probe[end]) } else { 1.0 });
-        let parts = parts.map(|cells| (0.75 * cells).ceil().clamp(1.0, 4096.0) as i64);
+        let reach = self.weights.reach(&polygons.xy);
+        let [columns, rows] = [0, 1].map(|axis| floor(reach.min[axis]) as i64..floor(reach.max[axis]) as i64 + 1);
+        let is_small = reach.longest_side() <= 1.0 && reach.longest_side() * parts[0].max(parts[1]) <= MAX_SIDE as f64;
+        if is_placed && is_small {
+            let columns = columns.start.max(self.own.start)..columns.end.min(self.own.end);
+            return self.spread_pieces(
+                polygons,
+                [columns, rows.start.max(0)..rows.end.min(self.weights.size[1])],
+                reader,
+                receive,
+            );
+        }
+        let parts =
+            parts.map(|cells| (0.75 * cells).max(MIN_ACROSS / reach.longest_side()).ceil().clamp(1.0, 4096.0) as i64);
         let ([a, b, c, d, e, f], [across, down]) = (self.weights.transform, parts.map(|parts| parts as f64));
         let size = [0, 1].map(|axis| (self.weights.size[axis] * parts[axis]) as u64);
         let finer = Lattice::new([a / across, b / down, c, d / across, e / down, f], size).or_fail()?;
@@ -72,6 +90,47 @@ impl Turned<'_> {
         let mut work =
             Work { turned: self, finer, parts, reader, receive, weights: Vec::new(), window: Window::default() };
         runs.chunk_by(|a, b| square_of(a) == square_of(b)).try_for_each(|runs| work.square(runs))
+    }
+
+    /// For polygons within those few columns and rows of the weights.
+    fn spread_pieces(
+        &self,
+        polygons: &Shape,
+        [columns, rows]: [Range<i64>; 2],
+        reader: &mut CellReader,
+        receive: Receive,
+    ) -> Result<()> {
+        let (values, bounds) = (&self.values.lattice, self.weights.reach(&polygons.xy));
+        let (mut weight, mut walker, mut covered) = (Vec::new(), CoverWalker::default(), Vec::new());
+        for (column, row) in rows.flat_map(|row| columns.clone().map(move |column| (column, row))) {
+            reader.read(row as usize, column as usize..column as usize + 1, &mut weight)?;
+            if weight[0] == 0.0 || weight[0].is_nan() {
+                continue;
+            }
+            let cell = Rect::from_sides([column, row, column + 1, row + 1].map(|at| at as f64));
+            let mut piece = if cell.covers(&bounds) {
+                polygons.flat()
+            } else {
+                let cell = Shape::quadrilateral(cell.corners().map(|corner| self.weights.to_world(corner)));
+                overlay::clip_polygons(polygons, &[&Indexed::of(&cell)], Keep::Inside)?
+            };
+            piece.xy.iter_mut().for_each(|vertex| *vertex = self.weights.to_cells(*vertex));
+            let amount = weight[0] * measure::area(&piece);
+            if piece.is_empty() || !self.carry(self.weights, &mut piece.xy) || measure::area(&piece) == 0.0 {
+                continue;
+            }
+            let density = amount / measure::area(&piece);
+            piece.xy.iter_mut().for_each(|vertex| *vertex = values.to_world(*vertex));
+            walker.walk(values, &piece, |run| covered.push(run));
+            for run in covered.drain(..) {
+                receive(
+                    run.row as usize,
+                    run.columns.start as usize,
+                    &vec![density * run.fraction; run.columns.count()],
+                )?;
+            }
+        }
+        Ok(())
     }
 }
 
