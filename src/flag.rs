@@ -87,6 +87,7 @@ flags! {
     GEOMETRY_ENCODING_GEOARROW = "geometry-encoding" is "geoarrow";
     GRID_CRS = "grid-crs";
     GROUP_BY = "group-by";
+    HEIGHT = "height";
     HOW_IDENTITY = "how" is "identity";
     INPUT = "input";
     INPUT_CRS = "input-crs";
@@ -150,4 +151,5 @@ flags! {
     TRANSFORM = "transform";
     WEIGHTS = "weights";
     WHERE = "where";
+    WIDTH = "width";
 }

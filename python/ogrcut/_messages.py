@@ -1,4 +1,4 @@
-"""The command line's messages, with keywords in place of flags."""
+"""Warnings, and the command line's help with keywords in place of flags."""
 
 import inspect
 import os
@@ -21,7 +21,7 @@ class OgrcutWarning(UserWarning):
     __module__ = "ogrcut"
 
 
-def in_keywords(message: str) -> str:
+def in_keywords(help_text: str) -> str:
     def respell(found: re.Match[str]) -> str:
         flag, following = found.groups()
         if flag not in FLAGS:
@@ -31,7 +31,7 @@ def in_keywords(message: str) -> str:
             return f'{keyword}="{following}"'
         return keyword + ("=True" if flag in SWITCHES else "") + (f" {following}" if following else "")
 
-    return FLAG.sub(respell, message)
+    return FLAG.sub(respell, help_text)
 
 
 def warn(message: str) -> None:

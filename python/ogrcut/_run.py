@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import _native
-from ._messages import in_keywords
 
 WORKER = [sys.executable, "-S", os.path.join(os.path.dirname(os.path.abspath(__file__)), "_worker.py")]
 POLL_SECONDS = 0.05
@@ -62,9 +61,6 @@ class Run:
                 event = self.native.poll(POLL_SECONDS)
                 if self.bar:
                     self.bar.draw(self.native.progress, is_last=isinstance(event, str))
-        except (ValueError, _native.Error) as error:
-            self.stop()
-            raise type(error)(in_keywords(str(error))) from None
         except BaseException:
             self.stop()
             raise

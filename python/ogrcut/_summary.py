@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._messages import in_keywords
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -32,5 +30,4 @@ class Summary:
 
 
 def read_summary(account: dict[str, Any]) -> Summary:
-    remarks = {kind: [in_keywords(text) for text in account[kind]] for kind in ("notes", "warnings")}
-    return Summary(**{**account, **remarks, "layers": [read_summary(layer) for layer in account.get("layers", [])]})
+    return Summary(**{**account, "layers": [read_summary(layer) for layer in account.get("layers", [])]})

@@ -8,7 +8,7 @@ use super::ellipsoid::{Ellipsoid, mean_along};
 use super::projected::Projected;
 use super::{Crs, Distance};
 use crate::gdal::quietly;
-use crate::geom::space::{self, Xyz};
+use crate::geom::space::Xyz;
 use crate::geom::{Kind, Metric, Reach, Rect, Scale, Shape, Xy, measure, segment, winding};
 use crate::runtime::Lazy;
 

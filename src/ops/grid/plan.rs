@@ -6,7 +6,7 @@ use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
 use crate::crs::{Crs, Distance, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
-use crate::flag::{CELL_SIZE, EXTENT, GRID_CRS, TRANSFORM};
+use crate::flag::{CELL_SIZE, EXTENT, GRID_CRS, HEIGHT, TRANSFORM, WIDTH};
 use crate::geom::cells::lattice::Lattice;
 use crate::geom::{Metric, Rect, Shape};
 use crate::io::input::Input;
@@ -206,6 +206,6 @@ fn squares(side: f64, area: &Rect, aligned: bool, report: &Report) -> Result<Lat
     let lattice = Lattice::covering(area, side, aligned).map_err(unusable)?;
     let transform = lattice.transform.map(|term| term.to_string()).join(",");
     let [width, height] = lattice.size;
-    report.note(format!("the grid is --transform={transform} --width {width} --height {height}"));
+    report.note(format!("the grid is {TRANSFORM}={transform} {WIDTH} {width} {HEIGHT} {height}"));
     Ok(lattice)
 }
