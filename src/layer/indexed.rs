@@ -95,6 +95,7 @@ impl IndexedLayer {
         let mut this = Self::empty(preparer.clone(), input.schema.clone(), run);
         this.turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
         this.own_crs = input.crs.clone();
+        this.stored = Stock::for_rows(input.rows, run);
         let count = (input.rows.unwrap_or(0) as usize / 2).into();
         let loader = Loader { preparer, ground: Ground::of(input.crs.as_ref()), count, run: run.clone() };
         let mut boxes = Vec::new();

@@ -77,6 +77,13 @@ pub struct Tile<'a> {
 }
 
 impl Stock {
+    /// For a layer of that many `rows`. Where what is held for each is a large share of memory, the shelf makes way.
+    pub fn for_rows(rows: Option<u64>, run: &Run) -> Self {
+        const ROW_BYTES: usize = 100;
+        run.shelf.forfeit((rows.unwrap_or(0) as usize).saturating_mul(ROW_BYTES).saturating_sub(run.memory / 6));
+        Self::default()
+    }
+
     pub fn add(&mut self, Packed(block, facts): Packed) {
         Arc::make_mut(&mut self.shapes).put(self.boxes.len()..self.boxes.len() + facts.len(), block);
         self.boxes.extend(facts.iter().map(|facts| facts.0));
@@ -132,8 +139,16 @@ impl Stock {
     }
 
     pub fn fetch(&self, numbers: &[usize]) -> Result<Vec<Shape>> {
-        let some =
-            |numbers: &[usize]| numbers.iter().map(|&number| self.shapes.get(number)).collect::<Result<Vec<_>>>();
+        // They are read in the order in which they were stored.
+        let some = |numbers: &[usize]| -> Result<Vec<Shape>> {
+            let mut order: Vec<(usize, usize)> = numbers.iter().copied().zip(0..).collect();
+            order.sort_unstable();
+            let mut shapes = vec![Shape::default(); numbers.len()];
+            for (number, place) in order {
+                shapes[place] = self.shapes.get(number)?;
+            }
+            Ok(shapes)
+        };
         let mut shapes = Vec::with_capacity(numbers.len());
         for more in parallel::map_chunks(numbers, 4096, some) {
             shapes.append(&mut more?);

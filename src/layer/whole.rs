@@ -68,7 +68,9 @@ impl Layer {
     /// The usable features of `inputs`, in `crs`.
     pub fn load(inputs: &InputSet, holding: Holding, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<Self> {
         let shared = run.clone();
-        let batches = inputs.features(crs, run)?.tallied("inputs", log, run, move |features| {
+        let features = inputs.features(crs, run)?;
+        let mut stock = Stock::for_rows(features.count, run);
+        let batches = features.tallied("inputs", log, run, move |features| {
             let (mut shapes, mut fids, mut rows) = (Packing::default(), Vec::new(), Vec::new());
             let tally = features.each(|feature, tally| {
                 let (mut shape, mut bounds, polygons) = (feature.shape, feature.bounds, &mut Shape::default());
@@ -89,8 +91,7 @@ impl Layer {
             let attributes = Attributes::kept(rows_of(&features.attributes, rows)?, &shared)?;
             Ok(((features.file, features.source_file.clone(), shapes.finish(&shared)?, fids, attributes), tally))
         });
-        let (mut stock, mut fids, mut attributes) =
-            (Stock::default(), Vec::new(), Attributes::new(inputs.schema.clone()));
+        let (mut fids, mut attributes) = (Vec::new(), Attributes::new(inputs.schema.clone()));
         let (mut files, mut first_fixed) = (Vec::new(), 0);
         for batch in batches {
             let (file, name, shapes, more_fids, more_attributes) = batch?;

@@ -1,6 +1,7 @@
 //! Where a run keeps what it must read again: in memory while there is room, and then in a scratch file.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -12,6 +13,19 @@ use super::Lazy;
 use crate::error::{Context, Result};
 use crate::flag::TMP_DIR;
 
+/// The most that is read at once from a scratch file that is being read onwards.
+const AHEAD_BYTES: u64 = 1 << 14;
+
+static SHELVES: AtomicU64 = AtomicU64::new(0);
+
+/// What a thread read last: the shelf's id, the place in its file, and the bytes. They never change there.
+#[derive(Default)]
+struct LastRead(u64, u64, Vec<u8>);
+
+thread_local! {
+    static LAST_READ: RefCell<LastRead> = RefCell::default();
+}
+
 /// How messages name a scratch file.
 pub fn scratch_label(folder: &Path) -> String {
     format!("a work file in {} ({TMP_DIR} chooses the folder)", folder.display())
@@ -21,6 +35,7 @@ pub fn scratch_label(folder: &Path) -> String {
 pub struct Shelf(Arc<Inner>);
 
 struct Inner {
+    id: u64,
     /// The bytes of memory that are left.
     room: AtomicUsize,
     folder: PathBuf,
@@ -53,12 +68,18 @@ pub enum Shelved {
 
 impl Shelf {
     pub fn new(room: usize, folder: PathBuf) -> Self {
-        Self(Arc::new(Inner { room: room.into(), folder, file: Lazy::default(), file_size: 0.into() }))
+        let id = SHELVES.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Inner { id, room: room.into(), folder, file: Lazy::default(), file_size: 0.into() }))
     }
 
     pub fn room_for(&self, bytes: usize) -> Option<Room> {
         let taken = self.0.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes));
         taken.ok().map(|_| Room(self.clone(), bytes))
+    }
+
+    /// Gives up to that much of its room to something else, for good.
+    pub fn forfeit(&self, bytes: usize) {
+        _ = self.0.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| Some(room.saturating_sub(bytes)));
     }
 
     pub fn keep(&self, mut bytes: Vec<u8>) -> Result<Shelved> {
@@ -71,6 +92,29 @@ impl Shelf {
         let start = self.0.file_size.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         self.file()?.write_all_at(bytes, start).writing(scratch_label(&self.0.folder))?;
         Ok(Shelved::Spilled(self.clone(), start..start + bytes.len() as u64))
+    }
+
+    /// Some bytes of its file, of which all up to `end` have been written.
+    fn read(&self, wanted: Range<u64>, end: u64) -> Result<Vec<u8>> {
+        let read = |range: Range<u64>| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            let outcome = self.file()?.read_exact_at(&mut bytes, range.start);
+            outcome.map(|()| bytes).or_else(|cause| Err(cause).reading(scratch_label(&self.0.folder)))
+        };
+        if wanted.end - wanted.start >= AHEAD_BYTES {
+            return read(wanted);
+        }
+        LAST_READ.with_borrow_mut(|last| {
+            let is_onwards = last.0 == self.0.id && last.1 <= wanted.start;
+            let last_end = last.1 + last.2.len() as u64;
+            if !is_onwards || wanted.end > last_end {
+                let goes_on = is_onwards && wanted.start < last_end + AHEAD_BYTES / 4;
+                let ahead = if goes_on { (2 * (wanted.end - last.1)).min(AHEAD_BYTES) } else { 0 };
+                let end = (wanted.start + ahead).clamp(wanted.end, end);
+                *last = LastRead(self.0.id, wanted.start, read(wanted.start..end)?);
+            }
+            Ok(last.2[(wanted.start - last.1) as usize..(wanted.end - last.1) as usize].to_vec())
+        })
     }
 
     fn file(&self) -> Result<&File> {
@@ -95,12 +139,9 @@ impl Shelved {
     pub fn bytes(&self, wanted: Range<usize>) -> Result<Cow<'_, [u8]>> {
         match self {
             Self::Held(bytes, _) => Ok(Cow::Borrowed(&bytes[wanted])),
-            Self::Spilled(shelf, range) => {
-                let mut bytes = vec![0; wanted.len()];
-                let outcome = shelf.file()?.read_exact_at(&mut bytes, range.start + wanted.start as u64);
-                outcome.or_else(|cause| Err(cause).reading(scratch_label(&shelf.0.folder)))?;
-                Ok(Cow::Owned(bytes))
-            }
+            Self::Spilled(shelf, range) => shelf
+                .read(range.start + wanted.start as u64..range.start + wanted.end as u64, range.end)
+                .map(Cow::Owned),
         }
     }
 }

@@ -10,7 +10,9 @@ use serde::Serialize;
 use crate::crs::Crs;
 use crate::error::Fallible;
 use crate::geom::{Form, Kind, Shape};
-use crate::io::ogr::values::for_setter;
+use crate::io::ogr::fields::is_uuid;
+use crate::io::ogr::periods;
+use crate::io::ogr::values::{for_setter, spell_uuids};
 use crate::io::table::schema::JSON_EXTENSION;
 use crate::runtime::Report;
 
@@ -101,7 +103,21 @@ impl Properties {
             let mut key = Vec::new();
             write(field.name(), &mut key);
             key.push(b':');
+            let spelled = match periods::frequency_of(field) {
+                Some(frequency) => Some(periods::spell(column, &frequency)?),
+                None => is_uuid(field).then(|| spell_uuids(column)),
+            };
+            let column = spelled.as_ref().unwrap_or(column);
             let data_type = column.data_type();
+            if spelled.is_some()
+                || data_type.is_binary()
+                || matches!(data_type, DataType::Duration(_) | DataType::Interval(_))
+            {
+                report.warn(format!(
+                    "{label} has no type for these columns, which are written as text: {}",
+                    field.name()
+                ));
+            }
             let values = match data_type {
                 DataType::Boolean | DataType::Float32 | DataType::Float64 => column.clone(),
                 _ if data_type.is_signed_integer() => for_setter(column, OFTInteger64)?,

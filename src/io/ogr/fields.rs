@@ -134,7 +134,7 @@ fn ogr_type(data_type: &DataType, exact: bool) -> Option<(u32, u32)> {
     })
 }
 
-fn is_uuid(column: &Field) -> bool {
+pub fn is_uuid(column: &Field) -> bool {
     column.extension_type_name() == Some("arrow.uuid") && *column.data_type() == DataType::FixedSizeBinary(16)
 }
 

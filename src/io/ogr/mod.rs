@@ -8,7 +8,7 @@ mod geojson;
 mod limits;
 mod misfits;
 pub mod open;
-mod periods;
+pub mod periods;
 pub mod read;
 pub mod values;
 pub mod write;

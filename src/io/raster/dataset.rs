@@ -76,6 +76,11 @@ fn crs_of(dataset: &Dataset, first_y: f64) -> Option<Crs> {
 impl Raster {
     /// `crs` is assigned to it, in place of any that it has.
     pub fn open(name: &str, crs: Option<&Crs>) -> Result<Self> {
+        Self::open_with(name, crs, files_of)
+    }
+
+    /// `files_of` lists the files that it consists of.
+    fn open_with(name: &str, crs: Option<&Crs>, files_of: impl Fn(&Dataset) -> Vec<String>) -> Result<Self> {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         watched(|watch| {
             let resolved = names::resolve(name);
@@ -124,7 +129,9 @@ impl Raster {
     pub fn of_tiles(name: &str, files: &[String], crs: Option<&Crs>) -> Result<Self> {
         let threads = if files.iter().any(|file| names::is_remote(file)) { 8 } else { 2 };
         let open = |file: &String| {
-            let raster = config::with_options(&[config::NO_LISTING], || Self::open(file, crs))?;
+            // GDAL would look for dozens of sidecars of each tile.
+            let alone = |_: &Dataset| vec![file.clone()];
+            let raster = config::with_options(&[config::NO_LISTING], || Self::open_with(file, crs, alone))?;
             let bands = raster.bands(&(1..=raster.band_count).collect::<Vec<_>>())?;
             let nodata = |dataset: &Dataset| Ok(dataset.rasterbands().map(|band| band.ok()?.no_data_value()).collect());
             let nodata = raster.with_dataset(nodata)?;

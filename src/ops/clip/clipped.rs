@@ -6,13 +6,12 @@ use arrow_array::cast::AsArray;
 
 use super::WorkFolder;
 use super::folder::{PLACEMENTS, Shard};
-use super::mend::Mends;
 use super::placements::{self, Outcome, Placement};
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::STEP_INPUTS;
 use crate::geom::{Kind, Shape, measure, wkb};
 use crate::io::table::spool::Spool;
-use crate::layer::{Feature, FeatureStream, Features};
+use crate::layer::{FeatureStream, Features};
 
 /// Consecutive features. No placement is `Sharded` any more.
 pub struct Clipped {
@@ -25,13 +24,6 @@ impl Placement {
     #[inline]
     pub fn pieces(&self) -> Result<Option<Shape>> {
         if let Outcome::Clipped(bytes) = &self.outcome { wkb::from_bytes(bytes).map(Some).or_fail() } else { Ok(None) }
-    }
-
-    /// [`Self::pieces`] of its `feature`, after any `mends`.
-    pub fn mended(&self, feature: &Feature, mends: Option<&Mends>) -> Result<Option<Shape>> {
-        let pieces = self.pieces()?;
-        let mended = mends.map(|mends| mends.apply(feature.place(), pieces.as_ref().unwrap_or(feature.shape)));
-        Ok(mended.transpose()?.flatten().or(pieces))
     }
 }
 

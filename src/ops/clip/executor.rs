@@ -82,7 +82,7 @@ impl Executor {
                 if let Some(placement) = placements.next_if(|placement| placement.row == feature.row) {
                     shapes.push((
                         feature.place(),
-                        placement.mended(feature, Some(&mends))?.unwrap_or_else(|| feature.shape.clone()),
+                        mends.pieces(placement, feature)?.unwrap_or_else(|| feature.shape.clone()),
                     ));
                 }
                 Ok(())

@@ -142,7 +142,8 @@ impl Operation for Gatherer {
     fn apply(&self, feature: &Feature, placements: &mut Self::Scratch, out: &mut Outlet<u32>) -> Result<bool> {
         let mut remains = Vec::new();
         while let Some(placement) = placements.next_if(|placement| placement.row == feature.row) {
-            let pieces = placement.mended(feature, self.mends.as_ref())?;
+            let pieces =
+                self.mends.as_ref().map_or_else(|| placement.pieces(), |mends| mends.pieces(&placement, feature))?;
             if self.mends.is_some() && pieces.as_ref().is_some_and(Shape::is_empty) {
                 let issue = feature.issue(IssueKind::ClipEmpty, "nothing but slivers is left of it");
                 out.report(issue.within(Some(self.assembler.overlay.fid(placement.overlay))));

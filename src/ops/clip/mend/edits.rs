@@ -4,9 +4,12 @@ use std::collections::HashMap;
 
 use super::neighbours::Neighbour;
 use super::suspects::Loose;
+use crate::error::Error;
 use crate::geom::clip::checked;
 use crate::geom::heights::Heights;
 use crate::geom::{Fault, Form, Shape, valid};
+use crate::layer::Feature;
+use crate::ops::clip::placements::Placement;
 
 /// What changes in one feature.
 #[derive(Default)]
@@ -30,13 +33,12 @@ impl Mends {
         }
     }
 
-    /// The pieces of a feature once mended; `None` if nothing changes.
+    /// The pieces that a `placement` has of its `feature`, once mended; `None` if the feature is whole.
     #[inline]
-    pub fn apply(&self, row: usize, pieces: &Shape) -> Result<Option<Shape>, Fault> {
-        if self.0.is_empty() {
-            return Ok(None);
-        }
-        self.0.get(&row).map(|edit| edit.apply(pieces)).transpose()
+    pub fn pieces(&self, placement: &Placement, feature: &Feature) -> Result<Option<Shape>, Error> {
+        let pieces = placement.pieces()?;
+        let Some(edit) = self.0.get(&feature.place()) else { return Ok(pieces) };
+        Ok(Some(edit.apply(pieces.as_ref().unwrap_or(feature.shape))?))
     }
 }
 

@@ -6,9 +6,6 @@ use super::footprint::Strip;
 use crate::error::Result;
 use crate::io::raster::blocks::{Block, BlockCache};
 use crate::ops::grid::values::ValueColumn;
-use crate::runtime::Shelved;
-
-const AHEAD_BYTES: usize = 1 << 13;
 
 /// Reads one band, and keeps the block in hand.
 pub struct CellReader<'a> {
@@ -16,13 +13,11 @@ pub struct CellReader<'a> {
     cache: &'a BlockCache,
     /// The block in hand, by column and row, with its values and any mask.
     held: Option<([usize; 2], Block, Option<Block>)>,
-    /// Some bytes of its values, and where they start.
-    ahead: (usize, Vec<u8>),
 }
 
 impl<'a> CellReader<'a> {
     pub fn new(column: &'a ValueColumn, cache: &'a BlockCache) -> Self {
-        Self { column, cache, held: None, ahead: Default::default() }
+        Self { column, cache, held: None }
     }
 
     /// Visits the stretches of `strips` that each lie in one block, block by block.
@@ -65,7 +60,6 @@ impl<'a> CellReader<'a> {
             let held = match self.held.take() {
                 Some(held) if held.0 == place => held,
                 _ => {
-                    self.ahead.1.clear();
                     let mask = band.mask.map(|mask| raster.mask(band, mask, place, self.cache));
                     (place, raster.values(band, place, self.cache)?, mask.transpose()?)
                 }
@@ -76,18 +70,7 @@ impl<'a> CellReader<'a> {
             let cells = start..start + columns.end.min((place[0] + 1) * width) - first;
             let bytes = band.cell_bytes();
             let mask = mask.as_ref().map(|mask| mask.bytes(cells.clone())).transpose()?;
-            let wanted = cells.start * bytes..cells.end * bytes;
-            if let Shelved::Held(all, _) = &**values {
-                band.decode(&all[wanted], mask.as_deref(), out);
-                continue;
-            }
-            // A block in a scratch file is read some rows ahead.
-            let (start, ahead) = &mut self.ahead;
-            if wanted.start < *start || wanted.end > *start + ahead.len() {
-                let end = values.len().min(wanted.end.max(wanted.start + AHEAD_BYTES));
-                (*start, *ahead) = (wanted.start, values.bytes(wanted.start..end)?.into_owned());
-            }
-            band.decode(&ahead[wanted.start - *start..wanted.end - *start], mask.as_deref(), out);
+            band.decode(&values.bytes(cells.start * bytes..cells.end * bytes)?, mask.as_deref(), out);
         }
         if let Some(curve) = &self.column.curve {
             out.iter_mut().for_each(|value| *value = curve.at(*value));
