@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use super::{Crs, Ground};
+use super::Crs;
 use crate::error::{Error, Result};
 use crate::flag::INPUT_CRS;
 
@@ -28,12 +28,12 @@ impl Default for Distance {
     }
 }
 
-fn number(text: &str) -> Option<f64> {
+pub(super) fn number(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 /// The number before one of the `units`, times that unit.
-fn with_unit(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+pub(super) fn with_unit(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     units.iter().find_map(|(name, size)| Some(number(text.strip_suffix(name)?)? * size))
 }
 
@@ -80,50 +80,6 @@ impl Distance {
             (Self::Degrees(degrees), Some(unit)) => return Ok(Self::Units(degrees / unit)),
             (Self::Degrees(_), None) => "is in degrees, and the layer is not in longitude and latitude".into(),
             _ => return Ok(self),
-        };
-        Err(Error::Usage(format!("{option} {refusal}")))
-    }
-}
-
-/// An area. As text, a bare number is in the CRS's square units, and `m2`, `ha` and `km2` are on the ground.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Area {
-    /// In the square units of the layer's CRS. In degrees it must be under 1.
-    Units(f64),
-    /// In square metres on the ground, whatever the CRS.
-    SquareMetres(f64),
-}
-
-impl FromStr for Area {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim().to_ascii_lowercase().replace('²', "2");
-        let on_ground = || with_unit(&text, &[("km2", 1e6), ("ha", 1e4), ("m2", 1.0)]).map(Self::SquareMetres);
-        number(&text).map(Self::Units).or_else(on_ground).ok_or_else(|| {
-            Error::usage("give a number with m2, ha or km2, as in 200m2, or a bare one in the layer's square units")
-        })
-    }
-}
-
-impl Area {
-    /// Its number and what that is measured on, if it makes sense for the `option` in that CRS.
-    pub(crate) fn checked(self, option: impl Display, crs: Option<&Crs>) -> Result<(f64, Ground)> {
-        let (Self::Units(number) | Self::SquareMetres(number)) = self;
-        let refusal = match (self, crs) {
-            _ if number < 0.0 || number.is_nan() => "must be an area of 0 or more".into(),
-            (Self::Units(_), Some(crs)) if crs.is_geographic() && number >= 1.0 => {
-                format!("of {number} would be in square degrees, as {crs} is; write {number}m2 for square metres")
-            }
-            (Self::Units(_), _) => return Ok((number, Ground::PLANE)),
-            (_, Some(crs)) if crs.radii().is_none() => return Ok((number / crs.unit().powi(2), Ground::PLANE)),
-            (_, Some(_)) => return Ok((number, Ground::of(crs))),
-            (_, None) => {
-                format!(
-                    "is on the ground, and the layer has no CRS; give it one with {INPUT_CRS}, or give a bare number"
-                )
-            }
         };
         Err(Error::Usage(format!("{option} {refusal}")))
     }

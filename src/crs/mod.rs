@@ -1,5 +1,6 @@
 //! Coordinate reference systems, reprojection and true measures.
 
+mod area;
 mod atlas;
 mod course;
 mod definition;
@@ -7,15 +8,17 @@ mod distance;
 mod edges;
 mod ellipsoid;
 mod ground;
+mod placing;
 mod projected;
 mod reprojection;
 mod seam;
 mod vicinity;
 
+pub use area::Area;
 pub use atlas::Atlas;
 pub use course::Course;
 pub use definition::Crs;
-pub use distance::{Area, Distance};
+pub use distance::Distance;
 pub use edges::Edges;
 pub use ground::{Ground, Whole};
 pub use reprojection::{Reprojected, Reprojection};

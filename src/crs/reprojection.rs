@@ -1,14 +1,11 @@
 //! Reprojection.
 
-use std::collections::HashSet;
 use std::sync::{Mutex, Once};
 
-use super::{Course, Crs, close_seam};
+use super::Crs;
 use crate::error::{Error, Fallible, Result};
 use crate::gdal::spatial::Transformation;
-use crate::geom::clip::wrap;
-use crate::geom::heights::Heights as EdgeHeights;
-use crate::geom::{Fault, Form, Kind, Rect, Shape, Xy, segment, valid};
+use crate::geom::{Kind, Rect, Shape, Xy};
 use crate::runtime::{Report, locked};
 
 /// What became of a reprojected shape.
@@ -63,7 +60,7 @@ impl Reprojection {
     }
 
     /// False if any vertex has no place in the target CRS.
-    fn vertices(&self, shape: &mut Shape) -> bool {
+    pub(super) fn vertices(&self, shape: &mut Shape) -> bool {
         let (Some(heights), true, Some(&first)) = (&self.heights, shape.dims.z, shape.xy.first()) else {
             return self.points(&mut shape.xy);
         };
@@ -120,45 +117,6 @@ impl Reprojection {
         Some(spans.into_iter().map(|(left, right)| Rect::from_sides([left, ymin, right, ymax])).collect())
     }
 
-    /// A valid shape in the target CRS: valid there, with the vertices that its edges need to keep their course, and split
-    /// where it crosses the side of the map. `None` if it has no place there.
-    pub fn placed(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let placed = self.placed_whole(shape)?;
-        match self.from.turns().filter(|turns| placed.is_none() && turns.is_on_globe(&shape.bounds())) {
-            Some(turns) => self.placed_whole(&wrap::into_world(shape.clone(), &turns.world_of(&Rect::at([0.0; 2])))?),
-            None => Ok(placed),
-        }
-    }
-
-    fn placed_whole(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let mut moved = Course::new(self).loosely().densify(shape);
-        if shape.has(Kind::Polygon) {
-            let dense = moved;
-            moved = close_seam(dense.flat(), self);
-            EdgeHeights::restore_from_edges(&dense, &mut moved);
-        }
-        let before = moved.xy.clone();
-        if !self.vertices(&mut moved) {
-            return Ok(None);
-        }
-        let mut jumps = HashSet::new();
-        if moved.bounds().width() > self.to.world_width() / 2.0 {
-            for path in moved.paths() {
-                let laps = self.laps(&before[moved.vertices_of(path)], moved.path(path));
-                let edges = moved.path(path).windows(2).zip(laps.windows(2)).filter(|(_, laps)| laps[0] != laps[1]);
-                jumps.extend(edges.map(|(edge, _)| [edge[0], edge[1]].map(segment::bits)));
-            }
-        }
-        if !jumps.is_empty() {
-            let Some(turns) = self.to.turns() else { return Ok(None) };
-            let is_jump = |a, b| jumps.contains(&[a, b].map(segment::bits));
-            moved = wrap::cut_where_it_jumps(&moved, &turns.world_of(&Rect::at([0.0; 2])), &is_jump)?;
-        }
-        let mut placed = valid::valid_anew(moved)?;
-        placed.form = if placed.parts().len() > 1 && shape.parts().len() == 1 { Form::Multi } else { shape.form };
-        Ok(Some(placed))
-    }
-
     /// Moves each vertex, and does no more.
     pub fn shape(&self, shape: &mut Shape) -> Reprojected {
         let before = shape.xy.clone();
@@ -200,7 +158,7 @@ impl Reprojection {
 
     /// For each vertex, how many times the path has crossed the edge of the map eastwards. An edge that is
     /// really that long has its midpoint far from both ends; one that jumps has it beside one.
-    fn laps(&self, before: &[Xy], after: &[Xy]) -> Vec<f64> {
+    pub(super) fn laps(&self, before: &[Xy], after: &[Xy]) -> Vec<f64> {
         let mut laps = vec![0.0];
         for (old, new) in before.windows(2).zip(after.windows(2)) {
             let step = new[1][0] - new[0][0];

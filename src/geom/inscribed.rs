@@ -1,7 +1,7 @@
 //! The largest circle inside polygons.
 
 use std::collections::BinaryHeap;
-use std::f64::consts::SQRT_2;
+use std::f64::consts::{FRAC_PI_4, SQRT_2};
 
 use super::index::Edge;
 use super::{Indexed, Kind, Location, Rect, Shape, Xy, measure, segment};
@@ -38,6 +38,23 @@ pub fn largest_circle(shape: &Shape) -> Circle {
     // A strip has a whole line of best centres, which squares would never exhaust. A blob with a long tail has one.
     let is_strip = index.bounds().longest_side() > THIN * touching.radius;
     if is_strip { touching } else { by_squares(&index, touching, 1000) }
+}
+
+/// The diameter of the largest circle inside the polygons, to about one part in a thousand.
+pub fn max_width(shape: &Shape) -> f64 {
+    2.0 * largest_circle(shape).radius
+}
+
+/// Whether a polygon is at most `width` wide. Twice the area over the perimeter never exceeds
+/// the width of a polygon without holes, which clears nearly all at once.
+pub fn is_narrower(shape: &Shape, part: usize, width: f64) -> bool {
+    let area = measure::part_area(shape, part);
+    // Each hole lets the land around it reach at most one more disc.
+    let discs = (shape.paths_of(part).len() - 1) as f64 * FRAC_PI_4 * width * width;
+    if 2.0 * (area - discs) > width * measure::part_length(shape, part) {
+        return false;
+    }
+    area <= FRAC_PI_4 * width * width || max_width(&shape.part(part)) <= width
 }
 
 fn incircle([a, b, c]: [Xy; 3]) -> Circle {

@@ -1,8 +1,6 @@
 //! Planar measures of shapes.
 
-use std::f64::consts::FRAC_PI_4;
-
-use super::{Kind, Shape, Xy, inscribed, segment, winding};
+use super::{Kind, Shape, Xy, segment, winding};
 
 pub fn path_length(path: &[Xy]) -> f64 {
     path.windows(2).map(|edge| segment::distance(edge[0], edge[1])).sum()
@@ -87,21 +85,4 @@ pub fn deep_point(shape: &Shape, part: usize) -> Xy {
 pub fn interior_point(shape: &Shape) -> Option<Xy> {
     let spans = shape.parts_of(Kind::Polygon).map(|part| widest_span(shape, part, None));
     spans.reduce(|best, span| if span.0 > best.0 { span } else { best }).map(|span| span.1)
-}
-
-/// The diameter of the largest circle inside the polygons, to about one part in a thousand.
-pub fn max_width(shape: &Shape) -> f64 {
-    2.0 * inscribed::largest_circle(shape).radius
-}
-
-/// Whether a polygon is at most `width` wide. Twice the area over the perimeter never exceeds
-/// the width of a polygon without holes, which clears nearly all at once.
-pub fn is_narrower(shape: &Shape, part: usize, width: f64) -> bool {
-    let area = part_area(shape, part);
-    // Each hole lets the land around it reach at most one more disc.
-    let discs = (shape.paths_of(part).len() - 1) as f64 * FRAC_PI_4 * width * width;
-    if 2.0 * (area - discs) > width * part_length(shape, part) {
-        return false;
-    }
-    area <= FRAC_PI_4 * width * width || max_width(&shape.part(part)) <= width
 }

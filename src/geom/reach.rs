@@ -1,6 +1,6 @@
 //! How near is near enough: in the plane, or on the ground.
 
-use super::{Rect, Shape, Xy, measure, segment};
+use super::{Rect, Shape, Xy, inscribed, segment};
 
 /// What a step along x, and one along y, come to on a plane in metres that is true at one place.
 #[derive(Clone, Copy)]
@@ -134,10 +134,10 @@ impl Reach<'_> {
     pub fn spans(&self, polygon: &Shape) -> bool {
         self.distance.is_infinite()
             || match self.metric {
-                Some(metric) => {
-                    metric.in_local_metres(polygon).is_some_and(|local| measure::is_narrower(&local, 0, self.distance))
-                }
-                None => measure::is_narrower(polygon, 0, self.distance),
+                Some(metric) => metric
+                    .in_local_metres(polygon)
+                    .is_some_and(|local| inscribed::is_narrower(&local, 0, self.distance)),
+                None => inscribed::is_narrower(polygon, 0, self.distance),
             }
     }
 }

@@ -11,7 +11,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use super::Issue;
 use crate::crs::{Crs, Ground};
 use crate::error::{Context, Result};
-use crate::geom::{Kind, Metric, Shape, measure};
+use crate::geom::{Kind, Metric, Shape, inscribed, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
 use crate::io::writer::OWNER_COLUMN;
@@ -87,7 +87,7 @@ impl IssueTable {
         let perimeter: f64 = plane.parts().map(|part| measure::part_length(plane, part)).sum();
         [
             earth.and_then(|earth| earth.size(&polygons, Kind::Polygon)),
-            in_metres.as_ref().map(measure::max_width),
+            in_metres.as_ref().map(inscribed::max_width),
             Some(4.0 * PI * measure::area(plane) / (perimeter * perimeter)).filter(|ratio| ratio.is_finite()),
         ]
     }

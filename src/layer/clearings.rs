@@ -2,9 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::IndexedLayer;
 use crate::error::Result;
-use crate::geom::{Location, Rect, Xy};
+use crate::geom::{Location, Rect, Shape, Xy};
 
 /// With fewer features, or fewer than this share of the overlay's vertices, making the map costs more than it saves.
 const MIN_ROWS: u64 = 50_000;
@@ -23,6 +22,9 @@ const MIXED: u32 = u32::MAX - 1;
 const SEVERAL: u32 = u32::MAX - 2;
 const BARE: u32 = u32::MAX - 3;
 
+/// Tells where a point lies against each overlay feature that is near it, by number.
+type Locate<'a> = &'a dyn Fn(Xy) -> Result<Vec<(usize, Location)>>;
+
 pub struct Clearings {
     extent: Rect,
     /// The side of a cell, and the number of columns and rows.
@@ -32,28 +34,32 @@ pub struct Clearings {
 }
 
 impl Clearings {
-    /// For an input of that many `rows`, over the overlay's `extent`. `None` if it would not pay.
-    pub fn new(overlay: &IndexedLayer, extent: &Rect, rows: u64) -> Option<Self> {
+    /// For an input of that many `rows`, over an overlay of that `extent` and that many `vertices`. `None` if it would not pay.
+    pub fn new(
+        extent: &Rect,
+        vertices: usize,
+        rows: u64,
+        each_shape: impl FnOnce(&mut dyn FnMut(&Shape)) -> Result<()>,
+    ) -> Option<Self> {
         if rows < MIN_ROWS || extent.is_empty() {
             return None;
         }
         let count = (2.0 * rows as f64).min(MAX_CELLS);
         let side = (extent.width() * extent.height() / count).sqrt().max(extent.longest_side() / count);
-        if overlay.vertices > VERTICES_PER_ROW * rows as usize || side < 1e4 * extent.rounding() || side == 0.0 {
+        if vertices > VERTICES_PER_ROW * rows as usize || side < 1e4 * extent.rounding() || side == 0.0 {
             return None;
         }
         let size = [extent.width(), extent.height()].map(|length| (length / side) as usize + 1);
         let cells = (0..size[0] * size[1]).map(|_| AtomicU32::new(UNKNOWN)).collect();
         let this = Self { extent: *extent, side, size, cells };
-        overlay
-            .each_shape_near(extent, &mut |shape| {
-                for ring in shape.paths().map(|path| shape.path(path)) {
-                    // A ring that is not closed will be, once it is repaired.
-                    this.mark(ring[ring.len() - 1], ring[0]);
-                    ring.windows(2).for_each(|edge| this.mark(edge[0], edge[1]));
-                }
-            })
-            .ok()?;
+        each_shape(&mut |shape| {
+            for ring in shape.paths().map(|path| shape.path(path)) {
+                // A ring that is not closed will be, once it is repaired.
+                this.mark(ring[ring.len() - 1], ring[0]);
+                ring.windows(2).for_each(|edge| this.mark(edge[0], edge[1]));
+            }
+        })
+        .ok()?;
         Some(this)
     }
 
@@ -85,7 +91,7 @@ impl Clearings {
 
     /// The one overlay feature that holds a box, or none if it meets none. `None` if the map cannot tell.
     #[inline]
-    pub fn holder(&self, overlay: &IndexedLayer, bounds: &Rect) -> Result<Option<Option<usize>>> {
+    pub fn holder(&self, locate: Locate, bounds: &Rect) -> Result<Option<Option<usize>>> {
         let [first, last] = [bounds.min, bounds.max].map(|corner| self.cell_at(corner));
         if !self.extent.covers(bounds) || last[0] > first[0] + 1 || last[1] > first[1] + 1 {
             return Ok(None);
@@ -94,7 +100,7 @@ impl Clearings {
         for (column, row) in (first[1]..=last[1]).flat_map(|row| (first[0]..=last[0]).map(move |column| (column, row)))
         {
             found = match self.cells[row * self.size[0] + column].load(Ordering::Relaxed) {
-                UNKNOWN => self.look_up(overlay, column, row)?,
+                UNKNOWN => self.look_up(locate, column, row)?,
                 known => known,
             };
             if found == MIXED || found == SEVERAL {
@@ -105,7 +111,7 @@ impl Clearings {
     }
 
     /// Settles a cell, and the clear ones connected to it. All of them get one answer, whichever of them is asked first.
-    fn look_up(&self, overlay: &IndexedLayer, column: usize, row: usize) -> Result<u32> {
+    fn look_up(&self, locate: Locate, column: usize, row: usize) -> Result<u32> {
         let [left, bottom] = [column, row].map(|at| at / BLOCK * BLOCK);
         let rows = self.cells.chunks(self.size[0]).skip(bottom).take(BLOCK);
         let block = rows.map(|cells| &cells[left..cells.len().min(left + BLOCK)]);
@@ -118,7 +124,7 @@ impl Clearings {
         let first = [left + patch[first_row].trailing_zeros() as usize, bottom + first_row];
         let centre = [0, 1].map(|axis| self.extent.min[axis] + (first[axis] as f64 + 0.5) * self.side);
         // The last row and column may reach past the extent, where no edge was marked.
-        let found = holder_of_point(overlay, self.extent.clamp(centre))?;
+        let found = holder_among(locate(self.extent.clamp(centre))?);
         for (bits, cells) in patch.into_iter().zip(block) {
             for (_, cell) in cells.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1) {
                 cell.store(found, Ordering::Relaxed);
@@ -144,16 +150,16 @@ fn connected(clear: &Patch, column: usize, row: usize) -> Patch {
     }
 }
 
-fn holder_of_point(overlay: &IndexedLayer, point: Xy) -> Result<u32> {
+fn holder_among(places: Vec<(usize, Location)>) -> u32 {
     let mut found = BARE;
-    for (number, polygons) in overlay.around(&Rect::at(point))? {
-        match polygons.locate(point) {
+    for (number, place) in places {
+        match place {
             Location::Outside => {}
             Location::Inside if found == BARE => found = number as u32,
             _ => found = SEVERAL,
         }
     }
-    Ok(found)
+    found
 }
 
 #[cfg(test)]

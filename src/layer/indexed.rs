@@ -29,7 +29,7 @@ pub struct IndexedLayer {
     /// The extent and CRS of the layer as it was read.
     own_extent: Rect,
     own_crs: Option<Crs>,
-    pub(super) vertices: usize,
+    vertices: usize,
     fids: Vec<i64>,
     /// The features that are resident, the boxes of their parts, and the memory that they take.
     residents: Vec<Option<Box<Resident>>>,
@@ -232,7 +232,9 @@ impl IndexedLayer {
 
     /// Prepares for an input of that many `rows`. A great many small features are settled faster by a map.
     pub fn expect(&self, rows: Option<u64>) {
-        self.clearings.get(|| Clearings::new(self, &self.extent, rows?));
+        self.clearings.get(|| {
+            Clearings::new(&self.extent, self.vertices, rows?, |visit| self.each_shape_near(&self.extent, visit))
+        });
     }
 
     /// Prepares [`Self::covers`] for an input of that many `rows`.
@@ -263,8 +265,12 @@ impl IndexedLayer {
     /// The one feature that holds a box, or none if it meets none. `None` if that takes a search.
     #[inline]
     pub fn holder_of(&self, bounds: &Rect) -> Result<Option<Option<usize>>> {
+        let locate = |point| {
+            let around = self.around(&Rect::at(point))?;
+            Ok(around.into_iter().map(|(number, polygons)| (number, polygons.locate(point))).collect())
+        };
         match self.clearings.known() {
-            Some(Some(clearings)) if self.turns_for(bounds).is_none() => clearings.holder(self, bounds),
+            Some(Some(clearings)) if self.turns_for(bounds).is_none() => clearings.holder(&locate, bounds),
             _ => Ok(None),
         }
     }

@@ -7,7 +7,7 @@ use arrow_array::{Int64Array, RecordBatch, UInt32Array};
 
 use super::features::{HeldShapes, Shapes};
 use super::stock::{Packed, Packing};
-use super::{Attributes, FeatureStream, Features, InputSet, Stock};
+use super::{Attributes, FeatureId, FeatureStream, Features, InputSet, Stock};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::flag::{INVALID_SKIP, WHERE};
@@ -40,20 +40,6 @@ pub struct HeldLayer {
     pub ids: Arc<Vec<FeatureId>>,
     pub attributes: RecordBatch,
     pub first_fixed: usize,
-}
-
-/// Which feature of which dataset.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FeatureId {
-    pub source_file: Arc<str>,
-    pub fid: i64,
-}
-
-impl FeatureId {
-    /// An issue about this feature, not fixed.
-    pub fn issue(&self, kind: IssueKind, reason: impl Into<String>, shape: Option<&Shape>) -> Issue {
-        Issue::new(kind, &self.source_file, self.fid, reason, shape)
-    }
 }
 
 /// Which parts of features a layer holds.

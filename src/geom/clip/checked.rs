@@ -3,7 +3,7 @@
 
 use super::Keep;
 use super::common_area::common_area;
-use crate::geom::{Fault, Indexed, Location, Shape, engine, measure, topology};
+use crate::geom::{Fault, Indexed, Location, Shape, engine, inscribed, measure, topology};
 
 /// An area may be off by a hairline, all along the boundary.
 fn slack(polygons: &Shape) -> f64 {
@@ -34,7 +34,7 @@ pub fn dissolve(polygons: &Shape) -> Result<Shape, Fault> {
         let hairline = polygons.bounds().hairline();
         let is_kept = |part| {
             index.locate(measure::deep_point(polygons, part)) != Location::Outside
-                || measure::is_narrower(polygons, part, hairline)
+                || inscribed::is_narrower(polygons, part, hairline)
         };
         measure::area(union) <= measure::area(polygons) + slack(polygons) && polygons.parts().all(is_kept)
     };

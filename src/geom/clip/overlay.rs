@@ -9,7 +9,7 @@ use super::{chains, checked, mask, window};
 use crate::geom::heights::Heights;
 use crate::geom::index::Edge;
 use crate::geom::segment::{self, Meeting};
-use crate::geom::{Fault, Form, Indexed, Kind, Location, Rect, Several, Shape, measure, rings, valid};
+use crate::geom::{Fault, Form, Indexed, Kind, Location, Rect, Several, Shape, inscribed, rings, valid};
 
 /// Clips every part of a feature.
 pub fn clip(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
@@ -20,7 +20,7 @@ pub fn clip(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape,
 pub fn masked(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
     let hairline = feature.bounds().hairline();
     let mut pieces = clip_polygons(feature, overlays, keep)?;
-    let is_sliver = |polygons: &Shape, part| measure::is_narrower(polygons, part, hairline);
+    let is_sliver = |polygons: &Shape, part| inscribed::is_narrower(polygons, part, hairline);
     if pieces.parts().any(|part| is_sliver(&pieces, part))
         && !feature.parts_of(Kind::Polygon).all(|part| is_sliver(feature, part))
     {

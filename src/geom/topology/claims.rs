@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::covers::Covers;
 use super::linework::Label;
-use super::owners::{Ranks, Tier};
+use super::rules::{Ranks, Tier};
 use super::subdivision::{FaceId, Subdivision};
 use crate::geom::segment;
 use crate::geom::tolerances::TIE;

@@ -7,7 +7,7 @@ use super::linework::Label;
 use super::pass::Pass;
 use super::subdivision::OUTSIDE_FACE;
 use super::{Defect, DefectKind, StitchRules, region};
-use crate::geom::{BoxTree, Fault, Kind, Reach, Rect, Shape, Xy, measure, segment, winding};
+use crate::geom::{BoxTree, Fault, Kind, Reach, Rect, Shape, Xy, inscribed, measure, segment, winding};
 
 /// Two edges face each other if the cosine between one and the other's reverse is above this: within about 25°.
 const FACING: f64 = 0.9;
@@ -31,7 +31,7 @@ pub fn open_to_the_outside(pass: &Pass, rules: &StitchRules) -> Result<Vec<Defec
     for (pair, strips) in between {
         let united = region(&strips.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())?;
         let is_crack = |crack: &Shape| {
-            let width = measure::max_width(crack);
+            let width = inscribed::max_width(crack);
             width > rules.tolerance && measure::perimeter(crack) > 6.0 * width
         };
         let parts = united.parts().map(|part| united.part(part));

@@ -4,10 +4,11 @@
 
 use std::ops::Range;
 
-use super::linework::{EdgeId, Linework, VertexId};
+use super::linework::{EdgeId, Linework};
+use super::near_edge::NearEdge;
 use super::slant_tree::SlantTree;
 use crate::geom::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
-use crate::geom::{Reach, Rect, Xy};
+use crate::geom::{Reach, Rect};
 use crate::runtime::{Lazy, parallel};
 
 /// Consecutive edges lie together, and this many share a box.
@@ -33,15 +34,6 @@ struct Round {
 pub struct EdgeIndex {
     rounds: Vec<Round>,
     indexed: EdgeId,
-}
-
-/// A live edge, as the search has it at hand.
-#[derive(Clone, Copy)]
-pub struct NearEdge {
-    pub id: EdgeId,
-    pub ends: [VertexId; 2],
-    pub points: [Xy; 2],
-    bounds: Rect,
 }
 
 fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item = NearEdge> + 'a {

@@ -6,8 +6,9 @@
 
 use foldhash::HashMap;
 
-use super::edge_index::{EdgeIndex, NearEdge};
+use super::edge_index::EdgeIndex;
 use super::linework::{EdgeId, Linework, VertexId};
+use super::near_edge::NearEdge;
 use super::snapping::{self, Edits, Near};
 use crate::geom::segment::{self, Meeting};
 use crate::geom::tolerances::MAX_DOUBLINGS;

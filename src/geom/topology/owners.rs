@@ -3,49 +3,9 @@
 use super::claims::Claims;
 use super::covers::Covers;
 use super::linework::{Label, NONE};
+use super::rules::{OverlapRule, Ranks};
 use super::subdivision::{FaceId, HalfEdge, Subdivision};
 use crate::runtime::parallel;
-
-/// Which of the features that overlap keeps the land. A tie goes to the first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum OverlapRule {
-    /// One that lies more than half within another, as an enclave does; and otherwise as `LongestBorder`.
-    #[default]
-    Auto,
-    /// The one whose undisputed land has the longest border with it.
-    LongestBorder,
-    /// The one of the greatest area.
-    Largest,
-    /// The one of the least area.
-    Smallest,
-    /// The one that comes first in the input.
-    First,
-}
-
-/// A feature gives way to any of an earlier tier, whatever the rule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tier {
-    /// Its shape does not change at all.
-    Fixed,
-    Main,
-    Second,
-    Third,
-}
-
-impl Tier {
-    pub fn of(is_fixed: bool) -> Self {
-        if is_fixed { Self::Fixed } else { Self::Main }
-    }
-}
-
-/// How features rank when they overlap.
-pub struct Ranks<'a> {
-    pub rule: OverlapRule,
-    pub areas: &'a [f64],
-    /// Empty if all are `Main`.
-    pub tiers: &'a [Tier],
-}
 
 /// The length of a face's border with each owner around it, by ascending label.
 pub fn borders_of(subdivision: &Subdivision, face: FaceId, owners: &[Label]) -> Vec<(Label, f64)> {
@@ -93,10 +53,6 @@ pub fn settle(subdivision: &Subdivision, covers: &Covers, ranks: &Ranks, claims:
 }
 
 impl Ranks<'_> {
-    pub fn tier(&self, label: Label) -> Tier {
-        self.tiers.get(label as usize).copied().unwrap_or(Tier::Main)
-    }
-
     /// Those of the earliest tier.
     fn foremost(&self, claimants: &[Label]) -> Vec<Label> {
         let earliest = claimants.iter().map(|&label| self.tier(label)).min();

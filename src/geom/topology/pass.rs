@@ -6,11 +6,12 @@ use super::claims::Claims;
 use super::coast::Border;
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE};
-use super::owners::{self, Ranks};
+use super::owners;
+use super::rules::Ranks;
 use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
 use super::{Defect, DefectKind, StitchRules, Tier, nearness, outline};
 use crate::geom::tolerances::GAP_PRECISION;
-use crate::geom::{Fault, Rect, Shape, Xy, measure, segment};
+use crate::geom::{Fault, Rect, Shape, Xy, inscribed, segment};
 use crate::runtime::parallel;
 
 /// A bounded face that no feature covers.
@@ -76,7 +77,7 @@ impl<'a> Pass<'a> {
             let polygon = outline::face_polygon(&self.subdivision, face);
             let owner = self.owners[face as usize];
             let losers = self.covers.of_face(face).iter().copied().filter(|&label| label != owner);
-            let is_wide = tolerance == 0.0 || !measure::is_narrower(&polygon, 0, tolerance);
+            let is_wide = tolerance == 0.0 || !inscribed::is_narrower(&polygon, 0, tolerance);
             is_wide.then(|| Defect::new(DefectKind::Overlap, [owner].into_iter().chain(losers), polygon))
         };
         parallel::map_each(&self.disputed_faces().collect::<Vec<_>>(), 256, overlap).into_iter().flatten().collect()
@@ -99,7 +100,7 @@ impl<'a> Pass<'a> {
         let takers = borders.iter().filter(|border| !self.is_fixed(border.0)).count();
         let polygon = outline::face_polygon(&self.subdivision, face);
         let hairline = polygon.bounds().hairline();
-        let is_narrower = |width: f64| measure::is_narrower(&polygon, 0, width.max(hairline));
+        let is_narrower = |width: f64| inscribed::is_narrower(&polygon, 0, width.max(hairline));
         let is_lake = self.rules.keeps_lakes && borders.len() == 1;
         let is_narrow = takers > 0 && ((!is_lake && self.rules.gap_width.spans(&polygon)) || is_narrower(0.0));
         let mut pieces = Vec::new();

@@ -4,7 +4,7 @@ use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
 use super::outline;
 use super::subdivision::{FaceId, Subdivision};
-use crate::geom::{Fault, Kind, Reach, Rect, Shape, Xy, coverage, measure};
+use crate::geom::{Fault, Kind, Reach, Rect, Shape, Xy, coverage, inscribed, measure};
 use crate::runtime::parallel;
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
@@ -80,7 +80,7 @@ pub fn uncovered(frames: &[&Shape], shapes: &[&Shape], tolerance: f64) -> Result
     let bare = |face| {
         let frame = covers.of_face(face).first()?.checked_sub(1)?;
         let polygon = outline::face_polygon(&subdivision, face);
-        (!measure::is_narrower(&polygon, 0, tolerance)).then_some((frame as usize, polygon))
+        (!inscribed::is_narrower(&polygon, 0, tolerance)).then_some((frame as usize, polygon))
     };
     Ok(subdivision.bounded_faces().filter_map(bare).collect())
 }
@@ -91,7 +91,7 @@ pub fn holes(shapes: &[&Shape], tolerance: f64) -> Result<Vec<Shape>, Fault> {
     let covers = Covers::of(&subdivision);
     let empty: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| covers.of_face(face).is_empty()).collect();
     let wide = |&face: &FaceId| {
-        Some(outline::face_polygon(&subdivision, face)).filter(|hole| !measure::is_narrower(hole, 0, tolerance))
+        Some(outline::face_polygon(&subdivision, face)).filter(|hole| !inscribed::is_narrower(hole, 0, tolerance))
     };
     Ok(parallel::map_each(&empty, 64, wide).into_iter().flatten().collect())
 }

@@ -1,6 +1,6 @@
 //! A tree of boxes that lie along their edges. Upright boxes tell long diagonal edges, side by side, nothing apart.
 
-use super::edge_index::NearEdge;
+use super::near_edge::NearEdge;
 use crate::geom::{Rect, Xy, segment};
 
 const LEAF_EDGES: usize = 4;

@@ -4,8 +4,8 @@
 
 use foldhash::HashMap;
 
-use super::edge_index::NearEdge;
 use super::linework::{EdgeId, Label, Linework, VertexId};
+use super::near_edge::NearEdge;
 use crate::geom::{Reach, segment};
 
 /// A vertex of an unmatched edge, and an edge of other features within reach of it.

@@ -10,10 +10,10 @@ use foldhash::fast::FixedState;
 
 use super::coast::Border;
 use super::linework::Label;
-use super::owners::Ranks;
 use super::pass::{Gap, Pass};
-use super::{Defect, DefectKind, OverlapRule, Tier, cracks, defects};
-use crate::geom::{Fault, Form, Metric, Reach, Shape, measure, segment, verify};
+use super::rules::{Ranks, StitchRules};
+use super::{Defect, DefectKind, Tier, cracks, defects};
+use crate::geom::{Fault, Form, Reach, Shape, measure, segment, verify};
 use crate::runtime::parallel;
 
 /// Mending one defect can make another, at the scale of snapping. Later passes than these mend only at that of rounding.
@@ -23,20 +23,6 @@ const MAX_PASSES: usize = SNAPPING_PASSES + 6;
 const MAX_HALVINGS: i32 = 8;
 /// After this many, a gap goes whole to one neighbour, since sharing makes new vertices.
 const SHARING_PASSES: usize = 6;
-
-#[derive(Clone, Copy)]
-pub struct StitchRules<'a> {
-    pub snap: Reach<'a>,
-    /// Enclosed gaps up to this wide are closed.
-    pub gap_width: Reach<'a>,
-    /// Whether a gap within one feature stays open all the same.
-    pub keeps_lakes: bool,
-    /// What nearness is measured by where a gap is shared, if not by the plane.
-    pub nearness: Option<&'a dyn Metric>,
-    pub overlaps: OverlapRule,
-    /// What is no wider than this is mended without being reported.
-    pub tolerance: f64,
-}
 
 /// Makes valid polygons a coverage, and returns the defects that they had. A shape that changes comes back owned and flat,
 /// and may be empty. `tiers` may be empty.
@@ -261,6 +247,7 @@ pub fn inspect(
 mod tests {
     use super::*;
     use crate::geom::testing::{assert_same, shape, without_geos};
+    use crate::geom::topology::OverlapRule;
 
     const RULES: StitchRules = StitchRules {
         snap: Reach::in_plane(0.01),

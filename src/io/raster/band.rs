@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::types::{ArrowPrimitiveType, Float16Type};
+use arrow_array::{Array, ArrayRef, Float64Array};
 use arrow_schema::DataType;
 use gdal::raster::ColorInterpretation;
 use gdal::{Dataset, Metadata};
@@ -11,6 +12,7 @@ use super::band_title;
 use super::missing::MissingValues;
 use crate::error::Fallible;
 use crate::gdal::band::type_name;
+use crate::io::table::schema;
 
 /// The most cells read at once. A file stored as one strip has larger blocks than that.
 pub(super) const MAX_BLOCK_CELLS: usize = 1 << 20;
@@ -148,4 +150,10 @@ fn decode(data_type: &DataType, bytes: &[u8], out: &mut Vec<f64>) {
         DataType::Float32 => each(bytes, out, |cell| f32::from_ne_bytes(cell).into()),
         _ => each(bytes, out, f64::from_ne_bytes),
     }
+}
+
+/// A number as a cell of that type.
+pub(super) fn cell_of(number: f64, data_type: &DataType) -> Option<Vec<u8>> {
+    let cell = schema::cast(&(Arc::new(Float64Array::from(vec![number])) as ArrayRef), data_type).ok()?;
+    Some(cell.to_data().buffers().first()?.get(..data_type.primitive_width()?)?.to_vec())
 }

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use gdal::{Dataset, DatasetOptions, GdalOpenFlags, Metadata};
+use gdal::{Dataset, Metadata};
 
 use super::band::{Band, Mask, alpha_of};
 use super::blocks::{Block, BlockCache, BlockKey, Plane};
+use super::handle::{RowOrder, open_dataset, read_mask};
 use super::netcdf_axes;
-use super::tile_set::{self, Found, Mosaic};
 use super::tiles::Tiles;
+use super::vrt;
 use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result, Stream, listed};
 use crate::gdal::band::{read_window, read_windows};
 use crate::gdal::vector::files_of;
-use crate::gdal::{Watch, config, watched};
+use crate::gdal::watched;
 use crate::io::file_state::FileStates;
 use crate::io::names;
 use crate::runtime::locked;
@@ -37,29 +38,13 @@ pub struct Raster {
     pub data_band_count: usize,
     pub files: Vec<PathBuf>,
     /// Tells its blocks from those of other rasters.
-    id: usize,
+    pub(super) id: usize,
     pub(super) rows: RowOrder,
     /// If its cells are read from those, the tiles and what its bands are then like.
-    tiled: Option<(Tiles, Vec<Band>)>,
+    pub(super) tiled: Option<(Tiles, Vec<Band>)>,
     /// A dataset serves one thread at a time.
-    idle: Mutex<Vec<Dataset>>,
-    as_opened: FileStates,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum RowOrder {
-    /// GDAL turns some netCDF files upside down, so that north is up.
-    Usual,
-    AsStored,
-}
-
-pub(super) fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
-    let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-    let open = || watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
-    match rows {
-        RowOrder::Usual => open(),
-        RowOrder::AsStored => config::with_options(&[("GDAL_NETCDF_BOTTOMUP", "NO")], open),
-    }
+    pub(super) idle: Mutex<Vec<Dataset>>,
+    pub(super) as_opened: FileStates,
 }
 
 /// A netCDF file often has no CRS, and only the units of its axes say that they are longitude and latitude.
@@ -80,7 +65,7 @@ impl Raster {
     }
 
     /// `files_of` lists the files that it consists of.
-    fn open_with(name: &str, crs: Option<&Crs>, files_of: impl Fn(&Dataset) -> Vec<String>) -> Result<Self> {
+    pub(super) fn open_with(name: &str, crs: Option<&Crs>, files_of: impl Fn(&Dataset) -> Vec<String>) -> Result<Self> {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         watched(|watch| {
             let resolved = names::resolve(name);
@@ -108,7 +93,7 @@ impl Raster {
                 Some((tiles, (1..=dataset.raster_count()).map(band).collect::<Option<_>>()?))
             };
             Ok(Self {
-                tiled: tile_set::of_vrt(&dataset, &resolved).and_then(as_tiled),
+                tiled: vrt::tiles_of(&dataset, &resolved).and_then(as_tiled),
                 transform,
                 size: dataset.raster_size().into(),
                 crs: crs.cloned().or_else(|| crs_of(&dataset, transform[5])),
@@ -125,35 +110,12 @@ impl Raster {
         })
     }
 
-    /// The rasters among `files` as one, which goes by that `name`.
-    pub fn of_tiles(name: &str, files: &[String], crs: Option<&Crs>) -> Result<Self> {
-        let threads = if files.iter().any(|file| names::is_remote(file)) { 8 } else { 2 };
-        let open = |file: &String| {
-            // GDAL would look for dozens of sidecars of each tile.
-            let alone = |_: &Dataset| vec![file.clone()];
-            let raster = config::with_options(&[config::NO_LISTING], || Self::open_with(file, crs, alone))?;
-            let bands = raster.bands(&(1..=raster.band_count).collect::<Vec<_>>())?;
-            let nodata = |dataset: &Dataset| Ok(dataset.rasterbands().map(|band| band.ok()?.no_data_value()).collect());
-            let nodata = raster.with_dataset(nodata)?;
-            locked(&raster.idle).clear();
-            Ok(Found { raster, bands, nodata })
-        };
-        let mut found = config::on_several_threads(files, threads, open).into_iter().collect::<Result<Vec<_>>>()?;
-        if found.is_empty() {
-            return Err("it holds no rasters").reading(name);
-        }
-        let Mosaic { tiles, bands, transform, size } = Mosaic::of(&found).reading(name)?;
-        let files = found.iter().flat_map(|tile| tile.raster.files.clone()).collect::<Vec<_>>();
-        let (name, as_opened) = (names::without_password(name), FileStates::of(&files));
-        Ok(Self { name, transform, size, files, as_opened, tiled: Some((tiles, bands)), ..found.swap_remove(0).raster })
-    }
-
     /// False if some cells of a row are all between its tiles.
     pub fn has_any_of(&self, row: usize, columns: &std::ops::Range<usize>) -> bool {
         self.tiled.as_ref().is_none_or(|(tiles, _)| !tiles.meeting([columns.start, row], [columns.len(), 1]).is_empty())
     }
 
-    fn with_dataset<T>(&self, work: impl FnOnce(&Dataset) -> Fallible<T>) -> Result<T> {
+    pub(super) fn with_dataset<T>(&self, work: impl FnOnce(&Dataset) -> Fallible<T>) -> Result<T> {
         watched(|watch| {
             let idle = locked(&self.idle).pop();
             let reopen = || self.as_opened.check().and_then(|()| open_dataset(&self.resolved, self.rows, watch));
@@ -236,17 +198,4 @@ impl Raster {
             self.with_dataset(|dataset| read_mask(dataset, mask, origin, size))
         })
     }
-}
-
-pub(super) fn read_mask(dataset: &Dataset, mask: Mask, origin: [usize; 2], size: [usize; 2]) -> Fallible<Vec<u8>> {
-    let mut has_data = match mask.of_band {
-        Some(number) => read_window(&dataset.rasterband(number)?.open_mask_band()?, origin, size)?,
-        None => vec![1; size[0] * size[1]],
-    };
-    if let Some(number) = mask.alpha {
-        let origin = origin.map(|at| at as isize).into();
-        let alpha = dataset.rasterband(number)?.read_as::<f32>(origin, size.into(), size.into(), None)?;
-        has_data.iter_mut().zip(alpha.data()).for_each(|(has, &alpha)| *has *= u8::from(alpha > 0.0));
-    }
-    Ok(has_data)
 }

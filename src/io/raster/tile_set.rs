@@ -1,25 +1,25 @@
-//! Finding how tiles lie: from their own georeferencing, or from a VRT that only lays them side by side.
+//! Many files as one raster, laid out by their own georeferencing.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, Float64Array};
 use arrow_schema::DataType;
-use gdal::{Dataset, Metadata};
+use gdal::Dataset;
 
-use super::band::Band;
-use super::dataset::{Raster, RowOrder};
+use super::band::{Band, cell_of};
+use super::dataset::Raster;
 use super::tiles::{Tile, Tiles};
 use crate::crs::Crs;
-use crate::error::Fallible;
-use crate::gdal::band::type_name;
-use crate::io::table::schema;
+use crate::error::{Context, Fallible, Result};
+use crate::gdal::config;
+use crate::io::file_state::FileStates;
+use crate::io::names;
+use crate::runtime::locked;
 
 /// Tiles are on one grid if their corners are within this share of a cell of it.
 const ALIGNED: f64 = 0.01;
 
 /// Tiles as one raster.
-pub struct Mosaic {
+struct Mosaic {
     pub tiles: Tiles,
     pub bands: Vec<Band>,
     pub transform: [f64; 6],
@@ -27,17 +27,11 @@ pub struct Mosaic {
 }
 
 /// A tile, as it was found.
-pub struct Found {
+struct Found {
     pub raster: Raster,
     pub bands: Vec<Band>,
     /// What each band stores for a missing cell.
     pub nodata: Vec<Option<f64>>,
-}
-
-/// A number as a cell of that type.
-fn cell_of(number: f64, data_type: &DataType) -> Option<Vec<u8>> {
-    let cell = schema::cast(&(Arc::new(Float64Array::from(vec![number])) as ArrayRef), data_type).ok()?;
-    Some(cell.to_data().buffers().first()?.get(..data_type.primitive_width()?)?.to_vec())
 }
 
 /// Where a tile's first cell is on the grid of the `first`.
@@ -123,66 +117,27 @@ impl Mosaic {
     }
 }
 
-/// The text between `before` and the next `after`.
-fn between<'a>(xml: &'a str, before: &str, after: &str) -> Option<&'a str> {
-    Some(xml.split_once(before)?.1.split_once(after)?.0)
-}
-
-/// What stands within each of the sources of a VRT's band, if they are all of one of the two usual kinds.
-fn sources_in(band: &str) -> Vec<&str> {
-    let kind = if band.contains("<SimpleSource") { "SimpleSource" } else { "ComplexSource" };
-    let [start, end] = [format!("<{kind}"), format!("</{kind}>")];
-    band.split(&start).skip(1).filter_map(|source| between(source, ">", &end)).collect()
-}
-
-/// A source of a VRT's band as a tile, if it is a whole local file whose cells are taken as they are.
-fn tile_in(xml: &str, band: &gdal::raster::RasterBand, number: usize, folder: &Path) -> Option<(Tile, [usize; 2])> {
-    const PLAIN: [&str; 6] = ["SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA"];
-    let mut tags =
-        xml.split('<').skip(1).map(|tag| tag.trim_start_matches('/').split([' ', '>']).next().unwrap_or_default());
-    (tags.all(|tag| PLAIN.contains(&tag)) && !xml.contains('&')).then_some(())?;
-    let numbers = |tag: &str, names: [&str; 2]| {
-        let attributes = between(xml, &format!("<{tag}"), ">")?;
-        let [x, y] = names.map(|name| between(attributes, &format!(" {name}=\""), "\"")?.parse::<f64>().ok());
-        let whole =
-            |number: f64| (number > -1e-6 && (number - number.round()).abs() < 1e-6).then_some(number.round() as usize);
-        Some([whole(x?)?, whole(y?)?])
-    };
-    let size = numbers("SourceProperties", ["RasterXSize", "RasterYSize"])?;
-    let nodata = between(xml, "<NODATA>", "<").map(|text| text.parse::<f64>().ok().map(f64::to_bits));
-    let is_plain = ["SrcRect", "DstRect"].iter().all(|tag| numbers(tag, ["xSize", "ySize"]) == Some(size))
-        && numbers("SrcRect", ["xOff", "yOff"])? == [0, 0]
-        && between(xml, "<SourceBand>", "<")? == number.to_string()
-        && between(xml, "DataType=\"", "\"")? == type_name(band)
-        && nodata.is_none_or(|nodata| nodata == band.no_data_value().map(f64::to_bits));
-    let (attributes, file) = between(xml, "<SourceFilename", "<")?.split_once('>')?;
-    let path = if attributes.contains("relativeToVRT=\"1\"") { folder.join(file) } else { file.into() };
-    let (name, origin) = (path.to_string_lossy().into_owned(), numbers("DstRect", ["xOff", "yOff"])?);
-    let block_size = numbers("SourceProperties", ["BlockXSize", "BlockYSize"])?;
-    (is_plain && path.is_file())
-        .then_some((Tile { name, origin, size, rows: RowOrder::Usual, bands: Vec::new() }, block_size))
-}
-
-/// The tiles of a VRT that does nothing to their cells, with the size of blocks to read. GDAL would take many times as long.
-pub fn of_vrt(dataset: &Dataset, name: &str) -> Option<(Tiles, [usize; 2])> {
-    let folder = Path::new(name).parent().filter(|_| dataset.driver().short_name() == "VRT")?;
-    // GDAL's own account of a source leaves out its size until it has been opened.
-    let xml = std::fs::read_to_string(name).ok().filter(|xml| !xml.contains("subClass") && !xml.contains("<!--"))?;
-    let bands: Vec<&str> = xml.split("<VRTRasterBand").skip(1).collect();
-    (bands.len() == dataset.raster_count()).then_some(())?;
-    let (mut layouts, mut fillers) = (Vec::new(), Vec::new());
-    for (number, xml) in (1..).zip(bands) {
-        let band = dataset.rasterband(number).ok()?;
-        let sources = sources_in(xml);
-        (sources.len() > 1 && sources.len() == band.metadata_domain("vrt_sources")?.len()).then_some(())?;
-        layouts.push(sources.iter().map(|xml| tile_in(xml, &band, number, folder)).collect::<Option<Vec<_>>>()?);
-        fillers.push(cell_of(band.no_data_value().unwrap_or(0.0), &Band::of(dataset, number).ok()?.data_type)?);
+impl Raster {
+    /// The rasters among `files` as one, which goes by that `name`.
+    pub fn of_tiles(name: &str, files: &[String], crs: Option<&Crs>) -> Result<Self> {
+        let threads = if files.iter().any(|file| names::is_remote(file)) { 8 } else { 2 };
+        let open = |file: &String| {
+            // GDAL would look for dozens of sidecars of each tile.
+            let alone = |_: &Dataset| vec![file.clone()];
+            let raster = config::with_options(&[config::NO_LISTING], || Self::open_with(file, crs, alone))?;
+            let bands = raster.bands(&(1..=raster.band_count).collect::<Vec<_>>())?;
+            let nodata = |dataset: &Dataset| Ok(dataset.rasterbands().map(|band| band.ok()?.no_data_value()).collect());
+            let nodata = raster.with_dataset(nodata)?;
+            locked(&raster.idle).clear();
+            Ok(Found { raster, bands, nodata })
+        };
+        let mut found = config::on_several_threads(files, threads, open).into_iter().collect::<Result<Vec<_>>>()?;
+        if found.is_empty() {
+            return Err("it holds no rasters").reading(name);
+        }
+        let Mosaic { tiles, bands, transform, size } = Mosaic::of(&found).reading(name)?;
+        let files = found.iter().flat_map(|tile| tile.raster.files.clone()).collect::<Vec<_>>();
+        let (name, as_opened) = (names::without_password(name), FileStates::of(&files));
+        Ok(Self { name, transform, size, files, as_opened, tiled: Some((tiles, bands)), ..found.swap_remove(0).raster })
     }
-    let places =
-        |layout: &[(Tile, _)]| layout.iter().map(|(tile, _)| (tile.name.clone(), tile.origin)).collect::<Vec<_>>();
-    layouts.array_windows().all(|[a, b]| places(a) == places(b)).then_some(())?;
-    let (tiles, block_sizes): (Vec<_>, Vec<[usize; 2]>) = layouts.pop()?.into_iter().unzip();
-    let tiles = Some(Tiles::new(tiles).filled_with(fillers, false)).filter(|tiles| !tiles.overlap())?;
-    let block_size = tiles.block_size(block_sizes[0]);
-    Some((tiles, block_size))
 }

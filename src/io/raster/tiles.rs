@@ -7,7 +7,7 @@ use arrow_schema::DataType;
 use gdal::Dataset;
 
 use super::band::{Band, MAX_BLOCK_CELLS};
-use super::dataset::{RowOrder, open_dataset, read_mask};
+use super::handle::{RowOrder, open_dataset, read_mask};
 use crate::error::{Fallible, within};
 use crate::gdal::band::read_window;
 use crate::gdal::{config, watched};

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::geom::heights::Heights;
-use crate::geom::{Dims, Form, Kind, Rim, Shape, lines, measure, topology};
+use crate::geom::{Dims, Form, Kind, Rim, Shape, inscribed, lines, topology};
 use crate::layer::{Stock, Tile};
 
 /// What one tile of a group gives.
@@ -64,7 +64,7 @@ fn without_cracks(polygons: Shape, tolerance: f64) -> Shape {
             hole.push_path(polygons.path(ring));
             hole.end_part(Kind::Polygon);
             let width = tolerance.min(hole.bounds().longest_side() / SLENDER).max(hole.bounds().hairline());
-            ring != polygons.paths_of(part).start && measure::is_narrower(&hole, 0, width)
+            ring != polygons.paths_of(part).start && inscribed::is_narrower(&hole, 0, width)
         };
         polygons.paths_of(part).filter(|&ring| !is_crack(ring)).for_each(|ring| out.push_path(polygons.path(ring)));
         out.end_part(Kind::Polygon);

@@ -10,7 +10,7 @@ use crate::flag::MAX_DISTANCE;
 use crate::geom::clip::subject::Subject;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::topology::{self, DefectKind, StitchRules};
-use crate::geom::{BoxTree, Indexed, Kind, Reach, Rect, Shape, measure};
+use crate::geom::{BoxTree, Indexed, Kind, Reach, Rect, Shape, inscribed, measure};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{CheckedRules, FeatureId, Handling, HeldLayer, IndexedLayer, cannot_stitch};
 use crate::runtime::Run;
@@ -188,7 +188,7 @@ impl Frames {
             for frame in tree.near(&subject.bounds) {
                 let common = subject.clip(&frames[frame])?;
                 let common =
-                    common.select(common.parts().filter(|&part| !measure::is_narrower(&common, part, tolerance)));
+                    common.select(common.parts().filter(|&part| !inscribed::is_narrower(&common, part, tolerance)));
                 within.extend(
                     (!common.is_empty())
                         .then(|| (frame, Issue { fixed: is_filled, ..self.gap(frame, reason, &common) })),

@@ -1,7 +1,7 @@
 //! The pieces of land that a feature gained or lost, beyond a mere strip along its border.
 
 use crate::geom::contact::contact;
-use crate::geom::{Edge, Fault, Indexed, Location, Rect, Several, Shape, measure, segment, topology};
+use crate::geom::{Edge, Fault, Indexed, Location, Rect, Several, Shape, inscribed, measure, segment, topology};
 
 /// A piece of over this share of its feature is worth a look.
 const NOTABLE: f64 = 0.01;
@@ -69,7 +69,7 @@ fn is_strip(piece: &Shape, feature: &Indexed, area: f64, tolerance: f64) -> bool
     let shells =
         feature.paths_near(&index.bounds().grown(tolerance)).into_iter().filter(|&ring| !feature.is_hole(ring));
     let along: f64 = shells.map(|shell| contact(&index, feature, feature.part_of(shell), tolerance).length).sum();
-    along > 0.0 && measure::is_narrower(piece, 0, (along / STRIP_LENGTH).min(STRIP_WIDTH * area.sqrt()))
+    along > 0.0 && inscribed::is_narrower(piece, 0, (along / STRIP_LENGTH).min(STRIP_WIDTH * area.sqrt()))
 }
 
 #[cfg(test)]

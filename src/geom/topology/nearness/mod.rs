@@ -20,7 +20,7 @@ use super::covers::Covers;
 use super::linework::{Label, Linework, Side};
 use super::outline;
 use super::subdivision::Subdivision;
-use crate::geom::{Fault, Metric, Reach, Rect, Shape, Xy, measure, segment};
+use crate::geom::{Fault, Metric, Reach, Rect, Shape, Xy, inscribed, measure, segment};
 use crate::runtime::parallel;
 
 pub use globe::{Globe, Projection};
@@ -64,7 +64,7 @@ pub fn share_gap(
     let frame = Frame::around(&bounds, metric.and_then(|metric| metric.scale_at(bounds.centre())));
     let mut local = gap.clone();
     local.xy.iter_mut().for_each(|vertex| *vertex = frame.local(*vertex));
-    let width = measure::max_width(&local)
+    let width = inscribed::max_width(&local)
         .max(2.0 * measure::area(&local) / measure::part_length(&local, 0) / gap.paths().len() as f64);
     let demand = Demand {
         precision: (precision * width).max(64.0 * bounds.rounding() / bounds.longest_side()),
@@ -72,7 +72,7 @@ pub fn share_gap(
         width: 1.1 * width,
         max_sites: GAP_SITES_PER_BORDER * borders.len(),
     };
-    let scrap = precision * measure::max_width(gap) / 2.0;
+    let scrap = precision * inscribed::max_width(gap) / 2.0;
     Nearness::new(Surface::Flat(frame), borders, &demand, scrap)?.pieces(&[], gap, None)
 }
 
@@ -178,7 +178,7 @@ impl<'a> Nearness<'a> {
 
     /// A divide can graze a border, within the precision. The scrap between them goes to the land that it lies against.
     fn attached_owner(&self, polygon: &Shape, owner: Label) -> Label {
-        if !measure::is_narrower(polygon, 0, self.scrap) {
+        if !inscribed::is_narrower(polygon, 0, self.scrap) {
             return owner;
         }
         let mut nearest: Option<(Label, f64)> = None;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lands::{self, Land};
 use crate::error::Result;
-use crate::geom::{Fault, Indexed, Kind, Location, Rect, Shape, measure};
+use crate::geom::{Fault, Indexed, Kind, Location, Rect, Shape, inscribed, measure};
 use crate::ops::clip::clipped::{Clipped, is_cut};
 
 /// A detached piece under this share of the piece that is kept is small.
@@ -63,8 +63,10 @@ impl Suspect {
         let mut suspects = Vec::new();
         for placement in placements {
             let Some(pieces) = placement.pieces()? else { continue };
-            let mut slivers: Vec<usize> =
-                pieces.parts_of(Kind::Polygon).filter(|&part| measure::is_narrower(&pieces, part, tolerance)).collect();
+            let mut slivers: Vec<usize> = pieces
+                .parts_of(Kind::Polygon)
+                .filter(|&part| inscribed::is_narrower(&pieces, part, tolerance))
+                .collect();
             if slivers.is_empty() && pieces.parts_of(Kind::Polygon).count() < 2 {
                 continue;
             }

@@ -1,0 +1,65 @@
+//! How a layer is to be made a coverage.
+
+use super::linework::Label;
+use crate::geom::{Metric, Reach};
+
+/// Which of the features that overlap keeps the land. A tie goes to the first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OverlapRule {
+    /// One that lies more than half within another, as an enclave does; and otherwise as `LongestBorder`.
+    #[default]
+    Auto,
+    /// The one whose undisputed land has the longest border with it.
+    LongestBorder,
+    /// The one of the greatest area.
+    Largest,
+    /// The one of the least area.
+    Smallest,
+    /// The one that comes first in the input.
+    First,
+}
+
+/// A feature gives way to any of an earlier tier, whatever the rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    /// Its shape does not change at all.
+    Fixed,
+    Main,
+    Second,
+    Third,
+}
+
+impl Tier {
+    pub fn of(is_fixed: bool) -> Self {
+        if is_fixed { Self::Fixed } else { Self::Main }
+    }
+}
+
+/// How features rank when they overlap.
+pub struct Ranks<'a> {
+    pub rule: OverlapRule,
+    pub areas: &'a [f64],
+    /// Empty if all are `Main`.
+    pub tiers: &'a [Tier],
+}
+
+impl Ranks<'_> {
+    pub fn tier(&self, label: Label) -> Tier {
+        self.tiers.get(label as usize).copied().unwrap_or(Tier::Main)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct StitchRules<'a> {
+    pub snap: Reach<'a>,
+    /// Enclosed gaps up to this wide are closed.
+    pub gap_width: Reach<'a>,
+    /// Whether a gap within one feature stays open all the same.
+    pub keeps_lakes: bool,
+    /// What nearness is measured by where a gap is shared, if not by the plane.
+    pub nearness: Option<&'a dyn Metric>,
+    pub overlaps: OverlapRule,
+    /// What is no wider than this is mended without being reported.
+    pub tolerance: f64,
+}

@@ -1,0 +1,37 @@
+//! Opening one raster file, and reading its mask.
+
+use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
+
+use super::band::Mask;
+use crate::error::Fallible;
+use crate::gdal::band::read_window;
+use crate::gdal::{Watch, config};
+
+#[derive(Clone, Copy)]
+pub(super) enum RowOrder {
+    /// GDAL turns some netCDF files upside down, so that north is up.
+    Usual,
+    AsStored,
+}
+
+pub(super) fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
+    let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+    let open = || watch.confirm(Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() }));
+    match rows {
+        RowOrder::Usual => open(),
+        RowOrder::AsStored => config::with_options(&[("GDAL_NETCDF_BOTTOMUP", "NO")], open),
+    }
+}
+
+pub(super) fn read_mask(dataset: &Dataset, mask: Mask, origin: [usize; 2], size: [usize; 2]) -> Fallible<Vec<u8>> {
+    let mut has_data = match mask.of_band {
+        Some(number) => read_window(&dataset.rasterband(number)?.open_mask_band()?, origin, size)?,
+        None => vec![1; size[0] * size[1]],
+    };
+    if let Some(number) = mask.alpha {
+        let origin = origin.map(|at| at as isize).into();
+        let alpha = dataset.rasterband(number)?.read_as::<f32>(origin, size.into(), size.into(), None)?;
+        has_data.iter_mut().zip(alpha.data()).for_each(|(has, &alpha)| *has *= u8::from(alpha > 0.0));
+    }
+    Ok(has_data)
+}
