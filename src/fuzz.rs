@@ -1,5 +1,6 @@
 //! Entry points for the fuzz targets in `tests/fuzz`. They exist only in a fuzzing build.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, StringArray};
@@ -7,7 +8,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use crate::commands::manifest;
 use crate::geom::topology::{self, Growth, OverlapRule, StitchRules};
-use crate::geom::{BaseType, Kind, Rect, Shape, measure, valid, wkb};
+use crate::geom::{BaseType, Kind, Reach, Rect, Shape, measure, valid, wkb};
 use crate::io::names;
 use crate::io::table::column::{Decoded, GeometryColumn};
 use crate::io::table::geo_metadata::Geo;
@@ -67,12 +68,16 @@ pub fn topology(bytes: &[u8]) {
             valid::repair(&shape).ok().filter(|shape| !shape.is_empty() && matches!(valid::problem(shape), Ok(None))),
         );
     }
-    let [snap, gap_width] = [snap, gap_width].map(|choice| [0.0, 1e-13, 1e-3, 0.5][usize::from(choice % 4)]);
-    let rules = StitchRules { snap, gap_width, overlaps: OverlapRule::LongestBorder, tolerance: 1e-3 };
-    let growth = Growth { extent: Rect::from_sides([90.0, 90.0, 120.0, 120.0]), distance: None, precision: 0.05 };
-    topology::extend(&mut shapes, &rules, &growth).expect("a coverage");
-    let defects = topology::inspect(&shapes, &StitchRules { snap: 0.0, gap_width: 0.0, ..rules }).expect("a check");
-    assert!(defects.is_empty(), "a defect is left");
-    let area: f64 = shapes.iter().map(measure::area).sum();
+    let mut shapes: Vec<Cow<Shape>> = shapes.into_iter().map(Cow::Owned).collect();
+    let [snap, gap_width] =
+        [snap, gap_width].map(|choice| Reach::in_plane([0.0, 1e-13, 1e-3, 0.5][usize::from(choice % 4)]));
+    let overlaps = OverlapRule::LongestBorder;
+    let rules = StitchRules { snap, gap_width, keeps_lakes: false, nearness: None, overlaps, tolerance: 1e-3 };
+    let extent = Rect::from_sides([90.0, 90.0, 120.0, 120.0]);
+    let growth = Growth { extent, distance: None, globe: None, precision: [0.05; 2] };
+    topology::extend(&mut shapes, &[], &rules, &growth).expect("a coverage");
+    let exact = StitchRules { snap: Reach::NONE, gap_width: Reach::NONE, ..rules };
+    assert!(topology::inspect(&shapes, &[], &exact, false).expect("a check").is_empty(), "a defect is left");
+    let area: f64 = shapes.iter().map(|shape| measure::area(shape)).sum();
     assert!(area == 0.0 || (area - 900.0).abs() < 1e-6, "the extent is not filled");
 }

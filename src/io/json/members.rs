@@ -109,10 +109,7 @@ impl Properties {
             };
             let column = spelled.as_ref().unwrap_or(column);
             let data_type = column.data_type();
-            if spelled.is_some()
-                || data_type.is_binary()
-                || matches!(data_type, DataType::Duration(_) | DataType::Interval(_))
-            {
+            if data_type.is_binary() || matches!(data_type, DataType::Duration(_) | DataType::Interval(_)) {
                 report.warn(format!(
                     "{label} has no type for these columns, which are written as text: {}",
                     field.name()
