@@ -9,6 +9,7 @@ use super::host::Host;
 use super::job::Job;
 use super::report::{Reporter, print, say};
 use super::{signals, words};
+use crate::secrets::without_password;
 use crate::{Error, Settings};
 
 /// The exit code of a check that found something to mend.
@@ -47,10 +48,21 @@ fn perform(job: Job) -> Result<i32, Error> {
 }
 
 /// Returns the exit code.
+/// The parser quotes the word that it cannot place, which may be a URL with a password.
+fn without_secrets(error: clap::Error) -> clap::Error {
+    let said = error.render().to_string();
+    let hidden = without_password(&said);
+    if hidden == said || !error.use_stderr() {
+        return error;
+    }
+    clap::Error::raw(error.kind(), hidden.trim_start_matches("error: "))
+}
+
 fn execute(arguments: Vec<OsString>, host: &Host) -> Result<i32, Error> {
     crate::serve_as_worker(arguments.clone());
-    let matches = definition().get_matches_from(words::prepare(arguments.into_iter())?);
-    let printed = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+    let matches = definition().try_get_matches_from(words::prepare(arguments.into_iter())?);
+    let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    let printed = match cli.unwrap_or_else(|error| without_secrets(error).exit()).command {
         Command::Work(work) => return perform(work.job(host)?),
         Command::Formats { json } => formats(json),
         Command::Completions { shell } => {

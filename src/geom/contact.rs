@@ -1,7 +1,7 @@
 //! How much boundary two polygons have in common, within a tolerance.
 
 use super::segment::{self, Meeting};
-use super::{Indexed, Location, Rect, Xy};
+use super::{Indexed, Location, Rect, Scale, Xy};
 
 /// What a piece has in common with a neighbour.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,6 +14,11 @@ pub struct Contact {
 
 /// The contact of `piece` with polygon number `part` of `neighbour`.
 pub fn contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64) -> Contact {
+    scaled_contact(piece, neighbour, part, tolerance, &Scale::ONE)
+}
+
+/// [`contact`], with its length measured at that `scale`.
+pub fn scaled_contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64, scale: &Scale) -> Contact {
     let near = piece.path_bounds(0).grown(tolerance);
     let mut found = Contact::default();
     let mut spans: Vec<(f64, f64)> = Vec::new();
@@ -41,7 +46,7 @@ pub fn contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64
                 covered += (to - from.max(reached)).max(0.0);
                 reached = to.max(reached);
             }
-            found.length += covered * segment::distance(a, b);
+            found.length += covered * scale.length(segment::step(a, b));
         });
     }
     found

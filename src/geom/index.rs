@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::bits::Bits;
 use super::segment::{self, Meeting};
 use super::{BoxTree, Kind, Rect, Shape, Xy};
+use crate::runtime::Lazy;
 
 const LEAF_EDGES: usize = 8;
 /// Up to this many edges, a scan with no branch beats going further down their tree.
@@ -48,6 +49,8 @@ pub struct Indexed<'a> {
     bounds: Rect,
     has_points: bool,
     has_lines: bool,
+    /// Whether the first path runs counter-clockwise. Most shapes have no other.
+    first_turn: Lazy<bool>,
 }
 
 /// A node of one path's tree, over the edges that start at vertices `first..last`.
@@ -114,6 +117,7 @@ impl<'a> Indexed<'a> {
             paths,
             path_tree,
             bounds,
+            first_turn: Lazy::default(),
         }
     }
 
@@ -236,8 +240,14 @@ impl<'a> Indexed<'a> {
         place(on_boundary, depth > 0)
     }
 
-    /// Whether a simple ring runs counter-clockwise: the turn at its leftmost, then lowest, vertex.
+    /// Whether a simple ring runs counter-clockwise.
+    #[inline]
     pub fn is_counter_clockwise(&self, path: usize) -> bool {
+        if path == 0 { *self.first_turn.get(|| self.turns_left(0)) } else { self.turns_left(path) }
+    }
+
+    /// At a ring's leftmost, then lowest, vertex.
+    fn turns_left(&self, path: usize) -> bool {
         let ring = self.shape.path(path);
         let bounds = self.path_bounds(path);
         let first = self.shape.vertices_of(path).start;

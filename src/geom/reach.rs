@@ -117,9 +117,13 @@ impl Reach<'_> {
     /// `point` itself.
     #[inline]
     pub fn nearest(&self, a: Xy, b: Xy, point: Xy) -> Option<(Xy, f64)> {
+        let bounds = Rect::spanning(a, b);
+        if self.metric.is_none() && !bounds.grown(2.0 * self.distance.max(bounds.rounding())).holds(point) {
+            return None;
+        }
         let in_plane = segment::nearest_point(a, b, point);
         let apart = segment::distance(in_plane, point);
-        if apart <= Rect::spanning(a, b).rounding() {
+        if apart <= bounds.rounding() {
             return Some((point, 0.0));
         }
         let Some(metric) = self.metric else { return (apart <= self.distance).then_some((in_plane, apart)) };

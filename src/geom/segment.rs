@@ -55,6 +55,12 @@ pub fn passes_within(a: Xy, b: Xy, point: Xy, reach: f64) -> bool {
     Rect::spanning(a, b).grown(reach).holds(point) && orient(a, b, point).abs() <= reach * distance(a, b)
 }
 
+/// Whether an edge has any point in a box.
+pub fn passes_through(a: Xy, b: Xy, rect: &Rect) -> bool {
+    let sides = rect.corners().map(|corner| orient(a, b, corner));
+    Rect::spanning(a, b).meets(rect) && sides.iter().any(|&side| side <= 0.0) && sides.iter().any(|&side| side >= 0.0)
+}
+
 /// Whether either edge passes an end of the other within about `reach`.
 pub fn has_an_end_within([a, b]: [Xy; 2], [c, d]: [Xy; 2], reach: f64) -> bool {
     [c, d].into_iter().any(|end| passes_within(a, b, end, reach))

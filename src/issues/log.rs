@@ -116,6 +116,19 @@ impl IssueLog {
         run.map_all(issues.into_par_iter().chunks(chunk), measure)?.into_iter().try_for_each(|tally| self.record(tally))
     }
 
+    /// What `work` gives. If that is `None`, all that it has recorded is forgotten.
+    pub fn on_trial<T>(&self, work: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
+        self.flush()?;
+        let (spools, summary) = (locked(&self.0.state).finished.len(), self.0.report.summary());
+        let outcome = work()?;
+        if outcome.is_none() {
+            self.flush()?;
+            locked(&self.0.state).finished.truncate(spools);
+            *self.0.report.edit() = summary;
+        }
+        Ok(outcome)
+    }
+
     /// The extent of the input features recorded.
     pub fn extent(&self) -> Rect {
         locked(&self.0.state).extent

@@ -111,10 +111,6 @@ impl Attributes {
         concat_batches(&self.schema, &pages.map(of_page).collect::<Result<Vec<_>>>()?).or_fail()
     }
 
-    pub fn whole(&self) -> Result<RecordBatch> {
-        self.slice(0..self.len())
-    }
-
     /// All of one column, in memory.
     pub fn column(&self, place: usize) -> Result<ArrayRef> {
         let own = |page: &Arc<Page>| match &**page {

@@ -89,7 +89,7 @@ impl Import {
                 // Edges are divided before they are clipped, so that their vertices do not depend on the input's extent.
                 let within: Vec<Rect> = areas.iter().map(|area| *area.path_bounds(0)).collect();
                 let dense = valid::valid_anew(Course { within: &within, ..course }.densify(shape))?;
-                &overlay::clip(&dense, &areas.iter().collect::<Vec<_>>(), Keep::Inside)?
+                &overlay::clip(&Indexed::owning(dense), &areas.iter().collect::<Vec<_>>(), Keep::Inside)?
             }
             _ => shape,
         };

@@ -25,7 +25,7 @@ type Work<'a, T> = &'a mut dyn FnMut(&Patch) -> Result<Option<T>>;
 pub struct Patch {
     /// Ascending.
     pub rows: Vec<usize>,
-    /// One for each row, and then any for the rest of the layer.
+    /// One for each row, and then any that stand in for the rest of the layer.
     pub shapes: Vec<Shape>,
     pub ids: Vec<FeatureId>,
     pub tiers: Vec<Tier>,
@@ -38,7 +38,11 @@ impl Patch {
         !defects.iter().any(|defect| defect.features.contains(&rest)) && !matches!(draft.get(rest), Some(Cow::Owned(_)))
     }
 
-    fn new(layer: &Layer, rows: Vec<usize>, run: &Run) -> Result<Self> {
+    pub fn bounds(&self) -> Rect {
+        self.shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()))
+    }
+
+    pub fn new(layer: &Layer, rows: Vec<usize>, run: &Run) -> Result<Self> {
         Ok(Self {
             shapes: layer.fetch(&rows, run)?,
             ids: rows.iter().map(|&row| layer.id(row)).collect(),
@@ -47,21 +51,23 @@ impl Patch {
         })
     }
 
-    /// `None` if the rest overlaps itself. `rim` is that of the whole layer.
-    fn with_rest(mut self, rim: &Rim) -> Result<Option<Self>> {
-        let own = Rim::of(&self.shapes.iter().collect::<Vec<_>>(), |at| at);
-        let seam = Rim::joined(vec![rim.clone(), own.reversed()]).lines;
-        let rest = topology::enclosed(&seam)?;
-        let edge_count = |shape: &Shape| shape.xy.len() - shape.paths().len();
-        let is_simple = edge_count(&rest) == edge_count(&seam);
+    /// Adds a shape that stands in for the rest.
+    pub(super) fn add_rest(&mut self, rest: Shape) {
         self.shapes.push(rest);
         self.ids.extend(self.ids.last().cloned());
         self.tiers.push(Tier::Main);
-        Ok(is_simple.then_some(self))
     }
 }
 
-fn widened(bounds: &Rect, reach: &[Reach]) -> Rect {
+/// What is within the `rim` of some features, without those `taken` from them. `None` if it overlaps itself.
+pub(super) fn rest_within(rim: &Rim, taken: &[&Shape]) -> Result<Option<Shape>> {
+    let seam = Rim::joined(vec![rim.clone(), Rim::of(taken, |at| at).reversed()]).lines;
+    let rest = topology::enclosed(&seam)?;
+    let edge_count = |shape: &Shape| shape.xy.len() - shape.paths().len();
+    Ok((edge_count(&rest) == edge_count(&seam)).then_some(rest))
+}
+
+pub(super) fn widened(bounds: &Rect, reach: &[Reach]) -> Rect {
     bounds.grown(3.0 * reach.iter().map(|reach| reach.margin(bounds)).fold(0.0, f64::max))
 }
 
@@ -99,10 +105,14 @@ impl Layer {
         Ok(work(&Patch::new(self, rows, run)?)?.expect("a patch that lies apart has no rest"))
     }
 
+    pub(super) fn has_few_large_features(&self) -> bool {
+        (LARGE_FEATURE * self.len()..=8 * PATCH_VERTICES).contains(&self.stock.vertices())
+    }
+
     /// `None` if most of the layer lies there.
     fn along_its_rim<T>(&self, reach: &[Reach], run: &Run, work: Work<T>) -> Result<Option<T>> {
         let stock = &self.stock;
-        if stock.vertices() <= 8 * PATCH_VERTICES && stock.vertices() >= LARGE_FEATURE * stock.len() {
+        if self.has_few_large_features() {
             return Ok(None);
         }
         let Some(rim) = stock.short_rim(run)? else { return Ok(None) };
@@ -117,8 +127,11 @@ impl Layer {
                 break;
             }
             boxes = rows.iter().map(|&row| stock.boxes[row]).collect();
-            let patch = Patch::new(self, rows, run)?;
-            let Some(patch) = run.in_pool(|| patch.with_rest(&rim))? else { break };
+            let mut patch = Patch::new(self, rows, run)?;
+            let Some(rest) = run.in_pool(|| rest_within(&rim, &patch.shapes.iter().collect::<Vec<_>>()))? else {
+                break;
+            };
+            patch.add_rest(rest);
             if let Some(result) = work(&patch)? {
                 return Ok(Some(result));
             }

@@ -54,7 +54,7 @@ impl Packing {
 
 impl Packed {
     /// Of shapes that stay in memory.
-    pub fn of(shapes: Arc<Vec<Shape>>) -> Self {
+    pub fn of(shapes: Vec<Shape>) -> Self {
         let facts = shapes.iter().map(|shape| (shape.bounds(), Size::of(shape))).collect();
         Self(Block::Shapes(shapes), facts)
     }
@@ -143,9 +143,10 @@ impl Stock {
         let some = |numbers: &[usize]| -> Result<Vec<Shape>> {
             let mut order: Vec<(usize, usize)> = numbers.iter().copied().zip(0..).collect();
             order.sort_unstable();
+            let (ascending, places): (Vec<usize>, Vec<usize>) = order.into_iter().unzip();
             let mut shapes = vec![Shape::default(); numbers.len()];
-            for (number, place) in order {
-                shapes[place] = self.shapes.get(number)?;
+            for (place, shape) in places.into_iter().zip(self.shapes.get_all(&ascending)?) {
+                shapes[place] = shape;
             }
             Ok(shapes)
         };
@@ -210,20 +211,23 @@ impl Stock {
         self.tiles(numbers, None, &|tile| Ok(Rim::of(tile.shapes, |at| tile.numbers[at]))).map(Rim::joined)
     }
 
-    /// The rim of all, unless a sample shows that most edges are on it.
+    /// Whether a sample shows that most edges are matched.
+    pub fn has_short_rim(&self, run: &Run) -> Result<bool> {
+        const STRIDE: usize = 1024;
+        let (mut sample, mut vertices) = (Vec::new(), 0);
+        for number in self.in_spatial_order().skip(self.in_spatial_order().count() / 2 / STRIDE * STRIDE) {
+            sample.push(number);
+            vertices += self.sizes[number].vertices as usize;
+            if vertices >= TILE_VERTICES {
+                break;
+            }
+        }
+        run.in_pool(|| Ok(sample.len() > 16 && 2 * self.rim_of(&sample)?.lines.xy.len() < vertices))
+    }
+
+    /// The rim of all, if it is short.
     pub fn short_rim(&self, run: &Run) -> Result<Option<Rim>> {
-        const SAMPLE: usize = 1024;
-        let numbers: Vec<usize> = self.in_spatial_order().collect();
-        let middle = &numbers[numbers.len() / 2 / SAMPLE * SAMPLE..];
-        let mut seen = 0;
-        let is_enough = |&number: &usize| {
-            seen += self.vertices_of(&[number]);
-            seen >= TILE_VERTICES
-        };
-        let sample = middle.split_inclusive(is_enough).next().unwrap_or_default();
-        run.in_pool(|| {
-            let is_short = sample.len() > 16 && 2 * self.rim_of(sample)?.lines.xy.len() < self.vertices_of(sample);
-            is_short.then(|| self.rim_of(&numbers)).transpose()
-        })
+        let of_all = || run.in_pool(|| self.rim_of(&self.in_spatial_order().collect::<Vec<_>>()));
+        self.has_short_rim(run)?.then(of_all).transpose()
     }
 }

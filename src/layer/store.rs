@@ -11,7 +11,7 @@ const NO_SLOT: [u32; 2] = [u32::MAX; 2];
 
 /// Some shapes that are kept together.
 pub enum Block {
-    Shapes(Arc<Vec<Shape>>),
+    Shapes(Vec<Shape>),
     /// As WKB, with where each starts and the last ends.
     Packed(Shelved, Vec<usize>),
 }
@@ -54,7 +54,7 @@ impl ShapeStore {
     /// Of shapes that stay in memory.
     pub fn of(numbered: impl IntoIterator<Item = (usize, Shape)>) -> Self {
         let (numbers, shapes): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
-        Self::of_blocks([(numbers, Block::Shapes(shapes.into()))])
+        Self::of_blocks([(numbers, Block::Shapes(shapes))])
     }
 
     pub fn of_blocks(blocks: impl IntoIterator<Item = (Vec<usize>, Block)>) -> Self {
@@ -99,6 +99,30 @@ impl ShapeStore {
     pub fn get(&self, number: usize) -> Result<Shape> {
         let mut buffer = Shape::default();
         Ok(self.held_or_decoded(number, &mut buffer)?.cloned().unwrap_or(buffer))
+    }
+
+    /// Copies, for ascending `numbers`. Those that were stored side by side are read at once.
+    pub fn get_all(&self, numbers: &[usize]) -> Result<Vec<Shape>> {
+        const MAX_SKIPPED: usize = 4;
+        let slot = |number: usize| self.slots.get(number).unwrap_or(&NO_SLOT).map(|at| at as usize);
+        let follows = |&a: &usize, &b: &usize| {
+            let ([block, place], [next_block, next_place]) = (slot(a), slot(b));
+            block == next_block && (place..=place + MAX_SKIPPED).contains(&next_place)
+        };
+        let mut shapes = Vec::with_capacity(numbers.len());
+        for run in numbers.chunk_by(follows) {
+            let ([block, first], [_, last]) = (slot(run[0]), slot(run[run.len() - 1]));
+            let Some(Block::Packed(bytes, starts)) = self.blocks.get(block).map(|block| &**block) else {
+                run.iter().try_for_each(|&number| self.get(number).map(|shape| shapes.push(shape)))?;
+                continue;
+            };
+            let bytes = bytes.bytes(starts[first]..starts[last + 1])?;
+            for [_, place] in run.iter().map(|&number| slot(number)) {
+                let own = &bytes[starts[place] - starts[first]..starts[place + 1] - starts[first]];
+                shapes.push(if own.is_empty() { Shape::default() } else { wkb::from_bytes(own).or_fail()? });
+            }
+        }
+        Ok(shapes)
     }
 
     /// `None` if the shape is in `buffer`. It is empty if there is none.

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch, UInt32Array};
+use arrow_schema::Schema;
 
 use super::features::{HeldShapes, Shapes};
 use super::stock::{Packed, Packing};
@@ -11,7 +12,7 @@ use super::{Attributes, FeatureId, FeatureStream, Features, InputSet, Stock};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::flag::{INVALID_SKIP, WHERE};
-use crate::geom::{Kind, Rect, Shape};
+use crate::geom::{Kind, Shape};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::runtime::{Invalid, Run};
@@ -29,16 +30,6 @@ pub struct Layer {
     pub files: Vec<(Arc<str>, Range<usize>)>,
     pub attributes: Attributes,
     /// The rows from this one on are those of `--fixed`.
-    pub first_fixed: usize,
-}
-
-/// A [`Layer`] that is all in memory, for the operations that need every feature at once.
-#[derive(Clone)]
-pub struct HeldLayer {
-    pub crs: Option<Crs>,
-    pub shapes: Arc<Vec<Shape>>,
-    pub ids: Arc<Vec<FeatureId>>,
-    pub attributes: RecordBatch,
     pub first_fixed: usize,
 }
 
@@ -106,6 +97,22 @@ impl Layer {
         }
     }
 
+    /// One of shapes that are in memory, with no columns.
+    pub fn of_shapes(shapes: Vec<Shape>, ids: &[FeatureId], crs: Option<&Crs>) -> Result<Self> {
+        let attributes = Attributes::from(schema::batch(Schema::empty().into(), Vec::new(), ids.len()).or_fail()?);
+        let (stock, fids) = (Arc::default(), Vec::<i64>::new().into());
+        let empty = Self { crs: crs.cloned(), stock, fids, files: Vec::new(), attributes, first_fixed: ids.len() };
+        Ok(empty.followed_by(shapes, ids))
+    }
+
+    /// With more features after its own, for which its attributes have rows already. They are not in its index.
+    pub fn followed_by(mut self, shapes: Vec<Shape>, ids: &[FeatureId]) -> Self {
+        Arc::make_mut(&mut self.stock).add(Packed::of(shapes));
+        self.fids = self.fids.values().iter().copied().chain(ids.iter().map(|id| id.fid)).collect();
+        ids.iter().for_each(|id| add_rows(&mut self.files, &id.source_file, 1));
+        self
+    }
+
     pub fn len(&self) -> usize {
         self.fids.len()
     }
@@ -113,17 +120,6 @@ impl Layer {
     pub fn id(&self, row: usize) -> FeatureId {
         let file = self.files.partition_point(|(_, rows)| rows.end <= row);
         FeatureId { source_file: self.files[file].0.clone(), fid: self.fids.value(row) }
-    }
-
-    pub fn held(&self, run: &Run) -> Result<HeldLayer> {
-        let rows: Vec<usize> = (0..self.len()).collect();
-        Ok(HeldLayer {
-            crs: self.crs.clone(),
-            shapes: self.fetch(&rows, run)?.into(),
-            ids: Arc::new(rows.iter().map(|&row| self.id(row)).collect()),
-            attributes: self.attributes.whole()?,
-            first_fixed: self.first_fixed,
-        })
     }
 
     /// The shapes of some rows, for the kernel.
@@ -175,32 +171,6 @@ fn add_rows(files: &mut Vec<(Arc<str>, Range<usize>)>, name: &Arc<str>, count: u
     match files.last_mut() {
         Some((last, rows)) if last == name => rows.end += count,
         _ => files.extend((count > 0).then(|| (name.clone(), end..end + count))),
-    }
-}
-
-impl HeldLayer {
-    pub fn len(&self) -> usize {
-        self.shapes.len()
-    }
-
-    pub fn bounds(&self) -> Rect {
-        self.shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()))
-    }
-
-    /// Each dataset in turn, with its rows.
-    pub fn files(&self) -> Vec<(Arc<str>, Range<usize>)> {
-        let mut files = Vec::new();
-        self.ids.iter().for_each(|id| add_rows(&mut files, &id.source_file, 1));
-        files
-    }
-
-    /// As [`Layer::features`].
-    pub fn features(&self) -> FeatureStream {
-        let mut stock = Stock::default();
-        stock.add(Packed::of(self.shapes.clone()));
-        let (fids, attributes) = (self.ids.iter().map(|id| id.fid).collect(), self.attributes.clone().into());
-        Layer { crs: None, stock: stock.into(), fids, files: self.files(), attributes, first_fixed: self.first_fixed }
-            .features()
     }
 }
 

@@ -32,7 +32,11 @@ pub fn map_chunks<T: Sync, U: Send>(items: &[T], size: usize, work: impl Fn(&[T]
 
 /// [`map_chunks`], item by item.
 pub fn map_each<T: Sync, U: Send>(items: &[T], size: usize, work: impl Fn(&T) -> U + Send + Sync) -> Vec<U> {
-    map_chunks(items, size, |chunk| chunk.iter().map(&work).collect::<Vec<_>>()).into_iter().flatten().collect()
+    let mut all = Vec::with_capacity(items.len());
+    for mut some in map_chunks(items, size, |chunk| chunk.iter().map(&work).collect::<Vec<_>>()) {
+        all.append(&mut some);
+    }
+    all
 }
 
 /// Does two things, at once if it may.

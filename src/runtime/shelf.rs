@@ -14,7 +14,7 @@ use crate::error::{Context, Result};
 use crate::flag::TMP_DIR;
 
 /// The most that is read at once from a scratch file that is being read onwards.
-const AHEAD_BYTES: u64 = 1 << 14;
+const AHEAD_BYTES: u64 = 1 << 16;
 
 static SHELVES: AtomicU64 = AtomicU64::new(0);
 
@@ -22,8 +22,20 @@ static SHELVES: AtomicU64 = AtomicU64::new(0);
 #[derive(Default)]
 struct LastRead(u64, u64, Vec<u8>);
 
+impl LastRead {
+    fn end(&self) -> u64 {
+        self.1 + self.2.len() as u64
+    }
+
+    /// Whether a read of that shelf's file at `start` goes on from this one.
+    fn leads_to(&self, shelf: u64, start: u64) -> bool {
+        self.0 == shelf && (self.1..self.end() + AHEAD_BYTES / 16).contains(&start)
+    }
+}
+
 thread_local! {
-    static LAST_READ: RefCell<LastRead> = RefCell::default();
+    /// The latest first. There are two, as features and their new outlines are read in turn.
+    static LAST_READS: RefCell<[LastRead; 2]> = RefCell::default();
 }
 
 /// How messages name a scratch file.
@@ -104,12 +116,14 @@ impl Shelf {
         if wanted.end - wanted.start >= AHEAD_BYTES {
             return read(wanted);
         }
-        LAST_READ.with_borrow_mut(|last| {
-            let is_onwards = last.0 == self.0.id && last.1 <= wanted.start;
-            let last_end = last.1 + last.2.len() as u64;
-            if !is_onwards || wanted.end > last_end {
-                let goes_on = is_onwards && wanted.start < last_end + AHEAD_BYTES / 4;
-                let ahead = if goes_on { (2 * (wanted.end - last.1)).min(AHEAD_BYTES) } else { 0 };
+        LAST_READS.with_borrow_mut(|reads| {
+            if !reads[0].leads_to(self.0.id, wanted.start) {
+                reads.swap(0, 1);
+            }
+            let last = &mut reads[0];
+            let goes_on = last.leads_to(self.0.id, wanted.start);
+            if !goes_on || wanted.end > last.end() {
+                let ahead = if goes_on { (4 * (wanted.end - last.1)).min(AHEAD_BYTES) } else { 0 };
                 let end = (wanted.start + ahead).clamp(wanted.end, end);
                 *last = LastRead(self.0.id, wanted.start, read(wanted.start..end)?);
             }

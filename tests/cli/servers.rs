@@ -103,6 +103,9 @@ fn the_secrets_of_urls_reach_no_message_and_no_file() {
         (1, format!("zonal bow.gpkg o.gpkg -r {}", url("bow.geojson"))),
         (1, format!("grid {} o.gpkg --cell-size 9", url("none.parquet"))),
         (2, format!("grid bow.gpkg {} --cell-size 9", url("o.gpkg"))),
+        (2, format!("grid bow.gpkg o.gpkg {} --cell-size 9", url("spare.gpkg"))),
+        (2, format!("grid bow.gpkg o.gpkg --cell-size {}", url("r.tif"))),
+        (2, url("bow.geojson")),
     ] {
         let said = lab.exits(code, &format!("rm -f o.gpkg; ogrcut {arguments} --json; cat o.gpkg"));
         assert!(!said.contains("hunter2"), "{arguments}");

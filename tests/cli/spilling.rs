@@ -21,7 +21,17 @@ fn layers(seed: u64) -> (Lab, Vec<Geometry>) {
         .extend([Clone::clone(&parcels[99]), star(rng, [200.0, 200.0], [2.0, 14.0, 70.0][seed as usize % 3], 0.3, 20)]);
     lab.layer_of("parcels.gpkg", &parcels);
     lab.layer_of("fields.gpkg", &ragged_coverage(rng, 44).iter().map(|field| moved(field, 13.0)).collect::<Vec<_>>());
+    lab.layer_of("regions.gpkg", &regions());
     (lab, parcels)
+}
+
+/// Two that share a slanting border. They reach past the parcels on two sides, and stop short on the others.
+fn regions() -> [Geometry; 2] {
+    [
+        "POLYGON ((-9 -9, 190.5 -9, 261.5 425.5, -9 425.5, -9 -9))",
+        "POLYGON ((190.5 -9, 433.5 -9, 433.5 425.5, 261.5 425.5, 190.5 -9))",
+    ]
+    .map(wkt)
 }
 
 #[test]
@@ -32,6 +42,7 @@ fn the_least_memory_gives_the_same_bits() {
             "stitch parcels.gpkg --gap-width 1",
             "flatten parcels.gpkg",
             "extend fields.gpkg --distance 5",
+            "match parcels.gpkg regions.gpkg --carry-column id",
             "dissolve parcels.gpkg --group-by code --sum id",
             "simplify fields.gpkg --tolerance 1 --round 0.01",
             "borders fields.gpkg --fields id",
@@ -60,6 +71,23 @@ fn a_patch_finds_every_defect_however_far_it_reaches() {
         let pieces = lab.result("flatten parcels.gpkg --keep first");
         assert_near(pieces.areas().iter().sum(), land, 1e-11);
         assert_eq!(pieces.numbers("piece_id"), (0..pieces.len()).map(|id| id as f64).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn fitting_a_large_layer_fills_each_region_and_spares_its_inner_features() {
+    for seed in seeds(2) {
+        let (lab, parcels) = layers(seed);
+        let rows = lab.result("match parcels.gpkg regions.gpkg --assign many");
+        let fitted = coverage(&rows);
+        for region in regions() {
+            let is_in = |shape: &&Geometry| region.contains(&shape.point_on_surface().unwrap()).unwrap();
+            let own: Vec<Geometry> = fitted.iter().filter(is_in).map(Clone::clone).collect();
+            assert_near(total_area(&own), region.area().unwrap(), 1e-11);
+        }
+        let before = rows.numbers("id").into_iter().map(|id| &parcels[id as usize - 1]);
+        let spared = before.zip(&fitted).filter(|(before, after)| before.equals(*after).unwrap()).count();
+        assert!(2 * spared > parcels.len(), "{spared}");
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::columns::FitColumns;
+use super::fitter::{Fitter, Growth};
 use crate::commands::overlay_input::{load_overlay, refuse};
 use crate::commands::whole_layer::load_layer;
 use crate::commands::{FitOptions, carry};
@@ -10,27 +11,21 @@ use crate::crs::{Distance, Ground, Reprojection};
 use crate::error::{Error, Result};
 use crate::flag::{MAX_DISTANCE, ORIGINAL, PRECISION};
 use crate::gdal::config::with_run;
-use crate::geom::Shape;
 use crate::io::input::{Input, ReadSet};
 use crate::issues::IssueLog;
-use crate::layer::{
-    CheckedRules, Chooser, HeldLayer, Holding, Import, IndexedLayer, InputSet, Matching, Reshaped, Role, shared_crs,
-};
-use crate::ops::clip::{Executor, Original, WorkFolder, WorkerCommand};
-use crate::ops::extend::{Extender, Group};
-use crate::ops::fit::{self, Assignments, Choosing, Fitting, Frames, Unpartnered};
+use crate::layer::{Chooser, Holding, Import, IndexedLayer, InputSet, Layer, Matching, Reshaped, Role, shared_crs};
+use crate::ops::extend::Extender;
+use crate::ops::fit::{self, Assignments, Choosing, Frames};
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
 
-/// A group grows this share of its overlay feature's box past that box, so that no edge of it is left in the result.
-const OVERSHOOT: f64 = 0.01;
-
 /// The command `match`: grows and trims the polygons of `inputs` until they fill the overlay features that they are in.
 ///
 /// Each feature is assigned to an overlay feature. Each overlay feature's group is extended on its own and clipped to
-/// it, by child processes; pieces that this detaches are mended, and all is stitched. The layer is held in memory.
+/// it, by child processes; pieces that this detaches are mended, and all is stitched. Only the features along
+/// the outer edges of the groups are held in memory.
 pub fn fit(inputs: &[Source], output: &Destination, options: &FitOptions, settings: &Settings) -> Result<Summary> {
     if !options.originals.is_empty() {
         return Err(Error::usage(format!("{ORIGINAL} is for mosaic; match has the input as its original")));
@@ -80,51 +75,29 @@ impl Chain<'_> {
         let pipeline = sink.pipeline(run);
         let log = &pipeline.log;
 
-        let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?.held(run)?;
+        let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?;
         let (overlay, assignments) = self.assign(&layer, &mut overlay_input, log)?;
         let mut frames = Frames::take(&overlay, &assignments, &layer, run)?;
         frames.stitch(&rules, hole_width.filter(|width| *width != Distance::ALL), log, run)?;
-        let mut holes = None;
-        if let Some(width) = hole_width {
-            frames.leave_far_parts(&layer, max_distance, log, run)?;
-            holes = Some(frames.settle_holes(&layer, rules.ground.reach(width), rules.tolerance, log, run)?);
-        }
-        let frame_of_row = frames.of_rows(layer.len());
-        let grown = if self.extends {
-            extender.grow_groups(&layer, &groups(&frames, &rules), log, run)?
-        } else {
-            layer
-                .shapes
-                .iter()
-                .zip(&frame_of_row)
-                .map(|(shape, frame)| frame.map(|_| shape.flat()).unwrap_or_default())
-                .collect()
-        };
-        let is_absorbed =
-            grown.iter().zip(&frame_of_row).map(|(shape, frame)| shape.is_empty() && frame.is_some()).collect();
-        let original = if self.extends { Original::Rows(&layer.shapes) } else { Original::Layers(&originals) };
-        let grown = HeldLayer { shapes: Arc::new(grown), ..layer.clone() };
-        let clipped =
-            self.clip(grown, overlay.replaced_by(&frames.shapes, &frames.ids, run)?, frame_of_row, original, log)?;
-
-        let fitting = Fitting {
+        let growth = hole_width.map(|hole_width| Growth { extender, hole_width, max_distance });
+        let fitted = Fitter {
             layer: &layer,
             overlay: &overlay,
             assignments: &assignments,
-            frames: &frames,
-            is_absorbed,
-            holes,
+            originals: &originals,
+            growth,
+            rules: &rules,
+            options,
             log,
             run,
-        };
-        let unpartnered = Unpartnered { keeps_input: !options.drop_unassigned, keeps_overlay: options.merge.is_some() };
-        let fitted = fitting.settle(clipped, unpartnered, &rules.for_kernel())?;
+        }
+        .fit(frames)?;
         log.add(overlay.issues())?;
         if fitted.numbers.iter().all(Option::is_none) {
-            let whereabouts = overlay.whereabouts(&inputs.layers[0].name, &layer.bounds(), crs);
+            let whereabouts = overlay.whereabouts(&inputs.layers[0].name, &layer.stock.bounds(), crs);
             refuse("no feature lies in an overlay feature", &whereabouts, output, &run.report)?;
         }
-        let result = columns.result(layer, fitted.fillers, &overlay.attributes.whole()?, &fitted.numbers)?;
+        let result = columns.result(layer, fitted.fillers, &overlay.attributes, &fitted.numbers, run)?;
         let overlay_fids = fitted.numbers.iter().map(|number| number.map(|number| overlay.fid(number))).collect();
         let reshaped = Reshaped {
             outlines: fitted.outlines,
@@ -148,24 +121,17 @@ impl Chain<'_> {
     }
 
     /// Returns the overlay too, in the layer's CRS, with every feature whole that the result needs.
-    fn assign(
-        &self,
-        layer: &HeldLayer,
-        overlay: &mut Input,
-        log: &IssueLog,
-    ) -> Result<(Arc<IndexedLayer>, Assignments)> {
+    fn assign(&self, layer: &Layer, overlay: &mut Input, log: &IssueLog) -> Result<(Arc<IndexedLayer>, Assignments)> {
         let Self { options, run, .. } = *self;
         let crs = layer.crs.as_ref();
         let reprojection = Reprojection::between(overlay.crs.as_ref(), crs)?;
         if reprojection.is_some() {
             overlay.keep(&run.tmp_dir)?;
         }
-        let near = load_overlay(overlay, crs, || Ok(Some(layer.bounds())), false, run)?;
-        let label = layer.ids.first().map_or("the input", |id| &id.source_file);
-        let matching = options
-            .match_columns
-            .as_ref()
-            .map(|names| Matching::new(names, layer.attributes.schema_ref(), label, &near));
+        let near = load_overlay(overlay, crs, || Ok(Some(layer.stock.bounds())), false, run)?;
+        let label = layer.files.first().map_or("the input", |(name, _)| name);
+        let matching =
+            options.match_columns.as_ref().map(|names| Matching::new(names, &layer.attributes.schema, label, &near));
         let chooser =
             Arc::new(Chooser { overlay: near.clone(), matching: matching.transpose()?, ground: Ground::of(crs) });
         let assignments =
@@ -177,32 +143,4 @@ impl Chain<'_> {
         let import = Import::of_features(reprojection, needed.map(|number| near.fid(number)).collect());
         Ok((IndexedLayer::load(overlay, Role::Overlay, Some(import), run)?, assignments))
     }
-
-    fn clip(
-        &self,
-        grown: HeldLayer,
-        frames: Arc<IndexedLayer>,
-        frame_of_row: Vec<Option<usize>>,
-        original: Original,
-        log: &IssueLog,
-    ) -> Result<Vec<Shape>> {
-        let Self { options, run, .. } = *self;
-        let executor = Executor {
-            folder: WorkFolder::fresh("ogrcut-fit", options.keep_work_folder, run)?,
-            worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },
-            isolate: options.isolate,
-            run: run.clone(),
-        };
-        run.report.edit().work_folder = executor.kept_folder();
-        executor.fit(&grown, frames, frame_of_row, original, log)
-    }
-}
-
-fn groups(frames: &Frames, rules: &CheckedRules) -> Vec<Group> {
-    let group = |(frame, rows): (&Shape, &Vec<usize>)| {
-        let bounds = frame.bounds();
-        let snap = rules.ground.reach(rules.snap).margin(&bounds);
-        Group { rows: rows.clone(), extent: bounds.grown((OVERSHOOT * bounds.longest_side()).max(4.0 * snap)) }
-    };
-    frames.shapes.iter().zip(&frames.groups).filter(|(frame, _)| !frame.is_empty()).map(group).collect()
 }

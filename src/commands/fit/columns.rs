@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, UInt32Array};
 use arrow_schema::{Field, Schema, SchemaRef};
 
 use crate::commands::carry::carried_columns;
@@ -13,8 +12,8 @@ use crate::flag::{MERGE, PREFER_INPUT};
 use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::io::table::schema;
-use crate::layer::{FeatureId, HeldLayer, InputSet};
-use crate::runtime::Report;
+use crate::layer::{Attributes, FeatureId, InputSet, Layer};
+use crate::runtime::{Report, Run};
 
 pub struct FitColumns {
     pub schema: SchemaRef,
@@ -82,23 +81,23 @@ impl FitColumns {
     /// The rows of a `layer` and then the `fillers`, with the columns of the `overlay` features of those `numbers`.
     pub fn result(
         &self,
-        mut layer: HeldLayer,
+        layer: Layer,
         fillers: Vec<(Shape, FeatureId)>,
-        overlay: &RecordBatch,
+        overlay: &Attributes,
         numbers: &[Option<usize>],
-    ) -> Result<HeldLayer> {
-        let input_rows: UInt32Array = (0..numbers.len()).map(|row| (row < layer.len()).then_some(row as u32)).collect();
-        let overlay_rows: UInt32Array = numbers.iter().map(|number| number.map(|number| number as u32)).collect();
-        let take = |from: &RecordBatch, columns: &[usize], rows| {
-            schema::take_rows(&from.project(columns).or_fail()?, rows).or_fail()
-        };
-        let columns =
-            [take(&layer.attributes, &self.of_input, &input_rows)?, take(overlay, &self.of_overlay, &overlay_rows)?];
-        layer.attributes = schema::batch(self.schema.clone(), columns.concat(), numbers.len()).or_fail()?;
-        for (shape, id) in fillers {
-            Arc::make_mut(&mut layer.shapes).push(shape);
-            Arc::make_mut(&mut layer.ids).push(id);
+        run: &Run,
+    ) -> Result<Layer> {
+        const PAGE_ROWS: usize = 4096;
+        let mut attributes = Attributes::new(self.schema.clone());
+        for (numbers, first) in numbers.chunks(PAGE_ROWS).zip((0..).step_by(PAGE_ROWS)) {
+            let input_rows = (first..first + numbers.len()).map(|row| (row < layer.len()).then_some(row as u32));
+            let overlay_rows = numbers.iter().map(|number| number.map(|number| number as u32));
+            let ours = layer.attributes.take(&self.of_input, &input_rows.collect())?;
+            let theirs = overlay.take(&self.of_overlay, &overlay_rows.collect())?;
+            let page = schema::batch(self.schema.clone(), [ours, theirs].concat(), numbers.len()).or_fail()?;
+            attributes.append(Attributes::kept(page, run)?);
         }
-        Ok(layer)
+        let (shapes, ids): (Vec<_>, Vec<_>) = fillers.into_iter().unzip();
+        Ok(Layer { attributes, ..layer }.followed_by(shapes, &ids))
     }
 }

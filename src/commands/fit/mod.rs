@@ -2,6 +2,7 @@
 
 mod chain;
 mod columns;
+mod fitter;
 mod options;
 
 pub use chain::{fit, mosaic};

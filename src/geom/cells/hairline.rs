@@ -77,7 +77,7 @@ fn strips(lattice: &Lattice, polygon: &Shape, axis: usize) -> Result<Vec<Shape>,
         let mut strip: Rect = around;
         (strip.min[axis], strip.max[axis]) = (between[0], between[1]);
         let strip = Indexed::owning(Shape::quadrilateral(strip.corners().map(|corner| lattice.to_world(corner))));
-        let pieces = overlay::clip_polygons(polygon, &[&strip], Keep::Inside)?;
+        let pieces = overlay::clip_polygons(&Indexed::of(polygon), &[&strip], Keep::Inside)?;
         parts.extend(pieces.parts().map(|part| pieces.part(part)));
     }
     Ok(parts)

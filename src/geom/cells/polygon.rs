@@ -181,7 +181,7 @@ impl PolygonCutter {
                 if !self.stitch(lattice, &frame, in_cell, area).or_fail()? {
                     let cell = Shape::quadrilateral(frame.corners().map(|corner| lattice.to_world(corner)));
                     self.pieces = overlay::clip_polygons(
-                        &cell,
+                        &Indexed::owning(cell),
                         &[index.get_or_insert_with(|| Indexed::of(polygon))],
                         Keep::Inside,
                     )
@@ -316,7 +316,7 @@ fn outside(lattice: &Lattice, polygon: &Shape, reach: &Rect) -> Result<Shape, Fa
         }
     }
     let footprint = Indexed::owning(Shape::quadrilateral(grid.corners().map(|corner| lattice.to_world(corner))));
-    let rest = overlay::clip_polygons(&polygon.flat(), &[&footprint], Keep::Outside)?;
+    let rest = overlay::clip_polygons(&Indexed::owning(polygon.flat()), &[&footprint], Keep::Outside)?;
     let is_beyond = |&part: &usize| rest.outline(part).iter().any(|&xy| !grid.holds(lattice.to_cells(xy)));
     Ok(rest.select(rest.parts().filter(is_beyond)))
 }

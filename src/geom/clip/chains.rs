@@ -42,13 +42,12 @@ struct Chain {
 
 /// The flat polygons of `feature` on one side of `overlay`, valid. `None` if the boundaries touch, or come so near that
 /// rounding tangles the result.
-pub fn clip(feature: &Shape, overlay: &Indexed, keep: Keep) -> Option<Shape> {
-    let ours = Indexed::of(feature);
-    let tracer = Tracer { shapes: [&ours, overlay], keep, crossings: crossings(&ours, overlay)? };
+pub fn clip(feature: &Indexed, overlay: &Indexed, keep: Keep) -> Option<Shape> {
+    let tracer = Tracer { shapes: [feature, overlay], keep, crossings: crossings(feature, overlay)? };
     let mut rings = Shape::default();
     rings.xy.reserve(FEW_VERTICES);
     tracer.trace(&mut rings)?;
-    if tracer.crossings.is_empty() || feature.paths().len() + overlay.shape.paths().len() > 2 {
+    if tracer.crossings.is_empty() || feature.shape.paths().len() + overlay.shape.paths().len() > 2 {
         tracer.add_uncrossed(&mut rings);
     }
     let count = rings.paths().len();
@@ -250,12 +249,12 @@ fn push_distinct<'a>(rings: &mut Shape, vertices: impl IntoIterator<Item = &'a X
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::{assert_same, indexed, shape, without_geos};
+    use crate::geom::testing::{assert_same, indexed, without_geos};
 
     const FRAME: &str = "POLYGON ((0 0, 0 8, 8 8, 8 0, 0 0), (2 2, 2 4, 4 4, 4 2, 2 2), (6 1, 7 1, 7 2, 6 1))";
 
     fn clipped(overlay: &str, keep: Keep) -> Option<Shape> {
-        without_geos(|| clip(&shape(FRAME), &indexed(overlay), keep))
+        without_geos(|| clip(&indexed(FRAME), &indexed(overlay), keep))
     }
 
     #[test]

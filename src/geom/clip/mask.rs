@@ -45,7 +45,8 @@ fn without_redundant<'a>(feature: &Shape, near: &Rect, overlays: &[&'a Indexed<'
             needed.push(overlay);
         } else if relate(&rest, &rest.bounds(), overlay) != Relation::Outside {
             needed.push(overlay);
-            rest = chains::clip(&rest, overlay, Keep::Outside).unwrap_or(rest);
+            let less = chains::clip(&Indexed::of(&rest), overlay, Keep::Outside);
+            rest = less.unwrap_or(rest);
         }
     }
     needed

@@ -12,26 +12,27 @@ use crate::geom::segment::{self, Meeting};
 use crate::geom::{Fault, Form, Indexed, Kind, Location, Rect, Several, Shape, inscribed, rings, valid};
 
 /// Clips every part of a feature.
-pub fn clip(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
+pub fn clip(feature: &Indexed, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
     Ok(with_points_and_lines(clip_polygons(feature, overlays, keep)?, feature, overlays, keep))
 }
 
 /// [`clip`], without the slivers that rounding leaves where edges nearly coincide.
 pub fn masked(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
-    let hairline = feature.bounds().hairline();
-    let mut pieces = clip_polygons(feature, overlays, keep)?;
+    let index = Indexed::of(feature);
+    let hairline = index.bounds().hairline();
+    let mut pieces = clip_polygons(&index, overlays, keep)?;
     let is_sliver = |polygons: &Shape, part| inscribed::is_narrower(polygons, part, hairline);
     if pieces.parts().any(|part| is_sliver(&pieces, part))
         && !feature.parts_of(Kind::Polygon).all(|part| is_sliver(feature, part))
     {
         pieces = pieces.select(pieces.parts().filter(|&part| !is_sliver(&pieces, part)));
     }
-    Ok(with_points_and_lines(pieces, feature, overlays, keep))
+    Ok(with_points_and_lines(pieces, &index, overlays, keep))
 }
 
-fn with_points_and_lines(mut pieces: Shape, feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Shape {
-    if feature.parts().any(|part| feature.kind(part) != Kind::Polygon) {
-        pieces.append(&clip_points_and_lines(&Indexed::of(feature), overlays, keep));
+fn with_points_and_lines(mut pieces: Shape, feature: &Indexed, overlays: &[&Indexed], keep: Keep) -> Shape {
+    if feature.has_points() || feature.has_lines() {
+        pieces.append(&clip_points_and_lines(feature, overlays, keep));
     }
     pieces
 }
@@ -105,12 +106,13 @@ pub fn clip_points_and_lines(feature: &Indexed, overlays: &[&Indexed], keep: Kee
 }
 
 /// Clips the polygons of a feature. The members of a collection are clipped one by one.
-pub fn clip_polygons(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
-    let mut out = Shape::with_dims(feature.dims);
-    let mut add = |polygons: &Shape| -> Result<(), Fault> {
+pub fn clip_polygons(feature: &Indexed, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
+    let shape = &*feature.shape;
+    let mut out = Shape::with_dims(shape.dims);
+    let mut add = |polygons: &Indexed| -> Result<(), Fault> {
         let mut pieces = clip_area(polygons, overlays, keep)?;
-        pieces.orient_like(polygons);
-        Heights::restore(polygons, &mut pieces);
+        pieces.orient_like(&polygons.shape);
+        Heights::restore(&polygons.shape, &mut pieces);
         if out.is_empty() && pieces.dims == out.dims {
             out = pieces;
             out.form = Form::Multi;
@@ -119,26 +121,26 @@ pub fn clip_polygons(feature: &Shape, overlays: &[&Indexed], keep: Keep) -> Resu
         }
         Ok(())
     };
-    if feature.form == Form::Collection {
-        feature.parts_of(Kind::Polygon).try_for_each(|part| add(&feature.part(part)))?;
-    } else if feature.has(Kind::Polygon) {
+    if shape.form == Form::Collection {
+        shape.parts_of(Kind::Polygon).try_for_each(|part| add(&Indexed::owning(shape.part(part))))?;
+    } else if shape.has(Kind::Polygon) {
         add(feature)?;
     }
     Ok(out)
 }
 
-fn clip_area(polygons: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
+fn clip_area(polygons: &Indexed, overlays: &[&Indexed], keep: Keep) -> Result<Shape, Fault> {
     let [overlay] = overlays else {
-        return clip_area(polygons, &[&Indexed::owning(mask::mask(polygons, overlays)?)], keep);
+        return clip_area(polygons, &[&Indexed::owning(mask::mask(&polygons.shape, overlays)?)], keep);
     };
     if let Some(pieces) = chains::clip(polygons, overlay, keep) {
         return Ok(pieces);
     }
-    let near = polygons.bounds();
+    let near = *polygons.bounds();
     let mut islands = Shape::default();
     let inside = (keep == Keep::Inside).then_some(&mut islands);
     let paths = set_aside_islands(polygons, overlay, &overlay.paths_near(&near), inside);
-    let mut pieces = checked::clip(polygons, &window::window(overlay, &near, &paths)?, keep)?;
+    let mut pieces = checked::clip(&polygons.shape, &window::window(overlay, &near, &paths)?, keep)?;
     pieces.append(&islands);
     Ok(pieces)
 }
@@ -146,23 +148,19 @@ fn clip_area(polygons: &Shape, overlays: &[&Indexed], keep: Keep) -> Result<Shap
 /// Returns `paths` without the overlay's polygons that need no GEOS: islands clear of the feature's
 /// boundary. Those outside it are dropped, and those inside go to `inside` as they are.
 fn set_aside_islands(
-    polygons: &Shape,
+    polygons: &Indexed,
     overlay: &Indexed,
     paths: &[usize],
     mut inside: Option<&mut Shape>,
 ) -> Vec<usize> {
-    let mut index = None;
     let near = polygons.bounds();
     let mut rest = Vec::with_capacity(paths.len());
     for rings in paths.chunk_by(|&a, &b| overlay.part_of(a) == overlay.part_of(b)) {
         let shell = overlay.shape.path(rings[0]);
         let bounds = overlay.path_bounds(rings[0]);
         let mut place = Location::Boundary;
-        if near.covers(bounds) && !would_be_renoded(overlay, rings) {
-            let index = index.get_or_insert_with(|| Indexed::of(polygons));
-            if !index.any_edge(bounds, |_| true) {
-                place = index.locate(shell[0]);
-            }
+        if near.covers(bounds) && !would_be_renoded(overlay, rings) && !polygons.any_edge(bounds, |_| true) {
+            place = polygons.locate(shell[0]);
         }
         match (place, &mut inside) {
             (Location::Outside, _) => {}
@@ -184,12 +182,12 @@ fn would_be_renoded(overlay: &Indexed, rings: &[usize]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::{assert_same, indexed, shape, without_geos, wkt_of};
+    use crate::geom::testing::{assert_same, indexed, without_geos, wkt_of};
 
     #[test]
     fn islands_clear_of_the_boundary_need_no_geos() {
         let islands = indexed("MULTIPOLYGON (((1 1, 2 1, 1 2, 1 1)), ((8 8, 9 8, 8 9, 8 8)))");
-        let feature = shape("POLYGON ((0 0, 10 0, 10 3, 3 3, 3 10, 0 10, 0 0))");
+        let feature = indexed("POLYGON ((0 0, 10 0, 10 3, 3 3, 3 10, 0 10, 0 0))");
         assert_same(
             &without_geos(|| clip(&feature, &[&islands], Keep::Inside)).unwrap(),
             "POLYGON ((1 1, 2 1, 1 2, 1 1))",
@@ -199,7 +197,7 @@ mod tests {
     #[test]
     fn clip_and_erase_share_out_a_polygon_and_a_line() {
         let overlay = indexed("POLYGON ((1 -1, 9 -1, 9 9, 1 9, 1 -1))");
-        let both = |wkt| [Keep::Inside, Keep::Outside].map(|keep| clip(&shape(wkt), &[&overlay], keep).unwrap());
+        let both = |wkt| [Keep::Inside, Keep::Outside].map(|keep| clip(&indexed(wkt), &[&overlay], keep).unwrap());
         let [inside, outside] = both("POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))");
         assert_same(&inside, "POLYGON ((1 0, 4 0, 4 4, 1 4, 1 0))");
         assert_same(&outside, "POLYGON ((0 0, 1 0, 1 4, 0 4, 0 0))");

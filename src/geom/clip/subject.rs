@@ -18,22 +18,23 @@ pub struct Subject<'a> {
     pub shape: &'a Shape,
     pub bounds: Rect,
     is_long: bool,
-    index: OnceCell<Box<(Indexed<'a>, Option<Heights<'a>>)>>,
+    index: OnceCell<Box<Indexed<'a>>>,
+    heights: OnceCell<Option<Box<Heights<'a>>>>,
 }
 
 impl<'a> Subject<'a> {
     #[inline]
     pub fn new(shape: &'a Shape, bounds: Rect) -> Self {
-        Self { shape, bounds, is_long: shape.xy.len() >= LONG && !shape.has(Kind::Polygon), index: OnceCell::new() }
+        let is_long = shape.xy.len() >= LONG && !shape.has(Kind::Polygon);
+        Self { shape, bounds, is_long, index: OnceCell::new(), heights: OnceCell::new() }
     }
 
-    fn indexed(&self) -> &(Indexed<'a>, Option<Heights<'a>>) {
-        let heights = || if self.is_long { None } else { Heights::of(self.shape) };
-        self.index.get_or_init(|| Box::new((Indexed::of(self.shape), heights())))
+    fn indexed(&self) -> &Indexed<'a> {
+        self.index.get_or_init(|| Box::new(Indexed::of(self.shape)))
     }
 
     #[inline]
-    fn dwarfs(&self, overlay: &Indexed) -> Option<&(Indexed<'a>, Option<Heights<'a>>)> {
+    fn dwarfs(&self, overlay: &Indexed) -> Option<&Indexed<'a>> {
         let ours = self.shape.xy.len();
         let theirs = overlay.shape.xy.len();
         let dwarfs = ours >= LARGE
@@ -47,9 +48,9 @@ impl<'a> Subject<'a> {
     #[inline]
     pub fn relate(&self, overlay: &Indexed) -> Relation {
         if self.is_long && !overlay.bounds().covers(&self.bounds) {
-            return relate_nearby(&self.indexed().0, overlay);
+            return relate_nearby(self.indexed(), overlay);
         }
-        let Some((index, _)) = self.dwarfs(overlay) else { return relate(self.shape, &self.bounds, overlay) };
+        let Some(index) = self.dwarfs(overlay) else { return relate(self.shape, &self.bounds, overlay) };
         match *overlay.bounds() {
             theirs if theirs.covers(&self.bounds) => relate(self.shape, &self.bounds, overlay),
             theirs => match relate(&overlay.shape, &theirs, index) {
@@ -61,19 +62,16 @@ impl<'a> Subject<'a> {
 
     pub fn clip(&self, overlay: &Indexed) -> Result<Shape, Fault> {
         if self.is_long {
-            return Ok(overlay::clip_points_and_lines(&self.indexed().0, &[overlay], Keep::Inside));
+            return Ok(overlay::clip_points_and_lines(self.indexed(), &[overlay], Keep::Inside));
         }
-        let Some((index, heights)) = self.dwarfs(overlay) else {
-            return overlay::clip(self.shape, &[overlay], Keep::Inside);
+        let Some(index) = self.dwarfs(overlay) else {
+            return overlay::clip(self.indexed(), &[overlay], Keep::Inside);
         };
         let is_inside = relate(&overlay.shape, overlay.bounds(), index) == Relation::Inside;
-        let mut pieces = if is_inside {
-            overlay.shape.polygons()
-        } else {
-            overlay::clip_polygons(&overlay.shape, &[index], Keep::Inside)?
-        };
+        let mut pieces =
+            if is_inside { overlay.shape.polygons() } else { overlay::clip_polygons(overlay, &[index], Keep::Inside)? };
         pieces.orient(index.is_counter_clockwise(0));
-        if let Some(heights) = heights {
+        if let Some(heights) = self.heights.get_or_init(|| Heights::of(self.shape).map(Box::new)) {
             heights.apply(&mut pieces);
         }
         Ok(pieces)
@@ -84,7 +82,7 @@ impl<'a> Subject<'a> {
         let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape.xy.len());
         let are_alike = more < LONG.max(16 * fewer);
         (are_alike && self.shape.top_kind() == Some(Kind::Polygon) && self.shape.form != Form::Collection)
-            .then(|| common_area(&self.indexed().0, overlay).max(0.0))
+            .then(|| common_area(self.indexed(), overlay).max(0.0))
     }
 
     /// A box around all that the feature can have in common with an overlay feature.

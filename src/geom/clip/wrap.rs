@@ -64,7 +64,11 @@ pub fn cut_where_it_jumps(shape: &Shape, world: &Rect, jumps: Jumps) -> Result<S
         let holes = shape.paths_of(part).skip(1).map(|hole| cut(hole).map(Indexed::owning));
         let holes = holes.collect::<Result<Vec<_>, _>>()?;
         let holes: Vec<_> = holes.iter().collect();
-        out.append(&if holes.is_empty() { pieces } else { overlay::clip(&pieces, &holes, Keep::Outside)? });
+        out.append(&if holes.is_empty() {
+            pieces
+        } else {
+            overlay::clip(&Indexed::owning(pieces), &holes, Keep::Outside)?
+        });
     }
     rejoined(out, shape.form)
 }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::linework::{EdgeId, Label, Linework, VertexId};
 use super::near_edge::NearEdge;
 use crate::geom::{Reach, segment};
+use crate::runtime::parallel;
 
 /// A vertex of an unmatched edge, and an edge of other features within reach of it.
 #[derive(Clone, Copy)]
@@ -76,8 +77,8 @@ impl Edits {
         let mut insertions = std::mem::take(&mut self.insertions);
         insertions.append(&mut self.quiet_insertions);
         insertions.sort_unstable();
-        let route = |own: &[(EdgeId, VertexId)]| (own[0].0, self.route(linework, own));
-        let routes: Vec<_> = insertions.chunk_by(|a, b| a.0 == b.0).map(route).collect();
+        let by_edge: Vec<_> = insertions.chunk_by(|a, b| a.0 == b.0).collect();
+        let routes = parallel::map_each(&by_edge, 4096, |own| (own[0].0, self.route(linework, own)));
         linework.reroute(&routes);
     }
 

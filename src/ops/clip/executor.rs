@@ -12,7 +12,7 @@ use crate::crs::Ground;
 use crate::error::Result;
 use crate::geom::{Rect, Shape};
 use crate::issues::IssueLog;
-use crate::layer::{Chooser, FeatureStream, HeldLayer, IndexedLayer};
+use crate::layer::{Chooser, FeatureStream, IndexedLayer, Layer};
 use crate::runtime::Run;
 
 pub struct Executor {
@@ -54,7 +54,7 @@ impl Executor {
     /// Returns a shape for each row, which is empty if it has no frame.
     pub fn fit(
         &self,
-        layer: &HeldLayer,
+        layer: Layer,
         frames: Arc<IndexedLayer>,
         given: Vec<Option<usize>>,
         original: Original,
@@ -71,7 +71,7 @@ impl Executor {
         schedule.map_or(Ok(()), Schedule::finish)?;
 
         let clipped = || clipped::read(folder, &shards, layer.features());
-        let names = layer.files().into_iter().map(|(name, _)| name).collect();
+        let names = layer.files.iter().map(|(name, _)| name.clone()).collect();
         let mender =
             Mender { overlay: &frames, extent: Rect::EMPTY, original, crs: layer.crs.as_ref(), names, log, run };
         let mends = mender.decide(clipped, layer.len() as u64)?;

@@ -9,7 +9,7 @@ use crate::geom::topology::{self, Defect, DefectKind, Growth, Tier};
 use crate::geom::{Fault, Metric, Rect, Shape};
 use crate::issues::IssueLog;
 use crate::layer::{
-    CheckedRules, FeatureId, HeldLayer, Layer, Reshape, ShapeStore, cannot_stitch, mending_issues, verified,
+    CheckedRules, FeatureId, Layer, Patch, Reshape, ShapeStore, cannot_stitch, mending_issues, verified,
 };
 use crate::runtime::Run;
 
@@ -26,7 +26,7 @@ pub struct Extender {
     precision: Option<Distance>,
 }
 
-/// Rows of a layer that are to fill a box together.
+/// The places in a patch of features that are to fill a box together.
 pub struct Group {
     pub rows: Vec<usize>,
     pub extent: Rect,
@@ -117,20 +117,27 @@ impl Extender {
         Ok(defects)
     }
 
-    /// Stitches and grows each group on its own. Returns a flat shape for each row of the layer, which is empty for a
+    /// Stitches and grows each group on its own. Returns a flat shape for each of the patch, which is empty for a
     /// feature that is in no group or that others absorbed.
-    pub fn grow_groups(&self, layer: &HeldLayer, groups: &[Group], log: &IssueLog, run: &Run) -> Result<Vec<Shape>> {
+    pub fn grow_groups(
+        &self,
+        patch: &Patch,
+        groups: &[Group],
+        crs: Option<&Crs>,
+        log: &IssueLog,
+        run: &Run,
+    ) -> Result<Vec<Shape>> {
         let advance = run.stage("extend", Some(groups.iter().map(|group| group.rows.len() as u64).sum()));
-        let precision = self.precision(&layer.bounds(), layer.crs.as_ref());
+        let precision = self.precision(&patch.bounds(), crs);
         let grown = run.map_all(groups, |Group { rows, extent }| {
-            let mut shapes: Vec<_> = rows.iter().map(|&row| Cow::Borrowed(&layer.shapes[row])).collect();
-            let ids: Vec<FeatureId> = rows.iter().map(|&row| layer.ids[row].clone()).collect();
-            let defects = self.grow(&mut shapes, &[], &ids, Some(*extent), layer.crs.as_ref(), precision)?;
-            let issues = mending_issues(defects, &ids, &shapes, |at| &layer.shapes[rows[at]]);
+            let mut shapes: Vec<_> = rows.iter().map(|&row| Cow::Borrowed(&patch.shapes[row])).collect();
+            let ids: Vec<FeatureId> = rows.iter().map(|&row| patch.ids[row].clone()).collect();
+            let defects = self.grow(&mut shapes, &[], &ids, Some(*extent), crs, precision)?;
+            let issues = mending_issues(defects, &ids, &shapes, |at| &patch.shapes[rows[at]]);
             advance(rows.len() as u64);
             Ok((shapes, issues))
         })?;
-        let mut all = vec![Shape::default(); layer.len()];
+        let mut all = vec![Shape::default(); patch.shapes.len()];
         let mut issues = Vec::new();
         for (group, (shapes, more)) in groups.iter().zip(grown) {
             issues.extend(more);

@@ -9,7 +9,7 @@ use crate::geom::Kind;
 use crate::geom::clip::subject::Subject;
 use crate::geom::tolerances::TIE;
 use crate::issues::IssueLog;
-use crate::layer::{BatchCodes, Choice, Chooser, Feature, HeldLayer, Met};
+use crate::layer::{BatchCodes, Choice, Chooser, Feature, Layer, Met};
 use crate::runtime::Run;
 
 /// An overlay feature that the input covers by this share is meant to be filled.
@@ -48,13 +48,13 @@ enum Rule {
 /// `None` is `One`, but stops at a feature that lies in another overlay feature. Reports the features whose codes disagree
 /// with their place. Fixed features go nowhere.
 pub fn assign(
-    layer: &HeldLayer,
+    layer: &Layer,
     chooser: &Arc<Chooser>,
     choosing: Option<Choosing>,
     log: &IssueLog,
     run: &Run,
 ) -> Result<Assignments> {
-    let files = layer.files().len();
+    let files = layer.files.len();
     let vote = || chooser.vote(&|| Ok(layer.features()), files, run);
     let rules = match choosing {
         Some(Choosing::Auto) if chooser.overlay.len() > 1 => claims(layer, chooser, &vote()?, run)?,
@@ -120,7 +120,7 @@ impl Rule {
 }
 
 /// For each file: the winner of its vote, and the overlay features that it covers by half or more.
-fn claims(layer: &HeldLayer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run) -> Result<Vec<Rule>> {
+fn claims(layer: &Layer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run) -> Result<Vec<Rule>> {
     let winners: Arc<[Option<usize>]> = votes.iter().map(|vote| vote.winner()).collect();
     let is_winner = {
         let winners = winners.clone();
@@ -156,8 +156,7 @@ fn claims(layer: &HeldLayer, chooser: &Arc<Chooser>, votes: &[Choice], run: &Run
             }
         }
     }
-    for ((name, _), claimed) in
-        layer.files().into_iter().zip(&claimed).filter(|((_, rows), _)| rows.start < layer.first_fixed)
+    for ((name, _), claimed) in layer.files.iter().zip(&claimed).filter(|((_, rows), _)| rows.start < layer.first_fixed)
     {
         let fids = listed(claimed.iter().map(|&number| chooser.overlay.fid(number)));
         run.report.note(format!("{name}: {ASSIGN_AUTO} fills overlay FID {fids}"));

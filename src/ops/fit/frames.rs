@@ -10,10 +10,10 @@ use crate::flag::MAX_DISTANCE;
 use crate::geom::clip::subject::Subject;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::topology::{self, DefectKind, StitchRules};
-use crate::geom::{BoxTree, Indexed, Kind, Reach, Rect, Shape, inscribed, measure};
+use crate::geom::{BoxTree, Indexed, Kind, Location, Reach, Rect, Shape, inscribed, measure, segment};
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{CheckedRules, FeatureId, Handling, HeldLayer, IndexedLayer, cannot_stitch};
-use crate::runtime::Run;
+use crate::layer::{CheckedRules, FeatureId, Fringe, Handling, IndexedLayer, Layer, Patch, cannot_stitch};
+use crate::runtime::{Lazy, Run, parallel};
 
 /// By default a group reaches this share of the longer side of its box.
 const AUTO_REACH: f64 = 0.1;
@@ -24,24 +24,34 @@ pub struct Frames {
     /// Flat. One that stitching has absorbed is empty.
     pub shapes: Vec<Shape>,
     pub ids: Vec<FeatureId>,
-    /// The rows of the layer that are to fill each.
+    /// The rows of the layer that are to fill each; once there is a patch, their places in that.
     pub groups: Vec<Vec<usize>>,
 }
 
 impl Frames {
     /// Each comes to the turn of the globe that the `layer` is on.
-    pub fn take(overlay: &IndexedLayer, assignments: &Assignments, layer: &HeldLayer, run: &Run) -> Result<Self> {
+    pub fn take(overlay: &IndexedLayer, assignments: &Assignments, layer: &Layer, run: &Run) -> Result<Self> {
         let mut groups = BTreeMap::<usize, Vec<usize>>::new();
         for (row, number) in assignments.of_row.iter().enumerate() {
             number.iter().for_each(|&number| groups.entry(number).or_default().push(row));
         }
         let (numbers, groups): (Vec<usize>, _) = groups.into_iter().unzip();
-        let bounds = layer.bounds();
+        let bounds = layer.stock.bounds();
         let shapes = run.map_all(&numbers, |&number| overlay.on_the_turn_of(&bounds, number))?;
         Ok(Self { shapes, ids: numbers.into_iter().map(|number| overlay.id(number)).collect(), groups })
     }
 
-    /// For each row of a layer of that many, its place among these.
+    /// The features of a `layer` that fitting may change, if they are few.
+    pub fn fringe(&self, layer: &Layer, snap: Reach, run: &Run) -> Result<Option<Fringe>> {
+        let indexes = self.shapes.iter().map(|_| Lazy::default()).collect::<Vec<_>>();
+        let is_within = |frame: usize, bounds: &Rect| {
+            let index = indexes[frame].get(|| Indexed::of(&self.shapes[frame]));
+            !index.any_edge(bounds, |edge| segment::passes_through(edge.a, edge.b, bounds)) && index.locate(bounds.min) == Location::Inside
+        };
+        Fringe::of(layer, &self.groups, &is_within, snap, run)
+    }
+
+    /// For each of that many features, the place of its frame.
     pub fn of_rows(&self, rows: usize) -> Vec<Option<usize>> {
         let mut frames = vec![None; rows];
         for (frame, group) in self.groups.iter().enumerate().filter(|&(frame, _)| !self.shapes[frame].is_empty()) {
@@ -95,7 +105,8 @@ impl Frames {
     /// under which a group that is far too small for its frame stops the run.
     pub fn leave_far_parts(
         &mut self,
-        layer: &HeldLayer,
+        patch: &Patch,
+        crs: Option<&Crs>,
         max_distance: Option<Distance>,
         log: &IssueLog,
         run: &Run,
@@ -103,14 +114,14 @@ impl Frames {
         if max_distance == Some(Distance::ALL) {
             return Ok(());
         }
-        let earth = Ground::of(layer.crs.as_ref());
+        let earth = Ground::of(crs);
         let trimmed = run.map_all(0..self.shapes.len(), |frame| {
             let shape = &self.shapes[frame];
-            let group: Vec<&Shape> = self.groups[frame].iter().map(|&row| &layer.shapes[row]).collect();
+            let group: Vec<&Shape> = self.groups[frame].iter().map(|&row| &patch.shapes[row]).collect();
             if group.is_empty() {
                 return Ok(None);
             }
-            let bounds = narrowest_box(&group, layer.crs.as_ref());
+            let bounds = narrowest_box(&group, crs);
             let ground = if earth.holds(&bounds) && !matches!(max_distance, Some(Distance::Units(_))) {
                 &earth
             } else {
@@ -118,9 +129,8 @@ impl Frames {
             };
             let distance = max_distance.map_or_else(|| AUTO_REACH * longer_side(&bounds, ground), Distance::number);
             let vicinity = Vicinity::new(&group, distance, ground);
-            let is_near = crate::runtime::parallel::map_each(&shape.parts().collect::<Vec<_>>(), 64, |&part| {
-                vicinity.reaches(shape, part)
-            });
+            let is_near =
+                parallel::map_each(&shape.parts().collect::<Vec<_>>(), 64, |&part| vicinity.reaches(shape, part));
             let near = is_near.contains(&false).then(|| shape.select(shape.parts().filter(|&part| is_near[part])));
             if max_distance.is_none() {
                 self.refuse_if_too_large(frame, near.as_ref().unwrap_or(shape), &group, ground)?;
@@ -163,13 +173,13 @@ impl Frames {
     /// Returns the holes.
     pub fn settle_holes(
         &mut self,
-        layer: &HeldLayer,
+        patch: &Patch,
         gap_width: Reach,
         tolerance: f64,
         log: &IssueLog,
         run: &Run,
     ) -> Result<Vec<Shape>> {
-        let shapes: Vec<&Shape> = layer.shapes.iter().collect();
+        let shapes: Vec<&Shape> = patch.shapes.iter().collect();
         let holes = run.in_pool(|| Ok(topology::holes(&shapes, tolerance)?))?;
         if holes.is_empty() {
             return Ok(holes);

@@ -8,4 +8,4 @@ mod result;
 
 pub use assign::{Assignments, Choosing, assign};
 pub use frames::Frames;
-pub use result::{Fitting, Unpartnered};
+pub use result::{Fitted, Fitting, Unpartnered};

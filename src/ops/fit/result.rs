@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use super::{Assignments, Frames, land};
 use crate::error::Result;
 use crate::geom::topology::{self, DefectKind, StitchRules, Tier};
-use crate::geom::{Indexed, Several, Shape};
+use crate::geom::{Indexed, Rim, Several, Shape};
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{FeatureId, HeldLayer, IndexedLayer, ShapeStore, cannot_stitch, mending_issues, verified};
+use crate::layer::{FeatureId, IndexedLayer, Layer, Patch, ShapeStore, cannot_stitch, mending_issues, verified};
 use crate::runtime::Run;
 
 /// What becomes of the features that have no partner in the other layer.
@@ -20,11 +20,12 @@ pub struct Unpartnered {
 
 /// What the earlier steps found.
 pub struct Fitting<'a> {
-    pub layer: &'a HeldLayer,
+    pub layer: &'a Layer,
+    pub patch: &'a Patch,
     pub overlay: &'a IndexedLayer,
     pub assignments: &'a Assignments,
     pub frames: &'a Frames,
-    /// For each row, whether the others of its group took all its land, which has been reported.
+    /// For each shape of the patch, whether the others of its group took all its land, which has been reported.
     pub is_absorbed: Vec<bool>,
     /// The holes of the input, if it was grown. Land that moved is then reported.
     pub holes: Option<Vec<Shape>>,
@@ -42,23 +43,27 @@ pub struct Fitted {
 }
 
 impl Fitting<'_> {
-    /// Makes one coverage of the `clipped` shape of each input row, and of what is kept without a partner.
-    pub fn settle(&self, clipped: Vec<Shape>, unpartnered: Unpartnered, rules: &StitchRules) -> Result<Fitted> {
-        let Self { layer, log, run, .. } = *self;
+    /// Makes one coverage of the `clipped` shapes of the patch, and of what is kept without a partner. `None` if that changes
+    /// the rest of the layer.
+    pub fn settle(&self, clipped: Vec<Shape>, unpartnered: Unpartnered, rules: &StitchRules) -> Result<Option<Fitted>> {
+        let Self { layer, patch, log, run, .. } = *self;
         let mut issues = Vec::new();
-        let mut numbers = Vec::new();
+        let mut numbers = self.assignments.of_row.clone();
+        for (&row, _) in patch.rows.iter().zip(&clipped).filter(|(_, shape)| shape.is_empty()) {
+            numbers[row] = None;
+        }
+        let rests = patch.rows.len()..patch.shapes.len();
         let (mut draft, mut tiers) = (Vec::new(), Vec::new());
-        for (row, shape) in clipped.into_iter().enumerate() {
-            numbers.push(self.assignments.of_row[row].filter(|_| !shape.is_empty()));
-            let (shape, tier) = match row {
-                _ if row >= layer.first_fixed => (Cow::Borrowed(&layer.shapes[row]), Tier::Fixed),
-                _ if !shape.is_empty() || self.is_absorbed[row] => (Cow::Owned(shape), Tier::Main),
+        for (place, shape) in clipped.into_iter().enumerate() {
+            let given = Cow::Borrowed(&patch.shapes[place]);
+            let (shape, tier) = match place {
+                _ if patch.tiers[place] == Tier::Fixed => (given, Tier::Fixed),
+                _ if !shape.is_empty() || self.is_absorbed[place] || rests.contains(&place) => {
+                    (Cow::Owned(shape), Tier::Main)
+                }
                 _ => {
-                    issues.push(self.unfitted(row, unpartnered.keeps_input));
-                    (
-                        if unpartnered.keeps_input { Cow::Borrowed(&layer.shapes[row]) } else { Cow::Owned(shape) },
-                        Tier::Second,
-                    )
+                    issues.push(self.unfitted(place, unpartnered.keeps_input));
+                    (if unpartnered.keeps_input { given } else { Cow::Owned(shape) }, Tier::Second)
                 }
             };
             draft.push(shape);
@@ -73,22 +78,29 @@ impl Fitting<'_> {
         log.add_all(issues, run)?;
 
         self.stitch(&mut draft, &tiers, &fillers, rules)?;
+        for place in rests.clone() {
+            if !has_same_edges(&patch.shapes[place], &draft[place]) {
+                return Ok(None);
+            }
+            draft[place] = Cow::Borrowed(&patch.shapes[place]);
+        }
         let shapes: Vec<&Shape> = draft.iter().map(|shape| &**shape).collect();
-        self.frames.report_bare_land(&shapes, rules.snap.margin(&layer.bounds()).max(rules.tolerance), log, run)?;
+        self.frames.report_bare_land(&shapes, rules.snap.margin(&patch.bounds()).max(rules.tolerance), log, run)?;
         self.report_moved_land(&shapes, &numbers, rules.tolerance)?;
-        Ok(Fitted { outlines: ShapeStore::of(verified(draft, |row| row, run)?), numbers, fillers })
+        let row_of = |place: usize| patch.rows.get(place).copied().unwrap_or_else(|| layer.len() + place - rests.end);
+        Ok(Some(Fitted { outlines: ShapeStore::of(verified(draft, row_of, run)?), numbers, fillers }))
     }
 
-    /// The issue of a row that has no place in an overlay feature.
-    fn unfitted(&self, row: usize, is_kept: bool) -> Issue {
-        let number = self.assignments.of_row[row];
+    /// The issue of a feature of the patch that has no place in an overlay feature.
+    fn unfitted(&self, place: usize, is_kept: bool) -> Issue {
+        let number = self.assignments.of_row[self.patch.rows[place]];
         let (kind, reason) = match number {
             _ if is_kept => (IssueKind::Passthrough, "kept as it came: it has no place in an overlay feature"),
             Some(_) => (IssueKind::ClipEmpty, "dropped: nothing of it is within its overlay feature"),
             None => (IssueKind::Unassigned, "dropped: it has no place in an overlay feature"),
         };
-        self.layer.ids[row]
-            .issue(kind, reason, Some(&self.layer.shapes[row]))
+        self.patch.ids[place]
+            .issue(kind, reason, Some(&self.patch.shapes[place]))
             .within(number.map(|number| self.overlay.fid(number)))
     }
 
@@ -103,7 +115,7 @@ impl Fitting<'_> {
         let is_reported =
             |number: &usize| !filled.contains(number) && (are_kept || self.assignments.expected.contains(number));
         let reported: Vec<usize> = (0..self.overlay.len()).filter(is_reported).collect();
-        let bounds = self.layer.bounds();
+        let bounds = self.patch.bounds();
         let mut unfilled =
             self.run.map_all(reported, |number| Ok((number, self.overlay.on_the_turn_of(&bounds, number)?)))?;
         unfilled.retain(|(_, shape)| !shape.is_empty());
@@ -128,19 +140,19 @@ impl Fitting<'_> {
         fillers: &[(Shape, FeatureId)],
         rules: &StitchRules,
     ) -> Result<()> {
-        let Self { layer, log, run, .. } = *self;
+        let Self { patch, log, run, .. } = *self;
         let advance = run.stage("stitch", Some(draft.len() as u64));
-        let ids: Vec<FeatureId> = layer.ids.iter().chain(fillers.iter().map(|(_, id)| id)).cloned().collect();
+        let ids: Vec<FeatureId> = patch.ids.iter().chain(fillers.iter().map(|(_, id)| id)).cloned().collect();
         let (was_gone, nothing): (Vec<bool>, _) =
             (draft.iter().map(|shape| shape.is_empty()).collect(), Shape::default());
         let mut defects =
             run.in_pool(|| topology::stitch(draft, tiers, rules).map_err(|fault| cannot_stitch(fault, &ids)))?;
         defects.retain(|defect| defect.kind != DefectKind::WideGap);
-        let before = |row: usize| {
-            if was_gone[row] {
+        let before = |place: usize| {
+            if was_gone[place] {
                 &nothing
             } else {
-                layer.shapes.get(row).unwrap_or_else(|| &fillers[row - layer.len()].0)
+                patch.shapes.get(place).unwrap_or_else(|| &fillers[place - patch.shapes.len()].0)
             }
         };
         advance(draft.len() as u64);
@@ -148,13 +160,13 @@ impl Fitting<'_> {
     }
 
     fn report_moved_land(&self, shapes: &[&Shape], numbers: &[Option<usize>], tolerance: f64) -> Result<()> {
-        let Self { layer, holes: Some(holes), log, run, .. } = self else { return Ok(()) };
+        let Self { patch, holes: Some(holes), log, run, .. } = self else { return Ok(()) };
         let holes: Vec<Indexed> = holes.iter().map(Indexed::of).collect();
         let holes: Vec<&Indexed> = holes.iter().collect();
         let holes = Several::new(&holes);
-        let issues = run.map_all(0..layer.len(), |row| {
-            let (before, after) = (&layer.shapes[row], shapes[row]);
-            let Some(number) = numbers[row].filter(|_| !after.is_empty() && after.xy != before.xy) else {
+        let issues = run.map_all(0..patch.rows.len(), |place| {
+            let (before, after) = (&patch.shapes[place], shapes[place]);
+            let Some(number) = numbers[patch.rows[place]].filter(|_| !after.is_empty() && after.xy != before.xy) else {
                 return Ok(Vec::new());
             };
             let [lost, gained] = land::moved(before, after, &holes, tolerance)?;
@@ -165,10 +177,14 @@ impl Fitting<'_> {
                 .into_iter()
                 .map(|piece| (IssueKind::LandGained, "this land of the overlay feature was nearest to it", piece));
             let issue = |(kind, reason, piece)| {
-                layer.ids[row].issue(kind, reason, Some(&piece)).within(Some(self.overlay.fid(number)))
+                patch.ids[place].issue(kind, reason, Some(&piece)).within(Some(self.overlay.fid(number)))
             };
             Ok(lost.chain(gained).map(issue).collect())
         })?;
         log.add_all(issues.into_iter().flatten().collect(), run)
     }
+}
+
+fn has_same_edges(before: &Shape, after: &Shape) -> bool {
+    Rim::joined(vec![Rim::of(&[before], |at| at), Rim::of(&[after], |at| at).reversed()]).lines.is_empty()
 }

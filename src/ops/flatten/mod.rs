@@ -13,7 +13,7 @@ use crate::flag::SNAP;
 use crate::geom::heights::Heights;
 use crate::geom::{Dims, Form, Reach, Rect, Shape, clusters, segment, topology, winding};
 use crate::layer::{Feature, Features, Layer, Operation, Outlet, Patch};
-use crate::runtime::Run;
+use crate::runtime::{Run, parallel};
 
 pub use keep::Winner;
 
@@ -30,8 +30,9 @@ pub fn added_fields() -> Vec<Field> {
 
 /// Gives each feature of a layer the pieces that it covers; with a winner, only those that it wins.
 pub struct Flattened {
-    /// Those of the features that may overlap others, each with its number among those of its first feature.
-    pieces: Vec<(Piece, usize)>,
+    /// Those of the features that may overlap others; and the number of each among those of its first feature.
+    pieces: Vec<Piece>,
+    numbers: Vec<usize>,
     /// The places there of each such feature's own.
     of_row: HashMap<usize, Vec<usize>>,
     /// For each row, how many pieces come before those that it is the first to cover. Any other feature's are its parts.
@@ -46,24 +47,23 @@ impl Flattened {
             Ok(pieces_of(patch, snap, run)?.map(|pieces| (patch.rows.clone(), pieces)))
         })?;
         let (rows, pieces): (Vec<_>, Vec<_>) = patches.into_iter().unzip();
-        let rows = rows.concat();
+        let (rows, pieces) = (rows.concat(), joined(pieces));
         advance(layer.len() as u64);
         let mut counts: Vec<usize> = layer.stock.sizes.iter().map(|size| size.parts as usize).collect();
         rows.iter().for_each(|&row| counts[row] = 0);
         let mut of_row: HashMap<usize, Vec<usize>> = rows.into_iter().map(|row| (row, Vec::new())).collect();
-        let mut numbered = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
-        for (place, piece) in pieces.into_iter().flatten().enumerate() {
-            let rows = &piece.1;
+        let mut numbers = Vec::with_capacity(pieces.len());
+        for (place, (_, rows)) in pieces.iter().enumerate() {
             let best = ranks.as_ref().and_then(|ranks| rows.iter().min_by_key(|&&row| ranks[row as usize]));
             for &row in best.map_or(&rows[..], std::slice::from_ref) {
                 of_row.entry(row as usize).or_default().push(place);
             }
             let count = &mut counts[rows[0] as usize];
-            numbered.push((piece, *count));
+            numbers.push(*count);
             *count += 1;
         }
         let earlier = counts.into_iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
-        Ok(Self { pieces: numbered, of_row, earlier })
+        Ok(Self { pieces, numbers, of_row, earlier })
     }
 }
 
@@ -72,10 +72,11 @@ fn parts_as_pieces(shape: &Shape) -> Vec<Piece> {
 }
 
 /// By the first feature that covers each, and then from west to east.
-fn in_order(pieces: impl Iterator<Item = Piece>) -> Vec<Piece> {
-    let mut keyed: Vec<_> = pieces.map(|piece| (piece.1[0], piece.0.bounds().min, Box::new(piece))).collect();
-    keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1)));
-    keyed.into_iter().map(|(_, _, piece)| *piece).collect()
+fn in_order(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    let keys = parallel::map_each(&pieces, 4096, |(face, cover)| (cover[0], face.bounds().min));
+    let mut keyed: Vec<_> = keys.into_iter().zip(0..).collect();
+    keyed.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1)));
+    keyed.into_iter().map(|(_, place): (_, usize)| std::mem::take(&mut pieces[place])).collect()
 }
 
 /// `None` if the rest of the layer is cut. Clusters that do not touch are worked apart.
@@ -98,7 +99,18 @@ fn pieces_of(patch: &Patch, snap: Reach, run: &Run) -> Result<Option<Vec<Piece>>
     let of_rest = by_cluster.iter().flatten().filter(|piece| piece.1.ends_with(&[REST]));
     let rest_vertices = of_rest.map(|piece| (piece.1 == [REST]).then_some(piece.0.xy.len())).sum::<Option<usize>>();
     let is_rest_whole = rest_vertices == Some(patch.shapes.get(patch.rows.len()).map_or(0, |rest| rest.xy.len()));
-    Ok(is_rest_whole.then(|| in_order(by_cluster.into_iter().flatten().filter(|piece| piece.1 != [REST]))))
+    let mut pieces = joined(by_cluster);
+    pieces.retain(|piece| piece.1 != [REST]);
+    is_rest_whole.then(|| run.in_pool(|| Ok(in_order(pieces)))).transpose()
+}
+
+/// With no copy of the first, which is often all.
+fn joined(lists: Vec<Vec<Piece>>) -> Vec<Piece> {
+    let append = |mut all: Vec<Piece>, mut more| {
+        all.append(&mut more);
+        all
+    };
+    lists.into_iter().reduce(append).unwrap_or_default()
 }
 
 impl Operation for Flattened {
@@ -121,12 +133,12 @@ impl Operation for Flattened {
             out.push(piece, Form::Single, &[[feature.fid, number as i64, count as i64]])
         };
         let Some(own) = self.of_row.get(&feature.place()) else {
-            let mut parts =
-                in_order(parts_as_pieces(feature.shape).into_iter()).into_iter().zip(self.earlier[feature.place()]..);
+            let mut parts = in_order(parts_as_pieces(feature.shape)).into_iter().zip(self.earlier[feature.place()]..);
             return parts.try_for_each(|((face, _), number)| give(&face, number, 1)).map(|()| false);
         };
-        for ((face, cover), number) in own.iter().map(|&place| &self.pieces[place]) {
-            give(face, self.earlier[cover[0] as usize] + number, cover.len())?;
+        for &place in own {
+            let (face, cover) = &self.pieces[place];
+            give(face, self.earlier[cover[0] as usize] + self.numbers[place], cover.len())?;
         }
         if own.is_empty() {
             out.report(feature.id().absorbed(feature.shape));

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::flag::HOW_IDENTITY;
 use crate::geom::clip::overlay;
 use crate::geom::clip::subject::Subject;
-use crate::geom::{Form, Kind, Several, Shape, measure};
+use crate::geom::{Form, Kind, Metric, Scale, Several, Shape, measure};
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::Issue;
 use crate::layer::{
@@ -86,7 +86,8 @@ impl Overlayer {
         if self.how != How::Intersection {
             pieces.push(self.rest_of(feature, met)?);
         }
-        slivers::give_away(&mut pieces, feature.shape, self.ground.reach(width))?;
+        let scale_at = |point| self.ground.scale_at(point).unwrap_or(Scale::ONE);
+        slivers::give_away(&mut pieces, feature.shape, self.ground.reach(width), &scale_at)?;
         let numbers = met.iter().map(|met| Some(met.number)).chain([None]);
         for (piece, number) in pieces.iter().zip(numbers).filter(|(_, number)| self.how.has_pairs() || number.is_none())
         {

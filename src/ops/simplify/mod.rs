@@ -173,11 +173,14 @@ impl Reshape for Simplify {
             let kept = self.detail.map(|detail| self.choose(detail, layer, &rows)).transpose()?;
             stock.tiles(&rows, self.step.map(|step| 2.0 * step), &|tile| {
                 let (shapes, issues) = self.finish(&tile, kept.as_ref(), layer)?;
+                // They will be read by row.
+                let mut by_row: Vec<(usize, &Shape)> = tile.numbers.iter().copied().zip(&shapes).collect();
+                by_row.sort_unstable_by_key(|&(row, _)| row);
                 let mut packer = Packer::default();
-                shapes.iter().for_each(|shape| packer.push(shape));
+                by_row.iter().for_each(|(_, shape)| packer.push(shape));
                 advance(tile.own as u64);
                 let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
-                Ok(((tile.numbers[..tile.own].to_vec(), packer.finish(run)?), issues, vertices))
+                Ok(((by_row.iter().map(|&(row, _)| row).collect(), packer.finish(run)?), issues, vertices))
             })
         })?;
         let (blocks, issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();

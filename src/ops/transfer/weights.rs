@@ -27,7 +27,7 @@ pub fn size_within(shape: &Shape, layer: &IndexedLayer, ground: &Ground) -> Resu
             sum += match relate(own, feature.bounds(), &polygons) {
                 Relation::Outside => 0.0,
                 Relation::Inside => ground.top_size(own).1,
-                _ => ground.top_size(&overlay::clip(own, &[&polygons], Keep::Inside)?).1,
+                _ => ground.top_size(&overlay::clip(&Indexed::of(own), &[&polygons], Keep::Inside)?).1,
             };
         }
     }

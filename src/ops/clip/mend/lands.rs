@@ -34,7 +34,8 @@ fn is_mostly_land(piece: &Shape, lands: &[(&Land, Relation)]) -> Result<bool, Fa
         return Ok(!lands.is_empty());
     }
     let indexes: Vec<&Indexed> = lands.iter().map(|met| &met.0.index).collect();
-    Ok(measure::area(&overlay::clip_polygons(piece, &indexes, Keep::Inside)?) >= 0.5 * measure::area(piece))
+    Ok(measure::area(&overlay::clip_polygons(&Indexed::of(piece), &indexes, Keep::Inside)?)
+        >= 0.5 * measure::area(piece))
 }
 
 /// Whether a piece has its interior point on the lands, or at least half of its area.
@@ -53,7 +54,7 @@ pub fn drew(piece: &Indexed, lands: &[Land], overlay: &Indexed, tolerance: f64) 
     }
     let mut lost_beside = 0.0;
     for (land, _) in lands {
-        let cut_away = || overlay::clip_polygons(&land.index.shape, &[overlay], Keep::Outside).map(Indexed::owning);
+        let cut_away = || overlay::clip_polygons(&land.index, &[overlay], Keep::Outside).map(Indexed::owning);
         let lost = land.lost.get(cut_away).as_ref().map_err(Fault::clone)?;
         let shells = lost.paths_near(&shape.bounds().grown(tolerance)).into_iter().filter(|&ring| !lost.is_hole(ring));
         let beside =

@@ -112,7 +112,7 @@ impl Turned<'_> {
                 polygons.flat()
             } else {
                 let cell = Shape::quadrilateral(cell.corners().map(|corner| self.weights.to_world(corner)));
-                overlay::clip_polygons(polygons, &[&Indexed::of(&cell)], Keep::Inside)?
+                overlay::clip_polygons(&Indexed::of(polygons), &[&Indexed::of(&cell)], Keep::Inside)?
             };
             piece.xy.iter_mut().for_each(|vertex| *vertex = self.weights.to_cells(*vertex));
             let amount = weight[0] * measure::area(&piece);
