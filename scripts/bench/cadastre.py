@@ -42,3 +42,9 @@ def write_parcels(folder: Path, name: str, side: int) -> None:
     if writer:
         writer.close()
     strip.unlink()
+
+
+def write_outline(folder: Path, side: int) -> None:
+    """The square that side² parcels nearly fill."""
+    square = shapely.Point(500_000, 4_500_000).buffer(50 * side, cap_style="square")
+    gpd.GeoDataFrame(geometry=[square], crs=32618).to_parquet(folder / "square.parquet")

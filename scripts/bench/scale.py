@@ -11,7 +11,7 @@ import geopandas as gpd
 import pyogrio
 import shapely
 import shapes
-from cadastre import write_parcels
+from cadastre import write_outline, write_parcels
 from compare import PEERS, workloads
 from measure import OUTPUT, Answer, ours, seconds, watched
 
@@ -110,7 +110,10 @@ def cadastre() -> None:
     for name in "parcels", "fields", "surveyed":
         if not (large / f"{name}.parquet").exists():
             write_parcels(large, name, side)
+    write_outline(Path(), 700)
+    write_outline(large, side)
     for job in [
+        "match {0}/parcels.parquet {0}/square.parquet",
         "stitch {0}/surveyed.parquet --gap-width 2m",
         "dissolve {0}/parcels.parquet --group-by district",
         "simplify {0}/parcels.parquet --tolerance 10",

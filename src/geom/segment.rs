@@ -196,3 +196,15 @@ pub fn simplified(path: &[Xy], tolerance: f64) -> Vec<Xy> {
     }
     kept
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_edge_passes_through_only_the_boxes_on_its_way() {
+        let passes = |sides| passes_through([0.0, 0.0], [9.0, 9.0], &Rect::from_sides(sides));
+        let boxes = [[3.0, 2.0, 5.0, 4.0], [5.0, 4.0, 6.0, 5.0], [6.0, 1.0, 8.0, 3.0], [10.0, 10.0, 11.0, 11.0]];
+        assert_eq!(boxes.map(passes), [true, true, false, false]);
+    }
+}

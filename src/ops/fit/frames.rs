@@ -46,7 +46,8 @@ impl Frames {
         let indexes = self.shapes.iter().map(|_| Lazy::default()).collect::<Vec<_>>();
         let is_within = |frame: usize, bounds: &Rect| {
             let index = indexes[frame].get(|| Indexed::of(&self.shapes[frame]));
-            !index.any_edge(bounds, |edge| segment::passes_through(edge.a, edge.b, bounds)) && index.locate(bounds.min) == Location::Inside
+            !index.any_edge(bounds, |edge| segment::passes_through(edge.a, edge.b, bounds))
+                && index.locate(bounds.min) == Location::Inside
         };
         Fringe::of(layer, &self.groups, &is_within, snap, run)
     }
