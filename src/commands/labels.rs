@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
-use crate::layer::FeatureStream;
+use crate::layer::{FeatureStream, IndexedLayer, Role};
 use crate::ops::labels::Labeller;
 use crate::options::{Destination, Measures, Part, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
@@ -27,8 +27,13 @@ pub struct LabelsOptions {
 /// Writes each feature's columns at one point: a polygon's deepest, with its `radius_m`, or the middle of the longest line.
 pub fn labels(input: &Source, output: &Destination, options: &LabelsOptions, settings: &Settings) -> Result<Summary> {
     with_run(settings, |run| {
-        let input = Input::open(input, "", &run.report)?;
+        let mut input = Input::open(input, "", &run.report)?;
         let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input]), run)?;
+        let mut backdrop = Backdrop::none();
+        if output.preview.is_some() {
+            input.keep(&run.tmp_dir)?;
+            backdrop = Backdrop::of_layer("input", &IndexedLayer::load(&input, Role::Input, None, run)?);
+        }
         let origin = Origin { kind: Some(Kind::Point), ..Origin::of_input(&input, input.crs.as_ref()) };
         let added = vec![Field::new("radius_m", DataType::Float64, true)];
         let plan = RowPlan { numbered: false, added, measures: &Measures::default() };
@@ -38,6 +43,6 @@ pub fn labels(input: &Source, output: &Destination, options: &LabelsOptions, set
             run.report.note(format!("{input} has no CRS on the Earth, so radius_m is null"));
         }
         let rows = pipeline.rows(Arc::new(Labeller(ground)), FeatureStream::of(&input, options.part, run)?);
-        delivery.write(&sink, rows)?.publish(&pipeline.log, &Backdrop::none(), Vec::new())
+        delivery.write(&sink, rows)?.publish(&pipeline.log, &backdrop, Vec::new())
     })
 }
