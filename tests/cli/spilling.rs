@@ -42,7 +42,7 @@ fn the_least_memory_gives_the_same_bits() {
             "stitch parcels.gpkg --gap-width 1",
             "flatten parcels.gpkg",
             "extend fields.gpkg --distance 5",
-            "match parcels.gpkg regions.gpkg --carry-column id",
+            "match parcels.gpkg regions.gpkg --carry-column id:region",
             "dissolve parcels.gpkg --group-by code --sum id",
             "simplify fields.gpkg --tolerance 1 --round 0.01",
             "borders fields.gpkg --fields id",
