@@ -115,6 +115,8 @@ def is_same(literal, value):
         return (found if wanted.tzinfo else found.replace(tzinfo=None)) == wanted
     if isinstance(value, dt.time):
         return dt.time.fromisoformat(text) == value
+    if isinstance(value, dict):
+        return json.loads(text) == value
     if isinstance(value, list):
         items = json.loads(text) if text.startswith("[") else text.partition(":")[2].removesuffix(")").split(",")
         return list(map(type(value[0]), items)) == value
@@ -137,7 +139,12 @@ def test_each_value_is_kept_or_warned_of(name, dataset, request):
         assert warnings == []
         return
     assert name == "MapInfo File" or not warned & PLAIN, said
-    for column, (first, second) in read_with_ogrinfo(dataset).items():
+    cells = read_with_ogrinfo(dataset)
+    if name == "TopoJSON":
+        # GDAL rounds a time to the millisecond as it reads, whatever the file holds.
+        objects = json.loads(Path(dataset).read_text())["objects"]["out"]["geometries"]
+        cells["micros"][0] = objects[0]["properties"]["micros"]
+    for column, (first, second) in cells.items():
         if column not in warned:
             assert is_same(first, COLUMNS[column][0].as_py()) and second in ("NULL", "''"), (column, first, second)
 
