@@ -96,7 +96,7 @@ def many_groups(size: int) -> tuple[str, Answer]:
     """Two small wards in each district."""
     wards = [*squares(size, 0.1, 0.4), *squares(size, 0.5, 0.8)]
     answer = Answer("area", SPAN**2, len(wards), is_coverage=True)
-    return f"match {save('a', wards)} {save('b', squares(size))} --assign many", answer
+    return f"match {save('a', wards)} {save('b', squares(size))} --assign many --max-distance all", answer
 
 
 def many_islands(size: int) -> tuple[str, Answer]:

@@ -1,7 +1,6 @@
 """Commands that stream: each partition is a run of its own."""
 
 import math
-import operator
 from typing import Any
 
 import numpy
@@ -13,6 +12,9 @@ from .job import Job
 # As near as this share of a cell, a coordinate is on a grid line.
 ON_GRID_LINE = 1e-9
 
+# The rows of a result, and how many rows of the input gave them.
+Counted = tuple[Any, int]
+
 
 def by_partition(job: Job, frame: Any) -> Any:
     if "cell_size" in job.given and "extent" not in job.given:
@@ -23,12 +25,13 @@ def by_partition(job: Job, frame: Any) -> Any:
     held, held_model = graph.hold(job), graph.hold(model)
     results, first_row = [], graph.hold(0)
     for partition in graph.partitions_of(frame):
-        rows = graph.add(cut, held, partition, held_model)
+        counted = graph.add(cut, held, partition, held_model)
         if parent:
-            # Only this small step waits for the partitions before it.
-            rows = graph.add(renumber, rows, parent, first_row)
-            first_row = graph.add(operator.add, first_row, graph.add(len, partition))
-        results.append(rows)
+            # Only this small step waits for the partitions before it. If they were counted apart from their cuts, Dask
+            # would read them all first, and hold them.
+            counted = graph.add(renumber, counted, parent, first_row)
+            first_row = graph.add(count_of, counted)
+        results.append(graph.add(rows_of, counted))
     return graph.frame(results, model)
 
 
@@ -40,20 +43,30 @@ def parent_column(job: Job, model: Any) -> str | None:
     return str(model.columns[is_numbered][-1])
 
 
-def cut(job: Job, partition: Any, model: Any) -> Any:
+def cut(job: Job, partition: Any, model: Any) -> Counted:
     if not len(partition):
-        return model
+        return model, 0
     rows = job.rows(partition)
     if extra := [name for name in rows.columns if name not in model.columns and rows[name].notna().any()]:
         raise ValueError(
             f"a partition gives {extra[0]}, and the first does not; "
             "measure lines and polygons apart, or have some of both in the first partition"
         )
-    return rows.reindex(columns=model.columns) if len(rows) else model
+    return rows.reindex(columns=model.columns) if len(rows) else model, len(partition)
 
 
-def renumber(rows: Any, parent: str, first_row: int) -> Any:
-    return rows.assign(**{parent: rows[parent] + first_row})
+def renumber(counted: Counted, parent: str, first_row: int) -> Counted:
+    """The count that it gives takes in the earlier partitions."""
+    rows, count = counted
+    return rows.assign(**{parent: rows[parent] + first_row}), first_row + count
+
+
+def rows_of(counted: Counted) -> Any:
+    return counted[0]
+
+
+def count_of(counted: Counted) -> int:
+    return counted[1]
 
 
 def aligned_extent(job: Job, frame: Any) -> list[float]:
