@@ -103,7 +103,8 @@ def many_islands(size: int) -> tuple[str, Answer]:
     """An archipelago, and a neighbour beside it, fitted to a square around both."""
     wards = [shapely.multipolygons(squares(size, 0.2, 0.7)), shapely.box(1.01 * SPAN, 0, 1.1 * SPAN, SPAN)]
     land = shapely.box(0, 0, 1.2 * SPAN, SPAN)
-    return f"match {save('a', wards)} {save('b', [land])}", Answer("area", land.area, 2, is_coverage=True)
+    answer = Answer("area", land.area, 2, is_coverage=True)
+    return f"match {save('a', wards)} {save('b', [land])} --max-distance all", answer
 
 
 def cells_under_buildings() -> float:
