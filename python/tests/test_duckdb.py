@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 
+import duckdb
 from samples import scratch  # noqa: F401
 
 PRELUDE = """
@@ -18,7 +19,8 @@ def square(): return duckdb.sql("select 'POLYGON ((0 0, 5 0, 5 5, 0 5, 0 0))' as
 
 
 def printed(code):
-    words = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
+    same_duckdb = f"assert duckdb.__version__ == {duckdb.__version__!r}\n"
+    words = [sys.executable, "-c", PRELUDE + same_duckdb + textwrap.dedent(code)]
     done = subprocess.run(words, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
@@ -35,7 +37,7 @@ def test_a_lazy_result_goes_through_sql_and_back():
     code = """
         cells = ogrcut.grid(roads(5000), **GRID)
         again = ogrcut.grid(duckdb.sql("select n, geometry from cells where index_i > 0"), **GRID)
-        print(duckdb.sql("select count(*) from again").fetchone()[0], pa.table(again).num_rows)
+        print(duckdb.sql("select count(*) from again").fetchall()[0][0], pa.table(again).num_rows)
     """
     assert printed(code) == "10000 10000"
 
@@ -56,3 +58,19 @@ def test_a_reader_is_used_before_a_relation_ends_it():
         print(pa.table(ogrcut.transfer(roads(10).to_arrow_reader(), target, sum="n"))["n"].to_pylist())
     """
     assert printed(code) == "[10.0]"
+
+
+def test_a_result_is_queried_again_and_again():
+    code = """
+        cells = ogrcut.grid(roads(2), **GRID)
+        print([duckdb.sql("select count(*) from cells").fetchall()[0][0] for _ in range(3)])
+    """
+    assert printed(code) == "[6, 6, 6]"
+
+
+def test_one_query_reads_a_result_whose_source_can_be_read_once():
+    code = """
+        cells = ogrcut.grid(pa.table(roads(2)).to_reader(), **GRID)
+        print(duckdb.sql("select count(*) from cells").fetchall()[0][0], cells.summary.rows_out)
+    """
+    assert printed(code) == "6 6"

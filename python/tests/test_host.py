@@ -41,7 +41,7 @@ def reader_of(batches):
 def test_a_result_is_read_again_and_again():
     cells = ogrcut.grid(roads(), cell_size=1)
     for _ in range(3):
-        assert duckdb.sql("select count(*) from cells").fetchone() == (4,) and pa.table(cells).num_rows == 4
+        assert duckdb.sql("select count(*) from cells").fetchall() == [(4,)] and pa.table(cells).num_rows == 4
 
 
 def test_a_one_shot_source_is_used_up_by_the_first_batch_and_not_before():
@@ -54,7 +54,7 @@ def test_a_one_shot_source_is_used_up_by_the_first_batch_and_not_before():
     cells = ogrcut.grid(reader_of(batches()), **GRID)
     pa.RecordBatchReader.from_stream(cells).close()
     assert cells._repr_png_() is None and not pulled
-    assert duckdb.sql("select count(*) from cells").fetchone() == (4,) and cells.summary.rows_out == 4
+    assert duckdb.sql("select count(*) from cells").fetchall() == [(4,)] and cells.summary.rows_out == 4
     with pytest.raises(ogrcut.Error, match="can be read once"):
         cells.to_geopandas()
 
