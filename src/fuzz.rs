@@ -72,9 +72,9 @@ pub fn topology(bytes: &[u8]) {
     let [snap, gap_width] =
         [snap, gap_width].map(|choice| Reach::in_plane([0.0, 1e-13, 1e-3, 0.5][usize::from(choice % 4)]));
     let overlaps = OverlapRule::LongestBorder;
-    let rules = StitchRules { snap, gap_width, keeps_lakes: false, nearness: None, overlaps, tolerance: 1e-3 };
+    let rules = StitchRules { snap, gap_width, keeps_lakes: false, ground: None, overlaps, tolerance: 1e-3 };
     let extent = Rect::from_sides([90.0, 90.0, 120.0, 120.0]);
-    let growth = Growth { extent, distance: None, globe: None, precision: [0.05; 2] };
+    let growth = Growth { extent, distance: None, globe: None, scale: None, precision: [0.05; 2] };
     topology::extend(&mut shapes, &[], &rules, &growth).expect("a coverage");
     let exact = StitchRules { snap: Reach::NONE, gap_width: Reach::NONE, ..rules };
     assert!(topology::inspect(&shapes, &[], &exact, false).expect("a check").is_empty(), "a defect is left");

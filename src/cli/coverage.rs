@@ -60,7 +60,7 @@ pub struct CoverageArgs {
     /// Close enclosed gaps up to this wide, such as 50m, or `all` [default: 1.1 mm, or 1e-8 degrees; in match, all holes of the input]
     #[arg(long, value_name = "DISTANCE", value_parser = distance_or_all, allow_hyphen_values = true, help_heading = "Stitching")]
     gap_width: Option<Distance>,
-    /// Where nearness is measured, when empty land goes to the nearest feature
+    /// Where it is measured which feature is nearest or largest, or has the longest border
     #[arg(long, value_name = "WHERE", default_value = "ground", ignore_case = true, help_heading = "Stitching")]
     nearness: NearnessArg,
     /// Add these features, whose shape does not change; the others give way to them

@@ -36,7 +36,7 @@ const TOPO_TOOLS: [(&str, &str, &[&str]); 5] = [
     ("edge-match", "match", &["--drop-unassigned", "--max-distance=all", "--nearness=plane"]),
     ("edge-mosaic", "mosaic", &["--assign=one", "--drop-unassigned", "--nearness=plane"]),
     ("edge-extend", "extend", &["--nearness=plane"]),
-    ("edge-stitch", "stitch", &[]),
+    ("edge-stitch", "stitch", &["--nearness=plane"]),
 ];
 
 /// Flags that people guess, and what they are here.

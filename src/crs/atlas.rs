@@ -2,7 +2,7 @@
 
 use super::{Course, Crs, Ground, Reprojection};
 use crate::geom::topology::{Globe, Projection};
-use crate::geom::{Rect, Shape, Xy, segment};
+use crate::geom::{Rect, Shape, Xy, segment, space};
 
 /// A box is sampled at this many steps along each side.
 const STEPS: u32 = 12;
@@ -15,6 +15,7 @@ pub struct Atlas<'a> {
     back: Option<(&'a Reprojection, bool)>,
     /// Whether the box that it was made for reaches past the rim of a projected map.
     passes_the_rim: bool,
+    is_mirrored: bool,
 }
 
 fn samples(area: &Rect) -> impl Iterator<Item = Xy> {
@@ -26,6 +27,14 @@ fn samples(area: &Rect) -> impl Iterator<Item = Xy> {
 
 fn world_about(middle: f64, turn: f64) -> Rect {
     Rect::from_sides([middle - turn / 2.0, -turn / 4.0, middle + turn / 2.0, turn / 4.0])
+}
+
+/// Whether a step along x and then one along y turn right on the globe.
+fn is_mirrored_at([x, y]: Xy, crs: &Crs, ground: &Ground) -> Option<bool> {
+    let step = crs.short_step();
+    let [here, along_x, along_y] = [[x, y], [x + step, y], [x, y + step]].map(|point| ground.in_space(point));
+    let normal = space::cross(space::step(here?, along_x?), space::step(here?, along_y?));
+    Some(space::dot(normal, here?) < 0.0)
 }
 
 impl<'a> Atlas<'a> {
@@ -43,11 +52,14 @@ impl<'a> Atlas<'a> {
                 window,
                 back: None,
                 passes_the_rim: false,
+                is_mirrored: false,
             });
         }
         let (back, central_meridian) = ground.projected()?.way_back()?;
         let world = world_about(central_meridian / back.from.unit(), back.from.world_width());
-        let mut this = Self { ground, world, window: world, back: Some((back, false)), passes_the_rim: false };
+        let is_mirrored = is_mirrored_at(land.centre(), crs, ground)?;
+        let mut this =
+            Self { ground, world, window: world, back: Some((back, false)), passes_the_rim: false, is_mirrored };
         let [west, east] = [world.min[0], world.max[0]].map(|x| this.point_from_angles([x, world.max[1] / 2.0]));
         this.back.as_mut()?.1 =
             west.zip(east).is_some_and(|(west, east)| segment::distance(west, east) < crs.short_step());
@@ -133,6 +145,10 @@ impl Projection for Atlas<'_> {
             *x = self.world.min[0] + (*x - self.world.min[0]).rem_euclid(self.world.width());
         }
         is_placed
+    }
+
+    fn is_mirrored(&self) -> bool {
+        self.is_mirrored
     }
 
     fn lines_from_angles(&self, lines: &Shape) -> Option<Shape> {

@@ -94,12 +94,6 @@ impl Ground {
         }
     }
 
-    /// The length of a path; in the plane, if it has no place on the globe.
-    pub fn length_along(&self, path: &[Xy]) -> f64 {
-        let on_ground: Option<f64> = path.windows(2).map(|edge| self.length(edge[0], edge[1])).sum();
-        on_ground.unwrap_or_else(|| measure::path_length(path))
-    }
-
     /// The length of an edge.
     #[inline]
     pub fn length(&self, from: Xy, to: Xy) -> Option<f64> {
@@ -221,6 +215,15 @@ impl Metric for Ground {
             }),
             Surface::Projection(..) => self.projected()?.scale_at(point),
         }
+    }
+
+    fn length_along(&self, path: &[Xy]) -> f64 {
+        let on_ground: Option<f64> = path.windows(2).map(|edge| self.length(edge[0], edge[1])).sum();
+        on_ground.unwrap_or_else(|| measure::path_length(path))
+    }
+
+    fn area_of(&self, shape: &Shape) -> f64 {
+        self.size(shape, Kind::Polygon).unwrap_or_else(|| measure::area(shape))
     }
 }
 

@@ -8,6 +8,8 @@ use super::{Indexed, Location, Rect, Scale, Xy};
 pub struct Contact {
     /// The length of the neighbour's boundary within the tolerance of the piece.
     pub length: f64,
+    /// The same, at the scale that was given.
+    pub scaled_length: f64,
     /// Two edges overlap or cross, so the union is one polygon for certain.
     pub attached: bool,
 }
@@ -17,7 +19,7 @@ pub fn contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64
     scaled_contact(piece, neighbour, part, tolerance, &Scale::ONE)
 }
 
-/// [`contact`], with its length measured at that `scale`.
+/// [`contact`], with its length also measured at that `scale`.
 pub fn scaled_contact(piece: &Indexed, neighbour: &Indexed, part: usize, tolerance: f64, scale: &Scale) -> Contact {
     let near = piece.path_bounds(0).grown(tolerance);
     let mut found = Contact::default();
@@ -46,7 +48,8 @@ pub fn scaled_contact(piece: &Indexed, neighbour: &Indexed, part: usize, toleran
                 covered += (to - from.max(reached)).max(0.0);
                 reached = to.max(reached);
             }
-            found.length += covered * scale.length(segment::step(a, b));
+            found.length += covered * segment::distance(a, b);
+            found.scaled_length += covered * scale.length(segment::step(a, b));
         });
     }
     found

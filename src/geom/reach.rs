@@ -54,6 +54,12 @@ pub trait Metric: Sync {
     /// `None` off the globe.
     fn scale_at(&self, point: Xy) -> Option<Scale>;
 
+    /// The length of a path; in the plane, if it is off the globe.
+    fn length_along(&self, path: &[Xy]) -> f64;
+
+    /// The area of a shape's polygons; in the plane, if they are off the globe.
+    fn area_of(&self, shape: &Shape) -> f64;
+
     /// The one scale that does for a whole box, if it varies there by under a thousandth.
     fn even_scale(&self, bounds: &Rect) -> Option<Scale> {
         let middle = self.scale_at(bounds.centre())?;
@@ -61,6 +67,21 @@ pub trait Metric: Sync {
             .into_iter()
             .all(|corner| self.scale_at(corner).is_some_and(|own| own.is_like(&middle)))
             .then_some(middle)
+    }
+
+    /// The scale at the middle of a box, if by it no distance within the box is off by more than that many metres.
+    fn scale_true_to(&self, metres: f64, bounds: &Rect) -> Option<Scale> {
+        /// For the directions and places that are not sampled.
+        const SPARE: f64 = 2.0;
+        let middle = self.even_scale(bounds)?;
+        let span = middle.extremes()[1] * segment::distance(bounds.min, bounds.max);
+        let is_alike = |own: Scale| {
+            let error = |step| (own.length(step) / middle.length(step) - 1.0).abs();
+            [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, -1.0]]
+                .into_iter()
+                .all(|step| SPARE * span * error(step) <= metres)
+        };
+        bounds.corners().into_iter().all(|corner| self.scale_at(corner).is_some_and(is_alike)).then_some(middle)
     }
 
     /// A flat copy of a shape on a plane in metres that is true at its middle.
@@ -149,6 +170,7 @@ impl Reach<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::geom::measure;
     use crate::geom::testing::shape;
 
     /// A unit of x is one metre, and one of y is ten.
@@ -157,6 +179,14 @@ mod tests {
     impl Metric for Tall {
         fn scale_at(&self, _: Xy) -> Option<Scale> {
             Some(Scale([[1.0, 0.0], [0.0, 10.0]]))
+        }
+
+        fn length_along(&self, path: &[Xy]) -> f64 {
+            measure::path_length(&path.iter().map(|&[x, y]| [x, 10.0 * y]).collect::<Vec<_>>())
+        }
+
+        fn area_of(&self, shape: &Shape) -> f64 {
+            10.0 * measure::area(shape)
         }
     }
 

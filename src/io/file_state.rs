@@ -1,5 +1,6 @@
 //! Noticing that a file was replaced or changed while it was being read.
 
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -7,35 +8,63 @@ use std::time::SystemTime;
 use super::names;
 use crate::error::{Context, Fallible, Stream};
 
-/// Each file's identity, and unless it is a database its size and time.
 #[derive(Clone, Default)]
 pub struct FileStates(Vec<(PathBuf, State)>);
 
-type State = (u64, Option<(u64, SystemTime)>);
+#[derive(Clone, PartialEq)]
+struct State {
+    identity: u64,
+    /// `None` if they may change.
+    contents: Option<Contents>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Contents {
+    file: Stamp,
+    /// That of a database's write-ahead log, if that holds anything.
+    log: Option<Stamp>,
+}
+
+/// A size, and the time of the last write.
+type Stamp = (u64, SystemTime);
+
+fn is_database(file: &Path) -> bool {
+    ["gpkg", "sqlite", "db", "mbtiles"].contains(&names::extension(&file.to_string_lossy()).as_str())
+}
 
 fn state_of(path: &Path, with_contents: bool) -> Option<State> {
-    let facts = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
-    Some((facts.ino(), with_contents.then_some((facts.len(), facts.modified().ok()?))))
+    let stamp = |facts: &Metadata| Some((facts.len(), facts.modified().ok()?));
+    let log = || {
+        let mut log = path.as_os_str().to_owned();
+        log.push("-wal");
+        stamp(&Path::new(&log).metadata().ok()?).filter(|&(size, _)| size > 0)
+    };
+    let facts = path.metadata().ok().filter(Metadata::is_file)?;
+    let contents = Contents { file: stamp(&facts)?, log: (with_contents && is_database(path)).then(log).flatten() };
+    Some(State { identity: facts.ino(), contents: with_contents.then_some(contents) })
 }
 
 impl FileStates {
+    /// For a layer. Others may write to a database meanwhile, since one transaction keeps what we read whole.
     pub fn of(files: &[PathBuf]) -> Self {
-        let extension = |file: &Path| names::extension(&file.to_string_lossy());
+        Self::new(files, |file| !is_database(file))
+    }
+
+    /// For what is read with no lock held throughout, as rasters are.
+    pub fn of_unlocked(files: &[PathBuf]) -> Self {
+        Self::new(files, |_| true)
+    }
+
+    fn new(files: &[PathBuf], has_fixed_contents: fn(&Path) -> bool) -> Self {
         // A geodatabase's catalogue changes when another layer is added, GDAL may rebuild a Shapefile's index, and a viewer
         // writes a raster's statistics and overviews.
         let may_change = |file: &&PathBuf| {
-            file.parent().is_some_and(|folder| extension(folder) == "gdb")
+            file.parent().is_some_and(|folder| names::extension(&folder.to_string_lossy()) == "gdb")
                 || [".shx", ".aux.xml", ".ovr"].iter().any(|end| file.to_string_lossy().to_lowercase().ends_with(end))
         };
-        // Others may write to a database meanwhile, and its transactions keep what we read whole.
-        let is_database = |file: &Path| ["gpkg", "sqlite", "db"].contains(&extension(file).as_str());
-        let stated = |file: &PathBuf| Some((std::path::absolute(file).ok()?, state_of(file, !is_database(file))?));
+        let stated =
+            |file: &PathBuf| Some((std::path::absolute(file).ok()?, state_of(file, has_fixed_contents(file))?));
         Self(files.iter().filter(|file| !may_change(file)).filter_map(stated).collect())
-    }
-
-    /// For a database that is read with no locks.
-    pub fn of_unlocked(file: &Path) -> Self {
-        Self(std::path::absolute(file).ok().zip(state_of(file, true)).into_iter().collect())
     }
 
     /// `stream`, which is read from those datasets, each with its name. A file that changed explains any failure, and
@@ -48,7 +77,7 @@ impl FileStates {
     }
 
     pub fn check(&self) -> Fallible<()> {
-        match self.0.iter().find(|(file, then)| state_of(file, then.1.is_some()).as_ref() != Some(then)) {
+        match self.0.iter().find(|(file, then)| state_of(file, then.contents.is_some()).as_ref() != Some(then)) {
             Some((file, _)) => {
                 let name = file.file_name().unwrap_or_default().display();
                 Err(format!("{name} changed while it was being read; run again when nothing writes to it").into())

@@ -28,7 +28,7 @@ pub struct CoverageRules {
     pub nearness: Nearness,
 }
 
-/// Where the distances are measured that say which feature is nearest.
+/// Where it is measured which feature is nearest or largest, or has the longest border.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Nearness {
@@ -82,7 +82,7 @@ impl CheckedRules {
             snap: self.ground.reach(self.snap),
             gap_width: self.ground.reach(self.gap_width.unwrap_or(Distance::Units(self.tolerance))),
             keeps_lakes: false,
-            nearness: self.is_on_ground().then_some(&self.ground),
+            ground: self.is_on_ground().then_some(&self.ground),
             overlaps: self.overlaps,
             tolerance: self.tolerance,
         }

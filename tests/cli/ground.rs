@@ -7,7 +7,7 @@ use geos::{Geom, Geometry};
 
 use crate::support::judge::{coverage, point};
 use crate::support::random::{between, polygon, seeds};
-use crate::support::{Lab, assert_near, square};
+use crate::support::{Lab, assert_near, assert_says, square};
 
 /// The place at that distance and bearing from another.
 fn ahead([longitude, latitude]: [f64; 2], bearing: f64, metres: f64) -> [f64; 2] {
@@ -31,7 +31,7 @@ fn in_crs(code: u32, [x, y]: [f64; 2]) -> [f64; 2] {
 }
 
 /// Places where the plane is most wrong, each with a CRS.
-const PLACES: [(u32, [f64; 2]); 7] = [
+const PLACES: [(u32, [f64; 2]); 10] = [
     (4326, [10.0, 0.0]),
     (4326, [-50.0, 78.0]),
     (4326, [179.95, -45.0]),
@@ -39,6 +39,10 @@ const PLACES: [(u32, [f64; 2]); 7] = [
     (3857, [15.0, 70.0]),
     (32633, [17.0, 60.0]),
     (3031, [0.0, -89.99]),
+    // With axes that make a mirror image, with both turned about, and in feet.
+    (5513, [15.0, 50.0]),
+    (2053, [29.5, -26.0]),
+    (2263, [-73.5, 40.8]),
 ];
 
 #[test]
@@ -61,6 +65,28 @@ fn waters_are_as_wide_as_asked_and_go_to_the_nearest_islet() {
                 let place = point(in_crs(code, probe));
                 let owner = waters.iter().position(|shape| shape.intersects(&place).unwrap());
                 assert_eq!(owner, (nearest < WIDTH).then_some(own), "EPSG:{code}, seed {seed}, at {probe:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn land_goes_to_the_nearest_islet_in_a_yard_and_in_a_town() {
+    for (seed, (code, centre)) in seeds(PLACES.len() as u64).zip(PLACES.into_iter().cycle()) {
+        for size in [30.0, 1500.0] {
+            let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+            let islets: Vec<_> =
+                (0..3).map(|at| ahead(centre, 120.0 * f64::from(at) + between(rng, 5.0, 60.0), size)).collect();
+            let corner = |islet, turn| in_crs(code, ahead(islet, turn, size / 1000.0));
+            let outline = |&islet: &[f64; 2]| polygon([0.0, 120.0, 240.0].map(|turn| corner(islet, turn)).into());
+            let shapes: Vec<_> = islets.iter().map(|islet| hex::encode(outline(islet).to_wkb().unwrap())).collect();
+            lab.layer_in("islets.gpkg", Some(code), &shapes, &[]);
+            let grown = coverage(&lab.result("extend islets.gpkg"));
+            for probe in (0..60).map(|_| ahead(centre, between(rng, 0.0, 360.0), between(rng, 0.0, size))) {
+                let place = point(in_crs(code, probe));
+                let owner = grown.iter().position(|shape| shape.intersects(&place).unwrap()).unwrap();
+                let nearest = islets.iter().map(|&islet| apart(islet, probe)).fold(f64::INFINITY, f64::min);
+                assert!(apart(islets[owner], probe) - nearest < size / 100.0, "EPSG:{code}, seed {seed}, {size} m");
             }
         }
     }
@@ -109,4 +135,23 @@ fn a_footprint_across_the_antimeridian_is_split_and_joined_again() {
     lab.layer_in("scene.gpkg", Some(4326), &["POLYGON ((179 -17, -179 -17, -179 -16, 179 -16, 179 -17))"], &[]);
     assert_eq!(lab.result("stitch scene.gpkg").areas(), [2.0]);
     assert_eq!(coverage(&lab.result("stitch scene.gpkg --output-crs EPSG:3460"))[0].get_num_geometries().unwrap(), 1);
+}
+
+#[test]
+fn an_overlap_goes_by_borders_and_areas_on_the_ground() {
+    let lab = Lab::new();
+    // The upright borders the corner for 0.03° of longitude, and the arm for 0.02° of latitude, which is twice as far.
+    let (upright, arm) = (square(0.0, 69.9, 0.03, 70.02), square(0.0, 70.0, 0.1, 70.02));
+    lab.layer_in("ell.gpkg", Some(4326), &[upright, arm], &[]);
+    let keeper = |layer: &str, flags: &str| {
+        lab.result(&format!("stitch {layer} {flags}"));
+        lab.issues().text("reason").concat()
+    };
+    let north = square(0.0, 59.0, 1.0, 80.0);
+    let south = square(0.0, 42.0, 1.0, 60.0);
+    lab.layer_in("strips.gpkg", Some(4326), &[north, south], &[]);
+    for (layer, rule, on_ground, in_plane) in [("ell.gpkg", "longest-border", 2, 1), ("strips.gpkg", "largest", 2, 1)] {
+        assert_says(&keeper(layer, &format!("--overlaps {rule}")), &[&format!("{on_ground} keeps it")]);
+        assert_says(&keeper(layer, &format!("--overlaps {rule} --nearness plane")), &[&format!("{in_plane} keeps it")]);
+    }
 }

@@ -119,19 +119,27 @@ fn a_raster_that_is_overwritten_during_a_run_fails_it() {
     lab.run("grid points.gpkg points.arrows --cell-size 90");
     let stream = lab.bytes("points.arrows");
     let (rows, end_marker) = stream.split_at(stream.len() - 8);
-    for command in ["zonal", "grid --attribute"] {
+    let overwrite = || lab.write("r.tif", lab.bytes("new.tif"));
+    // The connection stays open, as a viewer's does, so the change stays in the log.
+    let viewer = std::cell::OnceCell::new();
+    let erase_tiles = || viewer.get_or_init(|| lab.sqlite("r.gpkg")).execute_batch("DELETE FROM r").unwrap();
+    row(&lab, "new.tif", &[[2_u8; 3]]);
+    lab.shell("gdal_translate new.tif r.gpkg");
+    lab.sqlite("r.gpkg").pragma_update(None, "journal_mode", "WAL").unwrap();
+    let cases: [(_, _, &dyn Fn()); 3] =
+        [("zonal", "r.tif", &overwrite), ("grid --attribute", "r.tif", &overwrite), ("zonal", "r.gpkg", &erase_tiles)];
+    for (command, raster, change) in cases {
         row(&lab, "r.tif", &[[1_u8; 3]]);
-        row(&lab, "new.tif", &[[2_u8; 3]]);
-        let mut run = lab.command(&format!("ogrcut {command} - o.parquet -r r.tif --progress json"));
+        let mut run = lab.command(&format!("ogrcut {command} - o.parquet -r {raster} --progress json"));
         let mut run = run.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut input = run.stdin.take().unwrap();
         input.write_all(rows).unwrap();
         let mut said = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
         said.find(|line| line.contains("stage")).unwrap();
-        lab.write("r.tif", lab.bytes("new.tif"));
+        change();
         input.write_all(end_marker).unwrap();
         drop(input);
-        assert_says(&said.collect::<String>(), &["r.tif changed while it was being read"]);
+        assert_says(&said.collect::<String>(), &[&format!("{raster} changed while it was being read")]);
         assert!(!run.wait().unwrap().success() && !lab.has("o.parquet"));
     }
 }

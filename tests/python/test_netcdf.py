@@ -71,10 +71,10 @@ def write_netcdf(values, attributes=None, **axes):
     run("gdalmdimtranslate", "r.vrt", "r.nc")
 
 
-def zonal(places, *flags, status=0):
+def zonal(places, *flags, raster="r.nc", status=0):
     """The table of the values at some points, or the refusal."""
     gpd.GeoDataFrame(geometry=shapely.points(places), crs=4326).to_parquet("points.parquet")
-    said = run("ogrcut", "zonal", "points.parquet", "out.parquet", "--raster", "r.nc", *flags, status=status)
+    said = run("ogrcut", "zonal", "points.parquet", "out.parquet", "--raster", raster, *flags, status=status)
     return said if status else pd.read_parquet("out.parquet").filter(like="_mean")
 
 
@@ -86,6 +86,25 @@ def test_cells_are_where_their_axes_say(lon, lat, is_longitude_first):
     values = np.arange(6).reshape(2, 3)
     write_netcdf(values.T, **dict(reversed(axes.items()))) if is_longitude_first else write_netcdf(values, **axes)
     assert list(zonal([((x + 180.1) % 360 - 180, y) for y in lat for x in lon]).r_mean) == list(range(6))
+
+
+@pytest.mark.parametrize("raster", ["r.zarr", 'ZARR:"r.zarr":/v'])
+def test_a_zarr_variable_may_have_longitude_first(raster):
+    write_netcdf(np.arange(6), lon=("degrees_east", [10, 11, 12]), lat=("degrees_north", [40, 41]))
+    run("gdalmdimtranslate", "-of", "Zarr", "r.nc", "r.zarr")
+    places = [(x, y) for x in (10, 11, 12) for y in (40, 41)]
+    assert list(zonal(places, "--raster-crs", "EPSG:4326", raster=raster).iloc[:, 0]) == list(range(6))
+
+
+@pytest.mark.parametrize("is_longitude_first", [False, True])
+def test_a_vrt_is_refused_if_it_has_taken_over_a_wrong_place(is_longitude_first):
+    axes = {"lat": ("degrees_north", [40, 41]), "lon": ("degrees_east", [10, 11, 12])}
+    write_netcdf(np.ones(6), **(dict(reversed(axes.items())) if is_longitude_first else axes))
+    run("gdal_translate", "-of", "VRT", "-a_srs", "EPSG:4326", "r.nc", "v.vrt")
+    if is_longitude_first:
+        assert "r.nc elsewhere than their axes say" in zonal([(10, 40)], raster="v.vrt", status=1)
+    else:
+        assert list(zonal([(10, 40)], raster="v.vrt").v_mean) == [1]
 
 
 def test_axes_that_make_no_grid_are_refused():

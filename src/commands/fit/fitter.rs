@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::commands::FitOptions;
-use crate::crs::Distance;
+use crate::crs::{Distance, Ground};
 use crate::error::Result;
 use crate::geom::Shape;
 use crate::io::input::Input;
@@ -79,6 +79,7 @@ impl Fitter<'_> {
             overlay.replaced_by(&frames.shapes, &frames.ids, run)?,
             frame_of_place,
             original,
+            if rules.is_on_ground() { rules.ground.clone() } else { Ground::PLANE },
             log,
         )?;
         let fitting = Fitting { layer, patch, overlay, assignments, frames: &frames, is_absorbed, holes, log, run };

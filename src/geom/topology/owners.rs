@@ -5,12 +5,26 @@ use super::covers::Covers;
 use super::linework::{Label, NONE};
 use super::rules::{OverlapRule, Ranks};
 use super::subdivision::{FaceId, HalfEdge, Subdivision};
+use crate::geom::tolerances::TIE;
+use crate::geom::{Metric, Rect, Scale, Xy, segment};
 use crate::runtime::parallel;
 
 /// The length of a face's border with each owner around it, by ascending label.
-pub fn borders_of(subdivision: &Subdivision, face: FaceId, owners: &[Label]) -> Vec<(Label, f64)> {
-    let border =
-        |&half_edge: &HalfEdge| (owners[subdivision.right_of(half_edge) as usize], subdivision.length_of(half_edge));
+pub fn borders_of(
+    subdivision: &Subdivision,
+    face: FaceId,
+    owners: &[Label],
+    ground: Option<&dyn Metric>,
+) -> Vec<(Label, f64)> {
+    let ends = |half_edge| [subdivision.start_of(half_edge), subdivision.end_of(half_edge)];
+    let corners = subdivision.boundary(face).iter().map(|&half_edge| Rect::at(subdivision.start_of(half_edge)));
+    let bounds = corners.fold(Rect::EMPTY, |bounds, corner| bounds.union(&corner));
+    let even_scale = ground.map_or(Some(Scale::ONE), |ground| ground.even_scale(&bounds));
+    let length = |[from, to]: [Xy; 2]| match (even_scale, ground) {
+        (None, Some(ground)) => ground.length_along(&[from, to]),
+        _ => even_scale.unwrap_or(Scale::ONE).length(segment::step(from, to)),
+    };
+    let border = |&half_edge: &HalfEdge| (owners[subdivision.right_of(half_edge) as usize], length(ends(half_edge)));
     let mut borders: Vec<(Label, f64)> =
         subdivision.boundary(face).iter().map(border).filter(|border| border.0 != NONE).collect();
     borders.sort_by_key(|border| border.0);
@@ -18,8 +32,8 @@ pub fn borders_of(subdivision: &Subdivision, face: FaceId, owners: &[Label]) -> 
 }
 
 /// The first of those with the greatest value.
-pub fn greatest(values: impl IntoIterator<Item = (Label, f64)>) -> Option<Label> {
-    values.into_iter().reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|best| best.0)
+fn greatest(values: impl Iterator<Item = (Label, f64)>) -> Option<Label> {
+    values.reduce(|best, next| if next.1 > best.1 + TIE * best.1.abs() { next } else { best }).map(|best| best.0)
 }
 
 /// The owner of each face that a feature covers, and [`NONE`] for the others.
@@ -61,13 +75,13 @@ impl Ranks<'_> {
 
     fn winner(&self, subdivision: &Subdivision, face: FaceId, claimants: &[Label], owners: &[Label]) -> Label {
         let by_border = matches!(self.rule, OverlapRule::Auto | OverlapRule::LongestBorder);
-        let borders = if by_border { borders_of(subdivision, face, owners) } else { Vec::new() };
+        let borders = if by_border { borders_of(subdivision, face, owners, self.ground) } else { Vec::new() };
         let strength = |label: Label| match self.rule {
             OverlapRule::Auto | OverlapRule::LongestBorder => {
                 borders.binary_search_by_key(&label, |border| border.0).map_or(0.0, |at| borders[at].1)
             }
-            OverlapRule::Largest => self.areas[label as usize],
-            OverlapRule::Smallest => -self.areas[label as usize],
+            OverlapRule::Largest => self.sizes[label as usize],
+            OverlapRule::Smallest => -self.sizes[label as usize],
             OverlapRule::First => 0.0,
         };
         greatest(self.foremost(claimants).into_iter().map(|label| (label, strength(label)))).unwrap_or(NONE)

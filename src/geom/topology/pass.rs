@@ -57,7 +57,7 @@ impl<'a> Pass<'a> {
         linework.is_fixed = ranks.tiers.iter().map(|&tier| tier == Tier::Fixed).collect();
         let subdivision = Subdivision::new(linework, rules.snap)?;
         let covers = Covers::of(&subdivision);
-        let mut claims = Claims::new(&subdivision, &covers, ranks.areas);
+        let mut claims = Claims::new(&subdivision, &covers, &ranks.areas);
         let duplicates = if seeks_duplicates { claims.duplicates(ranks) } else { Vec::new() };
         let owners = owners::settle(&subdivision, &covers, ranks, &mut claims);
         Ok(Self { subdivision, covers, duplicates, owners, rules })
@@ -92,7 +92,7 @@ impl<'a> Pass<'a> {
 
     /// `None` for a face that no feature borders, which a ring turned inside out by snapping can leave.
     fn gap(&self, face: FaceId, shares_out: bool) -> Result<Option<Gap>, Fault> {
-        let mut borders = owners::borders_of(&self.subdivision, face, &self.owners);
+        let mut borders = owners::borders_of(&self.subdivision, face, &self.owners, self.rules.ground);
         if borders.is_empty() {
             return Ok(None);
         }
@@ -107,7 +107,7 @@ impl<'a> Pass<'a> {
         if shares_out && is_narrow && borders.len() > 2 && takers > 1 && !is_narrower(hairline / GAP_PRECISION) {
             let around = self.subdivision.boundary(face).iter().filter_map(|&half_edge| self.border(half_edge));
             let around: Vec<Border> = around.filter(|border| !self.is_fixed(border.owner)).collect();
-            pieces = nearness::share_gap(&polygon, &around, GAP_PRECISION, self.rules.nearness)?;
+            pieces = nearness::share_gap(&polygon, &around, GAP_PRECISION, self.rules.ground)?;
         }
         let is_worth_reporting = !is_narrower(self.rules.tolerance);
         let neighbours = borders.into_iter().map(|(label, _)| label).collect();

@@ -1,7 +1,9 @@
 //! How a layer is to be made a coverage.
 
+use std::borrow::Cow;
+
 use super::linework::Label;
-use crate::geom::{Metric, Reach};
+use crate::geom::{Metric, Reach, Shape, measure};
 
 /// Which of the features that overlap keeps the land. A tie goes to the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,12 +41,24 @@ impl Tier {
 /// How features rank when they overlap.
 pub struct Ranks<'a> {
     pub rule: OverlapRule,
-    pub areas: &'a [f64],
+    pub ground: Option<&'a dyn Metric>,
+    /// In the plane.
+    pub areas: Vec<f64>,
+    /// What the rule compares, if it goes by area.
+    pub sizes: Vec<f64>,
     /// Empty if all are `Main`.
     pub tiers: &'a [Tier],
 }
 
-impl Ranks<'_> {
+impl<'a> Ranks<'a> {
+    pub fn new(shapes: &[Cow<Shape>], tiers: &'a [Tier], rules: &StitchRules<'a>) -> Self {
+        let (rule, ground) = (rules.overlaps, rules.ground);
+        let size = |shape: &Cow<Shape>| ground.map_or_else(|| measure::area(shape), |ground| ground.area_of(shape));
+        let by_area = matches!(rule, OverlapRule::Largest | OverlapRule::Smallest);
+        let sizes = if by_area { shapes.iter().map(size).collect() } else { Vec::new() };
+        Self { rule, ground, areas: shapes.iter().map(|shape| measure::area(shape)).collect(), sizes, tiers }
+    }
+
     pub fn tier(&self, label: Label) -> Tier {
         self.tiers.get(label as usize).copied().unwrap_or(Tier::Main)
     }
@@ -57,8 +71,8 @@ pub struct StitchRules<'a> {
     pub gap_width: Reach<'a>,
     /// Whether a gap within one feature stays open all the same.
     pub keeps_lakes: bool,
-    /// What nearness is measured by where a gap is shared, if not by the plane.
-    pub nearness: Option<&'a dyn Metric>,
+    /// What says which feature is nearest or largest, or has the longest border, if not the plane.
+    pub ground: Option<&'a dyn Metric>,
     pub overlaps: OverlapRule,
     /// What is no wider than this is mended without being reported.
     pub tolerance: f64,

@@ -13,7 +13,7 @@ use super::linework::Label;
 use super::pass::{Gap, Pass};
 use super::rules::{Ranks, StitchRules};
 use super::{Defect, DefectKind, Tier, cracks, defects};
-use crate::geom::{Fault, Form, Reach, Shape, measure, segment, verify};
+use crate::geom::{Fault, Form, Reach, Shape, segment, verify};
 use crate::runtime::parallel;
 
 /// Mending one defect can make another, at the scale of snapping. Later passes than these mend only at that of rounding.
@@ -109,8 +109,7 @@ fn in_passes<'a>(
     rules: &StitchRules<'a>,
     seeks_duplicates: bool,
 ) -> Result<Stitched<'a>, Fault> {
-    let areas: Vec<f64> = shapes.iter().map(|shape| measure::area(shape)).collect();
-    let ranks = Ranks { rule: rules.overlaps, areas: &areas, tiers };
+    let ranks = Ranks::new(shapes, tiers, rules);
     let mut defects = Vec::new();
     let mut place = [0.0; 2];
     let mut history = History::default();
@@ -223,8 +222,7 @@ pub fn inspect(
     rules: &StitchRules,
     seeks_cracks: bool,
 ) -> Result<Vec<Defect>, Fault> {
-    let areas: Vec<f64> = shapes.iter().map(|shape| measure::area(shape)).collect();
-    let pass = Pass::new(shapes, &Ranks { rule: rules.overlaps, areas: &areas, tiers }, *rules, false)?;
+    let pass = Pass::new(shapes, &Ranks::new(shapes, tiers, rules), *rules, false)?;
     let mut defects = pass.overlaps(0.0);
     defects.extend(defects::unmatched_edges(&pass.subdivision, &pass.covers));
     defects.extend(pass.gaps(false)?.into_iter().map(Gap::into_defect));
@@ -253,7 +251,7 @@ mod tests {
         snap: Reach::in_plane(0.01),
         gap_width: Reach::in_plane(0.01),
         keeps_lakes: false,
-        nearness: None,
+        ground: None,
         overlaps: OverlapRule::LongestBorder,
         tolerance: 0.01,
     };

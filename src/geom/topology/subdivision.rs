@@ -73,10 +73,6 @@ impl Subdivision {
         self.start_of(twin(half_edge))
     }
 
-    pub fn length_of(&self, half_edge: HalfEdge) -> f64 {
-        segment::distance(self.start_of(half_edge), self.end_of(half_edge))
-    }
-
     #[inline]
     pub fn next(&self, half_edge: HalfEdge) -> HalfEdge {
         self.next[half_edge as usize]

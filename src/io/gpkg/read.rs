@@ -65,7 +65,8 @@ enum Decoder {
 /// Opens the layer of a local GeoPackage that GDAL has opened as `table`.
 pub fn open(mut table: OgrTable, facts: &mut TableFacts) -> Fallible<Box<dyn TableReader>> {
     let (path, access) = (Path::new(&table.reading.name), table.reading.access);
-    let unlocked = if access == Access::Immutable { FileStates::of_unlocked(path) } else { FileStates::default() };
+    let unlocked =
+        if access == Access::Immutable { FileStates::of_unlocked(&[path.into()]) } else { FileStates::default() };
     let database = sql::open_to_read(path, access)?;
     let mut loose = LooseColumns::of(&database, &table.layer, &table.key, &table.schema())?;
     let described = descriptions::read(&database, "main", &table.layer)?;

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use gdal::{Dataset, Metadata};
 
+use super::axes;
 use super::band::{Band, Mask, alpha_of};
 use super::blocks::{Block, BlockCache, BlockKey, Plane};
 use super::handle::{RowOrder, open_dataset, read_mask};
-use super::netcdf_axes;
 use super::tiles::Tiles;
 use super::vrt;
 use crate::crs::Crs;
@@ -79,10 +79,8 @@ impl Raster {
                     .reading(name);
             }
             let unplaced = "it has no georeferencing; give it some with gdal_translate -a_ullr, or gdalwarp if it has control points";
-            let mut transform = dataset.geo_transform().ok().map(|[c, a, b, f, d, e]| [a, b, c, d, e, f]);
-            if dataset.driver().short_name() == "netCDF"
-                && let Some(corrected) = netcdf_axes::corrected_transform(&dataset, transform).reading(&name)?
-            {
+            let mut transform = axes::given_transform(&dataset);
+            if let Some(corrected) = axes::corrected_transform(&dataset).reading(&name)? {
                 (transform, rows) = (Some(corrected), RowOrder::AsStored);
                 dataset = open_dataset(&resolved, rows, watch).reading(&name)?;
             }
@@ -101,7 +99,7 @@ impl Raster {
                 data_band_count: dataset.raster_count() - usize::from(alpha_of(&dataset).is_some()),
                 id: OPENED.fetch_add(1, Ordering::Relaxed),
                 rows,
-                as_opened: FileStates::of(&files),
+                as_opened: FileStates::of_unlocked(&files),
                 files,
                 idle: Mutex::new(vec![dataset]),
                 name,

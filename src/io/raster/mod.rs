@@ -1,5 +1,6 @@
 //! Rasters, through GDAL.
 
+mod axes;
 pub mod band;
 pub mod band_title;
 pub mod blocks;
@@ -9,7 +10,6 @@ pub mod dataset;
 pub mod geotiff;
 mod handle;
 mod missing;
-mod netcdf_axes;
 mod tile_set;
 mod tiles;
 mod vrt;

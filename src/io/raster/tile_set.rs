@@ -137,7 +137,7 @@ impl Raster {
         }
         let Mosaic { tiles, bands, transform, size } = Mosaic::of(&found).reading(name)?;
         let files = found.iter().flat_map(|tile| tile.raster.files.clone()).collect::<Vec<_>>();
-        let (name, as_opened) = (names::without_password(name), FileStates::of(&files));
+        let (name, as_opened) = (names::without_password(name), FileStates::of_unlocked(&files));
         Ok(Self { name, transform, size, files, as_opened, tiled: Some((tiles, bands)), ..found.swap_remove(0).raster })
     }
 }

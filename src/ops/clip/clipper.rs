@@ -11,6 +11,7 @@ use super::outputs::Gatherer;
 use super::schedule::Schedule;
 use super::{Assembler, Assign, Executor, InputsRecord, Original, Planner, Settled, clipped};
 use crate::crs::Crs;
+use crate::crs::Ground;
 use crate::error::{Result, Stream};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::rows::Rows;
@@ -137,7 +138,8 @@ impl Clipper {
         let crs = inputs.crs()?;
         let mends = original.map(|original| {
             let (overlay, extent, names) = (&assembler.overlay, inputs.extent(), inputs.names());
-            Mender { overlay, extent, original, crs: crs.as_ref(), names, log, run }
+            // The rule for detached parts is topo-tools', to the letter.
+            Mender { overlay, extent, original, crs: crs.as_ref(), ground: Ground::PLANE, names, log, run }
                 .decide(|| clipped(Columns::GeometryOnly), inputs.rows)
         });
         let gatherer = Arc::new(Gatherer { mends: mends.transpose()?, assembler, waiting: Default::default() });

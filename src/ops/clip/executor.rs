@@ -58,6 +58,7 @@ impl Executor {
         frames: Arc<IndexedLayer>,
         given: Vec<Option<usize>>,
         original: Original,
+        ground: Ground,
         log: &IssueLog,
     ) -> Result<Vec<Shape>> {
         let Self { folder, run, .. } = self;
@@ -72,8 +73,16 @@ impl Executor {
 
         let clipped = || clipped::read(folder, &shards, layer.features());
         let names = layer.files.iter().map(|(name, _)| name.clone()).collect();
-        let mender =
-            Mender { overlay: &frames, extent: Rect::EMPTY, original, crs: layer.crs.as_ref(), names, log, run };
+        let mender = Mender {
+            overlay: &frames,
+            extent: Rect::EMPTY,
+            original,
+            crs: layer.crs.as_ref(),
+            ground,
+            names,
+            log,
+            run,
+        };
         let mends = mender.decide(clipped, layer.len() as u64)?;
         let fitted = run.map_all(clipped()?.collect::<Result<Vec<_>>>()?, |clipped| {
             let mut placements = clipped.placements.iter().peekable();

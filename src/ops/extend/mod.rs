@@ -18,6 +18,8 @@ const PRECISION_DEGREES: f64 = 1e-4;
 const PRECISION_METRES: f64 = 11.0;
 /// The default is never finer than this share of the layer, which matters only for one larger than the Earth.
 const FINEST_SHARE: f64 = 1e-7;
+/// A small area is worked on as flat, if that puts no distance off by more than this share of the precision.
+const FLAT_ERROR: f64 = 1.0 / 16.0;
 
 pub struct Extender {
     rules: CheckedRules,
@@ -92,8 +94,11 @@ impl Extender {
         let land = shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()));
         let mut area = extent.unwrap_or_else(|| self.surroundings(&land, crs));
         let is_in_metres = matches!(self.distance, Some(Distance::Metres(_)));
+        let scale = (rules.is_on_ground() && self.distance.is_none())
+            .then(|| rules.ground.scale_true_to(FLAT_ERROR * precision[1], &area.union(&land)))
+            .flatten();
         let atlas = crs
-            .filter(|_| is_in_metres || rules.is_on_ground())
+            .filter(|_| is_in_metres || (rules.is_on_ground() && scale.is_none()))
             .and_then(|crs| Atlas::new(crs, &rules.ground, &land, &area));
         if let Some(atlas) = atlas.as_ref().filter(|atlas| extent.is_none() && atlas.passes_the_rim()) {
             area = atlas.extent().union(&land);
@@ -106,7 +111,7 @@ impl Extender {
             )));
         }
         let distance = self.distance.map(|distance| (distance.number(), globe.filter(|_| is_in_metres)));
-        let growth = Growth { extent: area, distance, globe: globe.filter(|_| rules.is_on_ground()), precision };
+        let growth = Growth { extent: area, distance, globe: globe.filter(|_| rules.is_on_ground()), scale, precision };
         let mut defects =
             topology::extend(shapes, tiers, &rules.for_kernel(), &growth).map_err(|fault| match fault {
                 Fault::FixedOverlap(_) => cannot_stitch(fault, ids),

@@ -10,7 +10,7 @@ use crate::flag::MAX_DISTANCE;
 use crate::geom::clip::subject::Subject;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::topology::{self, DefectKind, StitchRules};
-use crate::geom::{BoxTree, Indexed, Kind, Location, Reach, Rect, Shape, inscribed, measure, segment};
+use crate::geom::{BoxTree, Indexed, Location, Metric, Reach, Rect, Shape, inscribed, measure, segment};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{CheckedRules, FeatureId, Fringe, Handling, IndexedLayer, Layer, Patch, cannot_stitch};
 use crate::runtime::{Lazy, Run, parallel};
@@ -158,7 +158,7 @@ impl Frames {
         if growth_by(&measure::area) < MAX_GROWTH / 2.0 {
             return Ok(());
         }
-        let growth = growth_by(&|shape| ground.size(shape, Kind::Polygon).unwrap_or_else(|| measure::area(shape)));
+        let growth = growth_by(&|shape| ground.area_of(shape));
         if growth <= MAX_GROWTH * (1.0 + 1e-9) {
             return Ok(());
         }

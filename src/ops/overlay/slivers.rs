@@ -29,7 +29,11 @@ pub fn give_away(
         let border = |other: usize| {
             let index = &polygons[other].1;
             (
-                index.shape.parts().map(|part| scaled_contact(own, index, part, hairline, &scale).length).sum::<f64>(),
+                index
+                    .shape
+                    .parts()
+                    .map(|part| scaled_contact(own, index, part, hairline, &scale).scaled_length)
+                    .sum::<f64>(),
                 other,
             )
         };

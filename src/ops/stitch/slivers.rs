@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::flag::MIN_AREA;
 use crate::geom::coverage::Plot;
 use crate::geom::coverage::slivers::Merging;
-use crate::geom::{Kind, Shape};
+use crate::geom::{Kind, Metric, Shape};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Layer, ShapeStore, Tile};
 use crate::runtime::Run;

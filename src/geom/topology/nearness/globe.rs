@@ -10,6 +10,9 @@ pub trait Projection: Sync {
     /// False if any point has no place on the globe.
     fn to_angles(&self, points: &mut [Xy]) -> bool;
 
+    /// Whether what is on the left in the CRS is on the right on the globe, as where its axes point south and west.
+    fn is_mirrored(&self) -> bool;
+
     /// Lines in the CRS, with the vertices that keep their course. `None` if they have no place there.
     fn lines_from_angles(&self, lines: &Shape) -> Option<Shape>;
 }

@@ -20,7 +20,7 @@ use super::covers::Covers;
 use super::linework::{Label, Linework, Side};
 use super::outline;
 use super::subdivision::Subdivision;
-use crate::geom::{Fault, Metric, Reach, Rect, Shape, Xy, inscribed, measure, segment};
+use crate::geom::{Fault, Metric, Reach, Rect, Scale, Shape, Xy, inscribed, measure, segment};
 use crate::runtime::parallel;
 
 pub use globe::{Globe, Projection};
@@ -49,6 +49,8 @@ pub struct Growth<'a> {
     pub distance: Option<(f64, Option<Globe<'a>>)>,
     /// Where nearness is measured, if not in the plane.
     pub globe: Option<Globe<'a>>,
+    /// With no globe and no distance: the one scale that does for all of the land and the extent, if there is one.
+    pub scale: Option<Scale>,
     /// No added point is more than this nearer another feature than its owner: in the layer's units, and in metres.
     pub precision: [f64; 2],
 }
@@ -87,8 +89,8 @@ pub fn share_open_land(coast: &[Border], growing: &[Border], growth: &Growth) ->
     let surface_of = |globe: Option<_>, area: &Rect| match globe {
         Some(globe) => (Surface::Round(globe), Surface::Round(globe).units(growth.precision[1]).max(1e-13)),
         None => {
-            let flat = Surface::Flat(Frame::around(area, None));
-            (flat, flat.units(growth.precision[0]).max(finest))
+            let flat = Surface::Flat(Frame::around(area, growth.scale));
+            (flat, flat.units(growth.precision[usize::from(growth.scale.is_some())]).max(finest))
         }
     };
     let (surface, precision) = surface_of(globe, &area);

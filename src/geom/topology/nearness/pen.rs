@@ -183,6 +183,9 @@ impl<'a> Pen<'a> {
                     let [first, last] =
                         [(0, 0), (1, path.len() - 1)].map(|(end, at)| pinned(&stroke.points[end]).unwrap_or(path[at]));
                     stroke.points = [&[first], &path[1..path.len() - 1], &[last]].concat();
+                    if projection.is_mirrored() {
+                        stroke.points.reverse();
+                    }
                 }
             }
             Surface::Round(_) => {}

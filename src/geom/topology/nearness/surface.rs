@@ -1,5 +1,7 @@
 //! What nearness is measured on: a plane, or the globe. Both lie in space, with the layer within a unit of the origin.
 
+use std::borrow::Cow;
+
 use super::chords::Chord;
 use super::globe::Globe;
 use crate::geom::space::{self, Xyz};
@@ -109,8 +111,12 @@ impl Surface<'_> {
         self.on_sheet(&mut points).then(|| self.place_of(points[0]))
     }
 
-    /// Chords that follow the `borders` to within `tolerance`.
+    /// Chords that follow the `borders` to within `tolerance`, with the empty land on their left.
     pub fn chords(&self, borders: &[Border], tolerance: f64) -> Result<Vec<Chord>, Fault> {
+        let is_mirrored = matches!(self, Self::Round(Globe { projection: Some(map), .. }) if map.is_mirrored());
+        let turned = |&Border { from, to, owner }: &Border| Border { from: to, to: from, owner };
+        let borders: Cow<[Border]> =
+            if is_mirrored { borders.iter().rev().map(turned).collect() } else { borders.into() };
         let of_some = |borders: &[Border]| {
             let mut ends: Vec<Xy> = borders.iter().flat_map(|border| [border.from, border.to]).collect();
             self.on_sheet(&mut ends).then_some(())?;
@@ -125,7 +131,7 @@ impl Surface<'_> {
             }
             Some(chords)
         };
-        let chunks: Option<Vec<_>> = parallel::map_chunks(borders, 1 << 14, of_some).into_iter().collect();
+        let chunks: Option<Vec<_>> = parallel::map_chunks(&borders, 1 << 14, of_some).into_iter().collect();
         chunks.map(|chunks| chunks.concat()).ok_or_else(|| Fault::Check("a border has no place on the globe".into()))
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::neighbours::{self, Neighbour, Neighbours};
 use super::suspects::{Loose, Suspect};
 use super::{Mends, lands};
-use crate::crs::Crs;
+use crate::crs::{Crs, Ground};
 use crate::error::{Context, Result, Stream};
 use crate::geom::Rect;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
@@ -25,6 +25,8 @@ pub struct Mender<'a> {
     pub extent: Rect,
     pub original: Original<'a>,
     pub crs: Option<&'a Crs>,
+    /// Where the longest border is measured.
+    pub ground: Ground,
     pub names: Vec<Arc<str>>,
     pub log: &'a IssueLog,
     pub run: &'a Run,
@@ -56,7 +58,7 @@ impl Mender<'_> {
         if loose.is_empty() {
             return Ok(mends);
         }
-        let found = neighbours::find(&loose, clipped()?, tolerance, run, advance)?;
+        let found = neighbours::find(&loose, clipped()?, tolerance, &self.ground, run, advance)?;
         let cases: Vec<_> =
             loose.iter().zip(&found).filter(|(piece, found)| piece.is_micro || found.other.is_some()).collect();
         let judged = run.map_all(cases.par_chunks(CHUNK), |chunk| {

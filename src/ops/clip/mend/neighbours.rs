@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::suspects::Loose;
+use crate::crs::Ground;
 use crate::error::{Context, Result, Stream};
 use crate::geom::clip::checked;
-use crate::geom::contact::contact;
+use crate::geom::contact::{Contact, scaled_contact};
 use crate::geom::tolerances::TIE;
-use crate::geom::{BoxTree, Indexed, Kind, Shape};
+use crate::geom::{BoxTree, Indexed, Kind, Metric, Scale, Shape};
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
 
@@ -21,7 +22,9 @@ pub struct Neighbour {
     pub file: usize,
     pub fid: i64,
     pub part: usize,
+    /// Of the boundary that they share: on the ground, and in the plane.
     length: f64,
+    planar_length: f64,
     /// Whether its union with the loose piece is one polygon. Asked only of pieces that could move.
     pub is_attached: bool,
 }
@@ -48,6 +51,7 @@ struct Search {
     /// The row and part of each piece that may leave, and so can take in no other.
     leaving: HashSet<(usize, usize)>,
     tolerance: f64,
+    ground: Ground,
 }
 
 impl Search {
@@ -67,9 +71,12 @@ impl Search {
                     if piece.owner.overlay != placement.overlay || (piece.owner.row == row && !piece.is_micro) {
                         continue;
                     }
-                    let found =
-                        contact(&piece.index, index.get_or_insert_with(|| Indexed::of(pieces)), part, self.tolerance);
-                    if found.length > if piece.is_micro { 0.0 } else { MIN_CONTACT * self.tolerance } {
+                    let (index, middle) =
+                        (index.get_or_insert_with(|| Indexed::of(pieces)), piece.index.bounds().centre());
+                    let scale = self.ground.scale_at(middle).unwrap_or(Scale::ONE);
+                    let found = scaled_contact(&piece.index, index, part, self.tolerance, &scale);
+                    let Contact { length: planar_length, scaled_length: length, .. } = found;
+                    if planar_length > if piece.is_micro { 0.0 } else { MIN_CONTACT * self.tolerance } {
                         let joins = || {
                             let mut both = pieces.select([part]);
                             both.append(&piece.index.shape);
@@ -78,7 +85,7 @@ impl Search {
                         let is_attached = found.attached || ((piece.is_small || piece.is_micro) && joins()?);
                         contacts.push((
                             number,
-                            Neighbour { row, file: features.file, fid, part, length: found.length, is_attached },
+                            Neighbour { row, file: features.file, fid, part, length, planar_length, is_attached },
                         ));
                     }
                 }
@@ -93,6 +100,7 @@ pub fn find(
     loose: &Arc<[Loose]>,
     clipped: Stream<Clipped>,
     tolerance: f64,
+    ground: &Ground,
     run: &Run,
     advance: impl Fn(u64),
 ) -> Result<Vec<Neighbours>> {
@@ -102,7 +110,7 @@ pub fn find(
         .filter(|piece| piece.is_small || piece.is_micro)
         .map(|piece| (piece.owner.row, piece.part))
         .collect();
-    let search = Search { loose: loose.clone(), tree, leaving, tolerance };
+    let search = Search { loose: loose.clone(), tree, leaving, tolerance, ground: ground.clone() };
     let mut found = vec![Neighbours::default(); loose.len()];
     for contacts in
         ordered::map(run, clipped, move |clipped| Ok((search.contacts(&clipped)?, clipped.features.fids.len())))
@@ -110,7 +118,10 @@ pub fn find(
         let (contacts, rows) = contacts?;
         for (number, neighbour) in contacts {
             let piece = &loose[number];
-            if piece.is_detached && neighbour.row != piece.owner.row && neighbour.length > MIN_CONTACT * tolerance {
+            if piece.is_detached
+                && neighbour.row != piece.owner.row
+                && neighbour.planar_length > MIN_CONTACT * tolerance
+            {
                 keep_best(&mut found[number].other, neighbour);
             }
             keep_best(&mut found[number].any, neighbour);

@@ -1,18 +1,31 @@
-//! Where the cells of a netCDF variable lie. GDAL takes its last two axes for y and x, and for evenly spaced, whatever they are.
+//! Where the cells of a netCDF or Zarr variable lie. GDAL takes its last two axes for y and x, and for evenly spaced, whatever they are.
 
+use gdal::cpl::CslStringList;
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags, Metadata};
 
 use crate::error::{Fallible, listed};
 use crate::gdal::array::{self, Axis};
 use crate::gdal::quietly;
 use crate::gdal::vector::files_of;
+use crate::io::names;
 
 /// How far a coordinate may be from the middle of its cell, in cells. Gaussian grids and rounded coordinates are within it.
 const MAX_STRAY: f64 = 0.05;
 
-/// The transform of the rows and columns as they are stored, if `given`, which is GDAL's, misplaces them.
-pub fn corrected_transform(dataset: &Dataset, given: Option<[f64; 6]>) -> Fallible<Option<[f64; 6]>> {
-    let Some(axes) = quietly(|| axes_of(dataset)) else { return Ok(None) };
+/// GDAL's, in the order of [`super::Raster::transform`].
+pub fn given_transform(dataset: &Dataset) -> Option<[f64; 6]> {
+    dataset.geo_transform().ok().map(|[c, a, b, f, d, e]| [a, b, c, d, e, f])
+}
+
+/// The transform of the rows and columns as they are stored, if the given one misplaces them.
+pub fn corrected_transform(dataset: &Dataset) -> Fallible<Option<[f64; 6]>> {
+    let axes = match dataset.driver().short_name().as_str() {
+        "netCDF" => quietly(|| netcdf_axes(dataset)),
+        "Zarr" => quietly(|| zarr_axes(dataset)),
+        "VRT" => return refuse_misplaced_source(dataset).map(|()| None),
+        _ => None,
+    };
+    let (axes, given) = (axes.unwrap_or_default(), given_transform(dataset));
     let [others @ .., rows, columns] = &axes[..] else { return Ok(None) };
     let out_of_order = || {
         let names = listed(axes.iter().map(|axis| &axis.name));
@@ -42,17 +55,48 @@ pub fn corrected_transform(dataset: &Dataset, given: Option<[f64; 6]>) -> Fallib
     }
 }
 
-fn axes_of(dataset: &Dataset) -> Option<Vec<Axis>> {
+/// A VRT that has the cells of such a variable has taken over its wrong place. Its first variable stands for all.
+fn refuse_misplaced_source(vrt: &Dataset) -> Fallible<()> {
+    let is_variable = |name: &&String| {
+        let name = name.to_lowercase();
+        ["netcdf:", "zarr:"].iter().any(|driver| name.starts_with(driver))
+            || ["nc", "nc4", "zarr"].contains(&names::extension(&name).as_str())
+    };
+    let sources = files_of(vrt);
+    let Some(name) = sources.iter().find(is_variable) else { return Ok(()) };
+    let Ok(source) = quietly(|| Dataset::open(name)) else { return Ok(()) };
+    let cell_of = |dataset| given_transform(dataset).map(|[a, b, _, d, e, _]| [a, b, d, e].map(|step| step as f32));
+    if cell_of(&source) == cell_of(vrt) && !matches!(corrected_transform(&source), Ok(None)) {
+        let name = names::without_password(name);
+        return Err(format!("it puts the cells of {name} elsewhere than their axes say; give that file itself").into());
+    }
+    Ok(())
+}
+
+fn open_multidimensional(file: &str, driver: &str) -> Option<Dataset> {
+    let open_flags = GdalOpenFlags::GDAL_OF_MULTIDIM_RASTER;
+    Dataset::open_ex(file, DatasetOptions { open_flags, allowed_drivers: Some(&[driver]), ..Default::default() }).ok()
+}
+
+/// It is named as ZARR:"folder":/variable:0, or by a folder that has one variable.
+fn zarr_axes(dataset: &Dataset) -> Option<Vec<Axis>> {
+    let description = dataset.description().ok()?;
+    if let Some(rest) = description.strip_prefix("ZARR:") {
+        let (folder, path) = rest.rsplit_once(":/")?;
+        let variable = format!("/{}", path.split(':').next()?);
+        return array::axes_of(&open_multidimensional(folder.trim_matches('"'), "Zarr")?, &variable);
+    }
+    let store = open_multidimensional(&description, "Zarr")?;
+    let variables = store.root_group().ok()?.array_names(CslStringList::new());
+    variables.iter().filter_map(|variable| array::axes_of(&store, variable)).find(|axes| axes.len() > 1)
+}
+
+fn netcdf_axes(dataset: &Dataset) -> Option<Vec<Axis>> {
     let variable = dataset.rasterband(1).ok()?.metadata_item("NETCDF_VARNAME", "")?;
     // A name such as NETCDF:"file":/group/variable tells variables of one name apart.
     let description = dataset.description().ok()?;
     let path = description.rsplit(':').next().filter(|path| path.ends_with(&format!("/{variable}")));
-    let options = DatasetOptions {
-        open_flags: GdalOpenFlags::GDAL_OF_MULTIDIM_RASTER,
-        allowed_drivers: Some(&["netCDF"]),
-        ..Default::default()
-    };
-    let file = Dataset::open_ex(files_of(dataset).first()?, options).ok()?;
+    let file = open_multidimensional(files_of(dataset).first()?, "netCDF")?;
     path.and_then(|path| array::axes_of(&file, path)).or_else(|| array::axes_of(&file, &variable))
 }
 
