@@ -18,8 +18,8 @@ use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::layer::{Carried, Chooser, IndexedLayer, InputSet, Matching, Pipeline, shared_crs};
 use crate::ops::clip::{
-    Assembler, Assign, AssignRecord, ClipOptions, Clipper, Executor, Filling, InputsRecord, Original, Planner, Settled,
-    Step, Trimmer, WorkFolder, WorkerCommand,
+    Assembler, Assign, AssignRecord, ClipOptions, Clipper, Executor, Filling, InputsRecord, Launcher, Original,
+    Planner, Settled, Step, Trimmer, WorkFolder,
 };
 use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
@@ -107,6 +107,7 @@ impl ClipCommand<'_> {
     fn all_steps(&self, clipper: &Clipper) -> Result<Summary> {
         let (inputs, overlay, crs) = self.open()?;
         let outputs = self.plan_outputs(&Origin::of(&inputs, crs.as_ref()), ReadSet::of(&inputs.layers), &overlay)?;
+        clipper.executor.launcher.start_early(self.run);
         // An overlay in another CRS waits for the input's extent; any other loads meanwhile.
         let can_load = overlay.crs.as_ref().zip(crs.as_ref()).is_none_or(|(a, b)| a.same_as(b));
         let load_early = || can_load.then(|| self.load(&overlay, crs.as_ref(), || Ok(None)));
@@ -157,9 +158,9 @@ impl ClipCommand<'_> {
     fn clipper(&self, folder: WorkFolder) -> Clipper {
         let ClipOptions { overlay, assign, match_columns, isolate, keep_whole, worker, worker_arguments, .. } =
             self.options;
-        let worker = WorkerCommand { program: worker.clone(), arguments: worker_arguments.clone() };
+        let launcher = Launcher::new(worker, worker_arguments).into();
         Clipper {
-            executor: Executor { folder, worker, isolate: *isolate, run: self.run.clone() },
+            executor: Executor { folder, launcher, isolate: *isolate, run: self.run.clone() },
             input_options: format!("{:?} {:?}", self.inputs, self.run.invalid),
             assign_options: format!("{overlay:?} {assign:?} {match_columns:?} {isolate} {keep_whole}"),
         }

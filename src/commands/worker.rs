@@ -23,21 +23,23 @@ pub fn clip_shard(work_folder: &Path, name: &str, settings: &Settings) -> Result
 /// A program that calls this first, with [`std::env::args_os`], can name itself as [`crate::ClipOptions::worker`].
 pub fn serve_as_worker(arguments: impl IntoIterator<Item = OsString>) {
     let arguments: Vec<OsString> = arguments.into_iter().collect();
-    let Some(job) = WorkerJob::from_arguments(&arguments) else { return };
-    if let Err(error) = guarded(|| serve(&job)) {
+    if !arguments.ends_with(&WorkerJob::MARK.map(Into::into)) {
+        return;
+    }
+    if let Err(error) = guarded(serve) {
         tell_parent(&error);
         cleanup::exit_cleanly(1);
     }
     cleanup::exit_cleanly(0);
 }
 
-/// Standard input is a pipe from the parent. A line there says that the shard is ready, and the pipe closes however
-/// the parent ends.
-fn serve(job: &WorkerJob) -> Result<()> {
+/// Standard input is a pipe from the parent. One line there gives the job, and the next says that its shard is ready. The
+/// pipe closes however the parent ends.
+fn serve() -> Result<()> {
     config::register_drivers();
-    if std::io::stdin().read_line(&mut String::new()).or_fail()? == 0 {
-        return Ok(());
-    }
+    let lines = std::io::stdin().lines().take(2).collect::<Result<Vec<_>, _>>().or_fail()?;
+    let [job, _] = &lines[..] else { return Ok(()) };
+    let job: WorkerJob = serde_json::from_str(job).or_fail()?;
     let follow_parent = || {
         let _ended = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         cleanup::exit_cleanly(ORPHANED);
@@ -49,7 +51,7 @@ fn serve(job: &WorkerJob) -> Result<()> {
         progress: Some(Arc::new(|progress| tell_parent(&progress.done))),
         ..Settings::default()
     };
-    clip_shard(&job.folder, &job.shard, &settings)
+    clip_shard(Path::new(&job.folder), &job.shard, &settings)
 }
 
 fn tell_parent(line: &dyn std::fmt::Display) {

@@ -195,7 +195,7 @@ impl BoxTree {
 
 /// The sets of boxes that hang together by meeting, each by the places of its boxes and led by its first.
 pub fn clusters(boxes: &[Rect]) -> Vec<Vec<usize>> {
-    let tree = BoxTree::new(boxes.iter().copied().zip(0..));
+    let index = super::PackedIndex::new(boxes);
     let mut is_taken = vec![false; boxes.len()];
     let mut all = Vec::new();
     for first in 0..boxes.len() {
@@ -205,9 +205,8 @@ pub fn clusters(boxes: &[Rect]) -> Vec<Vec<usize>> {
         let mut cluster = vec![first];
         let mut next = 0;
         while let Some(&member) = cluster.get(next) {
-            tree.any(&boxes[member], |other| {
+            index.each(&boxes[member], |other| {
                 cluster.extend((!std::mem::replace(&mut is_taken[other], true)).then_some(other));
-                false
             });
             next += 1;
         }

@@ -1,6 +1,7 @@
 //! Parallel work within the kernel, and values that are worked out once.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -30,8 +31,18 @@ pub fn map_chunks<T: Sync, U: Send>(items: &[T], size: usize, work: impl Fn(&[T]
     }
 }
 
+/// [`map_chunks`], for the numbers below `count`.
+pub fn map_ranges<U: Send>(count: usize, size: usize, work: impl Fn(Range<usize>) -> U + Send + Sync) -> Vec<U> {
+    let firsts: Vec<usize> = (0..count).step_by(size).collect();
+    map_chunks(&firsts, 1, |first| work(first[0]..count.min(first[0] + size)))
+}
+
 /// [`map_chunks`], item by item.
 pub fn map_each<T: Sync, U: Send>(items: &[T], size: usize, work: impl Fn(&T) -> U + Send + Sync) -> Vec<U> {
+    if items.len() <= size {
+        checkpoint();
+        return items.iter().map(work).collect();
+    }
     let mut all = Vec::with_capacity(items.len());
     for mut some in map_chunks(items, size, |chunk| chunk.iter().map(&work).collect::<Vec<_>>()) {
         all.append(&mut some);

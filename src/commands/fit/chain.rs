@@ -14,6 +14,7 @@ use crate::gdal::config::with_run;
 use crate::io::input::{Input, ReadSet};
 use crate::issues::IssueLog;
 use crate::layer::{Chooser, Holding, Import, IndexedLayer, InputSet, Layer, Matching, Reshaped, Role, shared_crs};
+use crate::ops::clip::Launcher;
 use crate::ops::extend::Extender;
 use crate::ops::fit::{self, Assignments, Choosing, Frames};
 use crate::options::{Destination, Source};
@@ -74,6 +75,8 @@ impl Chain<'_> {
         )?;
         let pipeline = sink.pipeline(run);
         let log = &pipeline.log;
+        let launcher = Arc::new(Launcher::new(&options.worker, &options.worker_arguments));
+        launcher.start_early(run);
 
         let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?;
         let (overlay, assignments) = self.assign(&layer, &mut overlay_input, log)?;
@@ -87,6 +90,7 @@ impl Chain<'_> {
             originals: &originals,
             growth,
             rules: &rules,
+            launcher,
             options,
             log,
             run,

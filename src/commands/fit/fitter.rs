@@ -9,7 +9,7 @@ use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::issues::IssueLog;
 use crate::layer::{CheckedRules, Fringe, IndexedLayer, Layer, Patch};
-use crate::ops::clip::{Executor, Original, WorkFolder, WorkerCommand};
+use crate::ops::clip::{Executor, Launcher, Original, WorkFolder};
 use crate::ops::extend::{Extender, Group};
 use crate::ops::fit::{Assignments, Fitted, Fitting, Frames, Unpartnered};
 use crate::runtime::Run;
@@ -33,6 +33,7 @@ pub struct Fitter<'a> {
     pub originals: &'a [Input],
     pub growth: Option<Growth>,
     pub rules: &'a CheckedRules,
+    pub launcher: Arc<Launcher>,
     pub options: &'a FitOptions,
     pub log: &'a IssueLog,
     pub run: &'a Run,
@@ -91,7 +92,7 @@ impl Fitter<'_> {
         let Self { options, run, .. } = *self;
         let executor = Executor {
             folder: WorkFolder::fresh("ogrcut-fit", options.keep_work_folder, run)?,
-            worker: WorkerCommand { program: options.worker.clone(), arguments: options.worker_arguments.clone() },
+            launcher: self.launcher.clone(),
             isolate: options.isolate,
             run: run.clone(),
         };

@@ -1,6 +1,5 @@
 //! The features that cover each face.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::linework::{Label, Side};
@@ -18,15 +17,20 @@ impl Covers {
         let mut covers = Self { labels: Vec::new(), ranges: vec![0..0; subdivision.face_count()] };
         let mut is_seen = vec![false; subdivision.face_count()];
         is_seen[OUTSIDE_FACE as usize] = true;
-        let mut waiting = VecDeque::from([(OUTSIDE_FACE, Vec::<Side>::new())]);
-        while let Some((face, windings)) = waiting.pop_front() {
+        // The last face found goes first, since it lies near in memory too. Each waits with its own end of `stacked`.
+        let (mut waiting, mut stacked) = (vec![(OUTSIDE_FACE, 0)], Vec::<Side>::new());
+        let mut windings = Vec::new();
+        while let Some((face, start)) = waiting.pop() {
+            windings.clear();
+            windings.extend(stacked.drain(start..));
             let first = covers.labels.len() as u32;
             covers.labels.extend(windings.iter().filter(|side| side.winding > 0).map(|side| side.label));
             covers.ranges[face as usize] = first..covers.labels.len() as u32;
             for &half_edge in subdivision.boundary(face) {
                 let beyond = subdivision.right_of(half_edge);
                 if !std::mem::replace(&mut is_seen[beyond as usize], true) {
-                    waiting.push_back((beyond, across(subdivision, half_edge, &windings)));
+                    waiting.push((beyond, stacked.len()));
+                    add_across(subdivision, half_edge, &windings, &mut stacked);
                 }
             }
         }
@@ -40,21 +44,23 @@ impl Covers {
     }
 }
 
-/// The winding numbers on the right of a half-edge, from those on its left.
-fn across(subdivision: &Subdivision, half_edge: HalfEdge, on_left: &[Side]) -> Vec<Side> {
-    let sense = if half_edge.is_multiple_of(2) { -1 } else { 1 };
-    let mut windings = on_left.to_vec();
-    windings.extend(
-        subdivision.linework.sides_of(half_edge / 2).map(|side| Side { winding: sense * side.winding, ..side }),
-    );
-    windings.sort();
-    windings.dedup_by(|next, sum| {
-        let is_same = next.label == sum.label;
-        if is_same {
-            sum.winding += next.winding;
+/// Adds to `stacked` the winding numbers on the right of a half-edge, from those on its left. Both go by ascending label.
+fn add_across(subdivision: &Subdivision, half_edge: HalfEdge, on_left: &[Side], stacked: &mut Vec<Side>) {
+    let (sense, start) = (if half_edge.is_multiple_of(2) { -1 } else { 1 }, stacked.len());
+    stacked.extend_from_slice(on_left);
+    let sides = subdivision.linework.sides_of(half_edge / 2);
+    stacked.extend(sides.map(|side| Side { winding: sense * side.winding, ..side }));
+    stacked[start..].sort();
+    let mut end = start;
+    for at in start..stacked.len() {
+        let side = stacked[at];
+        if end > start && stacked[end - 1].label == side.label {
+            stacked[end - 1].winding += side.winding;
+        } else {
+            stacked[end] = side;
+            end += 1;
         }
-        is_same
-    });
-    windings.retain(|side| side.winding != 0);
-    windings
+        end -= usize::from(stacked[end - 1].winding == 0);
+    }
+    stacked.truncate(end);
 }

@@ -1,10 +1,11 @@
 //! Vertices and edges, each held once, with the features that each edge bounds.
 
 use std::borrow::Borrow;
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
+use super::id_table::IdTable;
 use crate::geom::{Kind, Shape, Xy, segment, winding};
 use crate::runtime::checkpoint;
 
@@ -46,8 +47,7 @@ pub struct Linework {
     pub edges: Vec<LabelledEdge>,
     /// Linked lists that are never changed, so the pieces of an edge can share its list.
     sides: Vec<(Side, u32)>,
-    /// Only the ids are stored, so that the table of a large layer still fits the processor's cache.
-    vertex_at: HashTable<VertexId>,
+    vertex_at: IdTable,
     hasher: RandomState,
     /// For each vertex, how many edges were ever added there, and the last of them.
     stars: Vec<(u32, EdgeId)>,
@@ -66,7 +66,7 @@ impl Linework {
         Self {
             points: Vec::with_capacity(vertices),
             edges: Vec::with_capacity(vertices),
-            vertex_at: HashTable::with_capacity(vertices),
+            vertex_at: IdTable::with_room_for(vertices),
             stars: Vec::with_capacity(vertices),
             earlier: Vec::with_capacity(vertices),
             ..Self::default()
@@ -102,29 +102,36 @@ impl Linework {
         let Some((&first, rest)) = path.split_first() else { return };
         let alone = self.prepend(side, NONE);
         let mut from = self.vertex(first);
-        for &point in rest {
-            // Along a border that is known already, the next vertex was nearly always added just before or after this one.
-            let is_it = |&vertex: &VertexId| self.points.get(vertex as usize) == Some(&point);
-            let to = [from.wrapping_sub(1), from + 1].into_iter().find(is_it).unwrap_or_else(|| self.vertex(point));
-            self.add_edge([from, to], alone, false);
-            from = to;
+        for few in rest.chunks(IdTable::BATCH) {
+            self.expect_vertices(few.iter().copied());
+            for &point in few {
+                // Along a border that is known already, the next vertex was nearly always added just before or after this one.
+                let is_it = |&vertex: &VertexId| self.points.get(vertex as usize) == Some(&point);
+                let to = [from.wrapping_sub(1), from + 1].into_iter().find(is_it).unwrap_or_else(|| self.vertex(point));
+                self.add_edge([from, to], alone, false);
+                from = to;
+            }
         }
     }
 
     #[inline]
+    fn hash_of(&self, point: Xy) -> u64 {
+        self.hasher.hash_one(segment::bits(point))
+    }
+
+    /// Makes [`Self::vertex`] quicker for a batch of points.
+    #[inline]
+    pub(super) fn expect_vertices(&self, points: impl Iterator<Item = Xy>) {
+        self.vertex_at.make_ready(points.map(|point| self.hash_of(point)));
+    }
+
+    #[inline]
     pub(super) fn vertex(&mut self, point: Xy) -> VertexId {
-        let Self { points, stars, vertex_at, hasher, .. } = self;
-        let hash = |point: Xy| std::hash::BuildHasher::hash_one(hasher, segment::bits(point));
-        let new = points.len() as VertexId;
-        let entry = vertex_at.entry(
-            hash(point),
-            |&known| points[known as usize] == point,
-            |&known| hash(points[known as usize]),
-        );
-        let vertex = *entry.or_insert(new).get();
+        let (hash, new) = (self.hash_of(point), self.points.len() as VertexId);
+        let vertex = self.vertex_at.find_or_add(hash, new, |known| self.points[known as usize] == point);
         if vertex == new {
-            points.push(point);
-            stars.push((0, NONE));
+            self.points.push(point);
+            self.stars.push((0, NONE));
         }
         vertex
     }
@@ -196,7 +203,7 @@ impl Linework {
 
     /// Frees what only adding edges needs.
     pub(super) fn freeze(&mut self) {
-        self.vertex_at = HashTable::new();
+        self.vertex_at = IdTable::default();
         self.stars = Vec::new();
         self.earlier = Vec::new();
     }

@@ -11,6 +11,7 @@ mod cracks;
 mod defects;
 mod edge_index;
 mod extend;
+mod id_table;
 mod linework;
 mod near_edge;
 mod nearness;

@@ -4,16 +4,19 @@
 //! another, so the new edges are looked at again until a round finds nothing. That last round is the proof. Where
 //! trouble stays, the distance within which positions count as one grows until it has collapsed.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
 
 use super::edge_index::EdgeIndex;
+use super::id_table::IdTable;
 use super::linework::{EdgeId, Linework, VertexId};
 use super::near_edge::NearEdge;
 use super::snapping::{self, Edits, Near};
 use crate::geom::segment::{self, Meeting};
 use crate::geom::tolerances::MAX_DOUBLINGS;
 use crate::geom::{Fault, Reach, Rect, Xy};
-use crate::runtime::checkpoint;
+use crate::runtime::{checkpoint, parallel};
 
 /// The one ladder that edges climb until they meet cleanly. Each rung is a round of work.
 #[derive(Clone, Copy)]
@@ -91,11 +94,7 @@ pub fn node(linework: &mut Linework, snap: Reach) -> Result<EdgeIndex, Fault> {
             return Err(Fault::Check(format!("the edges near ({x}, {y}) cannot be made to meet cleanly")));
         };
         clashes.sort_unstable();
-        let mut mender = ClashMender::new(linework, now.slack());
-        for &pair in &clashes {
-            mender.mend(pair);
-        }
-        mender.edits.apply(linework);
+        ClashMender::mend_all(linework, &clashes, now.slack()).apply(linework);
         rung = now.next();
     }
 }
@@ -113,49 +112,99 @@ fn clash(ours: &NearEdge, theirs: &NearEdge) -> bool {
     segment::meet(ours.points[0], ours.points[1], theirs.points[0], theirs.points[1]) != Meeting::Apart
 }
 
+/// Where two edges cross with no end of either near the other.
+struct Crossing {
+    point: Xy,
+    /// The small square of the plane that it is in, by column, row and side.
+    square: [u64; 3],
+}
+
+impl Crossing {
+    /// `None` if they do not cross so.
+    fn of(linework: &Linework, pair: [EdgeId; 2], slack: f64) -> Option<Self> {
+        let [[a, b], [c, d]] = pair.map(|edge| linework.ends_of(edge));
+        let reach = slack * Rect::around(&[a, b, c, d]).rounding();
+        let is_near = |[from, to, end]: [Xy; 3]| segment::distance_squared_to_edge(from, to, end) <= reach * reach;
+        if segment::meet(a, b, c, d) != Meeting::Cross
+            || [[c, d, a], [c, d, b], [a, b, c], [a, b, d]].into_iter().any(is_near)
+        {
+            return None;
+        }
+        let (point, side) = (segment::crossing(a, b, c, d), reach.log2().ceil().exp2());
+        let [column, row] = segment::bits(point.map(|ordinate| (ordinate / side).round()));
+        Some(Self { point, square: [column, row, side.to_bits()] })
+    }
+}
+
 struct ClashMender<'a> {
     linework: &'a mut Linework,
     edits: Edits,
     /// Positions within this many times the rounding error are one.
     slack: f64,
-    /// A crossing made in this round, for each small square of the plane that has one.
-    crossings: HashMap<[u64; 3], VertexId>,
+    /// A vertex made in this round for each square that has a crossing, and their places here.
+    squares: Vec<([u64; 3], VertexId)>,
+    square_places: IdTable,
+    hasher: RandomState,
 }
 
 impl<'a> ClashMender<'a> {
-    fn new(linework: &'a mut Linework, slack: f64) -> Self {
-        Self { linework, edits: Edits::default(), slack, crossings: HashMap::default() }
+    fn mend_all(linework: &'a mut Linework, clashes: &[[EdgeId; 2]], slack: f64) -> Edits {
+        /// The crossings of this many clashes are held at a time.
+        const AT_ONCE: usize = 1 << 15;
+        let (squares, square_places) = (Vec::with_capacity(clashes.len()), IdTable::with_room_for(clashes.len()));
+        let mut this =
+            Self { linework, edits: Edits::default(), slack, squares, square_places, hasher: RandomState::default() };
+        for pairs in clashes.chunks(AT_ONCE) {
+            let crossings = parallel::map_each(pairs, 2048, |&pair| Crossing::of(this.linework, pair, slack));
+            for (pairs, crossings) in pairs.chunks(IdTable::BATCH).zip(crossings.chunks(IdTable::BATCH)) {
+                let coming = crossings.iter().flatten();
+                this.square_places.make_ready(coming.clone().map(|crossing| this.hasher.hash_one(crossing.square)));
+                this.linework.expect_vertices(coming.map(|crossing| crossing.point));
+                for (&pair, crossing) in pairs.iter().zip(crossings) {
+                    match crossing {
+                        Some(crossing) => this.join_at(crossing, pair),
+                        None => this.join_by_their_ends(pair),
+                    }
+                }
+            }
+        }
+        this.edits
     }
 
-    fn mend(&mut self, pair: [EdgeId; 2]) {
+    /// Many edges through nearly one point get one vertex, and not a knot.
+    fn join_at(&mut self, &Crossing { point, square }: &Crossing, pair: [EdgeId; 2]) {
+        let (hash, new) = (self.hasher.hash_one(square), self.squares.len() as u32);
+        let place = self.square_places.find_or_add(hash, new, |known| self.squares[known as usize].0 == square);
+        if place == new {
+            self.squares.push((square, self.linework.vertex(point)));
+        }
+        for edge in pair {
+            self.edits.insert(edge, self.squares[place as usize].1);
+        }
+    }
+
+    fn join_by_their_ends(&mut self, pair: [EdgeId; 2]) {
         let [[a, b], [c, d]] = pair.map(|edge| self.linework.ends_of(edge));
         let reach = self.slack * Rect::around(&[a, b, c, d]).rounding();
         let crosses = segment::meet(a, b, c, d) == Meeting::Cross;
-        let mut is_mended = false;
         for [edge, target] in [pair, [pair[1], pair[0]]] {
             for vertex in self.linework.edges[edge as usize].ends {
-                is_mended |= if crosses {
-                    self.bend_to(vertex, target, reach)
+                if crosses {
+                    self.bend_to(vertex, target, reach);
                 } else {
-                    self.split_at(vertex, [edge, target], reach)
-                };
-            }
-        }
-        if crosses && !is_mended {
-            let vertex = self.crossing(segment::crossing(a, b, c, d), reach);
-            for edge in pair {
-                self.edits.insert(edge, vertex);
+                    self.split_at(vertex, [edge, target], reach);
+                }
             }
         }
     }
 
     /// Splits `target` at a vertex of `edge`, if that is exactly on it.
-    fn split_at(&mut self, vertex: VertexId, [edge, target]: [EdgeId; 2], reach: f64) -> bool {
+    fn split_at(&mut self, vertex: VertexId, [edge, target]: [EdgeId; 2], reach: f64) {
         let linework = &mut *self.linework;
         let point = linework.points[vertex as usize];
         let [a, b] = linework.ends_of(target);
         if point == a || point == b || !Rect::spanning(a, b).holds(point) || segment::orient(a, b, point) != 0.0 {
-            return false;
+            return;
         }
         if self.slack > 1.0 {
             return self.bend_to(vertex, target, reach);
@@ -166,15 +215,14 @@ impl<'a> ClashMender<'a> {
             self.edits.insert(target, vertex);
             linework.joined_vertices.push(vertex);
         }
-        true
     }
 
     /// Makes `target` pass through a vertex, if that is within `reach` of it.
-    fn bend_to(&mut self, vertex: VertexId, target: EdgeId, reach: f64) -> bool {
+    fn bend_to(&mut self, vertex: VertexId, target: EdgeId, reach: f64) {
         let point = self.linework.points[vertex as usize];
         let [a, b] = self.linework.ends_of(target);
         if segment::distance_squared_to_edge(a, b, point) > reach * reach {
-            return false;
+            return;
         }
         let [to_a, to_b] = [a, b].map(|end| segment::distance(end, point));
         if to_a.min(to_b) <= reach {
@@ -183,13 +231,5 @@ impl<'a> ClashMender<'a> {
             self.edits.insert(target, vertex);
         }
         self.linework.joined_vertices.push(vertex);
-        true
-    }
-
-    /// Many edges through nearly one point get one vertex, and not a knot.
-    fn crossing(&mut self, point: Xy, reach: f64) -> VertexId {
-        let side = reach.log2().ceil().exp2();
-        let [column, row] = segment::bits(point.map(|ordinate| (ordinate / side).round()));
-        *self.crossings.entry([column, row, side.to_bits()]).or_insert_with(|| self.linework.vertex(point))
     }
 }

@@ -8,7 +8,7 @@ use crate::geom::{Dims, Kind, Shape, Xy, winding};
 
 /// Cuts closed walks into simple rings, and collects those of one polygon.
 #[derive(Default)]
-struct RingCutter {
+pub struct RingCutter {
     /// The walk so far, less the rings that have been cut from it.
     open: Vec<Xy>,
     /// Where in `open` each vertex is that the walk may come back to.
@@ -17,6 +17,20 @@ struct RingCutter {
 }
 
 impl RingCutter {
+    /// [`face_polygon`], with this cutter's buffers.
+    pub fn face_polygon(&mut self, subdivision: &Subdivision, face: FaceId) -> Shape {
+        self.visited.clear();
+        for &half_edge in subdivision.boundary(face) {
+            if subdivision.right_of(half_edge) != face {
+                self.follow(subdivision, half_edge);
+            }
+        }
+        let mut polygon = Shape::default();
+        polygon.xy.reserve_exact(self.rings.xy.len());
+        self.finish_polygon(&mut polygon);
+        polygon
+    }
+
     #[inline]
     fn follow(&mut self, subdivision: &Subdivision, half_edge: HalfEdge) {
         let origin = subdivision.origin(half_edge);
@@ -57,15 +71,7 @@ impl RingCutter {
 
 /// A bounded face, without the edges that have it on both sides.
 pub fn face_polygon(subdivision: &Subdivision, face: FaceId) -> Shape {
-    let mut cutter = RingCutter::default();
-    for &half_edge in subdivision.boundary(face) {
-        if subdivision.right_of(half_edge) != face {
-            cutter.follow(subdivision, half_edge);
-        }
-    }
-    let mut polygon = Shape::default();
-    cutter.finish_polygon(&mut polygon);
-    polygon
+    RingCutter::default().face_polygon(subdivision, face)
 }
 
 /// The union of the faces of each owner that `is_wanted`, as flat shapes by owner. `owners` has one for each face, or

@@ -2,7 +2,7 @@
 
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
-use super::outline;
+use super::outline::{self, RingCutter};
 use super::subdivision::{FaceId, Subdivision};
 use crate::geom::{Fault, Kind, Reach, Rect, Shape, Xy, coverage, inscribed, measure};
 use crate::runtime::parallel;
@@ -64,9 +64,17 @@ pub fn partition(shapes: &[&Shape], snap: Reach) -> Result<Vec<(Shape, Vec<Label
     let subdivision = Subdivision::new(linework_of(shapes, in_spatial_order(shapes)), snap)?;
     let covers = Covers::of(&subdivision);
     let covered: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()).collect();
-    Ok(parallel::map_each(&covered, 1024, |&face| {
-        (outline::face_polygon(&subdivision, face), covers.of_face(face).to_vec())
-    }))
+    let mut pieces = Vec::with_capacity(covered.len());
+    // A few at a time, so that the list is not held twice.
+    for some in covered.chunks(1 << 16) {
+        let lists = parallel::map_chunks(some, 1024, |faces| {
+            let mut cutter = RingCutter::default();
+            let piece = |&face| (cutter.face_polygon(&subdivision, face), covers.of_face(face).to_vec());
+            faces.iter().map(piece).collect::<Vec<_>>()
+        });
+        pieces.extend(lists.into_iter().flatten());
+    }
+    Ok(pieces)
 }
 
 /// The polygons wider than `tolerance` that are in one of `frames` and in none of `shapes`, each with its frame's place.

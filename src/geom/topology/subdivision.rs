@@ -16,6 +16,9 @@ pub type FaceId = u32;
 /// The face that has no bounds.
 pub const OUTSIDE_FACE: FaceId = 0;
 
+/// The edges or vertices in one unit of parallel work.
+const STRETCH: usize = 1 << 15;
+
 pub struct Subdivision {
     pub linework: Linework,
     pub index: EdgeIndex,
@@ -114,20 +117,35 @@ impl Subdivision {
     /// Sorts the edges around each vertex, and so finds each half-edge's next.
     fn link(&mut self) {
         let linework = &self.linework;
-        let dividing = (0..linework.edges.len() as EdgeId).filter(|&edge| linework.divides(edge));
-        let half_edges: Vec<HalfEdge> = dividing.flat_map(|edge| [2 * edge, 2 * edge + 1]).collect();
-        let (mut leaving, starts) = grouped(&half_edges, linework.points.len(), |half_edge| self.origin(half_edge));
+        let dividing = parallel::map_ranges(linework.edges.len(), STRETCH, |edges| {
+            let dividing = edges.map(|edge| edge as EdgeId).filter(|&edge| linework.divides(edge));
+            dividing.flat_map(|edge| [2 * edge, 2 * edge + 1]).collect::<Vec<HalfEdge>>()
+        });
+        let (leaving, starts) = grouped(&dividing.concat(), linework.points.len(), |half_edge| self.origin(half_edge));
+        drop(dividing);
         self.is_junction = starts.windows(2).map(|span| span[1] - span[0] != 2).collect();
-        for span in starts.windows(2) {
-            let around = &mut leaving[span[0] as usize..span[1] as usize];
-            if around.len() > 2 {
-                let centre = self.start_of(around[0]);
-                around.sort_unstable_by(|&a, &b| by_angle(centre, self.end_of(a), self.end_of(b)));
+        let sorted = parallel::map_ranges(linework.points.len(), STRETCH, |vertices| {
+            let first = starts[vertices.start] as usize;
+            let mut sorted = leaving[first..starts[vertices.end] as usize].to_vec();
+            let mut ends = Vec::new();
+            for vertex in vertices.filter(|&vertex| starts[vertex + 1] - starts[vertex] > 2) {
+                let around = &mut sorted[starts[vertex] as usize - first..starts[vertex + 1] as usize - first];
+                ends.clear();
+                ends.extend(around.iter().map(|&half_edge| (self.end_of(half_edge), half_edge)));
+                ends.sort_unstable_by(|a, b| by_angle(linework.points[vertex], a.0, b.0));
+                around.iter_mut().zip(&ends).for_each(|(half_edge, end)| *half_edge = end.1);
             }
-            let Some(mut clockwise) = around.last().copied() else { continue };
-            for &half_edge in &*around {
-                self.next[twin(half_edge) as usize] = clockwise;
-                clockwise = half_edge;
+            sorted
+        });
+        drop(leaving);
+        for (sorted, first) in sorted.iter().zip((0..).step_by(STRETCH)) {
+            for span in starts[first..].windows(2).take(STRETCH) {
+                let around = &sorted[(span[0] - starts[first]) as usize..(span[1] - starts[first]) as usize];
+                let Some(mut clockwise) = around.last().copied() else { continue };
+                for &half_edge in around {
+                    self.next[twin(half_edge) as usize] = clockwise;
+                    clockwise = half_edge;
+                }
             }
         }
     }
@@ -135,31 +153,40 @@ impl Subdivision {
     /// Returns the half-edges cycle by cycle. Each one's `face` is its cycle's number for now.
     fn trace_cycles(&mut self) -> (Vec<HalfEdge>, Vec<Cycle>) {
         let mut walks = Vec::with_capacity(self.next.len());
-        let mut cycles = Vec::new();
+        let mut spans = Vec::new();
         for first in 0..self.next.len() as HalfEdge {
             if self.next(first) == NONE || self.left_of(first) != NONE {
                 continue;
             }
             let start = walks.len();
-            let mut least = [f64::INFINITY; 2];
-            let mut is_outer = false;
             let mut half_edge = first;
             while self.left_of(half_edge) == NONE {
-                self.face[half_edge as usize] = cycles.len() as u32;
+                self.face[half_edge as usize] = spans.len() as u32;
                 walks.push(half_edge);
-                let next = self.next(half_edge);
-                let corner = self.start_of(next);
-                // A face's own rim turns left at its least vertex, on every visit.
-                if corner <= least {
-                    let turns_left = segment::orient(self.start_of(half_edge), corner, self.end_of(next)) > 0.0;
-                    is_outer = !turns_left || (is_outer && corner == least);
-                    least = corner;
-                }
-                half_edge = next;
+                half_edge = self.next(half_edge);
             }
-            cycles.push(Cycle { half_edges: start..walks.len(), outer_corner: is_outer.then_some(least) });
+            spans.push(start..walks.len());
         }
+        let cycle = |span: &Range<usize>| Cycle {
+            half_edges: span.clone(),
+            outer_corner: self.outer_corner(&walks[span.clone()]),
+        };
+        let cycles = parallel::map_each(&spans, (spans.len() * STRETCH / walks.len().max(1)).max(1), cycle);
         (walks, cycles)
+    }
+
+    /// A face's own rim turns left at its least vertex, on every visit.
+    fn outer_corner(&self, walk: &[HalfEdge]) -> Option<Xy> {
+        let (mut least, mut is_outer) = ([f64::INFINITY; 2], false);
+        for (&half_edge, &next) in walk.iter().zip(walk[1..].iter().chain(&walk[..1])) {
+            let corner = self.start_of(next);
+            if corner <= least {
+                let turns_left = segment::orient(self.start_of(half_edge), corner, self.end_of(next)) > 0.0;
+                is_outer = !turns_left || (is_outer && corner == least);
+                least = corner;
+            }
+        }
+        is_outer.then_some(least)
     }
 
     /// The face of each cycle. One around the outside of some edges is a hole in the face that lies to its west.
@@ -212,13 +239,18 @@ impl Subdivision {
     }
 
     fn gather(&mut self, walks: &[HalfEdge], cycles: &[Cycle], faces: &[FaceId]) {
-        for (cycle, &face) in cycles.iter().zip(faces) {
-            for &half_edge in &walks[cycle.half_edges.clone()] {
-                self.face[half_edge as usize] = face;
-            }
-        }
+        self.face.iter_mut().filter(|cycle| **cycle != NONE).for_each(|cycle| *cycle = faces[*cycle as usize]);
         let count = faces.iter().max().map_or(1, |&last| last as usize + 1);
-        (self.boundaries, self.starts) = grouped(walks, count, |half_edge| self.left_of(half_edge));
+        let numbers: Vec<u32> = (0..cycles.len() as u32).collect();
+        let (by_face, firsts) = grouped(&numbers, count, |number| faces[number as usize]);
+        self.boundaries.reserve(walks.len());
+        self.starts = vec![0];
+        for span in firsts.windows(2) {
+            for &number in &by_face[span[0] as usize..span[1] as usize] {
+                self.boundaries.extend_from_slice(&walks[cycles[number as usize].half_edges.clone()]);
+            }
+            self.starts.push(self.boundaries.len() as u32);
+        }
     }
 }
 

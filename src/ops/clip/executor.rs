@@ -7,7 +7,7 @@ use super::folder::Shard;
 use super::mend::Mender;
 use super::planner::{Planner, Settled};
 use super::schedule::Schedule;
-use super::{Assign, Original, WorkFolder, WorkerCommand, clipped};
+use super::{Assign, Launcher, Original, WorkFolder, clipped};
 use crate::crs::Ground;
 use crate::error::Result;
 use crate::geom::{Rect, Shape};
@@ -17,7 +17,7 @@ use crate::runtime::Run;
 
 pub struct Executor {
     pub folder: WorkFolder,
-    pub worker: WorkerCommand,
+    pub launcher: Arc<Launcher>,
     /// Whether each overlay feature gets a shard and a process of its own.
     pub isolate: bool,
     pub run: Run,
@@ -29,7 +29,7 @@ impl Executor {
     }
 
     pub(super) fn schedule(&self, shards: &[Shard]) -> Result<Schedule<'_>> {
-        Schedule::new(&self.worker, &self.folder, shards, &self.run)
+        Schedule::new(&self.launcher, &self.folder, shards, &self.run)
     }
 
     /// Plans `features`, which lie within `extent`, and writes their shards. With `starts_workers`, those load their

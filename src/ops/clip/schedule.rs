@@ -1,16 +1,13 @@
 //! The `clip` stage: a fresh child process for each unfinished shard, until all are done or the first fails.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{ChildStderr, Command, Stdio};
+use std::process::ChildStderr;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use super::WorkFolder;
 use super::folder::Shard;
+use super::{Launcher, WorkFolder, WorkerJob};
 use crate::error::{Context, Error, Result, listed};
 use crate::flag::ISOLATE;
 use crate::runtime::Run;
@@ -21,47 +18,6 @@ const WEIGHT_PER_THREAD: u64 = 50_000;
 
 /// How long a cancelled run may wait before it stops its workers.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(50);
-
-/// How to start a worker: the arguments of a [`WorkerJob`] follow these.
-#[derive(Clone)]
-pub struct WorkerCommand {
-    pub program: PathBuf,
-    pub arguments: Vec<OsString>,
-}
-
-/// What a parent asks of one worker.
-#[derive(Debug, PartialEq)]
-pub struct WorkerJob {
-    pub threads: usize,
-    pub memory: u64,
-    pub folder: PathBuf,
-    pub shard: String,
-}
-
-impl WorkerJob {
-    const MARK: [&str; 2] = ["worker", "--follow-stdin"];
-
-    fn arguments(&self) -> Vec<OsString> {
-        let mut arguments: Vec<OsString> = Self::MARK.map(Into::into).into();
-        arguments.extend([self.threads.to_string().into(), self.memory.to_string().into()]);
-        arguments.extend([self.folder.clone().into(), self.shard.clone().into()]);
-        arguments
-    }
-
-    /// `None` unless the arguments end in those that a parent gives.
-    pub fn from_arguments(arguments: &[OsString]) -> Option<Self> {
-        let [command, flag, threads, memory, folder, shard] = arguments.last_chunk()?;
-        if [command, flag] != Self::MARK {
-            return None;
-        }
-        Some(Self {
-            threads: threads.to_str()?.parse().ok()?,
-            memory: memory.to_str()?.parse().ok()?,
-            folder: folder.into(),
-            shard: shard.to_str()?.into(),
-        })
-    }
-}
 
 enum Event {
     /// This many more jobs are done.
@@ -78,7 +34,7 @@ fn failure(shard: &Shard, cause: &str) -> Error {
 
 /// Dropping it, for any reason, stops the workers that still run.
 pub struct Schedule<'a> {
-    worker: &'a WorkerCommand,
+    launcher: &'a Launcher,
     folder: &'a WorkFolder,
     run: &'a Run,
     shards: Vec<Shard>,
@@ -92,7 +48,7 @@ pub struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     /// Starts the first workers. They load their libraries and then wait, so the shards need not be written yet.
-    pub fn new(worker: &'a WorkerCommand, folder: &'a WorkFolder, shards: &[Shard], run: &'a Run) -> Result<Self> {
+    pub fn new(launcher: &'a Launcher, folder: &'a WorkFolder, shards: &[Shard], run: &'a Run) -> Result<Self> {
         let mut waiting: Vec<usize> =
             (0..shards.len()).filter(|&number| !folder.result(&shards[number].name).exists()).collect();
         if waiting.len() < shards.len() {
@@ -101,7 +57,7 @@ impl<'a> Schedule<'a> {
         waiting.sort_by_key(|&number| (shards[number].weight, std::cmp::Reverse(number)));
         let (announce, events) = channel();
         let mut this = Self {
-            worker,
+            launcher,
             folder,
             run,
             shards: shards.to_vec(),
@@ -133,13 +89,11 @@ impl<'a> Schedule<'a> {
         let shard = &self.shards[number];
         let threads = self.threads_for(number);
         let memory = (self.run.memory / self.run.threads * threads).max(1 << 20) as u64;
-        let job = WorkerJob { threads, memory, folder: self.folder.path.clone(), shard: shard.name.clone() };
-        let mut command = Command::new(&self.worker.program);
-        command.args(&self.worker.arguments).args(job.arguments());
-        // Its own process group keeps a terminal's Ctrl-C from reaching it first and looking like a failure.
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
-        let child = OwnedChild::spawn(&mut command)
-            .map_err(|cause| failure(shard, &format!("cannot start {}: {cause}", self.worker.program.display())))?;
+        let job = WorkerJob { threads, memory, folder: self.folder.path.clone().into(), shard: shard.name.clone() };
+        let child = self
+            .launcher
+            .start(&job)
+            .map_err(|cause| failure(shard, &format!("cannot start {}: {cause}", self.launcher.program.display())))?;
         let output = child.process().stderr.take();
         let events = self.announce.clone();
         if let Some(output) = output {

@@ -9,9 +9,10 @@ use super::pen::{Pen, Stroke};
 use super::sites::{Junction, Sites};
 use super::surface::Surface;
 use super::voronoi::{DelaunayEdge, Voronoi};
-use crate::geom::Fault;
-use crate::geom::space;
+use crate::geom::space::{self, Xyz};
 use crate::geom::topology::linework::{Label, NONE};
+use crate::geom::{Fault, Xy};
+use crate::runtime::parallel;
 
 // Shares of the precision. Moving a divide by some distance changes its error by up to twice that.
 const SIMPLIFY: f64 = 1.0 / 4.0;
@@ -26,14 +27,20 @@ pub fn trace(sites: &Sites, precision: f64) -> Result<Vec<Stroke>, Fault> {
     let junctions = junctions_on(voronoi, &edges, &sites.junctions, JUNCTION_REACH * precision);
     let mut is_traced = vec![false; voronoi.delaunay.num_directed_edges()];
     let mut pen = Pen::new(voronoi.surface, SIMPLIFY * precision);
+    let courses = parallel::map_each(&edges, 4096, |&edge| Course::of(voronoi, edge, &pen));
+    let mut place_of = vec![0; is_traced.len()];
+    edges.iter().zip(0_u32..).for_each(|(edge, place)| place_of[edge.index()] = place);
     // Lines that start where three owners meet go first. What is then left are loops.
     let starts = edges.iter().filter(|edge| onward(edge.rev()).is_none());
     for &first in starts.chain(&edges) {
-        let Some(start) = voronoi.centre_left_of(first.rev()).filter(|_| !is_traced[first.index()]) else { continue };
+        let Some(start) = (!is_traced[first.index()]).then(|| voronoi.centre_left_of(first.rev())).flatten() else {
+            continue;
+        };
         pen.start(start);
         let mut next = Some(first);
         while let Some(edge) = next.filter(|edge| !std::mem::replace(&mut is_traced[edge.index()], true)) {
-            draw_edge(voronoi, edge, junctions.get(&edge.index()).map_or(&[], Vec::as_slice), &mut pen);
+            let on_it = junctions.get(&edge.index()).map_or(&[][..], Vec::as_slice);
+            courses[place_of[edge.index()] as usize].draw(voronoi, edge, on_it, &mut pen);
             next = onward(edge);
         }
         let [left, right] = owners(first);
@@ -44,23 +51,42 @@ pub fn trace(sites: &Sites, precision: f64) -> Result<Vec<Stroke>, Fault> {
     pen.into_strokes()
 }
 
-/// Draws the Voronoi edge that crosses `edge`, through the `junctions` on it.
-fn draw_edge(voronoi: &Voronoi, edge: DelaunayEdge, junctions: &[(f64, Junction)], pen: &mut Pen) {
-    let mut junctions = junctions.iter().peekable();
-    // On the globe it may go more than half way round, so it is held to its course at each whole radian.
-    if let (Surface::Round(_), Some(bisector)) = (voronoi.surface, voronoi.bisector(edge)) {
-        for reach in [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5]
-            .into_iter()
-            .filter(|reach| (bisector.span[0]..bisector.span[1]).contains(reach))
-        {
-            while let Some((_, junction)) = junctions.next_if(|(at, _)| *at < reach) {
-                pen.line_through(junction.place, junction.vertex);
-            }
-            pen.line_to(voronoi.point_on(&bisector, reach));
-        }
+/// Where the Voronoi edge goes that crosses an edge.
+struct Course {
+    /// In space, and on the pen's sheet.
+    end: Option<(Xyz, Xy)>,
+    /// Whether it is on the globe and goes far from its sites, perhaps more than half way round.
+    goes_far: bool,
+}
+
+impl Course {
+    fn of(voronoi: &Voronoi, edge: DelaunayEdge, pen: &Pen) -> Self {
+        /// The cosine of a little under half a radian.
+        const NEAR: f64 = 0.9;
+        let end = voronoi.centre_left_of(edge);
+        let is_near = |centre: Option<Xyz>| centre.is_some_and(|at| space::dot(at, edge.from().data().point) > NEAR);
+        let is_round = matches!(voronoi.surface, Surface::Round(_));
+        let goes_far = is_round && !(is_near(end) && is_near(voronoi.centre_left_of(edge.rev())));
+        Self { end: end.map(|end| (end, pen.on_sheet(end))), goes_far }
     }
-    junctions.for_each(|(_, junction)| pen.line_through(junction.place, junction.vertex));
-    voronoi.centre_left_of(edge).into_iter().for_each(|end| pen.line_to(end));
+
+    /// Through the `junctions` on it. One that goes far is held to its course at each whole radian.
+    fn draw(&self, voronoi: &Voronoi, edge: DelaunayEdge, junctions: &[(f64, Junction)], pen: &mut Pen) {
+        let mut junctions = junctions.iter().peekable();
+        if let Some(bisector) = self.goes_far.then(|| voronoi.bisector(edge)).flatten() {
+            for reach in [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5]
+                .into_iter()
+                .filter(|reach| (bisector.span[0]..bisector.span[1]).contains(reach))
+            {
+                while let Some((_, junction)) = junctions.next_if(|(at, _)| *at < reach) {
+                    pen.line_through(junction.place, junction.vertex);
+                }
+                pen.line_to(voronoi.point_on(&bisector, reach));
+            }
+        }
+        junctions.for_each(|(_, junction)| pen.line_through(junction.place, junction.vertex));
+        self.end.into_iter().for_each(|(end, on_sheet)| pen.line_to_known(end, on_sheet));
+    }
 }
 
 /// The owners on the left and right of a divide that crosses an edge from its right to its left.

@@ -53,7 +53,7 @@ impl<'a> Pen<'a> {
         Self { surface, tolerance, cap, at: [0.0; 3], points, stretch, pinned: HashMap::default(), strokes }
     }
 
-    fn on_sheet(&self, point: Xyz) -> Xy {
+    pub fn on_sheet(&self, point: Xyz) -> Xy {
         if let Surface::Round(globe) = &self.surface { globe.angles(point) } else { [point[0], point[1]] }
     }
 
@@ -65,8 +65,13 @@ impl<'a> Pen<'a> {
 
     /// Goes on by the shortest way, which is less than half round the globe.
     pub fn line_to(&mut self, to: Xyz) {
+        self.line_to_known(to, self.on_sheet(to));
+    }
+
+    /// [`Self::line_to`] a place whose point on the sheet is known.
+    pub fn line_to_known(&mut self, to: Xyz, on_sheet: Xy) {
         self.approach(to);
-        self.step_to(self.on_sheet(to));
+        self.step_to(on_sheet);
     }
 
     /// Goes on to a `place` that is exactly that `vertex` of the layer.
