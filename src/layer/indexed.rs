@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::new_null_array;
 use arrow_schema::{Schema, SchemaRef};
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 
 use super::clearings::Clearings;
 use super::features::{HeldShapes, Shapes};
 use super::patch::boxes_along;
+use super::recent::Recent;
 use super::resident::{Loader, Resident, check};
 use super::{Attributes, Feature, FeatureId, FeatureStream, Features, Import, Parsed, Preparer, Role, Stock};
 use crate::crs::{Crs, Ground};
@@ -37,7 +36,7 @@ pub struct IndexedLayer {
     _room: Vec<Room>,
     /// The others, and those of them that were indexed lately.
     stored: Stock,
-    recent: Cache<usize, Arc<Indexed<'static>>, BySize>,
+    recent: Recent,
     preparer: Arc<Preparer>,
     /// Its extent in the CRS of the run, and the turns of that CRS.
     extent: Rect,
@@ -68,15 +67,6 @@ impl Deref for Polygons<'_> {
     }
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<usize, Arc<Indexed<'static>>> for BySize {
-    fn weight(&self, _: &usize, index: &Arc<Indexed<'static>>) -> u64 {
-        500 + 24 * index.shape.xy.len() as u64
-    }
-}
-
 impl IndexedLayer {
     pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
         // What is imported depends on the input's extent, and so serves one run only.
@@ -92,7 +82,7 @@ impl IndexedLayer {
 
     fn read(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
-        let mut this = Self::empty(preparer.clone(), input.schema.clone(), run);
+        let mut this = Self::empty(preparer.clone(), input.schema.clone());
         this.turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
         this.own_crs = input.crs.clone();
         this.stored = Stock::for_rows(input.rows, run);
@@ -113,9 +103,7 @@ impl IndexedLayer {
         this.with_boxes(boxes, run).map(Arc::new)
     }
 
-    fn empty(preparer: Arc<Preparer>, columns: SchemaRef, run: &Run) -> Self {
-        /// The features that lie along a few rows of a large layer fit in this, and it fits the processor's cache.
-        const RECENT_BYTES: u64 = 8 << 20;
+    fn empty(preparer: Arc<Preparer>, columns: SchemaRef) -> Self {
         Self {
             attributes: Attributes::new(columns),
             own_extent: Rect::EMPTY,
@@ -126,7 +114,7 @@ impl IndexedLayer {
             tree: BoxTree::new([]),
             _room: Vec::new(),
             stored: Stock::default(),
-            recent: Cache::with_weighter(8192, RECENT_BYTES * run.threads as u64, BySize),
+            recent: Recent::new(0, 1),
             preparer,
             extent: Rect::EMPTY,
             turns: None,
@@ -141,6 +129,7 @@ impl IndexedLayer {
         self.extent = boxes.iter().fold(self.stored.bounds(), |extent, (bounds, _)| extent.union(bounds));
         self.tree = BoxTree::new(boxes);
         self.stored = self.stored.indexed(run)?;
+        self.recent = Recent::new(self.len(), run.threads);
         Ok(self)
     }
 
@@ -313,7 +302,7 @@ impl IndexedLayer {
     }
 
     fn of_valid(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Self> {
-        let mut this = Self::empty(self.preparer.clone(), Arc::new(Schema::empty()), run);
+        let mut this = Self::empty(self.preparer.clone(), Arc::new(Schema::empty()));
         (this.own_crs, this.own_extent) = (self.own_crs.clone(), self.own_extent);
         this.fids = ids.iter().map(|id| id.fid).collect();
         this.vertices = shapes.iter().map(|shape| shape.xy.len()).sum();
@@ -341,7 +330,7 @@ impl IndexedLayer {
         };
         match &self.residents[number] {
             Some(resident) => resident.repeated.get(repeat).as_ref().map(Polygons::Resident).map_err(Error::clone),
-            None => self.recently(self.len() + number, repeat),
+            None => self.recent.get_or(self.len() + number, repeat).map(Polygons::Fetched),
         }
     }
 
@@ -349,15 +338,11 @@ impl IndexedLayer {
     pub fn get(&self, number: usize) -> Result<Polygons<'_>> {
         match &self.residents[number] {
             Some(resident) => resident.index(&self.preparer, self.fids[number]).map(Polygons::Resident),
-            None => self.recently(number, || self.stored.shapes.get(number).map(Indexed::owning)),
+            None => self
+                .recent
+                .get_or(number, || self.stored.shapes.get(number).map(Indexed::owning))
+                .map(Polygons::Fetched),
         }
-    }
-
-    #[inline]
-    fn recently(&self, key: usize, index: impl FnOnce() -> Result<Indexed<'static>>) -> Result<Polygons<'_>> {
-        let known = self.recent.get(&key).map(Ok);
-        let make = || index().map(Arc::new).inspect(|new| self.recent.insert(key, new.clone()));
-        known.unwrap_or_else(make).map(Polygons::Fetched)
     }
 
     /// What was found wrong with the features that the input has come near.

@@ -16,6 +16,7 @@ mod meeting;
 mod operation;
 mod patch;
 mod prepare;
+mod recent;
 mod reshape;
 mod resident;
 mod stock;
