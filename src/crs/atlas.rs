@@ -43,18 +43,18 @@ impl<'a> Atlas<'a> {
         if !ground.is_earth() || !ground.holds(land) {
             return None;
         }
-        if let Some(turns) = crs.turns() {
+        let Some(turns) = crs.turns() else { return Self::through_projection(crs, ground, land, extent) };
+        // About a rotated pole, the true angles will do as long as they keep clear of the map's own seam.
+        let is_clear = |atlas: &Self| atlas.extent().width() < turns.0 / 2.0;
+        Self::through_projection(crs, ground, land, extent).filter(is_clear).or_else(|| {
             let world = world_about(extent.centre()[0], turns.0);
             let window = Rect { min: world.clamp(extent.min), max: world.clamp(extent.max) };
-            return turns.is_on_globe(land).then_some(Self {
-                ground,
-                world,
-                window,
-                back: None,
-                passes_the_rim: false,
-                is_mirrored: false,
-            });
-        }
+            let atlas = Self { ground, world, window, back: None, passes_the_rim: false, is_mirrored: false };
+            turns.is_on_globe(land).then_some(atlas)
+        })
+    }
+
+    fn through_projection(crs: &Crs, ground: &'a Ground, land: &Rect, extent: &Rect) -> Option<Self> {
         let (back, central_meridian) = ground.projected()?.way_back()?;
         let world = world_about(central_meridian / back.from.unit(), back.from.world_width());
         let is_mirrored = is_mirrored_at(land.centre(), crs, ground)?;

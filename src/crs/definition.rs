@@ -23,6 +23,7 @@ struct Facts {
     projjson: String,
     name: String,
     geographic: bool,
+    rotated: bool,
     /// Degrees or metres in one unit.
     unit: f64,
     /// The ellipsoid's two radii, if there is one.
@@ -117,6 +118,7 @@ impl Crs {
             projjson,
             name,
             geographic,
+            rotated: reference.is_derived_geographic(),
             unit,
             radii,
             has_heights: reference.axes_count() == 3,
@@ -168,6 +170,19 @@ impl Crs {
 
     pub fn is_geographic(&self) -> bool {
         self.0.geographic
+    }
+
+    /// Whether y is the latitude on the Earth. Climate models count theirs from a pole of their own.
+    pub fn has_true_latitudes(&self) -> bool {
+        self.0.geographic && !self.0.rotated
+    }
+
+    /// The longitudes and latitudes that a projection, or a rotated pole, is reckoned from.
+    pub(super) fn base(&self) -> Option<Self> {
+        match self.radii().filter(|_| self.0.rotated) {
+            Some([major, minor]) => Self::parse(&format!("+proj=longlat +a={major} +b={minor}")).ok(),
+            None => Self::of(&self.reference().ok()?.geog_cs().ok()?),
+        }
     }
 
     /// Degrees, if geographic, or else metres, in one unit.

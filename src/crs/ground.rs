@@ -34,7 +34,7 @@ impl Ground {
     pub fn of(crs: Option<&Crs>) -> Self {
         Self(match crs.and_then(|crs| Some((crs, Ellipsoid::new(crs.radii()?)))) {
             None => Surface::Plane,
-            Some((crs, ellipsoid)) if crs.is_geographic() => Surface::Angles(ellipsoid, crs.unit().to_radians()),
+            Some((crs, ellipsoid)) if crs.has_true_latitudes() => Surface::Angles(ellipsoid, crs.unit().to_radians()),
             Some((crs, ellipsoid)) => Surface::Projection(ellipsoid, Arc::new((crs.clone(), Lazy::default()))),
         })
     }

@@ -80,12 +80,11 @@ pub struct Projected {
 impl Projected {
     pub fn new(crs: &Crs, ellipsoid: Ellipsoid) -> Option<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let angles = Crs::of(&crs.reference().ok()?.geog_cs().ok()?)?;
         Some(Self {
-            to_angles: Reprojection::new(crs, &angles).ok()?,
+            to_angles: Reprojection::new(crs, &crs.base()?).ok()?,
             way_back: Lazy::default(),
             ellipsoid,
-            unit: crs.unit(),
+            unit: if crs.is_geographic() { crs.unit().to_radians() * ellipsoid.major } else { crs.unit() },
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             tiles: Mutex::default(),
         })

@@ -19,9 +19,9 @@ fn apart(a: [f64; 2], b: [f64; 2]) -> f64 {
     Geodesic::wgs84().inverse(a[1], a[0], b[1], b[0])
 }
 
-fn in_crs(code: u32, [x, y]: [f64; 2]) -> [f64; 2] {
-    let [from, to] = [4326, code].map(|code| {
-        let mut crs = SpatialRef::from_epsg(code).unwrap();
+fn in_crs(crs: &str, [x, y]: [f64; 2]) -> [f64; 2] {
+    let [from, to] = ["EPSG:4326", crs].map(|definition| {
+        let mut crs = SpatialRef::from_definition(definition).unwrap();
         crs.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
         crs
     });
@@ -30,41 +30,45 @@ fn in_crs(code: u32, [x, y]: [f64; 2]) -> [f64; 2] {
     [x[0], y[0]]
 }
 
+const ROTATED_POLE: &str = "+proj=ob_tran +o_proj=longlat +o_lon_p=0 +o_lat_p=20 +lon_0=10 +datum=WGS84";
+
 /// Places where the plane is most wrong, each with a CRS.
-const PLACES: [(u32, [f64; 2]); 10] = [
-    (4326, [10.0, 0.0]),
-    (4326, [-50.0, 78.0]),
-    (4326, [179.95, -45.0]),
-    (4326, [30.0, 89.93]),
-    (3857, [15.0, 70.0]),
-    (32633, [17.0, 60.0]),
-    (3031, [0.0, -89.99]),
+const PLACES: [(&str, [f64; 2]); 11] = [
+    ("EPSG:4326", [10.0, 0.0]),
+    ("EPSG:4326", [-50.0, 78.0]),
+    ("EPSG:4326", [179.95, -45.0]),
+    ("EPSG:4326", [30.0, 89.93]),
+    ("EPSG:3857", [15.0, 70.0]),
+    ("EPSG:32633", [17.0, 60.0]),
+    ("EPSG:3031", [0.0, -89.99]),
     // With axes that make a mirror image, with both turned about, and in feet.
-    (5513, [15.0, 50.0]),
-    (2053, [29.5, -26.0]),
-    (2263, [-73.5, 40.8]),
+    ("EPSG:5513", [15.0, 50.0]),
+    ("EPSG:2053", [29.5, -26.0]),
+    ("EPSG:2263", [-73.5, 40.8]),
+    (ROTATED_POLE, [15.0, 70.0]),
 ];
 
 #[test]
 fn waters_are_as_wide_as_asked_and_go_to_the_nearest_islet() {
     const WIDTH: f64 = 22_224.0;
-    for (seed, (code, centre)) in seeds(PLACES.len() as u64).zip(PLACES.into_iter().cycle()) {
+    for (seed, (crs, centre)) in seeds(PLACES.len() as u64).zip(PLACES.into_iter().cycle()) {
         let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
         let islets: Vec<_> =
             (0..3).map(|at| ahead(centre, 120.0 * f64::from(at) + between(rng, 5.0, 60.0), 15_000.0)).collect();
         let outline =
-            |&islet: &[f64; 2]| polygon([0.0, 120.0, 240.0].map(|turn| in_crs(code, ahead(islet, turn, 10.0))).into());
+            |&islet: &[f64; 2]| polygon([0.0, 120.0, 240.0].map(|turn| in_crs(crs, ahead(islet, turn, 10.0))).into());
         let shapes: Vec<_> = islets.iter().map(|islet| hex::encode(outline(islet).to_wkb().unwrap())).collect();
-        lab.layer_in("islets.gpkg", Some(code), &shapes, &[]);
-        let waters = coverage(&lab.result("extend islets.gpkg --distance 12nmi --precision 10m"));
+        lab.layer_in("islets.gpkg", None, &shapes, &[]);
+        let waters =
+            coverage(&lab.result(&format!("extend islets.gpkg --input-crs '{crs}' --distance 12nmi --precision 10m")));
         for probe in (0..150).map(|_| ahead(centre, between(rng, 0.0, 360.0), between(rng, 0.0, 42_000.0))) {
             let mut distances: Vec<_> = islets.iter().map(|&islet| apart(islet, probe)).zip(0..).collect();
             distances.sort_by(|a, b| a.0.total_cmp(&b.0));
             let [(nearest, own), (second, _), _] = distances[..] else { unreachable!() };
             if (nearest / WIDTH - 1.0).abs() > 0.005 && second - nearest > 200.0 {
-                let place = point(in_crs(code, probe));
+                let place = point(in_crs(crs, probe));
                 let owner = waters.iter().position(|shape| shape.intersects(&place).unwrap());
-                assert_eq!(owner, (nearest < WIDTH).then_some(own), "EPSG:{code}, seed {seed}, at {probe:?}");
+                assert_eq!(owner, (nearest < WIDTH).then_some(own), "{crs}, seed {seed}, at {probe:?}");
             }
         }
     }
@@ -72,21 +76,21 @@ fn waters_are_as_wide_as_asked_and_go_to_the_nearest_islet() {
 
 #[test]
 fn land_goes_to_the_nearest_islet_in_a_yard_and_in_a_town() {
-    for (seed, (code, centre)) in seeds(PLACES.len() as u64).zip(PLACES.into_iter().cycle()) {
+    for (seed, (crs, centre)) in seeds(PLACES.len() as u64).zip(PLACES.into_iter().cycle()) {
         for size in [30.0, 1500.0] {
             let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
             let islets: Vec<_> =
                 (0..3).map(|at| ahead(centre, 120.0 * f64::from(at) + between(rng, 5.0, 60.0), size)).collect();
-            let corner = |islet, turn| in_crs(code, ahead(islet, turn, size / 1000.0));
+            let corner = |islet, turn| in_crs(crs, ahead(islet, turn, size / 1000.0));
             let outline = |&islet: &[f64; 2]| polygon([0.0, 120.0, 240.0].map(|turn| corner(islet, turn)).into());
             let shapes: Vec<_> = islets.iter().map(|islet| hex::encode(outline(islet).to_wkb().unwrap())).collect();
-            lab.layer_in("islets.gpkg", Some(code), &shapes, &[]);
-            let grown = coverage(&lab.result("extend islets.gpkg"));
+            lab.layer_in("islets.gpkg", None, &shapes, &[]);
+            let grown = coverage(&lab.result(&format!("extend islets.gpkg --input-crs '{crs}'")));
             for probe in (0..60).map(|_| ahead(centre, between(rng, 0.0, 360.0), between(rng, 0.0, size))) {
-                let place = point(in_crs(code, probe));
+                let place = point(in_crs(crs, probe));
                 let owner = grown.iter().position(|shape| shape.intersects(&place).unwrap()).unwrap();
                 let nearest = islets.iter().map(|&islet| apart(islet, probe)).fold(f64::INFINITY, f64::min);
-                assert!(apart(islets[owner], probe) - nearest < size / 100.0, "EPSG:{code}, seed {seed}, {size} m");
+                assert!(apart(islets[owner], probe) - nearest < size / 100.0, "{crs}, seed {seed}, {size} m");
             }
         }
     }
@@ -95,19 +99,20 @@ fn land_goes_to_the_nearest_islet_in_a_yard_and_in_a_town() {
 #[test]
 fn a_disc_has_the_same_area_and_radius_everywhere() {
     const RADIUS: f64 = 3000.0;
-    for (code, centre) in PLACES {
+    for (crs, centre) in PLACES {
         let lab = Lab::new();
         let disc: Geometry =
-            polygon((0..720).map(|turn| in_crs(code, ahead(centre, f64::from(turn) / 2.0, RADIUS))).collect());
-        lab.layer_in("disc.gpkg", Some(code), &[hex::encode(disc.to_wkb().unwrap())], &[]);
+            polygon((0..720).map(|turn| in_crs(crs, ahead(centre, f64::from(turn) / 2.0, RADIUS))).collect());
+        lab.layer_in("disc.gpkg", None, &[hex::encode(disc.to_wkb().unwrap())], &[]);
+        let input = format!("disc.gpkg --input-crs '{crs}'");
         let area = std::f64::consts::PI * RADIUS * RADIUS;
-        assert_near(lab.result("dissolve disc.gpkg --measure").numbers("area_m2")[0], area, 1e-4);
+        assert_near(lab.result(&format!("dissolve {input} --measure")).numbers("area_m2")[0], area, 1e-4);
         assert_near(
-            lab.result("labels disc.gpkg").numbers("radius_m")[0],
+            lab.result(&format!("labels {input}")).numbers("radius_m")[0],
             RADIUS,
             if centre[1] > 89.0 { 0.2 } else { 5e-3 },
         );
-        lab.run("dissolve disc.gpkg degrees.parquet --output-crs EPSG:4326");
+        lab.run(&format!("dissolve {input} -o degrees.parquet --output-crs EPSG:4326"));
         assert_near(lab.result("dissolve degrees.parquet --measure").numbers("area_m2")[0], area, 1e-4);
     }
 }
@@ -127,6 +132,17 @@ fn a_mean_weighs_cells_by_their_true_area() {
     assert_near(row.numbers("t_mean")[0], 0.5, 5e-3);
     assert_near(row.numbers("t_above_0_5")[0] / row.numbers("area_m2")[0], row.numbers("t_mean")[0], 1e-3);
     assert_near(lab.result("zonal zone.gpkg -r t.tif --cell-weight fraction").numbers("t_mean")[0], 1.0 / 3.0, 1e-12);
+}
+
+#[test]
+fn cells_about_a_rotated_pole_have_their_true_area() {
+    let lab = Lab::new();
+    lab.raster("t.tif", 4326, [-20.0, 0.5, 0.0, 20.0, 0.0, -0.5], [80, 80, 1], |_, _, _| 1.0_f32);
+    lab.layer_in("zones.gpkg", Some(4326), &[square(0.0, 55.0, 30.0, 75.0), square(12.0, 66.0, 12.1, 66.1)], &[]);
+    let rows = lab.result(&format!("zonal zones.gpkg -r t.tif --raster-crs '{ROTATED_POLE}' --above 0 --measure"));
+    for (wet, whole) in rows.numbers("t_above_0").into_iter().zip(rows.numbers("area_m2")) {
+        assert_near(wet, whole, 1e-4);
+    }
 }
 
 #[test]

@@ -159,7 +159,7 @@ impl<'a> Sizer<'a> {
             } else {
                 Some(0.0)
             },
-            smooth: grid.crs.as_ref().filter(|crs| !crs.is_geographic() || d != 0.0).map(smooth),
+            smooth: grid.crs.as_ref().filter(|crs| !crs.has_true_latitudes() || d != 0.0).map(smooth),
         }
     }
 
