@@ -63,7 +63,8 @@ pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, setti
         let log = IssueLog::new(crs.as_ref(), run);
         let [old, new] =
             editions.each_ref().map(|set| load_layer(set, Holding::Polygons, crs.as_ref(), output, &log, run));
-        let layers = [&old?, &new?];
+        let (old, new) = (old?, new?);
+        let layers = [&old.on_the_turn_of(&new, run)?, &new];
         let [codes, names] = [codes, names].map(|pair| {
             let [old, new] = [0, 1].map(|side| schema::position(&editions[side].schema, &pair.as_ref()?[side]));
             Some([old?, new?])

@@ -43,6 +43,13 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
         let crs = shared_crs(&input.name, input.crs.as_ref(), &other.name, other.crs.as_ref(), &run.report);
         let min_width = options.min_width.map(|width| width.checked(MIN_WIDTH, crs.as_ref())).transpose()?;
         let Columns { ours, added, measures, shared } = Columns::new(&input, &other, options)?;
+        if let (Some(_), Some(column)) = (min_width, shared.first()) {
+            return Err(Error::Usage(format!(
+                "{MIN_WIDTH} gives slivers to other overlay features, so {SHARE} {} would no longer add up; leave one out, \
+                 or use ogrcut transfer",
+                column.name
+            )));
+        }
         let origin = Origin { label: &input.name, schema: &ours, crs: crs.as_ref(), kind: input.kind };
         let sink = RowSink::new(
             &origin,

@@ -46,6 +46,13 @@ impl Edges {
         wrap::cut_where_it_jumps(shape, &world, &jumps).map(Some)
     }
 
+    /// A box that the features in `bounds` meet while their edges are not yet straight. One across the antimeridian is stored
+    /// as if it went the long way round.
+    pub fn box_as_stored(bounds: Rect) -> Rect {
+        let is_near_the_side = bounds.min[0] <= ORDINARY - 180.0 || bounds.max[0] >= 180.0 - ORDINARY;
+        if is_near_the_side && Turns(360.0).is_on_globe(&bounds) { bounds.grown(ORDINARY) } else { bounds }
+    }
+
     fn in_units(self, degrees: f64) -> f64 {
         degrees / 360.0 * self.turns.0
     }

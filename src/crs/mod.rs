@@ -12,6 +12,7 @@ mod placing;
 mod projected;
 mod reprojection;
 mod seam;
+mod tear;
 mod vicinity;
 
 pub use area::Area;

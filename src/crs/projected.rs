@@ -208,14 +208,36 @@ impl Projected {
             return None;
         }
         let points: Vec<Xyz> = points.into_iter().map(|point| self.ellipsoid.on_equal_area_sphere(point)).collect();
-        let fan: f64 = points.windows(2).map(|edge| space::triangle_area(points[0], edge[0], edge[1])).sum();
+        let is_vast = Rect::around(ring).longest_side() * self.unit > self.ellipsoid.major;
+        let apex = if is_vast { apex_for(&points) } else { points[0] };
+        let fan: f64 = points.windows(2).map(|edge| space::triangle_area(apex, edge[0], edge[1])).sum();
         let bends: f64 =
             middles.iter().map(|&at| space::triangle_area(points[at - 1], points[at], points[at + 1])).sum();
-        let signed = (fan + bends / 3.0) * winding::signed_area(ring).signum();
-        // A ring around the place opposite its first vertex comes out one sphere short.
-        let is_vast = Rect::around(ring).longest_side() * self.unit > 2.0 * self.ellipsoid.major;
-        let area = if is_vast && signed < -1e-9 { signed + 4.0 * PI } else { signed.abs() };
-        Some(area * self.ellipsoid.equal_area_radius_squared())
+        let radius_squared = self.ellipsoid.equal_area_radius_squared();
+        let in_plane = winding::signed_area(ring) * self.unit.powi(2) / radius_squared;
+        let signed = (fan + bends / 3.0) * in_plane.signum();
+        Some(if is_vast { up_to_a_sphere(signed, in_plane.abs()) } else { signed.abs() } * radius_squared)
+    }
+}
+
+/// A place from which a fan of triangles to `points` is well defined: none of them is near its antipode.
+fn apex_for(points: &[Xyz]) -> Xyz {
+    let candidates = (0..8).map(|signs| {
+        space::unit([0, 1, 2].map(|axis| [0.3, 0.5, 0.8][axis] * if signs >> axis & 1 == 1 { -1.0 } else { 1.0 }))
+    });
+    let nearest = |apex: Xyz| points.iter().map(|&point| space::dot(apex, point)).fold(1.0, f64::min);
+    let scored = candidates.map(|apex| (nearest(apex), apex));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(points[0], |(_, apex)| apex)
+}
+
+/// The area on the unit sphere, from one that is right but for whole spheres. The area `in_plane` tells all from nothing.
+fn up_to_a_sphere(area: f64, in_plane: f64) -> f64 {
+    const SPHERE: f64 = 4.0 * PI;
+    let rest = area - (area / SPHERE).round() * SPHERE;
+    match rest.abs() < 1e-6 {
+        true if in_plane > 1.0 => SPHERE + rest,
+        true => rest.abs(),
+        false => rest.rem_euclid(SPHERE),
     }
 }
 

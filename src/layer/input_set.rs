@@ -11,7 +11,7 @@ use crate::error::{Context, Error, Fallible, Result, Stream};
 use crate::geom::{Kind, Rect};
 use crate::io::arrow::parquet_folder;
 use crate::io::input::Input;
-use crate::io::names::{datasets_of, is_pattern};
+use crate::io::names::is_pattern;
 use crate::io::table::schema;
 use crate::options::{Part, Source};
 use crate::runtime::{Report, Run};
@@ -41,8 +41,7 @@ impl InputSet {
         let open_all = |sources: &[Source], role| {
             let mut layers = Vec::new();
             for source in sources {
-                let is_lake = parquet_folder::is_partitioned_pattern(&source.dataset);
-                for dataset in if is_lake { vec![source.dataset.clone()] } else { datasets_of(&source.dataset)? } {
+                for dataset in parquet_folder::datasets_of(&source.dataset)? {
                     layers.push(Input::open(&Source { dataset, ..source.clone() }, role, report)?);
                 }
             }

@@ -12,6 +12,7 @@ use super::{Attributes, FeatureId, FeatureStream, Features, InputSet, Stock};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::flag::{INVALID_SKIP, WHERE};
+use crate::geom::clip::wrap;
 use crate::geom::{Kind, Shape};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
@@ -95,6 +96,25 @@ impl Layer {
             files,
             attributes,
         }
+    }
+
+    /// With its longitudes on the same turn of the globe as those of an `other` layer.
+    pub fn on_the_turn_of(self, other: &Self, run: &Run) -> Result<Self> {
+        let (own, theirs) = (self.stock.bounds(), other.stock.bounds());
+        let turns = self.crs.as_ref().and_then(Crs::turns).filter(|turns| turns.bring_together(&own, &theirs));
+        let Some(world) = turns.map(|turns| turns.world_of(&theirs)) else { return Ok(self) };
+        let of_rows = |rows: &[usize]| {
+            let mut shapes = Packing::default();
+            for &row in rows {
+                let FeatureId { source_file, fid } = self.id(row);
+                let shape = wrap::into_world(self.stock.shapes.get(row)?, &world).at_feature(&source_file, fid)?;
+                shapes.push(&shape, shape.bounds());
+            }
+            shapes.finish(run)
+        };
+        let (mut stock, rows) = (Stock::default(), Vec::from_iter(0..self.len()));
+        run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_rows)?.into_iter().for_each(|packed| stock.add(packed));
+        Ok(Self { stock: stock.indexed(run)?.into(), ..self })
     }
 
     /// One of shapes that are in memory, with no columns.

@@ -68,12 +68,13 @@ impl Delivery {
         if part.is_some() && destination.split_by.is_some() {
             return Err(Error::usage(format!("{SPLIT_BY} needs every feature, so it cannot go with {PART}")));
         }
-        let model = Splitting::of(destination, inputs)?.map(|splitting| splitting.model());
+        let splitting = Splitting::of(destination, inputs)?;
+        let model = splitting.as_ref().map(Splitting::model);
         let mut result = Target::of(model.as_ref().unwrap_or(destination), part, inputs, run)?;
         if model.is_some() {
             result.label = destination.dataset.clone();
         }
-        Self::around(result, destination, part, inputs, run)
+        Self::around(result, splitting, destination, part, inputs, run)
     }
 
     /// For a run that writes only issues: those go where they would if it wrote a result.
@@ -82,11 +83,12 @@ impl Delivery {
             return Err(Error::usage(format!("{CHECK} writes no rows, so it cannot go with {SPLIT_BY} or {EXPLODE}")));
         }
         let unwritten = Destination { overwrite: true, ..destination.clone() };
-        Self::around(Target::of(&unwritten, None, &ReadSet::default(), run)?, destination, None, inputs, run)
+        Self::around(Target::of(&unwritten, None, &ReadSet::default(), run)?, None, destination, None, inputs, run)
     }
 
     fn around(
         result: Target,
+        splitting: Option<Splitting>,
         destination: &Destination,
         part: Option<Part>,
         inputs: &ReadSet,
@@ -111,7 +113,6 @@ impl Delivery {
         if preview.is_none() && destination.preview_column.is_some() {
             return Err(Error::usage(format!("{PREVIEW_COLUMN} colours a picture, so it needs {PREVIEW}")));
         }
-        let splitting = Splitting::of(destination, inputs)?;
         let issues = match &splitting {
             Some(splitting) => result.issues_of_all(&splitting.name_for_issues(), destination, inputs, run)?,
             None => result.issues(destination, part.is_some(), inputs, run)?,

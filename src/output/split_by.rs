@@ -12,7 +12,7 @@ use super::staging::Staged;
 use super::targets::Target;
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::SPLIT_BY;
-use crate::io::arrow::parquet_folder::NULL_PARTITION;
+use crate::io::arrow::parquet_folder::{NULL_PARTITION, has_parquet_extension};
 use crate::io::input::ReadSet;
 use crate::io::names;
 use crate::io::table::rows::Rows;
@@ -37,9 +37,11 @@ pub fn file_name_for(text: &str) -> String {
     safe
 }
 
-/// Names that differ even where letter case does not count. A value that is safe as it is goes first.
-fn distinct_names(values: &[Option<&str>]) -> Vec<String> {
-    let mut names: Vec<String> = values.iter().map(|value| value.map_or("null".into(), file_name_for)).collect();
+/// Names that differ even where letter case does not count. A value that is safe as it is goes first. Those that
+/// `start_a_name` in a folder of Parquet must not be hidden from its readers.
+fn distinct_names(values: &[Option<&str>], start_a_name: bool) -> Vec<String> {
+    let shown = |name: String| if start_a_name && name.starts_with('_') { format!("value{name}") } else { name };
+    let mut names: Vec<String> = values.iter().map(|value| shown(value.map_or("null".into(), file_name_for))).collect();
     let mut order: Vec<usize> = (0..names.len()).collect();
     order.sort_by_key(|&at| (values[at] != Some(&names[at]), values[at]));
     let mut taken = HashSet::from([ISSUES.to_string()]);
@@ -84,7 +86,18 @@ impl Splitting {
         let is_partitioned =
             destination.dataset.split('/').rev().skip(1).any(|step| step == format!("{column}={placeholder}"));
         let (destination, inputs) = (destination.clone(), inputs.clone());
-        Ok(Some(Self { column, placeholder, is_partitioned, destination, inputs, folders: Mutex::default() }))
+        let this = Self { column, placeholder, is_partitioned, destination, inputs, folders: Mutex::default() };
+        this.make_folders_above(&this.model().dataset)?;
+        Ok(Some(this))
+    }
+
+    /// They go again unless a file ends up in them.
+    fn make_folders_above(&self, dataset: &str) -> Result<()> {
+        if !dataset.starts_with("/vsi") && !dataset.contains("://") && !names::is_database(dataset) {
+            // The latest first, as it lies in the earlier.
+            locked(&self.folders).push_front(NewFolders::above(Path::new(dataset)).writing(dataset)?);
+        }
+        Ok(())
     }
 
     fn name_for(&self, value: &str) -> String {
@@ -124,17 +137,16 @@ impl Splitting {
         let names = if self.is_partitioned {
             values.into_iter().map(partition_name).collect()
         } else {
-            distinct_names(&values)
+            let name = &self.destination.dataset;
+            let start_a_name = name.split('/').any(|step| step.starts_with(&self.placeholder));
+            distinct_names(&values, start_a_name && has_parquet_extension(name))
         };
         let kept: Vec<usize> =
             (0..plan.schema.fields().len()).filter(|&at| !self.is_partitioned || at != column).collect();
         let plan = &LayerPlan { schema: &plan.schema.project(&kept).or_fail()?, ..*plan };
         for (hole, name) in sorted.holes.iter().zip(names) {
             let own = Destination { dataset: self.name_for(&name), ..self.destination.clone() };
-            if self.model().dataset != self.destination.dataset {
-                // The latest first, as it lies in the earlier.
-                locked(&self.folders).push_front(NewFolders::above(Path::new(&own.dataset)).writing(&own.dataset)?);
-            }
+            self.make_folders_above(&own.dataset)?;
             // Warnings then name the pattern once, and not each file.
             let target =
                 Target { label: self.destination.dataset.clone(), ..Target::of(&own, None, &self.inputs, run)? };
@@ -179,6 +191,7 @@ mod tests {
     fn values_become_safe_and_distinct_names() {
         let values = ["a/b", "a_b", "A_B", "a_b_2", "../x", "", "issues", "null", "São Paulo"].map(Some);
         let wanted = ["a_b_4", "a_b_3", "A_B", "a_b_2", "_.._x", "_", "issues_2", "null", "São Paulo", "null_2"];
-        assert_eq!(distinct_names(&[&values[..], &[None]].concat()), wanted);
+        assert_eq!(distinct_names(&[&values[..], &[None]].concat(), false), wanted);
+        assert_eq!(distinct_names(&["<1m", ">1m", "1m"].map(Some), true), ["value_1m", "value_1m_2", "1m"]);
     }
 }

@@ -144,3 +144,11 @@ fn features_no_wider_than_rounding_are_matched_and_cut() {
         pieces.len() > 6 && pieces.iter().all(|piece| piece.get_y_max().unwrap() - piece.get_y_min().unwrap() < 1.001)
     );
 }
+
+#[test]
+fn match_fills_its_overlay_feature_though_a_larger_one_holds_that_too() {
+    let lab = Lab::new();
+    lab.layer("wards.gpkg", &[square(0.0, 0.0, 5.0, 10.0), square(5.0, 0.0, 10.0, 10.0)]);
+    lab.layer("levels.gpkg", &[square(0.0, 0.0, 10.0, 10.0), square(-10.0, -10.0, 30.0, 30.0)]);
+    assert_eq!(lab.result("match wards.gpkg levels.gpkg").areas(), [50.0, 50.0]);
+}

@@ -132,3 +132,88 @@ fn an_overlay_in_another_crs_gains_only_the_vertices_that_its_curvature_needs() 
     assert_eq!(vertices("mercator.gpkg"), 5);
     assert!((100..300).contains(&vertices("utm.gpkg")));
 }
+
+/// Maps of the world, each with a meridian along which it is torn, and a latitude where it is.
+const TORN_MAPS: [(&str, f64, f64); 4] = [
+    ("EPSG:3857", 180.0, -17.0),
+    ("ESRI:54009", 180.0, 40.0),
+    ("+proj=eck4 +lon_0=150 +datum=WGS84", -30.0, 5.0),
+    ("+proj=igh +datum=WGS84", -40.0, 62.0),
+];
+
+#[test]
+fn nothing_is_lost_or_gained_at_the_tear_of_a_world_map() {
+    let lab = Lab::new();
+    lab.raster("one.tif", 3857, [-2.1e7, 2e5, 0.0, 1e7, 0.0, -2e5], [210, 100, 1], |_, _, _| 1_u8);
+    for (crs, tear, y) in TORN_MAPS {
+        let across = |half: f64| square(tear - half, y, tear + half, y + half);
+        let line = format!("LINESTRING ({} {y}, {} {})", tear - 1.0, tear + 0.7, y + 0.5);
+        let shapes = [across(0.002), across(0.05), across(0.8), square(tear, y, tear + 0.1, y + 0.1)];
+        lab.layer_in("zones.gpkg", Some(4326), &shapes, &[]);
+        let rows = lab.result(&format!("zonal zones.gpkg -r one.tif --raster-crs '{crs}' --above 0 --measure"));
+        for (found, whole) in rows.numbers("one_above_0").into_iter().zip(rows.numbers("area_m2")) {
+            assert_near(found, whole, 1e-4);
+        }
+        lab.layer_in("road.gpkg", Some(4326), &[line], &[]);
+        let pieces = lab.result(&format!("grid road.gpkg -r one.tif --raster-crs '{crs}' --attribute"));
+        assert!(pieces.len() > 1 && pieces.text("one").iter().all(|&value| value == "1"), "{crs}");
+        assert_near(pieces.lengths().iter().sum(), 1.7_f64.hypot(0.5), 1e-9);
+    }
+}
+
+#[test]
+fn weights_count_in_full_at_the_rim_of_a_map_and_around_a_pole() {
+    let lab = Lab::new();
+    lab.raster("heat.tif", 4326, [0.0, 10.0, 0.0, 90.0, 0.0, -10.0], [36, 18, 1], |_, _, _| 1_u8);
+    lab.raster("oval.tif", 3857, [-181e5, 1e5, 0.0, 91e5, 0.0, -1e5], [362, 182, 1], |_, _, _| 1_u8);
+    lab.shell("gdal_translate -q -a_srs ESRI:54009 oval.tif world.tif");
+    lab.raster("arctic.tif", 3413, [-1.5e6, 3e4, 0.0, 1.5e6, 0.0, -3e4], [100, 100, 1], |_, _, _| 1_u8);
+    for (people, zone) in [("world", square(170.0, 0.0, 180.0, 10.0)), ("arctic", square(-180.0, 80.0, 180.0, 90.0))] {
+        lab.layer_in("zone.gpkg", Some(4326), &[zone], &[]);
+        let all = lab.result(&format!("zonal zone.gpkg -r {people}.tif -c v --stat sum")).numbers("v_sum")[0];
+        let weighted = lab.result(&format!("zonal zone.gpkg -r heat.tif --weights {people}.tif --stat sum"));
+        assert_near(weighted.numbers("heat_sum")[0], all, 1e-4);
+    }
+}
+
+#[test]
+fn a_belt_round_the_world_has_one_area_in_degrees_and_on_a_map() {
+    let lab = Lab::new();
+    for (code, south, north) in [(3857, 0.0, 23.5), (6933, -60.0, 60.0), (4087, -90.0, 90.0), (4087, 10.0, 10.001)] {
+        lab.layer_in("belt.gpkg", Some(4326), &[square(-180.0, south, 180.0, north)], &[]);
+        lab.shell(&format!("ogr2ogr -overwrite -t_srs EPSG:{code} map.gpkg belt.gpkg"));
+        let [wanted, found] =
+            ["belt", "map"].map(|name| lab.result(&format!("dissolve {name}.gpkg --measure")).numbers("area_m2")[0]);
+        assert_near(found, wanted, 1e-6);
+    }
+}
+
+#[test]
+fn a_box_finds_what_crosses_the_antimeridian_in_any_format() {
+    let lab = Lab::new();
+    lab.layer_in(
+        "road.gpkg",
+        Some(4326),
+        &["LINESTRING (178 0, 179 0, -179 4, -178 4)", "LINESTRING (170 1, 171 1)"],
+        &[],
+    );
+    lab.shell("ogr2ogr road.shp road.gpkg && ogr2ogr road.geojson road.gpkg");
+    for name in ["road.gpkg", "road.shp", "road.geojson"] {
+        assert_eq!(lab.result(&format!("labels {name} --bbox 179.2 0.5 179.8 1.5")).text("id"), ["1"], "{name}");
+    }
+}
+
+#[test]
+fn editions_and_tiles_may_count_longitude_from_elsewhere() {
+    let lab = Lab::new();
+    for (name, west) in [("old.gpkg", 180.0), ("new.gpkg", -180.0)] {
+        lab.layer_in(name, Some(4326), &[square(170.0, 0.0, 180.0, 2.0), square(west, 0.0, west + 10.0, 2.0)], &[]);
+    }
+    for editions in ["old.gpkg new.gpkg", "new.gpkg old.gpkg"] {
+        assert_eq!(lab.result(&format!("change {editions}")).text("change"), ["unchanged"; 2]);
+    }
+    lab.shell("mkdir tiles");
+    lab.raster("tiles/a.tif", 4326, [-180.0, 1.0, 0.0, 1.0, 0.0, -1.0], [2, 1, 1], |_, _, _| 1_u8);
+    lab.raster("tiles/_b.tif", 4326, [180.0, 1.0, 0.0, 2.0, 0.0, -1.0], [2, 1, 1], |_, _, _| 10_u8);
+    assert_eq!(lab.result("zonal new.gpkg -r tiles --stat sum").text("tiles_sum"), ["null", "22.0"]);
+}

@@ -99,3 +99,16 @@ fn parts_give_the_rows_of_one_run() {
     }
     lab.refuses(2, "overlay a.gpkg zone.gpkg o --how union --part 1/2", &["--part"]);
 }
+
+#[test]
+fn a_glob_reads_what_its_folder_does_and_no_value_hides_its_file() {
+    let lab = Lab::new();
+    let points = [0, 1, 2, 3].map(|x| format!("POINT ({x} 0)"));
+    lab.layer_in("wells.gpkg", Some(3857), &points, &["<1m", "1-2m", ">2m", ""]);
+    lab.run("labels wells.gpkg 'new/lake/{code}.parquet' --split-by code");
+    lab.shell("cd new/lake && cp 1-2m.parquet _old.parquet && mkdir _temporary && cp 1-2m.parquet _temporary/ && touch _SUCCESS");
+    for name in ["new/lake", "'new/lake/*.parquet'", "'new/lake/**/*.parquet'", "'new/lake/*'"] {
+        assert_eq!(lab.result(&format!("dissolve {name}")).text("features"), ["4"], "{name}");
+    }
+    assert_eq!(lab.result("dissolve 'new/lake/**/_*.parquet'").text("features"), ["1"]);
+}

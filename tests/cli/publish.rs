@@ -130,6 +130,30 @@ fn topojson_has_each_arc_once_and_reads_back() {
     assert_eq!((back.areas(), back.text("people")), (vec![2.0, 4.0, 6.0, 2.0], vec!["10", "7", "30", "null"]));
     let topology: serde_json::Value = serde_json::from_slice(&lab.bytes("wards.topojson")).unwrap();
     assert_eq!(topology["arcs"].as_array().unwrap().len(), 7);
+    let [ours, theirs] = ["topojson", "gpkg"].map(|kind| lab.result(&format!("dissolve wards.{kind} --measure")));
+    assert_eq!(ours.numbers("area_m2"), theirs.numbers("area_m2"));
+
+    lab.layer("mixed.gpkg", &["POINT (0 0)", "GEOMETRYCOLLECTION (POINT (1 1), LINESTRING (2 2, 3 3))"]);
+    lab.run("simplify mixed.gpkg mixed.topojson --tolerance 0.1");
+    lab.refuses(1, "labels mixed.topojson", &["feature 1", "collection", "GeoJSON"]);
+}
+
+#[test]
+fn zero_is_one_key_whatever_its_sign() {
+    let lab = Lab::new();
+    lab.write("rounded.csv", "level,x,y\n0.0,1,1\n-0.0,2,2\n");
+    lab.write("rounded.csvt", "Real,CoordX,CoordY");
+    assert_eq!(lab.result("dissolve rounded.csv --group-by level").text("features"), ["2"]);
+}
+
+#[test]
+fn rounding_many_small_sources_favours_no_target() {
+    let lab = Lab::new();
+    lab.layer("halves.gpkg", &[square(0.0, 0.0, 50.0, 100.0), square(50.0, 0.0, 100.0, 100.0)]);
+    let strips: Vec<_> = (0..100).map(|y| square(10.0, y.into(), 70.0, f64::from(y) + 1.0)).collect();
+    lab.layer_in("homes.gpkg", Some(3857), &strips, &["1"; 100]);
+    assert_eq!(lab.result("transfer homes.gpkg halves.gpkg --sum code --round --fields id").text("code"), ["67", "33"]);
+    lab.refuses(2, "overlay halves.gpkg homes.gpkg --fields id --share code --min-width 2", &["--min-width", "add up"]);
 }
 
 #[test]

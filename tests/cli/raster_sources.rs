@@ -136,6 +136,11 @@ fn classes_bands_and_curves() {
     lab.write("curve.csv", "Depth;Damage\r\n1;0\r\n3;0,5\r\n");
     assert_eq!(lab.result("zonal zones.gpkg -r v.tif --curve curve.csv --stat sum").numbers("v_2_sum"), [0.5, 0.5]);
     assert_eq!(lab.result("grid zones.gpkg -r v.tif --band 1 --curve curve.csv").numbers("v"), [0.0, 0.25, 0.25]);
+    for (curve, limit, column) in [("0.3,0\n9,1", "0", "v_above_0"), ("0,0\n10,20", "0.6", "v_above_0_6")] {
+        lab.write("curve.csv", curve);
+        let sizes = lab.result(&format!("zonal zones.gpkg -r v.tif --band 1 --curve curve.csv --above {limit}"));
+        assert_near(sizes.numbers(column)[0], sizes.numbers(column)[1], 1e-6);
+    }
     lab.write("curve.csv", "3,1\n1,0\n");
     lab.refuses(1, "zonal zones.gpkg o.gpkg -r v.tif --curve curve.csv", &["curve.csv", "row 2"]);
     lab.raster("many.tif", 32631, cells(0.01, 0.0, 1.0), [100, 100, 1], |_, column, row| (column * 100 + row) as u16);

@@ -6,6 +6,7 @@ import numpy
 import pandas
 import shapely
 
+from .._messages import warn
 from .columns import can_measure, flat, floats_in, label_of, planar_sizes, sample_of, uncut
 from .graph import Graph
 from .job import HAS_ISSUES, Job, ignore, tell
@@ -25,6 +26,9 @@ BY_SIZE_ALONE = {"weights": None, "weights_layer": None, "preserve_total": False
 
 def by_tree(job: Job, frame: Any, target: Any) -> Any:
     sample = sample_of(job, frame)
+    if job.given.get("round") and frame.npartitions > 1:
+        warn("round carries remainders from each source to the next, so all partitions go to one task")
+        frame = frame.repartition(npartitions=1)
     # A frame gives the result its index. A stream has been read by now.
     is_frame = hasattr(type(target), "crs")
     model = job.model(sample, **({"target": target} if is_frame else {}))

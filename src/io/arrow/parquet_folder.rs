@@ -8,7 +8,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use percent_encoding::percent_decode_str;
 
 use super::chunks::Chunks;
-use crate::error::Fallible;
+use crate::error::{Fallible, Result};
 use crate::gdal::config::on_several_threads;
 use crate::gdal::vsi;
 use crate::io::names;
@@ -33,6 +33,14 @@ fn holds_issues(file: &str) -> bool {
     file.ends_with("_issues.parquet") && metadata().is_some_and(|metadata| has_issue_columns(&columns(metadata)))
 }
 
+fn is_of_another_format(name: &str) -> bool {
+    crate::io::format::is_of_another_format(&names::extension(name))
+}
+
+pub fn has_parquet_extension(name: &str) -> bool {
+    ["parquet", "geoparquet", "pq", "parq"].contains(&names::extension(name).as_str())
+}
+
 /// By its name, or else by how it starts and ends. A file that cannot be read counts as `if_unread` says.
 fn is_parquet(name: &str, if_unread: bool) -> bool {
     let has_marks = || -> Fallible<bool> {
@@ -40,14 +48,37 @@ fn is_parquet(name: &str, if_unread: bool) -> bool {
         let has_mark = |at| file.get_bytes(at, 4).map(|mark| mark == b"PAR1"[..]);
         Ok(file.len() >= 12 && has_mark(file.len() - 4)? && has_mark(0)?)
     };
-    let extension = names::extension(name);
-    let is_other = || crate::io::format::is_of_another_format(&extension);
-    ["parquet", "geoparquet", "pq", "parq"].contains(&extension.as_str())
-        || (!is_other() && (names::is_remote(name) || Path::new(name).is_file()) && has_marks().unwrap_or(if_unread))
+    has_parquet_extension(name)
+        || (!is_of_another_format(name)
+            && (names::is_remote(name) || Path::new(name).is_file())
+            && has_marks().unwrap_or(if_unread))
+}
+
+/// Whether Parquet readers pass over a file or folder of that name, as they do `_SUCCESS` and `_temporary`.
+fn is_hidden(step: &str) -> bool {
+    step.starts_with('.') || step.starts_with('_') && !step.contains('=')
+}
+
+/// The datasets that a name means. A pattern that matches Parquet leaves out what a folder would, unless that is all.
+pub fn datasets_of(name: &str) -> Result<Vec<String>> {
+    if is_partitioned_pattern(name) {
+        return Ok(vec![name.into()]);
+    }
+    let matches = names::datasets_of(name)?;
+    if matches.len() < 2 || !matches.iter().any(|file| is_parquet(file, false)) {
+        return Ok(matches);
+    }
+    let root = names::root_of(&names::in_store(name)).trim_start_matches("./").len();
+    let is_left_over = |file: &String| {
+        let member = file.trim_start_matches("./").get(root..).unwrap_or_default();
+        !is_of_another_format(file) && member.split('/').any(is_hidden) || holds_issues(file)
+    };
+    let (left_over, data): (Vec<String>, _) = matches.into_iter().partition(is_left_over);
+    Ok(if data.is_empty() { left_over } else { data })
 }
 
 /// Whether a pattern matches Parquet files under `key=value` folders, which are one layer and not one each.
-pub fn is_partitioned_pattern(name: &str) -> bool {
+fn is_partitioned_pattern(name: &str) -> bool {
     let pattern = names::in_store(name);
     let is_partitioned =
         |members: Vec<Member>| members.iter().any(|(_, member)| partitions_of(member).next().is_some());
@@ -56,9 +87,7 @@ pub fn is_partitioned_pattern(name: &str) -> bool {
 
 /// The files of a Parquet file, folder or pattern, in order; `None` if `name` is something else.
 pub fn files_of(name: &str) -> Fallible<Option<Vec<Member>>> {
-    let may_be_folder = names::is_remote(name)
-        && !name.starts_with("/vsicurl")
-        && !crate::io::format::is_of_another_format(&names::extension(name));
+    let may_be_folder = names::is_remote(name) && !name.starts_with("/vsicurl") && !is_of_another_format(name);
     let (root, files) = if names::is_pattern(name) {
         let root = names::root_of(name);
         let member = |file: String| {
@@ -71,9 +100,9 @@ pub fn files_of(name: &str) -> Fallible<Option<Vec<Member>>> {
         return Ok(is_parquet(name, false).then(|| vec![(name.into(), String::new())]));
     };
     let is_data = |file: &String| {
-        let (path, is_hidden) = (format!("{root}{file}"), file.split('/').any(|step| step.starts_with(['.', '_'])));
+        let path = format!("{root}{file}");
         // One that cannot be read may hold rows, so it stays, and fails the run when it is opened.
-        (!is_hidden && is_parquet(&path, true) && !holds_issues(&path)).then(|| file.clone())
+        (!file.split('/').any(is_hidden) && is_parquet(&path, true) && !holds_issues(&path)).then(|| file.clone())
     };
     let mut files: Vec<String> = on_several_threads(&files, OPENING_THREADS, is_data).into_iter().flatten().collect();
     // Numbers in names count as numbers: part-2 comes before part-10.

@@ -5,3 +5,4 @@ pub mod geojson_read;
 pub mod geojson_write;
 mod members;
 pub mod topojson;
+pub mod topojson_outline;

@@ -88,6 +88,21 @@ pub struct Marks {
     pub has_decimal_points: bool,
 }
 
+impl Marks {
+    pub fn learn_from(&mut self, cell: &str) {
+        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+        let is_decimal = |mark: char| {
+            cell.trim().trim_start_matches('-').split_once(mark).is_some_and(|(whole, decimals)| {
+                is_digits(whole)
+                    && is_digits(decimals)
+                    && (decimals.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
+            })
+        };
+        self.has_decimal_commas |= is_decimal(',');
+        self.has_decimal_points |= is_decimal('.');
+    }
+}
+
 /// None are set for a dataset that is no CSV file.
 pub fn marks(dataset: &str) -> Marks {
     let name = names::resolve(dataset);
@@ -99,18 +114,9 @@ pub fn marks(dataset: &str) -> Marks {
     let separator = SEPARATORS.into_iter().max_by_key(lines_with).unwrap_or(b',');
     let Some(file) = open() else { return Marks::default() };
     let mut marks = Marks { has_semicolons: separator == b';', ..Marks::default() };
-    let is_decimal = |cell: &str, mark: char| {
-        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-        cell.trim().trim_start_matches('-').split_once(mark).is_some_and(|(whole, decimals)| {
-            is_digits(whole)
-                && is_digits(decimals)
-                && (decimals.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
-        })
-    };
     let reader = csv::ReaderBuilder::new().flexible(true).delimiter(separator).from_reader(file);
     for row in reader.into_records().map_while(Result::ok) {
-        marks.has_decimal_commas |= row.iter().any(|cell| is_decimal(cell, ','));
-        marks.has_decimal_points |= row.iter().any(|cell| is_decimal(cell, '.'));
+        row.iter().for_each(|cell| marks.learn_from(cell));
     }
     marks
 }

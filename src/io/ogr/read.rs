@@ -10,13 +10,14 @@ use gdal::Dataset;
 use super::columns::{BatchBuilder, ValueSource, survey_zones};
 use super::open::{Reading, choose_layer};
 use super::{csv_file, misfits};
-use crate::crs::Crs;
+use crate::crs::{Crs, Edges};
 use crate::error::{Fallible, listed, within};
 use crate::gdal::domain::{self, FieldDomain};
 use crate::gdal::vector::{OgrLayer, files_of};
 use crate::gdal::vsi::VsiFile;
 use crate::gdal::{Watch, watched};
-use crate::geom::BaseType;
+use crate::geom::{BaseType, Rect};
+use crate::io::json::topojson_outline::Outline;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableScan};
 use crate::io::table::description::{ColumnDescription, Domain, DomainRule};
@@ -53,7 +54,10 @@ impl OgrTable {
             let files = if reading.copy.is_some() { Vec::new() } else { files_of(&dataset) };
             let fields = layer.fields();
             let mut geometries = layer.geometry_fields();
-            let crs = geometries.first().and_then(|geometry| geometry.crs.as_ref()).and_then(Crs::of);
+            let declared_crs =
+                if driver == "TopoJSON" { Outline::read(name)?.checked_crs(&layer.name())? } else { None };
+            let crs_of = |reference: Option<&_>| reference.and_then(Crs::of).or(declared_crs.clone());
+            let crs = crs_of(geometries.first().and_then(|geometry| geometry.crs.as_ref()));
             if driver == "CSV"
                 && !source.open_options.iter().any(|option| {
                     ["_POSSIBLE_NAMES", "KEEP_GEOM_COLUMNS=N"].iter().any(|key| option.to_uppercase().contains(key))
@@ -100,7 +104,7 @@ impl OgrTable {
                 let name = if geometry.name.is_empty() { "geometry" } else { &geometry.name };
                 let name = schema::free_name(name, table.columns.iter().map(|column| column.0.name().as_str()));
                 let origin = ValueSource::Geometry(index as i32);
-                let crs = geometry.crs.as_ref().and_then(Crs::of);
+                let crs = crs_of(geometry.crs.as_ref());
                 table.columns.push((geo_metadata::mark_in(origin.field(&name), "wkb", crs.as_ref()), origin));
             }
             let rows = layer.count(false);
@@ -177,7 +181,7 @@ impl OgrTable {
         let has_own_geometry = self.source.geometry_column.is_none()
             && self.columns.iter().any(|column| matches!(column.1, ValueSource::Geometry(_)));
         if let Some(sides) = self.source.bbox.filter(|_| has_own_geometry) {
-            layer.set_box(0, sides);
+            layer.set_box(0, Edges::box_as_stored(Rect::from_sides(sides)).sides());
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! `--curve`: a table that turns each cell's value into another, such as depth into damage.
 
+use super::band::Band;
 use crate::error::{Context, Fallible, Result};
 use crate::io::ogr::csv_file::Marks;
 use crate::io::table::numbers::number_in;
@@ -20,16 +21,13 @@ impl Curve {
         }
         let last = text.lines().rfind(|line| line.contains(|letter: char| letter.is_ascii_digit())).unwrap_or_default();
         let delimiter = [b';', b'\t'].into_iter().find(|&mark| last.contains(char::from(mark))).unwrap_or(b',');
-        let has = |mark| {
-            text.as_bytes().array_windows().any(|[a, b, c]| a.is_ascii_digit() && *b == mark && c.is_ascii_digit())
-        };
-        let has_semicolons = delimiter != b',';
-        let marks =
-            Marks { has_semicolons, has_decimal_commas: has_semicolons && has(b','), has_decimal_points: has(b'.') };
-        let number = |cell: &str| {
+        let mut marks = Marks { has_semicolons: delimiter == b';', ..Marks::default() };
+        text.split([char::from(delimiter), '\n', '\r', '"', '%']).for_each(|cell| marks.learn_from(cell));
+        let read = |cell: &str| {
             let (cell, whole) = cell.strip_suffix('%').map_or((cell, 1.0), |number| (number.trim_end(), 100.0));
-            number_in(cell, marks).ok().filter(|number| number.is_finite()).map(|number| number / whole)
+            number_in(cell, marks).map(|number| number / whole)
         };
+        let number = |cell: &str| read(cell).ok().filter(|number| number.is_finite());
         let mut points = Vec::<[f64; 2]>::new();
         let lines =
             text.trim_start_matches('\u{feff}').split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
@@ -38,6 +36,11 @@ impl Curve {
                 csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).from_reader(line.as_bytes());
             let record = reader.records().next().transpose()?.unwrap_or_default();
             let cells: Vec<&str> = record.iter().map(str::trim).filter(|cell| !cell.is_empty()).collect();
+            for cell in &cells {
+                if let Some(doubt) = read(cell).err().filter(|doubt| !doubt.is_empty()) {
+                    return Err(format!("its row {row} has {cell}{doubt}; use no separator of thousands").into());
+                }
+            }
             match cells.iter().copied().map(number).collect::<Vec<_>>()[..] {
                 [] => {}
                 [Some(input), Some(_)] if points.last().is_some_and(|last| last[0] >= input) => {
@@ -51,6 +54,21 @@ impl Curve {
             }
         }
         if points.len() < 2 { Err("it needs at least two rows of two numbers".into()) } else { Ok(Self(points)) }
+    }
+
+    /// With its inputs as cells of that `band` hold them, so that a cell of 0.3 is on the point of 0.3.
+    pub fn for_band(&self, band: &Band) -> Self {
+        Self(self.0.iter().map(|&[input, output]| [band.as_read(input), output]).collect())
+    }
+
+    /// What a cell of that `band` gives that was meant to give `output`.
+    pub fn as_given(&self, output: f64, band: &Band) -> f64 {
+        let input = |&[[x, y], [to_x, to_y]]: &[[f64; 2]; 2]| {
+            let share = (output - y) / (to_y - y);
+            (0.0 < share && share < 1.0).then_some(x + share * (to_x - x))
+        };
+        let is_a_point = self.0.iter().any(|point| point[1] == output);
+        self.0.array_windows().find_map(input).filter(|_| !is_a_point).map_or(output, |x| self.at(band.as_read(x)))
     }
 
     /// By linear interpolation, and level beyond its ends. NaN stays.
@@ -80,7 +98,12 @@ mod tests {
             let curve = Curve::parse(text).unwrap();
             assert_eq!([0.0, 0.75, 1.0, 9.0].map(|depth| curve.at(depth)), [0.0, 0.1, 0.2, 1.0], "{text}");
         }
-        for (text, row) in [("a,b\n1,0\n\n0,1\n", "row 4"), ("1,0\n2,n/a\n", "row 2"), ("x,0\n1,1\n2,2", "row 1")] {
+        for (text, row) in [
+            ("a,b\n1,0\n\n0,1\n", "row 4"),
+            ("1,0\n2,n/a\n", "row 2"),
+            ("x,0\n1,1\n2,2", "row 1"),
+            ("0;0\n1;500\n2;1.000", "row 3 has 1.000, which may be thousands"),
+        ] {
             assert!(Curve::parse(text).is_err_and(|cause| cause.to_string().contains(row)), "{text}");
         }
     }

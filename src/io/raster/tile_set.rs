@@ -68,11 +68,24 @@ fn place_on(first: &Raster, tile: &Raster) -> Fallible<[i64; 2]> {
     Ok(origin.map(|at| at.round() as i64))
 }
 
+/// Some tiles may count their longitudes from -180°, and others from 0.
+fn bring_onto_one_turn(places: &mut [[i64; 2]], first: &Raster) {
+    let turns = first.crs.as_ref().and_then(Crs::turns).filter(|_| first.transform[3] == 0.0);
+    let columns = turns.map(|turns| turns.0 / first.transform[0].abs());
+    let Some(columns) = columns.filter(|it| *it >= 1.0 && (it - it.round()).abs() <= ALIGNED) else { return };
+    let least = places.iter().map(|place| place[0]).min().unwrap_or(0);
+    // Planar data is often labelled as degrees.
+    if places.iter().all(|place| ((place[0] - least) as f64) < 1.5 * columns) {
+        places.iter_mut().for_each(|place| place[0] = least + (place[0] - least) % columns.round() as i64);
+    }
+}
+
 impl Mosaic {
     /// There is at least one.
     pub fn of(found: &[Found]) -> Fallible<Self> {
         let Found { raster: first, bands: model, nodata } = &found[0];
-        let places = found.iter().map(|tile| place_on(first, &tile.raster)).collect::<Fallible<Vec<_>>>()?;
+        let mut places = found.iter().map(|tile| place_on(first, &tile.raster)).collect::<Fallible<Vec<_>>>()?;
+        bring_onto_one_turn(&mut places, first);
         let least = [0, 1].map(|axis| places.iter().map(|place| place[axis]).min().unwrap_or(0));
         let tile = |(Found { raster, bands, .. }, place): (&Found, &[i64; 2])| Tile {
             name: raster.resolved.clone(),

@@ -1,7 +1,11 @@
 //! The values of some columns as keys that sort, with nulls last.
 
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
-use arrow_row::{RowConverter, SortField};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DataType, SortOptions};
 use foldhash::HashMap;
 
@@ -12,12 +16,24 @@ pub fn converter<'a>(types: impl Iterator<Item = &'a DataType>) -> Result<RowCon
     RowConverter::new(types.map(|data_type| SortField::new_with_options(data_type.clone(), order)).collect()).or_fail()
 }
 
+/// The key of each row. Zero is one key, whatever its sign.
+pub fn of(converter: &RowConverter, columns: &[ArrayRef]) -> Result<Rows> {
+    let unsigned_zeros = |column: &ArrayRef| -> ArrayRef {
+        match column.data_type() {
+            DataType::Float64 => Arc::new(column.as_primitive::<Float64Type>().unary::<_, Float64Type>(|it| it + 0.0)),
+            DataType::Float32 => Arc::new(column.as_primitive::<Float32Type>().unary::<_, Float32Type>(|it| it + 0.0)),
+            _ => column.clone(),
+        }
+    };
+    converter.convert_columns(&columns.iter().map(unsigned_zeros).collect::<Vec<_>>()).or_fail()
+}
+
 /// For each row, the place of its key among the distinct ones, in order; and the first row of each of those.
 pub fn ranks(columns: &[ArrayRef], rows: usize) -> Result<(Vec<u32>, Vec<u32>)> {
     if columns.is_empty() {
         return Ok((vec![0; rows], (0..rows.min(1) as u32).collect()));
     }
-    let keys = converter(columns.iter().map(|column| column.data_type()))?.convert_columns(columns).or_fail()?;
+    let keys = of(&converter(columns.iter().map(|column| column.data_type()))?, columns)?;
     let mut first_of = HashMap::default();
     let mut ranks: Vec<u32> =
         keys.iter().zip(0..).map(|(key, row)| *first_of.entry(key.data()).or_insert(row)).collect();

@@ -105,15 +105,14 @@ impl Rule {
         let (ours, theirs): (Vec<Met>, Vec<Met>) =
             met.iter().cloned().partition(|met| claimed.is_none_or(|all| all.contains(&met.number)));
         expected.extend(ours.iter().map(|met| met.number));
-        let elsewhere = theirs
-            .iter()
-            .filter(|_| !ours.is_empty())
-            .map(|met| chooser.overlap(&subject, met))
-            .sum::<Result<f64>>()?;
-        let is_foreign = elsewhere > 0.0 && elsewhere > FOREIGN * chooser.size(feature.shape, Kind::Polygon);
-        let is_held = ours.iter().any(Met::holds_it);
+        let overlap = |some: &[Met]| some.iter().map(|met| chooser.overlap(&subject, met)).sum::<Result<f64>>();
+        // Overlay features may overlap, and land that is in a claimed one too is not foreign.
+        let is_foreign = !ours.is_empty() && !theirs.is_empty() && {
+            let size = chooser.size(feature.shape, Kind::Polygon);
+            overlap(&theirs)? > FOREIGN * size && overlap(&ours)? < (1.0 - FOREIGN) * size
+        };
         Ok(Choice {
-            spatial: if is_foreign && !is_held { None } else { chooser.largest(&subject, ours.iter())? },
+            spatial: if is_foreign { None } else { chooser.largest(&subject, ours.iter())? },
             coded: chooser.largest(&subject, met.iter().filter(|met| chooser.has_code(codes, feature, met.number)))?,
         })
     }

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::geom::cells::lattice::Lattice;
 use crate::geom::cells::polygon::PolygonCutter;
 use crate::geom::cells::walk::LineCutter;
+use crate::geom::densify::densify;
 use crate::geom::{Kind, Shape, Xy, segment};
 
 /// An edge may stray from its course by this share of a cell.
@@ -14,6 +15,9 @@ const MAX_STRAY: f64 = 1e-4;
 const PARABOLIC: f64 = 300.0;
 /// What cannot go whole is cut into squares of this share of the world, and those that cannot go are cut finer.
 const SQUARES: [f64; 3] = [1.0 / 120.0, 1.0 / 1920.0, 1.0 / 30720.0];
+
+/// Is offered a piece, with whether that is as small as they get. False refuses it.
+type Take<'a> = &'a mut dyn FnMut(&Shape, bool) -> Result<bool>;
 
 impl Foreign {
     /// The polygons of a shape in the CRS of `lattice`, unless they cannot go there in one piece.
@@ -27,8 +31,11 @@ impl Foreign {
     fn carried(&self, shape: &Shape, lattice: &Lattice) -> Option<Shape> {
         let max_stray = MAX_STRAY * lattice.signed_cell_area().abs().sqrt();
         self.by_parabolas(shape, max_stray).or_else(|| {
-            let mut moved = Course { max_stray, ..Course::new(&self.there) }.densify(&shape.polygons());
-            (self.there.shape(&mut moved) != Reprojected::Failed).then_some(moved)
+            let dense = Course { max_stray, ..Course::new(&self.there) }.densify(&shape.polygons());
+            let dense = densify(&dense, PARABOLIC * self.there.from.short_step(), &dense.bounds());
+            let mut moved = dense.clone();
+            let is_placed = self.there.shape(&mut moved) != Reprojected::Failed;
+            (is_placed && self.there.tears(&dense, &moved).next().is_none()).then_some(moved)
         })
     }
 
@@ -54,7 +61,7 @@ impl Foreign {
                 let (from, middle) = (points[next], has_middle.then(|| points[next + 1]));
                 next += 1 + usize::from(has_middle);
                 let to = if at + 2 == path.len() { first } else { points[next] };
-                (segment::distance(from, to) < self.there.to.world_width() / 100.0).then_some(())?;
+                (has_middle || self.there.is_plainly_whole([edge[0], edge[1]], [from, to])).then_some(())?;
                 moved.xy.push(from);
                 middle.map_or(Some(()), |middle| add_bend([from, middle, to], max_stray, &mut moved.xy))?;
             }
@@ -67,12 +74,12 @@ impl Foreign {
     }
 
     /// Cuts the parts of one `kind` into squares, and calls `take` with each. One that it refuses is cut finer, and in the
-    /// end left out. So only what has no place abroad, or lies on a tear of the map, is lost.
-    pub fn piecemeal(&self, shape: &Shape, kind: Kind, take: &mut dyn FnMut(&Shape) -> Result<bool>) -> Result<()> {
+    /// end left out.
+    pub fn piecemeal(&self, shape: &Shape, kind: Kind, take: Take) -> Result<()> {
         shape.parts_of(kind).try_for_each(|part| self.in_squares(&shape.part(part).flat(), &SQUARES, take))
     }
 
-    fn in_squares(&self, part: &Shape, shares: &[f64], take: &mut dyn FnMut(&Shape) -> Result<bool>) -> Result<()> {
+    fn in_squares(&self, part: &Shape, shares: &[f64], take: Take) -> Result<()> {
         /// More squares than this are not on the Earth.
         const MAX_SQUARES: f64 = 1e5;
         let [share, finer @ ..] = shares else { return Ok(()) };
@@ -81,7 +88,7 @@ impl Foreign {
         let mut offer = |_, piece: &Shape| {
             let has_a_place =
                 || piece.xy.iter().step_by(piece.xy.len().div_ceil(16)).any(|&vertex| self.comes_back(vertex));
-            if !self.is_near(piece) || !has_a_place() || take(piece)? {
+            if !self.is_near(piece) || !has_a_place() || take(piece, finer.is_empty())? {
                 Ok(())
             } else {
                 self.in_squares(piece, finer, take)
@@ -109,10 +116,12 @@ impl Foreign {
     /// As much of a shape's polygons as has a place in the projected CRS of `lattice`, in pieces that touch.
     pub fn pieces_abroad(&self, shape: &Shape, lattice: &Lattice) -> Result<Shape> {
         let mut all = Shape::default();
-        self.piecemeal(shape, Kind::Polygon, &mut |piece| {
-            let moved = self
-                .carried(piece, lattice)
-                .filter(|moved| moved.bounds().longest_side() < self.there.to.world_width() / 8.0);
+        self.piecemeal(shape, Kind::Polygon, &mut |piece, is_smallest| {
+            let is_small = |moved: &Shape| {
+                moved.parts().all(|part| moved.part_bounds(part).longest_side() < self.there.to.world_width() / 8.0)
+            };
+            let torn = || is_smallest.then(|| self.there.torn_polygon(piece)).flatten();
+            let moved = self.carried(piece, lattice).or_else(torn).filter(is_small);
             Ok(moved.map(|moved| all.append(&moved)).is_some())
         })?;
         Ok(all)

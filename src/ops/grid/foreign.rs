@@ -4,7 +4,7 @@ use crate::crs::{Reprojected, Reprojection};
 use crate::error::{Context, Result};
 use crate::geom::densify::densify;
 use crate::geom::heights::Heights;
-use crate::geom::{Dims, Rect, Shape, Turns, Xy, segment, valid};
+use crate::geom::{Dims, Kind, Rect, Shape, Turns, Xy, segment, valid};
 
 pub struct Foreign {
     pub there: Reprojection,
@@ -45,6 +45,9 @@ impl Foreign {
         numbered.zm = (0..part.xy.len()).map(|vertex| [vertex as f64, 0.0]).collect();
         let step = self.there.from.short_step();
         let mut moved = densify(&numbered, step, &part.bounds().grown(step));
+        if part.kind(0) == Kind::Line && !self.there.to.is_geographic() {
+            return self.there.torn_line(&moved);
+        }
         (self.there.shape(&mut moved) != Reprojected::Failed).then_some(moved)
     }
 

@@ -124,10 +124,10 @@ impl GridPlan {
             name,
             grid,
             raster: raster.clone(),
+            curve: curve.as_ref().map(|curve| curve.for_band(&band).into()),
             band,
             raw,
             stem: stem.clone(),
-            curve: curve.clone(),
         }));
         Ok(())
     }

@@ -144,8 +144,7 @@ fn tiles_of(name: &str) -> Result<Option<Vec<String>>> {
         return Ok(None);
     }
     let is_tile = |file: &String| {
-        EXTENSIONS.contains(&names::extension(file).as_str())
-            && !file.split('/').any(|step| step.starts_with(['.', '_']))
+        EXTENSIONS.contains(&names::extension(file).as_str()) && !file.split('/').any(|step| step.starts_with('.'))
     };
     let files = vsi::files_under(&resolved).reading(name)?.into_iter().filter(is_tile);
     let mut files: Vec<String> = files.map(|file| format!("{}/{file}", resolved.trim_end_matches('/'))).collect();

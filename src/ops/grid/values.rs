@@ -35,6 +35,11 @@ impl ValueColumn {
         Field::new(&self.name, if is_scaled { DataType::Float64 } else { self.band.data_type.clone() }, true)
     }
 
+    /// What a cell is read as that was meant to give `value`.
+    pub fn as_read(&self, value: f64) -> f64 {
+        self.curve.as_ref().map_or_else(|| self.band.as_read(value), |curve| curve.as_given(value, &self.band))
+    }
+
     /// `stream`, which fails at its end if a raster of `columns` has changed by then.
     pub fn unless_changed<'a, T: 'static>(columns: impl IntoIterator<Item = &'a Self>, stream: Stream<T>) -> Stream<T> {
         let mut rasters: Vec<&Raster> = columns.into_iter().map(|column| &*column.raster).collect();

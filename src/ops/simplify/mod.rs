@@ -43,12 +43,13 @@ impl Simplify {
             }
             detail => detail,
         };
+        let is_in_metres = |step| matches!(step, Distance::Metres(_) | Distance::Units(1.0..));
+        if let Some(crs) = crs.filter(|crs| crs.is_geographic() && step.is_some_and(is_in_metres)) {
+            return Err(Error::Usage(format!(
+                "{ROUND} is a step of the coordinates, and {crs} is in degrees; 0.00001 is about a metre, and 1deg a degree"
+            )));
+        }
         let step = match (step.map(|step| step.checked(ROUND, crs)).transpose()?, crs) {
-            (Some(Distance::Metres(_)), Some(crs)) if crs.is_geographic() => {
-                return Err(Error::Usage(format!(
-                    "{ROUND} is a step of the coordinates, and {crs} is in degrees; 0.00001 is about a metre"
-                )));
-            }
             (Some(Distance::Metres(metres)), Some(crs)) => Some(metres / crs.unit()),
             (step, _) => step.map(Distance::number),
         };

@@ -30,7 +30,7 @@ impl Majority {
 
     /// `categories` has one for each row that the gifts are of.
     pub fn add(&mut self, categories: &ArrayRef, gifts: &[Gift]) -> Result<()> {
-        let keys = self.converter.convert_columns(std::slice::from_ref(categories)).or_fail()?;
+        let keys = keys::of(&self.converter, std::slice::from_ref(categories))?;
         for gift in gifts {
             let next = self.numbers.len() as u32;
             let known =

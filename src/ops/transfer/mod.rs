@@ -2,6 +2,7 @@
 
 mod gifts;
 mod majority;
+mod rounding;
 mod totals;
 mod weights;
 

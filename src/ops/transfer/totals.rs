@@ -8,6 +8,7 @@ use arrow_schema::{DataType, Field};
 use super::Weigher;
 use super::gifts::{Gift, Gifts};
 use super::majority::Majority;
+use super::rounding::Rounder;
 use crate::crs::Ground;
 use crate::error::{Context, Result, counted};
 use crate::geom::Kind;
@@ -58,16 +59,6 @@ impl TransferPlan {
     }
 }
 
-/// Whole numbers near `amounts` that add up to their rounded sum. The largest remainders get one more.
-fn in_whole_numbers(amounts: &mut [f64]) {
-    let mut order: Vec<usize> = (0..amounts.len()).collect();
-    order.sort_by(|&a, &b| (amounts[b] - amounts[b].floor()).total_cmp(&(amounts[a] - amounts[a].floor())));
-    let spare = amounts.iter().sum::<f64>().round() - amounts.iter().map(|amount| amount.floor()).sum::<f64>();
-    for (rank, at) in order.into_iter().enumerate() {
-        amounts[at] = amounts[at].floor() + f64::from((rank as f64) < spare);
-    }
-}
-
 /// What a target has of one column.
 #[derive(Clone, Copy, Default)]
 struct Total {
@@ -95,6 +86,8 @@ pub struct Totals {
     plan: Arc<TransferPlan>,
     target: Arc<IndexedLayer>,
     sums: Vec<Vec<Total>>,
+    /// For each sum, if they are rounded.
+    rounders: Vec<Rounder>,
     means: Vec<Vec<Total>>,
     /// While they are added up, and then the winners.
     majorities: Vec<Majority>,
@@ -121,6 +114,7 @@ impl Totals {
             winners: Vec::new(),
             target: target.clone(),
             sums: vec![vec![Total::default(); count]; plan.sums.len()],
+            rounders: plan.sums.iter().filter(|_| plan.rounds).map(|_| Rounder::new(count)).collect(),
             means: vec![vec![Total::default(); count]; plan.means.len()],
             counts: vec![0.0; count],
             sizes: vec![vec![0.0; count]; plan.measured.len()],
@@ -138,18 +132,17 @@ impl Totals {
 
     pub fn add(&mut self, given: &Gifts) -> Result<()> {
         let mut amounts = Vec::new();
-        for (sums, values) in self.sums.iter_mut().zip(&given.sums) {
+        for (column, (sums, values)) in self.sums.iter_mut().zip(&given.sums).enumerate() {
             for gifts in given.gifts.chunk_by(|a, b| a.row == b.row) {
                 let value = value_in(values, gifts[0].row);
                 amounts.clear();
-                amounts.extend(gifts.iter().map(|gift| value.unwrap_or(0.0) * gift.share));
-                if self.plan.rounds {
-                    in_whole_numbers(&mut amounts);
+                amounts.extend(gifts.iter().map(|gift| (gift.target, value.unwrap_or(0.0) * gift.share)));
+                if let Some(rounder) = self.rounders.get_mut(column) {
+                    rounder.round(&mut amounts);
                 }
-                gifts
-                    .iter()
-                    .zip(&amounts)
-                    .for_each(|(gift, &amount)| sums[gift.target].add(value.and(Some(amount)), 1.0, gift.size));
+                for (gift, &(target, amount)) in gifts.iter().zip(&amounts) {
+                    sums[target].add(value.and(Some(amount)), 1.0, gift.size);
+                }
             }
         }
         for &Gift { row, target, count, kind, size, .. } in &given.gifts {

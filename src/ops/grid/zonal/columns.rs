@@ -48,7 +48,7 @@ impl BandColumns {
         let has = |wanted: &[Statistic]| wanted.iter().any(|statistic| statistics.contains(statistic));
         let counts =
             has(&[Statistic::Majority, Statistic::Variety]) || statistics.iter().any(|it| it.quantile().is_some());
-        let with_read = |value: f64| (value, if column.curve.is_some() { value } else { column.band.as_read(value) });
+        let with_read = |value: f64| (value, column.as_read(value));
         let [above, mut equal] = [&options.above, &options.equal]
             .map(|values| Vec::from_iter(without_repeats(values).into_iter().map(with_read)));
         let unasked = classes

@@ -107,7 +107,7 @@ impl FootprintFinder {
         self.is_unplaced = true;
         match (&grid.foreign, shape.kind(part)) {
             (Some(foreign), Kind::Line) => {
-                foreign.piecemeal(&shape.part(part), Kind::Line, &mut |piece| self.cut(grid, scales, piece, 0))
+                foreign.piecemeal(&shape.part(part), Kind::Line, &mut |piece, _| self.cut(grid, scales, piece, 0))
             }
             _ => Ok(()),
         }

@@ -36,7 +36,7 @@ impl Groups {
 
     /// Adds features, each by its row of `keys` and with a sample for each band.
     pub fn add(&mut self, keys: &[ArrayRef], features: Vec<(usize, Vec<Sample>)>) -> Result<()> {
-        let keys = self.keys.convert_columns(keys).or_fail()?;
+        let keys = keys::of(&self.keys, keys)?;
         for (row, samples) in features {
             let has_any = |sample: &Sample| {
                 sample.sizes().map(|mut size| u64::from(size.next().flatten() > Some(0.0))).collect::<Vec<_>>()

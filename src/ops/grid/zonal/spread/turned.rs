@@ -55,15 +55,34 @@ impl Turned<'_> {
         true
     }
 
+    /// Whether polygons lie on a few cells of the values, all together.
+    fn is_on_few_values(&self, polygons: &Shape) -> bool {
+        let mut places: Vec<Xy> = polygons.xy.iter().map(|&vertex| self.weights.to_cells(vertex)).collect();
+        let most = (MAX_SIDE as f64).min(self.values.lattice.size[0] as f64 / 2.0).max(1.0);
+        self.carry(self.weights, &mut places) && Rect::around(&places).longest_side() <= most
+    }
+
+    /// How many cells of the values one of the weights spans along each axis, as is usual within a box of them. One place
+    /// alone may be a pole, or on the side of a map.
+    fn usual_span(&self, reach: &Rect) -> [f64; 2] {
+        const SHARES: [f64; 3] = [0.17, 0.47, 0.83];
+        let grid = self.weights.bounds();
+        let [min, max] = [reach.min, reach.max].map(|corner| grid.clamp(corner));
+        let span_at = |shares: [f64; 2]| {
+            let place = [0, 1].map(|axis| min[axis] + shares[axis] * (max[axis] - min[axis]));
+            let mut probe = [place, segment::moved(place, [1.0, 0.0], 1e-3), segment::moved(place, [0.0, 1.0], 1e-3)];
+            self.carry(self.weights, &mut probe)
+                .then(|| [1, 2].map(|end| 1e3 * segment::distance(probe[0], probe[end])))
+        };
+        let mut spans: Vec<_> = SHARES.iter().flat_map(|&x| SHARES.map(|y| [x, y])).filter_map(span_at).collect();
+        spans.sort_by(|a, b| (a[0] * a[1]).total_cmp(&(b[0] * b[1])));
+        spans.get(spans.len().saturating_sub(1) / 2).copied().unwrap_or([1.0; 2])
+    }
+
     pub fn spread(&self, polygons: &Shape, reader: &mut CellReader, receive: Receive) -> Result<()> {
-        let middle = self.weights.to_cells(polygons.xy[0]);
-        let mut probe = [middle, segment::moved(middle, [1.0, 0.0], 1e-3), segment::moved(middle, [0.0, 1.0], 1e-3)];
-        let is_placed = self.carry(self.weights, &mut probe);
-        let parts = [1, 2].map(|end| if is_placed { 1e3 * segment::distance(probe[0], probe[end]) } else { 1.0 });
         let reach = self.weights.reach(&polygons.xy);
         let [columns, rows] = [0, 1].map(|axis| floor(reach.min[axis]) as i64..floor(reach.max[axis]) as i64 + 1);
-        let is_small = reach.longest_side() <= 1.0 && reach.longest_side() * parts[0].max(parts[1]) <= MAX_SIDE as f64;
-        if is_placed && is_small {
+        if reach.longest_side() <= 1.0 && self.is_on_few_values(polygons) {
             let columns = columns.start.max(self.own.start)..columns.end.min(self.own.end);
             return self.spread_pieces(
                 polygons,
@@ -72,6 +91,7 @@ impl Turned<'_> {
                 receive,
             );
         }
+        let parts = self.usual_span(&reach);
         let parts =
             parts.map(|cells| (0.75 * cells).max(MIN_ACROSS / reach.longest_side()).ceil().clamp(1.0, 4096.0) as i64);
         let ([a, b, c, d, e, f], [across, down]) = (self.weights.transform, parts.map(|parts| parts as f64));
@@ -160,9 +180,15 @@ impl Work<'_, '_> {
             return self.add(runs, &around, [places[0], places[1], places[2], places[3]]);
         }
         if runs.is_empty() || is_one_cell {
-            let mut middle = [around.centre()];
-            let has_place = !runs.is_empty() && self.turned.carry(&self.finer, &mut middle);
-            return if has_place { self.add(runs, &around, [middle[0]; 4]) } else { Ok(()) };
+            // On the rim of a map, only what is covered of a cell has a place.
+            return runs.chunks(1).try_for_each(|run| {
+                let mut middle = [segment::moved(min, run[0].centre, 1.0)];
+                if self.turned.carry(&self.finer, &mut middle) {
+                    self.add(run, &around, [middle[0]; 4])
+                } else {
+                    Ok(())
+                }
+            });
         }
         let axis = usize::from(around.height() > around.width());
         let middle = around.centre()[axis] as i64;

@@ -1,0 +1,153 @@
+//! Where a projected map is torn: opposite its central meridian, or between the lobes of an interrupted one.
+
+use super::Reprojection;
+use crate::geom::{Shape, Xy, segment};
+
+// Lengths are in short steps of a CRS, each about 100 m.
+/// A tear is found to within about a tenth of a millimetre.
+const NEAR_ENOUGH: f64 = 1e-6;
+/// Sides that are no farther apart than this are not torn.
+const LEAST_JUMP: f64 = 0.01;
+/// One step is no longer than this on any map.
+const MAX_STRETCH: f64 = 30.0;
+/// An edge is whole if its halves are as long as each other on the map, to within this share.
+const EVEN: f64 = 0.005;
+
+/// Where an edge leaves the map, and where it comes back.
+pub struct Tear {
+    /// The fraction of the edge.
+    pub at: f64,
+    /// In the target CRS.
+    pub sides: [Xy; 2],
+}
+
+impl Reprojection {
+    /// Whether an edge that lands on that `image` is so short that it cannot be torn.
+    #[inline]
+    pub fn is_plainly_whole(&self, [a, b]: [Xy; 2], image: [Xy; 2]) -> bool {
+        segment::distance(a, b) <= 1.001 * self.from.short_step()
+            && segment::distance(image[0], image[1]) <= MAX_STRETCH * self.to.short_step()
+    }
+
+    /// The tear in an edge of up to some tens of kilometres, whose ends land on that `image`.
+    pub fn tear_in(&self, [a, b]: [Xy; 2], image: [Xy; 2]) -> Option<Tear> {
+        if self.to.is_geographic() || self.is_plainly_whole([a, b], image) {
+            return None;
+        }
+        let (mut span, mut sides) = ([0.0, 1.0], image);
+        while (span[1] - span[0]) * segment::distance(a, b) > NEAR_ENOUGH * self.from.short_step() {
+            let half = (span[0] + span[1]) / 2.0;
+            let mut middle = [segment::along(a, b, half)];
+            self.points(&mut middle).then_some(())?;
+            let [before, after] = sides.map(|side| segment::distance(side, middle[0]));
+            if (before - after).abs() <= EVEN * (before + after) {
+                return None;
+            }
+            let whole_end = usize::from(before > after);
+            (span[whole_end], sides[whole_end]) = (half, middle[0]);
+        }
+        let at = if span[1] == 1.0 { 1.0 } else { span[0] };
+        (segment::distance(sides[0], sides[1]) > LEAST_JUMP * self.to.short_step()).then_some(Tear { at, sides })
+    }
+
+    /// The tears in a `shape` whose vertices land on those of `moved`, each after the vertex that its edge starts at.
+    pub fn tears<'a>(&'a self, shape: &'a Shape, moved: &'a Shape) -> impl Iterator<Item = (usize, Tear)> + 'a {
+        let starts = shape.paths().flat_map(|path| shape.vertices_of(path).start..shape.vertices_of(path).end - 1);
+        starts.filter_map(move |at| {
+            let [edge, image] = [shape, moved].map(|it| [it.xy[at], it.xy[at + 1]]);
+            Some((at, self.tear_in(edge, image)?))
+        })
+    }
+
+    /// One line of short edges in the target CRS, with a part for each stretch between tears. `None` if it has no place there.
+    pub fn torn_line(&self, line: &Shape) -> Option<Shape> {
+        let mut moved = line.clone();
+        self.points(&mut moved.xy).then_some(())?;
+        let mut tears = self.tears(line, &moved).peekable();
+        let (mut stretches, mut stretch) = (Vec::new(), Vec::new());
+        for vertex in 0..line.xy.len() {
+            stretch.push((moved.xy[vertex], line.zm_at(vertex)));
+            if let Some((_, Tear { at, sides })) = tears.next_if(|(start, _)| *start == vertex) {
+                let [end, start] = sides.map(|side| (side, line.zm_along(vertex, at)));
+                stretch.extend((at > 0.0).then_some(end));
+                stretches.push(std::mem::take(&mut stretch));
+                stretch.extend((at < 1.0).then_some(start));
+            }
+        }
+        stretches.push(stretch);
+        let mut out = Shape::with_dims(line.dims);
+        for stretch in stretches.into_iter().filter(|stretch| stretch.len() > 1) {
+            stretch.into_iter().for_each(|(xy, zm)| out.push(xy, zm));
+            out.end_path();
+            out.end_part(line.kind(0));
+        }
+        Some(out)
+    }
+
+    /// One small polygon in the target CRS, with a part on each side of the tear that runs through it. Those may have edges
+    /// that run back over each other. `None` if it has no place there.
+    pub fn torn_polygon(&self, polygon: &Shape) -> Option<Shape> {
+        let mut moved = polygon.flat();
+        self.points(&mut moved.xy).then_some(())?;
+        let tears: Vec<(usize, Tear)> = self.tears(polygon, &moved).collect();
+        let size = polygon.bounds().longest_side() / self.from.short_step() * self.to.short_step();
+        let is_wide = |[one, other]: &[Xy; 2]| segment::distance(*one, *other) > 4.0 * size;
+        let Some(banks) = tears.first().map(|(_, tear)| tear.sides).filter(is_wide) else { return Some(moved) };
+        let mut out = Shape::default();
+        for [own, other] in [banks, [banks[1], banks[0]]] {
+            let first_ring = out.paths().len();
+            for ring in polygon.paths() {
+                let with_tear = |vertex: usize| {
+                    let tear = tears.iter().filter(move |(start, _)| *start == vertex);
+                    [moved.xy[vertex]].into_iter().chain(tear.flat_map(|(_, tear)| tear.sides))
+                };
+                let is_on_own_side = |&point: &Xy| segment::distance(point, own) < segment::distance(point, other);
+                let mut kept: Vec<Xy> = polygon.vertices_of(ring).flat_map(with_tear).filter(is_on_own_side).collect();
+                kept.extend(kept.first().copied());
+                kept.dedup();
+                if kept.len() > 3 && (ring == 0 || out.paths().len() > first_ring) {
+                    out.push_path(&kept);
+                }
+            }
+            if out.paths().len() > first_ring {
+                out.end_part(polygon.kind(0));
+            }
+        }
+        Some(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::crs::Crs;
+    use crate::geom::measure;
+    use crate::geom::testing::shape;
+
+    fn to_a_plain_map() -> Reprojection {
+        Reprojection::new(&Crs::wgs84().unwrap(), &Crs::parse("EPSG:4087").unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_line_breaks_at_the_side_of_the_map_also_at_a_vertex() {
+        for (wkt, parts) in [
+            ("LINESTRING (179.99 0, 180.01 0)", 2),
+            ("LINESTRING (179.99 0, 180 0, 180.01 0)", 2),
+            ("LINESTRING (180 0, 180.02 0)", 1),
+            ("LINESTRING (180.02 0, 180 0)", 1),
+        ] {
+            let torn = to_a_plain_map().torn_line(&shape(wkt)).unwrap();
+            assert_eq!(torn.parts().len(), parts, "{wkt}");
+            assert!((measure::size(&torn, torn.kind(0)) - 6_378_137.0 * 0.02_f64.to_radians()).abs() < 1e-3, "{wkt}");
+        }
+    }
+
+    #[test]
+    fn a_polygon_keeps_its_area_on_both_sides() {
+        let frame = "POLYGON ((179.99 0, 180.01 0, 180.01 0.02, 179.99 0.02, 179.99 0), \
+                     (179.995 0.005, 179.995 0.015, 180.005 0.015, 180.005 0.005, 179.995 0.005))";
+        let torn = to_a_plain_map().torn_polygon(&shape(frame)).unwrap();
+        assert_eq!(torn.parts().len(), 2);
+        assert!((measure::area(&torn) / (3.0 * (6_378_137.0 * 0.01_f64.to_radians()).powi(2)) - 1.0).abs() < 1e-6);
+    }
+}
