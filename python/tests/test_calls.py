@@ -246,3 +246,19 @@ def test_the_examples_in_the_docs(page, count):
     assert len(blocks) >= count
     Path("examples.py").write_text('if __name__ == "__main__":\n' + re.sub(r"(?m)^(?=.)", "    ", "\n".join(blocks)))
     subprocess.run([sys.executable, "examples.py"], check=True, timeout=300)
+
+
+def test_decimals_and_categories_are_numbers_and_codes():
+    def squares(values):
+        geometry = shapely.to_wkb([shapely.box(0, 0, 1, 1), shapely.box(1, 0, 2, 1)])
+        field = pa.field("geometry", pa.binary(), metadata={"ARROW:extension:name": "geoarrow.wkb"})
+        return pa.table([values, geometry], pa.schema([("x", values.type), field]))
+
+    def column(result, name):
+        return pa.table(result)[name].to_pylist()
+
+    whole, cents = squares(pa.array([1, 2])), squares(pa.array([1, 2], pa.decimal128(9, 2)))
+    assert column(ogrcut.change(whole, cents, code_column="x"), "change") == ["unchanged"] * 2
+    assert column(ogrcut.dissolve([whole, cents], group_by="x"), "features") == [2, 2]
+    assert column(ogrcut.dissolve(squares(pa.array([2**53 + 1, 0], pa.decimal128(18))), sum="x"), "x") == [2**53 + 1]
+    assert column(ogrcut.dissolve(squares(pa.array([10, 20]).dictionary_encode()), sum="x"), "x") == [30]

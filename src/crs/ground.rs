@@ -43,6 +43,10 @@ impl Ground {
         self.ellipsoid().is_some()
     }
 
+    pub fn is_projection(&self) -> bool {
+        matches!(self.0, Surface::Projection(..))
+    }
+
     pub(super) fn ellipsoid(&self) -> Option<&Ellipsoid> {
         match &self.0 {
             Surface::Plane => None,

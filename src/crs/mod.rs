@@ -12,6 +12,7 @@ mod placing;
 mod projected;
 mod reprojection;
 mod seam;
+mod shreds;
 mod tear;
 mod vicinity;
 
@@ -24,4 +25,5 @@ pub use edges::Edges;
 pub use ground::{Ground, Whole};
 pub use reprojection::{Reprojected, Reprojection};
 pub use seam::close_seam;
+pub use shreds::{LONGEST_TORN_EDGE, Shred};
 pub use vicinity::Vicinity;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Course, Reprojection, close_seam};
 use crate::geom::clip::wrap;
 use crate::geom::heights::Heights;
-use crate::geom::{Fault, Form, Kind, Rect, Shape, segment, valid};
+use crate::geom::{Fault, Form, Kind, Rect, Shape, Turns, Xy, segment, valid};
 
 impl Reprojection {
     /// A valid shape in the target CRS: valid there, with the vertices that its edges need to keep their course, and split
@@ -25,9 +25,17 @@ impl Reprojection {
             moved = close_seam(dense.flat(), self);
             Heights::restore_from_edges(&dense, &mut moved);
         }
-        let before = moved.xy.clone();
+        let mut before = moved.xy.clone();
         if !self.vertices(&mut moved) {
-            return Ok(None);
+            let Some(within) = self.within_the_rim(&before) else { return Ok(None) };
+            before = within;
+            moved.xy.clone_from(&before);
+            if !self.vertices(&mut moved) {
+                return Ok(None);
+            }
+        }
+        if let Some(turns) = self.to.turns().filter(|_| !self.from.is_geographic()) {
+            onto_the_antimeridian(&mut moved, turns);
         }
         let mut jumps = HashSet::new();
         if moved.bounds().width() > self.to.world_width() / 2.0 {
@@ -45,5 +53,36 @@ impl Reprojection {
         let mut placed = valid::valid_anew(moved)?;
         placed.form = if placed.parts().len() > 1 && shape.parts().len() == 1 { Form::Multi } else { shape.form };
         Ok(Some(placed))
+    }
+
+    /// Each vertex if it has a place, or else the nearest that has on the way to the middle of the map. PROJ cannot take
+    /// back all that it puts on the rim of a world map.
+    pub(super) fn within_the_rim(&self, vertices: &[Xy]) -> Option<Vec<Xy>> {
+        /// The last is up to 200 m.
+        const SHARES: [f64; 6] = [0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5];
+        let placed = |&vertex: &Xy| {
+            SHARES.map(|share| segment::along(vertex, [0.0; 2], share)).into_iter().find(|&at| self.points(&mut [at]))
+        };
+        (!self.from.is_geographic()).then(|| vertices.iter().map(placed).collect()).flatten()
+    }
+}
+
+/// Rounding puts a vertex of the antimeridian on either side. It goes to the side of the vertex before it.
+fn onto_the_antimeridian(shape: &mut Shape, Turns(world): Turns) {
+    /// A share of the world: about a decimetre.
+    const NEAR: f64 = 3e-9;
+    let is_on_it = |&[x, _]: &Xy| (x.abs() - world / 2.0).abs() <= NEAR * world;
+    for path in shape.paths() {
+        let vertices = shape.vertices_of(path);
+        let vertices = &mut shape.xy[vertices];
+        let is_ring = vertices.first() == vertices.last();
+        let mut others = vertices.iter().filter(|vertex| !is_on_it(vertex));
+        let Some(&[mut side, _]) = (if is_ring { others.next_back() } else { others.next() }) else { continue };
+        for vertex in vertices {
+            if is_on_it(vertex) {
+                vertex[0] = (world / 2.0).copysign(side);
+            }
+            side = vertex[0];
+        }
     }
 }

@@ -204,10 +204,12 @@ impl Projected {
                 points.push(segment::along(edge[0], edge[1], step / steps));
             }
         }
-        if !self.in_radians(&mut points) {
-            return None;
+        let mut angles = points.clone();
+        if !self.in_radians(&mut angles) {
+            angles = self.to_angles.within_the_rim(&points)?;
+            self.in_radians(&mut angles).then_some(())?;
         }
-        let points: Vec<Xyz> = points.into_iter().map(|point| self.ellipsoid.on_equal_area_sphere(point)).collect();
+        let points: Vec<Xyz> = angles.into_iter().map(|point| self.ellipsoid.on_equal_area_sphere(point)).collect();
         let is_vast = Rect::around(ring).longest_side() * self.unit > self.ellipsoid.major;
         let apex = if is_vast { apex_for(&points) } else { points[0] };
         let fan: f64 = points.windows(2).map(|edge| space::triangle_area(apex, edge[0], edge[1])).sum();

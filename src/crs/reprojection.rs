@@ -6,7 +6,7 @@ use super::Crs;
 use crate::error::{Error, Fallible, Result};
 use crate::gdal::spatial::Transformation;
 use crate::geom::{Kind, Rect, Shape, Xy};
-use crate::runtime::{Report, locked};
+use crate::runtime::{Lazy, Report, locked};
 
 /// What became of a reprojected shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,7 @@ pub struct Reprojection {
     pub to: Crs,
     idle: Mutex<Vec<Transformation>>,
     heights: Option<Heights>,
+    through_angles: Lazy<Option<Box<[Reprojection; 2]>>>,
 }
 
 /// Set if Z is converted. The first shape that has Z shows whether PROJ can do that properly.
@@ -34,7 +35,13 @@ struct Heights {
 
 impl Reprojection {
     pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
-        let this = Self { from: from.clone(), to: to.clone(), idle: Mutex::default(), heights: None };
+        let this = Self {
+            from: from.clone(),
+            to: to.clone(),
+            idle: Mutex::default(),
+            heights: None,
+            through_angles: Lazy::default(),
+        };
         let first =
             this.build().map_err(|cause| Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))?;
         locked(&this.idle).push(first);
@@ -57,6 +64,15 @@ impl Reprojection {
             }
             _ => Self::between(from, to),
         }
+    }
+
+    /// The ways to the longitudes and latitudes of the target CRS, and back.
+    pub(super) fn through_angles(&self) -> Option<&[Self; 2]> {
+        let find = || {
+            let angles = self.to.base()?;
+            Some(Box::new([Self::new(&self.from, &angles).ok()?, Self::new(&angles, &self.from).ok()?]))
+        };
+        self.through_angles.get(find).as_deref()
     }
 
     /// False if any vertex has no place in the target CRS.

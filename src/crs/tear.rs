@@ -1,6 +1,6 @@
 //! Where a projected map is torn: opposite its central meridian, or between the lobes of an interrupted one.
 
-use super::Reprojection;
+use super::{Reprojected, Reprojection};
 use crate::geom::{Shape, Xy, segment};
 
 // Lengths are in short steps of a CRS, each about 100 m.
@@ -30,7 +30,7 @@ impl Reprojection {
     }
 
     /// The tear in an edge of up to some tens of kilometres, whose ends land on that `image`.
-    pub fn tear_in(&self, [a, b]: [Xy; 2], image: [Xy; 2]) -> Option<Tear> {
+    fn tear_in(&self, [a, b]: [Xy; 2], image: [Xy; 2]) -> Option<Tear> {
         if self.to.is_geographic() || self.is_plainly_whole([a, b], image) {
             return None;
         }
@@ -51,12 +51,19 @@ impl Reprojection {
     }
 
     /// The tears in a `shape` whose vertices land on those of `moved`, each after the vertex that its edge starts at.
-    pub fn tears<'a>(&'a self, shape: &'a Shape, moved: &'a Shape) -> impl Iterator<Item = (usize, Tear)> + 'a {
+    pub(super) fn tears<'a>(&'a self, shape: &'a Shape, moved: &'a Shape) -> impl Iterator<Item = (usize, Tear)> + 'a {
         let starts = shape.paths().flat_map(|path| shape.vertices_of(path).start..shape.vertices_of(path).end - 1);
         starts.filter_map(move |at| {
             let [edge, image] = [shape, moved].map(|it| [it.xy[at], it.xy[at + 1]]);
             Some((at, self.tear_in(edge, image)?))
         })
+    }
+
+    /// A shape of short edges in the target CRS, unless it is torn there or has no place.
+    pub fn in_one_piece(&self, shape: &Shape) -> Option<Shape> {
+        let mut moved = shape.clone();
+        let is_whole = self.shape(&mut moved) != Reprojected::Failed && self.tears(shape, &moved).next().is_none();
+        is_whole.then_some(moved)
     }
 
     /// One line of short edges in the target CRS, with a part for each stretch between tears. `None` if it has no place there.
@@ -80,38 +87,6 @@ impl Reprojection {
             stretch.into_iter().for_each(|(xy, zm)| out.push(xy, zm));
             out.end_path();
             out.end_part(line.kind(0));
-        }
-        Some(out)
-    }
-
-    /// One small polygon in the target CRS, with a part on each side of the tear that runs through it. Those may have edges
-    /// that run back over each other. `None` if it has no place there.
-    pub fn torn_polygon(&self, polygon: &Shape) -> Option<Shape> {
-        let mut moved = polygon.flat();
-        self.points(&mut moved.xy).then_some(())?;
-        let tears: Vec<(usize, Tear)> = self.tears(polygon, &moved).collect();
-        let size = polygon.bounds().longest_side() / self.from.short_step() * self.to.short_step();
-        let is_wide = |[one, other]: &[Xy; 2]| segment::distance(*one, *other) > 4.0 * size;
-        let Some(banks) = tears.first().map(|(_, tear)| tear.sides).filter(is_wide) else { return Some(moved) };
-        let mut out = Shape::default();
-        for [own, other] in [banks, [banks[1], banks[0]]] {
-            let first_ring = out.paths().len();
-            for ring in polygon.paths() {
-                let with_tear = |vertex: usize| {
-                    let tear = tears.iter().filter(move |(start, _)| *start == vertex);
-                    [moved.xy[vertex]].into_iter().chain(tear.flat_map(|(_, tear)| tear.sides))
-                };
-                let is_on_own_side = |&point: &Xy| segment::distance(point, own) < segment::distance(point, other);
-                let mut kept: Vec<Xy> = polygon.vertices_of(ring).flat_map(with_tear).filter(is_on_own_side).collect();
-                kept.extend(kept.first().copied());
-                kept.dedup();
-                if kept.len() > 3 && (ring == 0 || out.paths().len() > first_ring) {
-                    out.push_path(&kept);
-                }
-            }
-            if out.paths().len() > first_ring {
-                out.end_part(polygon.kind(0));
-            }
         }
         Some(out)
     }
@@ -140,14 +115,5 @@ mod tests {
             assert_eq!(torn.parts().len(), parts, "{wkt}");
             assert!((measure::size(&torn, torn.kind(0)) - 6_378_137.0 * 0.02_f64.to_radians()).abs() < 1e-3, "{wkt}");
         }
-    }
-
-    #[test]
-    fn a_polygon_keeps_its_area_on_both_sides() {
-        let frame = "POLYGON ((179.99 0, 180.01 0, 180.01 0.02, 179.99 0.02, 179.99 0), \
-                     (179.995 0.005, 179.995 0.015, 180.005 0.015, 180.005 0.005, 179.995 0.005))";
-        let torn = to_a_plain_map().torn_polygon(&shape(frame)).unwrap();
-        assert_eq!(torn.parts().len(), 2);
-        assert!((measure::area(&torn) / (3.0 * (6_378_137.0 * 0.01_f64.to_radians()).powi(2)) - 1.0).abs() < 1e-6);
     }
 }

@@ -220,6 +220,9 @@ impl Input {
 
 fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
     let resolved = names::resolve(&source.dataset);
+    let needs_gdal = !source.open_options.is_empty()
+        || source.layer.is_some()
+        || source.filter.as_deref().is_some_and(Condition::is_about_geometry);
     let opened = if let Some(table) = &source.table {
         IpcTable::of_host(&table.0)
     } else if source.dataset == "-" {
@@ -228,13 +231,7 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         literal::open(&source.dataset)
     } else if let Some(files) = parquet_folder::files_of(&resolved)? {
         ParquetTable::open(files)
-    } else if let Some(opened) = source
-        .open_options
-        .is_empty()
-        .then(|| GeoJsonTable::open(&resolved))
-        .flatten()
-        .filter(|_| source.layer.is_none())
-    {
+    } else if let Some(opened) = (!needs_gdal).then(|| GeoJsonTable::open(&resolved)).flatten() {
         return Ok(opened);
     } else if IpcTable::claims(&resolved) {
         IpcTable::open(&resolved)
@@ -275,7 +272,7 @@ impl Scanner {
 
     fn pass_on(&self, mut fids: Int64Array, mut rows: RecordBatch, emit: Emit<Batch>) -> Result<()> {
         if let Some(condition) = &self.condition {
-            let passes = condition.test(&rows).reading(&self.label)?;
+            let passes = condition.test(&fids, &rows).reading(&self.label)?;
             fids = Int64Array::from(filter(&fids, &passes).or_fail()?.to_data());
             rows = filter_record_batch(&rows, &passes).or_fail()?;
         }

@@ -1,7 +1,6 @@
-//! `--match-column`: the codes by which input and overlay features recognise each other.
+//! The codes by which the features of two layers recognise each other.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::{DataType, Schema};
 
@@ -14,22 +13,18 @@ pub struct Codes(StringArray);
 
 impl Codes {
     pub fn new(column: &ArrayRef) -> Result<Self> {
-        if column.data_type().is_numeric() && !column.data_type().is_integer() {
-            let numbers = arrow_cast::cast(column, &DataType::Float64).or_fail()?;
-            return Ok(Self(
-                numbers
-                    .as_primitive::<Float64Type>()
-                    .iter()
-                    .map(|number| number.map(|number| number.to_string()))
-                    .collect(),
-            ));
+        let text = arrow_cast::cast(column, &DataType::Utf8).or_fail()?;
+        if !schema::type_of_values(column.data_type()).is_numeric() || schema::is_whole(column.data_type()) {
+            return Ok(Self(text.as_string().clone()));
         }
-        Ok(Self(arrow_cast::cast(column, &DataType::Utf8).or_fail()?.as_string().clone()))
+        let shortest = |number: Option<&str>| Some(number?.parse::<f64>().ok()?.to_string());
+        Ok(Self(text.as_string::<i32>().iter().map(shortest).collect()))
     }
 
     /// `None` where the code is null or blank, which matches nothing.
     pub fn get(&self, row: usize) -> Option<&str> {
-        self.0.is_valid(row).then(|| self.0.value(row).trim()).filter(|code| !code.is_empty())
+        let code = self.0.is_valid(row).then(|| self.0.value(row).trim())?;
+        Some(code.strip_suffix(".0").unwrap_or(code)).filter(|code| !code.is_empty())
     }
 }
 

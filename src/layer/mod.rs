@@ -26,7 +26,7 @@ mod whole;
 pub use attributes::Attributes;
 pub use carried::Carried;
 pub use choice::{BatchCodes, Choice, Chooser};
-pub use codes::Matching;
+pub use codes::{Codes, Matching};
 pub use coverage::{CheckedRules, CoverageRules, Handling, Nearness, cannot_stitch, checked_snap, mending_issues};
 pub use feature_id::FeatureId;
 pub use features::{Feature, FeatureStream, Features, HeldShapes, Shapes};

@@ -190,3 +190,48 @@ fn one_geojson_feature_may_be_over_200_megabytes() {
     lab.write("large.geojson", format!(r#"{{"type": "FeatureCollection", "features": [{feature}]}}"#));
     assert_eq!(lab.result("grid large.geojson --cell-size 1 --fields id").lengths(), [1.0, 1.0]);
 }
+
+/// A GeoJSON file of unit squares in a row, with those properties. Beyond `padding` of 1 MB, it is ours to read.
+fn squares_with(lab: &Lab, name: &str, properties: &[&str], padding: usize) {
+    let feature = |(x, properties): (usize, &&str)| {
+        let ring = format!("[[[{x},0],[{0},0],[{0},1],[{x},1],[{x},0]]]", x + 1);
+        let spaces = " ".repeat(padding);
+        format!(
+            r#"{{"type":"Feature",{spaces}"properties":{{{properties}}},"geometry":{{"type":"Polygon","coordinates":{ring}}}}}"#
+        )
+    };
+    let features: Vec<String> = properties.iter().enumerate().map(feature).collect();
+    lab.write(name, format!(r#"{{"type":"FeatureCollection","features":[{}]}}"#, features.join(",")));
+}
+
+#[test]
+fn geojson_features_that_repeat_an_id_stay_apart() {
+    let lab = Lab::new();
+    squares_with(&lab, "people.geojson", &[r#""v":10"#, r#""v":20"#, r#""v":30"#], 0);
+    squares_with(&lab, "zones.geojson", &[r#""id":7"#, r#""id":7"#, r#""id":3"#], 0);
+    let moved = lab.result("transfer people.geojson zones.geojson --sum v");
+    assert_eq!(moved.rows(&["id", "v"]), ["7 10.0", "7 20.0", "3 30.0"]);
+}
+
+#[test]
+fn text_among_numbers_goes_from_geojson_to_geojson_whole() {
+    let lab = Lab::new();
+    for beside in ["", r#","day":"2020-01-02""#] {
+        let properties = [r#""a":{"b":1}"#, r#""a":"12 Main St""#].map(|own| format!("{own}{beside}"));
+        squares_with(&lab, "mixed.geojson", &properties.each_ref().map(String::as_str), 0);
+        lab.run("labels mixed.geojson out.geojson --overwrite");
+        let written: serde_json::Value = serde_json::from_slice(&lab.bytes("out.geojson")).unwrap();
+        let values = [0, 1].map(|row| written["features"][row]["properties"]["a"].to_string());
+        assert_eq!(values, [r#"{"b":1}"#, r#""12 Main St""#]);
+    }
+}
+
+#[test]
+fn a_condition_on_ids_or_geometry_is_right_or_refused_in_the_formats_that_we_read() {
+    let lab = Lab::new();
+    squares_with(&lab, "large.geojson", &[r#""v":0"#, r#""v":1"#, r#""v":2"#], 1 << 20);
+    assert_eq!(lab.result("labels large.geojson --where 'FID = 2'").text("v"), ["2"]);
+    assert_eq!(lab.result("labels large.geojson --where 'OGR_GEOM_AREA > 0.5'").len(), 3);
+    lab.run("dissolve large.geojson rows.parquet --group-by v");
+    lab.refuses(1, "labels rows.parquet --where 'OGR_GEOM_AREA > 0.5'", &["about geometry"]);
+}

@@ -148,12 +148,19 @@ fn nothing_is_lost_or_gained_at_the_tear_of_a_world_map() {
     for (crs, tear, y) in TORN_MAPS {
         let across = |half: f64| square(tear - half, y, tear + half, y + half);
         let line = format!("LINESTRING ({} {y}, {} {})", tear - 1.0, tear + 0.7, y + 0.5);
-        let shapes = [across(0.002), across(0.05), across(0.8), square(tear, y, tear + 0.1, y + 0.1)];
+        let shapes = [across(0.0003), across(0.05), across(0.8), square(tear, y, tear + 0.1, y + 0.1)];
         lab.layer_in("zones.gpkg", Some(4326), &shapes, &[]);
         let rows = lab.result(&format!("zonal zones.gpkg -r one.tif --raster-crs '{crs}' --above 0 --measure"));
         for (found, whole) in rows.numbers("one_above_0").into_iter().zip(rows.numbers("area_m2")) {
             assert_near(found, whole, 1e-4);
         }
+        let pieces = lab.result(&format!("grid zones.gpkg -r one.tif --raster-crs '{crs}' --attribute"));
+        assert_near(pieces.areas().iter().sum(), total_area(&lab.read("zones.gpkg").shapes()), 1e-9);
+        for piece in pieces.shapes() {
+            assert!(piece.get_x_min().unwrap() >= tear || piece.get_x_max().unwrap() <= tear, "{crs}");
+        }
+        assert!(pieces.text("one").iter().all(|&value| value == "1"), "{crs}");
+
         lab.layer_in("road.gpkg", Some(4326), &[line], &[]);
         let pieces = lab.result(&format!("grid road.gpkg -r one.tif --raster-crs '{crs}' --attribute"));
         assert!(pieces.len() > 1 && pieces.text("one").iter().all(|&value| value == "1"), "{crs}");
@@ -216,4 +223,23 @@ fn editions_and_tiles_may_count_longitude_from_elsewhere() {
     lab.raster("tiles/a.tif", 4326, [-180.0, 1.0, 0.0, 1.0, 0.0, -1.0], [2, 1, 1], |_, _, _| 1_u8);
     lab.raster("tiles/_b.tif", 4326, [180.0, 1.0, 0.0, 2.0, 0.0, -1.0], [2, 1, 1], |_, _, _| 10_u8);
     assert_eq!(lab.result("zonal new.gpkg -r tiles --stat sum").text("tiles_sum"), ["null", "22.0"]);
+}
+
+#[test]
+fn land_on_the_rim_of_a_world_map_is_measured_and_comes_back_whole() {
+    let lab = Lab::new();
+    let land =
+        [square(150.0, 60.0, 180.0, 80.0), square(-180.0, 60.0, -150.0, 80.0), square(-180.0, -85.0, 180.0, -70.0)];
+    lab.layer_in("land.gpkg", Some(4326), &land, &[]);
+    let wanted = lab.result("dissolve land.gpkg --group-by id --measure");
+    for crs in ["ESRI:54009", "EPSG:8859"] {
+        lab.run(&format!("dissolve land.gpkg map.parquet --group-by id --output-crs {crs} --overwrite"));
+        let on_map = lab.result("dissolve map.parquet --group-by id --measure").numbers("area_m2");
+        let back = lab.result("dissolve map.parquet --group-by id --output-crs EPSG:4326");
+        assert_eq!(back.len(), 3, "{crs}");
+        for (at, area) in back.areas().into_iter().enumerate() {
+            assert_near(area, wanted.areas()[at], 1e-5);
+            assert_near(on_map[at], wanted.numbers("area_m2")[at], 1e-5);
+        }
+    }
 }

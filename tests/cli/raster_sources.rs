@@ -133,6 +133,10 @@ fn classes_bands_and_curves() {
     let pooled = lab.result("zonal zones.gpkg -r v.tif --stat max --long --group-by code");
     assert_eq!(pooled.rows(&["code", "band", "features", "max"]), ["a 1 2 2.0", "a 2 2 4.0"]);
 
+    lab.shell("mkdir low high && cp v.tif low && cp v.tif high");
+    let scenarios = lab.result("zonal zones.gpkg -r '*/v.tif' --band 1 --long --group-by code");
+    assert_eq!(scenarios.text("raster"), ["high/v.tif", "low/v.tif"]);
+
     lab.write("curve.csv", "Depth;Damage\r\n1;0\r\n3;0,5\r\n");
     assert_eq!(lab.result("zonal zones.gpkg -r v.tif --curve curve.csv --stat sum").numbers("v_2_sum"), [0.5, 0.5]);
     assert_eq!(lab.result("grid zones.gpkg -r v.tif --band 1 --curve curve.csv").numbers("v"), [0.0, 0.25, 0.25]);

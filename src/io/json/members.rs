@@ -86,7 +86,8 @@ pub fn crs_member(crs: Option<&Crs>) -> String {
 pub fn is_plain(field: &Field) -> bool {
     use DataType::*;
     let has_type = matches!(field.data_type(), Boolean | Float32 | Float64 | Utf8 | LargeUtf8 | Utf8View);
-    (has_type || field.data_type().is_signed_integer()) && field.extension_type_name().is_none()
+    (has_type || field.data_type().is_signed_integer())
+        && field.extension_type_name().is_none_or(|name| name == JSON_EXTENSION)
 }
 
 /// The columns of some rows, ready to be written.

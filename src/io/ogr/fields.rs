@@ -165,6 +165,8 @@ struct Placed {
     limits: Vec<Limit>,
     /// CSV's driver would write only 15 digits of a number, so it gets text.
     is_spelled_real: bool,
+    /// GeoJSON's drivers would keep only the start of text that is no JSON, such as the 12 of `12 Main St`.
+    is_parsed: bool,
     is_uuid: bool,
     period_frequency: Option<String>,
 }
@@ -225,6 +227,7 @@ impl FieldWriter {
                     kind: if is_integer_as_real { OFTInteger64 } else { field.kind },
                     limits,
                     is_spelled_real,
+                    is_parsed: field.subtype == OFSTJSON && support.driver.starts_with("GeoJSON"),
                     is_uuid: is_uuid(column),
                     period_frequency: periods::frequency_of(column),
                 }
@@ -294,6 +297,9 @@ impl Placed {
                 note_loss(limit);
                 values = held;
             }
+        }
+        if self.is_parsed {
+            values = values::as_json(&values);
         }
         Ok(if self.is_spelled_real { values::spell_reals(&values) } else { values })
     }

@@ -66,6 +66,13 @@ pub fn has_own_id(feature: &[u8]) -> bool {
     serde_json::from_slice::<Head>(feature).is_ok_and(|head| head.properties["id"] != head.id)
 }
 
+/// Whether two features have one FID. GDAL takes it from their `id`, and does not always look.
+pub fn repeats_an_id(layer: &OgrLayer) -> bool {
+    let mut fids: Vec<i64> = std::iter::from_fn(|| Some(layer.next_feature()?.fid())).collect();
+    fids.sort_unstable();
+    fids.array_windows().any(|[a, b]| a == b)
+}
+
 pub fn is_temporal(field: &FieldDefinition) -> bool {
     [OFTDate, OFTTime, OFTDateTime].contains(&field.kind)
 }

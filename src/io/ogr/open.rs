@@ -32,6 +32,8 @@ pub struct Reading {
     pub copy: Option<Arc<TempPath>>,
     /// Whether FIDs are the user's data, though no column holds them.
     pub has_own_ids: bool,
+    /// Whether its FIDs repeat, so that features go by their places instead.
+    pub is_numbered: bool,
     /// For a GeoPackage.
     pub access: Access,
 }
@@ -40,7 +42,7 @@ impl Reading {
     pub fn of(name: &str, source: &Source, report: &Report) -> Fallible<Self> {
         let access = if names::extension(name) == "gpkg" { Access::to(Path::new(name)) } else { Access::ReadOnly };
         let options = source.open_options.clone();
-        let mut this = Self { name: name.into(), options, copy: None, has_own_ids: false, access };
+        let mut this = Self { name: name.into(), options, copy: None, has_own_ids: false, is_numbered: false, access };
         if access == Access::Immutable {
             this.prefer("IMMUTABLE=YES");
         } else if let Some(offset) = csv_file::header_offset(name, source.geometry_column.as_deref()) {
@@ -92,6 +94,10 @@ impl Reading {
         layer.seek(0)?;
         self.has_own_ids = first.is_some_and(|first| geojson::has_own_id(&first));
         let guessed = layer.fields();
+        if self.has_own_ids || !layer.fid_column().is_empty() || guessed.iter().any(|field| field.name == "id") {
+            self.is_numbered = geojson::repeats_an_id(&layer);
+            layer.seek(0)?;
+        }
         if !guessed.iter().any(geojson::is_temporal) {
             return Ok(dataset);
         }

@@ -275,7 +275,7 @@ impl OgrTable {
                 let place = || last_fid.map_or("at its first feature".into(), |fid| format!("after feature {fid}"));
                 watch.check().map_err(|cause| within(format!("it is damaged {}", place()), cause))?;
                 let Some(mut feature) = feature else { break };
-                let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
+                let fid = if feature.fid() == -1 || self.reading.is_numbered { position as i64 } else { feature.fid() };
                 if counts_records && fid as u64 >= share.end {
                     break;
                 }

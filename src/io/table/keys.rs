@@ -16,16 +16,24 @@ pub fn converter<'a>(types: impl Iterator<Item = &'a DataType>) -> Result<RowCon
     RowConverter::new(types.map(|data_type| SortField::new_with_options(data_type.clone(), order)).collect()).or_fail()
 }
 
-/// The key of each row. Zero is one key, whatever its sign.
+/// The key of each row. Zero is one key whatever its sign, and so is NaN.
 pub fn of(converter: &RowConverter, columns: &[ArrayRef]) -> Result<Rows> {
-    let unsigned_zeros = |column: &ArrayRef| -> ArrayRef {
+    let unsigned = |column: &ArrayRef| -> ArrayRef {
         match column.data_type() {
-            DataType::Float64 => Arc::new(column.as_primitive::<Float64Type>().unary::<_, Float64Type>(|it| it + 0.0)),
-            DataType::Float32 => Arc::new(column.as_primitive::<Float32Type>().unary::<_, Float32Type>(|it| it + 0.0)),
+            DataType::Float64 => Arc::new(
+                column
+                    .as_primitive::<Float64Type>()
+                    .unary::<_, Float64Type>(|it| if it.is_nan() { it.abs() } else { it + 0.0 }),
+            ),
+            DataType::Float32 => Arc::new(
+                column
+                    .as_primitive::<Float32Type>()
+                    .unary::<_, Float32Type>(|it| if it.is_nan() { it.abs() } else { it + 0.0 }),
+            ),
             _ => column.clone(),
         }
     };
-    converter.convert_columns(&columns.iter().map(unsigned_zeros).collect::<Vec<_>>()).or_fail()
+    converter.convert_columns(&columns.iter().map(unsigned).collect::<Vec<_>>()).or_fail()
 }
 
 /// For each row, the place of its key among the distinct ones, in order; and the first row of each of those.

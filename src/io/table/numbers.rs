@@ -26,9 +26,10 @@ impl NumberColumn {
         let place = schema::find(columns, name).map_err(|cause| Error::Usage(format!("{dataset}: {cause}")))?;
         let field = columns.field(place);
         let complaint = format!("{dataset}: {flag} needs numbers, and column {name} holds");
-        let is_text = field.data_type().is_string();
-        if !(is_text || field.data_type().is_numeric() || field.data_type().is_null()) {
-            return Err(Error::Usage(format!("{complaint} {}; choose another column", field.data_type())));
+        let values = schema::type_of_values(field.data_type());
+        let is_text = values.is_string();
+        if !(is_text || values.is_numeric() || values.is_null()) {
+            return Err(Error::Usage(format!("{complaint} {values}; choose another column")));
         }
         let marks = if is_text { csv_file::marks(dataset) } else { Marks::default() };
         Ok(Self { place, name: field.name().clone(), complaint, marks })
@@ -50,7 +51,7 @@ impl NumberColumn {
 
     /// [`Self::read`], from the column alone.
     pub fn parse(&self, values: &ArrayRef, fid_of: impl Fn(usize) -> i64) -> Result<Float64Array> {
-        if !values.data_type().is_string() {
+        if !schema::type_of_values(values.data_type()).is_string() {
             return Ok(schema::cast(values, &DataType::Float64).or_fail()?.as_primitive::<Float64Type>().clone());
         }
         let text = schema::cast(values, &DataType::Utf8).or_fail()?;

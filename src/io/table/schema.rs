@@ -127,16 +127,32 @@ pub fn merge<'a>(schemas: impl IntoIterator<Item = &'a SchemaRef>) -> SchemaRef 
     Arc::new(Schema::new(fields))
 }
 
+/// The type of a column's values, also if it is a categorical one.
+pub fn type_of_values(data_type: &DataType) -> &DataType {
+    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
+}
+
+/// Whether it is a type of integers, or of decimals that have no fraction.
+pub fn is_whole(data_type: &DataType) -> bool {
+    use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
+    let values = type_of_values(data_type);
+    values.is_integer() || matches!(values, Decimal32(_, 0) | Decimal64(_, 0) | Decimal128(_, 0) | Decimal256(_, 0))
+}
+
 fn common_type(a: &DataType, b: &DataType) -> DataType {
     use DataType::{Float64, Int64, Null, Timestamp, Utf8};
-    let is_plain_number = |kind: &DataType| kind.is_integer() || kind.is_floating();
+    let decimals = |kind: &DataType| match kind {
+        DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale) => Some(*scale),
+        _ => kind.is_integer().then_some(0),
+    };
     match (a, b) {
         (Null, other) | (other, Null) => other.clone(),
         (Timestamp(unit, zone), Timestamp(other_unit, other_zone)) if zone.is_some() == other_zone.is_some() => {
             Timestamp(*unit.max(other_unit), if zone == other_zone { zone.clone() } else { Some("UTC".into()) })
         }
         _ if a.is_integer() && b.is_integer() => Int64,
-        _ if is_plain_number(a) && is_plain_number(b) => Float64,
+        _ if let Some((a, b)) = decimals(a).zip(decimals(b)) => DataType::Decimal128(38, a.max(b)),
+        _ if (a.is_floating() && b.is_numeric()) || (a.is_numeric() && b.is_floating()) => Float64,
         _ => Utf8,
     }
 }

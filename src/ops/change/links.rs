@@ -2,10 +2,8 @@
 
 use std::collections::hash_map::Entry;
 
-use arrow_array::StringArray;
 use foldhash::HashMap;
 
-use super::text_at;
 use crate::crs::Ground;
 use crate::error::{Error, Result};
 use crate::geom::clip::common_area::common_area;
@@ -13,7 +11,7 @@ use crate::geom::clip::{Keep, overlay};
 use crate::geom::heights::Heights;
 use crate::geom::tolerances::TIE;
 use crate::geom::{Fault, Form, Indexed, Rect, Shape, measure, topology};
-use crate::layer::{Layer, Packer, ShapeStore, Tile};
+use crate::layer::{Codes, Layer, Packer, ShapeStore, Tile};
 use crate::runtime::Run;
 
 #[derive(Clone, Copy)]
@@ -127,13 +125,13 @@ impl<'a> Editions<'a> {
     }
 
     /// Adds the pairs that overlap, have no link, and share a code that no other unit has.
-    pub fn add_relocated(&self, links: &mut Links, codes: &[StringArray; 2], run: &Run) -> Result<()> {
+    pub fn add_relocated(&self, links: &mut Links, codes: &[Codes; 2], run: &Run) -> Result<()> {
         let [old, new] = [0, 1].map(|side| {
             let mut rows = HashMap::<&str, Option<usize>>::default();
-            for (row, code) in (0..self.layers[side].len()).filter_map(|row| Some((row, text_at(&codes[side], row)?))) {
+            for (row, code) in (0..self.layers[side].len()).filter_map(|row| Some((row, codes[side].get(row)?))) {
                 rows.entry(code).and_modify(|only| *only = None).or_insert(Some(row));
             }
-            for code in links.all.iter().filter_map(|link| text_at(&codes[side], link.units[side])) {
+            for code in links.all.iter().filter_map(|link| codes[side].get(link.units[side])) {
                 rows.insert(code, None);
             }
             rows

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray, UInt32Array};
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{Field, Schema};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::io::table::schema;
-use crate::layer::{Layer, Packing, Stock};
+use crate::layer::{Codes, Layer, Packing, Stock};
 use crate::runtime::Run;
 use classes::Row;
 use links::Editions;
@@ -37,7 +37,7 @@ impl Comparison<'_> {
             editions.add_relocated(&mut links, codes, run)?;
         }
         let is_renamed = |[old, new]: [usize; 2]| {
-            [&codes, &names].into_iter().flatten().any(|texts| text_at(&texts[0], old) != text_at(&texts[1], new))
+            [&codes, &names].into_iter().flatten().any(|texts| texts[0].get(old) != texts[1].get(new))
         };
         let (rows, counts) = classes::classify(&links.all, self.layers.map(Layer::len), self.same, is_renamed);
         let of_chunk = |rows: &[Row]| {
@@ -60,13 +60,9 @@ impl Comparison<'_> {
         Ok((named.derived(stock, fids, self.attributes(&rows, &links.all)?.into()), counts))
     }
 
-    fn texts(&self, places: [usize; 2]) -> Result<[StringArray; 2]> {
-        let text = |side: usize| {
-            let column =
-                schema::cast(&self.layers[side].attributes.column(places[side])?, &DataType::Utf8).or_fail()?;
-            Ok::<_, Error>(StringArray::from(column.to_data()))
-        };
-        Ok([text(0)?, text(1)?])
+    fn texts(&self, places: [usize; 2]) -> Result<[Codes; 2]> {
+        let of = |side: usize| Codes::new(&self.layers[side].attributes.column(places[side])?);
+        Ok([of(0)?, of(1)?])
     }
 
     fn attributes(&self, rows: &[Row], links: &[links::Link]) -> Result<arrow_array::RecordBatch> {
@@ -97,10 +93,4 @@ impl Comparison<'_> {
         let (fields, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         schema::batch(Schema::new(fields).into(), columns, rows.len()).or_fail()
     }
-}
-
-/// Without the spaces around it, and without the decimals of a whole number that one edition stores as a real.
-fn text_at(texts: &StringArray, row: usize) -> Option<&str> {
-    let text = arrow_array::Array::is_valid(texts, row).then(|| texts.value(row).trim())?;
-    Some(text.strip_suffix(".0").unwrap_or(text)).filter(|text| !text.is_empty())
 }

@@ -95,7 +95,12 @@ impl Operation for Trimmer {
         let remains = self.planner.cuts(feature.shape, &targets).into_iter().map(|cut| {
             let pieces =
                 (!cut.blades.is_empty()).then(|| planner::cut(self.planner.mode, &subject, &polygons_of(cut.blades)));
-            Ok((cut.number, pieces.transpose()?))
+            // A feature that a mask leaves whole stays as it came, whether or not that took a cut to tell.
+            let is_whole = |pieces: &Shape| {
+                let has_no_more = (1..=feature.shape.xy.len()).contains(&pieces.xy.len());
+                self.planner.mode == Assign::Union && has_no_more && !is_cut(feature.shape, pieces)
+            };
+            Ok((cut.number, pieces.transpose()?.filter(|pieces| !is_whole(pieces))))
         });
         self.assembler.give(feature, &remains.collect::<Result<Vec<_>>>()?, out)
     }

@@ -120,7 +120,7 @@ impl Grouping<'_> {
     /// Whole numbers stay whole. A group with no value has null.
     fn sums(&self, column: &NumberColumn) -> Result<ArrayRef> {
         let stored = self.layer.attributes.column(column.place)?;
-        if !stored.data_type().is_integer() {
+        if !schema::is_whole(stored.data_type()) {
             let mut sums = vec![None::<f64>; self.count];
             self.values(column)?.for_each(|(_, group, value)| *sums[group].get_or_insert(0.0) += value);
             return Ok(Arc::new(Float64Array::from(sums)));

@@ -1,13 +1,13 @@
 //! Taking polygons to a grid's CRS for their cells, and not to be brought back.
 
 use super::foreign::Foreign;
-use crate::crs::{Course, Reprojected};
+use crate::crs::{Course, LONGEST_TORN_EDGE};
 use crate::error::Result;
 use crate::geom::cells::lattice::Lattice;
 use crate::geom::cells::polygon::PolygonCutter;
 use crate::geom::cells::walk::LineCutter;
 use crate::geom::densify::densify;
-use crate::geom::{Kind, Shape, Xy, segment};
+use crate::geom::{Kind, Rect, Shape, Xy, segment};
 
 /// An edge may stray from its course by this share of a cell.
 const MAX_STRAY: f64 = 1e-4;
@@ -16,8 +16,8 @@ const PARABOLIC: f64 = 300.0;
 /// What cannot go whole is cut into squares of this share of the world, and those that cannot go are cut finer.
 const SQUARES: [f64; 3] = [1.0 / 120.0, 1.0 / 1920.0, 1.0 / 30720.0];
 
-/// Is offered a piece, with whether that is as small as they get. False refuses it.
-type Take<'a> = &'a mut dyn FnMut(&Shape, bool) -> Result<bool>;
+/// Is offered a piece. False refuses it.
+type Take<'a> = &'a mut dyn FnMut(&Shape) -> Result<bool>;
 
 impl Foreign {
     /// The polygons of a shape in the CRS of `lattice`, unless they cannot go there in one piece.
@@ -32,10 +32,7 @@ impl Foreign {
         let max_stray = MAX_STRAY * lattice.signed_cell_area().abs().sqrt();
         self.by_parabolas(shape, max_stray).or_else(|| {
             let dense = Course { max_stray, ..Course::new(&self.there) }.densify(&shape.polygons());
-            let dense = densify(&dense, PARABOLIC * self.there.from.short_step(), &dense.bounds());
-            let mut moved = dense.clone();
-            let is_placed = self.there.shape(&mut moved) != Reprojected::Failed;
-            (is_placed && self.there.tears(&dense, &moved).next().is_none()).then_some(moved)
+            self.there.in_one_piece(&densify(&dense, LONGEST_TORN_EDGE * self.there.from.short_step(), &dense.bounds()))
         })
     }
 
@@ -88,7 +85,7 @@ impl Foreign {
         let mut offer = |_, piece: &Shape| {
             let has_a_place =
                 || piece.xy.iter().step_by(piece.xy.len().div_ceil(16)).any(|&vertex| self.comes_back(vertex));
-            if !self.is_near(piece) || !has_a_place() || take(piece, finer.is_empty())? {
+            if !self.is_near(piece) || !has_a_place() || take(piece)? {
                 Ok(())
             } else {
                 self.in_squares(piece, finer, take)
@@ -113,16 +110,30 @@ impl Foreign {
                 < near
     }
 
+    /// Whether those vertices of a square that have a place abroad lie well away from the grid, as near a pole of Mercator's.
+    fn is_far_from(&self, lattice: &Lattice, square: &Shape) -> bool {
+        let placed = square.xy.iter().filter_map(|&vertex| {
+            let mut moved = [vertex];
+            self.there.points(&mut moved).then_some(moved[0])
+        });
+        let bounds = Rect::around(&placed.collect::<Vec<_>>());
+        let margin = 2.0 * SQUARES[0] * self.there.to.world_width();
+        !bounds.is_empty() && !lattice.meets(&bounds.grown(margin))
+    }
+
     /// As much of a shape's polygons as has a place in the projected CRS of `lattice`, in pieces that touch.
     pub fn pieces_abroad(&self, shape: &Shape, lattice: &Lattice) -> Result<Shape> {
         let mut all = Shape::default();
-        self.piecemeal(shape, Kind::Polygon, &mut |piece, is_smallest| {
-            let is_small = |moved: &Shape| {
-                moved.parts().all(|part| moved.part_bounds(part).longest_side() < self.there.to.world_width() / 8.0)
-            };
-            let torn = || is_smallest.then(|| self.there.torn_polygon(piece)).flatten();
-            let moved = self.carried(piece, lattice).or_else(torn).filter(is_small);
-            Ok(moved.map(|moved| all.append(&moved)).is_some())
+        let is_small = |moved: &Shape| moved.bounds().longest_side() < self.there.to.world_width() / 8.0;
+        self.piecemeal(shape, Kind::Polygon, &mut |piece| {
+            if let Some(moved) = self.carried(piece, lattice).filter(is_small) {
+                all.append(&moved);
+                return Ok(true);
+            }
+            let Some(shreds) = self.there.shreds(piece)? else { return Ok(self.is_far_from(lattice, piece)) };
+            let carried = shreds.iter().map(|shred| self.carried(&shred.clear, lattice).filter(is_small));
+            let moved = carried.collect::<Option<Vec<Shape>>>();
+            Ok(moved.map(|moved| moved.iter().for_each(|side| all.append(side))).is_some())
         })?;
         Ok(all)
     }

@@ -3,6 +3,7 @@
 use super::PlacedGrid;
 use super::carving::Carving;
 use super::foreign::Foreign;
+use crate::crs::Shred;
 use crate::error::{Context, Result};
 use crate::geom::cells::lattice::{Cell, Lattice, OUTSIDE};
 use crate::geom::cells::polygon::PolygonCutter;
@@ -63,18 +64,46 @@ impl PartCutter {
         if !foreign.is_near(&part) {
             return on_piece(OUTSIDE, &part);
         }
-        let is_polygon = part.kind(0) == Kind::Polygon;
-        let moved = if is_polygon && foreign.is_cut_open(&part.bounds()) { None } else { foreign.carry_over(&part) };
-        match moved {
-            Some(moved) if !is_polygon => return self.cut_abroad(grid, foreign, &part, &moved, on_piece),
-            Some(moved) if self.cut_if_it_adds_up(grid, foreign, &part, &moved, on_piece)? => return Ok(()),
-            _ => {}
+        if part.kind(0) != Kind::Polygon {
+            return match foreign.carry_over(&part) {
+                Some(moved) => self.cut_abroad(grid, foreign, &part, &moved, on_piece),
+                None => self.leave_whole(&part, on_piece),
+            };
         }
-        if let Some(carving) = is_polygon.then(|| Carving::new(grid, foreign, &part)).flatten() {
-            return carving.cut(on_piece);
+        let moved = (!foreign.is_cut_open(&part.bounds())).then(|| foreign.carry_over(&part)).flatten();
+        if moved.is_none()
+            && let Some(shreds) = foreign.there.shreds(&part)?
+        {
+            return shreds.iter().try_for_each(|Shred { land, clear }| {
+                self.cut_polygon(grid, foreign, land, foreign.carry_over(clear), on_piece)
+            });
         }
+        self.cut_polygon(grid, foreign, &part, moved, on_piece)
+    }
+
+    /// Where it has `moved` to, if that works, or else in its own CRS.
+    fn cut_polygon(
+        &mut self,
+        grid: &PlacedGrid,
+        foreign: &Foreign,
+        polygon: &Shape,
+        moved: Option<Shape>,
+        on_piece: OnPiece,
+    ) -> Result<()> {
+        if let Some(moved) = moved
+            && self.cut_if_it_adds_up(grid, foreign, polygon, &moved, on_piece)?
+        {
+            return Ok(());
+        }
+        match Carving::new(grid, foreign, polygon) {
+            Some(carving) => carving.cut(on_piece),
+            None => self.leave_whole(polygon, on_piece),
+        }
+    }
+
+    fn leave_whole(&mut self, part: &Shape, on_piece: OnPiece) -> Result<()> {
         self.was_unplaced = true;
-        on_piece(OUTSIDE, &part)
+        on_piece(OUTSIDE, part)
     }
 
     /// False, with no piece passed on, unless the pieces sum to the `polygon`.

@@ -1,6 +1,6 @@
 //! The way to a grid's CRS and back.
 
-use crate::crs::{Reprojected, Reprojection};
+use crate::crs::Reprojection;
 use crate::error::{Context, Result};
 use crate::geom::densify::densify;
 use crate::geom::heights::Heights;
@@ -44,11 +44,11 @@ impl Foreign {
         numbered.dims = Dims { z: true, m: false };
         numbered.zm = (0..part.xy.len()).map(|vertex| [vertex as f64, 0.0]).collect();
         let step = self.there.from.short_step();
-        let mut moved = densify(&numbered, step, &part.bounds().grown(step));
+        let dense = densify(&numbered, step, &part.bounds().grown(step));
         if part.kind(0) == Kind::Line && !self.there.to.is_geographic() {
-            return self.there.torn_line(&moved);
+            return self.there.torn_line(&dense);
         }
-        (self.there.shape(&mut moved) != Reprojected::Failed).then_some(moved)
+        self.there.in_one_piece(&dense)
     }
 
     /// A piece of `moved` in the CRS of `part`. The vertices of `part` come back bit for bit, cuts lie on its own

@@ -1,5 +1,6 @@
 //! The rasters of a run, and what the columns of their bands are called.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use crate::io::raster::dataset::Raster;
 pub struct SampledRaster {
     pub raster: Arc<Raster>,
     pub bands: Vec<(String, Band)>,
-    /// What those names start with.
+    /// What it goes by: what those names start with, or its file if another's start so too.
     pub stem: String,
     pub curve: Option<Arc<Curve>>,
 }
@@ -72,6 +73,11 @@ impl RasterChoice<'_> {
                 };
                 all.push(self.open(file, &column)?);
             }
+        }
+        let mut uses = HashMap::<String, usize>::new();
+        all.iter().for_each(|sampled| *uses.entry(sampled.stem.clone()).or_default() += 1);
+        for sampled in all.iter_mut().filter(|sampled| uses[&sampled.stem] > 1) {
+            sampled.stem.clone_from(&sampled.raster.name);
         }
         Ok(all)
     }

@@ -24,7 +24,7 @@ pub struct ValueColumn {
     pub raster: Arc<Raster>,
     pub band: Band,
     pub raw: bool,
-    /// What its raster goes by, which its name starts with.
+    /// What its raster goes by.
     pub stem: String,
     pub curve: Option<Arc<Curve>>,
 }

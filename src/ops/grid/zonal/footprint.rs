@@ -6,7 +6,7 @@ use crate::crs::{Crs, Ground};
 use crate::error::Result;
 use crate::geom::cells::cover::{CoverWalker, Covered};
 use crate::geom::cells::lattice::{Lattice, OUTSIDE};
-use crate::geom::{Kind, Shape, Xy, measure};
+use crate::geom::{Kind, Shape, Xy, measure, segment};
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::cutter::PartCutter;
 
@@ -107,7 +107,7 @@ impl FootprintFinder {
         self.is_unplaced = true;
         match (&grid.foreign, shape.kind(part)) {
             (Some(foreign), Kind::Line) => {
-                foreign.piecemeal(&shape.part(part), Kind::Line, &mut |piece, _| self.cut(grid, scales, piece, 0))
+                foreign.piecemeal(&shape.part(part), Kind::Line, &mut |piece| self.cut(grid, scales, piece, 0))
             }
             _ => Ok(()),
         }
@@ -134,7 +134,18 @@ impl FootprintFinder {
 /// The true size that a cell would have at the scale of a place in cell space.
 #[inline]
 fn cell_size(lattice: &Lattice, ground: &Ground, place: Xy) -> f64 {
-    ground.area_scale(lattice.to_world(place)) * lattice.signed_cell_area().abs()
+    let scale = ground.area_scale(lattice.to_world(place));
+    (if scale > 0.0 { scale } else { scale_beside(lattice, ground, place) }) * lattice.signed_cell_area().abs()
+}
+
+/// A cell on the rim of a world map has land, though a place in it may be off the map.
+#[cold]
+fn scale_beside(lattice: &Lattice, ground: &Ground, place: Xy) -> f64 {
+    const CELLS: [f64; 6] = [1e-3, 0.01, 0.1, 0.3, 1.0, 50.0];
+    const WAYS: [Xy; 4] = [[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]];
+    let around = CELLS.into_iter().flat_map(|cells| WAYS.map(|way| segment::moved(place, way, cells)));
+    let mut scales = around.map(|place| ground.area_scale(lattice.to_world(place)));
+    ground.is_projection().then(|| scales.find(|&scale| scale > 0.0)).flatten().unwrap_or(0.0)
 }
 
 /// Gives covered cells their true sizes.
