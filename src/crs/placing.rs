@@ -11,11 +11,39 @@ impl Reprojection {
     /// A valid shape in the target CRS: valid there, with the vertices that its edges need to keep their course, and split
     /// where it crosses the side of the map. `None` if it has no place there.
     pub fn placed(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let placed = self.placed_whole(shape)?;
-        match self.from.turns().filter(|turns| placed.is_none() && turns.is_on_globe(&shape.bounds())) {
-            Some(turns) => self.placed_whole(&wrap::into_world(shape.clone(), &turns.world_of(&Rect::at([0.0; 2])))?),
-            None => Ok(placed),
+        if let Some(placed) = self.placed_whole(shape)? {
+            return Ok(Some(placed));
         }
+        if let Some(turns) = self.from.turns().filter(|turns| turns.is_on_globe(&shape.bounds()))
+            && let Some(placed) =
+                self.placed_whole(&wrap::into_world(shape.clone(), &turns.world_of(&Rect::at([0.0; 2])))?)?
+        {
+            return Ok(Some(placed));
+        }
+        self.placed_in_shreds(shape)
+    }
+
+    /// With a part on each side of every tear.
+    fn placed_in_shreds(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
+        let mut all = Shape::with_dims(shape.dims);
+        for part in shape.parts().map(|part| shape.part(part)) {
+            let sides = match (self.placed_whole(&part)?, part.kind(0)) {
+                (None, Kind::Polygon) => {
+                    let Some(shreds) = self.shreds(&part)? else { return Ok(None) };
+                    shreds.iter().map(|shred| self.placed_whole(&shred.clear)).collect::<Result<_, _>>()?
+                }
+                (None, Kind::Line) if !self.to.is_geographic() => {
+                    vec![self.torn_line(&Course::new(self).loosely().densify(&part))]
+                }
+                (placed, _) => vec![placed],
+            };
+            for side in sides {
+                let Some(side) = side else { return Ok(None) };
+                all.append(&side);
+            }
+        }
+        all.form = if shape.form == Form::Collection { Form::Collection } else { Form::Multi };
+        valid::valid_anew(all).map(Some)
     }
 
     fn placed_whole(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
@@ -36,6 +64,9 @@ impl Reprojection {
         }
         if let Some(turns) = self.to.turns().filter(|_| !self.from.is_geographic()) {
             onto_the_antimeridian(&mut moved, turns);
+        }
+        if self.tears(&before, &moved).next().is_some() {
+            return Ok(None);
         }
         let mut jumps = HashSet::new();
         if moved.bounds().width() > self.to.world_width() / 2.0 {

@@ -4,7 +4,7 @@ use super::{Course, Reprojection};
 use crate::geom::clip::faces;
 use crate::geom::densify::densify;
 use crate::geom::heights::Heights;
-use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Turns, Xy, segment, winding};
+use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Turns, Xy, segment};
 
 /// The longest edge in which a tear is looked for, in short steps: about 30 km.
 pub const LONGEST_TORN_EDGE: f64 = 300.0;
@@ -17,7 +17,7 @@ const BESIDE_IT: f64 = 5e-9;
 /// One side of a torn polygon.
 pub struct Shred {
     pub land: Shape,
-    /// With the same vertices, but those on the tear a hair's breadth to their own side. It is flat.
+    /// With the same vertices, but those on the tear a hair's breadth to their own side.
     pub clear: Shape,
 }
 
@@ -33,16 +33,15 @@ struct Meridians<'a> {
 impl Reprojection {
     /// The sides of one polygon. `None` if it is not torn, or has no place in the target CRS.
     pub fn shreds(&self, polygon: &Shape) -> Result<Option<Vec<Shred>>, Fault> {
-        let dense = |shape: &Shape| densify(shape, LONGEST_TORN_EDGE * self.from.short_step(), &shape.bounds());
-        let flat = polygon.flat();
-        let meridians = (!self.to.is_geographic()).then(|| self.torn_meridians(&dense(&flat))).flatten();
+        let flat = densify(&polygon.flat(), self.from.world_width() / 4.0, &polygon.bounds());
+        let dense = || densify(&flat, LONGEST_TORN_EDGE * self.from.short_step(), &flat.bounds());
+        let meridians = (!self.to.is_geographic()).then(|| self.torn_meridians(&dense())).flatten();
         let Some((blade, meridians)) = meridians.and_then(|it| Some((it.lines()?, it))) else { return Ok(None) };
         let faces = faces::faces(&flat, &[&Indexed::owning(blade)])?.unwrap_or(flat);
         let shred = |part| {
             let mut land = faces.part(part);
-            let clear = meridians.kept_clear(&land)?;
             Heights::restore(polygon, &mut land);
-            Some(Shred { land, clear })
+            Some(Shred { clear: meridians.kept_clear(&land)?, land })
         };
         Ok(faces.parts().map(shred).collect())
     }
@@ -50,17 +49,19 @@ impl Reprojection {
     fn torn_meridians(&self, shape: &Shape) -> Option<Meridians<'_>> {
         let mut moved = shape.clone();
         self.points(&mut moved.xy).then_some(())?;
-        let tears = self.tears(shape, &moved);
+        let tears = self.tears(&shape.xy, &moved);
         let mut places: Vec<Xy> =
             tears.map(|(start, tear)| segment::along(shape.xy[start], shape.xy[start + 1], tear.at)).collect();
         let ways = (!places.is_empty()).then(|| self.through_angles()).flatten()?;
         moved.xy.clone_from(&shape.xy);
         (ways[0].points(&mut places) && ways[0].points(&mut moved.xy)).then_some(())?;
         let turns = ways[0].to.turns()?;
-        let mut longitudes: Vec<f64> =
-            places.iter().map(|[x, _]| ((x * PER_DEGREE).round() / PER_DEGREE).rem_euclid(turns.0)).collect();
+        let mut longitudes: Vec<f64> = places.iter().map(|[x, _]| (x * PER_DEGREE).round() / PER_DEGREE).collect();
         longitudes.sort_by(f64::total_cmp);
         longitudes.dedup();
+        if longitudes.len() > 1 && longitudes[longitudes.len() - 1] - longitudes[0] > turns.0 - ON_IT {
+            longitudes.remove(0);
+        }
         Some(Meridians { ways, turns, longitudes, around: moved.bounds() })
     }
 }
@@ -69,7 +70,9 @@ impl Meridians<'_> {
     /// In the polygon's CRS, from below it to above it.
     fn lines(&self) -> Option<Shape> {
         let (back, pole) = (&self.ways[1], self.turns.0 / 4.0);
-        let reach = self.around.grown(10.0 * back.from.short_step());
+        // Where whole meridians will do, neighbours are cut by the very same lines.
+        let reach =
+            self.around.grown(if back.to.is_geographic() { self.turns.0 } else { 10.0 * back.from.short_step() });
         let mut lines = Shape::default();
         for &x in &self.longitudes {
             let mut line = Shape::default();
@@ -84,43 +87,41 @@ impl Meridians<'_> {
         Some(lines)
     }
 
+    /// How far east of a `meridian` a longitude is, by the short way.
+    fn east_of(&self, meridian: f64, x: f64) -> f64 {
+        x + self.turns.shift_towards(x, meridian) - meridian
+    }
+
     /// How far east of the nearest of them a longitude is.
     fn offset(&self, x: f64) -> f64 {
-        let offsets = self.longitudes.iter().map(|&tear| x + self.turns.shift_towards(x, tear) - tear);
+        let offsets = self.longitudes.iter().map(|&tear| self.east_of(tear, x));
         offsets.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(f64::INFINITY)
     }
 
-    /// A polygon that crosses none of them, with no vertex on any.
+    /// A polygon that crosses none of them, with no vertex on any. Its edges span less than half the world.
     fn kept_clear(&self, polygon: &Shape) -> Option<Shape> {
         let [to_angles, back] = self.ways;
         let (mut clear, mut angles) = (polygon.clone(), polygon.xy.clone());
         to_angles.points(&mut angles).then_some(())?;
+        let is_on_one = |vertex: usize| self.offset(angles[vertex][0]).abs() < ON_IT;
         for ring in polygon.paths() {
-            let vertices = polygon.vertices_of(ring);
-            let has_land_on_left = winding::is_counter_clockwise(polygon.path(ring)) == (ring == 0);
-            for vertex in vertices.clone().filter(|&vertex| self.offset(angles[vertex][0]).abs() < ON_IT) {
-                let inland = a_step_inland(polygon.path(ring), vertex - vertices.start, has_land_on_left, back);
-                let mut probe = [inland];
-                to_angles.points(&mut probe).then_some(())?;
+            // The last vertex that was on none tells the side. A hairline may have no such vertex, and goes east.
+            let mut inland = polygon.vertices_of(ring).rfind(|&vertex| !is_on_one(vertex));
+            for vertex in polygon.vertices_of(ring) {
+                if !is_on_one(vertex) {
+                    inland = Some(vertex);
+                    continue;
+                }
                 let [x, y] = angles[vertex];
-                let mut beside = [[x - self.offset(x) + BESIDE_IT.copysign(self.offset(probe[0][0])), y]];
+                let side = inland.map_or(1.0, |inland| self.east_of(x, angles[inland][0]));
+                let mut beside = [[x - self.offset(x) + BESIDE_IT.copysign(side), y]];
                 back.points(&mut beside).then_some(())?;
-                let shift = back.to.turns().map_or(0.0, |turns| turns.shift_towards(beside[0][0], inland[0]));
-                clear.xy[vertex] = [beside[0][0] + shift, beside[0][1]];
+                let ([[x, y]], [own, _]) = (beside, polygon.xy[vertex]);
+                clear.xy[vertex] = [x + back.to.turns().map_or(0.0, |turns| turns.shift_towards(x, own)), y];
             }
         }
         Some(clear)
     }
-}
-
-/// A place about a decimetre from a vertex of a ring, half way between its two edges on the side of the land.
-fn a_step_inland(ring: &[Xy], vertex: usize, has_land_on_left: bool, back: &Reprojection) -> Xy {
-    let (count, here) = (ring.len() - 1, ring[vertex]);
-    let bearing = |other: Xy| (other[1] - here[1]).atan2(other[0] - here[0]);
-    let [next, previous] = [vertex + 1, vertex + count - 1].map(|at| bearing(ring[at % count]));
-    let (first, last) = if has_land_on_left { (next, previous) } else { (previous, next) };
-    let (sine, cosine) = (first + (last - first).rem_euclid(std::f64::consts::TAU) / 2.0).sin_cos();
-    segment::moved(here, [cosine, sine], back.to.short_step() / 1000.0)
 }
 
 #[cfg(test)]
@@ -140,11 +141,12 @@ mod tests {
             ),
             ("POLYGON ((180 0, 181 0, 181 2, 180 2, 180 0))", &[2.0]),
             ("POLYGON ((-180 0, -181 1, -181 -1, -180 0))", &[1.0]),
+            ("POLYGON ((179.9999999995 0, 181 0, 181 2, 179.9999999995 2, 179.9999999995 0))", &[0.0, 2.0]),
         ] {
             let mut found = Vec::new();
             for Shred { land, mut clear } in to_map.shreds(&shape(wkt)).unwrap().unwrap() {
                 assert!(to_map.points(&mut clear.xy) && clear.bounds().width() < 3e5, "{wkt}");
-                found.push(measure::area(&land));
+                found.push((measure::area(&land) * 1e6).round() / 1e6);
             }
             found.sort_by(f64::total_cmp);
             assert_eq!(found, areas, "{wkt}");

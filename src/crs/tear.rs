@@ -31,6 +31,8 @@ impl Reprojection {
 
     /// The tear in an edge of up to some tens of kilometres, whose ends land on that `image`.
     fn tear_in(&self, [a, b]: [Xy; 2], image: [Xy; 2]) -> Option<Tear> {
+        // Where a seam has been closed, an edge ends a turn away.
+        let b = [b[0] + self.from.turns().map_or(0.0, |turns| turns.shift_towards(b[0], a[0])), b[1]];
         if self.to.is_geographic() || self.is_plainly_whole([a, b], image) {
             return None;
         }
@@ -47,14 +49,16 @@ impl Reprojection {
             (span[whole_end], sides[whole_end]) = (half, middle[0]);
         }
         let at = if span[1] == 1.0 { 1.0 } else { span[0] };
-        (segment::distance(sides[0], sides[1]) > LEAST_JUMP * self.to.short_step()).then_some(Tear { at, sides })
+        // A leap along y is no tear, but a pole that lies far off the map.
+        let [across, along] = segment::step(sides[0], sides[1]).map(f64::abs);
+        (across > along.max(LEAST_JUMP * self.to.short_step())).then_some(Tear { at, sides })
     }
 
-    /// The tears in a `shape` whose vertices land on those of `moved`, each after the vertex that its edge starts at.
-    pub(super) fn tears<'a>(&'a self, shape: &'a Shape, moved: &'a Shape) -> impl Iterator<Item = (usize, Tear)> + 'a {
-        let starts = shape.paths().flat_map(|path| shape.vertices_of(path).start..shape.vertices_of(path).end - 1);
+    /// The tears in a shape that has `moved` from where its vertices were `before`, each with the vertex that its edge starts at.
+    pub(super) fn tears<'a>(&'a self, before: &'a [Xy], moved: &'a Shape) -> impl Iterator<Item = (usize, Tear)> + 'a {
+        let starts = moved.paths().flat_map(|path| moved.vertices_of(path).start..moved.vertices_of(path).end - 1);
         starts.filter_map(move |at| {
-            let [edge, image] = [shape, moved].map(|it| [it.xy[at], it.xy[at + 1]]);
+            let [edge, image] = [before, &moved.xy].map(|vertices| [vertices[at], vertices[at + 1]]);
             Some((at, self.tear_in(edge, image)?))
         })
     }
@@ -62,15 +66,15 @@ impl Reprojection {
     /// A shape of short edges in the target CRS, unless it is torn there or has no place.
     pub fn in_one_piece(&self, shape: &Shape) -> Option<Shape> {
         let mut moved = shape.clone();
-        let is_whole = self.shape(&mut moved) != Reprojected::Failed && self.tears(shape, &moved).next().is_none();
+        let is_whole = self.shape(&mut moved) != Reprojected::Failed && self.tears(&shape.xy, &moved).next().is_none();
         is_whole.then_some(moved)
     }
 
-    /// One line of short edges in the target CRS, with a part for each stretch between tears. `None` if it has no place there.
+    /// One line in the target CRS, with a part for each stretch between tears. `None` if it has no place there.
     pub fn torn_line(&self, line: &Shape) -> Option<Shape> {
         let mut moved = line.clone();
         self.points(&mut moved.xy).then_some(())?;
-        let mut tears = self.tears(line, &moved).peekable();
+        let mut tears = self.tears(&line.xy, &moved).peekable();
         let (mut stretches, mut stretch) = (Vec::new(), Vec::new());
         for vertex in 0..line.xy.len() {
             stretch.push((moved.xy[vertex], line.zm_at(vertex)));

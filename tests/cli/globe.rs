@@ -137,7 +137,7 @@ fn an_overlay_in_another_crs_gains_only_the_vertices_that_its_curvature_needs() 
 const TORN_MAPS: [(&str, f64, f64); 4] = [
     ("EPSG:3857", 180.0, -17.0),
     ("ESRI:54009", 180.0, 40.0),
-    ("+proj=eck4 +lon_0=150 +datum=WGS84", -30.0, 5.0),
+    ("+proj=moll +lon_0=150 +datum=WGS84", -30.0, 5.0),
     ("+proj=igh +datum=WGS84", -40.0, 62.0),
 ];
 

@@ -110,10 +110,10 @@ impl Foreign {
                 < near
     }
 
-    /// Whether those vertices of a square that have a place abroad lie well away from the grid, as near a pole of Mercator's.
-    fn is_far_from(&self, lattice: &Lattice, square: &Shape) -> bool {
-        let placed = square.xy.iter().filter_map(|&vertex| {
-            let mut moved = [vertex];
+    /// Whether those corners of a square that have a place abroad lie well away from the grid.
+    fn is_far_from(&self, lattice: &Lattice, square: &Rect) -> bool {
+        let placed = square.corners().into_iter().filter_map(|corner| {
+            let mut moved = [corner];
             self.there.points(&mut moved).then_some(moved[0])
         });
         let bounds = Rect::around(&placed.collect::<Vec<_>>());
@@ -130,7 +130,7 @@ impl Foreign {
                 all.append(&moved);
                 return Ok(true);
             }
-            let Some(shreds) = self.there.shreds(piece)? else { return Ok(self.is_far_from(lattice, piece)) };
+            let Some(shreds) = self.there.shreds(piece)? else { return Ok(self.is_far_from(lattice, &piece.bounds())) };
             let carried = shreds.iter().map(|shred| self.carried(&shred.clear, lattice).filter(is_small));
             let moved = carried.collect::<Option<Vec<Shape>>>();
             Ok(moved.map(|moved| moved.iter().for_each(|side| all.append(side))).is_some())

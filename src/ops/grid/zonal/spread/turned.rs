@@ -12,7 +12,7 @@ use crate::error::{Context, Result};
 use crate::geom::cells::cover::{CoverWalker, Covered};
 use crate::geom::cells::lattice::{Lattice, floor};
 use crate::geom::clip::{Keep, overlay};
-use crate::geom::{Indexed, Rect, Shape, Xy, measure, segment};
+use crate::geom::{Indexed, Rect, Shape, Turns, Xy, measure, segment};
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::zonal::cells::CellReader;
 
@@ -37,6 +37,8 @@ pub struct Turned<'a> {
 struct Window {
     origin: [i64; 2],
     width: usize,
+    /// The world, in cells. No weight falls off it.
+    world: Option<Rect>,
     sums: Vec<f64>,
 }
 
@@ -53,6 +55,14 @@ impl Turned<'_> {
         let on_turn = |[x, y]: Xy| [x + turns.map_or(0.0, |turns| turns.shift_towards(x, middle)), y];
         places.iter_mut().for_each(|place| *place = values.to_cells(on_turn(*place)));
         true
+    }
+
+    /// The turn of the globe that places are carried to, in the cells of the values, if those are in longitude and latitude.
+    fn world(&self) -> Option<Rect> {
+        let values = &self.values.lattice;
+        let Turns(width) = self.values.crs.as_ref()?.turns().filter(|_| !self.values.repeats.is_empty())?;
+        let middle = values.to_world(values.bounds().centre())[0];
+        Some(values.reach(&[[middle - width / 2.0, -width / 4.0], [middle + width / 2.0, width / 4.0]]))
     }
 
     /// Whether polygons lie on a few cells of the values, all together.
@@ -107,8 +117,8 @@ impl Turned<'_> {
         });
         let square_of = |run: &Covered| (run.row / MAX_SIDE, run.columns.start / MAX_SIDE);
         runs.sort_by_key(square_of);
-        let mut work =
-            Work { turned: self, finer, parts, reader, receive, weights: Vec::new(), window: Window::default() };
+        let window = Window { world: self.world(), ..Window::default() };
+        let mut work = Work { turned: self, finer, parts, reader, receive, weights: Vec::new(), window };
         runs.chunk_by(|a, b| square_of(a) == square_of(b)).try_for_each(|runs| work.square(runs))
     }
 
@@ -253,6 +263,11 @@ impl Window {
     /// Shares a weight among the cells under a box.
     #[inline]
     fn add(&mut self, centre: Xy, half: Xy, weight: f64) {
+        let room = |axis: usize| {
+            self.world
+                .map_or(f64::INFINITY, |world| (centre[axis] - world.min[axis]).min(world.max[axis] - centre[axis]))
+        };
+        let half = [0, 1].map(|axis| half[axis].min(room(axis)).max(1e-9));
         let [(left, right), (top, bottom)] = [0, 1]
             .map(|axis| (centre[axis] - self.origin[axis] as f64, half[axis]))
             .map(|(at, half)| (at - half, at + half));
