@@ -263,11 +263,13 @@ impl Window {
     /// Shares a weight among the cells under a box.
     #[inline]
     fn add(&mut self, centre: Xy, half: Xy, weight: f64) {
-        let room = |axis: usize| {
-            self.world
-                .map_or(f64::INFINITY, |world| (centre[axis] - world.min[axis]).min(world.max[axis] - centre[axis]))
-        };
-        let half = [0, 1].map(|axis| half[axis].min(room(axis)).max(1e-9));
+        let (centre, half) = self.world.map_or((centre, half), |world| {
+            let centre = world.grown(-1e-6).clamp(centre);
+            (
+                centre,
+                [0, 1].map(|axis| half[axis].min(centre[axis] - world.min[axis]).min(world.max[axis] - centre[axis])),
+            )
+        });
         let [(left, right), (top, bottom)] = [0, 1]
             .map(|axis| (centre[axis] - self.origin[axis] as f64, half[axis]))
             .map(|(at, half)| (at - half, at + half));
