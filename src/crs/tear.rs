@@ -49,9 +49,22 @@ impl Reprojection {
             (span[whole_end], sides[whole_end]) = (half, middle[0]);
         }
         let at = if span[1] == 1.0 { 1.0 } else { span[0] };
-        // A leap along y is no tear, but a pole that lies far off the map.
         let [across, along] = segment::step(sides[0], sides[1]).map(f64::abs);
-        (across > along.max(LEAST_JUMP * self.to.short_step())).then_some(Tear { at, sides })
+        let is_torn = || {
+            self.jump_along_the_parallel(segment::along(a, b, at))
+                .is_some_and(|jump| (jump - across).abs() < across / 4.0)
+        };
+        let is_wide = across > along.max(LEAST_JUMP * self.to.short_step());
+        (is_wide && (across > self.to.world_width() / 4.0 || is_torn())).then_some(Tear { at, sides })
+    }
+
+    /// How far apart the places a decimetre west and east of a point land. It tells a tear from a pole, where PROJ leaps too.
+    fn jump_along_the_parallel(&self, point: Xy) -> Option<f64> {
+        let [to_angles, back] = self.through_angles()?;
+        let mut angles = [point];
+        to_angles.points(&mut angles).then_some(())?;
+        let mut beside = [-1e-6, 1e-6].map(|east| [angles[0][0] + east, angles[0][1]]);
+        (back.points(&mut beside) && self.points(&mut beside)).then(|| segment::distance(beside[0], beside[1]))
     }
 
     /// The tears in a shape that has `moved` from where its vertices were `before`, each with the vertex that its edge starts at.

@@ -243,3 +243,13 @@ fn land_on_the_rim_of_a_world_map_is_measured_and_comes_back_whole() {
         }
     }
 }
+
+#[test]
+fn a_pole_is_no_tear() {
+    let lab = Lab::new();
+    lab.layer_in("cap.gpkg", Some(4326), &[square(-180.0, -90.0, 180.0, -70.0)], &[]);
+    for crs in ["ESRI:54009", "EPSG:3031", "EPSG:8857"] {
+        let placed = lab.result(&format!("dissolve cap.gpkg --output-crs {crs}")).shapes();
+        assert_eq!(placed.iter().map(|cap| cap.get_num_geometries().unwrap()).collect::<Vec<_>>(), [1], "{crs}");
+    }
+}
