@@ -103,17 +103,19 @@ impl Meridians<'_> {
         let [to_angles, back] = self.ways;
         let (mut clear, mut angles) = (polygon.clone(), polygon.xy.clone());
         to_angles.points(&mut angles).then_some(())?;
-        let is_on_one = |vertex: usize| self.offset(angles[vertex][0]).abs() < ON_IT;
         for ring in polygon.paths() {
-            // The last vertex that was on none tells the side. A hairline may have no such vertex, and goes east.
-            let mut inland = polygon.vertices_of(ring).rfind(|&vertex| !is_on_one(vertex));
-            for vertex in polygon.vertices_of(ring) {
-                if !is_on_one(vertex) {
-                    inland = Some(vertex);
+            // A vertex is on the side from which the ring last came. A hairline has come from none, and goes east.
+            let came_from = |vertex: usize| {
+                Some(self.east_of(angles[vertex][0], angles[vertex - 1][0])).filter(|step| step.abs() > 2.0 * ON_IT)
+            };
+            let vertices = polygon.vertices_of(ring);
+            let mut side = (vertices.start + 1..vertices.end).rev().find_map(came_from).unwrap_or(1.0);
+            for vertex in vertices.clone() {
+                side = (vertex > vertices.start).then(|| came_from(vertex)).flatten().unwrap_or(side);
+                let [x, y] = angles[vertex];
+                if self.offset(x).abs() >= ON_IT {
                     continue;
                 }
-                let [x, y] = angles[vertex];
-                let side = inland.map_or(1.0, |inland| self.east_of(x, angles[inland][0]));
                 let mut beside = [[x - self.offset(x) + BESIDE_IT.copysign(side), y]];
                 back.points(&mut beside).then_some(())?;
                 let ([[x, y]], [own, _]) = (beside, polygon.xy[vertex]);

@@ -253,3 +253,12 @@ fn a_pole_is_no_tear() {
         assert_eq!(placed.iter().map(|cap| cap.get_num_geometries().unwrap()).collect::<Vec<_>>(), [1], "{crs}");
     }
 }
+
+#[test]
+fn land_across_several_lobes_keeps_its_area_on_an_interrupted_map() {
+    let lab = Lab::new();
+    lab.layer_in("land.gpkg", Some(4326), &[square(-50.0, -10.0, -10.0, 10.0)], &[]);
+    let on_map = lab.result("dissolve land.gpkg --output-crs '+proj=igh +datum=WGS84'").areas();
+    let on_sphere = 6_378_137_f64.powi(2) * 40_f64.to_radians() * 2.0 * 10_f64.to_radians().sin();
+    assert_near(on_map[0], on_sphere, 1e-6);
+}
