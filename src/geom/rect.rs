@@ -192,26 +192,3 @@ impl BoxTree {
         ids
     }
 }
-
-/// The sets of boxes that hang together by meeting, each by the places of its boxes and led by its first.
-pub fn clusters(boxes: &[Rect]) -> Vec<Vec<usize>> {
-    let index = super::PackedIndex::new(boxes);
-    let mut is_taken = vec![false; boxes.len()];
-    let mut all = Vec::new();
-    for first in 0..boxes.len() {
-        if std::mem::replace(&mut is_taken[first], true) {
-            continue;
-        }
-        let mut cluster = vec![first];
-        let mut next = 0;
-        while let Some(&member) = cluster.get(next) {
-            index.each(&boxes[member], |other| {
-                cluster.extend((!std::mem::replace(&mut is_taken[other], true)).then_some(other));
-            });
-            next += 1;
-        }
-        cluster.sort_unstable();
-        all.push(cluster);
-    }
-    all
-}
