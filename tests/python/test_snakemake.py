@@ -75,9 +75,10 @@ def test_a_changed_raster_is_seen():
         assert set(pq.read_table("cells")["r"].to_pylist()) == {value}
 
 
-def test_a_deleted_output_is_made_again_and_one_that_is_there_is_not():
-    config = {"command": "clip", "input": UNITS, "overlay": COUNTIES, "output": "out.parquet", "options": "--isolate"}
+@pytest.mark.parametrize("options", ["", "--isolate"])
+def test_a_deleted_output_is_made_again_and_one_that_is_there_is_not(options):
+    config = {"command": "clip", "input": UNITS, "overlay": COUNTIES, "output": "out.parquet", "options": options}
     snakemake(**config)
     Path("out.parquet").unlink()
     snakemake(**config)
-    assert Path("out.parquet").exists() and "Nothing to be done" in snakemake(**config)
+    assert Path("out.parquet").is_file() and "Nothing to be done" in snakemake(**config)
