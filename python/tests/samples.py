@@ -25,6 +25,7 @@ def roads():
 
 
 def write_raster(name, values, west, north, size=1):
+    assert Path.cwd() != ROOT, "a fixture that writes files must ask for `scratch`, so that it runs after that"
     height, width = values.shape
     place = {"crs": 4326, "transform": rasterio.Affine(size, 0, west, 0, -size, north)}
     with rasterio.open(name, "w", width=width, height=height, count=1, dtype="float32", **place) as raster:
