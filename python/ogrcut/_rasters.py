@@ -68,13 +68,13 @@ def own_name(dataset: Any) -> str | None:
     return dataset.name if is_in_place and (grid["height"], grid["width"]) == dataset.shape else None
 
 
-def file_of(raster: Any, folder: str) -> _layers.Path:
+def file_of(raster: Any, folder: str, assigned_crs: Any) -> _layers.Path:
     if isinstance(raster, str | os.PathLike):
         return raster
     if _layers.is_from(raster, "xarray"):
         from . import _xarray
 
-        cells = _xarray.cells_of(raster)
+        cells = _xarray.cells_of(raster, assigned_crs)
     elif _layers.is_from(raster, "rasterio") and hasattr(raster, "closed"):
         from . import _rasterio
 
@@ -102,7 +102,9 @@ def files_among(command: Command, given: dict[str, Any], folder: str) -> dict[st
         if is_several and not command.arguments[keyword].repeats:
             raise ValueError(f"{keyword}: {command.name} takes one raster here, not a {type(value).__name__}")
         try:
-            files[keyword] = [file_of(each, folder) for each in (value if is_several else [value])]
+            files[keyword] = [
+                file_of(each, folder, given.get("raster_crs")) for each in (value if is_several else [value])
+            ]
         except ValueError as error:
             raise ValueError(f"{keyword}: {error}") from error
     return files

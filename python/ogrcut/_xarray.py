@@ -1,11 +1,14 @@
 """The cells of an xarray DataArray. Its axes may be in any order, and each step along the others is a band."""
 
+import datetime
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy
+import pandas
 
+from . import _cf
 from ._geotiff import Band, Cells
 
 BLOCK_CELLS = 1 << 24
@@ -14,7 +17,11 @@ IN_DEGREES = {
     "x": {"lon", "long", "longitude", "degrees_east", "degree_east"},
     "y": {"lat", "latitude", "degrees_north", "degree_north"},
 }
-IN_ANY_UNIT = {"x": {"x", "easting", "projection_x_coordinate"}, "y": {"y", "northing", "projection_y_coordinate"}}
+ROTATED = {"x": {"rlon", "grid_longitude"}, "y": {"rlat", "grid_latitude"}}
+IN_ANY_UNIT = {
+    "x": {"x", "easting", "projection_x_coordinate", *ROTATED["x"]},
+    "y": {"y", "northing", "projection_y_coordinate", *ROTATED["y"]},
+}
 # Centres may be off a regular grid by this share of a cell, beside their own rounding.
 UNEVENNESS = 0.01
 
@@ -48,24 +55,42 @@ def edge_and_step(axis: Any, stated_step: float | None) -> tuple[float, float]:
     return centres[0] - step / 2, step
 
 
-def grid_mapping(array: Any) -> dict[str, Any]:
-    """The attributes in which CF and rioxarray keep a CRS."""
-    names = array.attrs.get("grid_mapping"), array.encoding.get("grid_mapping"), "spatial_ref", "crs"
-    return next((dict(array.coords[name].attrs) for name in names if name in array.coords), {})
-
-
 def crs_of(array: Any, x: Any, y: Any) -> str | None:
-    mapping = grid_mapping(array)
-    crs = mapping.get("crs_wkt") or mapping.get("spatial_ref") or array.attrs.get("crs")
-    if not crs and "grid_mapping_name" in mapping:
-        import pyproj
+    name, mapping = _cf.grid_mapping(array, x, y)
+    crs = _cf.crs_in(mapping, array[x], array[y]) or array.attrs.get("crs")
+    if crs:
+        return crs_text(crs)
+    advice = "or state its CRS with raster_crs or a crs attribute"
+    if name in array.coords:
+        raise ValueError(f"its grid mapping {name} defines no CRS; give that a crs_wkt attribute, {advice}")
+    if name:
+        raise ValueError(
+            f"its grid mapping {name} is not among its coordinates, so its CRS is unknown; "
+            f'open the dataset with decode_coords="all", {advice}'
+        )
+    if marks_of(array, x) & ROTATED["x"] or marks_of(array, y) & ROTATED["y"]:
+        raise ValueError(
+            f"its axes are about a rotated pole, which it does not state; give it a grid mapping, {advice}"
+        )
+    return "EPSG:4326" if marks_of(array, x) & IN_DEGREES["x"] and marks_of(array, y) & IN_DEGREES["y"] else None
 
-        crs = pyproj.CRS.from_cf(mapping)
-    if not crs:
-        return "EPSG:4326" if marks_of(array, x) & IN_DEGREES["x"] and marks_of(array, y) & IN_DEGREES["y"] else None
+
+def crs_text(crs: Any) -> str:
     if isinstance(crs, int | numpy.integer):
         return f"EPSG:{crs}"
     return str(crs.to_wkt() if hasattr(crs, "to_wkt") else crs)
+
+
+def values_along(array: Any, axis: Any) -> Any:
+    """Times that pandas or Python holds as objects, such as those with a zone, become numpy's, in UTC."""
+    values = array[axis].to_numpy()
+    if values.dtype.kind != "O":
+        return values
+    if all(isinstance(value, pandas.Period) for value in values):
+        return pandas.PeriodIndex(values).to_timestamp().to_numpy()
+    if all(isinstance(value, datetime.date) for value in values):
+        return pandas.to_datetime(values, utc=True).tz_localize(None).to_numpy()
+    return values
 
 
 def is_time(values: Any) -> bool:
@@ -74,7 +99,7 @@ def is_time(values: Any) -> bool:
 
 def steps_of(array: Any, axis: Any) -> tuple[list[str], dict[str, str]]:
     """The places along an axis, and what is said of the axis, as GDAL gives them for netCDF."""
-    values = array[axis].to_numpy()
+    values = values_along(array, axis)
     facts = {f"NETCDF_DIM_{axis}_DEF": f"{{{len(values)},6}}"}
     if not is_time(values):
         return [str(value) for value in values], facts
@@ -89,36 +114,44 @@ def steps_of(array: Any, axis: Any) -> tuple[list[str], dict[str, str]]:
     return [repr(float(count)) for count in seconds], facts
 
 
-def cells_of(array: Any) -> Cells:
+def cells_of(array: Any, assigned_crs: Any) -> Cells:
+    """`assigned_crs`, if there is one, takes the place of any that the array has."""
     if hasattr(type(array), "data_vars"):
         raise ValueError(f"it is a Dataset; choose one of its variables: {', '.join(map(str, array.data_vars))}")
     x, y = find_axis(array, "x"), find_axis(array, "y")
     if "time" in array.coords and array["time"].ndim == 0:
         array = array.expand_dims("time")
-    others = sorted((axis for axis in array.dims if axis not in (x, y)), key=lambda a: not is_time(array[a].to_numpy()))
+    others = sorted(
+        (axis for axis in array.dims if axis not in (x, y)), key=lambda a: not is_time(values_along(array, a))
+    )
     array = array.transpose(*others, y, x)
 
-    stated = [float(number) for number in str(grid_mapping(array).get("GeoTransform", "0 0 0 0 0 0")).split()]
-    (left, width), (top, height) = edge_and_step(array[x], stated[1]), edge_and_step(array[y], stated[5])
+    crs = crs_text(assigned_crs) if assigned_crs else crs_of(array, x, y)
+    _, mapping = _cf.grid_mapping(array, x, y)
+    stated = [float(number) for number in str(mapping.get("GeoTransform", "0 0 0 0 0 0")).split()]
+    (left, width), (top, height) = (
+        numpy.multiply(edge_and_step(axis, step), _cf.to_crs_units(axis, crs, is_assigned=bool(assigned_crs)))
+        for axis, step in ((array[x], stated[1]), (array[y], stated[5]))
+    )
     places = []
     metadata: dict[str, str] = {}
     for axis in others:
         steps, facts = steps_of(array, axis)
         places.append([(f"NETCDF_DIM_{axis}", step) for step in steps])
         metadata |= facts
-    nodata = next((array.attrs[key] for key in ("_FillValue", "missing_value", "nodata") if key in array.attrs), None)
+    mask = _cf.Mask(array)
     scaling = array.attrs.get("scale_factor", 1.0), array.attrs.get("add_offset", 0.0)
     bands = [
-        Band(" ".join(step for _, step in place) or None, nodata, *scaling, dict(place))
+        Band(" ".join(step for _, step in place) or None, mask.nodata, *scaling, dict(place))
         for place in itertools.product(*places)
     ]
 
     def blocks() -> Iterator[Any]:
         """So that an array on disk is not loaded whole."""
         step = max(1, BLOCK_CELLS * len(array) // array.size)
-        return (array[start : start + step].to_numpy() for start in range(0, len(array), step))
+        return (mask.apply(array[start : start + step].to_numpy()) for start in range(0, len(array), step))
 
     transform, name = (width, 0, left, 0, height, top), str(array.name or "raster")
     cells = blocks() if array.size else iter(())
     rows, columns = array.shape[-2:]
-    return Cells(name, rows, columns, array.dtype, transform, crs_of(array, x, y), bands, cells, metadata)
+    return Cells(name, rows, columns, mask.dtype, transform, crs, bands, cells, metadata)
