@@ -52,7 +52,7 @@ def stated(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def streams(command: Command, given: dict[str, Any]) -> bool:
-    """Whether it gives rows as it reads them."""
+    """Whether it gives rows as it reads them. The keywords must be normalised."""
     is_in_stages = given.get("assign") == "one" or given.get("isolate") or {"original", "step"} & given.keys()
     return command.name in STREAMING and not is_in_stages
 
@@ -152,8 +152,6 @@ class Call:
             value = given.get(keyword)
             if value is None or (isinstance(value, str) and value == argument.default):
                 continue
-            if argument.is_switch and value not in (True, False):
-                raise ValueError(f"{keyword} is True or False, not {value!r}")
             if argument.is_switch:
                 flags += [f"--{argument.name}"] if value else []
                 continue

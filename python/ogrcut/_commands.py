@@ -9,6 +9,7 @@ from typing import Any
 from . import _layers, _native
 from ._call import Call
 from ._definition import COMMANDS, LAYERS, RASTERS, Argument, Command
+from ._keywords import normalised
 from ._messages import in_keywords, warn
 from ._result import Result
 from ._summary import read_summary
@@ -47,6 +48,7 @@ def docstring_of(command: Command) -> str:
 
 
 def perform(command: Command, given: dict[str, Any]) -> Any:
+    given = normalised(command, given)
     if _layers.is_from(given.get(command.first_keyword), "dask") and "output" in command.arguments:
         from . import _dask
 

@@ -123,6 +123,26 @@ def geoarrow_marks(field: Any) -> tuple[str, bytes]:
     return marks.get(b"ARROW:extension:name", b"").decode(), marks.get(b"ARROW:extension:metadata", b"")
 
 
+def without_views(kind: Any) -> Any:
+    """The type with plain text and bytes for their views, which Polars gives and pandas cannot take within a list."""
+    types = pyarrow.types
+
+    def plain(field: Any) -> Any:
+        return field.with_type(without_views(field.type))
+
+    if types.is_dictionary(kind):
+        return pyarrow.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if types.is_struct(kind):
+        return pyarrow.struct([plain(field) for field in kind])
+    if types.is_map(kind):
+        return pyarrow.map_(plain(kind.key_field), plain(kind.item_field), kind.keys_sorted)
+    if types.is_fixed_size_list(kind):
+        return pyarrow.list_(plain(kind.value_field), kind.list_size)
+    if types.is_list(kind) or types.is_large_list(kind):
+        return (pyarrow.list_ if types.is_list(kind) else pyarrow.large_list)(plain(kind.value_field))
+    return {"string_view": pyarrow.large_string(), "binary_view": pyarrow.large_binary()}.get(str(kind), kind)
+
+
 def to_values(field: Any, column: Any, dtype: Any) -> Any:
     """`dtype` is the one that the column had in the user's frame, if it is unchanged."""
     extension, metadata = geoarrow_marks(field)
@@ -135,7 +155,8 @@ def to_values(field: Any, column: Any, dtype: Any) -> Any:
     if column.null_count and (pyarrow.types.is_integer(field.type) or pyarrow.types.is_boolean(field.type)):
         nullable = pandas.array(numpy.empty(0, field.type.to_pandas_dtype())).dtype
         return nullable.__from_arrow__(column)
-    values = column.to_pandas()
+    plain = without_views(column.type)
+    values = (column if plain == column.type else column.cast(plain)).to_pandas()
     if isinstance(dtype, pandas.CategoricalDtype):
         values = values.cat.set_categories(class_names(dtype) or dtype.categories)
         return pandas.Categorical.from_codes(values.cat.codes, dtype=dtype)
