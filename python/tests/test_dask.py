@@ -223,6 +223,102 @@ def test_what_cannot_be_spread_says_so():
         ogrcut.zonal(parts, raster="nothing.tif")
 
 
+@pytest.mark.parametrize(
+    ("command", "layers", "keywords"),
+    [
+        *(("overlay", [ZONES], {"how": how}) for how in ("symmetric_difference", "SymDiff", "Union", ["union"])),
+        ("clip", [ZONES], {"assign": "ONE"}),
+        ("labels", [], {"where": "FID < 3"}),
+        ("zonal", [], {"raster": "r.tif", "equal": ["3", "All"]}),
+        ("zonal", [], {"raster": "r.tif", "equal": iter(["all"])}),
+    ],
+)
+def test_what_cannot_be_spread_is_refused_in_any_spelling(command, layers, keywords):
+    with pytest.raises(ValueError, match="cannot be spread over a Dask frame"):
+        getattr(ogrcut, command)(in_parts(layer()), *layers, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("command", "layers", "keywords"),
+    [
+        ("overlay", [ZONES], {"how": "Difference"}),
+        ("overlay", [ZONES], {"how": "IDENTITY"}),
+        ("clip", [ZONES], {"assign": "Many"}),
+        ("clip", [ZONES], {"assign": "Union", "isolate": False}),
+        ("split", [ZONES], {"extract": "Points"}),
+        ("zonal", [], {"raster": "r.tif", "group_by": "USE", "cell_weight": "Fraction", "stat": "Mean, STDEV"}),
+        ("dissolve", [], {"group_by": "Row", "sum": "PEOPLE", "mean": "Rate", "explode": False}),
+        ("dissolve", [], {"group_by": ["row", "ROW"], "sum": ["people", "People"], "mean": ["rate", "RATE"]}),
+        ("transfer", [ZONES], {"sum": "people,people", "mean": "rate,rate", "majority": "use,use"}),
+        ("labels", [], {"where": "use <> 'fid'"}),
+        ("transfer", [ZONES], {"sum": "People", "majority": "USE"}),
+        ("transfer", [ZONES], {"sum": ["people", "People"], "mean": ["rate", "RATE"]}),
+        ("zonal", [], {"raster": "r.tif", "group_by": ["use", "USE"], "above": [3, 3.0]}),
+    ],
+)
+def test_any_spelling_gives_the_rows_of_one_run(command, layers, keywords):
+    frame = layer().assign(parent=5) if command == "overlay" else layer()
+    assert_same(*both(getattr(ogrcut, command), frame, *layers, **keywords), keeps_index=False, exact_shapes=False)
+
+
+def test_an_iterator_serves_every_partition():
+    found = ogrcut.overlay(in_parts(layer()), ZONES, share=iter(["people"])).compute()
+    assert_same(found, both(ogrcut.overlay, layer(), ZONES, share="people")[1], keeps_index=False)
+
+
+def files_in(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+@pytest.fixture(params=["from files", "from a frame"])
+def stored(request):
+    """A frame whose second partition of four has an invalid polygon."""
+    frame = layer().reset_index(drop=True)
+    frame.loc[20, "geometry"] = shapely.Polygon([(0, 41), (1, 42), (1, 41), (0, 42)])
+    dask_geopandas.from_geopandas(frame, npartitions=4).to_parquet("in")
+    parts = dask_geopandas.read_parquet("in")
+    return parts if request.param == "from files" else parts.map_partitions(lambda part: part)
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+def test_a_run_that_fails_keeps_the_old_output(stored, scheduler):
+    ogrcut.clip(dask_geopandas.read_parquet("in"), ZONES, "out")
+    Path("out/notes.txt").write_text("not a part")
+    old, far = files_in("out"), shapely.box(50, 50, 51, 51)
+    assert "_part-2_issues.parquet" in old
+    for output in "out", "new/out":
+        with dask.config.set(scheduler=scheduler), pytest.raises(ogrcut.Error, match="invalid"):
+            ogrcut.clip(stored, ZONES, output, overwrite=True, invalid="fail")
+        with pytest.raises(ogrcut.Error, match="no rows.*allow_empty=True"):
+            ogrcut.clip(stored, far, output, overwrite=True)
+        with pytest.raises(ValueError, match="overwrite is True or False"):
+            ogrcut.clip(stored, ZONES, output, overwrite="no")
+    assert files_in("out") == old and not Path("new").exists()
+    assert len(ogrcut.clip(stored, far, "out", overwrite=True, allow_empty=True, where="row > 5")) == 0
+    assert set(files_in("out")) >= {"notes.txt"} and "_part-2_issues.parquet" not in files_in("out")
+
+
+def test_an_exchange_that_fails_puts_the_old_output_back(stored, monkeypatch):
+    ogrcut.labels(dask_geopandas.read_parquet("in"), "out")
+    old, rename = files_in("out"), Path.rename
+
+    def refuse_one_new_part(source, target):
+        if source.parent.name.startswith("_draft") and source.name == "part-3.parquet":
+            raise PermissionError("in use")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", refuse_one_new_part)
+    with pytest.raises(PermissionError, match="in use"):
+        ogrcut.clip(stored, ZONES, "out", overwrite=True)
+    assert files_in("out") == old
+
+
+def test_a_failure_on_a_worker_reaches_the_caller(stored):
+    with cluster(), pytest.raises(ogrcut.Error, match="invalid"):
+        ogrcut.clip(stored, ZONES, "out", invalid="fail")
+    assert not Path("out").exists()
+
+
 def test_issues_and_lost_totals_are_warnings():
     frame = layer()
     frame.loc[140, "geometry"] = shapely.Polygon([(0, 41), (1, 42), (1, 41), (0, 42)])

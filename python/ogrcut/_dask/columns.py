@@ -34,7 +34,15 @@ def flat(partition: Any) -> Any:
 def label_of(partition: Any, name: str) -> Any:
     """The column that a command takes a name to mean."""
     labels = sorted(partition.columns, key=lambda label: str(label) != name)
-    return next(label for label in labels if str(label).lower() == name.lower())
+    return next(label for label in labels if str(label) == name or str(label).strip().lower() == name.lower())
+
+
+def own_spelling(frame: Any, name: str) -> str:
+    """A name as the frame spells it. One that it lacks is left for the command to refuse."""
+    try:
+        return str(label_of(flat(frame._meta), name))
+    except StopIteration:
+        return name
 
 
 def as_numbers(values: Any) -> Any:

@@ -97,14 +97,15 @@ def merge(job: Job, *parts: Any) -> Any:
 
 
 def finish(job: Job, rows: Any) -> Any:
-    means, helpers = job.values("mean"), helpers_of(job)
+    sums, means, helpers = job.all_values("sum"), job.all_values("mean"), helpers_of(job)
     # Stand-ins give the means their names and places.
     present = {str(label).lower() for label in rows.columns}
     rows = rows.assign(**{name: 0.0 for name in means if name.lower() not in present})
-    groups, own_count = dissolved(job, rows, FINISHING, mean=means)
+    groups, own_count = dissolved(job, rows, FINISHING, sum=[*helpers, *sums], mean=means)
     groups[own_count] = groups[COUNT]
-    first = groups.columns.get_loc(COUNT) + len(helpers) + len(job.values("sum"))
-    for at, label in enumerate(groups.columns[first : first + len(means)]):
+    first = groups.columns.get_loc(COUNT) + len(helpers) + len(sums)
+    for name, label in zip(means, groups.columns[first:], strict=False):
+        at = job.values("mean").index(name)
         groups[label] = numpy.nan
         for dimension in DIMENSIONS:
             mean = groups[f"__amount_{at}_{dimension}__"] / groups[f"__size_{at}_{dimension}__"]

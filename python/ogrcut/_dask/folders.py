@@ -1,8 +1,11 @@
 """Writing a result as a folder of GeoParquet. From files to files, no row passes through pandas."""
 
+import contextlib
 import json
 import os
 import shutil
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,9 @@ from .._layers import Path as Name
 from .columns import flat
 from .graph import Graph
 from .job import Job
+
+# A task that fails leaves this file in the draft, so that the tasks after it do no work.
+FAILURE_MARK = "_failed"
 
 
 def file_read_by(task: Any) -> str | None:
@@ -46,19 +52,71 @@ def source_of(frame: Any) -> str | None:
     return str(source) if is_whole and has_own_columns else None
 
 
-def cleared(output: Name, overwrite: bool, source: str | None = None) -> Path:
-    """The folder, without the parts of an earlier run."""
-    folder = Path(output).absolute()
-    if "://" in os.fsdecode(output) or folder.is_file() or folder.suffix not in ("", ".parquet"):
-        raise ValueError("output: from a Dask frame, it is a folder of GeoParquet that every worker can reach")
-    if source and Path(source).resolve().is_relative_to(folder.resolve()):
-        raise ValueError(f"output: {output} holds the input; choose another folder")
-    earlier = [*folder.glob("part-*.parquet"), *folder.glob("_part-*_issues.parquet")]
-    if earlier and not overwrite:
-        raise _native.Error(f"{output} has parts already; give overwrite=True to replace them")
-    for file in earlier:
-        file.unlink()
-    return folder
+class OutputFolder:
+    """New parts are written to a draft, and take the place of the old ones only when they are all there.
+
+    The draft is within the folder, so it is on the same file system, and its name makes Parquet readers pass over it.
+    Files that are not parts or their issues are left alone.
+    """
+
+    def __init__(self, name: Name, *, overwrite: bool, needs_rows: bool) -> None:
+        self.name, self.path = os.fsdecode(name), Path(name).absolute()
+        self.overwrite, self.needs_rows = overwrite, needs_rows
+        if "://" in self.name or self.path.is_file() or self.path.suffix.lower() not in ("", ".parquet"):
+            raise ValueError("output: from a Dask frame, it is a folder of GeoParquet that every worker can reach")
+        self.replaceable_parts()
+
+    def replaceable_parts(self) -> list[Path]:
+        """The files of an earlier run. It raises if there are any, and they may not be replaced."""
+        earlier = [*self.path.glob("part-*.parquet"), *self.path.glob("_part-*_issues.parquet")]
+        if earlier and not self.overwrite:
+            raise _native.Error(f"{self.name} has parts already; give overwrite=True to replace them")
+        return earlier
+
+    @contextlib.contextmanager
+    def draft(self) -> Iterator[Path]:
+        """An empty folder to write into. It goes afterwards, and so do folders that were made for a run that failed."""
+        made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+        draft = self.path / f"_draft-{uuid.uuid4().hex}"
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+        finally:
+            with contextlib.suppress(OSError):
+                # Under another name, it gets no more files from tasks that are still running.
+                draft = draft.rename(f"{draft}-ended")
+            shutil.rmtree(draft, ignore_errors=True)
+            for folder in made:
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
+
+    def publish(self, draft: Path, count: int) -> list[str]:
+        """Exchanges the old files for those of the draft, and gives the `count` parts. A failure puts all back."""
+        names = [f"part-{number}.parquet" for number in range(1, count + 1)]
+        if not all((draft / name).is_file() for name in names):
+            raise _native.Error(f"some parts did not reach {self.name}; it must be a folder that every worker shares")
+        rows = sum(pyarrow.parquet.read_metadata(draft / name).num_rows for name in names)
+        if self.needs_rows and not rows:
+            raise _native.Error(
+                "the result has no rows. Check both layers' CRS, or give allow_empty=True to write it all the same"
+            )
+        aside = self.path / f"_replaced-{uuid.uuid4().hex}"
+        moves = [(file, aside / file.name) for file in self.replaceable_parts()]
+        moves += [(file, self.path / file.name) for file in draft.iterdir()]
+        aside.mkdir()
+        done = []
+        try:
+            for source, target in moves:
+                done.append((source, target))
+                source.rename(target)
+        except BaseException:
+            for source, target in reversed(done):
+                if not os.path.lexists(source):
+                    target.rename(source)
+            aside.rmdir()
+            raise
+        shutil.rmtree(aside, ignore_errors=True)
+        return [str(self.path / name) for name in names]
 
 
 def box_columns(file: str) -> set[str]:
@@ -67,48 +125,55 @@ def box_columns(file: str) -> set[str]:
     return {facts["covering"]["bbox"]["xmin"][0] for facts in geo.get("columns", {}).values() if "covering" in facts}
 
 
-def read_back(folder: Path, count: int, *, has_geometry: bool) -> Any:
-    files = [str(folder / f"part-{number}.parquet") for number in range(1, count + 1)]
+def read_back(files: list[str], *, has_geometry: bool) -> Any:
     boxes = box_columns(files[0])
     columns = [name for name in pyarrow.parquet.read_schema(files[0]).names if name not in boxes]
     return (dask_geopandas if has_geometry else dask.dataframe).read_parquet(files, columns=columns)
 
 
-def write_part(job: Job, source: str, folder: str, part: tuple[int, int], fields: list[str]) -> None:
-    """A task that is tried again replaces its own file."""
-    job.start(source, output=folder, part=part, overwrite=True, fields=job.given.get("fields", fields))
+def write_part(job: Job, source: str, draft: Path, part: tuple[int, int], fields: list[str]) -> Exception | None:
+    """A task that is tried again replaces its own file.
+
+    An error is returned and not raised, since Dask would then end the run while other tasks still write to the draft.
+    """
+    if not draft.is_dir() or (draft / FAILURE_MARK).exists():
+        return None
+    try:
+        job.start(source, output=draft, part=part, overwrite=True, fields=job.given.get("fields", fields))
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            (draft / FAILURE_MARK).touch()
+        return error
+    return None
 
 
-def nothing(*_done: None) -> None:
-    pass
+def first_error(*errors: Exception | None) -> Exception | None:
+    return next((error for error in errors if error is not None), None)
 
 
-def from_files(job: Job, source: str, frame: Any, output: Name, overwrite: bool) -> Any:
+def from_files(job: Job, source: str, frame: Any, folder: OutputFolder) -> Any:
     """Each task reads its share of the files itself, as `--part` does."""
-    model = job.model(frame._meta, format=None, co=None, lco=None)
-    folder, count = cleared(output, overwrite, source), frame.npartitions
+    if Path(source).resolve().is_relative_to(folder.path.resolve()):
+        raise ValueError(f"output: {folder.name} holds the input; choose another folder")
+    model, count = job.model(frame._meta, format=None, co=None, lco=None), frame.npartitions
     labels = [*_frames.named_levels(frame._meta), *frame.columns]
     first_file = str(file_read_by(next(iter(frame.expr.operand("layer").values()))))
     hidden = {frame._meta.active_geometry_name, "__null_dask_index__", *box_columns(first_file)}
     fields = [str(label) for label in labels if label not in hidden]
     graph = Graph(job.name)
     held = graph.hold(job)
-    parts = [graph.add(write_part, held, source, str(folder), (at + 1, count), fields) for at in range(count)]
-    graph.compute(graph.tree(nothing, parts))
-    return read_back(folder, count, has_geometry=hasattr(type(model), "crs"))
+    with folder.draft() as draft:
+        parts = [graph.add(write_part, held, source, draft, (at + 1, count), fields) for at in range(count)]
+        if (error := graph.compute(graph.tree(first_error, parts))) is not None:
+            raise error
+        files = folder.publish(draft, count)
+    return read_back(files, has_geometry=hasattr(type(model), "crs"))
 
 
-def from_frame(result: Any, output: Name, overwrite: bool) -> Any:
-    """The parts of an earlier run stay until the new ones are all there, since the result may be read from them."""
-    folder = Path(output).absolute()
-    if not overwrite or not folder.is_dir():
-        cleared(output, overwrite)
-    draft = folder / f"_draft-{os.getpid()}"
+def from_frame(result: Any, folder: OutputFolder) -> Any:
+    """The result may be read from the parts that it replaces."""
     result = result.map_partitions(flat, meta=flat(result._meta))
-    try:
+    with folder.draft() as draft:
         result.to_parquet(draft, name_function=lambda at: f"part-{at + 1}.parquet", write_index=False)
-        cleared(output, overwrite)
-        parts = [file.rename(folder / file.name) for file in list(draft.iterdir())]
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return read_back(folder, len(parts), has_geometry=isinstance(result, dask_geopandas.GeoDataFrame))
+        files = folder.publish(draft, result.npartitions)
+    return read_back(files, has_geometry=isinstance(result, dask_geopandas.GeoDataFrame))

@@ -81,11 +81,13 @@ class Job:
         self.name, self.given = state
         self.indexes = _native.Indexes()
 
+    def all_values(self, keyword: str) -> list[str]:
+        """Those of a keyword that takes a list. A column that is named twice gives two columns of the result."""
+        return values_of(COMMANDS[self.name].arguments[keyword], self.given[keyword]) if keyword in self.given else []
+
     def values(self, keyword: str) -> list[str]:
-        """Those of a keyword that takes a list, each once."""
-        if keyword not in self.given:
-            return []
-        return list(dict.fromkeys(values_of(COMMANDS[self.name].arguments[keyword], self.given[keyword])))
+        """The same, each once."""
+        return list(dict.fromkeys(self.all_values(keyword)))
 
     def only(self, keywords: list[str]) -> dict[str, Any]:
         return {keyword: self.given[keyword] for keyword in [*RESOURCES, *keywords] if keyword in self.given}

@@ -150,12 +150,14 @@ def finish(job: Job, model: Any, gifts: Gifts) -> Any:
         known = total("known", name)
         return numpy.where(total("size") - known <= known * (1 + TIE), values, numpy.nan)
 
-    columns = [if_mostly_known(name, total("sum", name)) for name in job.values("sum")]
-    for name, sums in zip(job.values("sum"), columns, strict=True):
+    columns = [if_mostly_known(name, total("sum", name)) for name in job.all_values("sum")]
+    for name, sums in zip(job.all_values("sum"), columns, strict=True):
         account_for(name, total("sum", name).sum(), gifts.get(("source", name, None)), numpy.isnan(sums).sum())
     with numpy.errstate(invalid="ignore"):
-        columns += [if_mostly_known(name, total("amount", name) / total("known", name)) for name in job.values("mean")]
-    columns += [majority(gifts, name, total("size")) for name in job.values("majority")]
+        columns += [
+            if_mostly_known(name, total("amount", name) / total("known", name)) for name in job.all_values("mean")
+        ]
+    columns += [majority(gifts, name, total("size")) for name in job.all_values("majority")]
     labels = [label for label in model.columns if model[label].dtype.name != "geometry"]
     if job.given.get("measure"):
         first = max(at for at, label in enumerate(labels) if str(label).startswith("count"))
