@@ -154,6 +154,7 @@ def test_selections_memory_layers_styles_and_cancelling(qgis):
         "as_shown": {"fields": ["virtual", "joined_fips"], "points": 1, "second_layer": 1, "value": 7},
         "first_layer": [len(gpd.read_file(COUNTIES).explode())] * 2,
         "nodata": [0, None, 0.5, None],
+        "assigned_crs": [{"r_mean": 7, "tiles_mean": 7}, {"r_mean": 7, "a_mean": 7}, {"r_mean": 7}, {"a_mean": 7}],
         "loaded": {"Result": [], "Issues (areas)": ["clip-empty"], "Issues (points)": ["clip-empty"]},
         "cancelled": {"outputs": {}, "files": []},
     }

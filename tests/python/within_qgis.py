@@ -119,6 +119,25 @@ report["nodata"] = [
     cell["row"] if cell["row"] != core.NULL else None for cell in result_of(INPUT=across, RASTER=row).getFeatures()
 ]
 
+# The file of `raster` is in Web Mercator, and the others really are. Each must keep its own CRS.
+Path("tiles").mkdir()
+os.system("env -u PROJ_DATA -u PROJ_LIB gdalwarp -q -s_srs EPSG:4326 -t_srs EPSG:3857 r.tif tiles/a.tif")
+mercator = project.addMapLayer(core.QgsRasterLayer("tiles/a.tif"))
+inland = memory_layer("Polygon", "POLYGON ((-69 45, -69 46, -70 45, -69 45))")
+
+
+def means(**parameters):
+    table = core.QgsVectorLayer(execute("zonal", INPUT=inland, OUTPUT="means.gpkg", **parameters)["OUTPUT"])
+    return {name: round(next(table.getFeatures())[name], 6) for name in table.fields().names() if "mean" in name}
+
+
+report["assigned_crs"] = [
+    means(RASTERS=[raster], TILES="tiles"),
+    means(RASTERS=[raster, mercator]),
+    means(RASTERS=[raster], WEIGHTS=mercator),
+    means(RASTERS=[mercator], WEIGHTS=raster),
+]
+
 
 class CancelOnProgress(core.QgsProcessingFeedback):
     def setProgressText(self, _text):

@@ -91,18 +91,13 @@ class Call:
         return [f"{flag}={path}", *flags]
 
     def weights(self, name: str) -> list[str]:
-        """Those of a raster. The program can assign it no CRS of its own."""
         raster = self.get("RasterLayer", name)
-        if raster is None:
-            return []
-        if raster.crs() != raster.dataProvider().crs():
-            raise QgsProcessingException(f"{raster.name()} has a CRS from the project; export it with that CRS first.")
-        return [f"--weights={rasters.name_of(raster)}"]
+        return [] if raster is None else [f"--weights={rasters.name_of(raster)}"]
 
-    def rasters(self, layers: list[QgsRasterLayer]) -> list[str]:
-        """Their flags, with the CRS that the project has given them."""
-        flags = [f"--raster={rasters.name_of(raster)}" for raster in layers]
-        assigned = [raster for raster in layers if raster.crs() != raster.dataProvider().crs()]
-        if assigned and any(raster.crs() != assigned[0].crs() for raster in layers):
-            raise QgsProcessingException(f"{assigned[0].name()} has a CRS from the project, so run it on its own.")
-        return flags + (crs_flags("--raster-crs", assigned[0].crs()) if assigned else [])
+    def rasters(self, layers: list[QgsRasterLayer], tiles: str = "", *, has_weights: bool = False) -> list[str]:
+        """The flags of those layers, each in the CRS that the project gives it, and of a folder of tiles in its own."""
+        # `--raster-crs` holds for every raster of a run, weights too, so it serves only a layer that is alone.
+        has_crs_flag = len(layers) == 1 and not (tiles or has_weights) and rasters.has_assigned_crs(layers[0])
+        names = [rasters.name_of(raster, has_crs_flag=has_crs_flag) for raster in layers] + ([tiles] if tiles else [])
+        flags = [f"--raster={name}" for name in names]
+        return flags + (crs_flags("--raster-crs", layers[0].crs()) if has_crs_flag else [])

@@ -6,8 +6,15 @@ import math
 import os
 from pathlib import Path
 
-from osgeo import gdal
-from qgis.core import QgsProcessingException, QgsProcessingUtils, QgsProviderRegistry, QgsRasterLayer, QgsRasterRange
+from osgeo import gdal, osr
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingException,
+    QgsProcessingUtils,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+    QgsRasterRange,
+)
 
 # Takes in the rounding of a scaled value, in steps of the stored one.
 SLACK = 1e-6
@@ -30,8 +37,13 @@ def stored_range(shown: QgsRasterRange, scale: float, offset: float) -> str:
     return f"{low!r}:{high!r}"
 
 
-def name_of(raster: QgsRasterLayer) -> str:
-    """What to give as `--raster`."""
+def has_assigned_crs(raster: QgsRasterLayer) -> bool:
+    """Whether the project gives it a CRS other than that of its file."""
+    return bool(raster.crs().isValid() and raster.crs() != raster.dataProvider().crs())
+
+
+def name_of(raster: QgsRasterLayer, *, has_crs_flag: bool = False) -> str:
+    """What to give as `--raster` or `--weights`. It has the layer's CRS, unless a flag gives the program that."""
     if raster.providerType() != "gdal":
         raise QgsProcessingException(f"{raster.name()} is not a file; export it as a GeoTIFF first.")
     provider = raster.dataProvider()
@@ -39,7 +51,8 @@ def name_of(raster: QgsRasterLayer) -> str:
     open_options = QgsProviderRegistry.instance().decodeUri("gdal", raster.source()).get("openOptions") or []
     bands = range(1, raster.bandCount() + 1)
     unused = [band for band in bands if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)]
-    if not (open_options or unused or any(provider.userNoDataValues(band) for band in bands)):
+    needs_crs = has_assigned_crs(raster) and not has_crs_flag
+    if not (needs_crs or open_options or unused or any(provider.userNoDataValues(band) for band in bands)):
         return name
 
     is_file = os.path.exists(name)
@@ -50,6 +63,12 @@ def name_of(raster: QgsRasterLayer) -> str:
     view = source and gdal.Translate(path, source, format="VRT")
     if not view:
         raise QgsProcessingException(f"Cannot read {raster.name()}: {gdal.GetLastErrorMsg()}")
+    if needs_crs:
+        crs = osr.SpatialReference(raster.crs().toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED))
+        crs.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+        if raster.crs().coordinateEpoch() > 0:
+            crs.SetCoordinateEpoch(raster.crs().coordinateEpoch())
+        view.SetSpatialRef(crs)
     for band in bands:
         if band in unused:
             view.GetRasterBand(band).DeleteNoDataValue()

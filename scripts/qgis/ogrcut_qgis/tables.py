@@ -46,10 +46,11 @@ class Zonal(Algorithm):
         self.add_fields("GROUP_BY", "Pool features by these fields, into a table", "INPUT", several=True)
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
-        flags = call.rasters(call.get("LayerList", "RASTERS")) + call.text("TILES", "--raster")
+        weights, tiles = call.weights("WEIGHTS"), call.get("String", "TILES").strip()
+        flags = call.rasters(call.get("LayerList", "RASTERS"), tiles, has_weights=bool(weights))
         if not flags:
             raise QgsProcessingException("Choose a raster, or a folder of tiles.")
-        flags += call.weights("WEIGHTS") + call.choice("CELL_WEIGHT", CELL_WEIGHTS) + call.text("CURVE", "--curve")
+        flags += weights + call.choice("CELL_WEIGHT", CELL_WEIGHTS) + call.text("CURVE", "--curve")
         flags += call.switch("LONG", "--long") + call.columns("GROUP_BY", "--group-by")
         for name, flag in ("STATISTICS", "--stat"), ("ABOVE", "--above"), ("EQUAL", "--equal"):
             flags += [word.replace(" ", "") for word in call.text(name, flag)]
