@@ -138,6 +138,19 @@ def test_defaults_lose_nothing_and_flags_arrive(qgis):
     assert list(table["mean"]) == [0.5] * 3 and set(table.raster) == {"tiles"}
 
 
+def test_fields_with_commas_in_their_names(qgis):
+    write_wards()
+    people, district = "people, 2020", "district, old"
+    wards = gpd.read_file("wards.gpkg").rename(columns={"people": people, "district": district})
+    wards.to_file("commas.gpkg")
+    assert list(result(qgis, "dissolve", INPUT="commas.gpkg", GROUP_BY=district, SUM=people)[people]) == [3, 4]
+    assert result(qgis, "grid", INPUT="commas.gpkg", CELL_SIZE=50, SHARE=people)[people].sum() == pytest.approx(7)
+    moved = result(qgis, "transfer", INPUT="commas.gpkg", TARGET="wards.gpkg", MEAN=people, MAJORITY=district)
+    assert list(moved[people]) == pytest.approx([1, 2, 4]) and list(moved[district]) == ["x", "x", "y"]
+    assert list(result(qgis, "clip", INPUT="wards.gpkg", OVERLAY="commas.gpkg", CARRY=people)[people]) == [1, 2, 4]
+    assert district in set(result(qgis, "borders", INPUT="commas.gpkg", LEVELS=district, FIELDS=people).level)
+
+
 def test_errors_reach_the_log(qgis):
     log = process(qgis, "clip", 1, INPUT=UNITS, OVERLAY="data/virginia/original.gpkg", ASSIGN=3, OUTPUT="none.gpkg")
     assert "the result has no rows" in log

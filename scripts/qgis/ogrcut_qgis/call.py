@@ -45,6 +45,11 @@ class Call:
         value = self.get("String", name).strip()
         return [f"{flag}={value}"] if value else []
 
+    def listed(self, name: str, flag: str) -> list[str]:
+        """A flag for each value of a text that has commas between them."""
+        values = (value.replace(" ", "") for value in self.get("String", name).split(","))
+        return [f"{flag}={value}" for value in values if value]
+
     def columns(self, name: str, flag: str) -> list[str]:
         return [f"{flag}={column}" for column in self.get("Fields", name)]
 

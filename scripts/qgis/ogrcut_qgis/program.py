@@ -16,6 +16,8 @@ from qgis.core import QgsProcessingException, QgsProcessingFeedback, QgsSettings
 SETTING = "OGRCUT_PROGRAM"
 # QGIS points these at its own copies of PROJ and GDAL, which the program's may not be able to read.
 SHIELDED = ("PROJ_", "GDAL_", "OGR_", "CPL_")
+# With this set, the program does not split a flag's value at commas, so a field's name may have them.
+WHOLE_VALUES = {"OGRCUT_WHOLE_VALUES": "1"}
 POLL_SECONDS = 0.1
 # The user and the query of a URL, and a password in a connection string. The log may be saved and shared.
 SECRETS = re.compile(r"(?<=://)[^/]*(?=@)|(?<=\?).*=.*|(?<=password=).*", re.IGNORECASE)
@@ -63,7 +65,7 @@ def run(arguments: list[str], feedback: QgsProcessingFeedback) -> Any:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={name: value for name, value in os.environ.items() if not name.startswith(SHIELDED)},
+        env={name: value for name, value in os.environ.items() if not name.startswith(SHIELDED)} | WHOLE_VALUES,
         encoding="utf-8",
         errors="replace",
     ) as process:

@@ -53,7 +53,7 @@ class Zonal(Algorithm):
         flags += weights + call.choice("CELL_WEIGHT", CELL_WEIGHTS) + call.text("CURVE", "--curve")
         flags += call.switch("LONG", "--long") + call.columns("GROUP_BY", "--group-by")
         for name, flag in ("STATISTICS", "--stat"), ("ABOVE", "--above"), ("EQUAL", "--equal"):
-            flags += [word.replace(" ", "") for word in call.text(name, flag)]
+            flags += call.listed(name, flag)
         return [], flags
 
 
