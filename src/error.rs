@@ -212,7 +212,13 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Runs `work`, which may leave at a checkpoint. Any other panic would be a fault of ours.
+/// Leaves work that cannot return an error. It unwinds, and [`guarded`] returns this one.
+#[cold]
+pub(crate) fn end_run(error: Error) -> ! {
+    std::panic::resume_unwind(Box::new(error))
+}
+
+/// Runs `work`, which may leave by [`end_run`]. Any other panic would be a fault of ours.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| match panic.downcast::<Error>() {
         Ok(error) => Err(*error),

@@ -70,6 +70,7 @@ flags! {
     COLUMN = "column";
     CONFIG = "config";
     CURVE = "curve";
+    CURVE_COLUMNS = "curve-columns";
     DEBUG = "debug";
     DISTANCE = "distance";
     EQUAL = "equal";
@@ -113,6 +114,7 @@ flags! {
     MIN_AREA = "min-area";
     MIN_SHARE = "min-share";
     MIN_WIDTH = "min-width";
+    MOSAIC = "mosaic";
     NAME = "name";
     NEAREST = "nearest";
     NEW_WHERE = "new-where";

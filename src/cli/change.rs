@@ -62,11 +62,6 @@ pub struct ChangeArgs {
     run: RunArgs,
 }
 
-fn in_each_edition(names: String) -> (String, String) {
-    let (old, new) = names.split_once(':').unwrap_or((&names, &names));
-    (old.into(), new.into())
-}
-
 impl ChangeArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let old = self.reading.source(host, &self.old);
@@ -81,8 +76,8 @@ impl ChangeArgs {
             new,
             min_share: self.min_share,
             same: self.same,
-            code_columns: self.code_column.map(in_each_edition),
-            name_columns: self.name_column.map(in_each_edition),
+            code_columns: self.code_column.map(|names| (names.clone(), names)),
+            name_columns: self.name_column.map(|names| (names.clone(), names)),
             measure: self.measure,
         };
         let output = self.writing.destination(host, self.output.as_deref(), &self.new, "_changes", false)?;

@@ -123,3 +123,8 @@ impl Work {
 pub fn definition() -> clap::Command {
     Cli::command().version(format!("{} ({})", env!("CARGO_PKG_VERSION"), crate::versions()))
 }
+
+/// The same commands, which split no value at its commas.
+pub fn with_whole_values(commands: clap::Command) -> clap::Command {
+    commands.mut_subcommands(|command| command.mut_args(|argument| argument.value_delimiter(None)))
+}

@@ -7,6 +7,7 @@ use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 use serde_json::{Value, json};
 
 use super::definition::Work;
+use super::definition::with_whole_values;
 use super::host::Host;
 use crate::error::guarded;
 use crate::gdal::config::with_run;
@@ -81,8 +82,7 @@ pub fn call(
 ) -> Result<Value, Error> {
     flag::spell_with(as_keyword);
     guarded(|| {
-        let whole_values = |command: clap::Command| command.mut_args(|argument| argument.value_delimiter(None));
-        let matches = commands().mut_subcommands(whole_values).try_get_matches_from(words);
+        let matches = with_whole_values(commands()).try_get_matches_from(words);
         let job = matches.and_then(|matches| Work::from_arg_matches(&matches)).map_err(refusal)?.job(host)?;
         let settings = Settings { cancel, progress: Some(progress), ..job.run.settings() };
         Ok(json!((job.work)(&settings)?))

@@ -82,9 +82,12 @@ pub struct GridArgs {
     /// Take the files that a glob matches as the tiles of one raster, as those of a folder are
     #[arg(long, help_heading = "Cells")]
     mosaic: bool,
-    /// Map each cell's value through this CSV file of two columns, such as depth to damage
+    /// Map each cell's value through this CSV file, such as depth to damage
     #[arg(long, value_name = "FILE", help_heading = "Cells")]
     curve: Option<std::path::PathBuf>,
+    /// The columns of that file to map from and to [default: its first two of numbers]
+    #[arg(long, value_name = "X,Y", value_delimiter = ',', requires = "curve", help_heading = "Cells")]
+    curve_columns: Vec<String>,
     /// Assign a CRS to the rasters, with no reprojection
     #[arg(long, value_name = "CRS", help_heading = "Grid")]
     raster_crs: Option<String>,
@@ -128,6 +131,7 @@ impl GridArgs {
         options.band_names = self.band_names;
         options.mosaic = self.mosaic;
         options.curve = self.curve.clone();
+        options.curve_columns = self.curve_columns.clone();
         options.raster_crs = self.raster_crs;
         options.raw_values = self.cells.raw_values;
         options.drop_outside = self.cells.drop_outside;

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::FromArgMatches;
 
+use super::definition::with_whole_values;
 use super::definition::{Cli, Command, definition};
 use super::host::Host;
 use super::job::Job;
@@ -47,7 +48,6 @@ fn perform(job: Job) -> Result<i32, Error> {
     Ok(if done.summaries().iter().any(|summary| summary.defects > Some(0)) { HAS_DEFECTS } else { 0 })
 }
 
-/// Returns the exit code.
 /// The parser quotes the word that it cannot place, which may be a URL with a password.
 fn without_secrets(error: clap::Error) -> clap::Error {
     let said = error.render().to_string();
@@ -58,9 +58,13 @@ fn without_secrets(error: clap::Error) -> clap::Error {
     clap::Error::raw(error.kind(), hidden.trim_start_matches("error: "))
 }
 
+/// Returns the exit code.
 fn execute(arguments: Vec<OsString>, host: &Host) -> Result<i32, Error> {
     crate::serve_as_worker(arguments.clone());
-    let matches = definition().try_get_matches_from(words::prepare(arguments.into_iter())?);
+    // A program that calls this one repeats a flag for each value, so that a column's name may hold a comma.
+    let parser =
+        if std::env::var_os("OGRCUT_WHOLE_VALUES").is_some() { with_whole_values(definition()) } else { definition() };
+    let matches = parser.try_get_matches_from(words::prepare(arguments.into_iter())?);
     let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
     let printed = match cli.unwrap_or_else(|error| without_secrets(error).exit()).command {
         Command::Work(work) => return perform(work.job(host)?),

@@ -45,9 +45,12 @@ pub struct ZonalArgs {
     /// Take the files that a glob matches as the tiles of one raster, as those of a folder are
     #[arg(long, help_heading = "Rasters")]
     mosaic: bool,
-    /// Map each cell's value through this CSV file of two columns, such as depth to damage
+    /// Map each cell's value through this CSV file, such as depth to damage
     #[arg(long, value_name = "FILE", help_heading = "Rasters")]
     curve: Option<std::path::PathBuf>,
+    /// The columns of that file to map from and to [default: its first two of numbers]
+    #[arg(long, value_name = "X,Y", value_delimiter = ',', requires = "curve", help_heading = "Rasters")]
+    curve_columns: Vec<String>,
     /// Assign a CRS to the rasters, with no reprojection
     #[arg(long, value_name = "CRS", help_heading = "Rasters")]
     raster_crs: Option<String>,
@@ -67,7 +70,7 @@ pub struct ZonalArgs {
     /// The same for cells that equal each of these values, or `all` for each class that occurs
     #[arg(long, value_name = "V,...", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Statistics")]
     equal: Vec<String>,
-    /// Pool features by these columns, into a table with no geometry
+    /// Add features up by these columns, into a table with no geometry. Where they overlap, cells count twice: dissolve them first
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Statistics")]
     group_by: Vec<String>,
     /// Give a plain table with a row for each feature, raster and band
@@ -95,6 +98,7 @@ impl ZonalArgs {
         options.band_names = self.band_names;
         options.mosaic = self.mosaic;
         options.curve = self.curve;
+        options.curve_columns = self.curve_columns;
         options.raster_crs = self.raster_crs;
         options.statistics = self.stat;
         options.weights = self.weights;

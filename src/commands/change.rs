@@ -12,6 +12,7 @@ use crate::layer::{Holding, InputSet, shared_crs};
 use crate::ops::change::Comparison;
 use crate::options::{Destination, Source};
 use crate::output::Delivery;
+use crate::runtime::Run;
 use crate::runtime::Settings;
 use crate::summary::Summary;
 
@@ -25,7 +26,7 @@ pub struct ChangeOptions {
     pub min_share: f64,
     /// A unit is modified if its shared area over its combined area is under this.
     pub same: f64,
-    /// The column of codes, in the old edition and in the new.
+    /// The column of codes, in the old edition and in the new. One name for both may also be the two, as `OLD:NEW`.
     pub code_columns: Option<(String, String)>,
     /// The column of names, likewise.
     pub name_columns: Option<(String, String)>,
@@ -40,6 +41,26 @@ impl ChangeOptions {
     }
 }
 
+/// The name in each of the `editions`. A colon parts two names, unless it is in the name of a column, as in `name:en`.
+fn columns_meant((old, new): &(String, String), editions: [&Source; 2], run: &Run) -> Result<[String; 2]> {
+    let split = |(at, _): (usize, &str)| [old[..at].to_string(), old[at + 1..].to_string()];
+    let mut splits = old.match_indices(':').filter(|_| old == new).map(split).peekable();
+    let whole = [old.clone(), new.clone()];
+    let Some(first) = splits.peek().cloned() else { return Ok(whole) };
+    // Standard input cannot be opened twice, so it is taken to have any column.
+    let columns = |source: &Source| {
+        (source.dataset != "-").then(|| InputSet::in_role(source, "", &run.report).map(|set| set.schema))
+    };
+    let columns = [columns(editions[0]).transpose()?, columns(editions[1]).transpose()?];
+    let has = |names: &[String; 2]| {
+        names
+            .iter()
+            .zip(&columns)
+            .all(|(name, own)| own.as_ref().is_none_or(|own| schema::position(own, name).is_some()))
+    };
+    Ok([whole].into_iter().chain(splits).find(has).unwrap_or(first))
+}
+
 /// Writes a row for each link between a unit of `old` and a new one, and for each unit that has none.
 ///
 /// [`Summary::changes`] counts the units of each class.
@@ -49,7 +70,10 @@ pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, setti
         return Err(Error::usage(format!("{MIN_SHARE} and {SAME} are shares, above 0 and up to 1")));
     }
     with_run(settings, |run| {
-        let [codes, names] = [code_columns, name_columns].map(|pair| pair.clone().map(<[String; 2]>::from));
+        let in_editions = |pair: &Option<(String, String)>| {
+            pair.as_ref().map(|pair| columns_meant(pair, [old, new], run)).transpose()
+        };
+        let [codes, names] = [in_editions(code_columns)?, in_editions(name_columns)?];
         let open = |side: usize, source: &Source, role| {
             let fields = Some([&codes, &names].into_iter().flatten().map(|pair| pair[side].clone()).collect());
             InputSet::in_role(&Source { fields, ..source.clone() }, role, &run.report)

@@ -21,7 +21,8 @@ use crate::summary::Summary;
 /// Each piece is valid and within one cell, and the pieces of a feature add up to it.
 pub fn grid(input: &Source, output: &Destination, options: &GridOptions, settings: &Settings) -> Result<Summary> {
     with_run(settings, |run| {
-        GridJob::new(input, output, &SampledRaster::all(options)?, options, &ReadSet::default(), run)?.run()
+        GridJob::new(input, output, &SampledRaster::all(options, &run.report)?, options, &ReadSet::default(), run)?
+            .run()
     })
 }
 
@@ -40,7 +41,8 @@ pub fn grid_stream(
     with_run(settings, |run| {
         let mut input = Input::from_reader(Box::new(input), &run.report)?;
         let no_extent = |_: &mut Input| Err(Error::usage("a stream is read only once, so a cell size needs an extent"));
-        let plan = GridPlan::new(&mut input, &SampledRaster::all(options)?, options, no_extent, &run.report)?;
+        let plan =
+            GridPlan::new(&mut input, &SampledRaster::all(options, &run.report)?, options, no_extent, &run.report)?;
         let sink = row_sink(&input, &plan, options, &Finish::default(), run)?;
         let (gridder, pipeline) = (Gridder::new(plan, options, run), sink.pipeline(run));
         let features = gridder.apportion(FeatureStream::of(&input, options.part, run)?, run);
@@ -57,7 +59,8 @@ fn row_sink(
 ) -> Result<Arc<RowSink>> {
     let origin = Origin::of_input(input, grids.crs.as_ref());
     let plan = RowPlan { numbered: true, added: grids.fields(), measures: &options.measures };
-    RowSink::new(&origin, plan, finish, &run.report)
+    let make = if options.sum_raster.is_some() { RowSink::with_shares } else { RowSink::new };
+    make(&origin, plan, finish, &run.report)
 }
 
 /// One layer to cut, with all its datasets opened and its outputs known to be free.
@@ -113,7 +116,9 @@ impl<'a> GridJob<'a> {
         let (gridder, pipeline) = (Gridder::new(plan, options, &run), sink.pipeline(&run));
         let first = &gridder.plan.grids[0];
         let sums = match sums {
-            Some((slot, column)) => Some(Arc::new(Mutex::new(CellSums::new(slot, column, &sink, first, &run)?))),
+            Some((slot, column)) => {
+                Some(Arc::new(Mutex::new(CellSums::new(slot, &input.name, column, &sink, first, &run)?)))
+            }
             None => None,
         };
         let features = gridder.apportion(FeatureStream::of(&input, options.part, &run)?, &run);

@@ -32,7 +32,7 @@ pub fn labels(input: &Source, output: &Destination, options: &LabelsOptions, set
         let mut backdrop = Backdrop::none();
         if output.preview.is_some() {
             input.keep(&run.tmp_dir)?;
-            backdrop = Backdrop::of_layer("input", &IndexedLayer::load(&input, Role::Input, None, run)?);
+            backdrop = Backdrop::of_layer("input", &IndexedLayer::load(&input, Role::Input, None, None, run)?);
         }
         let origin = Origin { kind: Some(Kind::Point), ..Origin::of_input(&input, input.crs.as_ref()) };
         let added = vec![Field::new("radius_m", DataType::Float64, true)];

@@ -69,7 +69,7 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
         let mut held = None;
         if how.has_overlay_rests() {
             input.keep(&run.tmp_dir)?;
-            held.insert(IndexedLayer::load(&input, Role::Overlay, None, run)?).find_rim(None, run)?;
+            held.insert(IndexedLayer::load(&input, Role::Overlay, crs.as_ref(), None, run)?).find_rim(None, run)?;
         }
         let overlayer = Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Ground::of(crs.as_ref()))?;
         let overlayer = Arc::new(overlayer.no_thinner_than(min_width));

@@ -19,7 +19,8 @@ pub fn load_overlay(
     may_be_empty: bool,
     run: &Run,
 ) -> Result<Arc<IndexedLayer>> {
-    let polygons = IndexedLayer::load(overlay, Role::Overlay, Import::new(overlay, crs, extent, &run.report)?, run)?;
+    let polygons =
+        IndexedLayer::load(overlay, Role::Overlay, crs, Import::new(overlay, crs, extent, &run.report)?, run)?;
     if polygons.len() > 0 || !may_be_empty {
         polygons.refuse_if_useless()?;
     }

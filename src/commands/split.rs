@@ -137,7 +137,7 @@ fn load_blade(
     extent: impl FnOnce() -> Result<Option<Rect>>,
     run: &Run,
 ) -> Result<Arc<IndexedLayer>> {
-    IndexedLayer::load(blade, Role::Blade, Import::new(blade, crs, extent, &run.report)?, run)
+    IndexedLayer::load(blade, Role::Blade, crs, Import::new(blade, crs, extent, &run.report)?, run)
 }
 
 fn row_sink(

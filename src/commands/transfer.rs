@@ -99,9 +99,9 @@ pub fn transfer(
         target.keep(&run.tmp_dir)?;
         let import = Import::new(&target, crs.as_ref(), || surroundings_of(&mut source, run).map(Some), &run.report)?;
         let polygons = if output.explode {
-            IndexedLayer::in_parts(&target, import, run)?
+            IndexedLayer::in_parts(&target, crs.as_ref(), import, run)?
         } else {
-            IndexedLayer::load(&target, Role::Overlay, import, run)?
+            IndexedLayer::load(&target, Role::Overlay, crs.as_ref(), import, run)?
         };
         polygons.refuse_if_useless()?;
         polygons.expect(source.rows);

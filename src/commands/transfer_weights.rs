@@ -50,7 +50,7 @@ impl Weights {
             }
             Self::Layer(layer) => {
                 let import = Import::new(&layer, crs, || surroundings_of(source, run).map(Some), &run.report)?;
-                let (layer, ground) = (IndexedLayer::load(&layer, Role::Blade, import, run)?, Ground::of(crs));
+                let (layer, ground) = (IndexedLayer::load(&layer, Role::Blade, crs, import, run)?, Ground::of(crs));
                 Ok(Box::new(move |shape| size_within(shape, &layer, &ground)))
             }
         }

@@ -35,9 +35,10 @@ pub fn zonal(input: &Source, output: &Destination, options: &ZonalOptions, setti
             skips_values: false,
             mosaic: options.mosaic,
             curve: options.curve.as_deref(),
+            curve_columns: &options.curve_columns,
         };
-        let rasters = choice.open_all()?;
-        let all_bands = RasterChoice { crs, ..RasterChoice::default() };
+        let rasters = choice.open_all(&run.report)?;
+        let all_bands = RasterChoice { crs, mosaic: options.mosaic, ..RasterChoice::default() };
         let weights = options.weights.as_ref().map(|name| all_bands.open(name, "weights")).transpose()?;
         let is_grouped = !options.group_by.is_empty();
         let fields = if is_grouped { Some(options.group_by.clone()) } else { input.fields.clone() };

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 
 use crate::error::Fallible;
+use crate::error::{Error, Result};
 use crate::flag::INPUT_CRS;
 use crate::gdal::quietly;
 use crate::gdal::spatial::{self, SharedReference};
@@ -153,6 +154,34 @@ impl Crs {
     /// Text that [`Self::parse`] turns into this CRS again.
     pub fn definition(&self) -> String {
         format!("{}{}", self.projjson(), self.epoch().map_or(String::new(), |epoch| format!("@{epoch}")))
+    }
+
+    /// The name of its geodetic datum, the same for an ensemble as for the datum of that name.
+    pub(super) fn datum(&self) -> Option<String> {
+        let definition: serde_json::Value = serde_json::from_str(self.projjson()).ok()?;
+        let inner = |crs: &'_ serde_json::Value| {
+            ["/source_crs", "/components/0", "/base_crs"].iter().find_map(|path| crs.pointer(path).cloned())
+        };
+        let geodetic = std::iter::successors(Some(definition), inner).last()?;
+        let name = geodetic["datum"]["name"].as_str().or(geodetic["datum_ensemble"]["name"].as_str())?;
+        Some(name.trim_end_matches(" ensemble").into())
+    }
+
+    /// Fails if it is projected by a method that this PROJ lacks, as a newer PROJ may write.
+    pub(super) fn check_usable(&self) -> Result<()> {
+        let has_method = || {
+            self.reference()
+                .is_ok_and(|it| !it.is_projected() || it.to_proj4().is_ok_and(|text| text.contains("+proj")))
+        };
+        if quietly(has_method) {
+            return Ok(());
+        }
+        let definition: serde_json::Value = serde_json::from_str(self.projjson()).unwrap_or_default();
+        Err(Error::Failed(format!(
+            "PROJ {} cannot use the CRS {self}, whose method is {}; use a newer PROJ, or give the same CRS as a PROJ string with {INPUT_CRS}",
+            spatial::proj_version(),
+            definition["conversion"]["method"]["name"].as_str().unwrap_or("unknown")
+        )))
     }
 
     pub fn has_epsg_code(&self) -> bool {

@@ -50,7 +50,18 @@ impl Edges {
     /// as if it went the long way round.
     pub fn box_as_stored(bounds: Rect) -> Rect {
         let is_near_the_side = bounds.min[0] <= ORDINARY - 180.0 || bounds.max[0] >= 180.0 - ORDINARY;
-        if is_near_the_side && Turns(360.0).is_on_globe(&bounds) { bounds.grown(ORDINARY) } else { bounds }
+        if !is_near_the_side || !Turns(360.0).is_on_globe(&bounds) {
+            return bounds;
+        }
+        // A box that passes 180° also means its copy on the other side.
+        let other_side = if bounds.max[0] > 180.0 {
+            -360.0
+        } else if bounds.min[0] < -180.0 {
+            360.0
+        } else {
+            0.0
+        };
+        bounds.union(&bounds.shifted(other_side)).grown(ORDINARY)
     }
 
     fn in_units(self, degrees: f64) -> f64 {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::ellipsoid::{Ellipsoid, mean_along};
 use super::projected::Projected;
 use super::{Crs, Distance};
+use crate::error::{Result, end_run};
 use crate::gdal::quietly;
 use crate::geom::space::Xyz;
 use crate::geom::{Kind, Metric, Reach, Rect, Scale, Shape, Xy, measure, segment, winding};
@@ -25,7 +26,7 @@ enum Surface {
     /// With the radians in one unit.
     Angles(Ellipsoid, f64),
     /// PROJ is asked only once something is measured.
-    Projection(Ellipsoid, Arc<(Crs, Lazy<Option<Projected>>)>),
+    Projection(Ellipsoid, Arc<(Crs, Lazy<Result<Projected>>)>),
 }
 
 impl Ground {
@@ -54,10 +55,16 @@ impl Ground {
         }
     }
 
+    /// `None` unless it is a projection. If PROJ cannot use that, nothing can be measured, and the run ends.
     #[inline]
     pub(super) fn projected(&self) -> Option<&Projected> {
         let Surface::Projection(ellipsoid, lazy) = &self.0 else { return None };
-        lazy.1.get(|| quietly(|| Projected::new(&lazy.0, *ellipsoid))).as_ref()
+        Some(
+            lazy.1
+                .get(|| quietly(|| Projected::new(&lazy.0, *ellipsoid)))
+                .as_ref()
+                .unwrap_or_else(|error| end_run(error.clone())),
+        )
     }
 
     /// The area, length or count of the parts of one kind. `None` if they have no place on the globe.
@@ -183,6 +190,18 @@ impl Ground {
                 self.projected()?.in_radians(&mut angles).then(|| ellipsoid.in_space(angles[0]))
             }
         }
+    }
+
+    /// For a point on the meridian along which a projection is cut: the positions that many `degrees` east and west of it.
+    pub fn beside_the_antimeridian(&self, point: Xy, degrees: f64) -> Option<[Xy; 2]> {
+        let projected = self.projected()?;
+        let (back, central_meridian) = projected.way_back()?;
+        let (mut angles, unit) = ([point], back.from.unit());
+        projected.to_angles.points(&mut angles).then_some(())?;
+        let [[x, y]] = angles;
+        ((x * unit - central_meridian).rem_euclid(360.0) - 180.0).abs().le(&degrees).then_some(())?;
+        let mut sides = [-1.0, 1.0].map(|side| [(central_meridian + side * (180.0 - degrees)) / unit, y]);
+        back.points(&mut sides).then_some(sides)
     }
 
     /// The straight line in space between two places that are that `distance` apart.

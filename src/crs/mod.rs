@@ -3,6 +3,7 @@
 mod area;
 mod atlas;
 mod course;
+mod datum_check;
 mod definition;
 mod distance;
 mod edges;

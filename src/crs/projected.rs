@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::ellipsoid::Ellipsoid;
 use super::{Crs, Reprojection};
+use crate::error::{Error, Result};
 use crate::gdal::quietly;
 use crate::geom::space::{self, Xyz};
 use crate::geom::{Rect, Scale, Xy, segment, winding};
@@ -78,10 +79,13 @@ pub struct Projected {
 }
 
 impl Projected {
-    pub fn new(crs: &Crs, ellipsoid: Ellipsoid) -> Option<Self> {
+    pub fn new(crs: &Crs, ellipsoid: Ellipsoid) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Some(Self {
-            to_angles: Reprojection::new(crs, &crs.base()?).ok()?,
+        let base = crs
+            .base()
+            .ok_or_else(|| Error::Failed(format!("PROJ finds no longitudes and latitudes behind the CRS {crs}")))?;
+        Ok(Self {
+            to_angles: Reprojection::new(crs, &base)?,
             way_back: Lazy::default(),
             ellipsoid,
             unit: if crs.is_geographic() { crs.unit().to_radians() * ellipsoid.major } else { crs.unit() },

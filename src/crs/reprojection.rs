@@ -3,6 +3,7 @@
 use std::sync::{Mutex, Once};
 
 use super::Crs;
+use super::datum_check::DatumCheck;
 use crate::error::{Error, Fallible, Result};
 use crate::gdal::spatial::Transformation;
 use crate::geom::{Kind, Rect, Shape, Xy};
@@ -24,6 +25,7 @@ pub struct Reprojection {
     pub to: Crs,
     idle: Mutex<Vec<Transformation>>,
     heights: Option<Heights>,
+    datum_check: Option<DatumCheck>,
     through_angles: Lazy<Option<Box<[Reprojection; 2]>>>,
 }
 
@@ -40,10 +42,19 @@ impl Reprojection {
             to: to.clone(),
             idle: Mutex::default(),
             heights: None,
+            datum_check: None,
             through_angles: Lazy::default(),
         };
-        let first =
-            this.build().map_err(|cause| Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))?;
+        let first = this.build();
+        // PROJ accepts a CRS whose method it lacks, and then gives no position a place. That is slow to ask, so it is
+        // asked only if the origin has none.
+        let mut first = first.or_else(|cause| {
+            [from, to].into_iter().try_for_each(Crs::check_usable)?;
+            Err(Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))
+        })?;
+        if !first.apply(&mut [[0.0; 2]], &mut []) {
+            [from, to].into_iter().try_for_each(Crs::check_usable)?;
+        }
         locked(&this.idle).push(first);
         Ok(this)
     }
@@ -60,10 +71,15 @@ impl Reprojection {
         match from.zip(to) {
             Some((from, to)) if from.has_heights() && to.has_heights() && differ(from, to) => {
                 let heights = Some(Heights { report: report.clone(), checked: Once::new() });
-                Ok(Some(Self { heights, ..Self::new(from, to)? }))
+                Ok(Some(Self { heights, ..Self::new(from, to)? }.checking_datum_shifts(report)))
             }
-            _ => Self::between(from, to),
+            _ => Ok(Self::between(from, to)?.map(|this| this.checking_datum_shifts(report))),
         }
+    }
+
+    /// The same, with a warning if PROJ leaves out the shift between the two datums at a place that it is given.
+    pub fn checking_datum_shifts(self, report: &Report) -> Self {
+        Self { datum_check: DatumCheck::new(&self.from, &self.to, report), ..self }
     }
 
     /// The ways to the longitudes and latitudes of the target CRS, and back.
@@ -119,7 +135,13 @@ impl Reprojection {
 
     /// False if any point has no place in the target CRS.
     pub fn points(&self, points: &mut [Xy]) -> bool {
-        self.are_plausible(points) && self.with(|transformation| transformation.apply(points, &mut [])) == Some(true)
+        let ends = points.first().copied().zip(points.get(points.len() / 2).copied());
+        let is_placed = self.are_plausible(points)
+            && self.with(|transformation| transformation.apply(points, &mut [])) == Some(true);
+        if let (Some(check), Some((first, middle)), true) = (&self.datum_check, ends, is_placed) {
+            check.compare(self, [[first, points[0]], [middle, points[points.len() / 2]]]);
+        }
+        is_placed
     }
 
     /// Boxes that cover `rect` once it is reprojected: two, if it lands across the antimeridian.

@@ -1,6 +1,7 @@
 //! GDAL's configuration options for one run. They are set thread by thread, so the program around us keeps its own.
 
 use std::ffi::{CStr, CString};
+use std::path::PathBuf;
 use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
@@ -24,6 +25,8 @@ const DEFAULTS: [(&str, &str); 5] = [
 /// Makes GDAL ask for each file that it needs, and not list their folder.
 pub const NO_LISTING: (&str, &str) = ("GDAL_DISABLE_READDIR_ON_OPEN", "TRUE");
 
+const TMP_DIR_KEY: &str = "CPL_TMPDIR";
+
 /// We keep our own cache of raster blocks, so GDAL's can be small.
 const CACHE_BYTES: i64 = 32 << 20;
 
@@ -35,8 +38,9 @@ pub fn start_run(settings: &Settings) -> Result<Run> {
     };
     let defaults = DEFAULTS.into_iter().filter(|(key, _)| !is_given(key));
     let given = settings.config.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    let tmp_dir = settings.tmp_dir.as_ref().and_then(|folder| folder.to_str()).map(|folder| (TMP_DIR_KEY, folder));
     let mut options = Vec::new();
-    for (key, value) in defaults.chain(given) {
+    for (key, value) in defaults.chain(tmp_dir).chain(given) {
         options.push(option(key, value).map_err(|cause| Error::Usage(format!("{CONFIG} {key}: {cause}")))?);
     }
     let config = Config { options, _cache: (!is_given("GDAL_CACHEMAX")).then(CacheLimit::impose) };
@@ -49,6 +53,22 @@ pub fn start_run(settings: &Settings) -> Result<Run> {
 pub fn with_run<T>(settings: &Settings, work: impl FnOnce(&Run) -> Result<T>) -> Result<T> {
     let run = start_run(settings)?;
     run.on_this_thread(|| guarded(|| work(&run)))
+}
+
+/// The folder for the scratch files of this thread's run.
+pub fn tmp_dir() -> PathBuf {
+    let given = gdal::config::get_config_option(TMP_DIR_KEY, "").ok().filter(|folder| !folder.is_empty());
+    given.map_or_else(std::env::temp_dir, PathBuf::from)
+}
+
+/// Opens the dataset of that `name`. If it is remote, GDAL asks for each file beside it, since it would take a listing that
+/// broke off for a whole one.
+pub fn without_remote_listing<T>(name: &str, open: impl FnOnce() -> T) -> T {
+    let is_remote = ["/vsis3", "/vsigs", "/vsiaz", "/vsiadls", "/vsioss", "/vsiswift", "/vsicurl"]
+        .iter()
+        .any(|prefix| name.contains(prefix));
+    let is_chosen = gdal::config::get_config_option(NO_LISTING.0, "").is_ok_and(|value| !value.is_empty());
+    if is_remote && !is_chosen { with_options(&[NO_LISTING], open) } else { open() }
 }
 
 pub fn register_drivers() {

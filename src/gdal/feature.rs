@@ -64,12 +64,6 @@ impl OgrFeature<'_> {
         unsafe { bytes_at(gdal_sys::OGR_F_GetFieldAsString(self.0, field)) }
     }
 
-    /// The feature as its file has it, if the driver was asked to keep that.
-    pub fn native_text(&self) -> &[u8] {
-        // SAFETY: the text belongs to the feature, or is null.
-        unsafe { bytes_at(gdal_sys::OGR_F_GetNativeData(self.0)) }
-    }
-
     pub fn has_geometry(&self) -> bool {
         // SAFETY: see the type.
         unsafe { !gdal_sys::OGR_F_GetGeometryRef(self.0).is_null() }

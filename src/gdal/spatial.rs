@@ -157,8 +157,8 @@ impl Transformation {
         })
     }
 
-    /// Whether PROJ knows a way for `point` that is more than a guess, with the grids that it has here.
-    pub fn is_known(from: &SpatialRef, to: &SpatialRef, point: Xy) -> bool {
+    /// One that uses only what PROJ knows, with the grids that it has here, and never a guess.
+    pub fn without_ballpark(from: &SpatialRef, to: &SpatialRef) -> Option<Self> {
         // SAFETY: GDAL copies the references and the options, which are ours to free.
         let handle = quietly(|| unsafe {
             let options = gdal_sys::OCTNewCoordinateTransformationOptions();
@@ -167,7 +167,12 @@ impl Transformation {
             gdal_sys::OCTDestroyCoordinateTransformationOptions(options);
             handle
         });
-        !handle.is_null() && Self(handle).apply(&mut [point], &mut [0.0])
+        (!handle.is_null()).then(|| Self(handle))
+    }
+
+    /// Whether [`Self::without_ballpark`] has a way for `point`.
+    pub fn is_known(from: &SpatialRef, to: &SpatialRef, point: Xy) -> bool {
+        Self::without_ballpark(from, to).is_some_and(|mut strict| strict.apply(&mut [point], &mut [0.0]))
     }
 
     /// False if any point cannot be transformed. `heights` has one for each point, or none.

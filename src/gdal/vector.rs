@@ -7,6 +7,7 @@ use gdal::spatial_ref::SpatialRef;
 use gdal::{Dataset, Driver};
 use gdal_sys::{OGRErr, OGRFieldSubType, OGRFieldType};
 
+use super::config;
 use super::feature::OgrFeature;
 use super::quietly;
 use super::strings::{c_string, list_at, string_list, succeeded, text_at};
@@ -34,6 +35,18 @@ pub fn create_dataset(driver: &Driver, name: &str, options: &[String]) -> Fallib
         let handle = gdal_sys::GDALCreate(driver.c_driver(), name.as_ptr(), 0, 0, 0, 0, options.as_ptr());
         if handle.is_null() { Err("GDAL could not create it".into()) } else { Ok(Dataset::from_c_dataset(handle)) }
     }
+}
+
+/// The short name of the vector driver that recognises a file, which is not opened for that.
+pub fn identify(name: &str) -> Option<String> {
+    let name = c_string(name).ok()?;
+    let flags = gdal::GdalOpenFlags::GDAL_OF_VECTOR.bits();
+    // SAFETY: the name outlives the call, and the driver is used only if it is not null.
+    let identify = || unsafe {
+        let driver = gdal_sys::GDALIdentifyDriverEx(name.as_ptr(), flags, null(), null());
+        (!driver.is_null()).then(|| text_at(gdal_sys::GDALGetDriverShortName(driver)))
+    };
+    config::with_options(&[config::NO_LISTING], || quietly(identify))
 }
 
 /// Every file that a dataset is made of, such as a Shapefile's parts or a VRT's sources.

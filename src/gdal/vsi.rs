@@ -1,10 +1,14 @@
 //! Files through GDAL's virtual file system, so that our own readers take `/vsizip/` and URLs too.
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::time::Duration;
 
 use super::strings::c_string;
+use super::watch::whole_listing;
 use super::{config, watched};
+use crate::error::Cause;
 use crate::error::Fallible;
+use crate::runtime::checkpoint;
 
 /// A file open for reading.
 pub struct VsiFile {
@@ -85,11 +89,27 @@ pub fn forget(prefix: &str) {
     }
 }
 
-/// The paths within a folder, local or remote, of all the files below it. It has none if it is no folder.
+/// The paths within a remote folder of all the files below it. It has none if it is no folder.
+///
+/// A listing that fails is asked for again as often as any other request, which GDAL does not do.
 pub fn files_under(folder: &str) -> Fallible<Vec<String>> {
-    watched(|watch| {
-        let entries = gdal::vsi::read_dir(folder.trim_end_matches('/'), true).unwrap_or_default();
-        let paths = entries.iter().map(|entry| entry.to_string_lossy().into_owned());
-        watch.check().map(|()| paths.filter(|path| !path.ends_with('/')).collect())
-    })
+    let setting = |key| gdal::config::get_config_option(key, "").ok().and_then(|value| value.parse::<f64>().ok());
+    let mut retries = setting("GDAL_HTTP_MAX_RETRY").unwrap_or(0.0) as u32;
+    let mut delay = Duration::try_from_secs_f64(setting("GDAL_HTTP_RETRY_DELAY").unwrap_or(1.0)).unwrap_or_default();
+    let is_final = |cause: &Cause| {
+        ["Denied", "NoSuchBucket", "Invalid", "Signature", "Auth"].iter().any(|word| cause.to_string().contains(word))
+    };
+    loop {
+        match whole_listing(|| gdal::vsi::read_dir(folder.trim_end_matches('/'), true).unwrap_or_default()) {
+            Ok(entries) => {
+                let paths = entries.iter().map(|entry| entry.to_string_lossy().into_owned());
+                return Ok(paths.filter(|path| !path.ends_with('/')).collect());
+            }
+            Err(cause) if retries == 0 || is_final(&cause) => return Err(cause),
+            Err(_) => forget(folder),
+        }
+        std::thread::sleep(delay);
+        checkpoint();
+        (retries, delay) = (retries - 1, 2 * delay);
+    }
 }

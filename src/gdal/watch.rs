@@ -2,10 +2,12 @@
 //! just yields fewer features, and a failed write still closes cleanly.
 
 use std::cell::RefCell;
+use std::ffi::CString;
 use std::ffi::{c_char, c_int};
 
 use gdal_sys::CPLErr;
 
+use super::config;
 use super::strings::text_at;
 use crate::error::{Cause, Fallible};
 use crate::secrets::without_password;
@@ -14,6 +16,28 @@ use crate::secrets::without_password;
 struct Heard {
     failure: Option<String>,
     warnings: Vec<String>,
+    /// GDAL's warning that a server did not answer a request, after all retries. GDAL then takes the file to be absent.
+    unanswered: Option<String>,
+    /// Set while an object store's folder is listed, to the body of any error that ended the listing.
+    listing_error: Option<Option<String>>,
+}
+
+/// The categories of GDAL's debug messages from object stores.
+const STORES: &str = "S3,GS,AZURE,ADLS,OSS,SWIFT";
+
+/// Whether a warning tells of a request that failed, and so does not show that its file is absent. A refusal does show that,
+/// since stores refuse what they will not confirm to exist.
+fn is_unanswered(warning: &str) -> bool {
+    let status = || warning.strip_prefix("HTTP response code on ")?.rsplit_once(": ")?.1.parse::<u16>().ok();
+    matches!(status(), Some(0 | 408 | 429 | 500..))
+}
+
+/// The body of the reply, if this is the debug message by which GDAL gives up a listing. It has no other sign of that.
+fn listing_error(message: &str) -> Option<&str> {
+    const ROUTINE: [&str; 6] = ["Switching to", "Download", "Got response_code", "GetFile", "Using", "Request"];
+    let (_, body) =
+        message.split_once(':').filter(|(category, _)| STORES.split(',').any(|store| store == *category))?;
+    Some(body.trim()).filter(|body| !ROUTINE.iter().any(|start| body.starts_with(start)))
 }
 
 /// What GDAL has said on this thread within a call of [`watched`].
@@ -34,8 +58,28 @@ pub fn watched<T>(work: impl FnOnce(&Watch) -> T) -> T {
     let watch = Watch(RefCell::default());
     // SAFETY: the handler is for this thread, and is popped before `watch` goes.
     unsafe { gdal_sys::CPLPushErrorHandlerEx(Some(hear), std::ptr::from_ref(&watch.0).cast_mut().cast()) };
-    let _pop = Pop;
-    work(&watch)
+    let pop = Pop;
+    let result = work(&watch);
+    drop(pop);
+    // GDAL now remembers that file as absent, so an outer watch must hear of it even if this one was not asked.
+    if let Some(warning) = watch.0.into_inner().unanswered.and_then(|warning| CString::new(warning).ok()) {
+        // SAFETY: the format takes one string, which outlives the call.
+        unsafe { gdal_sys::CPLError(CPLErr::CE_Warning, 1, c"%s".as_ptr(), warning.as_ptr()) };
+    }
+    result
+}
+
+/// Lists a folder of an object store by `list`, and fails if any page of the listing did.
+pub fn whole_listing<T>(list: impl FnOnce() -> T) -> Fallible<T> {
+    watched(|watch| {
+        watch.0.borrow_mut().listing_error = Some(None);
+        let entries = config::with_options(&[("CPL_DEBUG", STORES)], list);
+        watch.check()?;
+        match watch.0.borrow_mut().listing_error.take().flatten() {
+            Some(body) => Err(format!("the server did not list all its files, and said: {body:.300}").into()),
+            None => Ok(entries),
+        }
+    })
 }
 
 /// Does `work`, and drops what GDAL says.
@@ -50,7 +94,11 @@ unsafe extern "C" fn hear(class: CPLErr::Type, _number: c_int, message: *const c
     let mut heard = heard.borrow_mut();
     let message = without_password(message.trim());
     match class {
-        CPLErr::CE_Debug => eprintln!("{message}"),
+        CPLErr::CE_Debug => match &mut heard.listing_error {
+            Some(error) => *error = error.take().or(listing_error(&message).map(String::from)),
+            None => eprintln!("{message}"),
+        },
+        CPLErr::CE_Warning if is_unanswered(&message) => heard.unanswered = Some(message),
         CPLErr::CE_Warning if heard.warnings.len() < 3 && !heard.warnings.contains(&message) => {
             heard.warnings.push(message)
         }
@@ -62,7 +110,10 @@ unsafe extern "C" fn hear(class: CPLErr::Type, _number: c_int, message: *const c
 impl Watch {
     /// The first failure since the last check.
     pub fn check(&self) -> Fallible<()> {
-        self.0.borrow_mut().failure.take().map_or(Ok(()), |failure| Err(failure.into()))
+        let mut heard = self.0.borrow_mut();
+        let unanswered =
+            heard.unanswered.take().map(|warning| format!("the server does not answer ({warning}); try again later"));
+        unanswered.or(heard.failure.take()).map_or(Ok(()), |failure| Err(failure.into()))
     }
 
     /// [`Self::confirm`] for a call that writes. The drivers of text formats ignore a full disk, and only `errno` tells.

@@ -7,6 +7,9 @@ use super::{BaseType, Dims, Form, GeometryType, Kind, Shape};
 const MAX_DEPTH: usize = 32;
 const COLLECTION: u32 = 7;
 
+/// WKB of the type 0, which no geometry has. It stands for one that its format's reader could not make sense of.
+pub const MALFORMED: &[u8] = &[1, 0, 0, 0, 0];
+
 /// Why bytes could not be read as a shape.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WkbError {
@@ -16,6 +19,8 @@ pub enum WkbError {
     TooDeep,
     #[error("the value is not WKB of a known geometry type")]
     Unknown,
+    #[error("the geometry is malformed: its coordinates do not fit its type")]
+    Malformed,
     #[error("the WKB holds curves")]
     Curved,
 }
@@ -158,6 +163,7 @@ impl<'a> Reader<'a> {
                     self.geometry(shape, depth + 1)?;
                 }
             }
+            0 => return Err(WkbError::Malformed),
             _ => return Err(WkbError::Unknown),
         }
         Ok(())

@@ -8,11 +8,12 @@ use super::input::Input;
 use super::table::layout::NoGeometry;
 use super::{names, ogr};
 use crate::error::{Context, Error, Result};
+use crate::io::json;
 use crate::options::Source;
 use crate::runtime::Report;
 
 /// The files of a folder that are taken for datasets. Others, such as a Shapefile's parts, are passed over.
-const EXTENSIONS: [&str; 24] = [
+const EXTENSIONS: [&str; 25] = [
     "gpkg",
     "sqlite",
     "gdb",
@@ -24,6 +25,7 @@ const EXTENSIONS: [&str; 24] = [
     "geojson",
     "geojsonl",
     "geojsons",
+    "topojson",
     "gml",
     "kml",
     "kmz",
@@ -55,6 +57,8 @@ impl Contents {
             let is_ours = parquet_folder::files_of(&dataset).reading(&dataset)?.is_some() || IpcTable::claims(&dataset);
             let layers = if is_ours {
                 Vec::new()
+            } else if json::read::claims(&dataset) {
+                json::read::layer_names(&names::resolve(&dataset)).reading(&dataset)?
             } else {
                 ogr::open::layer_names(&dataset, &source.open_options).reading(&dataset)?
             };

@@ -10,6 +10,8 @@ use crate::gdal::{config, spatial};
 pub enum Format {
     Parquet,
     Ipc,
+    GeoJson,
+    GeoJsonSeq,
     TopoJson,
     /// An OGR driver, by its short name.
     Ogr(String),
@@ -80,11 +82,13 @@ pub(crate) fn drivers() -> Vec<FormatInfo> {
     let mut formats = vec![
         info("Parquet", "parquet geoparquet pq parq", true, true),
         info("Arrow", "arrow arrows feather ipc", true, true),
+        info("GeoJSON", "geojson json", true, true),
+        info("GeoJSONSeq", "geojsonl geojsons jsonl ndjson", true, true),
         info("TopoJSON", "topojson", true, true),
     ];
     for driver in DriverManager::all().filter(|driver| can(driver, "DCAP_VECTOR")) {
         let name = driver.short_name();
-        if !["Parquet", "Arrow", "TopoJSON", "Memory", "MEM"].contains(&name.as_str()) {
+        if !["Memory", "MEM"].contains(&name.as_str()) && formats.iter().all(|ours| ours.name != name) {
             let extensions = driver.metadata_item("DMD_EXTENSIONS", "").unwrap_or_default();
             formats.push(info(&name, &extensions, can(&driver, "DCAP_OPEN"), can(&driver, "DCAP_CREATE")));
         }
@@ -100,13 +104,8 @@ impl Format {
             let has = |format: &&FormatInfo| {
                 format.extensions.iter().any(|extension| file.to_lowercase().ends_with(&format!(".{extension}")))
             };
-            // Several drivers claim these; the ones named keep every column.
-            let preferred = match names::extension(file).as_str() {
-                "json" => by_name("GeoJSON"),
-                "jsonl" | "ndjson" => by_name("GeoJSONSeq"),
-                "gdb" => by_name("OpenFileGDB"),
-                _ => None,
-            };
+            // Several drivers claim this extension, and this one keeps every column.
+            let preferred = by_name("OpenFileGDB").filter(|_| names::extension(file) == "gdb");
             preferred.or_else(|| writable.iter().find(has))
         };
         let format = match named {
@@ -121,6 +120,8 @@ impl Format {
                 Err(Error::Usage("only Arrow IPC can be written to standard output; name a file instead".into()))
             }
             Some("Parquet") => Ok(Self::Parquet),
+            Some("GeoJSON") => Ok(Self::GeoJson),
+            Some("GeoJSONSeq") => Ok(Self::GeoJsonSeq),
             Some("TopoJSON") => Ok(Self::TopoJson),
             Some(driver) => Ok(Self::Ogr(driver.into())),
             None => Err(Error::Usage(match named {
@@ -134,6 +135,8 @@ impl Format {
         match self {
             Self::Parquet => "Parquet",
             Self::Ipc => "Arrow",
+            Self::GeoJson => "GeoJSON",
+            Self::GeoJsonSeq => "GeoJSONSeq",
             Self::TopoJson => "TopoJSON",
             Self::Ogr(name) => name,
         }
@@ -141,7 +144,7 @@ impl Format {
 
     pub fn usual_extension(&self) -> String {
         let own = drivers().into_iter().find(|format| format.name == self.name());
-        let first = own.and_then(|format| format.extensions.into_iter().next()).filter(|_| !self.is("GeoJSON"));
+        let first = own.and_then(|format| format.extensions.into_iter().next());
         first.unwrap_or_else(|| self.name().to_lowercase())
     }
 
@@ -149,8 +152,8 @@ impl Format {
         ["CSV", "XLSX", "ODS"].iter().any(|driver| self.is(driver))
     }
 
-    pub fn is(&self, driver: &str) -> bool {
-        matches!(self, Self::Ogr(name) if name == driver)
+    pub fn is(&self, name: &str) -> bool {
+        self.name() == name
     }
 
     /// Whether one layer can hold every geometry type, rows with none, and all the issue columns.
@@ -180,19 +183,16 @@ impl Format {
 
     pub fn holds_measures(&self) -> bool {
         match self {
-            Self::Parquet | Self::TopoJson => false,
+            Self::Parquet | Self::GeoJson | Self::GeoJsonSeq | Self::TopoJson => false,
             Self::Ipc => true,
-            Self::Ogr(name) => {
-                DriverManager::get_driver_by_name(name)
-                    .is_ok_and(|driver| driver.metadata_item("DCAP_MEASURED_GEOMETRIES", "").is_some())
-                    && !name.starts_with("GeoJSON")
-            }
+            Self::Ogr(name) => DriverManager::get_driver_by_name(name)
+                .is_ok_and(|driver| driver.metadata_item("DCAP_MEASURED_GEOMETRIES", "").is_some()),
         }
     }
 
     /// Whether the format can name a CRS only by its EPSG code, and is read as longitude and latitude without one.
     pub fn needs_epsg_code(&self) -> bool {
-        self.is("GeoJSON")
+        matches!(self, Self::GeoJson | Self::TopoJson)
     }
 
     /// Whether the format is defined to be in longitude and latitude.

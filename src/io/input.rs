@@ -12,7 +12,6 @@ use super::arrow::ipc_read::IpcTable;
 use super::arrow::parquet_folder;
 use super::arrow::parquet_read::ParquetTable;
 use super::file_state::FileStates;
-use super::json::geojson_read::GeoJsonTable;
 use super::ogr::condition::Condition;
 use super::ogr::read::OgrTable;
 use super::reader::{ReadPlan, TableFacts, TableReader, TableScan};
@@ -24,8 +23,11 @@ use super::{literal, names};
 use crate::crs::Crs;
 use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic, counted};
 use crate::flag::{LAYER, OO};
+use crate::geom::Turns;
 use crate::geom::{Kind, Rect};
 use crate::host::Indexes;
+use crate::io::json::{self, read::JsonTable};
+use crate::io::ogr::read::Opened;
 use crate::options::{Part, Source};
 use crate::runtime::ordered::{self, Emit};
 use crate::runtime::{Report, Run};
@@ -52,8 +54,8 @@ pub struct Input {
     pub rows: Option<u64>,
     /// The local files that the layer is read from.
     pub files: Vec<PathBuf>,
-    /// Features that do not meet this box are to be passed over.
-    pub bbox: Option<Rect>,
+    /// Features that meet none of these boxes are to be passed over. They are `--bbox`, and its copies if it passes 180°.
+    pub boxes: Option<Vec<Rect>>,
     /// Stretches of the layer whose statistics give a box that this refuses need not be read.
     pub wanted: Option<BoxTest>,
     /// How it can be opened again, and whether it is an overlay or a blade.
@@ -111,15 +113,23 @@ impl Input {
             None => layout.crs(&facts, &name, report).reading(&name)?,
         };
         let condition = match &source.filter {
-            Some(text) if !facts.filters => {
-                Some(Arc::new(Condition::new(text, &facts.schema, table.numbers_as_text()).reading(&name)?))
-            }
+            Some(text) if !facts.filters => Some(Arc::new(
+                Condition::new(text, &facts.schema, layout.geometry_column(), table.numbers_as_text())
+                    .reading(&name)?,
+            )),
             _ => None,
         };
         let declared = layout.declared_types(&facts);
         let first_kind = declared.first().and_then(|base| base.kind());
         let is_filtered = source.filter.is_some() || source.bbox.is_some();
         let files: Vec<_> = facts.files.into_iter().chain(names::local_path(&source.dataset)).collect();
+        let boxes = source.bbox.map(Rect::from_sides).map(|bbox| {
+            let passes_180 = |turns: &Turns| turns.is_on_globe(&bbox) && bbox.max[0].max(-bbox.min[0]) > turns.0 / 2.0;
+            crs.as_ref()
+                .and_then(Crs::turns)
+                .filter(passes_180)
+                .map_or(vec![bbox], |turns| turns.shifts().map(|by| bbox.shifted(by)).into())
+        });
         Ok(Self {
             name,
             schema: layout.attributes.clone(),
@@ -133,7 +143,7 @@ impl Input {
             files,
             layer: facts.layer,
             wanted: None,
-            bbox: source.bbox.map(Rect::from_sides),
+            boxes,
             table,
             layout: Arc::new(layout),
             condition,
@@ -196,7 +206,7 @@ impl Input {
         let plan = ReadPlan { batch_rows: run.batch_rows, batch_bytes, part };
         let is_wanted = |bounds: &Rect| {
             let bounds = self.once_straightened(bounds);
-            self.bbox.is_none_or(|bbox| bbox.meets(&bounds))
+            self.boxes.as_ref().is_none_or(|boxes| boxes.iter().any(|bbox| bbox.meets(&bounds)))
                 && self.wanted.as_ref().is_none_or(|wanted| wanted(&bounds))
         };
         let (scans, passed_over) = match self.boxed_column() {
@@ -220,9 +230,7 @@ impl Input {
 
 fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
     let resolved = names::resolve(&source.dataset);
-    let needs_gdal = !source.open_options.is_empty()
-        || source.layer.is_some()
-        || source.filter.as_deref().is_some_and(Condition::is_about_geometry);
+
     let opened = if let Some(table) = &source.table {
         IpcTable::of_host(&table.0)
     } else if source.dataset == "-" {
@@ -231,14 +239,16 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
         literal::open(&source.dataset)
     } else if let Some(files) = parquet_folder::files_of(&resolved)? {
         ParquetTable::open(files)
-    } else if let Some(opened) = (!needs_gdal).then(|| GeoJsonTable::open(&resolved)).flatten() {
-        return Ok(opened);
+    } else if json::read::claims(&resolved) {
+        return JsonTable::open(&resolved, source, role, report);
     } else if IpcTable::claims(&resolved) {
         IpcTable::open(&resolved)
     } else {
-        let (table, mut facts) = OgrTable::open(&resolved, source, role, report)?;
-        let table =
-            if table.is_local_package() { crate::io::gpkg::read::open(table, &mut facts)? } else { Box::new(table) };
+        let (table, mut facts) = match OgrTable::open(&resolved, source, role, report)? {
+            Opened::Table(table, facts) => (table, facts),
+            Opened::Json(file) => return JsonTable::open(&file, source, role, report),
+        };
+        let table = if table.is_local_package() { crate::io::gpkg::read::open(*table, &mut facts)? } else { table };
         return Ok((table, facts));
     };
     if source.layer.is_some() {

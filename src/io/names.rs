@@ -3,7 +3,6 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Error, Result};
 use crate::gdal::vsi::{self, VsiFile};
 pub use crate::secrets::without_password;
 
@@ -29,32 +28,14 @@ pub fn is_remote(name: &str) -> bool {
 
 /// Whether a name is a glob pattern, of local files or of objects in a store.
 pub fn is_pattern(name: &str) -> bool {
-    let is_listed = is_remote(name) && !is_url(name) || !name.contains(':') && !name.starts_with("/vsi");
+    // A colon may be in a file's name, or follow a driver's, as in `NETCDF:"file.nc":v`; those are in capitals.
+    let is_driver =
+        |word: &str| word.len() > 1 && word.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+    let is_connection =
+        name.contains("://") || is_database(name) || name.split_once(':').is_some_and(|(word, _)| is_driver(word));
+    let is_listed =
+        is_remote(name) && !is_url(name) || !is_connection && !name.starts_with("/vsi") && !name.starts_with('{');
     name.contains(['*', '?', '[']) && is_listed && !Path::new(name).exists()
-}
-
-/// The files that a name means: itself, or those that match it as a pattern.
-pub fn datasets_of(name: &str) -> Result<Vec<String>> {
-    let pattern = in_store(name);
-    if !is_pattern(&pattern) {
-        return Ok(vec![name.into()]);
-    }
-    let mut datasets = Vec::new();
-    if is_remote(&pattern) {
-        let (root, matcher) = (root_of(&pattern), glob::Pattern::new(&pattern).reading(name)?);
-        let how = glob::MatchOptions { require_literal_separator: true, ..Default::default() };
-        let files = vsi::files_under(root).reading(name)?.into_iter().map(|file| format!("{root}{file}"));
-        datasets.extend(files.filter(|file| matcher.matches_with(file, how)));
-        datasets.sort();
-    } else {
-        for file in glob::glob(name).reading(name)? {
-            datasets.push(file.reading(name)?.to_string_lossy().into_owned());
-        }
-    }
-    if datasets.is_empty() {
-        return Err(Error::read(name, "no file matches the pattern"));
-    }
-    Ok(datasets)
 }
 
 /// The folder of a pattern that has no wildcard in it, with its slash.
@@ -91,7 +72,9 @@ pub fn resolve(name: &str) -> String {
     }
     match extension(name).as_str() {
         "zip" if !name.starts_with("/vsizip/") => format!("/vsizip/{{{resolved}}}"),
-        "gz" if !name.starts_with("/vsi") && !name.ends_with(".parquet.gz") => format!("/vsigzip/{resolved}"),
+        "gz" if (!name.starts_with("/vsi") || is_remote(name)) && !name.ends_with(".parquet.gz") => {
+            format!("/vsigzip/{resolved}")
+        }
         _ => resolved,
     }
 }

@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Schema};
 
 use super::IndexedLayer;
 use crate::error::{Context, Result};
+use crate::io::table::keys;
 use crate::io::table::schema;
 
 /// A column as text, so that the number 7, 7.0 and the text `7` are one code.
@@ -13,7 +14,7 @@ pub struct Codes(StringArray);
 
 impl Codes {
     pub fn new(column: &ArrayRef) -> Result<Self> {
-        let text = arrow_cast::cast(column, &DataType::Utf8).or_fail()?;
+        let text = arrow_cast::cast(&keys::composed(column)?, &DataType::Utf8).or_fail()?;
         if !schema::type_of_values(column.data_type()).is_numeric() || schema::is_whole(column.data_type()) {
             return Ok(Self(text.as_string().clone()));
         }

@@ -54,6 +54,7 @@ impl Import {
         report: &Report,
     ) -> Result<Option<Self>> {
         let Some(reprojection) = Reprojection::between(layer.crs.as_ref(), crs)? else { return Ok(None) };
+        let reprojection = reprojection.checking_datum_shifts(report);
         let from = &reprojection.from;
         let to = &reprojection.to;
         report.note(format!("{layer} is reprojected from {from} to {to}"));

@@ -68,22 +68,24 @@ impl Deref for Polygons<'_> {
 }
 
 impl IndexedLayer {
-    pub fn load(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+    /// `crs` is that of the run, which a layer with none of its own is taken to be in.
+    pub fn load(input: &Input, role: Role, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        let turns = crs.or(input.crs.as_ref()).and_then(Crs::turns);
         // What is imported depends on the input's extent, and so serves one run only.
         let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
-            return Self::read(input, role, import, run);
+            return Self::read(input, role, turns, import, run);
         };
-        let (mut indexes, name) = (locked(indexes), format!("{input} {}", role as u8));
+        let (mut indexes, name) = (locked(indexes), format!("{input} {} {turns:?}", role as u8));
         if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
-        Self::read(input, role, None, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
+        Self::read(input, role, turns, None, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
     }
 
-    fn read(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+    fn read(input: &Input, role: Role, turns: Option<Turns>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
         let mut this = Self::empty(preparer.clone(), input.schema.clone());
-        this.turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
+        this.turns = turns;
         this.own_crs = input.crs.clone();
         this.stored = Stock::for_rows(input.rows, run);
         let count = (input.rows.unwrap_or(0) as usize / 2).into();
@@ -167,8 +169,8 @@ impl IndexedLayer {
     }
 
     /// The same layer with each polygon of each feature, once that is valid, as a feature of its own.
-    pub fn in_parts(input: &Input, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
-        let own = Self::load(input, Role::Input, None, run)?;
+    pub fn in_parts(input: &Input, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        let own = Self::load(input, Role::Input, None, None, run)?;
         let preparer = Preparer::new(input, Role::Overlay, run).importing(import);
         let parts = run.map_all(0..own.len(), |number| {
             let whole = own.get(number)?;
@@ -183,7 +185,7 @@ impl IndexedLayer {
             whole.parts_of(Kind::Polygon).map(place).collect::<Result<Vec<_>>>()
         })?;
         let (shapes, ids): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
-        let turns = preparer.target_crs().or(input.crs.as_ref()).and_then(Crs::turns);
+        let turns = crs.and_then(Crs::turns);
         Ok(Arc::new(Self { turns, ..own.of_valid(&shapes, &ids, run)? }))
     }
 

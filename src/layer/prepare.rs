@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::Import;
-use crate::crs::{Crs, Edges, Reprojection};
+use crate::crs::{Edges, Reprojection};
 use crate::error::{Context, Error, Result, explained};
 use crate::flag::{INVALID_REPAIR, INVALID_SKIP};
 use crate::geom::valid::{self, Problem};
@@ -57,7 +57,7 @@ pub struct Preparer {
     pub source_file: Arc<str>,
     pub role: Role,
     route: Option<Route>,
-    bbox: Option<Rect>,
+    boxes: Option<Vec<Rect>>,
     edges: Option<Edges>,
     invalid: Invalid,
     report: Report,
@@ -70,7 +70,7 @@ impl Preparer {
             source_file: input.name.as_str().into(),
             role,
             route: None,
-            bbox: input.bbox,
+            boxes: input.boxes.clone(),
             edges: Edges::of(input.crs.as_ref(), input.has_spherical_edges),
             invalid: run.invalid,
             report: run.report.clone(),
@@ -83,13 +83,6 @@ impl Preparer {
 
     pub fn importing(self, import: Option<Import>) -> Self {
         Self { route: import.map(Route::Import), ..self }
-    }
-
-    /// The CRS that it brings features into, if that is not their own.
-    pub fn target_crs(&self) -> Option<&Crs> {
-        self.route
-            .as_ref()
-            .map(|(Route::Reproject(reprojection) | Route::Import(Import { reprojection, .. }))| &reprojection.to)
     }
 
     pub fn changes_crs(&self) -> bool {
@@ -125,9 +118,11 @@ impl Preparer {
                 self.straighten(shape)
             }
         };
-        match (parsed, &self.bbox) {
+        match (parsed, &self.boxes) {
             (Parsed::Nothing(_), Some(_)) => Parsed::Elsewhere,
-            (Parsed::Shape(_), Some(bbox)) if !relate::meets_box(shape, bbox) => Parsed::Elsewhere,
+            (Parsed::Shape(_), Some(boxes)) if !boxes.iter().any(|bbox| relate::meets_box(shape, bbox)) => {
+                Parsed::Elsewhere
+            }
             (parsed, _) => parsed,
         }
     }

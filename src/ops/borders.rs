@@ -69,8 +69,11 @@ impl Borders {
         let numbers = |own: Vec<Pair>| own.iter().map(|pair| pairs.partition_point(|other| other < pair)).collect();
         let lines = ShapeStore::of_blocks(tiles.into_iter().map(|(own, block)| (numbers(own), block)));
         let level = |&place: &usize| {
-            let (units, _) = keys::ranks(&[layer.attributes.column(place)?], layer.len())?;
-            Ok((layer.attributes.schema.field(place).name().clone(), units))
+            let (name, values) = (layer.attributes.schema.field(place).name(), layer.attributes.column(place)?);
+            let (units, firsts) = keys::ranks(std::slice::from_ref(&values), layer.len())?;
+            let distinct = arrow_select::take::take(&values, &UInt32Array::from(firsts), None).or_fail()?;
+            keys::warn_of_near_duplicates(name, &distinct, &run.report)?;
+            Ok((name.clone(), units))
         };
         let levels = columns.levels.iter().map(level).collect::<Result<_>>()?;
         Ok(Self { layer, pairs, lines, levels, carried: columns.carried })

@@ -5,16 +5,17 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
 
+use arrow_array::Float64Array;
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
-use arrow_schema::DataType;
+use arrow_array::types::Int64Type;
 
 use super::staging::Staged;
 use super::{RowSink, Slot};
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::{SUM_COLUMN, SUM_RASTER};
 use crate::io::raster::geotiff;
+use crate::io::table::numbers::NumberColumn;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::ops::grid::PlacedGrid;
@@ -32,9 +33,13 @@ type Key = [usize; 4];
 
 pub struct CellSums {
     slot: Slot,
-    /// The column to sum, and those that hold the indices of its cell.
-    value: String,
+    value: NumberColumn,
+    /// Whether the value is its whole feature's, of which a piece gets its share.
+    is_shared: bool,
+    /// The columns that hold the indices of a row's cell.
     indices: [String; 2],
+    /// The place of the column of FIDs.
+    parents: usize,
     held: HashMap<Key, Vec<f64>>,
     max_held: usize,
     /// Where each tile that has left memory is in `scratch`.
@@ -44,17 +49,14 @@ pub struct CellSums {
 }
 
 impl CellSums {
-    /// Sums `column` of the rows that `sink` makes, whose first added columns are their indices in `grid`.
-    pub fn new(slot: Slot, column: &str, sink: &RowSink, grid: &PlacedGrid, run: &Run) -> Result<Self> {
+    /// Sums `column` of the rows that `sink` makes, whose first added columns are their indices in `grid`. It must be made
+    /// [`RowSink::with_shares`].
+    pub fn new(slot: Slot, input: &str, column: &str, sink: &RowSink, grid: &PlacedGrid, run: &Run) -> Result<Self> {
         let found =
             schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("{SUM_COLUMN}: {cause}")))?;
         // A size that was measured before is its whole feature's, so the piece's own is meant.
         let found = sink.measured_again.iter().find(|(old, _)| *old == found).map_or(found, |(_, new)| *new);
-        let field = sink.schema.field(found);
-        if !field.data_type().is_numeric() {
-            return Err(Error::Usage(format!("{SUM_COLUMN} needs numbers, and {column} holds {}", field.data_type())));
-        }
-        let value = field.name().clone();
+        let value = NumberColumn::find(input, &sink.schema, sink.schema.field(found).name(), SUM_COLUMN)?;
         let indices = [0, 1].map(|axis| sink.added_names[axis].clone());
         let [width, height] = grid.lattice.size;
         if width.max(height) > i32::MAX.into() || width as f64 * height as f64 > MAX_CELLS {
@@ -68,6 +70,8 @@ impl CellSums {
         Ok(Self {
             slot,
             value,
+            is_shared: sink.copies(found),
+            parents: schema::position(&sink.schema, &sink.added_names[0]).map_or(0, |first_added| first_added - 2),
             indices,
             held: HashMap::new(),
             max_held,
@@ -81,8 +85,9 @@ impl CellSums {
     pub fn tap(sums: &Arc<Mutex<Self>>, rows: Stream<Rows>) -> Stream<Rows> {
         let sums = sums.clone();
         Box::new(rows.map(move |batch| {
-            let batch = batch?;
-            locked(&sums).add(&batch.attributes)?;
+            let mut batch = batch?;
+            let shares = batch.attributes.remove_column(batch.attributes.num_columns() - 1);
+            locked(&sums).add(&batch.attributes, shares.as_primitive())?;
             Ok(batch)
         }))
     }
@@ -106,11 +111,14 @@ impl CellSums {
     }
 
     /// Adds rows in order, so that the sums are the same however the rows were batched.
-    fn add(&mut self, rows: &RecordBatch) -> Result<()> {
-        let values = schema::cast(&rows[self.value.as_str()], &DataType::Float64).or_fail()?;
+    fn add(&mut self, rows: &RecordBatch, shares: &Float64Array) -> Result<()> {
+        let mut values = self.value.of_features(rows.columns(), rows.column(self.parents).as_primitive())?;
+        if self.is_shared {
+            values = values.iter().zip(shares.values()).map(|(value, share)| Some(value? * share)).collect();
+        }
         let [columns, lines] =
             self.indices.each_ref().map(|name| rows[name.as_str()].as_primitive::<Int64Type>().values());
-        for ((value, &column), &row) in values.as_primitive::<Float64Type>().iter().zip(columns).zip(lines) {
+        for ((value, &column), &row) in values.iter().zip(columns).zip(lines) {
             let (Some(value), Ok(column), Ok(row)) =
                 (value.filter(|value| !value.is_nan()), usize::try_from(column), usize::try_from(row))
             else {

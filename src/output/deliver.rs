@@ -14,10 +14,13 @@ use super::staging::Staged;
 use super::targets::{IssuesTarget, Storage, Target};
 use super::{Backdrop, Finish, RowSink, Slot};
 use crate::crs::Crs;
+use crate::error::{Context, counted};
 use crate::error::{Error, Result, Stream};
+use crate::flag::ALLOW_EMPTY;
 use crate::flag::{CHECK, EXPLODE, Flag, GEOMETRY_ENCODING, ISSUES_FILE, PART, PREVIEW, PREVIEW_COLUMN, SPLIT_BY};
 use crate::io::format::Format;
 use crate::io::input::ReadSet;
+use crate::io::json::geojson_write::GeoJsonOptions;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::LayerPlan;
@@ -37,6 +40,7 @@ pub struct Delivery {
     labels: Option<LabelSources>,
     /// Whether the result is written without its geometry.
     is_plain: bool,
+    is_part: bool,
     run: Run,
 }
 
@@ -96,8 +100,12 @@ impl Delivery {
     ) -> Result<Self> {
         let crs = destination.crs.as_deref().map(Crs::parse).transpose().map_err(Error::usage)?;
 
-        let finish =
+        let mut finish =
             Finish { explode: destination.explode, ..Finish::for_format(&result.format, &result.label, crs.clone())? };
+        let options = destination.creation_options.iter().chain(&destination.layer_options);
+        if result.format == Format::GeoJson && GeoJsonOptions::parse(options, &run.report)?.is_rfc_7946 {
+            finish.crs = Some(Crs::wgs84().or_fail()?);
+        }
         if let (Some(asked), Some(given)) = (&crs, &finish.crs)
             && !asked.same_as(given)
         {
@@ -132,6 +140,7 @@ impl Delivery {
             splitting,
             labels,
             is_plain,
+            is_part: part.is_some(),
             run: run.clone(),
         };
         if let Some(slot) = &preview {
@@ -205,6 +214,19 @@ impl Delivery {
         Ok(Written { delivery: self, sink, draft: Some(draft), gathered, split_files: None })
     }
 
+    /// A part may well give no rows, but a whole run that gives none has most likely been given the wrong input or CRS.
+    fn refuse_if_all_dropped(&self) -> Result<()> {
+        let summary = self.run.report.summary();
+        if summary.rows_in == 0 || summary.rows_out > 0 || self.destination.allow_empty || self.is_part {
+            return Ok(());
+        }
+        let issues: String = summary.issues.iter().map(|(kind, count)| format!(", {count} {kind}")).collect();
+        Err(Error::Failed(format!(
+            "the result has no rows ({} in{issues}). Check the input and its CRS, or give {ALLOW_EMPTY} to write the result and its issues all the same",
+            counted(summary.rows_in, "feature")
+        )))
+    }
+
     /// Writes no result. The `rows` are read only for a preview.
     pub fn skip<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
         let gathered = self.preview.is_some().then(|| Gathered::new(rows, &self.run)).transpose()?;
@@ -217,6 +239,9 @@ impl Written<'_> {
     pub fn publish(mut self, log: &IssueLog, backdrop: &Backdrop, others: Vec<Staged>) -> Result<Summary> {
         let delivery = self.delivery;
         let Delivery { result, run, .. } = delivery;
+        if self.draft.is_some() || self.split_files.is_some() {
+            delivery.refuse_if_all_dropped()?;
+        }
         let issues = IssueRows {
             log,
             crs: self.sink.crs.as_ref(),

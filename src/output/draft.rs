@@ -13,8 +13,9 @@ use crate::io::arrow::parquet_write::{ParquetOptions, ParquetOutput};
 use crate::io::format::Format;
 use crate::io::gpkg::merge::Change;
 use crate::io::gpkg::write::GpkgWriter;
+use crate::io::json::geojson_write::GeoJsonOptions;
 use crate::io::json::geojson_write::GeoJsonOutput;
-use crate::io::json::topojson::TopoJsonOutput;
+use crate::io::json::topojson_write::TopoJsonOutput;
 use crate::io::ogr::write::OgrWriter;
 use crate::io::table::rows::Rows;
 use crate::io::writer::{LayerPlan, LayerWriter};
@@ -56,8 +57,10 @@ impl Draft {
                 Box::new(ParquetOutput { path, label, encoding, options, run: run.clone() })
             }
             Format::TopoJson => Box::new(TopoJsonOutput { path, label, report: run.report.clone() }),
-            format if format.is("GeoJSON") && options.is_empty() && destination.layer_options.is_empty() => {
-                Box::new(GeoJsonOutput { path, label, run: run.clone() })
+            Format::GeoJson | Format::GeoJsonSeq => {
+                let options = GeoJsonOptions::parse(options.iter().chain(&destination.layer_options), &run.report)?;
+                let is_sequence = target.format == Format::GeoJsonSeq;
+                Box::new(GeoJsonOutput { path, label, is_sequence, options, run: run.clone() })
             }
             format if format.is("GPKG") => {
                 let output_layer = target.layer.clone();

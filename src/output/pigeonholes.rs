@@ -9,6 +9,7 @@ use arrow_select::interleave::interleave_record_batch;
 
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::SPLIT_BY;
+use crate::io::table::keys;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::table::spool::{Spool, SpoolWriter};
@@ -40,7 +41,7 @@ impl Pigeonholes {
         let mut held_bytes = 0;
         for rows in rows {
             let rows = rows?;
-            let values = schema::cast(rows.attributes.column(column), &DataType::Utf8).or_fail()?;
+            let values = schema::cast(&keys::composed(rows.attributes.column(column))?, &DataType::Utf8).or_fail()?;
             for (row, value) in values.as_string::<i32>().iter().enumerate() {
                 let place = *places.entry(value.map(String::from)).or_insert_with_key(|value| {
                     holes.push(Pigeonhole { value: value.clone(), stored: Vec::new(), waiting: Vec::new() });

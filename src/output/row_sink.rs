@@ -17,6 +17,7 @@ use crate::io::input::Input;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
+use crate::io::table::schema::FeatureIdColumn;
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Collector, Feature, Features, InputSet, Piece, Pipeline, Sink};
 use crate::options::Measures;
@@ -81,6 +82,8 @@ pub struct RowSink {
     explode: bool,
     /// The columns that are divided among pieces.
     shared: Vec<NumberColumn>,
+    input_columns: usize,
+    appends_shares: bool,
     ground: Ground,
     measured: Vec<Kind>,
     report: Report,
@@ -109,6 +112,16 @@ impl RowSink {
     pub fn plain(origin: &Origin, measure: bool, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
         let measures = Measures { measure, share: Vec::new() };
         Self::new(origin, RowPlan { numbered: false, added: Vec::new(), measures: &measures }, finish, report)
+    }
+
+    /// For rows that have one more column than its schema, at their end: the share of its feature that each is.
+    pub fn with_shares(origin: &Origin, plan: RowPlan, finish: &Finish, report: &Report) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { appends_shares: true, ..Self::build(origin, plan, finish, report)? }))
+    }
+
+    /// Whether the column at that place is one of the input's, and is copied whole to each piece.
+    pub fn copies(&self, place: usize) -> bool {
+        place < self.input_columns && self.shared.iter().all(|column| column.place != place)
     }
 
     /// For a plain table, with the columns of `origin` and some `added` ones.
@@ -145,7 +158,7 @@ impl RowSink {
 
         let mut add = |field: Field| {
             let name = schema::added_name(field.name(), fields.iter().map(|field| field.name().as_str()), report);
-            fields.push(field.with_name(&name));
+            fields.push(FeatureIdColumn::unmark(field).with_name(&name));
             name
         };
         if plan.numbered {
@@ -176,6 +189,8 @@ impl RowSink {
             added_names,
             numbered: plan.numbered,
             explode: finish.explode,
+            input_columns: origin.schema.fields().len(),
+            appends_shares: false,
             shared,
             ground,
             measured,
@@ -243,7 +258,8 @@ impl Collector for RowCollector<'_> {
         self.parent = Parent {
             row: parent.row as u32,
             bytes: self.text_bytes[parent.row].max(self.attribute_bytes),
-            whole: (!self.sink.shared.is_empty()).then(|| self.sink.ground.whole(parent.shape)),
+            whole: (self.sink.appends_shares || !self.sink.shared.is_empty())
+                .then(|| self.sink.ground.whole(parent.shape)),
             ..Parent::default()
         };
     }
@@ -306,7 +322,10 @@ impl Collector for RowCollector<'_> {
         for sizes in sizes.into_iter().take(sink.measured.len()) {
             columns.push(Arc::new(Float64Array::from(sizes)));
         }
-        let attributes = schema::batch(sink.schema.clone(), columns, parent_rows.len()).or_fail()?;
+        let mut attributes = schema::batch(sink.schema.clone(), columns, parent_rows.len()).or_fail()?;
+        if sink.appends_shares {
+            attributes = schema::with_column(attributes, "", Arc::new(Float64Array::from(shares))).or_fail()?;
+        }
         Ok(Rows { attributes, geometry: geometry.finish()? })
     }
 }

@@ -2,19 +2,23 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::Mutex;
 
+use arrow_array::StringArray;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::draft::Draft;
 use super::pigeonholes::{Pigeonhole, Pigeonholes};
 use super::staging::Staged;
 use super::targets::Target;
+use crate::error::listed;
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::SPLIT_BY;
 use crate::io::arrow::parquet_folder::{NULL_PARTITION, has_parquet_extension};
 use crate::io::input::ReadSet;
 use crate::io::names;
+use crate::io::table::keys;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::LayerPlan;
@@ -120,7 +124,12 @@ impl Splitting {
     pub fn model(&self) -> Destination {
         let has_folders =
             self.destination.dataset.rsplit_once('/').is_some_and(|(folders, _)| folders.contains(&self.placeholder));
-        let beside = || self.name_for_issues().replace(ISSUES, &self.placeholder);
+        let beside = || {
+            let issues = self.name_for_issues();
+            issues
+                .rsplit_once(ISSUES)
+                .map_or(issues.clone(), |(before, after)| format!("{before}{}{after}", self.placeholder))
+        };
         Destination {
             dataset: if has_folders { beside() } else { self.destination.dataset.clone() },
             ..self.destination.clone()
@@ -134,6 +143,13 @@ impl Splitting {
         let sorted = Pigeonholes::sort(rows, column, run)?;
         let values: Vec<_> = sorted.holes.iter().map(|hole| hole.value.as_deref()).collect();
         let mut jobs = Vec::new();
+        if schema::type_of_values(plan.schema.field(column).data_type()).is_string() {
+            keys::warn_of_near_duplicates(
+                &self.column,
+                &(Arc::new(StringArray::from(values.clone())) as _),
+                &run.report,
+            )?;
+        }
         let names = if self.is_partitioned {
             values.into_iter().map(partition_name).collect()
         } else {
@@ -152,12 +168,36 @@ impl Splitting {
                 Target { label: self.destination.dataset.clone(), ..Target::of(&own, None, &self.inputs, run)? };
             jobs.push((own.dataset, hole, target));
         }
+        self.warn_of_earlier_files(&jobs.iter().map(|job| Path::new(&job.0)).collect(), run);
         let advance = run.stage("write", Some(jobs.len() as u64));
         run.map_all(jobs, |(name, hole, target)| {
             let staged = self.write_one(&sorted, hole, &target, (plan, &kept), run)?;
             advance(1);
             Ok((name, staged))
         })
+    }
+
+    /// Several runs may fill one tree, so the files of other values stay. But a reader of the tree takes them for rows too.
+    fn warn_of_earlier_files(&self, written: &HashSet<&Path>, run: &Run) {
+        let pattern =
+            glob::Pattern::escape(&self.destination.dataset).replace(&glob::Pattern::escape(&self.placeholder), "*");
+        let normal = |path: &Path| std::path::absolute(path).unwrap_or(path.into());
+        let issues = self.name_for_issues();
+        let ours: HashSet<_> = written
+            .iter()
+            .copied()
+            .chain([Path::new(&issues)])
+            .chain(self.inputs.files.iter().map(AsRef::as_ref))
+            .map(normal)
+            .collect();
+        let earlier: Vec<_> =
+            glob::glob(&pattern).into_iter().flatten().flatten().filter(|file| !ours.contains(&normal(file))).collect();
+        if !earlier.is_empty() {
+            run.report.warn(format!(
+            "these files are from before, and stay among this run's; delete any that should not be read with them: {}",
+            listed(earlier.iter().map(|file| file.display()))
+        ));
+        }
     }
 
     fn write_one(

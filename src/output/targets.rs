@@ -150,7 +150,9 @@ impl Target {
             Format::Ipc | Format::TopoJson if let Some(option) = options.next() => {
                 return Err(Error::Usage(format!("{} output does not take {option}", format.name())));
             }
-            Format::Ogr(_) | Format::TopoJson if destination.encoding == GeometryEncoding::GeoArrow => {
+            Format::Ogr(_) | Format::GeoJson | Format::GeoJsonSeq | Format::TopoJson
+                if destination.encoding == GeometryEncoding::GeoArrow =>
+            {
                 let driver = format.name();
                 return Err(Error::Usage(format!(
                     "{GEOMETRY_ENCODING_GEOARROW} is for GeoParquet and Arrow IPC, not {driver}"

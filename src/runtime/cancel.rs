@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::cleanup;
+use crate::error::end_run;
 use crate::error::{Error, Result};
 
 thread_local! {
@@ -15,7 +16,7 @@ thread_local! {
 #[inline]
 pub fn checkpoint() {
     if HEEDED.with_borrow(|cancel| cancel.as_ref().is_some_and(Cancel::is_set)) {
-        std::panic::resume_unwind(Box::new(Error::Cancelled));
+        end_run(Error::Cancelled);
     }
 }
 

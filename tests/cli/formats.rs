@@ -191,7 +191,7 @@ fn one_geojson_feature_may_be_over_200_megabytes() {
     assert_eq!(lab.result("grid large.geojson --cell-size 1 --fields id").lengths(), [1.0, 1.0]);
 }
 
-/// A GeoJSON file of unit squares in a row, with those properties. Beyond `padding` of 1 MB, it is ours to read.
+/// A GeoJSON file of unit squares in a row, with those properties.  A `padding` of 1 MB gives each a chunk of its own.
 fn squares_with(lab: &Lab, name: &str, properties: &[&str], padding: usize) {
     let feature = |(x, properties): (usize, &&str)| {
         let ring = format!("[[[{x},0],[{0},0],[{0},1],[{x},1],[{x},0]]]", x + 1);
@@ -227,11 +227,12 @@ fn text_among_numbers_goes_from_geojson_to_geojson_whole() {
 }
 
 #[test]
-fn a_condition_on_ids_or_geometry_is_right_or_refused_in_the_formats_that_we_read() {
+fn a_condition_on_ids_or_geometry_is_right_in_the_formats_that_we_read() {
     let lab = Lab::new();
     squares_with(&lab, "large.geojson", &[r#""v":0"#, r#""v":1"#, r#""v":2"#], 1 << 20);
     assert_eq!(lab.result("labels large.geojson --where 'FID = 2'").text("v"), ["2"]);
     assert_eq!(lab.result("labels large.geojson --where 'OGR_GEOM_AREA > 0.5'").len(), 3);
     lab.run("dissolve large.geojson rows.parquet --group-by v");
-    lab.refuses(1, "labels rows.parquet --where 'OGR_GEOM_AREA > 0.5'", &["about geometry"]);
+    assert_eq!(lab.result("labels rows.parquet --where 'OGR_GEOM_AREA > 0.5 AND v > 0'").text("v"), ["1", "2"]);
+    assert_eq!(lab.result("labels rows.parquet --where 'OGR_GEOM_AREA > 1.5'").len(), 0);
 }

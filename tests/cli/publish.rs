@@ -135,7 +135,8 @@ fn topojson_has_each_arc_once_and_reads_back() {
 
     lab.layer("mixed.gpkg", &["POINT (0 0)", "GEOMETRYCOLLECTION (POINT (1 1), LINESTRING (2 2, 3 3))"]);
     lab.run("simplify mixed.gpkg mixed.topojson --tolerance 0.1");
-    lab.refuses(1, "labels mixed.topojson", &["feature 1", "collection", "GeoJSON"]);
+    let back = lab.result("simplify mixed.topojson --tolerance 0.1").wkt();
+    assert_eq!(back, ["POINT (0 0)", "GEOMETRYCOLLECTION (POINT (1 1),LINESTRING (2 2,3 3))"]);
 }
 
 #[test]

@@ -134,8 +134,11 @@ fn a_large_geojson_file_is_read_as_gdal_reads_it() {
         let columns =
             format!("{key}, id / 8.0 AS r, CASE WHEN id % 2 THEN 'é\\\"' || id END AS t, id * 9000000000 AS big, geom");
         lab.shell(&format!("ogr2ogr {name}.geojson parcels.gpkg -sql \"SELECT {columns} FROM parcels\""));
-        let command = format!("grid {name}.geojson --cell-size 999 --where 'r > 1'");
-        // An open option leaves a file to GDAL.
-        assert!(lab.result(&command) == lab.result(&format!("{command} --oo NATIVE_DATA=NO")), "{name}");
+        lab.shell(&format!("ogr2ogr {name}.gpkg {name}.geojson -preserve_fid -lco FID=own_fid"));
+        let options = format!("--cell-size 999 --where 'r > 1' --fields {},r,t,big", &key[key.len() - 2..].trim());
+        assert!(
+            lab.result(&format!("grid {name}.geojson {options}")) == lab.result(&format!("grid {name}.gpkg {options}")),
+            "{name}"
+        );
     }
 }

@@ -140,10 +140,9 @@ def test_each_value_is_kept_or_warned_of(name, dataset, request):
         return
     assert name == "MapInfo File" or not warned & PLAIN, said
     cells = read_with_ogrinfo(dataset)
-    if name == "TopoJSON":
+    if "JSON" in name:
         # GDAL rounds a time to the millisecond as it reads, whatever the file holds.
-        objects = json.loads(Path(dataset).read_text())["objects"]["out"]["geometries"]
-        cells["micros"][0] = objects[0]["properties"]["micros"]
+        cells["micros"][0] = re.search(r'"micros":"(.*?)"', Path(dataset).read_text())[1]
     for column, (first, second) in cells.items():
         if column not in warned:
             assert is_same(first, COLUMNS[column][0].as_py()) and second in ("NULL", "''"), (column, first, second)

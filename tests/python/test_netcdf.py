@@ -125,3 +125,16 @@ def test_a_band_is_named_by_its_date_and_its_level():
     place = {"lat": ("degrees_north", [0, 1]), "lon": ("degrees_east", [0, 1])}
     write_netcdf(np.zeros(8), time=("hours since 1-1-1 00:00:0.0", [17067072]), level=("hPa", [850, 500]), **place)
     assert list(zonal([(0, 0)], "--band-names")) == ["r_1948_01_01_level_850_mean", "r_1948_01_01_level_500_mean"]
+
+
+def test_files_of_different_times_are_no_tiles_and_hours_are_timestamps():
+    lat, lon = ("degrees_north", [10.5, 11.5]), ("degrees_east", [10.5, 11.5])
+    gpd.GeoDataFrame(geometry=[shapely.box(10, 10, 12, 12)], crs=4326).to_parquet("zone.parquet")
+    Path("days").mkdir()
+    for hour in 0, 6.5:
+        write_netcdf([hour] * 4, time=("hours since 2020-01-01", [hour]), lat=lat, lon=lon)
+        Path("r.nc").rename(f"days/{hour}.nc")
+    zonal = "ogrcut", "zonal", "zone.parquet", "out.parquet", "--long", "--raster"
+    assert "different times" in run(*zonal, "days", "--mosaic", status=1)
+    run(*zonal, "days/*.nc")
+    assert list(pd.read_parquet("out.parquet").time) == [pd.Timestamp("2020-01-01"), pd.Timestamp("2020-01-01 06:30")]

@@ -196,3 +196,46 @@ def test_the_lines_of_an_osm_file_with_many_points():
     Path("in.osm").write_text(f'<osm version="0.6">{"".join(map(node.format, range(1, 120_000)))}{way}</osm>')
     uncut("in.osm", "out.parquet", "--layer", "lines")
     assert column("highway") == ["path"]
+
+
+def test_statistics_that_do_not_hold_every_row_prune_none():
+    def at(*longitudes):
+        return gpd.GeoDataFrame({"n": longitudes}, geometry=[shapely.Point(x, 1) for x in longitudes], crs=4326)
+
+    def found(name, *sides):
+        uncut(name, "out.parquet", "--overwrite", "--bbox", *sides)
+        return column("n")
+
+    at(1).to_parquet("boxed.parquet", write_covering_bbox=True)
+    at(50).to_parquet("bare.parquet")
+    boxed, bare = pq.read_table("boxed.parquet"), pq.read_table("bare.parquet")
+    pq.write_table(pa.concat_tables([boxed, bare], promote_options="default"), "null_box.parquet")
+    assert found("null_box.parquet", 40, 0, 60, 2) == [50]
+
+    Path("stale").mkdir()
+    for name in "ab":
+        pq.write_table(bare.replace_schema_metadata(boxed.schema.metadata), f"stale/{name}.parquet")
+    assert found("stale", 40, 0, 60, 2) == [50, 50]
+
+    at(-175, 30, 100).to_parquet("wrapped.parquet", write_covering_bbox=True)
+    rows = pq.read_table("wrapped.parquet")
+    boxes = rows["bbox"].to_pylist()
+    boxes[2] |= {"xmin": 19.0, "xmax": -169.0}
+    pq.write_table(rows.drop(["bbox"]).append_column("bbox", pa.array(boxes)), "wrapped.parquet")
+    assert found("wrapped.parquet", 90, 0, 110, 2) == [100]
+
+
+@pytest.mark.parametrize(
+    "first, second, merged",
+    [
+        (["a, b"], [], []),
+        ({"height": 1, "roof": "flat"}, {"height": 2.5, "roof": None}, {"height": 2.5, "roof": None}),
+        ([{"a": 1}], [{"b": "x"}], [{"a": None, "b": "x"}]),
+    ],
+)
+def test_nested_columns_of_a_folder_merge_member_by_member(first, second, merged):
+    Path("folder").mkdir()
+    for name, value in ("a", first), ("b", second):
+        pq.write_table(table(v=pa.array([value])), f"folder/{name}.parquet")
+    uncut("folder", "out.parquet")
+    assert column("v")[1] == merged

@@ -49,8 +49,7 @@ def spread(command: Command, given: dict[str, Any]) -> Any:
     if frame.ndim == 1:
         frame = frame.to_frame("geometry")
     output, overwrite = given.pop("output", None), given.pop("overwrite", False)
-    # As in a single run, these take a result with no rows for a sign of layers that do not meet.
-    needs_rows = command.name in ("clip", "overlay") and not given.get("allow_empty")
+    needs_rows = not given.get("allow_empty")
     folder = None if output is None else folders.OutputFolder(output, overwrite=overwrite, needs_rows=needs_rows)
     for keyword in COLUMN_KEYWORDS & given.keys():
         given[keyword] = [own_spelling(frame, name) for name in given[keyword]]

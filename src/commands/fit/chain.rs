@@ -145,6 +145,6 @@ impl Chain<'_> {
         let is_needed = |number: &usize| options.merge.is_some() || assignments.expected.contains(number);
         let needed = (0..near.len()).filter(is_needed).chain(assignments.of_row.iter().flatten().copied());
         let import = Import::of_features(reprojection, needed.map(|number| near.fid(number)).collect());
-        Ok((IndexedLayer::load(overlay, Role::Overlay, Some(import), run)?, assignments))
+        Ok((IndexedLayer::load(overlay, Role::Overlay, crs, Some(import), run)?, assignments))
     }
 }

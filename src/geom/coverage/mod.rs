@@ -28,6 +28,26 @@ pub struct Leg {
     pub path: usize,
     pub arc: usize,
     pub is_reversed: bool,
+    /// The vertex of the shape at which the path enters the arc.
+    start: usize,
+}
+
+impl Leg {
+    /// The vertex of its `shape` at each of the arc's `points`.
+    pub fn vertices(&self, shape: &Shape, points: &[Xy]) -> impl Iterator<Item = usize> {
+        let path = shape.vertices_of(self.path);
+        let mut onward = (self.start..path.end).chain(path);
+        let mut next_at = |point: &Xy| onward.find(|&vertex| shape.xy[vertex] == *point).unwrap_or(self.start);
+        let mut vertices: Vec<usize> = if self.is_reversed {
+            points.iter().rev().map(&mut next_at).collect()
+        } else {
+            points.iter().map(next_at).collect()
+        };
+        if self.is_reversed {
+            vertices.reverse();
+        }
+        vertices.into_iter()
+    }
 }
 
 /// Each border once, as an arc between two nodes.
@@ -66,7 +86,8 @@ impl Coverage {
                     let side = usize::from(is_on_left == chain.is_reversed);
                     this.sides[arc][side] = Some(Plot { shape: number, part: chain.part });
                 }
-                legs.push(Leg { path: chain.path, arc, is_reversed: chain.is_reversed });
+                let start = chain.vertices[if chain.is_reversed { chain.vertices.len() - 1 } else { 0 }];
+                legs.push(Leg { path: chain.path, arc, is_reversed: chain.is_reversed, start });
             });
             this.legs.push(legs);
         }

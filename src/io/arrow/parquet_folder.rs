@@ -1,5 +1,6 @@
 //! A folder of Parquet files as one table, whose `key=value` folders stand for columns.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use arrow_schema::DataType;
@@ -8,9 +9,10 @@ use parquet::file::reader::{ChunkReader, Length};
 use percent_encoding::percent_decode_str;
 
 use super::chunks::Chunks;
+use crate::error::Context;
 use crate::error::{Fallible, Result};
 use crate::gdal::config::on_several_threads;
-use crate::gdal::vsi;
+use crate::io::listing::{self, is_hidden};
 use crate::io::names;
 use crate::io::table::schema;
 use crate::io::writer::has_issue_columns;
@@ -54,9 +56,37 @@ fn is_parquet(name: &str, if_unread: bool) -> bool {
             && has_marks().unwrap_or(if_unread))
 }
 
-/// Whether Parquet readers pass over a file or folder of that name, as they do `_SUCCESS` and `_temporary`.
-fn is_hidden(step: &str) -> bool {
-    step.starts_with('.') || step.starts_with('_') && !step.contains('=')
+/// Fails if the Parquet files under `root`, which ends in a slash, belong to a table whose log says which of them count.
+/// `listed` has the paths of any files below it that are known.
+fn refuse_logged_table(root: &str, listed: &[String]) -> Fallible<()> {
+    let format_of = |path: &str| match path.split('/').collect::<Vec<_>>()[..] {
+        ref steps if steps.contains(&"_delta_log") => Some("a Delta"),
+        ref steps if steps.contains(&".hoodie") => Some("a Hudi"),
+        [.., "metadata", file] if file.contains(".metadata.json") => Some("an Iceberg"),
+        _ => None,
+    };
+    let mut format = listed.iter().find_map(|path| format_of(path));
+    // The name may be that of a partition, or of Iceberg's folder of data. What lies above need not be open to the user.
+    let local = Path::new(".").join(root).canonicalize().map(|path| path.to_string_lossy().into_owned());
+    let mut folder = local.as_deref().unwrap_or(root).trim_end_matches('/');
+    let mut is_listed = !listed.is_empty();
+    while format.is_none() {
+        for log in ["_delta_log", ".hoodie", "metadata"].into_iter().filter(|_| !is_listed) {
+            let files = listing::files_under(&format!("{folder}/{log}")).unwrap_or_default();
+            format = format.or(files.iter().find_map(|file| format_of(&format!("{log}/{file}"))));
+        }
+        match folder.rsplit_once('/') {
+            Some((above, own)) if own.contains('=') || own == "data" => (folder, is_listed) = (above, false),
+            _ => break,
+        }
+    }
+    format.map_or(Ok(()), |format| {
+        Err(format!(
+            "it is {format} table, whose folder also holds rows that were removed; export the table to plain Parquet, as with \
+             DuckDB, or pass it from Python as Arrow"
+        )
+        .into())
+    })
 }
 
 /// The datasets that a name means. A pattern that matches Parquet leaves out what a folder would, unless that is all.
@@ -64,10 +94,11 @@ pub fn datasets_of(name: &str) -> Result<Vec<String>> {
     if is_partitioned_pattern(name) {
         return Ok(vec![name.into()]);
     }
-    let matches = names::datasets_of(name)?;
-    if matches.len() < 2 || !matches.iter().any(|file| is_parquet(file, false)) {
+    let (matches, pattern) = (listing::datasets_of(name)?, names::in_store(name));
+    if !names::is_pattern(&pattern) || !matches.iter().any(|file| is_parquet(file, false)) {
         return Ok(matches);
     }
+    refuse_logged_matches(&pattern, &matches).reading(name)?;
     let root = names::root_of(&names::in_store(name)).trim_start_matches("./").len();
     let is_left_over = |file: &String| {
         let member = file.trim_start_matches("./").get(root..).unwrap_or_default();
@@ -75,6 +106,17 @@ pub fn datasets_of(name: &str) -> Result<Vec<String>> {
     };
     let (left_over, data): (Vec<String>, _) = matches.into_iter().partition(is_left_over);
     Ok(if data.is_empty() { left_over } else { data })
+}
+
+/// A pattern may match the files of a logged table in any of the folders that its first wildcard stands for.
+fn refuse_logged_matches(pattern: &str, matches: &[String]) -> Fallible<()> {
+    let root = names::root_of(pattern);
+    let folder_of = |file: &String| {
+        let first = file.strip_prefix(root).or(file.strip_prefix(root.trim_start_matches("./")))?.split_once('/')?.0;
+        (!first.contains('=')).then(|| format!("{root}{first}/"))
+    };
+    let folders: BTreeSet<String> = matches.iter().filter_map(folder_of).chain([root.into()]).collect();
+    folders.iter().try_for_each(|folder| refuse_logged_table(folder, &[]))
 }
 
 /// Whether a pattern matches Parquet files under `key=value` folders, which are one layer and not one each.
@@ -93,9 +135,17 @@ pub fn files_of(name: &str) -> Fallible<Option<Vec<Member>>> {
         let member = |file: String| {
             file.strip_prefix(root).or(file.strip_prefix(root.trim_start_matches("./"))).map(String::from)
         };
-        (root.to_string(), names::datasets_of(name)?.into_iter().filter_map(member).collect())
+        let matches = listing::datasets_of(name)?;
+        if matches.iter().any(|file| has_parquet_extension(file)) {
+            refuse_logged_matches(name, &matches)?;
+        }
+        (root.to_string(), matches.into_iter().filter_map(member).collect())
     } else if Path::new(name).is_dir() || (may_be_folder && Chunks::open(name).map_or(true, |file| file.len() == 0)) {
-        (format!("{}/", name.trim_end_matches('/')), vsi::files_under(name)?)
+        let (root, files) = (format!("{}/", name.trim_end_matches('/')), listing::files_under(name)?);
+        if files.iter().any(|file| has_parquet_extension(file)) {
+            refuse_logged_table(&root, &files)?;
+        }
+        (root, files)
     } else {
         return Ok(is_parquet(name, false).then(|| vec![(name.into(), String::new())]));
     };

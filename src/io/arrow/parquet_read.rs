@@ -185,10 +185,8 @@ impl ParquetFile {
         self.metadata.metadata().row_groups().iter().map(|group| group.num_rows().max(0) as u64).sum()
     }
 
-    /// The box around a row group's `geometry`. A file's own is often stale, so it counts only among several files.
-    fn box_of(&self, group: usize, geometry: &str, is_among_others: bool) -> Option<Rect> {
-        let of_file = || parquet_boxes::checked(self.geo.sides_of(geometry).filter(|_| is_among_others)?);
-        parquet_boxes::of_group(self.metadata.metadata().row_group(group), &self.geo, geometry).or_else(of_file)
+    fn box_of(&self, group: usize, geometry: &str) -> Option<Rect> {
+        parquet_boxes::of_group(self.metadata.metadata().row_group(group), &self.geo, geometry)
     }
 
     /// Fails if it is remote, and no longer as it was opened.
@@ -263,7 +261,7 @@ impl TableReader for ParquetTable {
             .iter()
             .flat_map(|file| (0..file.metadata.metadata().num_row_groups()).map(move |group| (file, group)));
         groups
-            .map(|(file, group)| file.box_of(group, geometry, self.files.len() > 1))
+            .map(|(file, group)| file.box_of(group, geometry))
             .try_fold(Rect::EMPTY, |all, bounds| Some(all.union(&bounds?)))
     }
 
@@ -294,7 +292,7 @@ impl TableReader for ParquetTable {
                 if from >= to {
                     continue;
                 }
-                if file.box_of(group, geometry, self.files.len() > 1).is_some_and(|bounds| !is_wanted(&bounds)) {
+                if file.box_of(group, geometry).is_some_and(|bounds| !is_wanted(&bounds)) {
                     passed_over += to - from;
                     continue;
                 }

@@ -1,8 +1,12 @@
-//! GeoJSON and TopoJSON without GDAL, which is many times slower at the one and cannot write the other.
+//! GeoJSON (RFC 7946), sequences of it (RFC 8142) and TopoJSON. GDAL has no part in reading or writing them.
 
-mod collection;
-pub mod geojson_read;
+mod arcs;
+mod columns;
+mod features;
 pub mod geojson_write;
 mod members;
-pub mod topojson;
-pub mod topojson_outline;
+mod object;
+pub mod read;
+mod scan;
+mod text;
+pub mod topojson_write;

@@ -29,6 +29,31 @@ pub enum Zones {
     Mixed { all_zoned: bool },
 }
 
+impl Zones {
+    /// The zones of these values and some others together.
+    pub fn with(self, other: Self) -> Self {
+        let all_zoned = |zones| matches!(zones, Self::Same(Some(_)) | Self::Mixed { all_zoned: true });
+        match (self, other) {
+            (Self::Unseen, only) | (only, Self::Unseen) => only,
+            _ if self == other => self,
+            _ => Self::Mixed { all_zoned: all_zoned(self) && all_zoned(other) },
+        }
+    }
+
+    /// A column for date-times of these zones. It is marked text if they differ.
+    pub fn field(self, name: &str) -> Field {
+        let zone = match self {
+            Self::Mixed { all_zoned } => {
+                let mark = (MIXED_ZONES.to_string(), if all_zoned { "all" } else { "some" }.to_string());
+                return Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([mark]));
+            }
+            Self::Same(Some(offset)) => Some(zone_name(offset).into()),
+            _ => None,
+        };
+        Field::new(name, DataType::Timestamp(TimeUnit::Millisecond, zone), true)
+    }
+}
+
 /// An Arrow column has one zone, fixed before its first value; so date-time fields are read twice.
 pub fn survey_zones(layer: &OgrLayer, fields: &[FieldDefinition]) -> Vec<Zones> {
     let mut zones = vec![Zones::Unseen; fields.len()];
@@ -39,13 +64,7 @@ pub fn survey_zones(layer: &OgrLayer, fields: &[FieldDefinition]) -> Vec<Zones> 
     layer.skip_geometry(true);
     while let Some(feature) = layer.next_feature() {
         for &at in timed.iter().filter(|&&at| feature.has(at as i32)) {
-            let offset = feature.moment(at as i32).offset;
-            zones[at] = match zones[at] {
-                Zones::Unseen => Zones::Same(offset),
-                Zones::Same(known) if known == offset => continue,
-                Zones::Same(known) => Zones::Mixed { all_zoned: known.is_some() && offset.is_some() },
-                Zones::Mixed { all_zoned } => Zones::Mixed { all_zoned: all_zoned && offset.is_some() },
-            };
+            zones[at] = zones[at].with(Zones::Same(feature.moment(at as i32).offset));
         }
     }
     layer.skip_geometry(false);
@@ -85,13 +104,7 @@ impl ValueSource {
             (OFTBinary, ..) => DataType::Binary,
             (OFTDate, ..) => DataType::Date32,
             (OFTTime, ..) => DataType::Time32(TimeUnit::Millisecond),
-            (OFTDateTime, _, Zones::Mixed { all_zoned }) => {
-                return marked_text(MIXED_ZONES, if all_zoned { "all" } else { "some" });
-            }
-            (OFTDateTime, _, Zones::Same(Some(offset))) => {
-                DataType::Timestamp(TimeUnit::Millisecond, Some(zone_name(offset).into()))
-            }
-            (OFTDateTime, ..) => DataType::Timestamp(TimeUnit::Millisecond, None),
+            (OFTDateTime, ..) => return zones.field(name),
             (_, OFSTJSON, _) => return marked_text(EXTENSION_NAME, JSON_EXTENSION),
             _ => DataType::Utf8,
         };

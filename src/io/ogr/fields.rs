@@ -165,8 +165,7 @@ struct Placed {
     limits: Vec<Limit>,
     /// CSV's driver would write only 15 digits of a number, so it gets text.
     is_spelled_real: bool,
-    /// GeoJSON's drivers would keep only the start of text that is no JSON, such as the 12 of `12 Main St`.
-    is_parsed: bool,
+
     is_uuid: bool,
     period_frequency: Option<String>,
 }
@@ -220,14 +219,14 @@ impl FieldWriter {
                 let mut limits = support.limits.to_vec();
                 limits.extend(is_integer_as_real.then_some(Limit::IntegersAsReals));
                 // Its digits beyond a float's are not the user's.
-                limits.retain(|limit| field.subtype != OFSTFloat32 || !limit.rounds_last_digits());
+                limits.retain(|&limit| field.subtype != OFSTFloat32 || limit != Limit::FifteenDigits);
                 Placed {
                     name: column.name().clone(),
                     index: index as i32,
                     kind: if is_integer_as_real { OFTInteger64 } else { field.kind },
                     limits,
                     is_spelled_real,
-                    is_parsed: field.subtype == OFSTJSON && support.driver.starts_with("GeoJSON"),
+
                     is_uuid: is_uuid(column),
                     period_frequency: periods::frequency_of(column),
                 }
@@ -298,9 +297,7 @@ impl Placed {
                 values = held;
             }
         }
-        if self.is_parsed {
-            values = values::as_json(&values);
-        }
+
         Ok(if self.is_spelled_real { values::spell_reals(&values) } else { values })
     }
 }

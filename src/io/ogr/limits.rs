@@ -28,7 +28,6 @@ pub enum Limit {
     FifteenDigits,
     Decimals(usize),
     RealWidth,
-    RunsOfDigits,
     IntegersAsReals,
     IntegerWidth,
     NotANumber,
@@ -52,7 +51,7 @@ pub fn limits_of(driver: &str, extension: &str) -> &'static [Limit] {
     match (driver, extension) {
         ("GPKG" | "SQLite", _) => &[NotANumber],
         ("ESRI Shapefile", _) => &[RealWidth, Decimals(15), IntegerWidth, TextBytes(254), OuterSpaces, Emptiness],
-        ("GeoJSON" | "GeoJSONSeq", _) => &[NotANumber, Infinities, RunsOfDigits],
+
         ("CSV", _) => &[NumbersAsWords, Emptiness],
         ("OpenFileGDB", _) => &[Zones, WholeSeconds],
         ("MapInfo File", "mif" | "mid") => &[FifteenDigits, NullNumbers, Zones, TextBytes(254), Emptiness, LineBreaks],
@@ -81,9 +80,7 @@ impl Limit {
             Self::FifteenDigits => "is written with 15 digits of a number, so more are rounded off".into(),
             Self::Decimals(count) => format!("holds {count} decimals of a number, so further digits are rounded off"),
             Self::RealWidth => format!("holds no number of over {DBF_REAL_WIDTH} digits, so those are null"),
-            Self::RunsOfDigits => {
-                "is written with a run of six 0s or 9s rounded off, which may lose a last digit".into()
-            }
+
             Self::IntegersAsReals => "holds integers as real numbers, so those of over 15 digits are rounded".into(),
             Self::IntegerWidth => "holds integers of 18 digits, so longer ones are read back rounded".into(),
             Self::NotANumber => "cannot hold NaN, which is null".into(),
@@ -102,20 +99,13 @@ impl Limit {
         }
     }
 
-    pub fn rounds_last_digits(self) -> bool {
-        matches!(self, Self::FifteenDigits | Self::RunsOfDigits)
-    }
-
     fn spoils_real(self, value: f64) -> bool {
         let changes = |text: String| value.is_finite() && text.parse() != Ok(value);
         match self {
             Self::FifteenDigits => changes(format!("{value:.14e}")),
             Self::Decimals(count) => changes(format!("{value:.count$}")),
             Self::RealWidth => value.is_finite() && value.abs() >= 10_f64.powi(DBF_REAL_WIDTH as i32 - 1),
-            Self::RunsOfDigits => {
-                let digits = format!("{value:.16e}");
-                (digits.contains("000000") || digits.contains("999999")) && changes(format!("{value:.13e}"))
-            }
+
             Self::NotANumber => value.is_nan(),
             Self::Infinities => value.is_infinite(),
             Self::NumbersAsWords => !value.is_finite(),

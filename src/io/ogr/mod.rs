@@ -4,7 +4,7 @@ pub mod columns;
 pub mod condition;
 pub mod csv_file;
 pub mod fields;
-mod geojson;
+
 mod limits;
 mod misfits;
 pub mod open;

@@ -1,15 +1,14 @@
 //! Opening an OGR dataset, and finding the layer that is meant.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
-use tempfile::TempPath;
 
-use super::{csv_file, geojson};
+use super::csv_file;
 use crate::error::{Fallible, listed};
 use crate::flag::{ALL_LAYERS, LAYER};
-use crate::gdal::vector::{self, OgrLayer, files_of};
+use crate::gdal::config;
+use crate::gdal::vector::{self, OgrLayer};
 use crate::gdal::{Watch, watched};
 use crate::io::names;
 use crate::io::sqlite::Access;
@@ -28,12 +27,7 @@ pub fn is_issues_layer(layer: &OgrLayer) -> bool {
 pub struct Reading {
     pub name: String,
     options: Vec<String>,
-    /// A file that stands in for the dataset, and goes with the last clone.
-    pub copy: Option<Arc<TempPath>>,
-    /// Whether FIDs are the user's data, though no column holds them.
-    pub has_own_ids: bool,
-    /// Whether its FIDs repeat, so that features go by their places instead.
-    pub is_numbered: bool,
+
     /// For a GeoPackage.
     pub access: Access,
 }
@@ -42,7 +36,7 @@ impl Reading {
     pub fn of(name: &str, source: &Source, report: &Report) -> Fallible<Self> {
         let access = if names::extension(name) == "gpkg" { Access::to(Path::new(name)) } else { Access::ReadOnly };
         let options = source.open_options.clone();
-        let mut this = Self { name: name.into(), options, copy: None, has_own_ids: false, is_numbered: false, access };
+        let mut this = Self { name: name.into(), options, access };
         if access == Access::Immutable {
             this.prefer("IMMUTABLE=YES");
         } else if let Some(offset) = csv_file::header_offset(name, source.geometry_column.as_deref()) {
@@ -73,51 +67,6 @@ impl Reading {
     pub fn open(&self, watch: &Watch) -> Fallible<Dataset> {
         open_dataset(&self.name, &self.options, watch)
     }
-
-    /// Opens it for the first time, and changes this reading if the driver would misread it.
-    pub fn open_faithfully(&mut self, source: &Source, report: &Report, watch: &Watch) -> Fallible<Dataset> {
-        // Drivers that do not know the option pass over it, by its @.
-        let dataset = open_dataset(&self.name, &[&self.options[..], &["@NATIVE_DATA=YES".into()]].concat(), watch)?;
-        let driver = dataset.driver().short_name();
-        // Its own file, which may be one in an archive. Text given in place of a name has none.
-        let file = files_of(&dataset).into_iter().next();
-        let Some((layer, file)) = OgrLayer::all(&dataset).pop().zip(file).filter(|_| driver.starts_with("GeoJSON"))
-        else {
-            return Ok(dataset);
-        };
-        let is_sequence = driver == "GeoJSONSeq";
-        let first = if is_sequence {
-            geojson::check_sequence(&file)?
-        } else {
-            layer.next_feature().map(|first| first.native_text().to_vec())
-        };
-        layer.seek(0)?;
-        self.has_own_ids = first.is_some_and(|first| geojson::has_own_id(&first));
-        let guessed = layer.fields();
-        if self.has_own_ids || !layer.fid_column().is_empty() || guessed.iter().any(|field| field.name == "id") {
-            self.is_numbered = geojson::repeats_an_id(&layer);
-            layer.seek(0)?;
-        }
-        if !guessed.iter().any(geojson::is_temporal) {
-            return Ok(dataset);
-        }
-        let mut as_text = self.clone();
-        if is_sequence {
-            let copy = geojson::as_collection(&file)?;
-            as_text.name = copy.to_string_lossy().into_owned();
-            as_text.copy = Some(copy.into());
-        }
-        as_text.prefer(geojson::DATES_AS_TEXT);
-        let Some(column) = geojson::misguessed(&guessed, &choose_layer(&as_text.open(watch)?, None, "")?) else {
-            return Ok(dataset);
-        };
-        report.note(format!(
-            "{}: column {column} only looks like dates, so it and any true dates are read as text",
-            names::without_password(&source.dataset)
-        ));
-        *self = as_text;
-        self.open(watch)
-    }
 }
 
 fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<Dataset> {
@@ -126,7 +75,8 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<
     options.extend((names::extension(name) == "gml").then_some("WRITE_GFS=NO"));
     let open = |name: &str| {
         let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-        Dataset::open_ex(name, DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() })
+        let options = DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() };
+        config::without_remote_listing(name, || Dataset::open_ex(name, options))
     };
     watch.confirm(open(name)).or_else(|cause| {
         // An archive that holds one dataset, perhaps in a folder.

@@ -17,7 +17,7 @@ use crate::gdal::vector::{OgrLayer, files_of};
 use crate::gdal::vsi::VsiFile;
 use crate::gdal::{Watch, watched};
 use crate::geom::{BaseType, Rect};
-use crate::io::json::topojson_outline::Outline;
+use crate::io::json;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableScan};
 use crate::io::table::description::{ColumnDescription, Domain, DomainRule};
@@ -44,19 +44,27 @@ pub struct OgrTable {
     report: Report,
 }
 
+pub enum Opened {
+    Table(Box<OgrTable>, TableFacts),
+    /// GDAL has found GeoJSON or TopoJSON in this file, under a name that did not tell, such as an archive's or a URL.
+    Json(String),
+}
+
 impl OgrTable {
-    pub fn open(name: &str, source: &Source, role: &str, report: &Report) -> Fallible<(Self, TableFacts)> {
-        let mut reading = Reading::of(name, source, report)?;
+    pub fn open(name: &str, source: &Source, role: &str, report: &Report) -> Fallible<Opened> {
+        let reading = Reading::of(name, source, report)?;
         watched(|watch| {
-            let dataset = reading.open_faithfully(source, report, watch)?;
-            let layer = choose_layer(&dataset, source.layer.as_deref().filter(|_| reading.copy.is_none()), role)?;
-            let driver = dataset.driver().short_name();
-            let files = if reading.copy.is_some() { Vec::new() } else { files_of(&dataset) };
+            let dataset = reading.open(watch)?;
+            let (driver, files) = (dataset.driver().short_name(), files_of(&dataset));
+            if json::read::DRIVERS.contains(&driver.as_str()) {
+                return Ok(Opened::Json(
+                    files.into_iter().next().unwrap_or_else(|| name.trim_start_matches(&format!("{driver}:")).into()),
+                ));
+            }
+            let layer = choose_layer(&dataset, source.layer.as_deref(), role)?;
             let fields = layer.fields();
             let mut geometries = layer.geometry_fields();
-            let declared_crs =
-                if driver == "TopoJSON" { Outline::read(name)?.checked_crs(&layer.name())? } else { None };
-            let crs_of = |reference: Option<&_>| reference.and_then(Crs::of).or(declared_crs.clone());
+            let crs_of = |reference: Option<&_>| reference.and_then(Crs::of);
             let crs = crs_of(geometries.first().and_then(|geometry| geometry.crs.as_ref()));
             if driver == "CSV"
                 && !source.open_options.iter().any(|option| {
@@ -89,9 +97,7 @@ impl OgrTable {
             {
                 table.add(&key, ValueSource::Key);
             }
-            if reading.has_own_ids {
-                table.add(&schema::free_name("id", fields.iter().map(|field| field.name.as_str())), ValueSource::Key);
-            }
+
             let zones = survey_zones(&layer, &fields);
             for (index, (field, zones)) in fields.into_iter().zip(zones).enumerate() {
                 table.add(&field.name.clone(), ValueSource::Field { index: index as i32, field, zones });
@@ -130,7 +136,7 @@ impl OgrTable {
                 crs,
                 filters: true,
             };
-            Ok((table, facts))
+            Ok(Opened::Table(table.into(), facts))
         })
     }
 
@@ -275,7 +281,7 @@ impl OgrTable {
                 let place = || last_fid.map_or("at its first feature".into(), |fid| format!("after feature {fid}"));
                 watch.check().map_err(|cause| within(format!("it is damaged {}", place()), cause))?;
                 let Some(mut feature) = feature else { break };
-                let fid = if feature.fid() == -1 || self.reading.is_numbered { position as i64 } else { feature.fid() };
+                let fid = if feature.fid() == -1 { position as i64 } else { feature.fid() };
                 if counts_records && fid as u64 >= share.end {
                     break;
                 }

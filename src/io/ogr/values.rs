@@ -184,15 +184,6 @@ pub fn spell_reals(column: &ArrayRef) -> ArrayRef {
     Arc::new(column.as_primitive::<Float64Type>().iter().map(|value| value.map(spell)).collect::<StringArray>())
 }
 
-/// Text, with quotes around any that is not JSON as it stands.
-pub fn as_json(texts: &ArrayRef) -> ArrayRef {
-    let quoted = |text: &str| match serde_json::from_str::<serde::de::IgnoredAny>(text) {
-        Ok(_) => text.to_string(),
-        Err(_) => serde_json::Value::from(text).to_string(),
-    };
-    Arc::new(texts.as_string::<i32>().iter().map(|text| text.map(quoted)).collect::<StringArray>())
-}
-
 /// UUIDs in their usual spelling.
 pub fn spell_uuids(column: &ArrayRef) -> ArrayRef {
     let spell = |bytes: &[u8]| [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-");

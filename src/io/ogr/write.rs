@@ -44,8 +44,7 @@ fn faithful_options(driver: &str) -> &'static [&'static str] {
     match driver {
         "ESRI Shapefile" => &["ENCODING=UTF-8"],
         "CSV" => &["GEOMETRY=AS_WKT", "CREATE_CSVT=YES", "STRING_QUOTING=IF_NEEDED"],
-        "GeoJSON" => &["SIGNIFICANT_FIGURES=17"],
-        "GeoJSONSeq" => &["COORDINATE_PRECISION=17"],
+
         "FlatGeobuf" => &["SPATIAL_INDEX=NO"],
         "PostgreSQL" | "PGDUMP" | "SQLite" => &["LAUNDER=NO"],
         "OpenFileGDB" => &["TARGET_ARCGIS_VERSION=ARCGIS_PRO_3_2_OR_LATER"],

@@ -17,6 +17,17 @@ pub fn given_transform(dataset: &Dataset) -> Option<[f64; 6]> {
     dataset.geo_transform().ok().map(|[c, a, b, f, d, e]| [a, b, c, d, e, f])
 }
 
+/// Whether it is a Zarr variable whose axes say that they are longitude and latitude.
+pub fn has_longitudes(dataset: &Dataset) -> bool {
+    let axes = (dataset.driver().short_name() == "Zarr").then(|| quietly(|| zarr_axes(dataset))).flatten();
+    axes.iter().flatten().any(|axis| is_degrees_east(&axis.unit))
+}
+
+/// Whether a unit is one of CF's spellings of longitude.
+pub fn is_degrees_east(unit: &str) -> bool {
+    matches!(unit.to_lowercase().replace("degrees", "degree").as_str(), "degree_east" | "degree_e" | "degreee")
+}
+
 /// The transform of the rows and columns as they are stored, if the given one misplaces them.
 pub fn corrected_transform(dataset: &Dataset) -> Fallible<Option<[f64; 6]>> {
     let axes = match dataset.driver().short_name().as_str() {

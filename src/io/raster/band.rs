@@ -6,6 +6,7 @@ use arrow_array::types::{ArrowPrimitiveType, Float16Type};
 use arrow_array::{Array, ArrayRef, Float64Array};
 use arrow_schema::DataType;
 use gdal::raster::ColorInterpretation;
+use gdal::raster::RasterBand;
 use gdal::{Dataset, Metadata};
 
 use super::band_title;
@@ -44,6 +45,11 @@ pub struct Mask {
     pub(super) alpha: Option<usize>,
 }
 
+impl Mask {
+    /// That of a mosaic, which has data wherever one of its tiles has.
+    pub const OF_TILES: Self = Self { of_band: None, alpha: None };
+}
+
 /// The number of the last band, if that is the others' alpha.
 pub(super) fn alpha_of(dataset: &Dataset) -> Option<usize> {
     let last = dataset.raster_count();
@@ -51,15 +57,20 @@ pub(super) fn alpha_of(dataset: &Dataset) -> Option<usize> {
         .then_some(last)
 }
 
+pub(super) fn data_type_of(band: &RasterBand) -> Option<DataType> {
+    let is_signed = || band.metadata_item("PIXELTYPE", "IMAGE_STRUCTURE").as_deref() == Some("SIGNEDBYTE");
+    match type_name(band).as_str() {
+        "Byte" | "UInt8" if is_signed() => Some(DataType::Int8),
+        "Byte" => Some(DataType::UInt8),
+        name => name.parse().ok(),
+    }
+}
+
 impl Band {
     pub(super) fn of(dataset: &Dataset, number: usize) -> Fallible<Self> {
         let band = dataset.rasterband(number)?;
-        let is_signed = band.metadata_item("PIXELTYPE", "IMAGE_STRUCTURE").as_deref() == Some("SIGNEDBYTE");
-        let data_type = match type_name(&band).as_str() {
-            "Byte" | "UInt8" if is_signed => DataType::Int8,
-            "Byte" => DataType::UInt8,
-            name => name.parse().map_err(|_| format!("band {number} holds {name} values, which no column can"))?,
-        };
+        let data_type = data_type_of(&band)
+            .ok_or_else(|| format!("band {number} holds {} values, which no column can", type_name(&band)))?;
         let (width, height) = band.block_size();
         let width = width.min(MAX_BLOCK_CELLS);
         let scaling = (band.scale().unwrap_or(1.0), band.offset().unwrap_or(0.0));
@@ -100,6 +111,20 @@ impl Band {
         self.missing.blank(new);
         if let Some((scale, offset)) = self.scaling {
             new.iter_mut().for_each(|value| *value = *value * scale + offset);
+        }
+    }
+
+    /// Scales numbers as stored into the decimals that they were meant to be, where the scale is such as a tenth.
+    pub(super) fn scale_exactly(&self, numbers: &mut [f64]) {
+        let Some((scale, offset)) = self.scaling else { return };
+        let (scale, offset) = (as_meant(scale), as_meant(offset));
+        let per_unit = scale.recip().round();
+        for number in numbers {
+            *number = if per_unit.recip() == scale {
+                (*number + offset * per_unit) / per_unit
+            } else {
+                *number * scale + offset
+            };
         }
     }
 

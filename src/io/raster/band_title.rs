@@ -22,7 +22,14 @@ pub fn of(dataset: &Dataset, band: &RasterBand) -> (Option<String>, Option<Strin
 /// The moment that a band's time is, if our calendar has it.
 pub fn as_time(text: &str) -> Option<NaiveDateTime> {
     let with_hours = |format| NaiveDateTime::parse_from_str(text, format).ok();
-    let formats = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
+    let formats = [
+        "%Y-%m-%dT%H:%M:%S%.f",
+        "%Y-%m-%dT%H:%M",
+        "%Y-%m-%d %H:%M:%S%.f",
+        "%Y-%m-%d %H:%M",
+        "%Y-%m-%d %H%M",
+        "%Y-%m-%d %H%M%S",
+    ];
     formats.into_iter().find_map(with_hours).or_else(|| Some(text.parse::<NaiveDate>().ok()?.into()))
 }
 

@@ -20,8 +20,8 @@ pub type BlockKey = (usize, Plane, [usize; 2]);
 pub enum Plane {
     /// Of the band of that number.
     Values(usize),
-    /// In blocks of that size.
-    Mask(Mask, [usize; 2]),
+    /// Of the band of that number, or 0 if bands can share it; in blocks of that size.
+    Mask(Mask, usize, [usize; 2]),
 }
 
 /// The bytes of one block, row by row.

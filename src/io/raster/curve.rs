@@ -2,20 +2,37 @@
 
 use super::band::Band;
 use crate::error::{Context, Fallible, Result};
+use crate::error::{Error, listed};
+use crate::flag::CURVE_COLUMNS;
 use crate::io::ogr::csv_file::Marks;
 use crate::io::table::numbers::number_in;
+use crate::runtime::Report;
+
+const TOO_SHORT: &str = "it needs at least two rows of two numbers";
 
 /// Its points, by rising input.
 pub struct Curve(Vec<[f64; 2]>);
 
 impl Curve {
-    /// From a CSV file of two columns. Empty rows, and any of text above the first of numbers, are passed over.
-    pub fn read(path: &std::path::Path) -> Result<Self> {
+    /// From two `columns` of a CSV file, each given by its name or its number from 1; or by default its first two that hold
+    /// numbers. Empty rows, and any of text above the first of numbers, are passed over.
+    pub fn read(path: &std::path::Path, columns: &[String], report: &Report) -> Result<Self> {
+        if ![0, 2].contains(&columns.len()) {
+            return Err(Error::usage(format!("{CURVE_COLUMNS} takes two columns, as in depth,damage")));
+        }
         let bytes = std::fs::read(path).reading(path.display())?;
-        Self::parse(&String::from_utf8_lossy(&bytes)).reading(path.display())
+        let (curve, chosen) = Self::parse(&String::from_utf8_lossy(&bytes), columns).reading(path.display())?;
+        if let Some([input, output]) = chosen.filter(|_| columns.is_empty()) {
+            report.note(format!(
+                "{}: the curve maps column {input} to column {output}; {CURVE_COLUMNS} chooses others",
+                path.display()
+            ));
+        }
+        Ok(curve)
     }
 
-    fn parse(text: &str) -> Fallible<Self> {
+    /// Also gives the names of the two columns, if there are others.
+    fn parse(text: &str, columns: &[String]) -> Fallible<(Self, Option<[String; 2]>)> {
         if text.contains('\0') {
             return Err("it is not CSV text; save it as CSV in UTF-8".into());
         }
@@ -27,33 +44,73 @@ impl Curve {
             let (cell, whole) = cell.strip_suffix('%').map_or((cell, 1.0), |number| (number.trim_end(), 100.0));
             number_in(cell, marks).map(|number| number / whole)
         };
-        let number = |cell: &str| read(cell).ok().filter(|number| number.is_finite());
-        let mut points = Vec::<[f64; 2]>::new();
+        let is_number = |cell: &String| read(cell).map_or_else(|doubt| !doubt.is_empty(), f64::is_finite);
         let lines =
             text.trim_start_matches('\u{feff}').split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
+        let mut rows = Vec::<(usize, Vec<String>)>::new();
         for (line, row) in lines.zip(1..) {
             let mut reader =
                 csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).from_reader(line.as_bytes());
-            let record = reader.records().next().transpose()?.unwrap_or_default();
-            let cells: Vec<&str> = record.iter().map(str::trim).filter(|cell| !cell.is_empty()).collect();
-            for cell in &cells {
-                if let Some(doubt) = read(cell).err().filter(|doubt| !doubt.is_empty()) {
-                    return Err(format!("its row {row} has {cell}{doubt}; use no separator of thousands").into());
-                }
-            }
-            match cells.iter().copied().map(number).collect::<Vec<_>>()[..] {
-                [] => {}
-                [Some(input), Some(_)] if points.last().is_some_and(|last| last[0] >= input) => {
-                    return Err(
-                        format!("its first column must rise from row to row, and row {row} has {}", cells[0]).into()
-                    );
-                }
-                [Some(input), Some(output)] => points.push([input, output]),
-                ref numbers if points.is_empty() && numbers.iter().all(Option::is_none) => {}
-                _ => return Err(format!("its row {row} must be two numbers, and is {:?}", line.trim()).into()),
-            }
+            let cells: Vec<String> =
+                reader.records().next().transpose()?.iter().flatten().map(|cell| cell.trim().into()).collect();
+            rows.extend(cells.iter().any(|cell| !cell.is_empty()).then_some((row, cells)));
         }
-        if points.len() < 2 { Err("it needs at least two rows of two numbers".into()) } else { Ok(Self(points)) }
+        let place_in =
+            |cells: &[String], name: &String| cells.iter().position(|cell| cell.eq_ignore_ascii_case(name.trim()));
+        let is_named = |(_, cells): &(usize, Vec<String>)| {
+            !columns.iter().all(is_number) && columns.iter().all(|name| place_in(cells, name).is_some())
+        };
+        let first = rows
+            .iter()
+            .position(is_named)
+            .map(|header| header + 1)
+            .or_else(|| rows.iter().position(|(_, cells)| cells.iter().any(is_number)));
+        let (above, rows) = rows.split_at(first.unwrap_or(rows.len()));
+        let header = above.last().map_or(&[][..], |(_, cells)| cells);
+        let width = rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
+        let having = |test: &dyn Fn(&String) -> bool| -> Vec<usize> {
+            (0..width).filter(|&at| rows.iter().any(|(_, cells)| cells.get(at).is_some_and(test))).collect()
+        };
+        let find = |name: &String| {
+            let by_number = || {
+                name.trim().parse::<usize>().ok().filter(|number| (1..=width).contains(number)).map(|number| number - 1)
+            };
+            place_in(header, name)
+                .or_else(by_number)
+                .ok_or_else(|| format!("it has no column {name:?}; its columns are {}", listed(header)))
+        };
+        let places =
+            if columns.is_empty() { having(&is_number) } else { columns.iter().map(find).collect::<Result<_, _>>()? };
+        let [x, y, ..] = places[..] else { return Err(TOO_SHORT.into()) };
+        let name = |at: usize| header.get(at).filter(|name| !name.is_empty()).cloned().unwrap_or((at + 1).to_string());
+
+        let mut points = Vec::<[f64; 2]>::new();
+        for (row, cells) in rows {
+            let cells = [x, y].map(|at| cells.get(at).map_or("", String::as_str));
+            let number = |cell: &str| match read(cell) {
+                Ok(number) if number.is_finite() => Ok(number),
+                Err(doubt) if !doubt.is_empty() => {
+                    Err(format!("its row {row} has {cell}{doubt}; use no separator of thousands"))
+                }
+                _ => Err(format!(
+                    "its row {row} must have numbers in columns {} and {}, and has {cells:?}",
+                    name(x),
+                    name(y)
+                )),
+            };
+            let point = [number(cells[0])?, number(cells[1])?];
+            if points.last().is_some_and(|last| last[0] >= point[0]) {
+                return Err(format!(
+                    "its column {} must rise from row to row, and row {row} has {}",
+                    name(x),
+                    cells[0]
+                )
+                .into());
+            }
+            points.push(point);
+        }
+        let chosen = (having(&|cell| !cell.is_empty()).len() > 2).then(|| [name(x), name(y)]);
+        if points.len() < 2 { Err(TOO_SHORT.into()) } else { Ok((Self(points), chosen)) }
     }
 
     /// With its inputs as cells of that `band` hold them, so that a cell of 0.3 is on the point of 0.3.
@@ -95,7 +152,7 @@ mod tests {
             "0.5\t0\r1\t0.2\r3\t1",
             "\"0,5\",0,\n1,\"0,2\",\n3,1,\n",
         ] {
-            let curve = Curve::parse(text).unwrap();
+            let (curve, _) = Curve::parse(text, &[]).unwrap();
             assert_eq!([0.0, 0.75, 1.0, 9.0].map(|depth| curve.at(depth)), [0.0, 0.1, 0.2, 1.0], "{text}");
         }
         for (text, row) in [
@@ -104,7 +161,7 @@ mod tests {
             ("x,0\n1,1\n2,2", "row 1"),
             ("0;0\n1;500\n2;1.000", "row 3 has 1.000, which may be thousands"),
         ] {
-            assert!(Curve::parse(text).is_err_and(|cause| cause.to_string().contains(row)), "{text}");
+            assert!(Curve::parse(text, &[]).is_err_and(|cause| cause.to_string().contains(row)), "{text}");
         }
     }
 }

@@ -11,6 +11,7 @@ use super::band::{Band, Mask, alpha_of};
 use super::blocks::{Block, BlockCache, BlockKey, Plane};
 use super::handle::{RowOrder, open_dataset, read_mask};
 use super::tiles::Tiles;
+use super::tiles::Window;
 use super::vrt;
 use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result, Stream, listed};
@@ -47,14 +48,13 @@ pub struct Raster {
     pub(super) as_opened: FileStates,
 }
 
-/// A netCDF file often has no CRS, and only the units of its axes say that they are longitude and latitude.
+/// A netCDF or Zarr variable often has no CRS, and only the units of its axes say that they are longitude and latitude.
 fn crs_of(dataset: &Dataset, first_y: f64) -> Option<Crs> {
-    let is_longitude = |entry: &String| {
-        let units = entry.split_once("#units=").map(|(_, units)| units.to_lowercase().replace("degrees", "degree"));
-        matches!(units.as_deref(), Some("degree_east" | "degree_e" | "degreee"))
-    };
-    let is_in_degrees =
-        || first_y.abs() <= 100.0 && dataset.metadata_domain("").unwrap_or_default().iter().any(is_longitude);
+    let is_longitude =
+        |entry: &String| entry.split_once("#units=").is_some_and(|(_, unit)| axes::is_degrees_east(unit));
+    let has_longitudes =
+        || dataset.metadata_domain("").unwrap_or_default().iter().any(is_longitude) || axes::has_longitudes(dataset);
+    let is_in_degrees = || first_y.abs() <= 100.0 && has_longitudes();
     dataset.spatial_ref().ok().as_ref().and_then(Crs::of).or_else(|| is_in_degrees().then(Crs::wgs84)?.ok())
 }
 
@@ -90,7 +90,7 @@ impl Raster {
                 let band = |number| Band::of(&dataset, number).ok().map(|band| Band { block_size, ..band });
                 Some((tiles, (1..=dataset.raster_count()).map(band).collect::<Option<_>>()?))
             };
-            Ok(Self {
+            let this = Self {
                 tiled: vrt::tiles_of(&dataset, &resolved).and_then(as_tiled),
                 transform,
                 size: dataset.raster_size().into(),
@@ -104,8 +104,15 @@ impl Raster {
                 idle: Mutex::new(vec![dataset]),
                 name,
                 resolved,
-            })
+            };
+            // GDAL looks for a sidecar only when it is asked for what that may hold.
+            watch.check().reading(&this.name).map(|()| this)
         })
+    }
+
+    /// Whether it is a mosaic of tiles that differ in scale or offset, whose stored values are therefore lost.
+    pub fn is_rescaled(&self) -> bool {
+        self.tiled.as_ref().is_some_and(|(tiles, _)| tiles.is_rescaled())
     }
 
     /// False if some cells of a row are all between its tiles.
@@ -167,8 +174,13 @@ impl Raster {
     pub fn values(&self, band: &Band, place: [usize; 2], cache: &BlockCache) -> Result<Block> {
         cache.get(self.key(Plane::Values(band.number), place), || {
             let [origin, size] = self.window(band, place);
-            if let Some((tiles, _)) = &self.tiled {
-                return tiles.read(band, origin, size).reading(&self.name);
+            if let Some((tiles, _)) = &self.tiled
+                && let Some(Window { cells, has_data }) = tiles.read(band, origin, size).reading(&self.name)?
+            {
+                if band.mask == Some(Mask::OF_TILES) {
+                    cache.put(self.key(Plane::Mask(Mask::OF_TILES, band.number, band.block_size), place), has_data)?;
+                }
+                return Ok(cells);
             }
             let mut unkept = Ok(());
             let own = self.with_dataset(|dataset| {
@@ -191,8 +203,16 @@ impl Raster {
 
     /// A byte for each cell of one of `band`'s blocks, which is zero where there is no data.
     pub fn mask(&self, band: &Band, mask: Mask, place: [usize; 2], cache: &BlockCache) -> Result<Block> {
-        cache.get(self.key(Plane::Mask(mask, band.block_size), place), || {
+        let of_band = if mask == Mask::OF_TILES { band.number } else { 0 };
+        cache.get(self.key(Plane::Mask(mask, of_band, band.block_size), place), || {
             let [origin, size] = self.window(band, place);
+            if let Some((tiles, _)) = self.tiled.as_ref().filter(|_| mask == Mask::OF_TILES) {
+                return Ok(tiles
+                    .read(band, origin, size)
+                    .reading(&self.name)?
+                    .map(|window| window.has_data)
+                    .unwrap_or_default());
+            }
             self.with_dataset(|dataset| read_mask(dataset, mask, origin, size))
         })
     }

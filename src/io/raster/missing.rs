@@ -26,9 +26,14 @@ impl MissingValues {
         };
         let only = |value: f64| {
             let value = as_stored(value);
+            // The greatest float of either sign is written with any number of digits, and no data comes near it.
+            let vast = f64::from(f32::MAX) / 2.0;
+            if data_type.is_floating() && value.abs() > vast {
+                return if value < 0.0 { [f64::NEG_INFINITY, -vast] } else { [vast, f64::INFINITY] };
+            }
             // As in GDAL, since the value is often written with too few digits.
             let share = if data_type.is_floating() { 4.0 * f64::from(f32::EPSILON) } else { 0.0 };
-            let slack = if value.is_finite() { share * value.abs() } else { 0.0 };
+            let slack = share * value.abs();
             [value - slack, value + slack]
         };
         let attribute = |name: &str| -> Vec<f64> {

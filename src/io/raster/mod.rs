@@ -10,6 +10,7 @@ pub mod dataset;
 pub mod geotiff;
 mod handle;
 mod missing;
+pub mod tile_files;
 mod tile_set;
 mod tiles;
 mod vrt;

@@ -1,15 +1,21 @@
 //! Many files as one raster, laid out by their own georeferencing.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
 use gdal::Dataset;
+use gdal::Metadata;
+use gdal::raster::RasterBand;
 
+use super::band::Mask;
 use super::band::{Band, cell_of};
 use super::dataset::Raster;
+use super::tiles::Laying;
 use super::tiles::{Tile, Tiles};
 use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result};
+use crate::flag::MOSAIC;
 use crate::gdal::config;
 use crate::io::file_state::FileStates;
 use crate::io::names;
@@ -32,6 +38,46 @@ struct Found {
     pub bands: Vec<Band>,
     /// What each band stores for a missing cell.
     pub nodata: Vec<Option<f64>>,
+    /// What each band of a netCDF or GRIB file is of: its variable, and its place on the axes other than y and x.
+    pub subjects: Vec<String>,
+}
+
+fn subject_of(band: &RasterBand) -> String {
+    const KEYS: [&str; 4] = ["NETCDF_VARNAME=", "NETCDF_DIM_", "GRIB_ELEMENT=", "GRIB_SHORT_NAME="];
+    let entries = band.metadata_domain("").unwrap_or_default().into_iter();
+    // A time is compared apart, since files count it from different origins.
+    let is_about =
+        |entry: &String| KEYS.iter().any(|key| entry.starts_with(key)) && !entry.to_lowercase().contains("time");
+    entries.filter(is_about).collect::<Vec<_>>().join(" ")
+}
+
+/// Fails if some files are a series, of times or the like, whose cells would only hide each other. Files that cover the very
+/// same cells are taken for one, unless the user has said that they `are_tiles`.
+fn refuse_series(found: &[Found], tiles: &Tiles, are_tiles: bool) -> Fallible<()> {
+    let refusal = |a: &Found, b: &Found, what: String| {
+        let [a, b] = [a, b].map(|tile| &tile.raster.name);
+        Err(format!("{a} and {b} {what}; to read each file as a raster of its own, name them by a quoted glob").into())
+    };
+    let times = |tile: &Found| tile.bands.iter().map(|band| band.time.clone()).collect::<Vec<_>>();
+    if let Some(other) = found.iter().find(|tile| times(tile) != times(&found[0]) || tile.subjects != found[0].subjects)
+    {
+        return refusal(
+            &found[0],
+            other,
+            "are of different times, levels or variables, so they are no tiles of one raster".into(),
+        );
+    }
+    let mut by_cells = HashMap::new();
+    for (file, tile) in found.iter().zip(tiles.all()).filter(|_| !are_tiles) {
+        if let Some(other) = by_cells.insert((tile.origin, tile.size), file) {
+            return refusal(
+                other,
+                file,
+                format!("cover the same cells. To lay the later over the earlier, give {MOSAIC}"),
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Where a tile's first cell is on the grid of the `first`.
@@ -82,8 +128,8 @@ fn bring_onto_one_turn(places: &mut [[i64; 2]], first: &Raster) {
 
 impl Mosaic {
     /// There is at least one.
-    pub fn of(found: &[Found]) -> Fallible<Self> {
-        let Found { raster: first, bands: model, nodata } = &found[0];
+    pub fn of(found: &[Found], are_tiles: bool) -> Fallible<Self> {
+        let Found { raster: first, bands: model, nodata, .. } = &found[0];
         let mut places = found.iter().map(|tile| place_on(first, &tile.raster)).collect::<Fallible<Vec<_>>>()?;
         bring_onto_one_turn(&mut places, first);
         let least = [0, 1].map(|axis| places.iter().map(|place| place[axis]).min().unwrap_or(0));
@@ -95,60 +141,71 @@ impl Mosaic {
             bands: bands.clone(),
         };
         let tiles = Tiles::new(found.iter().zip(&places).map(tile).collect());
+        refuse_series(found, &tiles, are_tiles)?;
         let size =
             [0, 1].map(|axis| tiles.all().iter().map(|tile| tile.origin[axis] + tile.size[axis]).max().unwrap_or(0));
         let is_full = tiles.all().iter().map(|tile| tile.size[0] * tile.size[1]).sum::<usize>()
-            == size[0].saturating_mul(size[1]);
+            == size[0].saturating_mul(size[1])
+            && !tiles.overlap();
         let filler = |(band, nodata): (&Band, &Option<f64>)| {
             let number = band.data_type.is_floating().then_some(f64::NAN).or(*nodata).or(is_full.then_some(0.0));
             cell_of(number?, &band.data_type)
         };
         let every_band = || found.iter().flat_map(|tile| tile.bands.iter().zip(model));
-        let are_alike = every_band().all(|(own, model)| {
-            own.mask.is_none()
-                && (&own.data_type, own.scaling, &own.missing) == (&model.data_type, model.scaling, &model.missing)
-        });
-        let as_stored =
-            model.iter().zip(nodata).map(filler).collect::<Option<Vec<_>>>().filter(|_| are_alike && !tiles.overlap());
+        let are_stored_alike =
+            every_band().all(|(own, model)| (&own.data_type, own.scaling) == (&model.data_type, model.scaling));
+        let miss_alike = every_band().all(|(own, model)| own.mask.is_none() && own.missing == model.missing);
+        let fillers =
+            model.iter().zip(nodata).map(filler).collect::<Option<Vec<_>>>().filter(|_| are_stored_alike && miss_alike);
+        let laying = match fillers {
+            Some(_) if !tiles.overlap() => Laying::Copied,
+            _ if are_stored_alike => Laying::Merged,
+            _ => Laying::Decoded,
+        };
         let fits_single = every_band()
             .all(|(own, _)| own.scaling.is_none() && (own.cell_bytes() <= 2 || own.data_type == DataType::Float32));
         let decoded_type = if fits_single { DataType::Float32 } else { DataType::Float64 };
         let mut bands = model.clone();
         for band in &mut bands {
             (band.block_size, band.stored_with) = (tiles.block_size(band.block_size), Arc::default());
-            if as_stored.is_none() {
+            if laying == Laying::Decoded {
                 (band.data_type, band.scaling, band.missing, band.mask) =
                     (decoded_type.clone(), None, Default::default(), None);
+            } else if fillers.is_none() {
+                (band.missing, band.mask) = (Default::default(), Some(Mask::OF_TILES));
             }
         }
-        let decodes = as_stored.is_none();
-        let fillers =
-            as_stored.unwrap_or_else(|| vec![cell_of(f64::NAN, &decoded_type).unwrap_or_default(); bands.len()]);
+        let blank = |band: &Band| {
+            cell_of(if band.data_type.is_floating() { f64::NAN } else { 0.0 }, &band.data_type).unwrap_or_default()
+        };
+        let fillers = fillers.unwrap_or_else(|| bands.iter().map(blank).collect());
         let ([a, b, c, d, e, f], [column, row]) = (first.transform, least.map(|at| at as f64));
         let transform = [a, b, c + a * column + b * row, d, e, f + d * column + e * row];
-        Ok(Self { tiles: tiles.filled_with(fillers, decodes), bands, transform, size })
+        Ok(Self { tiles: tiles.laid_as(laying, fillers), bands, transform, size })
     }
 }
 
 impl Raster {
-    /// The rasters among `files` as one, which goes by that `name`.
-    pub fn of_tiles(name: &str, files: &[String], crs: Option<&Crs>) -> Result<Self> {
+    /// The rasters among `files` as one, which goes by that `name`. `are_tiles` is set if the user has said so.
+    pub fn of_tiles(name: &str, files: &[String], crs: Option<&Crs>, are_tiles: bool) -> Result<Self> {
         let threads = if files.iter().any(|file| names::is_remote(file)) { 8 } else { 2 };
         let open = |file: &String| {
             // GDAL would look for dozens of sidecars of each tile.
             let alone = |_: &Dataset| vec![file.clone()];
             let raster = config::with_options(&[config::NO_LISTING], || Self::open_with(file, crs, alone))?;
             let bands = raster.bands(&(1..=raster.band_count).collect::<Vec<_>>())?;
-            let nodata = |dataset: &Dataset| Ok(dataset.rasterbands().map(|band| band.ok()?.no_data_value()).collect());
-            let nodata = raster.with_dataset(nodata)?;
+            let describe = |band: gdal::errors::Result<RasterBand>| {
+                Ok(band.map(|band| (band.no_data_value(), subject_of(&band)))?)
+            };
+            let (nodata, subjects) = raster.with_dataset(|dataset| dataset.rasterbands().map(describe).collect())?;
             locked(&raster.idle).clear();
-            Ok(Found { raster, bands, nodata })
+            Ok(Found { raster, bands, nodata, subjects })
         };
         let mut found = config::on_several_threads(files, threads, open).into_iter().collect::<Result<Vec<_>>>()?;
         if found.is_empty() {
             return Err("it holds no rasters").reading(name);
         }
-        let Mosaic { tiles, bands, transform, size } = Mosaic::of(&found).reading(name)?;
+        let Mosaic { tiles, bands, transform, size } = Mosaic::of(&found, are_tiles).reading(name)?;
         let files = found.iter().flat_map(|tile| tile.raster.files.clone()).collect::<Vec<_>>();
         let (name, as_opened) = (names::without_password(name), FileStates::of_unlocked(&files));
         Ok(Self { name, transform, size, files, as_opened, tiled: Some((tiles, bands)), ..found.swap_remove(0).raster })

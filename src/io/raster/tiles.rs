@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use arrow_schema::DataType;
 use gdal::Dataset;
 
+use super::band::data_type_of;
 use super::band::{Band, MAX_BLOCK_CELLS};
 use super::handle::{RowOrder, open_dataset, read_mask};
 use crate::error::{Fallible, within};
@@ -23,8 +24,26 @@ pub struct Tile {
     pub origin: [usize; 2],
     pub size: [usize; 2],
     pub rows: RowOrder,
-    /// Each of its bands, if their cells must be decoded to be laid beside the others'.
+    /// Each of its bands. A VRT's tiles have none, since they are not opened until they are read.
     pub bands: Vec<Band>,
+}
+
+/// How the cells of tiles become those of the whole.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Laying {
+    /// The tiles are alike and apart, so their cells are copied as they are stored.
+    Copied,
+    /// They have one type and scale. Each stored cell is copied unless it is missing and another tile has been there.
+    Merged,
+    /// They differ in type or scale, so their cells are scaled into floats, with NaN for the missing ones.
+    Decoded,
+}
+
+/// Some cells of the whole, row by row.
+pub struct Window {
+    pub cells: Vec<u8>,
+    /// A byte for each cell, which is zero where no tile has a value. It is empty if the tiles are [`Laying::Copied`].
+    pub has_data: Vec<u8>,
 }
 
 pub struct Tiles {
@@ -32,6 +51,7 @@ pub struct Tiles {
     index: PackedIndex,
     /// For each band, the cell that stands where there is no tile.
     fillers: Vec<Vec<u8>>,
+    laying: Laying,
     /// Those that are open and not in use, by their places; the latest last.
     idle: Mutex<VecDeque<(usize, Dataset)>>,
 }
@@ -44,13 +64,16 @@ fn box_of(origin: [usize; 2], size: [usize; 2]) -> Rect {
 impl Tiles {
     pub fn new(all: Vec<Tile>) -> Self {
         let index = PackedIndex::new(&all.iter().map(|tile| box_of(tile.origin, tile.size)).collect::<Vec<_>>());
-        Self { all, index, fillers: Vec::new(), idle: Mutex::default() }
+        Self { all, index, fillers: Vec::new(), laying: Laying::Copied, idle: Mutex::default() }
     }
 
-    /// `decodes` says whether the tiles' cells are to be decoded, or else laid as they are stored.
-    pub fn filled_with(mut self, fillers: Vec<Vec<u8>>, decodes: bool) -> Self {
-        self.all.iter_mut().filter(|_| !decodes).for_each(|tile| tile.bands.clear());
-        Self { fillers, ..self }
+    pub fn laid_as(self, laying: Laying, fillers: Vec<Vec<u8>>) -> Self {
+        Self { laying, fillers, ..self }
+    }
+
+    pub fn is_rescaled(&self) -> bool {
+        self.laying == Laying::Decoded
+            && self.all.iter().flat_map(|tile| &tile.bands).any(|band| band.scaling.is_some())
     }
 
     pub fn all(&self) -> &[Tile] {
@@ -105,51 +128,77 @@ impl Tiles {
     }
 
     /// Some cells of a band of the whole. Where tiles overlap, the last that has a value counts.
-    pub fn read(&self, band: &Band, origin: [usize; 2], size: [usize; 2]) -> Fallible<Vec<u8>> {
+    ///
+    /// `None` if a VRT's tile is no longer of the size and type that the VRT says.
+    pub fn read(&self, band: &Band, origin: [usize; 2], size: [usize; 2]) -> Fallible<Option<Window>> {
         let (bytes, places) = (band.cell_bytes(), self.meeting(origin, size));
-        let mut whole = Vec::new();
+        let blank = || self.fillers[band.number - 1].repeat(size[0] * size[1]);
+        let has_data = vec![0; if self.laying == Laying::Copied { 0 } else { size[0] * size[1] }];
+        let mut whole = Window { cells: Vec::new(), has_data };
         for &place in &places {
             let tile = &self.all[place];
             let from = [0, 1].map(|axis| origin[axis].max(tile.origin[axis]));
             let count =
                 [0, 1].map(|axis| (origin[axis] + size[axis]).min(tile.origin[axis] + tile.size[axis]) - from[axis]);
-            let within = [0, 1].map(|axis| from[axis] - tile.origin[axis]);
-            let own = tile.bands.get(band.number - 1);
-            let (cells, mask) = self.with_dataset(place, |dataset| {
-                let mask = own.and_then(|own| own.mask).map(|mask| read_mask(dataset, mask, within, count));
-                Ok((read_window(&dataset.rasterband(band.number)?, within, count)?, mask.transpose()?))
-            })?;
-            if cells.len() != count[0] * count[1] * own.unwrap_or(band).cell_bytes() {
-                return Err(format!("{} is not of the type that it was said to be", tile.name).into());
+            let Some(Window { mut cells, has_data }) = self.read_tile(place, band, from, count)? else {
+                return Ok(None);
+            };
+            if count == size && places.len() == 1 {
+                return Ok(Some(Window { cells: std::mem::take(&mut cells), has_data }));
             }
-            if own.is_none() && count == size && places.len() == 1 {
-                return Ok(cells);
+            if whole.cells.is_empty() {
+                whole.cells = blank();
             }
-            if whole.is_empty() {
-                whole = self.fillers[band.number - 1].repeat(size[0] * size[1]);
-            }
-            let mut numbers = Vec::new();
-            own.iter().for_each(|own| own.decode(&cells, mask.as_deref(), &mut numbers));
-            for row in 0..count[1] {
+            for (row, line) in cells.chunks_exact(count[0] * bytes).enumerate() {
                 let first = (from[1] - origin[1] + row) * size[0] + from[0] - origin[0];
-                let to = &mut whole[first * bytes..][..count[0] * bytes];
-                match own {
-                    None => to.copy_from_slice(&cells[row * to.len()..][..to.len()]),
-                    Some(_) => lay(&numbers[row * count[0]..][..count[0]], &band.data_type, to),
+                let to = &mut whole.cells[first * bytes..][..line.len()];
+                if self.laying == Laying::Copied {
+                    to.copy_from_slice(line);
+                    continue;
+                }
+                let flags = has_data[row * count[0]..].iter().zip(&mut whole.has_data[first..]);
+                for ((cell, to), (&is_new, is_there)) in
+                    line.chunks_exact(bytes).zip(to.chunks_exact_mut(bytes)).zip(flags)
+                {
+                    if is_new >= *is_there {
+                        to.copy_from_slice(cell);
+                        *is_there = is_new;
+                    }
                 }
             }
         }
-        Ok(if whole.is_empty() { self.fillers[band.number - 1].repeat(size[0] * size[1]) } else { whole })
+        Ok(Some(if whole.cells.is_empty() { Window { cells: blank(), ..whole } } else { whole }))
     }
-}
 
-/// Writes those of `numbers` that are not NaN into cells of floats.
-fn lay(numbers: &[f64], data_type: &DataType, cells: &mut [u8]) {
-    let cells = cells.chunks_exact_mut(cells.len() / numbers.len());
-    for (&number, cell) in numbers.iter().zip(cells).filter(|(number, _)| !number.is_nan()) {
-        match data_type {
-            DataType::Float32 => cell.copy_from_slice(&(number as f32).to_ne_bytes()),
-            _ => cell.copy_from_slice(&number.to_ne_bytes()),
+    /// The cells of one tile from a place in the whole on, in the type of the whole's `band`.
+    fn read_tile(&self, place: usize, band: &Band, from: [usize; 2], count: [usize; 2]) -> Fallible<Option<Window>> {
+        let tile = &self.all[place];
+        let (within, own) = ([0, 1].map(|axis| from[axis] - tile.origin[axis]), tile.bands.get(band.number - 1));
+        let stored = self.with_dataset(place, |dataset| {
+            let source = dataset.rasterband(band.number)?;
+            let is_as_said = data_type_of(&source).as_ref() == Some(&own.unwrap_or(band).data_type)
+                && tile.size == <[usize; 2]>::from(source.size());
+            match own {
+                Some(_) if !is_as_said => return Err("it has changed since it was opened; run again".into()),
+                None if !is_as_said => return Ok(None),
+                _ => {}
+            }
+            let mask = own.and_then(|own| own.mask).map(|mask| read_mask(dataset, mask, within, count));
+            Ok(Some((read_window(&source, within, count)?, mask.transpose()?)))
+        })?;
+        let Some((mut cells, mask)) = stored else { return Ok(None) };
+        let Some(own) = own.filter(|_| self.laying != Laying::Copied) else {
+            return Ok(Some(Window { cells, has_data: Vec::new() }));
+        };
+        let mut numbers = Vec::new();
+        Band { scaling: None, ..own.clone() }.decode(&cells, mask.as_deref(), &mut numbers);
+        if self.laying == Laying::Decoded {
+            own.scale_exactly(&mut numbers);
+            cells = match band.data_type {
+                DataType::Float32 => numbers.iter().flat_map(|&number| (number as f32).to_ne_bytes()).collect(),
+                _ => numbers.iter().flat_map(|number| number.to_ne_bytes()).collect(),
+            };
         }
+        Ok(Some(Window { cells, has_data: numbers.iter().map(|number| u8::from(!number.is_nan())).collect() }))
     }
 }

@@ -1,4 +1,6 @@
 //! The tiles of a VRT that only lays them side by side.
+//!
+//! What the VRT says of a tile may be out of date. Each is checked when it is read, and GDAL reads any that has changed.
 
 use std::path::Path;
 
@@ -6,6 +8,7 @@ use gdal::{Dataset, Metadata};
 
 use super::band::{Band, cell_of};
 use super::handle::RowOrder;
+use super::tiles::Laying;
 use super::tiles::{Tile, Tiles};
 use crate::gdal::band::type_name;
 
@@ -51,9 +54,13 @@ fn tile_in(xml: &str, band: &gdal::raster::RasterBand, number: usize, folder: &P
 
 /// The tiles of a VRT that does nothing to their cells, with the size of blocks to read. GDAL would take many times as long.
 pub fn tiles_of(dataset: &Dataset, name: &str) -> Option<(Tiles, [usize; 2])> {
-    let folder = Path::new(name).parent().filter(|_| dataset.driver().short_name() == "VRT")?;
+    // These change what a band's cells are, or hide from the search below what the file says.
+    const UNUSUAL: [&str; 4] = ["subClass", "<!--", "HideNoDataValue", "NBITS"];
+    // As in GDAL, the sources of a VRT behind a link are beside its target.
+    let real = Path::new(name).canonicalize().ok().filter(|_| dataset.driver().short_name() == "VRT")?;
+    let folder = real.parent()?;
     // GDAL's own account of a source leaves out its size until it has been opened.
-    let xml = std::fs::read_to_string(name).ok().filter(|xml| !xml.contains("subClass") && !xml.contains("<!--"))?;
+    let xml = std::fs::read_to_string(name).ok().filter(|xml| !UNUSUAL.iter().any(|word| xml.contains(word)))?;
     let bands: Vec<&str> = xml.split("<VRTRasterBand").skip(1).collect();
     (bands.len() == dataset.raster_count()).then_some(())?;
     let (mut layouts, mut fillers) = (Vec::new(), Vec::new());
@@ -68,7 +75,7 @@ pub fn tiles_of(dataset: &Dataset, name: &str) -> Option<(Tiles, [usize; 2])> {
         |layout: &[(Tile, _)]| layout.iter().map(|(tile, _)| (tile.name.clone(), tile.origin)).collect::<Vec<_>>();
     layouts.array_windows().all(|[a, b]| places(a) == places(b)).then_some(())?;
     let (tiles, block_sizes): (Vec<_>, Vec<[usize; 2]>) = layouts.pop()?.into_iter().unzip();
-    let tiles = Some(Tiles::new(tiles).filled_with(fillers, false)).filter(|tiles| !tiles.overlap())?;
+    let tiles = Some(Tiles::new(tiles).laid_as(Laying::Copied, fillers)).filter(|tiles| !tiles.overlap())?;
     let block_size = tiles.block_size(block_sizes[0]);
     Some((tiles, block_size))
 }

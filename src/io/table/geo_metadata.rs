@@ -85,7 +85,8 @@ struct GeoColumn {
     edges: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     epoch: Option<f64>,
-    #[serde(default, deserialize_with = "flat_box", skip_serializing_if = "Option::is_none")]
+    /// It is written, but not read, since it is often stale.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     bbox: Option<[f64; 4]>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     covering: Value,
@@ -93,14 +94,6 @@ struct GeoColumn {
 
 fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(value).map(Some)
-}
-
-/// Anything but a box of two or three dimensions is none.
-fn flat_box<'de, D: Deserializer<'de>>(value: D) -> Result<Option<[f64; 4]>, D::Error> {
-    Ok(match serde_json::from_value::<Vec<f64>>(Value::deserialize(value)?).as_deref() {
-        Ok(&[xmin, ymin, xmax, ymax] | &[xmin, ymin, _, xmax, ymax, _]) => Some([xmin, ymin, xmax, ymax]),
-        _ => None,
-    })
 }
 
 pub fn longitude_latitude() -> Value {
@@ -113,11 +106,6 @@ impl Geo {
             serde_json::from_str(text).map_err(|error| within("its GeoParquet metadata is damaged", error))
         };
         schema.metadata().get("geo").map_or(Ok(Self::default()), parse)
-    }
-
-    /// The sides that it states for all of a column.
-    pub fn sides_of(&self, column: &str) -> Option<[f64; 4]> {
-        self.columns.get(column)?.bbox
     }
 
     /// The path of the column that holds one `side` of each geometry's box, such as `xmin`.

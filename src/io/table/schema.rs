@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
+use arrow_array::{ListArray, StructArray};
 use arrow_cast::CastOptions;
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow_select::take::take;
@@ -113,8 +115,12 @@ pub fn merge<'a>(schemas: impl IntoIterator<Item = &'a SchemaRef>) -> SchemaRef 
             let in_other_case = || if number == 0 { None } else { fields.iter().position(same_but_for_case) };
             match known.get(field.name()).copied().or_else(in_other_case) {
                 Some(at) if fields[at].data_type() != field.data_type() => {
-                    fields[at] =
+                    let common =
                         Field::new(fields[at].name(), common_type(fields[at].data_type(), field.data_type()), true);
+                    fields[at] = match FeatureIdColumn::of(&fields[at]) {
+                        Some(role) => role.mark(common),
+                        None => common,
+                    };
                 }
                 Some(_) => {}
                 None => {
@@ -140,13 +146,22 @@ pub fn is_whole(data_type: &DataType) -> bool {
 }
 
 fn common_type(a: &DataType, b: &DataType) -> DataType {
-    use DataType::{Float64, Int64, Null, Timestamp, Utf8};
+    use DataType::{Date32, Date64, Float64, Int64, LargeBinary, Null, Struct, Timestamp, Utf8};
+    let (a, b) = (type_of_values(a), type_of_values(b));
     let decimals = |kind: &DataType| match kind {
         DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale) => Some(*scale),
         _ => kind.is_integer().then_some(0),
     };
     match (a, b) {
+        _ if a == b => a.clone(),
         (Null, other) | (other, Null) => other.clone(),
+        (Struct(a), Struct(b)) => {
+            Struct(merge(&[a, b].map(|members| Arc::new(Schema::new(members.clone())))).fields().clone())
+        }
+        _ if let Some((a, b)) = item_type(a).zip(item_type(b)) => DataType::new_list(common_type(a, b), true),
+        (Date32 | Date64, time @ (Date32 | Date64 | Timestamp(_, None)))
+        | (time @ Timestamp(_, None), Date32 | Date64) => time.clone(),
+        _ if a.is_binary() && b.is_binary() => LargeBinary,
         (Timestamp(unit, zone), Timestamp(other_unit, other_zone)) if zone.is_some() == other_zone.is_some() => {
             Timestamp(*unit.max(other_unit), if zone == other_zone { zone.clone() } else { Some("UTC".into()) })
         }
@@ -155,6 +170,43 @@ fn common_type(a: &DataType, b: &DataType) -> DataType {
         _ if (a.is_floating() && b.is_numeric()) || (a.is_numeric() && b.is_floating()) => Float64,
         _ => Utf8,
     }
+}
+
+fn item_type(data_type: &DataType) -> Option<&DataType> {
+    match data_type {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => Some(item.data_type()),
+        _ => None,
+    }
+}
+
+/// A column in the [`common_type`] of its own and others. The members that a struct lacks are null.
+fn widened(column: &ArrayRef, to: &DataType) -> Fallible<ArrayRef> {
+    let from = column.data_type();
+    Ok(match (to, column.as_struct_opt(), item_type(from)) {
+        _ if from == to => column.clone(),
+        (DataType::Struct(members), Some(own), _) => {
+            let rows = batch(
+                Schema::new(own.fields().iter().map(|it| it.as_ref().clone().with_nullable(true)).collect::<Vec<_>>())
+                    .into(),
+                own.columns().to_vec(),
+                own.len(),
+            )?;
+            let (_, columns, length) = conform(&rows, &Schema::new(members.clone()).into())?.into_parts();
+            Arc::new(StructArray::try_new_with_length(members.clone(), columns, own.nulls().cloned(), length)?)
+        }
+        (DataType::List(item), _, Some(own)) => {
+            let lists = cast(column, &DataType::new_list(own.clone(), true))?;
+            let (_, offsets, items, nulls) = lists.as_list::<i32>().clone().into_parts();
+            Arc::new(ListArray::try_new(item.clone(), offsets, widened(&items, item.data_type())?, nulls)?)
+        }
+        _ => {
+            let merged = cast(column, to)?;
+            if from.is_integer() && to.is_floating() && cast(&merged, from).ok().as_ref() != Some(column) {
+                return Err("an integer would lose digits".into());
+            }
+            merged
+        }
+    })
 }
 
 /// `rows` with the columns of a merged `schema`; those it lacks are null.
@@ -167,18 +219,9 @@ pub fn conform(rows: &RecordBatch, schema: &SchemaRef) -> Fallible<RecordBatch> 
         let Some(at) = own_places.get(field.name().as_str()).copied().or_else(in_other_case) else {
             return Ok(new_null_array(field.data_type(), rows.num_rows()));
         };
-        let misfit = |cause: &dyn std::fmt::Display| {
+        widened(rows.column(at), field.data_type()).map_err(|cause| {
             format!("column {} does not fit the other files' {}: {cause}", field.name(), field.data_type())
-        };
-        let column = rows.column(at);
-        let merged = cast(rows.column(at), field.data_type()).map_err(|error| misfit(&error))?;
-        if column.data_type().is_integer()
-            && merged.data_type().is_floating()
-            && cast(&merged, column.data_type()).ok().as_ref() != Some(column)
-        {
-            return Err(misfit(&"an integer would lose digits"));
-        }
-        Ok(merged)
+        })
     };
     let columns = schema.fields().iter().map(column).collect::<Result<_, _>>()?;
     batch(schema.clone(), columns, rows.num_rows()).map_err(Cause::from)
@@ -189,6 +232,37 @@ pub fn conform(rows: &RecordBatch, schema: &SchemaRef) -> Fallible<RecordBatch> 
 pub const MIXED_ZONES: &str = "ogrcut:zones";
 
 pub const JSON_EXTENSION: &str = "arrow.json";
+
+/// Marks a text column that was read from JSON values of several kinds. Text that is JSON was not a string there.
+pub const MIXED_JSON: &str = "ogrcut:mixed_json";
+
+/// The mark of a column that was read from the `id` of GeoJSON or TopoJSON features, and is written as that again.
+#[derive(Clone, Copy)]
+pub enum FeatureIdColumn {
+    Only,
+    /// Each feature had the same value as its property `id`.
+    AlsoProperty,
+}
+
+impl FeatureIdColumn {
+    const KEY: &str = "ogrcut:feature_id";
+
+    pub fn of(field: &Field) -> Option<Self> {
+        field.metadata().get(Self::KEY).map(|value| if value == "only" { Self::Only } else { Self::AlsoProperty })
+    }
+
+    pub fn mark(self, mut field: Field) -> Field {
+        let value = if matches!(self, Self::Only) { "only" } else { "also_property" };
+        field.metadata_mut().insert(Self::KEY.to_string(), value.to_string());
+        field
+    }
+
+    /// For a column that goes to the rows of another layer, whose ids it is not.
+    pub fn unmark(mut field: Field) -> Field {
+        field.metadata_mut().remove(Self::KEY);
+        field
+    }
+}
 
 /// The given rows of every column.
 pub fn take_rows(attributes: &RecordBatch, rows: &UInt32Array) -> Result<Vec<ArrayRef>, ArrowError> {

@@ -12,6 +12,7 @@ use crate::crs::Ground;
 use crate::error::{Context, Error, Result, counted, listed};
 use crate::flag::{MEAN, SUM};
 use crate::geom::Kind;
+use crate::io::table::keys;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
 use crate::layer::{Layer, Tile};
@@ -79,6 +80,9 @@ impl GroupColumns {
         for place in self.keys.iter().copied().chain(others) {
             let column = layer.attributes.column(place)?;
             let of_groups = take(&column, &firsts, None).or_fail()?;
+            if self.keys.contains(&place) {
+                keys::warn_of_near_duplicates(fields[place].name(), &of_groups, &run.report)?;
+            }
             if self.keys.contains(&place) || *take(&of_groups, &group_of, None).or_fail()? == *column {
                 columns.push((fields[place].as_ref().clone(), of_groups));
             } else {

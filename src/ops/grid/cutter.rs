@@ -32,10 +32,7 @@ impl PartCutter {
         }
         self.part.reset(shape.dims);
         self.part.append_part(shape, part);
-        match shape.kind(part) {
-            Kind::Polygon => self.polygons.cut(lattice, &self.part, on_piece),
-            _ => on_piece(lattice.cell_at(lattice.to_cells(self.part.xy[0])), &self.part),
-        }
+        self.polygons.cut(lattice, &self.part, on_piece)
     }
 
     /// What lies outside `lattice` is cut on its `repeats`.
@@ -57,6 +54,9 @@ impl PartCutter {
     }
 
     pub fn cut(&mut self, grid: &PlacedGrid, shape: &Shape, part: usize, on_piece: OnPiece) -> Result<()> {
+        if shape.kind(part) == Kind::Point {
+            return self.place_point(grid, shape, part, on_piece);
+        }
         let Some(foreign) = &grid.foreign else {
             return self.cut_on_turns(&grid.lattice, &grid.repeats, shape, part, on_piece);
         };
@@ -79,6 +79,16 @@ impl PartCutter {
             });
         }
         self.cut_polygon(grid, foreign, &part, moved, on_piece)
+    }
+
+    fn place_point(&mut self, grid: &PlacedGrid, shape: &Shape, part: usize, on_piece: OnPiece) -> Result<()> {
+        self.part.reset(shape.dims);
+        self.part.append_part(shape, part);
+        let mut point = [self.part.xy[0]];
+        let is_near = grid.foreign.as_ref().is_none_or(|foreign| foreign.is_near(&self.part));
+        let is_placed = is_near && grid.foreign.as_ref().is_none_or(|foreign| foreign.there.points(&mut point));
+        self.was_unplaced |= is_near && !is_placed;
+        on_piece(if is_placed { grid.cell_of(point[0]) } else { OUTSIDE }, &self.part)
     }
 
     /// Where it has `moved` to, if that works, or else in its own CRS.

@@ -4,10 +4,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::foreign::Foreign;
+use crate::crs::Ground;
 use crate::crs::{Crs, Reprojection};
 use crate::error::Result;
 use crate::geom::cells::lattice::{Cell, Lattice, OUTSIDE};
 use crate::geom::{Kind, Rect, Shape, Xy, segment};
+use crate::runtime::{Lazy, Report};
 
 pub struct PlacedGrid {
     pub lattice: Lattice,
@@ -17,22 +19,38 @@ pub struct PlacedGrid {
     pub crs: Option<Crs>,
     pub foreign: Option<Foreign>,
     met: AtomicBool,
+    ground: Lazy<Ground>,
 }
 
 impl PlacedGrid {
     /// A grid in the features' CRS, which ends where it ends.
     pub fn plain(lattice: Lattice, features: Option<&Crs>) -> Self {
-        Self { lattice, repeats: Vec::new(), crs: features.cloned(), foreign: None, met: false.into() }
+        Self {
+            lattice,
+            repeats: Vec::new(),
+            crs: features.cloned(),
+            foreign: None,
+            met: false.into(),
+            ground: Lazy::default(),
+        }
     }
 
-    pub fn of_raster(lattice: Lattice, own: Option<Crs>, features: Option<&Crs>) -> Result<Self> {
+    pub fn of_raster(lattice: Lattice, own: Option<Crs>, features: Option<&Crs>, report: &Report) -> Result<Self> {
         let footprint = lattice.footprint().bounds();
-        let foreign = Reprojection::between(features, own.as_ref())?.map(|there| Foreign::new(there, &footprint));
+        let foreign = Reprojection::between(features, own.as_ref())?
+            .map(|there| Foreign::new(there.checking_datum_shifts(report), &footprint));
         let crs = own.or(features.cloned());
         let turns = crs.as_ref().and_then(Crs::turns).filter(|turns| turns.is_on_globe(&footprint));
         let repeats =
             turns.iter().flat_map(|turns| turns.shifts().into_iter().skip(1)).map(|shift| lattice.shifted(shift));
-        Ok(Self { repeats: repeats.collect(), foreign: foreign.transpose()?, lattice, crs, met: false.into() })
+        Ok(Self {
+            repeats: repeats.collect(),
+            foreign: foreign.transpose()?,
+            lattice,
+            crs,
+            met: false.into(),
+            ground: Lazy::default(),
+        })
     }
 
     /// Notes that a feature lies on it.
@@ -64,10 +82,22 @@ impl PlacedGrid {
 
     /// The cell of a position in the grid's CRS.
     pub fn cell_of(&self, point: Xy) -> Cell {
-        self.lattices()
-            .map(|lattice| lattice.cell_at(lattice.to_cells(point)))
-            .find(|&cell| cell != OUTSIDE)
-            .unwrap_or(OUTSIDE)
+        let find = |point| {
+            self.lattices().map(|lattice| lattice.cell_at(lattice.to_cells(point))).find(|&cell| cell != OUTSIDE)
+        };
+        find(point).or_else(|| find(self.across_the_antimeridian(point)?)).unwrap_or(OUTSIDE)
+    }
+
+    /// A place on the side of a projected world map is on both its sides. This is its position just inside the other.
+    fn across_the_antimeridian(&self, point: Xy) -> Option<Xy> {
+        /// In degrees: about a centimetre.
+        const NEAR: f64 = 1e-7;
+        let (crs, footprint) = (self.crs.as_ref()?, self.lattice.footprint().bounds());
+        let is_at_a_side =
+            (point[0] - footprint.min[0]).abs().min((point[0] - footprint.max[0]).abs()) < crs.short_step();
+        let ground = self.ground.get(|| Ground::of(Some(crs)));
+        let sides = (is_at_a_side && !crs.is_geographic()).then(|| ground.beside_the_antimeridian(point, NEAR))??;
+        sides.into_iter().find(|&side| footprint.strictly_holds(side))
     }
 
     /// About how many pieces a feature will give.

@@ -6,6 +6,7 @@ use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
 use crate::crs::{Crs, Distance, Ground, Reprojection};
 use crate::error::{Context, Error, Result};
+use crate::flag::RAW_VALUES;
 use crate::flag::{CELL_SIZE, EXTENT, GRID_CRS, HEIGHT, TRANSFORM, WIDTH};
 use crate::geom::cells::lattice::Lattice;
 use crate::geom::{Metric, Rect, Shape};
@@ -56,7 +57,7 @@ impl GridPlan {
             }
         };
         plan.grids.push(match there {
-            Some(there) => PlacedGrid::of_raster(lattice, Some(there.to), plan.crs.as_ref())?,
+            Some(there) => PlacedGrid::of_raster(lattice, Some(there.to), plan.crs.as_ref(), report)?,
             None => PlacedGrid::plain(lattice, plan.crs.as_ref()),
         });
         Ok(plan)
@@ -110,7 +111,7 @@ impl GridPlan {
         };
         let grid = self.grids.iter().position(is_same).unwrap_or(self.grids.len());
         if grid == self.grids.len() {
-            self.grids.push(PlacedGrid::of_raster(lattice, raster.crs.clone(), self.crs.as_ref())?);
+            self.grids.push(PlacedGrid::of_raster(lattice, raster.crs.clone(), self.crs.as_ref(), report)?);
         }
         if self.grids[grid].foreign.is_some() {
             report.note(format!(
@@ -118,6 +119,12 @@ impl GridPlan {
                 raster.name,
                 Crs::describe(raster.crs.as_ref())
             ));
+        }
+        if raw && !bands.is_empty() && raster.is_rescaled() {
+            let name = &raster.name;
+            return Err(Error::Usage(format!(
+                "the tiles of {name} differ in scale or offset, so it has no {RAW_VALUES}"
+            )));
         }
         self.rasters.push((raster.name.clone(), grid));
         self.values.extend(bands.iter().cloned().map(|(name, band)| ValueColumn {

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use super::{Grid, GridOptions};
 use crate::crs::Crs;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::flag::{ATTRIBUTE, BAND, COLUMN, CURVE, RASTER, RASTER_CRS};
-use crate::gdal::vsi;
+use crate::io::listing::datasets_of;
 use crate::io::names;
-use crate::io::names::datasets_of;
 use crate::io::raster::band::Band;
 use crate::io::raster::curve::Curve;
 use crate::io::raster::dataset::Raster;
+use crate::io::raster::tile_files;
+use crate::runtime::Report;
 
 /// A raster, and the bands to read from it with their column names.
 #[derive(Clone)]
@@ -43,10 +44,12 @@ pub struct RasterChoice<'a> {
     pub mosaic: bool,
     /// The file of a curve that maps each cell's value.
     pub curve: Option<&'a Path>,
+    /// The two columns of that file, or none for its first two of numbers.
+    pub curve_columns: &'a [String],
 }
 
 impl RasterChoice<'_> {
-    pub fn open_all(&self) -> Result<Vec<SampledRaster>> {
+    pub fn open_all(&self, report: &Report) -> Result<Vec<SampledRaster>> {
         if self.names.is_empty() {
             return Err(Error::usage("name at least one raster"));
         }
@@ -62,6 +65,7 @@ impl RasterChoice<'_> {
                 self.columns.len()
             )));
         }
+        let curve = self.curve.map(|path| Curve::read(path, self.curve_columns, report)).transpose()?.map(Arc::new);
         let mut all = Vec::new();
         for (at, files) in matches.iter().enumerate() {
             for file in files {
@@ -71,7 +75,7 @@ impl RasterChoice<'_> {
                     _ if files.len() == 1 => self.columns[at].clone(),
                     _ => format!("{}_{}", self.columns[at], default_column(file)),
                 };
-                all.push(self.open(file, &column)?);
+                all.push(SampledRaster { curve: curve.clone(), ..self.open(file, &column)? });
             }
         }
         let mut uses = HashMap::<String, usize>::new();
@@ -82,14 +86,14 @@ impl RasterChoice<'_> {
         Ok(all)
     }
 
-    /// One raster, whose values go by the name of `column`.
+    /// One raster, whose values go by the name of `column`, and through no curve.
     pub fn open(&self, name: &str, column: &str) -> Result<SampledRaster> {
         let crs = self.crs.map(Crs::parse).transpose().map_err(Error::usage)?;
-        let raster = match tiles_of(name)? {
-            Some(files) => Raster::of_tiles(name, &files, crs.as_ref())?,
+        let raster = match tile_files::of(name)? {
+            Some(files) => Raster::of_tiles(name, &files, crs.as_ref(), self.mosaic)?,
             None => Raster::open(name, crs.as_ref())?,
         };
-        let curve = self.curve.map(Curve::read).transpose()?.map(Arc::new);
+
         let numbers: Vec<usize> =
             if self.bands.is_empty() { (1..=raster.band_count).collect() } else { self.bands.to_vec() };
         let mut bands = Vec::new();
@@ -101,7 +105,7 @@ impl RasterChoice<'_> {
             };
             bands.push((name, band));
         }
-        Ok(SampledRaster { raster: Arc::new(raster), bands, stem: column.into(), curve })
+        Ok(SampledRaster { raster: Arc::new(raster), bands, stem: column.into(), curve: None })
     }
 }
 
@@ -111,7 +115,7 @@ impl SampledRaster {
     }
 
     /// The rasters that `options` name.
-    pub fn all(options: &GridOptions) -> Result<Vec<Self>> {
+    pub fn all(options: &GridOptions, report: &Report) -> Result<Vec<Self>> {
         let wants_values = options.curve.is_some()
             || options.attribute
             || options.band_names
@@ -127,8 +131,9 @@ impl SampledRaster {
                 skips_values: !wants_values,
                 mosaic: options.mosaic,
                 curve: options.curve.as_deref(),
+                curve_columns: &options.curve_columns,
             }
-            .open_all(),
+            .open_all(report),
             _ if wants_values => Err(Error::usage(format!(
                 "{ATTRIBUTE}, {BAND}, {COLUMN} and {CURVE} need a {RASTER} to read values from"
             ))),
@@ -136,26 +141,6 @@ impl SampledRaster {
             _ => Ok(Vec::new()),
         }
     }
-}
-
-/// The tiles that a folder or a pattern stands for. `None` for a file, or a folder that is a raster itself, as Zarr's are.
-fn tiles_of(name: &str) -> Result<Option<Vec<String>>> {
-    const EXTENSIONS: [&str; 14] =
-        ["tif", "tiff", "gtiff", "img", "asc", "jp2", "nc", "hgt", "bil", "dem", "flt", "grd", "rst", "sdat"];
-    let resolved = names::in_store(name);
-    if names::is_pattern(&resolved) {
-        return datasets_of(name).map(Some);
-    }
-    if !(Path::new(name).is_dir() || names::is_remote(&resolved) && name.ends_with('/')) {
-        return Ok(None);
-    }
-    let is_tile = |file: &String| {
-        EXTENSIONS.contains(&names::extension(file).as_str()) && !file.split('/').any(|step| step.starts_with('.'))
-    };
-    let files = vsi::files_under(&resolved).reading(name)?.into_iter().filter(is_tile);
-    let mut files: Vec<String> = files.map(|file| format!("{}/{file}", resolved.trim_end_matches('/'))).collect();
-    files.sort();
-    Ok(Some(files).filter(|files| !files.is_empty()))
 }
 
 /// The words and numbers of a title, joined by underscores.

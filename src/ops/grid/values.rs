@@ -11,6 +11,7 @@ use arrow_schema::{DataType, Field};
 
 use crate::error::{Context, Result, Stream};
 use crate::io::raster::band::Band;
+use crate::io::raster::band::Mask;
 use crate::io::raster::blocks::{Block, BlockCache};
 use crate::io::raster::curve::Curve;
 use crate::io::raster::dataset::Raster;
@@ -88,7 +89,7 @@ impl ValueColumn {
         let stored = make_array(stored.build().or_fail()?);
         let mut has_value = BooleanBuffer::collect_bool(count, |at| cells[0][at] >= 0);
         let mut values = stored.clone();
-        if let Some(mask) = band.mask.filter(|_| !self.raw) {
+        if let Some(mask) = band.mask.filter(|mask| !self.raw || *mask == Mask::OF_TILES) {
             let mask = self.stored(1, |place| self.raster.mask(band, mask, place, cache), cells, cache)?;
             has_value = &has_value & &BooleanBuffer::collect_bool(count, |at| mask[at] != 0);
         }

@@ -109,8 +109,10 @@ pub struct ZonalOptions {
     pub band_names: bool,
     /// Take the files that each glob matches as the tiles of one raster.
     pub mosaic: bool,
-    /// A CSV file of two columns, which maps each cell's value by linear interpolation.
+    /// A CSV file that maps each cell's value by linear interpolation.
     pub curve: Option<std::path::PathBuf>,
+    /// The two columns of that file, by name or by number from 1. By default they are its first two of numbers.
+    pub curve_columns: Vec<String>,
     /// A CRS to assign to the rasters, with no reprojection.
     pub raster_crs: Option<String>,
     /// The mean when empty.

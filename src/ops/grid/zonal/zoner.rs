@@ -17,6 +17,7 @@ use crate::error::{Context, Result, Stream};
 use crate::geom::{Form, Kind, Shape};
 use crate::io::input::Input;
 use crate::io::raster::blocks::BlockCache;
+use crate::io::table::keys;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
@@ -197,6 +198,9 @@ impl Zoner {
             groups.add(keys.columns(), features)?;
         }
         let (mut keys, numbers) = groups.finish(&self.statistics, self.labels.is_some())?;
+        for (field, values) in table.fields().iter().zip(&keys) {
+            keys::warn_of_near_duplicates(field.name(), values, &self.run.report)?;
+        }
         if let Some(labels) = &self.labels {
             let bands = self.plan.values.len() as u32;
             let rows = 0..bands * keys[0].len() as u32;

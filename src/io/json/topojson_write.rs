@@ -1,12 +1,15 @@
 //! Writing TopoJSON, which holds each arc once. Coordinates keep every digit.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
+use super::members::IdSource;
 use super::members::{self, Properties, write, write_geometry, write_list, write_position};
 use crate::error::{Context, Fallible, Result, Stream};
 use crate::flag::OUTPUT_CRS_EPSG_4326;
+use crate::geom::Dims;
 use crate::geom::coverage::Leg;
 use crate::geom::{Coverage, Kind, Shape, wkb};
 use crate::io::table::rows::Rows;
@@ -32,26 +35,45 @@ fn write_object(shape: &Shape, legs: &[Leg], out: &mut Vec<u8>) {
     write_geometry(shape, |kind| if kind == Kind::Point { "coordinates" } else { "arcs" }, &part, out);
 }
 
+/// Gives arcs the heights of the `shapes` along them. Where those differ along a border, each side gets an arc of its own.
+fn add_heights(coverage: &mut Coverage, shapes: &[Shape]) -> Vec<bool> {
+    let (mut arcs, mut has_z) = (Shape::with_dims(Dims { z: true, m: false }), Vec::new());
+    let mut numbers = HashMap::<(usize, Option<Vec<u64>>), usize>::new();
+    for (shape, legs) in shapes.iter().zip(&mut coverage.legs) {
+        for leg in legs {
+            let points = coverage.arcs.path(leg.arc);
+            let heights: Vec<f64> = leg.vertices(shape, points).map(|vertex| shape.zm_at(vertex)[0]).collect();
+            let key = (leg.arc, shape.dims.z.then(|| heights.iter().map(|z| z.to_bits()).collect()));
+            leg.arc = *numbers.entry(key).or_insert_with(|| {
+                points.iter().zip(heights).for_each(|(&xy, z)| arcs.push(xy, [z, 0.0]));
+                arcs.end_path();
+                has_z.push(shape.dims.z);
+                has_z.len() - 1
+            });
+        }
+    }
+    coverage.arcs = arcs;
+    has_z
+}
+
 impl TopoJsonOutput {
     fn write_all(&self, plan: &LayerPlan, batches: &[Rows]) -> Fallible<()> {
         let all = batches.iter().flat_map(|rows| &rows.geometry.wkb);
         let mut shapes =
             all.map(|bytes| bytes.map_or(Ok(Shape::default()), wkb::from_bytes)).collect::<Result<Vec<_>, _>>()?;
         for shape in &mut shapes {
-            if !shape.dims.is_flat() {
-                self.report.warn(format!("{}: TopoJSON is written without Z values", self.label));
-                shape.flatten();
-            }
             // On the sphere, as D3 draws it, a shell that runs the other way holds all the rest of the world.
             shape.orient(false);
         }
-        let coverage = Coverage::of(&shapes.iter().collect::<Vec<_>>());
+        let mut coverage = Coverage::of(&shapes.iter().collect::<Vec<_>>());
+        let has_z =
+            if shapes.iter().any(|shape| shape.dims.z) { add_heights(&mut coverage, &shapes) } else { Vec::new() };
         let mut file = BufWriter::new(File::create(&self.path)?);
         let (name, crs) = (serde_json::Value::from(plan.name), members::crs_member(plan.crs));
         write!(file, r#"{{"type":"Topology",{crs}"objects":{{{name}:{{"type":"GeometryCollection","geometries":["#)?;
         let (mut out, mut number) = (Vec::new(), 0);
         for rows in batches {
-            let properties = Properties::of(&rows.attributes, &self.label, &self.report)?;
+            let properties = Properties::of(&rows.attributes, IdSource::of(plan.schema), &self.label, &self.report)?;
             for row in 0..rows.attributes.num_rows() {
                 out.extend(if number == 0 { &b"\n{"[..] } else { b",\n{" });
                 write_object(&shapes[number], &coverage.legs[number], &mut out);
@@ -65,7 +87,12 @@ impl TopoJsonOutput {
         file.write_all(b"\n]}},\"arcs\":[")?;
         for arc in coverage.arcs.paths() {
             file.write_all(if arc == 0 { b"\n" } else { b",\n" })?;
-            serde_json::to_writer(&mut file, coverage.arcs.path(arc))?;
+            if has_z.get(arc) == Some(&true) {
+                write_list(coverage.arcs.vertices_of(arc), &mut out, |at, out| write_position(&coverage.arcs, at, out));
+                file.write_all(&std::mem::take(&mut out))?;
+            } else {
+                serde_json::to_writer(&mut file, coverage.arcs.path(arc))?;
+            }
         }
         file.write_all(b"\n]}\n")?;
         Ok(file.flush()?)
