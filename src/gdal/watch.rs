@@ -18,6 +18,8 @@ struct Heard {
     warnings: Vec<String>,
     /// GDAL's warning that a server did not answer a request, after all retries. GDAL then takes the file to be absent.
     unanswered: Option<String>,
+    /// The request that is being tried again, the seconds that GDAL last waited for it, and how often it has waited.
+    retried: (String, f64, u32),
     /// Set while an object store's folder is listed, to the body of any error that ended the listing.
     listing_error: Option<Option<String>>,
 }
@@ -30,6 +32,20 @@ const STORES: &str = "S3,GS,AZURE,ADLS,OSS,SWIFT";
 fn is_unanswered(warning: &str) -> bool {
     let status = || warning.strip_prefix("HTTP response code on ")?.rsplit_once(": ")?.1.parse::<u16>().ok();
     matches!(status(), Some(0 | 408 | 429 | 500..))
+        || (warning.starts_with("HTTP error code: ") && !warning.contains("Retrying"))
+}
+
+impl Heard {
+    /// GDAL says nothing when the last try of a download fails, and the file then reads as empty. So a request that needs its last
+    /// try counts as unanswered. The waits for one request grow, which tells it from the next to the same file.
+    fn note_retry(&mut self, warning: &str) -> Option<()> {
+        let (request, wait) = warning.split_once(". Retrying again in ")?;
+        let wait: f64 = wait.trim_end_matches(" secs").parse().ok()?;
+        let is_same = request == self.retried.0 && wait >= self.retried.1;
+        self.retried = (request.into(), wait, if is_same { self.retried.2 + 1 } else { 1 });
+        let allowed: u32 = gdal::config::get_config_option("GDAL_HTTP_MAX_RETRY", "0").ok()?.parse().ok()?;
+        (self.retried.2 >= allowed).then(|| self.unanswered = Some(request.into()))
+    }
 }
 
 /// The body of the reply, if this is the debug message by which GDAL gives up a listing. It has no other sign of that.
@@ -99,6 +115,7 @@ unsafe extern "C" fn hear(class: CPLErr::Type, _number: c_int, message: *const c
             None => eprintln!("{message}"),
         },
         CPLErr::CE_Warning if is_unanswered(&message) => heard.unanswered = Some(message),
+        CPLErr::CE_Warning if heard.note_retry(&message).is_some() => {}
         CPLErr::CE_Warning if heard.warnings.len() < 3 && !heard.warnings.contains(&message) => {
             heard.warnings.push(message)
         }

@@ -154,7 +154,11 @@ fn sums_that_do_not_fit_in_memory_are_the_same() {
     let lab = Lab::new();
     lab.layer("input.gpkg", &vec![square(0.0, 0.0, 1500.0, 20.0); 2]);
     lab.run("grid input.gpkg o.parquet --cell-size 1 --extent 0,0,1500,20 --sum-raster sums.tif --sum-column id --memory 1M");
-    assert_says(&lab.shell("gdalinfo -mm sums.tif"), &["Min/Max=3.000,3.000"]);
+    // The two ids add up to 3, which is shared among 30,000 cells.
+    assert_says(
+        &lab.shell("gdal_translate -q -scale 0 1 0 30000 sums.tif scaled.tif; gdalinfo -mm scaled.tif"),
+        &["Min/Max=3.000,3.000"],
+    );
 }
 
 #[test]

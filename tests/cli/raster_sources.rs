@@ -46,14 +46,15 @@ fn tiles_that_leave_gaps_overlap_or_differ_have_a_rule_or_an_error() {
     lab.raster("t/b.tif", 3857, cells(1.0, 0.0, 1.0), [2, 1, 1], |_, column, _| [f32::NAN, 5.0][column]);
     lab.raster("t/c.tif", 3857, cells(1.0, 6.0, 1.0), [2, 1, 1], |_, _, _| 9_u8);
     lab.layer("zones.gpkg", &[square(0.0, 0.0, 8.0, 1.0), square(3.0, 0.0, 5.0, 1.0)]);
-    assert_eq!(lab.result("zonal zones.gpkg -r t --stat sum").text("t_sum"), ["24.0", "null"]);
+    lab.refuses(1, "zonal zones.gpkg o.gpkg -r t", &["cover the same cells", "--mosaic"]);
+    assert_eq!(lab.result("zonal zones.gpkg -r t --mosaic --stat sum").text("t_sum"), ["24.0", "null"]);
     for (code, transform, cause) in [
         (3857, cells(2.0, 8.0, 1.0), "cell size"),
         (3857, cells(1.0, 8.5, 1.0), "line up"),
         (32631, cells(1.0, 8.0, 1.0), "CRS"),
     ] {
         lab.raster("t/d.tif", code, transform, [2, 1, 1], |_, _, _| 1_u8);
-        lab.refuses(1, "zonal zones.gpkg o.gpkg -r t", &["t/d.tif", cause, "gdalwarp"]);
+        lab.refuses(1, "zonal zones.gpkg o.gpkg -r t --mosaic", &["t/d.tif", cause, "gdalwarp"]);
     }
 }
 

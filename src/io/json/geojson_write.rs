@@ -160,7 +160,7 @@ impl GeoJsonOutput {
 
     fn head(&self, plan: &LayerPlan) -> String {
         let options = &self.options;
-        let name = options.has_name.then(|| format!(r#""name":{},"#, json!(plan.name))).unwrap_or_default();
+        let name = if options.has_name { format!(r#""name":{},"#, json!(plan.name)) } else { String::new() };
         let description =
             options.description.as_ref().map_or(String::new(), |text| format!(r#""description":{},"#, json!(text)));
         let crs = members::crs_member(plan.crs.filter(|_| plan.has_geometry && !options.is_rfc_7946));

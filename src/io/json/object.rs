@@ -60,7 +60,7 @@ impl Object<'_> {
             return self.geometries.as_ref()?.iter().try_for_each(|member| member.add_parts(arcs, shape));
         };
         let json = if arcs.is_some() && kind != Kind::Point { self.arcs } else { self.coordinates };
-        let Some(json) = json.map(RawValue::get).filter(|json| json.trim_matches(['[', ']', ' ']) != "") else {
+        let Some(json) = json.map(RawValue::get).filter(|json| !json.trim_matches(['[', ']', ' ']).is_empty()) else {
             // Null or empty coordinates are an empty geometry, unless they stand under the other format's key.
             return (json.is_some() || self.arcs.or(self.coordinates).is_none()).then_some(());
         };
