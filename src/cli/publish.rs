@@ -1,5 +1,6 @@
 //! `ogrcut dissolve`, `simplify`, `borders` and `labels`.
 
+use crate::Area;
 use clap::Args;
 
 use super::common::{InputArgs, OutputArgs, PartArg, RunArgs};
@@ -97,6 +98,12 @@ pub struct SimplifyArgs {
     /// Put coordinates on multiples of this step, such as 0.0001
     #[arg(long, value_name = "STEP", allow_hyphen_values = true, help_heading = "Detail")]
     round: Option<Distance>,
+    /// Leave out smaller islands and holes, such as 5ha; a feature keeps its largest part
+    #[arg(long, value_name = "AREA", allow_hyphen_values = true, help_heading = "Detail")]
+    min_area: Option<Area>,
+    /// Stitch the polygons first, and close gaps up to this wide, such as 1m
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Detail")]
+    gap_width: Option<Distance>,
     #[command(flatten)]
     layer_flags: LayerArgs,
 }
@@ -104,7 +111,13 @@ pub struct SimplifyArgs {
 impl SimplifyArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let detail = self.tolerance.map(Detail::Tolerance).or(self.keep.map(Detail::Keep));
-        let options = SimplifyOptions { detail, round: self.round, measure: self.layer_flags.measure };
+        let options = SimplifyOptions {
+            detail,
+            round: self.round,
+            min_area: self.min_area,
+            gap_width: self.gap_width,
+            measure: self.layer_flags.measure,
+        };
         self.layer_flags.job(host, (self.input, self.output, "_simplified"), move |inputs, output, settings| {
             crate::simplify(inputs, output, &options, settings)
         })
@@ -123,13 +136,17 @@ pub struct BordersArgs {
     /// Columns from the highest level down; a border's level is the first in which its two sides differ
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Borders")]
     levels: Vec<String>,
+    /// Close gaps up to this wide first, such as 1m, so that their sides are one border
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Borders")]
+    gap_width: Option<Distance>,
     #[command(flatten)]
     layer_flags: LayerArgs,
 }
 
 impl BordersArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
-        let options = BordersOptions { levels: self.levels, measure: self.layer_flags.measure };
+        let options =
+            BordersOptions { levels: self.levels, gap_width: self.gap_width, measure: self.layer_flags.measure };
         self.layer_flags.job(host, (self.input, self.output, "_borders"), move |inputs, output, settings| {
             crate::borders(inputs, output, &options, settings)
         })

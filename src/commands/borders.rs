@@ -1,5 +1,6 @@
 //! `borders`: each border once, as lines.
 
+use crate::crs::Distance;
 use std::sync::Arc;
 
 use arrow_schema::Schema;
@@ -9,7 +10,7 @@ use crate::error::Result;
 use crate::gdal::config::with_run;
 use crate::geom::Kind;
 use crate::io::input::ReadSet;
-use crate::layer::{CoverageRules, Holding, InputSet};
+use crate::layer::{Holding, InputSet};
 use crate::ops::borders::{BorderColumns, Borders};
 use crate::ops::stitch::Stitcher;
 use crate::options::{Destination, Measures, Source};
@@ -23,13 +24,15 @@ use crate::summary::Summary;
 pub struct BordersOptions {
     /// Columns from the highest level down. A border's `level` is the first in which its two sides differ.
     pub levels: Vec<String>,
+    /// Close gaps up to this wide first, so that their sides are one border.
+    pub gap_width: Option<Distance>,
     /// Add `length_m`, on the ellipsoid.
     pub measure: bool,
 }
 
 /// Writes a row for each pair of neighbours among the polygons of `inputs`, and for each one's outer edge.
 ///
-/// The [`Source::fields`] of the first input come for both sides. Polygons that overlap are refused.
+/// The [`Source::fields`] of the first input come for both sides. Overlaps are settled as by [`crate::stitch`].
 pub fn borders(
     inputs: &[Source],
     output: &Destination,
@@ -46,6 +49,7 @@ pub fn borders(
         let mut carried = carried;
         carried.extend(inputs.file_column());
         let columns = BorderColumns::new(label, &inputs.schema, &options.levels, &carried)?;
+        let stitcher = Stitcher::closing(options.gap_width, crs)?;
         let delivery = Delivery::plan(output, None, &ReadSet::of(&inputs.layers), run)?;
         let origin = Origin { label, schema: &Schema::empty(), crs, kind: Some(Kind::Line) };
         let measures = &Measures { measure: options.measure, share: Vec::new() };
@@ -54,7 +58,8 @@ pub fn borders(
         let pipeline = sink.pipeline(run);
 
         let layer = load_layer(&inputs, Holding::Polygons, crs, output, &pipeline.log, run)?;
-        let layer = Stitcher { rules: CoverageRules::default().checked(crs)?, min_area: None }.matched(&layer, run)?;
+        let layer = stitcher.coverage(&layer, &pipeline.log, run)?;
+        layer.warn_of_near_misses(run)?;
         let features = layer.features().without_attributes();
         let rows = pipeline.rows(Arc::new(Borders::new(layer, columns, run)?), features);
         delivery.write(&sink, rows)?.publish(&pipeline.log, &Backdrop::none(), Vec::new())

@@ -43,7 +43,12 @@ pub fn dissolve(
         let columns = GroupColumns::new(&inputs.layers[0].name, &inputs.schema, group_by, sums, means)?;
         let delivery = Delivery::plan(output, None, &ReadSet::of(&inputs.layers), run)?;
         let log = IssueLog::new(crs, run);
-        let groups = dissolve::dissolve(&load_layer(&inputs, Holding::All, crs, output, &log, run)?, &columns, run)?;
+        let groups = dissolve::dissolve(
+            &load_layer(&inputs, Holding::All, crs, output, &log, run)?,
+            &columns,
+            output.explode,
+            run,
+        )?;
         deliver_layer(&groups, inputs.kind(), *measure, &delivery, log, run)
     })
 }

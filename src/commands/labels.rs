@@ -42,7 +42,8 @@ pub fn labels(input: &Source, output: &Destination, options: &LabelsOptions, set
         if !ground.is_earth() {
             run.report.note(format!("{input} has no CRS on the Earth, so radius_m is null"));
         }
-        let rows = pipeline.rows(Arc::new(Labeller(ground)), FeatureStream::of(&input, options.part, run)?);
+        let rows =
+            pipeline.rows(Arc::new(Labeller::new(input.crs.as_ref())), FeatureStream::of(&input, options.part, run)?);
         delivery.write(&sink, rows)?.publish(&pipeline.log, &backdrop, Vec::new())
     })
 }

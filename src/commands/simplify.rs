@@ -1,14 +1,22 @@
 //! `simplify`: fewer vertices, with the same neighbours.
 
 use super::whole_layer::Reshaping;
+use crate::crs::Area;
 use crate::crs::Distance;
+use crate::error::Error;
 use crate::error::Result;
+use crate::flag::GAP_WIDTH;
+use crate::issues::IssueLog;
+use crate::layer::{Holding, Layer, Reshape, ShapeStore};
+use crate::ops::simplify::IslandFilter;
 use crate::ops::simplify::{Detail, Simplify};
+use crate::ops::stitch::Stitcher;
 use crate::options::{Destination, Source};
+use crate::runtime::Run;
 use crate::runtime::Settings;
 use crate::summary::Summary;
 
-/// How to simplify. At least one of `detail` and `round` must be set.
+/// How to simplify. At least one of `detail`, `round` and `min_area` must be set.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SimplifyOptions {
@@ -16,6 +24,10 @@ pub struct SimplifyOptions {
     pub detail: Option<Detail>,
     /// Put coordinates on multiples of this.
     pub round: Option<Distance>,
+    /// Leave out smaller islands and holes, but never a feature's last part.
+    pub min_area: Option<Area>,
+    /// Stitch the polygons first, and close gaps up to this wide.
+    pub gap_width: Option<Distance>,
     /// Add `length_m` or `area_m2`, on the ellipsoid.
     pub measure: bool,
 }
@@ -28,5 +40,33 @@ pub fn simplify(
     settings: &Settings,
 ) -> Result<Summary> {
     let command = Reshaping { inputs, fixed: None, output, measure: options.measure };
-    command.run(settings, |crs| Simplify::new(options.detail, options.round, crs))
+    command.run(settings, |crs| {
+        let islands = options.min_area.map(|area| IslandFilter::new(area, crs)).transpose()?;
+        let stitcher = options.gap_width.map(|width| Stitcher::closing(Some(width), crs)).transpose()?;
+        Ok(StitchAndSimplify(stitcher, Simplify::new(options.detail, options.round, islands, crs)?))
+    })
+}
+
+struct StitchAndSimplify(Option<Stitcher>, Simplify);
+
+impl Reshape for StitchAndSimplify {
+    const KEEPS_AREAS: bool = false;
+    const HOLDING: Holding = Holding::All;
+    const NEEDS_OUTPUT_CRS: bool = true;
+
+    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let Self(Some(stitcher), simplify) = self else { return self.1.outlines(layer, log, run) };
+        if let Some(row) = layer.stock.sizes.iter().position(|size| size.has_lines || size.has_points) {
+            let id = layer.id(row);
+            return Err(Error::feature(
+                &id.source_file,
+                id.fid,
+                format!("it is not a polygon, which {GAP_WIDTH} needs"),
+            ));
+        }
+        let stitched = stitcher.coverage(layer, log, run)?;
+        let mut outlines = ShapeStore::clone(&stitched.stock.shapes);
+        outlines.update(&simplify.outlines(&stitched, log, run)?);
+        Ok(outlines)
+    }
 }

@@ -30,6 +30,7 @@ struct Facts {
     /// The ellipsoid's two radii, if there is one.
     radii: Option<[f64; 2]>,
     has_heights: bool,
+    is_interrupted: bool,
     /// The year at which coordinates hold, in a CRS that drifts with the plates.
     epoch: Option<f64>,
     answers: Arc<Answers>,
@@ -116,6 +117,7 @@ impl Crs {
         let projjson = reference.to_projjson().ok()?;
         Some(Self(Arc::new(Facts {
             answers: Answers::about(&projjson),
+            is_interrupted: ["Interrupted", "PROJ igh", "PROJ imoll"].iter().any(|method| projjson.contains(method)),
             projjson,
             name,
             geographic,
@@ -186,6 +188,11 @@ impl Crs {
 
     pub fn has_epsg_code(&self) -> bool {
         self.0.name.starts_with("EPSG:") || self.0.name == "OGC:CRS84"
+    }
+
+    /// Whether it is a map in lobes, such as Goode's.
+    pub fn is_interrupted(&self) -> bool {
+        self.0.is_interrupted
     }
 
     /// Whether it says what Z means.

@@ -1,5 +1,6 @@
 //! Reprojecting a shape so that it is still the same land, and valid.
 
+use crate::geom::OVERSHOOT;
 use std::collections::HashSet;
 
 use super::{Course, Reprojection, close_seam};
@@ -28,6 +29,12 @@ impl Reprojection {
         let mut all = Shape::with_dims(shape.dims);
         for part in shape.parts().map(|part| shape.part(part)) {
             let sides = match (self.placed_whole(&part)?, part.kind(0)) {
+                (None, Kind::Polygon)
+                    if let Some(slit) = self.slit_open(&part)?
+                        && let Some(placed) = self.placed_whole(&slit)? =>
+                {
+                    vec![Some(placed)]
+                }
                 (None, Kind::Polygon) => {
                     let Some(shreds) = self.shreds(&part)? else { return Ok(None) };
                     shreds.iter().map(|shred| self.placed_whole(&shred.clear)).collect::<Result<_, _>>()?
@@ -54,6 +61,14 @@ impl Reprojection {
             Heights::restore_from_edges(&dense, &mut moved);
         }
         let mut before = moved.xy.clone();
+        // A neighbour that is split at the antimeridian has these very longitudes, and PROJ would round them otherwise.
+        if let Some(Turns(world)) =
+            self.from.turns().filter(|turns| !self.to.is_geographic() && turns.is_on_globe(&moved.bounds()))
+        {
+            for [x, _] in moved.xy.iter_mut().filter(|[x, _]| x.abs() > world * (0.5 + OVERSHOOT)) {
+                *x -= world.copysign(*x);
+            }
+        }
         if !self.vertices(&mut moved) {
             let Some(within) = self.within_the_rim(&before) else { return Ok(None) };
             before = within;

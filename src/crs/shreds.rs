@@ -4,7 +4,9 @@ use super::{Course, Reprojection};
 use crate::geom::clip::faces;
 use crate::geom::densify::densify;
 use crate::geom::heights::Heights;
+use crate::geom::topology;
 use crate::geom::{Fault, Indexed, Kind, Rect, Shape, Turns, Xy, segment};
+use foldhash::HashSet;
 
 /// The longest edge in which a tear is looked for, in short steps: about 30 km.
 pub const LONGEST_TORN_EDGE: f64 = 300.0;
@@ -34,7 +36,11 @@ impl Reprojection {
     /// The sides of one polygon. `None` if it is not torn, or has no place in the target CRS.
     pub fn shreds(&self, polygon: &Shape) -> Result<Option<Vec<Shred>>, Fault> {
         let flat = densify(&polygon.flat(), self.from.world_width() / 4.0, &polygon.bounds());
-        let dense = || densify(&flat, LONGEST_TORN_EDGE * self.from.short_step(), &flat.bounds());
+        let dense = || {
+            let dense = densify(&flat, LONGEST_TORN_EDGE * self.from.short_step(), &flat.bounds());
+            // A narrow tear shows only in a short edge.
+            if self.to.is_interrupted() { Course::new(self).loosely().densify(&dense) } else { dense }
+        };
         let meridians = (!self.to.is_geographic()).then(|| self.torn_meridians(&dense())).flatten();
         let Some((blade, meridians)) = meridians.and_then(|it| Some((it.lines()?, it))) else { return Ok(None) };
         let faces = faces::faces(&flat, &[&Indexed::owning(blade)])?.unwrap_or(flat);
@@ -44,6 +50,76 @@ impl Reprojection {
             Some(Shred { clear: meridians.kept_clear(&land)?, land })
         };
         Ok(faces.parts().map(shred).collect())
+    }
+
+    /// One polygon in which a tear ends, as one does at the equator of Goode's map. It is slit along the tear only, so its other edges
+    /// keep the vertices that its neighbours have. `None` if every tear goes right through it.
+    pub(super) fn slit_open(&self, polygon: &Shape) -> Result<Option<Shape>, Fault> {
+        let Some(shreds) = self.shreds(polygon)? else { return Ok(None) };
+
+        let (mut sides, mut is_slit) = (Vec::new(), false);
+        for Shred { land, clear } in &shreds {
+            let is_on_meridian = |vertex: usize| land.xy[vertex] != clear.xy[vertex];
+            sides.push(land.flat().rebuilt(|ring, _, out| {
+                for vertex in land.vertices_of(ring) {
+                    let (here, is_open) = (land.xy[vertex], is_on_meridian(vertex) && self.is_torn_at(land.xy[vertex]));
+
+                    out.xy.push(if is_open { clear.xy[vertex] } else { here });
+                    let next = Some(vertex + 1).filter(|&next| {
+                        next < land.vertices_of(ring).end && is_on_meridian(vertex) && is_on_meridian(next)
+                    });
+                    let changes =
+                        next.map(|next| [here, land.xy[next]]).filter(|edge| self.is_torn_at(edge[1]) != is_open);
+                    // Near a pole the sides of any tear come together.
+                    is_slit |=
+                        changes.is_some() && !self.is_near_a_pole(if is_open { land.xy[vertex + 1] } else { here });
+                    out.xy.extend(
+                        changes.map(|[a, b]| if is_open { self.end_of_tear(a, b) } else { self.end_of_tear(b, a) }),
+                    );
+                }
+            }));
+        }
+        if !is_slit {
+            return Ok(None);
+        }
+        let united = topology::union(&sides.iter().collect::<Vec<_>>(), 0.0)?;
+        // The meridian has left a vertex on each edge that it crosses beyond the tear.
+        let (own, outline) =
+            (polygon.xy.iter().copied().map(segment::bits).collect::<HashSet<_>>(), Indexed::of(polygon));
+        let on_meridian = shreds
+            .iter()
+            .flat_map(|shred| shred.land.xy.iter().zip(&shred.clear.xy))
+            .filter(|(land, clear)| land != clear);
+        let is_on_outline = |point: Xy| outline.nearest_edge(point, f64::INFINITY).0 <= outline.bounds().hairline();
+        let added: HashSet<_> = on_meridian
+            .map(|(&land, _)| land)
+            .filter(|&point| is_on_outline(point))
+            .map(segment::bits)
+            .filter(|key| !own.contains(key))
+            .collect();
+        let mut slit = united.rebuilt(|ring, _, out| {
+            out.xy.extend(united.path(ring)[1..].iter().filter(|&&vertex| !added.contains(&segment::bits(vertex))));
+            out.xy.extend(out.open_path().first().copied());
+        });
+        slit.orient_like(polygon);
+        Heights::restore(polygon, &mut slit);
+        Ok(Some(slit))
+    }
+
+    fn is_near_a_pole(&self, point: Xy) -> bool {
+        let mut angles = [point];
+        self.through_angles().is_none_or(|[to_angles, _]| {
+            !to_angles.points(&mut angles) || angles[0][1].abs() * to_angles.to.unit() > 89.0
+        })
+    }
+
+    /// The first point that is whole, on the way along a meridian from one that is `torn` to one that is `whole`.
+    fn end_of_tear(&self, mut torn: Xy, mut whole: Xy) -> Xy {
+        for _ in 0..30 {
+            let middle = Rect::spanning(torn, whole).centre();
+            *(if self.is_torn_at(middle) { &mut torn } else { &mut whole }) = middle;
+        }
+        whole
     }
 
     fn torn_meridians(&self, shape: &Shape) -> Option<Meridians<'_>> {

@@ -22,10 +22,11 @@ pub struct Tear {
 }
 
 impl Reprojection {
-    /// Whether an edge that lands on that `image` is so short that it cannot be torn.
+    /// Whether an edge that lands on that `image` is so short that it cannot be torn. Between lobes, a tear starts with no width.
     #[inline]
     pub fn is_plainly_whole(&self, [a, b]: [Xy; 2], image: [Xy; 2]) -> bool {
-        segment::distance(a, b) <= 1.001 * self.from.short_step()
+        !self.to.is_interrupted()
+            && segment::distance(a, b) <= 1.001 * self.from.short_step()
             && segment::distance(image[0], image[1]) <= MAX_STRETCH * self.to.short_step()
     }
 
@@ -56,6 +57,11 @@ impl Reprojection {
         };
         let is_wide = across > along.max(LEAST_JUMP * self.to.short_step());
         (is_wide && (across > self.to.world_width() / 4.0 || is_torn())).then_some(Tear { at, sides })
+    }
+
+    /// Whether the map is torn at a point.
+    pub(super) fn is_torn_at(&self, point: Xy) -> bool {
+        self.jump_along_the_parallel(point).is_some_and(|jump| jump > 2.0 * LEAST_JUMP * self.to.short_step())
     }
 
     /// How far apart the places a decimetre west and east of a point land. It tells a tear from a pole, where PROJ leaps too.

@@ -24,7 +24,7 @@ pub fn scaled_contact(piece: &Indexed, neighbour: &Indexed, part: usize, toleran
     let near = piece.path_bounds(0).grown(tolerance);
     let mut found = Contact::default();
     let mut spans: Vec<(f64, f64)> = Vec::new();
-    for ring in neighbour.shape.paths_of(part).filter(|&ring| neighbour.path_bounds(ring).meets(&near)) {
+    for ring in neighbour.paths_near(&near).into_iter().filter(|&ring| neighbour.part_of(ring) == part) {
         neighbour.each_edge_of(ring, &near, |theirs| {
             let a = theirs.a;
             let b = theirs.b;

@@ -268,22 +268,38 @@ impl<'a> Indexed<'a> {
         self.is_counter_clockwise(ring) != self.is_hole(ring)
     }
 
-    /// The distance from `point` to the nearest edge, which is known to be `at_most` that.
-    pub fn distance(&self, point: Xy, at_most: f64) -> f64 {
+    /// The distance from `point` to the nearest edge, and the vertex at which that starts. It is known to be `at_most` that far.
+    pub fn nearest_edge(&self, point: Xy, at_most: f64) -> (f64, usize) {
         // The first path is a shell, which narrows the search among the others.
         let first = self.shape.paths().next();
-        let mut best =
-            first.into_iter().fold(at_most * at_most, |best, path| self.nearest_in_run(self.root(path), point, best));
-        self.any_path(&Rect::at(point).grown(best.sqrt()), |path| {
-            best = if path > 0 { self.nearest_in_run(self.root(path), point, best) } else { best };
-            false
-        });
-        best.sqrt()
+        let mut best = first
+            .into_iter()
+            .fold((at_most * at_most, 0), |best, path| self.nearest_in_run(self.root(path), point, best));
+        if self.paths.len() > 1 {
+            // Among many paths, a small box is tried first.
+            let mut reach = if self.path_tree.is_some() {
+                self.bounds.longest_side() / (self.paths.len() as f64).sqrt()
+            } else {
+                f64::INFINITY
+            };
+            loop {
+                self.any_path(&Rect::at(point).grown(best.0.sqrt().min(reach)), |path| {
+                    best = if path > 0 { self.nearest_in_run(self.root(path), point, best) } else { best };
+                    false
+                });
+                if best.0.sqrt() <= reach || reach == 0.0 {
+                    break;
+                }
+                reach *= 4.0;
+            }
+        }
+        (best.0.sqrt(), best.1)
     }
 
-    fn nearest_in_run(&self, run: EdgeRun, point: Xy, best: f64) -> f64 {
+    /// `best` is the square of the least distance so far, and the vertex of its edge.
+    fn nearest_in_run(&self, run: EdgeRun, point: Xy, best: (f64, usize)) -> (f64, usize) {
         let reach = |run| segment::distance_squared(self.run_bounds(run).clamp(point), point);
-        if reach(run) >= best {
+        if reach(run) >= best.0 {
             return best;
         }
         match run.halves() {
@@ -291,10 +307,46 @@ impl<'a> Indexed<'a> {
                 let (near, far) = if reach(left) <= reach(right) { (left, right) } else { (right, left) };
                 self.nearest_in_run(far, point, self.nearest_in_run(near, point, best))
             }
-            None => self.shape.xy[run.first..=run.last]
-                .windows(2)
-                .fold(best, |best, edge| best.min(segment::distance_squared_to_edge(edge[0], edge[1], point))),
+            None => {
+                self.shape.xy[run.first..=run.last].windows(2).zip(run.first..).fold(best, |best, (edge, vertex)| {
+                    let distance = segment::distance_squared_to_edge(edge[0], edge[1], point);
+                    if distance < best.0 { (distance, vertex) } else { best }
+                })
+            }
         }
+    }
+
+    /// The polygon that holds `point`, or else the one with the nearest edge.
+    pub fn polygon_at(&self, point: Xy) -> usize {
+        let mut around = self.paths_near(&Rect::at(point));
+        around.retain(|&ring| {
+            self.kind_of(ring) == Kind::Polygon && self.locate_in_ring(ring, point) == Location::Inside
+        });
+        let is_bare =
+            |shell: usize| !around.iter().any(|&ring| ring != shell && self.part_of(ring) == self.part_of(shell));
+        let shell = around.iter().copied().find(|&ring| !self.is_hole(ring) && is_bare(ring));
+        self.part_of(shell.unwrap_or_else(|| self.shape.path_of(self.nearest_edge(point, f64::INFINITY).1)))
+    }
+
+    /// The share of the directions around `point` that lead into the polygons: 1 inside, a half on an edge, and a quarter at a
+    /// square corner. Within `reach` of the boundary is on it. The shares of polygons that tile the plane add up to 1.
+    pub fn interior_share(&self, point: Xy, reach: f64) -> f64 {
+        let mut turns = None;
+        self.each_edge(&Rect::at(point).grown(reach), |Edge { path, a, b, .. }| {
+            if segment::passes_within(a, b, point, reach) {
+                // The interior runs counter-clockwise from where the boundary leaves to where it comes from.
+                let heading = |end: Xy| {
+                    if segment::distance(end, point) > reach {
+                        (end[1] - point[1]).atan2(end[0] - point[0])
+                    } else {
+                        0.0
+                    }
+                };
+                *turns.get_or_insert(0.0) += (heading(a) - heading(b)) / std::f64::consts::TAU
+                    * if self.has_interior_on_left(path) { 1.0 } else { -1.0 };
+            }
+        });
+        turns.map_or_else(|| f64::from(self.locate(point) == Location::Inside), |turns: f64| turns.rem_euclid(1.0))
     }
 
     /// Calls `found` for each meeting of an edge of `path` (by its number there) with an edge of this
@@ -412,7 +464,7 @@ mod tests {
             [Location::Inside, Location::Outside, Location::Boundary, Location::Boundary, Location::Outside]
         );
         assert!(frame.is_counter_clockwise(0) && !frame.is_counter_clockwise(1) && frame.is_hole(1));
-        assert_eq!(frame.distance([5.0, 1.0], f64::INFINITY), 1.0);
+        assert_eq!(frame.nearest_edge([5.0, 1.0], f64::INFINITY).0, 1.0);
     }
 
     #[test]

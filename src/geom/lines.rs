@@ -1,49 +1,52 @@
-//! Joining lines end to end.
+//! Joining lines head to tail, as JTS's `LineMerger` does when it is directed. No line is reversed.
 
 use foldhash::HashMap;
 
 use super::{Kind, Shape, segment};
 
-/// The lines of a shape, joined wherever just two of them end. Each runs as the first of its pieces does.
-pub fn joined(shape: &Shape) -> Shape {
+/// The lines of a shape, joined wherever one ends, another starts, and no third does either. Also returns, for each of those
+/// lines in turn, the part that it has become.
+pub fn joined(shape: &Shape) -> (Shape, Vec<usize>) {
     let lines: Vec<usize> = shape.parts_of(Kind::Line).map(|part| shape.paths_of(part).start).collect();
-    // An end is twice its line's place, and one more for the last vertex.
-    let place_of = |end: usize| {
-        let path = shape.path(lines[end / 2]);
-        segment::bits(path[end % 2 * (path.len() - 1)])
+    let ends_of = |line: usize| {
+        let path = shape.path(lines[line]);
+        [path[0], path[path.len() - 1]].map(segment::bits)
     };
-    let mut ends_at = HashMap::<[u64; 2], (usize, usize)>::default();
-    for end in 0..2 * lines.len() {
-        let (count, sum) = ends_at.entry(place_of(end)).or_default();
-        (*count, *sum) = (*count + 1, *sum + end);
+    // For each place, how many lines start there and the last of them; and the same for those that end there.
+    let mut nodes = HashMap::<[u64; 2], [(u32, usize); 2]>::default();
+    for line in 0..lines.len() {
+        for (end, place) in ends_of(line).into_iter().enumerate() {
+            let known = &mut nodes.entry(place).or_default()[end];
+            *known = (known.0 + 1, line);
+        }
     }
-    let across = |end: usize| Some(ends_at[&place_of(end)]).filter(|(count, _)| *count == 2).map(|(_, sum)| sum - end);
+    let across = |line: usize, end: usize| {
+        Some(nodes[&ends_of(line)[end]]).filter(|node| node[0].0 == 1 && node[1].0 == 1).map(|node| node[1 - end].1)
+    };
     let mut out = Shape::with_dims(shape.dims);
-    let mut is_taken = vec![false; lines.len()];
+    let mut parts = vec![None; lines.len()];
     for first in 0..lines.len() {
-        if is_taken[first] {
+        if parts[first].is_some() {
             continue;
         }
-        let mut start = 2 * first;
-        while let Some(before) = across(start) {
-            start = before ^ 1;
-            if start == 2 * first {
+        let mut head = first;
+        while let Some(before) = across(head, 0) {
+            head = before;
+            if head == first {
                 break;
             }
         }
-        let mut next = Some(start);
-        while let Some(end) = next.filter(|end| !std::mem::replace(&mut is_taken[end / 2], true)) {
-            let vertices = shape.vertices_of(lines[end / 2]);
-            for step in usize::from(end != start)..vertices.len() {
-                let vertex = if end % 2 == 0 { vertices.start + step } else { vertices.end - 1 - step };
-                out.push(shape.xy[vertex], shape.zm_at(vertex));
-            }
-            next = across(end ^ 1);
+        let mut next = Some(head);
+        while let Some(line) = next.filter(|&line| parts[line].is_none()) {
+            parts[line] = Some(out.parts().len());
+            let vertices = shape.vertices_of(lines[line]);
+            out.extend_from(shape, vertices.start + usize::from(line != head)..vertices.end);
+            next = across(line, 1);
         }
         out.end_path();
         out.end_part(Kind::Line);
     }
-    out
+    (out, parts.into_iter().flatten().collect())
 }
 
 #[cfg(test)]
@@ -52,10 +55,11 @@ mod tests {
     use crate::geom::testing::{shape, wkt_of};
 
     #[test]
-    fn two_ends_join_and_three_do_not() {
-        let join = |lines: &str| wkt_of(&joined(&shape(&format!("MULTILINESTRING ({lines})"))));
-        assert_eq!(join("(1 0, 2 0), (3 0, 2 0), (0 0, 1 0)"), "MULTILINESTRING ((0 0,1 0,2 0,3 0))");
+    fn a_head_joins_a_tail_and_nothing_else() {
+        let join = |lines: &str| wkt_of(&joined(&shape(&format!("MULTILINESTRING ({lines})"))).0);
+        assert_eq!(join("(1 0, 2 0), (3 0, 2 0), (0 0, 1 0)"), "MULTILINESTRING ((0 0,1 0,2 0),(3 0,2 0))");
         assert_eq!(join("(0 0, 1 0), (1 0, 0 1, 0 0)"), "MULTILINESTRING ((0 0,1 0,0 1,0 0))");
         assert_eq!(join("(0 0, 1 0), (1 0, 2 0), (1 0, 1 1)"), "MULTILINESTRING ((0 0,1 0),(1 0,2 0),(1 0,1 1))");
+        assert_eq!(joined(&shape("MULTILINESTRING ((1 0, 2 0), (5 5, 6 6), (0 0, 1 0))")).1, [0, 1, 0]);
     }
 }

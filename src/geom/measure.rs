@@ -86,3 +86,21 @@ pub fn interior_point(shape: &Shape) -> Option<Xy> {
     let spans = shape.parts_of(Kind::Polygon).map(|part| widest_span(shape, part, None));
     spans.reduce(|best, span| if span.0 > best.0 { span } else { best }).map(|span| span.1)
 }
+
+/// The centre of the area of a shape's polygons. `None` if they have none.
+pub fn centroid(shape: &Shape) -> Option<Xy> {
+    let origin = *shape.xy.first()?;
+    let (mut area, mut moment) = (0.0, [0.0; 2]);
+    for part in shape.parts_of(Kind::Polygon) {
+        for (number, ring) in shape.paths_of(part).map(|ring| shape.path(ring)).enumerate() {
+            let sign = if winding::is_counter_clockwise(ring) == (number == 0) { 1.0 } else { -1.0 };
+            for edge in ring.array_windows::<2>() {
+                let [a, b] = edge.map(|end| segment::step(origin, end));
+                let swept = sign * (a[0] * b[1] - a[1] * b[0]);
+                area += swept;
+                moment = segment::moved(moment, [a[0] + b[0], a[1] + b[1]], swept);
+            }
+        }
+    }
+    (area > 0.0).then(|| [0, 1].map(|axis| origin[axis] + moment[axis] / (3.0 * area)))
+}

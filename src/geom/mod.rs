@@ -31,6 +31,7 @@ pub mod segment;
 mod several;
 mod shape;
 pub mod space;
+pub mod spikes;
 #[cfg(test)]
 pub mod testing;
 pub mod tolerances;
@@ -49,4 +50,4 @@ pub use reach::{Metric, Reach, Scale};
 pub use rect::{BoxTree, Rect, Xy};
 pub use several::Several;
 pub use shape::{Dims, Form, Kind, Shape};
-pub use turns::Turns;
+pub use turns::{OVERSHOOT, Turns};

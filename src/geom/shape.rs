@@ -66,11 +66,16 @@ impl Shape {
         shape
     }
 
-    pub fn quadrilateral([a, b, c, d]: [Xy; 4]) -> Self {
+    /// A flat shape of one line, or of one polygon with no hole.
+    pub fn of_path(kind: Kind, path: &[Xy]) -> Self {
         let mut shape = Self::default();
-        shape.push_path(&[a, b, c, d, a]);
-        shape.end_part(Kind::Polygon);
+        shape.push_path(path);
+        shape.end_part(kind);
         shape
+    }
+
+    pub fn quadrilateral([a, b, c, d]: [Xy; 4]) -> Self {
+        Self::of_path(Kind::Polygon, &[a, b, c, d, a])
     }
 
     /// Empties the shape and keeps its buffers.
@@ -167,6 +172,19 @@ impl Shape {
         Self { form: Form::Single, ..self.select([part]) }
     }
 
+    /// A shape with the same parts, whose paths are what `rebuild` pushes for each path and its kind. One that gets nothing is left out.
+    pub fn rebuilt(&self, mut rebuild: impl FnMut(usize, Kind, &mut Self)) -> Self {
+        let mut out = Self { form: self.form, ..Self::with_dims(self.dims) };
+        for part in self.parts() {
+            for path in self.paths_of(part) {
+                rebuild(path, self.kind(part), &mut out);
+                out.end_path();
+            }
+            out.end_part(self.kind(part));
+        }
+        out
+    }
+
     pub fn polygons(&self) -> Self {
         self.select(self.parts_of(Kind::Polygon))
     }
@@ -218,6 +236,11 @@ impl Shape {
     #[inline]
     pub fn path(&self, path: usize) -> &[Xy] {
         &self.xy[self.vertices_of(path)]
+    }
+
+    /// The path that has a vertex.
+    pub fn path_of(&self, vertex: usize) -> usize {
+        self.path_ends.partition_point(|&end| end as usize <= vertex)
     }
 
     /// A polygon's shell, or the only path of a line or point.

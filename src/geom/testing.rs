@@ -1,5 +1,6 @@
 //! Shapes from WKT and back, for unit tests.
 
+use super::Xy;
 use geos::{Geom, Geometry};
 
 use super::{Indexed, Shape, engine, wkb};
@@ -41,4 +42,18 @@ pub fn without_geos<T>(work: impl FnOnce() -> T) -> T {
     let result = work();
     assert_eq!(engine::CALLS.get(), before, "the fast path did not run");
     result
+}
+
+/// The corners of a ragged ring about a `centre`. Each is nearer to it than `radius` by up to the share `raggedness`.
+pub fn star(rng: &mut fastrand::Rng, centre: Xy, radius: f64, raggedness: f64, vertices: usize) -> Vec<Xy> {
+    let corner = |step: usize| {
+        let (sin, cos) = (std::f64::consts::TAU * step as f64 / vertices as f64).sin_cos();
+        super::segment::moved(centre, [cos, sin], radius * (1.0 - raggedness * rng.f64()))
+    };
+    (0..vertices).map(corner).collect()
+}
+
+/// The polygon of those corners.
+pub fn polygon(corners: &[Xy]) -> Shape {
+    Shape::of_path(super::Kind::Polygon, &[corners, &corners[..1]].concat())
 }

@@ -43,3 +43,14 @@ impl Rect {
         HAIRLINE * self.rounding()
     }
 }
+
+/// An inscribed circle is within this share of the largest.
+pub const CIRCLE_PRECISION: f64 = 1e-3;
+
+/// Sides that are apart by up to this many times the touching distance, so about a metre, were most likely meant to match, if they
+/// run along each other for the next many times as far.
+pub const NEAR_MISS: f64 = 1000.0;
+pub const NEAR_MISS_LENGTH: f64 = 100.0;
+
+/// A spike is at least this many times as long as it is wide.
+pub const SPIKE_LENGTH: f64 = 20.0;

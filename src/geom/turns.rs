@@ -41,6 +41,23 @@ impl Turns {
         ((target - x) / self.0).round() * self.0
     }
 
+    /// A shape whose parts lie on both sides of the antimeridian, with those in the west moved a turn east. Its longitudes then leave
+    /// out the widest stretch that it has no part in. `None` if they do already.
+    pub fn unwrapped(self, shape: &Shape) -> Option<Shape> {
+        let mut spans: Vec<Rect> = shape.parts().map(|part| shape.part_bounds(part)).collect();
+        spans.sort_by(|a, b| a.min[0].total_cmp(&b.min[0]));
+        let (mut widest, mut cut, mut reached) = (self.0 - shape.bounds().width(), None, spans.first()?.max[0]);
+        for span in &spans {
+            if span.min[0] - reached > widest.max(0.0) {
+                (widest, cut) = (span.min[0] - reached, Some(span.min[0]));
+            }
+            reached = reached.max(span.max[0]);
+        }
+        let (cut, mut moved) = (cut?, shape.clone());
+        moved.xy.iter_mut().filter(|vertex| vertex[0] < cut).for_each(|vertex| vertex[0] += self.0);
+        Some(moved)
+    }
+
     /// A shape on all three turns. The copies may touch or overlap.
     pub fn repeated(self, shape: &Shape) -> Shape {
         let mut all = Shape::with_dims(shape.dims);

@@ -27,6 +27,7 @@ pub enum IssueKind {
     Duplicate,
     LandGained,
     LandLost,
+    Spike,
 }
 
 impl IssueKind {
@@ -53,6 +54,7 @@ impl IssueKind {
             Self::Duplicate => "duplicate",
             Self::LandGained => "land-gained",
             Self::LandLost => "land-lost",
+            Self::Spike => "spike",
         }
     }
 }

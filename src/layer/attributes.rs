@@ -1,6 +1,9 @@
 //! The columns of a layer by row, in memory or in a scratch file.
 
+use arrow_select::take::take;
+use foldhash::quality::FixedState;
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -111,6 +114,21 @@ impl Attributes {
         concat_batches(&self.schema, &pages.map(of_page).collect::<Result<Vec<_>>>()?).or_fail()
     }
 
+    /// One column page by page, each piece with its first row.
+    pub fn pieces_of(&self, place: usize) -> impl Iterator<Item = Result<(usize, ArrayRef)>> {
+        self.pages.iter().zip(&self.starts).map(move |(page, &first)| Ok((first, page.read()?.remove_column(place))))
+    }
+
+    /// Rows that `page_of` makes for each few of that many `rows`, put wherever there is room.
+    pub fn built(rows: usize, run: &Run, mut page_of: impl FnMut(Range<usize>) -> Result<RecordBatch>) -> Result<Self> {
+        const PAGE_ROWS: usize = 4096;
+        let mut all = Self::kept(page_of(0..rows.min(PAGE_ROWS))?, run)?;
+        for first in (PAGE_ROWS..rows).step_by(PAGE_ROWS) {
+            all.append(Self::kept(page_of(first..rows.min(first + PAGE_ROWS))?, run)?);
+        }
+        Ok(all)
+    }
+
     /// All of one column, in memory.
     pub fn column(&self, place: usize) -> Result<ArrayRef> {
         let own = |page: &Arc<Page>| match &**page {
@@ -133,24 +151,40 @@ impl Attributes {
         if places.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut batches, mut numbers) = (Vec::new(), BTreeMap::new());
+        // For each page that is needed, its number among the sources and the rows that are wanted of it.
+        let mut pages = BTreeMap::<usize, (usize, Vec<u32>)>::new();
         let mut picks = Vec::with_capacity(rows.len());
-        let mut last = (0..0, 0);
         for row in rows.iter().map(|row| row.map(|row| row as usize)) {
-            if let Some(page) = row.filter(|row| !last.0.contains(row)).map(|row| self.page_of(row)) {
-                let number = *numbers.entry(page).or_insert(batches.len() + 1);
-                if number > batches.len() {
-                    batches.push(self.pages[page].read()?);
+            picks.push(row.map_or((0, 0), |row| {
+                let (page, next) = (self.page_of(row), pages.len() + 1);
+                let (number, wanted) = pages.entry(page).or_insert_with(|| (next, Vec::new()));
+                if let Page::Held(..) = *self.pages[page] {
+                    return (*number, row - self.starts[page]);
                 }
-                last = (self.starts[page]..self.starts[page + 1], number);
-            }
-            picks.push(row.map_or((0, 0), |row| (last.1, row - last.0.start)));
+                wanted.push((row - self.starts[page]) as u32);
+                (*number, wanted.len() - 1)
+            }));
         }
-        let pick = |&place: &usize| {
-            let null = new_null_array(self.schema.field(place).data_type(), usize::from(rows.null_count() > 0));
-            let sources = [&*null].into_iter().chain(batches.iter().map(|batch| &**batch.column(place)));
-            interleave(&sources.collect::<Vec<&dyn Array>>(), &picks).or_fail()
+        let null =
+            |&place: &usize| new_null_array(self.schema.field(place).data_type(), usize::from(rows.null_count() > 0));
+        let mut sources: Vec<Vec<ArrayRef>> = vec![places.iter().map(null).collect(); pages.len() + 1];
+        for (page, (number, wanted)) in pages {
+            // Of a page that is read back, only those rows stay in memory.
+            let (batch, wanted) = (self.pages[page].read()?, UInt32Array::from(wanted));
+            let of_page = |column: &ArrayRef| {
+                if wanted.is_empty() { Ok(column.clone()) } else { take(column, &wanted, None).or_fail() }
+            };
+            sources[number] = places.iter().map(|&place| of_page(batch.column(place))).collect::<Result<_>>()?;
+        }
+        let pick = |at: usize| {
+            interleave(&sources.iter().map(|columns| &*columns[at]).collect::<Vec<&dyn Array>>(), &picks).or_fail()
         };
-        places.iter().map(pick).collect()
+        (0..places.len()).map(pick).collect()
     }
+}
+
+/// A hash that is long enough to stand in for a value, where values are only compared.
+pub fn fingerprint(value: impl Hash) -> u128 {
+    let [high, low] = [1, 2].map(|seed| u128::from(FixedState::with_seed(seed).hash_one(&value)));
+    high << 64 | low
 }

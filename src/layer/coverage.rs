@@ -150,8 +150,11 @@ impl Defect {
             (DefectKind::SharedGap, _) => (IssueKind::Gap, format!("closed: shared out among {all}")),
             (DefectKind::NarrowGap, Handling::Mended) => (IssueKind::Gap, format!("closed: given to {first}")),
             (DefectKind::NarrowGap, Handling::Checked) => (IssueKind::Gap, "no wider than --gap-width".into()),
-            (DefectKind::OpenGap, _) => {
-                (IssueKind::Gap, "no wider than --gap-width, and open to the outside: --snap closes it".into())
+            (DefectKind::OpenGap, Handling::Mended) => {
+                (IssueKind::Gap, format!("closed: it was open to the outside, and is given to {first}"))
+            }
+            (DefectKind::OpenGap, Handling::Checked) => {
+                (IssueKind::Gap, "no wider than --gap-width, and open to the outside".into())
             }
             (DefectKind::WideGap, _) => (IssueKind::Gap, "left open: wider than --gap-width".into()),
             (DefectKind::UnmatchedEdge, _) => {

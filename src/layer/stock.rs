@@ -1,5 +1,6 @@
 //! The shapes of a layer with their boxes, to be worked on tile by tile. Tiles depend on neither memory nor threads.
 
+use crate::geom::Kind;
 use std::sync::Arc;
 
 use super::store::{Block, Packer, ShapeStore};
@@ -16,6 +17,8 @@ pub struct Size {
     pub parts: u32,
     pub has_one_path: bool,
     pub is_collection: bool,
+    pub has_lines: bool,
+    pub has_points: bool,
 }
 
 impl Size {
@@ -26,6 +29,8 @@ impl Size {
             parts: shape.parts().len() as u32,
             has_one_path: shape.paths().len() == 1,
             is_collection,
+            has_lines: shape.has(Kind::Line),
+            has_points: shape.has(Kind::Point),
         }
     }
 }
@@ -185,24 +190,22 @@ impl Stock {
     /// The other shapes, ascending, whose boxes are within `margin` of those of some that are in spatial order; and a few more.
     pub fn neighbours(&self, own: &[usize], margin: f64) -> Vec<usize> {
         let area = |bounds: &Rect| bounds.width() * bounds.height();
-        let mut found = Vec::new();
+        let mut found = foldhash::HashSet::default();
         for few in own.chunks(8).map(|few| few.iter().map(|&number| self.boxes[number].grown(margin))) {
             let around = few.clone().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
             if area(&around) <= 4.0 * few.clone().map(|bounds| area(&bounds)).sum::<f64>() {
-                self.each_near(&around, |number| found.push(number));
+                self.each_near(&around, |number| _ = found.insert(number));
             } else {
-                few.for_each(|bounds| self.each_near(&bounds, |number| found.push(number)));
+                few.for_each(|bounds| self.each_near(&bounds, |number| _ = found.insert(number)));
             }
-            if found.len() > 4 * self.len() {
-                found.sort_unstable();
-                found.dedup();
+            // Where many shapes meet at a point, all are soon found.
+            if found.len() == self.len() {
+                break;
             }
         }
-        let mut own = own.to_vec();
-        own.sort_unstable();
+        own.iter().for_each(|number| _ = found.remove(number));
+        let mut found = Vec::from_iter(found);
         found.sort_unstable();
-        found.dedup();
-        found.retain(|number| own.binary_search(number).is_err());
         found
     }
 

@@ -57,6 +57,16 @@ impl ShapeStore {
         Self::of_blocks([(numbers, Block::Shapes(shapes))])
     }
 
+    /// Packs numbered shapes for [`Self::of_blocks`].
+    pub fn block_of(numbered: impl IntoIterator<Item = (usize, Shape)>, run: &Run) -> Result<(Vec<usize>, Block)> {
+        // They will be read by number.
+        let mut numbered: Vec<_> = numbered.into_iter().collect();
+        numbered.sort_unstable_by_key(|(number, _)| *number);
+        let mut packer = Packer::default();
+        numbered.iter().for_each(|(_, shape)| packer.push(shape));
+        Ok((numbered.into_iter().map(|(number, _)| number).collect(), packer.finish(run)?))
+    }
+
     pub fn of_blocks(blocks: impl IntoIterator<Item = (Vec<usize>, Block)>) -> Self {
         let mut store = Self::default();
         blocks.into_iter().for_each(|(numbers, block)| store.put(numbers, block));

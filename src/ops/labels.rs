@@ -1,5 +1,10 @@
 //! The place for each feature's label.
 
+use crate::crs::Crs;
+use crate::geom::inscribed::most_central_circle;
+use crate::geom::tolerances::{CIRCLE_PRECISION, NEAR_MISS};
+use crate::geom::{Turns, lines, topology};
+use std::borrow::Cow;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
@@ -14,7 +19,11 @@ use crate::geom::{Form, Indexed, Kind, Location, Metric, Rect, Scale, Shape, Xy,
 use crate::layer::{Feature, Features, Operation, Outlet};
 
 /// It adds `radius_m`.
-pub struct Labeller(pub Ground);
+pub struct Labeller {
+    ground: Ground,
+    turns: Option<Turns>,
+    touching: f64,
+}
 
 /// A map of the directions from the Earth's centre, by the axes across, along and up at its middle.
 struct Stereographic([Xyz; 3]);
@@ -34,10 +43,81 @@ impl Stereographic {
 }
 
 impl Labeller {
+    pub fn new(crs: Option<&Crs>) -> Self {
+        Self { ground: Ground::of(crs), turns: crs.and_then(Crs::turns), touching: Crs::tolerance(crs) }
+    }
+
+    /// The label of a feature, and its radius if it has polygons.
+    fn label(&self, shape: &Shape) -> Result<(Xy, Option<f64>)> {
+        let turns = self.turns.filter(|turns| turns.is_on_globe(&shape.bounds()));
+        let unwrapped = turns.and_then(|turns| turns.unwrapped(shape));
+        let whole = unwrapped.as_ref().unwrap_or(shape);
+        let (mut point, radius) = match shape.top_kind() {
+            Some(Kind::Polygon) => {
+                let (point, radius) = self.deepest(&*self.with_parts_joined(whole)?);
+                (point, Some(radius))
+            }
+            Some(Kind::Line) => {
+                (self.middle(unwrapped.map(|lines| lines::joined(&lines).0).as_ref().unwrap_or(shape)), None)
+            }
+            _ => return Ok((shape.xy[most_central(&whole.xy)], None)),
+        };
+        if let Some(turns) = turns.filter(|_| point[0] > shape.bounds().max[0]) {
+            point[0] -= turns.0;
+        }
+        Ok((point, radius))
+    }
+
+    /// Polygons that touch along a side, as the halves of an island at the antimeridian do, are one piece of land.
+    fn with_parts_joined<'a>(&self, shape: &'a Shape) -> Result<Cow<'a, Shape>> {
+        if shape.parts().len() == 1 {
+            return Ok(Cow::Borrowed(shape));
+        }
+        let (index, reach) = (Indexed::of(shape), self.touching.min(shape.bounds().longest_side() / NEAR_MISS));
+        let touches_another = |shell: usize| {
+            index.any_path(&index.path_bounds(shell).grown(reach), |other| {
+                let mut touches = false;
+                if index.part_of(other) != index.part_of(shell) {
+                    index.each_edge_of(other, &index.path_bounds(shell).grown(reach), |edge| {
+                        let near = Rect::at(edge.a).grown(reach);
+                        index.each_edge_of(shell, &near, |own| {
+                            touches |= segment::passes_within(own.a, own.b, edge.a, reach)
+                        });
+                    });
+                }
+                touches
+            })
+        };
+        if shape.form != Form::Collection && !shape.parts().any(|part| touches_another(shape.paths_of(part).start)) {
+            return Ok(Cow::Borrowed(shape));
+        }
+        let parts: Vec<Shape> = shape.parts_of(Kind::Polygon).map(|part| shape.part(part)).collect();
+        let united = topology::union(&parts.iter().collect::<Vec<_>>(), reach)?;
+        Ok(if united.is_empty() { Cow::Borrowed(shape) } else { Cow::Owned(united) })
+    }
+
+    /// A polygon that goes round the world, without the edges that only close it along the sides of the map and the pole.
+    fn without_its_cut(&self, polygon: Shape) -> Shape {
+        let bounds = polygon.bounds();
+        let Some(Turns(world)) = self.turns.filter(|turns| bounds.width() >= turns.0 - self.touching) else {
+            return polygon;
+        };
+        let is_on_the_cut =
+            |&[x, y]: &Xy| x == bounds.min[0] || x == bounds.max[0] || y.abs() >= world / 4.0 - self.touching;
+        let coast = polygon.rebuilt(|ring, _, out| {
+            out.xy.extend(polygon.path(ring)[1..].iter().filter(|vertex| !is_on_the_cut(vertex)));
+            out.xy.extend(out.open_path().first().copied());
+        });
+        if coast.is_empty() || bounds.min[1].abs().max(bounds.max[1].abs()) < world / 4.0 - self.touching {
+            polygon
+        } else {
+            coast
+        }
+    }
     /// The point of some polygons that is farthest from their edges, and how far that is.
     fn deepest(&self, shape: &Shape) -> (Xy, f64) {
         let area = |part| {
-            self.0.size_of(shape, part..part + 1, Kind::Polygon).unwrap_or_else(|| measure::part_area(shape, part))
+            self.ground.size_of(shape, part..part + 1, Kind::Polygon).unwrap_or_else(|| measure::part_area(shape, part))
         };
         let mut parts: Vec<(f64, usize)> = shape.parts_of(Kind::Polygon).map(|part| (area(part), part)).collect();
         parts.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -53,17 +133,20 @@ impl Labeller {
     /// It is sought on a plane that is true for the polygon, or else on maps that keep circles.
     fn deepest_in(&self, polygon: &Shape) -> (Xy, f64) {
         let bounds = polygon.bounds();
-        let is_on_earth = self.0.is_earth() && self.0.holds(&bounds);
-        let scale =
-            self.0.scale_at(bounds.centre()).filter(|scale| is_on_earth && scale.area() > 0.0).unwrap_or(Scale::ONE);
+        let is_on_earth = self.ground.is_earth() && self.ground.holds(&bounds);
+        let scale = self
+            .ground
+            .scale_at(bounds.centre())
+            .filter(|scale| is_on_earth && scale.area() > 0.0)
+            .unwrap_or(Scale::ONE);
         let mut local = polygon.clone();
         local.xy.iter_mut().for_each(|vertex| *vertex = scale.apply(segment::step(bounds.centre(), *vertex)));
-        let circle = largest_circle(&local);
+        let circle = most_central_circle(&local);
         if circle.radius <= 4.0 * scale.length([bounds.hairline(); 2]) {
             return (measure::deep_point(polygon, 0), 0.0);
         }
         let centre = segment::moved(bounds.centre(), scale.inverse().apply(circle.centre), 1.0);
-        let is_large = is_on_earth && self.0.even_scale(&bounds).is_none();
+        let is_large = is_on_earth && self.ground.even_scale(&bounds).is_none();
         is_large.then(|| self.deepest_on_the_globe(polygon, centre)).flatten().unwrap_or((centre, circle.radius))
     }
 
@@ -72,32 +155,31 @@ impl Labeller {
         const MAX_TRIES: usize = 3;
         const STEPS_ACROSS: f64 = 400.0;
         let bounds = polygon.bounds();
-        let mut outline = densify(polygon, bounds.longest_side() / STEPS_ACROSS, &bounds);
-        let places = outline.xy.iter().map(|&vertex| self.0.in_space(vertex)).collect::<Option<Vec<_>>>()?;
+        let mut outline = self.without_its_cut(densify(polygon, bounds.longest_side() / STEPS_ACROSS, &bounds));
+        let places = outline.xy.iter().map(|&vertex| self.ground.in_space(vertex)).collect::<Option<Vec<_>>>()?;
         let rings: Vec<&[Xyz]> = outline.paths().map(|ring| &places[outline.vertices_of(ring)]).collect();
         let with_clearance = |point: Xy| {
-            let place = self.0.in_space(point)?;
+            let place = self.ground.in_space(point)?;
             let edges = rings.iter().flat_map(|ring| ring.array_windows());
             let chords = edges.map(|&[from, to]| space::distance(space::nearest_point(from, to, place), place));
-            Some((point, self.0.arc(chords.fold(f64::INFINITY, f64::min))))
+            Some((point, self.ground.arc(chords.fold(f64::INFINITY, f64::min))))
         };
         let (index, mut best) = (Indexed::of(polygon), with_clearance(start)?);
         for _ in 0..MAX_TRIES {
-            let map = Stereographic::about(self.0.in_space(best.0)?);
+            let map = Stereographic::about(self.ground.in_space(best.0)?);
             outline.xy.iter_mut().zip(&places).for_each(|(vertex, &place)| *vertex = map.project(place));
             let centre = self.traced_back(&map, largest_circle(&outline).centre, best.0, 1e-6 * bounds.longest_side());
             let found = centre.filter(|&point| index.locate(point) == Location::Inside).and_then(with_clearance);
-            match found.filter(|found| found.1 > best.1) {
-                Some(found) if found.1 > 1.001 * std::mem::replace(&mut best, found).1 => {}
-                _ => break,
-            }
+            // Of points that are equally deep, the first is the most central.
+            let Some(deeper) = found.filter(|found| found.1 > best.1 * (1.0 + CIRCLE_PRECISION)) else { break };
+            best = deeper;
         }
         Some(best)
     }
 
     /// The point that a `map` puts at the `target`, by Newton's steps from a `point` of the layer. `nudge` is a small step there.
     fn traced_back(&self, map: &Stereographic, target: Xy, mut point: Xy, nudge: f64) -> Option<Xy> {
-        let on_map = |point: Xy| self.0.in_space(point).map(|place| map.project(place));
+        let on_map = |point: Xy| self.ground.in_space(point).map(|place| map.project(place));
         for stride in [0.25, 0.33, 0.5, 1.0, 1.0, 1.0, 1.0] {
             let here = on_map(point)?;
             let slope = |along: Xy| Some(segment::step(here, on_map(segment::moved(point, along, nudge))?));
@@ -109,7 +191,7 @@ impl Labeller {
 
     /// The middle of the longest line.
     fn middle(&self, shape: &Shape) -> Xy {
-        let length = |path: &[Xy]| self.0.length_along(path);
+        let length = |path: &[Xy]| self.ground.length_along(path);
         let measured = shape.parts_of(Kind::Line).map(|part| (length(shape.outline(part)), part));
         let Some((whole, part)) = measured.reduce(|best, next| if next.0 > best.0 { next } else { best }) else {
             return shape.xy[0];
@@ -128,11 +210,11 @@ impl Labeller {
     }
 }
 
-/// The one nearest to the middle of all.
-fn most_central(points: &[Xy]) -> Xy {
+/// The place of the one that is nearest to the middle of all.
+fn most_central(points: &[Xy]) -> usize {
     let middle = Rect::around(points).centre();
-    let by_distance = |a: &Xy, b: &Xy| segment::distance(*a, middle).total_cmp(&segment::distance(*b, middle));
-    points.iter().copied().min_by(by_distance).unwrap_or(middle)
+    let distance = |at: usize| segment::distance(points[at], middle);
+    (0..points.len()).min_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap_or(0)
 }
 
 impl Operation for Labeller {
@@ -147,14 +229,8 @@ impl Operation for Labeller {
     fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Option<f64>>) -> Result<bool> {
         for parts in out.rows_of(feature.shape, feature.shape.form) {
             let shape = if parts == feature.shape.parts() { feature.shape } else { &feature.shape.select(parts) };
-            let (point, radius) = match shape.top_kind() {
-                Some(Kind::Polygon) => {
-                    let (point, radius) = self.deepest(shape);
-                    (point, Some(radius).filter(|_| self.0.is_earth() && self.0.holds(&feature.bounds)))
-                }
-                Some(Kind::Line) => (self.middle(shape), None),
-                _ => (most_central(&shape.xy), None),
-            };
+            let (point, radius) = self.label(shape)?;
+            let radius = radius.filter(|_| self.ground.is_earth() && self.ground.holds(&feature.bounds));
             out.push(&Shape::point(point), Form::Single, &[radius])?;
         }
         Ok(false)

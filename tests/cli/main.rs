@@ -26,6 +26,7 @@ mod lakes;
 mod layer_options;
 mod library;
 mod limits;
+mod nearly_clean;
 mod networks;
 mod outputs;
 mod overlay;

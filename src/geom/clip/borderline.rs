@@ -15,18 +15,25 @@ pub fn shared_stretches(piece: &Shape, part: usize, own: &Indexed, all: &Several
         let count = if is_on(own) { all.near(&near).into_iter().filter(|polygons| is_on(polygons)).count() } else { 0 };
         return Vec::from_iter((count > 1).then_some(([point; 2], count)));
     }
+    let mut stretches = Vec::new();
+    for stretch in along_boundary(path, own, reach) {
+        add_shared(stretch, all, reach, &mut stretches);
+    }
+    stretches
+}
+
+/// The stretches of a `path` that run within `reach` of the boundary of `own`, in order.
+pub fn along_boundary(path: &[Xy], own: &Indexed, reach: f64) -> Vec<[Xy; 2]> {
     let mut along_own = Vec::new();
     own.any_pair(path, reach, |number, edge| {
         along_own.extend(span_along([path[number], path[number + 1]], edge, reach).map(|span| (number, span)));
         false
     });
     along_own.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)));
-    let mut stretches = Vec::new();
-    for (number, (from, to)) in along_own {
-        let stretch = [from, to].map(|t| segment::along(path[number], path[number + 1], t));
-        add_shared(stretch, all, reach, &mut stretches);
-    }
-    stretches
+    along_own
+        .into_iter()
+        .map(|(number, (from, to))| [from, to].map(|t| segment::along(path[number], path[number + 1], t)))
+        .collect()
 }
 
 /// Divides a stretch of one polygon's boundary by how many polygons have it.

@@ -1,5 +1,7 @@
 //! Shapes that share their borders vertex for vertex: their nodes, their arcs and their rim.
 
+pub mod islands;
+mod matching;
 pub mod nodes;
 mod rim;
 pub mod rounding;
@@ -8,6 +10,7 @@ pub mod slivers;
 mod verify;
 
 use foldhash::HashMap;
+pub use matching::{EdgeMatching, NearMiss};
 
 use super::{Kind, Shape, Xy, segment, winding};
 use nodes::{Nodes, each_chain};

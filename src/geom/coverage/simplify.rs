@@ -21,6 +21,82 @@ pub struct Simplifier<'a> {
     pub tolerance: Reach<'a>,
     /// Borders this near each other touch.
     pub touching: f64,
+    /// Set if the shapes are in longitude and latitude.
+    pub graticule: Option<Graticule>,
+}
+
+/// What longitudes and latitudes add to the rule. An edge may be drawn as a great arc, and the sides of the world are one place.
+#[derive(Clone, Copy)]
+pub struct Graticule {
+    pub world: Rect,
+    /// The length of a radian of a great circle, in the units of the tolerance.
+    pub radius: f64,
+}
+
+impl Graticule {
+    /// About how far the great arc between two positions gets from the straight edge. Over a quarter of the world, programs
+    /// disagree on which way round an edge goes.
+    #[inline]
+    fn bulge(&self, a: Xy, b: Xy) -> f64 {
+        /// For the terms that the parabola leaves out.
+        const SPARE: f64 = 1.1;
+        let radians = std::f64::consts::TAU / self.world.width();
+        let [east, north] = segment::step(a, b).map(|angle| (angle * radians).abs());
+        if east == 0.0 || east > std::f64::consts::FRAC_PI_2 {
+            return if east == 0.0 { 0.0 } else { f64::INFINITY };
+        }
+        // An eighth of the square of its length, times its geodesic curvature.
+        let at = |latitude: f64| {
+            let (sin, cos) = (latitude * radians).sin_cos();
+            let across = (cos * east).powi(2);
+            sin.abs() * east * (across + 2.0 * north * north)
+                / (across + north * north).sqrt().max(f64::MIN_POSITIVE)
+                / 8.0
+        };
+        SPARE * self.radius * if north < 0.01 { at(a[1].abs().max(b[1].abs())) } else { at(a[1]).max(at(b[1])) }
+    }
+
+    /// Whether a border leaves the side of the world at a vertex. What lies across the antimeridian goes on from there.
+    fn is_node(&self, shape: &Shape, vertex: usize, touching: f64) -> bool {
+        let is_on_a_side = |at: usize| {
+            [self.world.min[0], self.world.max[0]].iter().any(|side| (shape.xy[at][0] - side).abs() <= touching)
+        };
+        is_on_a_side(vertex) && {
+            let path = shape.vertices_of(shape.path_of(vertex));
+            let is_other = |at: &usize| shape.xy[*at] != shape.xy[vertex];
+            let around = (vertex..path.end).chain(path.start..vertex);
+            [around.clone().find(is_other), around.rev().find(is_other)]
+                .into_iter()
+                .flatten()
+                .any(|at| !is_on_a_side(at))
+        }
+    }
+}
+
+/// A stretch of a chain that is yet to be judged.
+#[derive(Clone, Copy)]
+struct Span {
+    first: usize,
+    last: usize,
+    /// How many of the splits that led to it were near an end.
+    lopsided: u32,
+}
+
+impl Span {
+    fn of(points: &[Xy]) -> Self {
+        Self { first: 0, last: points.len() - 1, lopsided: 0 }
+    }
+
+    fn split(self, at: usize) -> [Self; 2] {
+        let lopsided = self.lopsided + u32::from(8 * (at - self.first).min(self.last - at) < self.last - self.first);
+        [Self { last: at, lopsided, ..self }, Self { first: at, lopsided, ..self }]
+    }
+
+    /// Whether it must be split in its middle half. On a spiral or a staircase the farthest vertex is always near an end, and
+    /// the rule alone would take quadratic time.
+    fn must_halve(self) -> bool {
+        self.lopsided > 16 && self.last - self.first > 256
+    }
 }
 
 impl Simplifier<'_> {
@@ -35,6 +111,7 @@ impl Simplifier<'_> {
             let pinned = neighbours.pinned(number, is_shared, self.touching);
             let is_node = |vertex| {
                 nodes.at(number, vertex).is_some_and(|position| position.is_node)
+                    || self.graticule.is_some_and(|graticule| graticule.is_node(shape, vertex, self.touching))
                     || (!pinned.is_empty() && pinned.binary_search(&segment::bits(shape.xy[vertex])).is_ok())
             };
             for part in shape.parts_of(Kind::Point) {
@@ -48,14 +125,14 @@ impl Simplifier<'_> {
                     .iter()
                     .for_each(|&end| keep(number, chain.vertices[end], f64::INFINITY));
                 let scales = self.scales_along(&chain.points);
-                spans.push((0, last, f64::INFINITY));
-                while let Some((first, last, outer)) = spans.pop() {
-                    let Some((at, offset)) = farthest(&chain.points, &scales, first, last) else { continue };
-                    let is_closed = chain.points[first] == chain.points[last];
+                spans.push((Span::of(&chain.points), f64::INFINITY));
+                while let Some((span, outer)) = spans.pop() {
+                    let Some((at, offset)) = self.split_of(&chain.points, &scales, span) else { continue };
+                    let is_closed = chain.points[span.first] == chain.points[span.last];
                     let rank = if is_closed { outer } else { offset.min(outer) };
                     if rank > self.tolerance.distance {
                         keep(number, chain.vertices[at], rank);
-                        spans.extend([(first, at, rank), (at, last, rank)]);
+                        spans.extend(span.split(at).map(|half| (half, rank)));
                     }
                 }
             });
@@ -104,19 +181,34 @@ impl Simplifier<'_> {
                         return;
                     }
                     let scales = self.scales_along(whole);
-                    spans.push((0, whole.len() - 1));
-                    while let Some((first, last)) = spans.pop() {
-                        let stretch = &whole[first..=last];
-                        let Some((at, offset)) = farthest(whole, &scales, first, last) else { continue };
+                    spans.push(Span::of(whole));
+                    while let Some(span) = spans.pop() {
+                        let stretch = &whole[span.first..=span.last];
+                        let Some((at, offset)) = self.split_of(whole, &scales, span) else { continue };
                         if stretch.len() == whole.len() || offset > self.tolerance.distance || is_blocked(stretch) {
                             added.push((number, chain.vertices[at]));
-                            spans.extend([(first, at), (at, last)]);
+                            spans.extend(span.split(at));
                         }
                     }
                 },
             );
         }
         added
+    }
+
+    /// The vertex at which to split a span, and how far from its course an edge between its ends could be drawn.
+    #[inline]
+    fn split_of(&self, points: &[Xy], scales: &[Scale], span: Span) -> Option<(usize, f64)> {
+        let Span { first, last, .. } = span;
+        let (at, offset) = farthest(points, scales, span, first + 1..last)?;
+        let bulge = self.graticule.map_or(0.0, |graticule| graticule.bulge(points[first], points[last]));
+        let quarter = (last - first) / 4;
+        let at = match span.must_halve() {
+            _ if bulge > offset => (first + last) / 2,
+            true => farthest(points, scales, span, first + quarter..last - quarter)?.0,
+            false => at,
+        };
+        Some((at, offset + bulge))
     }
 
     /// One for all `points`, or else one for each. That is the greatest along its two edges, which move with it: at a
@@ -146,12 +238,17 @@ impl Simplifier<'_> {
 
 type Scales = SmallVec<[Scale; 1]>;
 
-/// Of the vertices between `first` and `last`, the one that is farthest from the edge between those, and how far. Of equals,
+/// Of some `vertices` of a span, the one that is farthest from the edge between its ends, and how far. Of equals,
 /// it is the most central.
 #[inline]
-fn farthest(points: &[Xy], scales: &[Scale], first: usize, last: usize) -> Option<(usize, f64)> {
+fn farthest(
+    points: &[Xy],
+    scales: &[Scale],
+    Span { first, last, .. }: Span,
+    vertices: std::ops::Range<usize>,
+) -> Option<(usize, f64)> {
     let mut best = None::<(usize, f64)>;
-    for at in first + 1..last {
+    for at in vertices {
         let scale = scales.get(at).unwrap_or(&scales[0]);
         let local = |end: usize| scale.apply(segment::step(points[at], points[end]));
         let offset = segment::distance_squared_to_edge(local(first), local(last), [0.0; 2]);
@@ -261,19 +358,12 @@ fn nearly_meet(ours: [Xy; 2], theirs: [Xy; 2], reach: f64) -> bool {
 
 /// A shape with only the vertices that are kept, which may leave out where a ring starts.
 pub fn with_only(shape: &Shape, is_kept: impl Fn(usize) -> bool) -> Shape {
-    let mut out = Shape::with_dims(shape.dims);
-    out.form = shape.form;
-    for part in shape.parts() {
-        for path in shape.paths_of(part) {
-            let kept = || shape.vertices_of(path).filter(|&vertex| is_kept(vertex));
-            for vertex in kept().chain(kept().take(usize::from(shape.kind(part) == Kind::Polygon))) {
-                out.push(shape.xy[vertex], shape.zm_at(vertex));
-            }
-            out.end_path();
+    shape.rebuilt(|path, kind, out| {
+        let kept = || shape.vertices_of(path).filter(|&vertex| is_kept(vertex));
+        for vertex in kept().chain(kept().take(usize::from(kind == Kind::Polygon))) {
+            out.push(shape.xy[vertex], shape.zm_at(vertex));
         }
-        out.end_part(shape.kind(part));
-    }
-    out
+    })
 }
 
 #[cfg(test)]
@@ -286,8 +376,13 @@ mod tests {
     fn simplified(wkts: &[&str], tolerance: f64) -> Vec<String> {
         let shapes: Vec<Shape> = wkts.iter().map(|wkt| shape(wkt)).collect();
         let shapes: Vec<&Shape> = shapes.iter().collect();
-        let simplifier =
-            Simplifier { shapes: &shapes, own: shapes.len(), tolerance: Reach::in_plane(tolerance), touching: 1e-9 };
+        let simplifier = Simplifier {
+            shapes: &shapes,
+            own: shapes.len(),
+            tolerance: Reach::in_plane(tolerance),
+            touching: 1e-9,
+            graticule: None,
+        };
         let mut kept = HashSet::new();
         simplifier.rank(&mut |number, vertex, _| _ = kept.replace((number, vertex)));
         while let added @ [_, ..] = &simplifier.untangle(&|number, vertex| kept.contains(&(number, vertex)))[..] {

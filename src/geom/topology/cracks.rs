@@ -28,7 +28,13 @@ pub fn open_to_the_outside(pass: &Pass, rules: &StitchRules) -> Result<Vec<Defec
         }
     }
     let mut cracks = Vec::new();
-    for (pair, strips) in between {
+    for (mut pair, strips) in between {
+        // The first of the two is the one that can take the crack, and between two fixed features there is none to mend.
+        let is_fixed = |label: Label| pass.subdivision.linework.is_fixed(label);
+        pair.sort_by_key(|&label| is_fixed(label));
+        if is_fixed(pair[0]) {
+            continue;
+        }
         let united = region(&strips.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())?;
         let is_crack = |crack: &Shape| {
             let width = inscribed::max_width(crack);

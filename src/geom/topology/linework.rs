@@ -201,6 +201,11 @@ impl Linework {
         self.altered_labels = altered;
     }
 
+    /// Gives every side label 0.
+    pub(super) fn forget_labels(&mut self) {
+        self.sides.iter_mut().for_each(|(side, _)| side.label = 0);
+    }
+
     /// Frees what only adding edges needs.
     pub(super) fn freeze(&mut self) {
         self.vertex_at = IdTable::default();

@@ -25,10 +25,12 @@ mod slant_tree;
 mod snapping;
 mod stitch;
 mod subdivision;
+mod union;
 
 pub use defects::{Defect, DefectKind};
 pub use extend::extend;
 pub use nearness::{Globe, Growth, Projection};
 pub use regions::{carve, differences, enclosed, has_rings_apart, holes, partition, region, uncovered};
 pub use rules::{OverlapRule, StitchRules, Tier};
-pub use stitch::{inspect, stitch};
+pub use stitch::{inspect, stitch, stitch_closing_cracks};
+pub use union::{merged, union, within};

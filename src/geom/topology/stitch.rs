@@ -46,6 +46,52 @@ pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) ->
     Ok(defects)
 }
 
+/// [`stitch`], which also closes the narrow gaps that are open to the outside. Each goes to the first of its two features.
+pub fn stitch_closing_cracks(
+    shapes: &mut [Cow<Shape>],
+    tiers: &[Tier],
+    rules: &StitchRules,
+) -> Result<Vec<Defect>, Fault> {
+    /// Closing a crack brings other edges face to face, but ever fewer.
+    const MAX_ROUNDS: usize = 8;
+    let mut defects = stitch(shapes, tiers, rules)?;
+    for _ in 0..MAX_ROUNDS {
+        let cracks =
+            cracks::open_to_the_outside(&Pass::new(shapes, &Ranks::new(shapes, tiers, rules), *rules, false)?, rules)?;
+        if cracks.is_empty() {
+            break;
+        }
+        // A crack yields to every feature, so it takes only empty land.
+        let mut filled = shapes.to_vec();
+        filled.extend(cracks.iter().map(|crack| Cow::Borrowed(&crack.shape)));
+        let main = (0..shapes.len()).map(|place| tiers.get(place).copied().unwrap_or(Tier::Main));
+        let all_tiers: Vec<Tier> = main.chain(cracks.iter().map(|_| Tier::Third)).collect();
+        let mut found = stitch(&mut filled, &all_tiers, rules)?;
+        let mut is_raw = vec![false; shapes.len()];
+        for (crack, land) in cracks.iter().zip(filled.split_off(shapes.len())) {
+            let taker = filled[crack.features[0]].to_mut();
+            taker.flatten();
+            taker.append(&land);
+            is_raw[crack.features[0]] = true;
+        }
+        for (shape, new) in shapes.iter_mut().zip(filled) {
+            if let Cow::Owned(new) = new {
+                *shape = Cow::Owned(new);
+            }
+        }
+        restitch(shapes, is_raw, tiers, rules)?;
+        found.retain(|defect| !matches!(defect.kind, DefectKind::Overlap | DefectKind::Duplicate));
+        for feature in
+            found.iter_mut().flat_map(|defect| &mut defect.features).filter(|feature| **feature >= shapes.len())
+        {
+            *feature = cracks[*feature - shapes.len()].features[0];
+        }
+        defects.retain(|defect| defect.kind != DefectKind::WideGap);
+        defects.extend(cracks.into_iter().chain(found));
+    }
+    Ok(defects)
+}
+
 /// Snapping across more than the detail of the outlines can tangle them further with each pass. This stitches with the
 /// distance halved as seldom as it takes to settle, and fewer times than `limit`. It returns how often.
 fn with_halved_snap(

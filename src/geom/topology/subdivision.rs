@@ -43,6 +43,17 @@ impl Subdivision {
     /// Snaps the features of a linework together within `snap`, and nodes it.
     pub fn new(mut linework: Linework, snap: Reach) -> Result<Self, Fault> {
         let index = noding::node(&mut linework, snap)?;
+        Ok(Self::of_noded(linework, index))
+    }
+
+    /// [`Self::new`], where labels only say what may be snapped together. All then count as label 0.
+    pub fn as_one(mut linework: Linework, snap: Reach) -> Result<Self, Fault> {
+        let index = noding::node(&mut linework, snap)?;
+        linework.forget_labels();
+        Ok(Self::of_noded(linework, index))
+    }
+
+    fn of_noded(mut linework: Linework, index: EdgeIndex) -> Self {
         linework.freeze();
         let unset = vec![NONE; 2 * linework.edges.len()];
         let mut this = Self {
@@ -58,7 +69,7 @@ impl Subdivision {
         let (walks, cycles) = this.trace_cycles();
         let faces = this.faces_of(&cycles, &this.index);
         this.gather(&walks, &cycles, &faces);
-        Ok(this)
+        this
     }
 
     #[inline]

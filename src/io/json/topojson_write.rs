@@ -1,5 +1,7 @@
 //! Writing TopoJSON, which holds each arc once. Coordinates keep every digit.
 
+use crate::geom::Rect;
+use crate::geom::coverage::EdgeMatching;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -64,6 +66,14 @@ impl TopoJsonOutput {
         for shape in &mut shapes {
             // On the sphere, as D3 draws it, a shell that runs the other way holds all the rest of the world.
             shape.orient(false);
+        }
+        // Where one side of a border has a vertex that the other lacks, they are one arc all the same.
+        let extent = shapes.iter().fold(Rect::EMPTY, |extent, shape| extent.union(&shape.bounds()));
+        let matching = EdgeMatching::of(&shapes.iter().collect::<Vec<_>>(), extent.hairline(), 0.0);
+        for (place, shape) in shapes.iter_mut().enumerate().filter(|(_, shape)| shape.has(Kind::Polygon)) {
+            if let Some(matched) = matching.matched(place, shape) {
+                *shape = matched;
+            }
         }
         let mut coverage = Coverage::of(&shapes.iter().collect::<Vec<_>>());
         let has_z =

@@ -1,8 +1,9 @@
 //! Opening rasters, and reading their bands block by block.
 
+use super::handle::IdleDatasets;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use gdal::{Dataset, Metadata};
 
@@ -20,7 +21,6 @@ use crate::gdal::vector::files_of;
 use crate::gdal::watched;
 use crate::io::file_state::FileStates;
 use crate::io::names;
-use crate::runtime::locked;
 
 /// Fewer bands are as soon decompressed once each as kept for later.
 const MIN_BANDS_TOGETHER: usize = 4;
@@ -43,8 +43,7 @@ pub struct Raster {
     pub(super) rows: RowOrder,
     /// If its cells are read from those, the tiles and what its bands are then like.
     pub(super) tiled: Option<(Tiles, Vec<Band>)>,
-    /// A dataset serves one thread at a time.
-    pub(super) idle: Mutex<Vec<Dataset>>,
+    pub(super) idle: IdleDatasets,
     pub(super) as_opened: FileStates,
 }
 
@@ -101,7 +100,7 @@ impl Raster {
                 rows,
                 as_opened: FileStates::of_unlocked(&files),
                 files,
-                idle: Mutex::new(vec![dataset]),
+                idle: IdleDatasets::of(dataset),
                 name,
                 resolved,
             };
@@ -122,11 +121,11 @@ impl Raster {
 
     pub(super) fn with_dataset<T>(&self, work: impl FnOnce(&Dataset) -> Fallible<T>) -> Result<T> {
         watched(|watch| {
-            let idle = locked(&self.idle).pop();
+            let idle = self.idle.take();
             let reopen = || self.as_opened.check().and_then(|()| open_dataset(&self.resolved, self.rows, watch));
             let dataset = idle.map_or_else(reopen, Ok).reading(&self.name)?;
             let result = watch.confirm(work(&dataset));
-            locked(&self.idle).push(dataset);
+            self.idle.put(dataset);
             result.reading(&self.name)
         })
     }

@@ -1,6 +1,9 @@
 //! Opening one raster file, and reading its mask.
 
+use crate::runtime::locked;
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::band::Mask;
 use crate::error::Fallible;
@@ -35,4 +38,42 @@ pub(super) fn read_mask(dataset: &Dataset, mask: Mask, origin: [usize; 2], size:
         has_data.iter_mut().zip(alpha.data()).for_each(|(has, &alpha)| *has *= u8::from(alpha > 0.0));
     }
     Ok(has_data)
+}
+
+/// The open datasets of one raster that no thread is using. A dataset serves one thread at a time.
+#[derive(Default)]
+pub(super) struct IdleDatasets(Mutex<Vec<Dataset>>);
+
+/// How many there are of all rasters. A process may usually have 1,024 files open, and on macOS 256.
+static IDLE: AtomicUsize = AtomicUsize::new(0);
+const MAX_IDLE: usize = 100;
+
+impl IdleDatasets {
+    pub fn of(dataset: Dataset) -> Self {
+        let this = Self::default();
+        this.put(dataset);
+        this
+    }
+
+    pub fn take(&self) -> Option<Dataset> {
+        locked(&self.0).pop().inspect(|_| _ = IDLE.fetch_sub(1, Ordering::Relaxed))
+    }
+
+    /// The dataset is closed if too many are open.
+    pub fn put(&self, dataset: Dataset) {
+        if IDLE.load(Ordering::Relaxed) < MAX_IDLE {
+            IDLE.fetch_add(1, Ordering::Relaxed);
+            locked(&self.0).push(dataset);
+        }
+    }
+
+    pub fn close(&self) {
+        while self.take().is_some() {}
+    }
+}
+
+impl Drop for IdleDatasets {
+    fn drop(&mut self) {
+        self.close();
+    }
 }

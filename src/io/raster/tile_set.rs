@@ -19,7 +19,6 @@ use crate::flag::MOSAIC;
 use crate::gdal::config;
 use crate::io::file_state::FileStates;
 use crate::io::names;
-use crate::runtime::locked;
 
 /// Tiles are on one grid if their corners are within this share of a cell of it.
 const ALIGNED: f64 = 0.01;
@@ -198,7 +197,7 @@ impl Raster {
                 Ok(band.map(|band| (band.no_data_value(), subject_of(&band)))?)
             };
             let (nodata, subjects) = raster.with_dataset(|dataset| dataset.rasterbands().map(describe).collect())?;
-            locked(&raster.idle).clear();
+            raster.idle.close();
             Ok(Found { raster, bands, nodata, subjects })
         };
         let mut found = config::on_several_threads(files, threads, open).into_iter().collect::<Result<Vec<_>>>()?;

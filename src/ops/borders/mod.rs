@@ -1,5 +1,9 @@
 //! Each border of a coverage once, as lines.
 
+mod antimeridian;
+use crate::geom::{Rect, Xy};
+use antimeridian::Antimeridian;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -56,10 +60,14 @@ const OUTSIDE: u32 = u32::MAX;
 impl Borders {
     /// `layer` is a coverage.
     pub fn new(layer: Layer, columns: BorderColumns, run: &Run) -> Result<Self> {
+        let antimeridian = Antimeridian::of(&layer)?;
         let of_tile = |tile: Tile| {
             let mut packer = Packer::default();
-            let pairs: Vec<Pair> =
-                borders_in(&tile, &layer).iter().inspect(|(_, lines)| packer.push(lines)).map(|it| *it.0).collect();
+            let pairs: Vec<Pair> = borders_in(&tile, &layer, antimeridian.as_ref())
+                .iter()
+                .inspect(|(_, lines)| packer.push(lines))
+                .map(|it| *it.0)
+                .collect();
             Ok((pairs, packer.finish(run)?))
         };
         let rows: Vec<usize> = layer.stock.in_spatial_order().collect();
@@ -89,25 +97,33 @@ impl Borders {
 }
 
 /// The borders that are a tile's own features' to give. Each has the feature of the lower FID on its left.
-fn borders_in(tile: &Tile, layer: &Layer) -> BTreeMap<Pair, Shape> {
+fn borders_in(tile: &Tile, layer: &Layer, antimeridian: Option<&Antimeridian>) -> BTreeMap<Pair, Shape> {
     let coverage = Coverage::of(tile.shapes);
-    let order = |place: usize| (layer.fids.value(tile.numbers[place]), tile.numbers[place]);
+    let order = |row: usize| (layer.fids.value(row), row);
     let mut borders = BTreeMap::new();
     for (place, legs) in coverage.legs[..tile.own].iter().enumerate() {
-        let mut own = BTreeMap::<Pair, Shape>::new();
-        for leg in legs {
-            let other = coverage.across(leg.arc, place).map(|plot| plot.shape);
-            if other.is_none_or(|other| order(place) < order(other)) {
-                let pair = [tile.numbers[place] as u32, other.map_or(OUTSIDE, |other| tile.numbers[other] as u32)];
-                let lines = own.entry(pair).or_default();
-                lines.push_path(coverage.arcs.path(leg.arc));
+        let (row, mut own) = (tile.numbers[place], BTreeMap::<Pair, Shape>::new());
+        let mut add = |path: &[Xy], other: Option<usize>| {
+            if other.is_none_or(|other| order(row) < order(other)) {
+                let lines = own.entry([row as u32, other.map_or(OUTSIDE, |other| other as u32)]).or_default();
+                lines.push_path(path);
                 lines.end_part(Kind::Line);
-                if coverage.sides[leg.arc][0].is_none_or(|plot| plot.shape != place) {
-                    lines.reverse_path(lines.paths().len() - 1);
-                }
+            }
+        };
+        for leg in legs {
+            let mut path = Cow::Borrowed(coverage.arcs.path(leg.arc));
+            if coverage.sides[leg.arc][0].is_none_or(|plot| plot.shape != place) {
+                path.to_mut().reverse();
+            }
+            let other = coverage.across(leg.arc, place).map(|plot| tile.numbers[plot.shape]);
+            match antimeridian.filter(|antimeridian| other.is_none() && antimeridian.touches(&Rect::around(&path))) {
+                Some(antimeridian) => path
+                    .array_windows()
+                    .for_each(|&edge| antimeridian.divide(edge, |stretch, other| add(&stretch, other))),
+                None => add(&path, other),
             }
         }
-        borders.extend(own.into_iter().map(|(pair, arcs)| (pair, lines::joined(&arcs))));
+        borders.extend(own.into_iter().map(|(pair, arcs)| (pair, lines::joined(&arcs).0)));
     }
     borders
 }

@@ -1,5 +1,6 @@
 //! From links to clusters, and their classes.
 
+use super::links::Basis;
 use std::collections::BTreeMap;
 
 use super::links::Link;
@@ -40,7 +41,8 @@ pub fn classify(
         members[leaders[unit]][usize::from(unit >= counts[0])] += 1;
     }
     let class_of = |link: &Link| match members[leaders[link.units[0]]] {
-        _ if link.is_by_code => "relocated",
+        _ if link.basis == Basis::Code => "relocated",
+        _ if link.basis == Basis::Overlap => "complex",
         [1, 1] if link.shares()[2] < same * (1.0 - TIE) => "modified",
         [1, 1] if is_renamed(link.units) => "renamed",
         [1, 1] => "unchanged",

@@ -3,6 +3,8 @@
 mod classes;
 mod links;
 
+use crate::geom::clip::mask;
+use crate::layer::{Attributes, ShapeStore, fingerprint};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -15,6 +17,16 @@ use crate::layer::{Codes, Layer, Packing, Stock};
 use crate::runtime::Run;
 use classes::Row;
 use links::Editions;
+
+/// The codes or names of an edition, which are only compared.
+type Texts = Vec<Option<u128>>;
+
+/// The members of a collection may overlap, and that land counts once.
+fn with_collections_united(layer: &Layer, run: &Run) -> Result<Layer> {
+    let rows: Vec<usize> = (0..layer.len()).filter(|&row| layer.stock.sizes[row].is_collection).collect();
+    let united = run.map_all(rows, |row| Ok((row, mask::dissolve_where_touching(&layer.stock.shapes.get(row)?)?)))?;
+    layer.with_shapes(&ShapeStore::of(united), run)
+}
 
 pub struct Comparison<'a> {
     /// The old edition and the new, in one CRS.
@@ -29,24 +41,29 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     /// The rows of the result, and the number of units of each class.
     pub fn run(&self, run: &Run) -> Result<(Layer, BTreeMap<String, u64>)> {
-        let editions = Editions::new(self.layers, run)?;
+        let [old, new] = self.layers.map(|layer| with_collections_united(layer, run));
+        let layers = [&old?, &new?];
+        let editions = Editions::new(layers, run)?;
         let [codes, names] = [self.codes, self.names].map(|places| places.map(|places| self.texts(places)).transpose());
         let (codes, names) = (codes?, names?);
         let mut links = editions.links(self.min_share, run)?;
+        let differs = |texts: &Option<[Texts; 2]>, [old, new]: [usize; 2]| {
+            texts.as_ref().is_some_and(|texts| texts[0][old] != texts[1][new])
+        };
+        let is_renamed = |units| differs(&codes, units) || differs(&names, units);
+        links.pair_equals_first(self.same, is_renamed);
         if let Some(codes) = &codes {
             editions.add_relocated(&mut links, codes, run)?;
         }
-        let is_renamed = |[old, new]: [usize; 2]| {
-            [&codes, &names].into_iter().flatten().any(|texts| texts[0].get(old) != texts[1].get(new))
-        };
+        editions.add_redrawn(&mut links, run)?;
         let (rows, counts) = classes::classify(&links.all, self.layers.map(Layer::len), self.same, is_renamed);
         let of_chunk = |rows: &[Row]| {
             let mut shapes = Packing::default();
             for row in rows {
                 let shape = match (row.link, row.units) {
-                    (Some(link), _) => links.shared.get(link)?,
-                    (None, [Some(old), _]) => self.layers[0].stock.shapes.get(old)?,
-                    (None, [_, new]) => self.layers[1].stock.shapes.get(new.unwrap_or_default())?,
+                    (Some(link), _) => links.shared.get(links.all[link].land)?,
+                    (None, [Some(old), _]) => layers[0].stock.shapes.get(old)?,
+                    (None, [_, new]) => layers[1].stock.shapes.get(new.unwrap_or_default())?,
                 };
                 let shape = shape.select(shape.parts());
                 shapes.push(&shape, shape.bounds());
@@ -57,12 +74,20 @@ impl Comparison<'_> {
         run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_chunk)?.into_iter().for_each(|packed| stock.add(packed));
         let fids = rows.iter().map(|row| row.cluster as i64).collect();
         let named = self.layers.into_iter().rfind(|layer| layer.len() > 0).unwrap_or(self.layers[1]);
-        Ok((named.derived(stock, fids, self.attributes(&rows, &links.all)?.into()), counts))
+        let attributes = Attributes::built(rows.len(), run, |some| self.attributes(&rows[some], &links.all))?;
+        Ok((named.derived(stock, fids, attributes), counts))
     }
 
-    fn texts(&self, places: [usize; 2]) -> Result<[Codes; 2]> {
-        let of = |side: usize| Codes::new(&self.layers[side].attributes.column(places[side])?);
-        Ok([of(0)?, of(1)?])
+    fn texts(&self, places: [usize; 2]) -> Result<[Texts; 2]> {
+        let mut texts = [Texts::new(), Texts::new()];
+        for (side, own) in texts.iter_mut().enumerate() {
+            for piece in self.layers[side].attributes.pieces_of(places[side]) {
+                let (_, piece) = piece?;
+                let codes = Codes::new(&piece)?;
+                own.extend((0..piece.len()).map(|row| codes.get(row).map(fingerprint)));
+            }
+        }
+        Ok(texts)
     }
 
     fn attributes(&self, rows: &[Row], links: &[links::Link]) -> Result<arrow_array::RecordBatch> {

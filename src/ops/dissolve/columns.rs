@@ -1,12 +1,13 @@
 //! The columns of a group: its key, what all its features agree on, their number, and their sums and means.
 
+use super::membership::{Member, Membership};
+use crate::layer::{Attributes, fingerprint};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, RecordBatch, UInt32Array};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, UInt32Array};
 use arrow_schema::{DataType, Field, Schema};
-use arrow_select::take::take;
 
 use crate::crs::Ground;
 use crate::error::{Context, Error, Result, counted, listed};
@@ -41,18 +42,22 @@ impl GroupColumns {
         layer: &Layer,
         group_of: &[u32],
         firsts: &[u32],
+        membership: &Membership,
         ground: &Ground,
         run: &Run,
-    ) -> Result<RecordBatch> {
-        let mut columns = self.shared_columns(layer, group_of, firsts, run)?;
+    ) -> Result<Attributes> {
+        let shared = self.shared_columns(layer, group_of, firsts, run)?;
+        let mut fields: Vec<Field> = shared.iter().map(|&place| layer.attributes.schema.field(place).clone()).collect();
+        let mut added = Vec::new();
         let mut add = |name: &str, column: ArrayRef| {
-            let name = schema::added_name(name, columns.iter().map(|(field, _)| field.name().as_str()), &run.report);
-            columns.push((Field::new(name, column.data_type().clone(), true), column));
+            let name = schema::added_name(name, fields.iter().map(|field| field.name().as_str()), &run.report);
+            fields.push(Field::new(name, column.data_type().clone(), true));
+            added.push(column);
         };
-        let mut counts = vec![0_i64; firsts.len()];
-        group_of.iter().for_each(|&group| counts[group as usize] += 1);
+        let mut counts = vec![0_i64; membership.groups.len()];
+        membership.members.iter().for_each(|member| counts[member.result_row as usize] += 1);
         add("features", Arc::new(Int64Array::from(counts)));
-        let grouping = Grouping { layer, group_of, count: firsts.len(), run };
+        let grouping = Grouping { layer, members: &membership.members, count: membership.groups.len(), run };
         for column in &self.sums {
             add(&column.name, grouping.sums(column)?);
         }
@@ -60,31 +65,27 @@ impl GroupColumns {
         for column in &self.means {
             add(&column.name_as_mean(&self.sums), grouping.means(column, &sizes)?);
         }
-        let (fields, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-        schema::batch(Schema::new(fields).into(), columns, firsts.len()).or_fail()
+        let schema = Arc::new(Schema::new(fields));
+        Attributes::built(grouping.count, run, |rows| {
+            let leaders = membership.groups[rows.clone()].iter().map(|&group| firsts[group as usize]);
+            let mut columns = layer.attributes.take(&shared, &UInt32Array::from_iter_values(leaders))?;
+            columns.extend(added.iter().map(|column| column.slice(rows.start, rows.len())));
+            schema::batch(schema.clone(), columns, rows.len()).or_fail()
+        })
     }
 
-    /// The keys, and then the other columns that are constant within every group.
-    fn shared_columns(
-        &self,
-        layer: &Layer,
-        group_of: &[u32],
-        firsts: &[u32],
-        run: &Run,
-    ) -> Result<Vec<(Field, ArrayRef)>> {
+    /// The places of the keys, and then of the other columns that are constant within every group.
+    fn shared_columns(&self, layer: &Layer, group_of: &[u32], firsts: &[u32], run: &Run) -> Result<Vec<usize>> {
         let fields = layer.attributes.schema.fields();
         let is_number = |place: &usize| self.sums.iter().chain(&self.means).any(|column| column.place == *place);
         let others = (0..fields.len()).filter(|place| !self.keys.contains(place) && !is_number(place));
-        let (firsts, group_of) = (UInt32Array::from(firsts.to_vec()), UInt32Array::from(group_of.to_vec()));
-        let (mut columns, mut varying) = (Vec::new(), Vec::new());
-        for place in self.keys.iter().copied().chain(others) {
-            let column = layer.attributes.column(place)?;
-            let of_groups = take(&column, &firsts, None).or_fail()?;
-            if self.keys.contains(&place) {
-                keys::warn_of_near_duplicates(fields[place].name(), &of_groups, &run.report)?;
-            }
-            if self.keys.contains(&place) || *take(&of_groups, &group_of, None).or_fail()? == *column {
-                columns.push((fields[place].as_ref().clone(), of_groups));
+        for (&place, distinct) in self.keys.iter().zip(layer.attributes.take(&self.keys, &firsts.to_vec().into())?) {
+            keys::warn_of_near_duplicates(fields[place].name(), &distinct, &run.report)?;
+        }
+        let (mut columns, mut varying) = (self.keys.clone(), Vec::new());
+        for place in others {
+            if is_constant_within(group_of, firsts.len(), &layer.attributes, place)? {
+                columns.push(place);
             } else {
                 varying.push(fields[place].name());
             }
@@ -96,16 +97,35 @@ impl GroupColumns {
     }
 }
 
+/// Whether the column at that `place` has one value in each of that many `groups`. It is read a page at a time.
+fn is_constant_within(group_of: &[u32], groups: usize, attributes: &Attributes, place: usize) -> Result<bool> {
+    let converter = keys::converter([attributes.schema.field(place).data_type()].into_iter())?;
+    let mut values = vec![None; groups];
+    for piece in attributes.pieces_of(place) {
+        let (first, piece) = piece?;
+        let mut own = keys::of(&converter, &[piece])?
+            .iter()
+            .map(|key| fingerprint(key.data()))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .zip(&group_of[first..]);
+        if !own.all(|(value, &group)| *values[group as usize].get_or_insert(value) == value) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 struct Grouping<'a> {
     layer: &'a Layer,
-    group_of: &'a [u32],
+    members: &'a [Member],
     count: usize,
     run: &'a Run,
 }
 
 impl Grouping<'_> {
-    /// Each row's group and value, where it has one.
-    fn values(&self, column: &NumberColumn) -> Result<impl Iterator<Item = (usize, usize, f64)>> {
+    /// Each member that has a value, with its row, the row of the result and that value.
+    fn values(&self, column: &NumberColumn) -> Result<impl Iterator<Item = (&Member, usize, usize, f64)>> {
         let values = column.parse(&self.layer.attributes.column(column.place)?, |row| self.layer.fids.value(row))?;
         let is_known = move |row: usize, values: &Float64Array| values.is_valid(row) && !values.value(row).is_nan();
         let unknown = (0..values.len()).filter(|&row| !is_known(row, &values)).count() as u64;
@@ -117,8 +137,10 @@ impl Grouping<'_> {
             ));
         }
         let known = values.clone();
-        let rows = self.group_of.iter().enumerate().filter(move |&(row, _)| is_known(row, &known));
-        Ok(rows.map(move |(row, &group)| (row, group as usize, values.value(row))))
+        let members = self.members.iter().filter(move |member| is_known(member.row as usize, &known));
+        Ok(members.map(move |member| {
+            (member, member.row as usize, member.result_row as usize, values.value(member.row as usize))
+        }))
     }
 
     /// Whole numbers stay whole. A group with no value has null.
@@ -126,37 +148,40 @@ impl Grouping<'_> {
         let stored = self.layer.attributes.column(column.place)?;
         if !schema::is_whole(stored.data_type()) {
             let mut sums = vec![None::<f64>; self.count];
-            self.values(column)?.for_each(|(_, group, value)| *sums[group].get_or_insert(0.0) += value);
+            self.values(column)?
+                .for_each(|(member, _, group, value)| *sums[group].get_or_insert(0.0) += value * member.share());
             return Ok(Arc::new(Float64Array::from(sums)));
         }
         let too_large = || Error::Failed(format!("a sum of {} is beyond what 64 bits hold", column.name));
         let whole = schema::cast(&stored, &DataType::Int64).map_err(|_| too_large())?;
         let mut sums = vec![None::<i64>; self.count];
-        for (row, group, _) in self.values(column)? {
-            let more = whole.as_primitive::<Int64Type>().value(row);
+        for (member, row, group, _) in self.values(column)? {
+            let more = member.share_of_whole(whole.as_primitive::<Int64Type>().value(row));
             sums[group] = Some(sums[group].unwrap_or(0).checked_add(more).ok_or_else(too_large)?);
         }
         Ok(Arc::new(Int64Array::from(sums)))
     }
 
-    /// The size of each row, by the highest kind of geometry in its group.
-    fn sizes(&self, ground: &Ground) -> Result<Vec<f64>> {
+    /// The size of each row, with its kind.
+    fn sizes(&self, ground: &Ground) -> Result<Vec<(Kind, f64)>> {
         let rows: Vec<usize> = (0..self.layer.len()).collect();
         let measure = |tile: Tile| Ok(tile.shapes.iter().map(|shape| ground.top_size(shape)).collect::<Vec<_>>());
-        let sizes = self.run.in_pool(|| self.layer.stock.tiles(&rows, None, &measure))?.concat();
-        let mut kinds = vec![Kind::Point; self.count];
-        for (&group, &(kind, _)) in self.group_of.iter().zip(&sizes) {
-            kinds[group as usize] = kinds[group as usize].max(kind);
-        }
-        let counted =
-            |(&group, (kind, size)): (&u32, (Kind, f64))| if kind == kinds[group as usize] { size } else { 0.0 };
-        Ok(self.group_of.iter().zip(sizes).map(counted).collect())
+        Ok(self.run.in_pool(|| self.layer.stock.tiles(&rows, None, &measure))?.concat())
     }
 
-    fn means(&self, column: &NumberColumn, sizes: &[f64]) -> Result<ArrayRef> {
+    /// Only the highest kind of geometry in a group counts.
+    fn means(&self, column: &NumberColumn, sizes: &[(Kind, f64)]) -> Result<ArrayRef> {
+        let mut kinds = vec![Kind::Point; self.count];
+        for member in self.members {
+            let kind = &mut kinds[member.result_row as usize];
+            *kind = sizes[member.row as usize].0.max(*kind);
+        }
         let mut sums = vec![[0.0; 2]; self.count];
-        for (row, group, value) in self.values(column)? {
-            sums[group] = [sums[group][0] + value * sizes[row], sums[group][1] + sizes[row]];
+        for (member, row, group, value) in
+            self.values(column)?.filter(|&(_, row, group, _)| sizes[row].0 == kinds[group])
+        {
+            let size = sizes[row].1 * member.share();
+            sums[group] = [sums[group][0] + value * size, sums[group][1] + size];
         }
         Ok(Arc::new(sums.into_iter().map(|[sum, size]| (size > 0.0).then(|| sum / size)).collect::<Float64Array>()))
     }

@@ -1,21 +1,26 @@
 //! One feature for each group of a layer's features.
 
 mod columns;
+mod membership;
 mod outline;
 
-use crate::crs::{Crs, Ground};
+use crate::crs::Ground;
 use crate::error::{Error, Result};
 use crate::io::table::keys;
 use crate::layer::{Layer, Packing, Stock};
 use crate::runtime::{Run, parallel};
+use membership::{Member, Membership};
+use outline::Outline;
+use std::sync::Arc;
 
 pub use columns::GroupColumns;
 
 /// The vertices in one unit of parallel work.
 const CHUNK_VERTICES: usize = 1 << 16;
 
-/// The groups as a layer, in the order of their keys.
-pub fn dissolve(layer: &Layer, columns: &GroupColumns, run: &Run) -> Result<Layer> {
+/// The groups as a layer, in the order of their keys. If it `explodes`, each part of a group is a row, with the numbers of what
+/// lies in it.
+pub fn dissolve(layer: &Layer, columns: &GroupColumns, explodes: bool, run: &Run) -> Result<Layer> {
     let key_columns = columns.keys.iter().map(|&place| layer.attributes.column(place)).collect::<Result<Vec<_>>>()?;
     let (group_of, firsts) = keys::ranks(&key_columns, layer.len())?;
     let mut rows: Vec<usize> = layer.stock.in_spatial_order().collect();
@@ -27,22 +32,40 @@ pub fn dissolve(layer: &Layer, columns: &GroupColumns, run: &Run) -> Result<Laye
         vertices >= CHUNK_VERTICES
     };
     let chunks: Vec<&[&[usize]]> = groups.split_inclusive(is_full).collect();
-    let (tolerance, advance) = (Crs::tolerance(layer.crs.as_ref()), run.stage("dissolve", Some(layer.len() as u64)));
-    let of_chunk = |groups: &&[&[usize]]| {
-        let mut shapes = Packing::default();
+    let (touching, advance) = (layer.touching(), run.stage("dissolve", Some(layer.len() as u64)));
+    let ground = Ground::of(layer.crs.as_ref());
+    let of_chunk = |groups: &&[&[usize]]| -> Result<_> {
+        let (mut shapes, mut own) = (Packing::default(), Membership::default());
         for rows in *groups {
             let blame = |error: Error| error.blaming(&layer.id(rows[0]).source_file, layer.id(rows[0]).fid);
-            let shape = outline::of_group(&layer.stock, rows, tolerance).map_err(blame)?;
-            shapes.push(&shape, shape.bounds());
+            let outline = Outline::of(&layer.stock, rows, touching).map_err(blame)?;
+            let (shape, first) = (&outline.shape, own.groups.len());
+            if explodes && shape.parts().len() > 1 {
+                outline.trace(&layer.stock, rows, &ground, |row, parts| own.add_shared(row, first, parts))?;
+                shape.parts().for_each(|part| shapes.push(&shape.part(part), shape.part_bounds(part)));
+                own.groups.resize(first + shape.parts().len(), group_of[rows[0]]);
+            } else {
+                own.members.extend(rows.iter().map(|&row| Member::whole(row, first)));
+                shapes.push(shape, shape.bounds());
+                own.groups.push(group_of[rows[0]]);
+            }
         }
         advance(groups.iter().map(|rows| rows.len() as u64).sum());
-        shapes.finish(run)
+        Ok((shapes.finish(run)?, own))
     };
-    let mut stock = Stock::default();
-    for packed in run.in_pool(|| Ok(parallel::map_each(&chunks, 1, of_chunk)))? {
-        stock.add(packed?);
+    let (mut stock, mut membership) = (Stock::default(), Membership::default());
+    for chunk in run.in_pool(|| Ok(parallel::map_each(&chunks, 1, of_chunk)))? {
+        let (packed, own) = chunk?;
+        stock.add(packed);
+        membership.append(own);
     }
-    let attributes = columns.of_groups(layer, &group_of, &firsts, &Ground::of(layer.crs.as_ref()), run)?;
-    let fids = firsts.iter().map(|&row| layer.fids.value(row as usize)).collect();
-    Ok(layer.derived(stock, fids, attributes.into()))
+    // Sums are added up in the order of the rows.
+    membership.members.sort_by_key(|member| member.row);
+    let attributes = columns.of_groups(layer, &group_of, &firsts, &membership, &ground, run)?;
+    let fids = membership.groups.iter().map(|&group| layer.fids.value(firsts[group as usize] as usize)).collect();
+    let result = layer.derived(stock, fids, attributes);
+    if groups.len() < 2 {
+        return Ok(result);
+    }
+    Layer { stock: Arc::unwrap_or_clone(result.stock).indexed(run)?.into(), ..result }.with_edges_matched(false, run)
 }

@@ -1,53 +1,110 @@
-//! The one shape of a group.
+//! The one shape of a group, and which of its parts each feature went into.
 
+use crate::crs::Ground;
 use crate::error::Result;
 use crate::geom::heights::Heights;
-use crate::geom::{Dims, Form, Kind, Rim, Shape, inscribed, lines, topology};
+use crate::geom::{Dims, Form, Indexed, Kind, Rim, Shape, inscribed, lines, measure, topology};
 use crate::layer::{Stock, Tile};
 
 /// What one tile of a group gives.
-struct Share {
+#[derive(Default)]
+struct TileOutline {
+    /// The unmatched edges of its polygons, if those are mostly a coverage; and otherwise their union.
     rim: Rim,
-    /// Its lines and points; and its polygons along the rim, if they have Z or M.
+    united: Shape,
+    /// Its features that have lines or points, or Z or M.
     loose: Vec<(usize, Shape)>,
 }
 
-fn share_of(tile: Tile) -> Result<Share> {
-    let rim = Rim::of(tile.shapes, |place| tile.numbers[place]);
+/// The union of some features.
+pub struct Outline {
+    /// Polygons, then lines, then points.
+    pub shape: Shape,
+    /// For each line of the features in turn, the one that it is in among the shape's lines.
+    line_parts: Vec<usize>,
+}
+
+impl Outline {
+    /// Of `rows` that are in spatial order. Polygons unite, also where they are only `touching`; lines are joined head to tail, and
+    /// points are gathered.
+    pub fn of(stock: &Stock, rows: &[usize], touching: f64) -> Result<Self> {
+        let first = stock.shapes.get(rows[0])?;
+        if rows.len() == 1 && first.form != Form::Collection && !first.has(Kind::Line) {
+            return Ok(Self { shape: first.select(first.parts()), line_parts: Vec::new() });
+        }
+        let (mut rims, mut unions, mut loose) = (Vec::new(), Vec::new(), Vec::new());
+        for tile in stock.tiles(rows, None, &|tile| of_tile(tile, touching))? {
+            rims.push(tile.rim);
+            unions.push(tile.united);
+            loose.extend(tile.loose);
+        }
+        loose.sort_unstable_by_key(|(row, _)| *row);
+        let has = |dimension: fn(Dims) -> bool| loose.iter().any(|(_, shape)| dimension(shape.dims));
+        let mut others = Shape::with_dims(Dims { z: has(|dims| dims.z), m: has(|dims| dims.m) });
+        loose.into_iter().for_each(|(_, shape)| others.append(&shape));
+
+        unions.push(topology::within(&Rim::joined(rims), touching)?);
+        let mut shape = without_cracks(topology::merged(unions, touching)?, touching);
+        shape.orient_like(&first);
+        if others.has(Kind::Polygon) {
+            Heights::restore_from_edges(&others.polygons(), &mut shape);
+        } else if !others.dims.is_flat() {
+            (shape.dims, shape.zm) = (others.dims, vec![[0.0; 2]; shape.xy.len()]);
+        }
+        let (lines, line_parts) = lines::joined(&others);
+        shape.append(&lines);
+        shape.append(&others.select(others.parts_of(Kind::Point)));
+        if shape.parts().any(|part| shape.kind(part) != shape.kind(0)) {
+            shape.form = Form::Collection;
+        }
+        Ok(Self { shape, line_parts })
+    }
+
+    /// Visits each of the `rows` that it was made of, with the parts that it went into and its size in each.
+    pub fn trace(
+        &self,
+        stock: &Stock,
+        rows: &[usize],
+        ground: &Ground,
+        mut visit: impl FnMut(usize, Vec<(usize, f64)>),
+    ) -> Result<()> {
+        let polygons = Indexed::owning(self.shape.polygons());
+        let first_line = polygons.shape.parts().len();
+        let (mut lines, mut points) = (self.line_parts.iter(), self.shape.parts_of(Kind::Point));
+        let mut rows = rows.to_vec();
+        rows.sort_unstable();
+        for row in rows {
+            let (shape, mut parts) = (stock.shapes.get(row)?, Vec::new());
+            for (part, kind) in shape.parts().map(|part| (part, shape.kind(part))) {
+                let place = match kind {
+                    Kind::Polygon => (first_line > 0).then(|| polygons.polygon_at(measure::deep_point(&shape, part))),
+                    Kind::Line => lines.next().map(|line| first_line + line),
+                    Kind::Point => points.next(),
+                };
+                let size = || if Some(kind) == shape.top_kind() { ground.top_size(&shape.part(part)).1 } else { 0.0 };
+                parts.extend(place.map(|place| (place, if shape.parts().len() == 1 { 1.0 } else { size() })));
+            }
+            visit(row, parts);
+        }
+        Ok(())
+    }
+}
+
+fn of_tile(tile: Tile, touching: f64) -> Result<TileOutline> {
     let is_needed =
         |shape: &Shape| !shape.dims.is_flat() || shape.parts().any(|part| shape.kind(part) != Kind::Polygon);
     let loose = tile.numbers.iter().zip(tile.shapes).filter(|(_, shape)| is_needed(shape));
-    Ok(Share { rim, loose: loose.map(|(&row, &shape)| (row, shape.clone())).collect() })
-}
+    let mut outline =
+        TileOutline { loose: loose.map(|(&row, &shape)| (row, shape.clone())).collect(), ..TileOutline::default() };
+    let rim = Rim::of(tile.shapes, |place| tile.numbers[place]);
 
-/// Of `rows` that are in spatial order. Polygons unite, with no hole left that is within the `tolerance`; lines are joined end
-/// to end, and points gathered.
-pub fn of_group(stock: &Stock, rows: &[usize], tolerance: f64) -> Result<Shape> {
-    let first = stock.shapes.get(rows[0])?;
-    if rows.len() == 1 && first.form != Form::Collection && !first.has(Kind::Line) {
-        return Ok(first.select(first.parts()));
+    let vertices: usize = tile.shapes.iter().map(|shape| shape.xy.len()).sum();
+    if 2 * rim.lines.xy.len() < vertices {
+        outline.rim = rim;
+    } else {
+        outline.united = topology::union(tile.shapes, touching)?;
     }
-    let (rims, loose): (Vec<Rim>, Vec<_>) =
-        stock.tiles(rows, None, &share_of)?.into_iter().map(|it| (it.rim, it.loose)).unzip();
-    let mut loose: Vec<(usize, Shape)> = loose.into_iter().flatten().collect();
-    loose.sort_unstable_by_key(|(row, _)| *row);
-    let has = |dimension: fn(Dims) -> bool| loose.iter().any(|(_, shape)| dimension(shape.dims));
-    let mut others = Shape::with_dims(Dims { z: has(|dims| dims.z), m: has(|dims| dims.m) });
-    loose.iter().for_each(|(_, shape)| others.append(shape));
-
-    let mut united = without_cracks(topology::enclosed(&Rim::joined(rims).lines)?, tolerance);
-    united.orient_like(&first);
-    if others.has(Kind::Polygon) {
-        Heights::restore_from_edges(&others.polygons(), &mut united);
-    }
-    let mut shape = Shape::with_dims(others.dims);
-    for kind in [united, lines::joined(&others), others.select(others.parts_of(Kind::Point))] {
-        shape.append(&kind);
-    }
-    if shape.parts().any(|part| shape.kind(part) != shape.kind(0)) {
-        shape.form = Form::Collection;
-    }
-    Ok(shape)
+    Ok(outline)
 }
 
 /// Without the holes that borders leave where they match only to within the `tolerance`.
@@ -57,17 +114,18 @@ fn without_cracks(polygons: Shape, tolerance: f64) -> Shape {
     if polygons.paths().len() == polygons.parts().len() {
         return polygons;
     }
-    let mut out = Shape::default();
-    for part in polygons.parts() {
-        let is_crack = |ring: usize| {
-            let mut hole = Shape::default();
-            hole.push_path(polygons.path(ring));
-            hole.end_part(Kind::Polygon);
-            let width = tolerance.min(hole.bounds().longest_side() / SLENDER).max(hole.bounds().hairline());
-            ring != polygons.paths_of(part).start && inscribed::is_narrower(&hole, 0, width)
+    let mut shells = polygons.parts().map(|part| polygons.paths_of(part).start).peekable();
+    polygons.rebuilt(|ring, _, out| {
+        let is_crack = || {
+            let hole = Shape::of_path(Kind::Polygon, polygons.path(ring));
+            inscribed::is_narrower(
+                &hole,
+                0,
+                tolerance.min(hole.bounds().longest_side() / SLENDER).max(hole.bounds().hairline()),
+            )
         };
-        polygons.paths_of(part).filter(|&ring| !is_crack(ring)).for_each(|ring| out.push_path(polygons.path(ring)));
-        out.end_part(Kind::Polygon);
-    }
-    out
+        if shells.next_if_eq(&ring).is_some() || !is_crack() {
+            out.xy.extend_from_slice(polygons.path(ring));
+        }
+    })
 }

@@ -31,6 +31,11 @@ impl Foreign {
     fn carried(&self, shape: &Shape, lattice: &Lattice) -> Option<Shape> {
         let max_stray = MAX_STRAY * lattice.signed_cell_area().abs().sqrt();
         self.by_parabolas(shape, max_stray).or_else(|| {
+            // Towards the far pole of a polar map the scale has no bound, and nor would the vertices that an edge needs.
+            let mut ends = shape.xy.clone();
+            let world = Rect::at([0.0; 2]).grown(2.0 * self.there.to.world_width());
+            (self.there.points(&mut ends) && (self.there.to.is_geographic() || world.covers(&Rect::around(&ends))))
+                .then_some(())?;
             let dense = Course { max_stray, ..Course::new(&self.there) }.densify(&shape.polygons());
             self.there.in_one_piece(&densify(&dense, LONGEST_TORN_EDGE * self.there.from.short_step(), &dense.bounds()))
         })
@@ -121,16 +126,19 @@ impl Foreign {
         !bounds.is_empty() && !lattice.meets(&bounds.grown(margin))
     }
 
-    /// As much of a shape's polygons as has a place in the projected CRS of `lattice`, in pieces that touch.
+    /// As much of a shape's polygons as has a place near `lattice`, in its projected CRS and in pieces that touch.
     pub fn pieces_abroad(&self, shape: &Shape, lattice: &Lattice) -> Result<Shape> {
         let mut all = Shape::default();
         let is_small = |moved: &Shape| moved.bounds().longest_side() < self.there.to.world_width() / 8.0;
         self.piecemeal(shape, Kind::Polygon, &mut |piece| {
+            if self.is_far_from(lattice, &piece.bounds()) {
+                return Ok(true);
+            }
             if let Some(moved) = self.carried(piece, lattice).filter(is_small) {
                 all.append(&moved);
                 return Ok(true);
             }
-            let Some(shreds) = self.there.shreds(piece)? else { return Ok(self.is_far_from(lattice, &piece.bounds())) };
+            let Some(shreds) = self.there.shreds(piece)? else { return Ok(false) };
             let carried = shreds.iter().map(|shred| self.carried(&shred.clear, lattice).filter(is_small));
             let moved = carried.collect::<Option<Vec<Shape>>>();
             Ok(moved.map(|moved| moved.iter().for_each(|side| all.append(side))).is_some())

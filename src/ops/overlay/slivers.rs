@@ -1,8 +1,10 @@
 //! `--min-width`: the thin pieces of a feature go to their neighbours.
 
+use crate::geom::PackedIndex;
 use crate::geom::contact::scaled_contact;
 use crate::geom::heights::Heights;
 use crate::geom::{Fault, Indexed, Reach, Scale, Shape, Xy, measure, topology};
+use std::collections::BTreeMap;
 
 /// Gives each thin polygon among the `pieces` of a `feature` to the piece that it has the longest border with, smallest
 /// first. One with no neighbour stays. `scale_at` says how long a step is near a point.
@@ -19,34 +21,43 @@ pub fn give_away(
     }
     let mut waiting: Vec<usize> = (0..polygons.len()).filter(|&at| width.spans(&polygons[at].1.shape)).collect();
     waiting.sort_by(|&a, &b| measure::area(&polygons[a].1.shape).total_cmp(&measure::area(&polygons[b].1.shape)));
+    let index = PackedIndex::new(&polygons.iter().map(|(_, polygon)| *polygon.bounds()).collect::<Vec<_>>());
+    // Polygons are united only at the end. Until then each has a holder, which is itself at first, and a holder has its members.
+    let mut holders = Vec::from_iter(0..polygons.len());
+    let mut members: Vec<Vec<usize>> = holders.iter().map(|&own| vec![own]).collect();
+    let united = |members: &[usize]| {
+        topology::region(&members.iter().map(|&at| &*polygons[at].1.shape).collect::<Vec<_>>(), |cover| {
+            !cover.is_empty()
+        })
+    };
     let mut is_changed = vec![false; pieces.len()];
     for thin in waiting {
-        let own = &polygons[thin].1;
-        let near = own.bounds().grown(hairline);
-        let others =
-            (0..polygons.len()).rev().filter(|&other| other != thin && polygons[other].1.bounds().meets(&near));
-        let scale = scale_at(near.centre());
-        let border = |other: usize| {
-            let index = &polygons[other].1;
-            (
-                index
-                    .shape
-                    .parts()
-                    .map(|part| scaled_contact(own, index, part, hairline, &scale).scaled_length)
-                    .sum::<f64>(),
-                other,
-            )
-        };
+        let scale = scale_at(polygons[thin].1.bounds().centre());
+        let mut borders = BTreeMap::<usize, f64>::new();
+        for own in members[thin].iter().map(|&member| &polygons[member].1) {
+            index.each(&own.bounds().grown(hairline), |other| {
+                if holders[other] != thin {
+                    *borders.entry(holders[other]).or_default() +=
+                        scaled_contact(own, &polygons[other].1, 0, hairline, &scale).scaled_length;
+                }
+            });
+        }
         let least = 64.0 * hairline * scale.extremes()[1];
-        let longest = others.map(border).filter(|(length, _)| *length > least).max_by(|a, b| a.0.total_cmp(&b.0));
-        let Some((_, taker)) = longest.filter(|_| width.spans(&own.shape)) else { continue };
-        let united = topology::region(&[&own.shape, &polygons[taker].1.shape], |cover| !cover.is_empty())?;
-        (polygons[taker].1, polygons[thin].1) = (Indexed::owning(united), Indexed::owning(Shape::default()));
+        let longest =
+            borders.into_iter().rev().filter(|(_, length)| *length > least).max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((taker, _)) = longest else { continue };
+        if members[thin].len() > 1 && !width.spans(&united(&members[thin])?) {
+            continue;
+        }
+        let given = std::mem::take(&mut members[thin]);
+        given.iter().for_each(|&member| holders[member] = taker);
+        members[taker].extend(given);
         [thin, taker].into_iter().for_each(|at| is_changed[polygons[at].0] = true);
     }
+    let mut of_piece = vec![Vec::new(); pieces.len()];
+    holders.iter().enumerate().for_each(|(member, &holder)| of_piece[polygons[holder].0].push(member));
     for (place, piece) in pieces.iter_mut().enumerate().filter(|(place, _)| is_changed[*place]) {
-        let own: Vec<&Shape> = polygons.iter().filter(|it| it.0 == place).map(|it| &*it.1.shape).collect();
-        *piece = topology::region(&own, |cover| !cover.is_empty())?;
+        *piece = united(&of_piece[place])?;
         piece.orient_like(feature);
         Heights::restore(feature, piece);
     }

@@ -1,16 +1,22 @@
 //! Leaving out vertices, and rounding the rest, so that neighbours stay neighbours.
 
+mod islands;
 mod marks;
 
 use crate::crs::{Crs, Distance, Ground};
 use crate::error::{Context, Error, Result};
+use crate::flag::MIN_AREA;
 use crate::flag::{KEEP, ROUND, TOLERANCE};
+use crate::geom::Turns;
+use crate::geom::coverage::rounding::Rounded;
 use crate::geom::coverage::rounding::Rounder;
+use crate::geom::coverage::simplify::Graticule;
 use crate::geom::coverage::simplify::{Simplifier, with_only};
 use crate::geom::{Reach, Rect, Shape, valid};
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{Holding, Layer, Packer, Reshape, ShapeStore, Tile};
+use crate::layer::{Layer, ShapeStore, Tile};
 use crate::runtime::Run;
+pub use islands::IslandFilter;
 use marks::Marks;
 
 /// How much detail is to stay.
@@ -29,13 +35,20 @@ pub struct Simplify {
     step: Option<f64>,
     ground: Ground,
     touching: f64,
+    turns: Option<Turns>,
+    islands: Option<IslandFilter>,
 }
 
 impl Simplify {
-    pub fn new(detail: Option<Detail>, step: Option<Distance>, crs: Option<&Crs>) -> Result<Self> {
+    pub fn new(
+        detail: Option<Detail>,
+        step: Option<Distance>,
+        islands: Option<IslandFilter>,
+        crs: Option<&Crs>,
+    ) -> Result<Self> {
         let detail = match detail {
-            None if step.is_none() => {
-                return Err(Error::usage(format!("say how much, with {TOLERANCE}, {KEEP} or {ROUND}")));
+            None if step.is_none() && islands.is_none() => {
+                return Err(Error::usage(format!("say how much, with {TOLERANCE}, {KEEP}, {ROUND} or {MIN_AREA}")));
             }
             Some(Detail::Tolerance(distance)) => Some(Detail::Tolerance(distance.checked(TOLERANCE, crs)?)),
             Some(Detail::Keep(share)) if !(share > 0.0 && share <= 1.0) => {
@@ -56,23 +69,44 @@ impl Simplify {
         if step.is_some_and(|step| step == 0.0 || step.is_infinite()) {
             return Err(Error::usage(format!("{ROUND} must be above 0")));
         }
-        Ok(Self { detail, step, ground: Ground::of(crs), touching: Crs::tolerance(crs) })
+        Ok(Self {
+            detail,
+            step,
+            ground: Ground::of(crs),
+            touching: Crs::tolerance(crs),
+            turns: crs.and_then(Crs::turns),
+            islands,
+        })
     }
 
-    fn kernel<'a>(&self, tile: &Tile<'a>, tolerance: Reach<'a>) -> Simplifier<'a> {
-        Simplifier { shapes: tile.shapes, own: tile.own, tolerance, touching: self.touching }
+    /// All longitudes and latitudes, if the layer is in those.
+    fn world_of(&self, layer: &Layer) -> Option<Rect> {
+        let bounds = layer.stock.bounds();
+        self.turns.filter(|turns| turns.is_on_globe(&bounds)).map(|turns| turns.world_of(&bounds))
+    }
+
+    fn kernel<'a>(&self, tile: &Tile<'a>, tolerance: Reach<'a>, world: Option<Rect>) -> Simplifier<'a> {
+        let graticule = world.map(|world| {
+            let radian = world.width() / std::f64::consts::TAU;
+            let radius = tolerance.metric.map_or(radian, |metric| metric.length_along(&[[0.0; 2], [radian, 0.0]]));
+            Graticule { world, radius }
+        });
+        Simplifier { shapes: tile.shapes, own: tile.own, tolerance, touching: self.touching, graticule }
     }
 
     /// The tolerance at which that share of the vertices stays.
-    fn tolerance_for(&self, share: f64, layer: &Layer, rows: &[usize]) -> Result<Reach<'_>> {
+    fn tolerance_for(&self, share: f64, layer: &Layer, rows: &[usize], run: &Run) -> Result<Reach<'_>> {
+        /// Beside the vertices that must stay, at least this share as many do. Fewer would crush large features, and save next to nothing.
+        const LEAST_SPARE: f64 = 0.1;
         /// Ranks are counted in bins of under a thousandth of their size.
         const DROPPED_BITS: u32 = 13;
+        let world = self.world_of(layer);
         let on_ground = self.ground.is_earth() && self.ground.holds(&layer.stock.bounds());
         let every = Reach { distance: -1.0, metric: on_ground.then_some(&self.ground) };
         let counts: Vec<_> = (0..1 << (31 - DROPPED_BITS)).map(|_| std::sync::atomic::AtomicUsize::new(0)).collect();
         let closing = layer.stock.tiles(rows, Some(self.touching), &|tile| {
             let mut bins = Vec::new();
-            self.kernel(&tile, every).rank(&mut |_, _, rank| bins.push((rank as f32).to_bits() >> DROPPED_BITS));
+            self.kernel(&tile, every, world).rank(&mut |_, _, rank| bins.push((rank as f32).to_bits() >> DROPPED_BITS));
             bins.sort_unstable();
             for alike in bins.chunk_by(|a, b| a == b) {
                 counts[alike[0] as usize].fetch_add(alike.len(), std::sync::atomic::Ordering::Relaxed);
@@ -80,8 +114,17 @@ impl Simplify {
             let rings = |shape: &&Shape| shape.polygons().paths().len();
             Ok(tile.shapes[..tile.own].iter().map(rings).sum::<usize>())
         })?;
-        let mut wanted = share * layer.stock.vertices() as f64 - closing.iter().sum::<usize>() as f64;
-        for (bin, count) in counts.into_iter().map(|count| count.into_inner() as f64).enumerate().rev() {
+        let counts: Vec<f64> = counts.into_iter().map(|count| count.into_inner() as f64).collect();
+        let (all, closing) = (layer.stock.vertices() as f64, closing.iter().sum::<usize>() as f64);
+        let needed = closing + counts[(f32::INFINITY.to_bits() >> DROPPED_BITS) as usize];
+        if share * all < needed {
+            run.report.warn(format!(
+        "{KEEP} is out of reach, as {:.1}% of the vertices are junctions or the last of a ring; {MIN_AREA} drops small islands",
+        100.0 * needed / all
+    ));
+        }
+        let mut wanted = (share * all).max(needed * (1.0 + LEAST_SPARE)) - closing;
+        for (bin, count) in counts.into_iter().enumerate().rev() {
             let least = f64::from(f32::from_bits((bin as u32) << DROPPED_BITS));
             if count > 0.0 && least.is_finite() && wanted < count / 2.0 {
                 return Ok(Reach {
@@ -94,22 +137,23 @@ impl Simplify {
         Ok(every)
     }
 
-    fn choose(&self, detail: Detail, layer: &Layer, rows: &[usize]) -> Result<Marks> {
-        let stock = &layer.stock;
+    fn choose(&self, detail: Detail, layer: &Layer, rows: &[usize], run: &Run) -> Result<Marks> {
+        let (stock, world) = (&layer.stock, self.world_of(layer));
         let tolerance = match detail {
             Detail::Tolerance(distance) => self.ground.reach(distance),
-            Detail::Keep(share) => self.tolerance_for(share, layer, rows)?,
+            Detail::Keep(share) => self.tolerance_for(share, layer, rows, run)?,
         };
         let kept = Marks::new(stock);
         stock.tiles(rows, Some(self.touching), &|tile| {
-            self.kernel(&tile, tolerance).rank(&mut |place, vertex, _| kept.set(tile.numbers[place], vertex));
+            self.kernel(&tile, tolerance, world).rank(&mut |place, vertex, _| kept.set(tile.numbers[place], vertex));
             Ok(())
         })?;
         let mut doubtful = rows.to_vec();
         while !doubtful.is_empty() {
             let added = stock.tiles(&doubtful, Some(0.0), &|tile| {
-                let added =
-                    self.kernel(&tile, tolerance).untangle(&|place, vertex| kept.has(tile.numbers[place], vertex));
+                let added = self
+                    .kernel(&tile, tolerance, world)
+                    .untangle(&|place, vertex| kept.has(tile.numbers[place], vertex));
                 let placed =
                     |(place, vertex): (usize, usize)| (tile.numbers[place], vertex, tile.shapes[place].xy[vertex]);
                 Ok(added.into_iter().map(placed).collect::<Vec<_>>())
@@ -125,27 +169,38 @@ impl Simplify {
     }
 
     /// The new shapes of a tile's own features, and their issues.
-    fn finish(&self, tile: &Tile, kept: Option<&Marks>, layer: &Layer) -> Result<(Vec<Shape>, Vec<Issue>)> {
+    fn finish(
+        &self,
+        tile: &Tile,
+        kept: Option<&Marks>,
+        layer: &Layer,
+        limits: Option<Rect>,
+    ) -> Result<(Vec<Shape>, Vec<Issue>)> {
         let reduce =
             |(&row, shape): (&usize, &&Shape)| with_only(shape, |vertex| kept.is_none_or(|kept| kept.has(row, vertex)));
         let mut shapes: Vec<Shape> = match kept {
             Some(_) => tile.numbers.iter().zip(tile.shapes).map(reduce).collect(),
             None => tile.shapes.iter().copied().cloned().collect(),
         };
-        let rounder = self.step.map(|step| Rounder::new(&shapes.iter().collect::<Vec<_>>(), step));
+        let rounder = self.step.map(|step| Rounder::new(&shapes.iter().collect::<Vec<_>>(), step, limits));
         shapes.truncate(tile.own);
         let mut issues = Vec::new();
         for ((shape, before), &row) in shapes.iter_mut().zip(tile.shapes).zip(tile.numbers) {
             let blame = |error: Error| error.blaming(&layer.id(row).source_file, layer.id(row).fid);
             if let Some(rounder) = &rounder {
-                let (rounded, absorbed) = rounder.rounded(shape).or_fail().map_err(blame)?;
+                let Rounded { shape: rounded, lost_parts, collapsed } =
+                    rounder.rounded(shape).or_fail().map_err(blame)?;
                 let reason = if rounded.is_empty() {
                     "dropped: it is thinner than --round"
                 } else {
                     "this part is thinner than --round"
                 };
+                let arms = "these arms, inlets or holes are thinner than --round";
                 issues.extend(
-                    absorbed
+                    (!collapsed.is_empty()).then(|| layer.id(row).issue(IssueKind::Absorbed, arms, Some(&collapsed))),
+                );
+                issues.extend(
+                    lost_parts
                         .into_iter()
                         .map(|part| layer.id(row).issue(IssueKind::Absorbed, reason, Some(&before.part(part)))),
                 );
@@ -159,33 +214,31 @@ impl Simplify {
     }
 }
 
-impl Reshape for Simplify {
-    const KEEPS_AREAS: bool = false;
-    const HOLDING: Holding = Holding::All;
-    const NEEDS_OUTPUT_CRS: bool = true;
-
-    fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+impl Simplify {
+    /// The new shape of every feature.
+    pub fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let before = layer.stock.vertices();
+        // Rounding alone leaves what is on its step as it is, and brings together what nearly matches anyway.
+        let layer = &if self.detail.is_some() { layer.with_edges_matched(true, run)? } else { layer.clone() };
+        let layer =
+            &self.islands.as_ref().map_or_else(|| Ok(layer.clone()), |islands| islands.apply(layer, log, run))?;
+        let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&layer.stock.bounds()));
         let (stock, advance) = (&layer.stock, run.stage("simplify", Some(layer.len() as u64)));
         if self.step.is_some_and(|step| layer.len() > 0 && step < 64.0 * stock.bounds().rounding()) {
             return Err(Error::usage(format!("{ROUND} is finer than the coordinates can be")));
         }
         let rows: Vec<usize> = stock.in_spatial_order().collect();
         let tiles = run.in_pool(|| {
-            let kept = self.detail.map(|detail| self.choose(detail, layer, &rows)).transpose()?;
+            let kept = self.detail.map(|detail| self.choose(detail, layer, &rows, run)).transpose()?;
             stock.tiles(&rows, self.step.map(|step| 2.0 * step), &|tile| {
-                let (shapes, issues) = self.finish(&tile, kept.as_ref(), layer)?;
-                // They will be read by row.
-                let mut by_row: Vec<(usize, &Shape)> = tile.numbers.iter().copied().zip(&shapes).collect();
-                by_row.sort_unstable_by_key(|&(row, _)| row);
-                let mut packer = Packer::default();
-                by_row.iter().for_each(|(_, shape)| packer.push(shape));
+                let (shapes, issues) = self.finish(&tile, kept.as_ref(), layer, limits)?;
                 advance(tile.own as u64);
                 let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
-                Ok(((by_row.iter().map(|&(row, _)| row).collect(), packer.finish(run)?), issues, vertices))
+                Ok((ShapeStore::block_of(tile.numbers.iter().copied().zip(shapes), run)?, issues, vertices))
             })
         })?;
         let (blocks, issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
-        let (before, after) = (stock.vertices(), vertices.iter().sum::<usize>());
+        let after: usize = vertices.iter().sum();
         run.report.note(format!(
             "{after} of {before} vertices are left ({:.1}%)",
             100.0 * after as f64 / before.max(1) as f64

@@ -1,5 +1,6 @@
 //! `--min-area`: the small polygons of a coverage go to their neighbours.
 
+use crate::layer::Handling;
 use std::collections::BTreeMap;
 
 use crate::crs::{Area, Crs, Ground};
@@ -29,24 +30,21 @@ impl MinArea {
         self.ruler.size_of(shape, part..part + 1, Kind::Polygon).filter(|&size| size < self.area)
     }
 
-    /// The new outlines. Each polygon that goes is reported.
+    /// The new outlines. Each small polygon is reported, whether it goes or has no neighbour.
     pub fn merge(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
-        let (outlines, issues) = self.plan(layer, "given", run)?;
-        log.add_all(
-            issues.into_iter().map(|issue| Issue { fixed: issue.kind != IssueKind::Absorbed, ..issue }).collect(),
-            run,
-        )?;
+        let (outlines, issues) = self.plan(layer, Handling::Mended, run)?;
+        log.add_all(issues, run)?;
         Ok(ShapeStore::of(outlines))
     }
 
     /// Reports the polygons that would go, and returns their number.
     pub fn check(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<u64> {
-        let (_, issues) = self.plan(layer, "to be given", run)?;
-        let count = issues.len() as u64;
+        let (_, issues) = self.plan(layer, Handling::Checked, run)?;
+        let count = issues.iter().filter(|issue| issue.unit_b.is_some()).count() as u64;
         log.add_all(issues, run).map(|()| count)
     }
 
-    fn plan(&self, layer: &Layer, verb: &str, run: &Run) -> Result<(BTreeMap<usize, Shape>, Vec<Issue>)> {
+    fn plan(&self, layer: &Layer, handling: Handling, run: &Run) -> Result<(BTreeMap<usize, Shape>, Vec<Issue>)> {
         let with_small_parts = |tile: Tile| {
             let has_any = |shape: &Shape| shape.parts().any(|part| self.small_size(shape, part).is_some());
             Ok(tile.numbers.iter().zip(tile.shapes).filter(|(_, shape)| has_any(shape)).map(|(&row, _)| row).collect())
@@ -68,12 +66,27 @@ impl MinArea {
         let issue = |(plot, taker): (Plot, usize)| {
             let (giver, taker) = (layer.id(rows[plot.shape]), layer.id(rows[taker]));
             let kind = if outlines[&plot.shape].is_empty() { IssueKind::Absorbed } else { IssueKind::MicroPolygon };
-            let reason = format!("smaller than --min-area: {verb} to {}", taker.fid);
-            giver
-                .issue(kind, reason, Some(&shapes[plot.shape].part(plot.part)))
-                .beside(Some((&taker.source_file, taker.fid)))
+            let is_mended = handling == Handling::Mended;
+            let reason = format!(
+                "smaller than --min-area: {} to {}",
+                if is_mended { "given" } else { "to be given" },
+                taker.fid
+            );
+            let issue = giver.issue(kind, reason, Some(&shapes[plot.shape].part(plot.part)));
+            Issue {
+                fixed: is_mended && kind != IssueKind::Absorbed,
+                ..issue.beside(Some((&taker.source_file, taker.fid)))
+            }
         };
-        let issues = moves.into_iter().map(issue).collect();
+        let mut issues: Vec<Issue> = moves.into_iter().map(issue).collect();
+        for (place, &row) in rows.iter().enumerate().filter(|(_, row)| **row < layer.first_fixed) {
+            let shape = outlines.get(&place).unwrap_or(&shapes[place]);
+            let reason = "smaller than --min-area, and kept: it has no neighbour to go to";
+            let specks = shape.parts().filter(|&part| self.small_size(shape, part).is_some());
+            issues.extend(
+                specks.map(|part| layer.id(row).issue(IssueKind::MicroPolygon, reason, Some(&shape.part(part)))),
+            );
+        }
         Ok((outlines.into_iter().map(|(place, shape)| (rows[place], shape)).collect(), issues))
     }
 }

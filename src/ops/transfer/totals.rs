@@ -135,8 +135,12 @@ impl Totals {
         for (column, (sums, values)) in self.sums.iter_mut().zip(&given.sums).enumerate() {
             for gifts in given.gifts.chunk_by(|a, b| a.row == b.row) {
                 let value = value_in(values, gifts[0].row);
+                // Shares that add up to all but for the error of measuring must give exactly all, or a unit is lost in rounding.
+                let given: f64 = gifts.iter().map(|gift| gift.share).sum();
+                let all = value.unwrap_or(0.0)
+                    / if self.plan.rounds && (given - 1.0).abs() < 100.0 * TIE { given } else { 1.0 };
                 amounts.clear();
-                amounts.extend(gifts.iter().map(|gift| (gift.target, value.unwrap_or(0.0) * gift.share)));
+                amounts.extend(gifts.iter().map(|gift| (gift.target, all * gift.share)));
                 if let Some(rounder) = self.rounders.get_mut(column) {
                     rounder.round(&mut amounts);
                 }

@@ -2,34 +2,55 @@
 
 use crate::crs::Ground;
 use crate::error::Result;
+use crate::geom::clip::borderline::along_boundary;
 use crate::geom::clip::{Keep, overlay};
 use crate::geom::relate::{Relation, relate};
-use crate::geom::{Indexed, Kind, Location, Shape};
+use crate::geom::{Form, Metric};
+use crate::geom::{Indexed, Kind, Shape};
 use crate::layer::IndexedLayer;
 
 /// Gives the weight of a source feature, or of a piece of one.
 pub type Weigher = Box<dyn Fn(&Shape) -> Result<f64> + Send + Sync>;
 
-/// The area, length or count of what a `layer` has within a shape's polygons. A point on their outline counts for half.
+/// The area, length or count of what a `layer` has within a shape's polygons. What lies on their outline is shared with
+/// the other side, so the weights of pieces add up to that of their whole.
 pub fn size_within(shape: &Shape, layer: &IndexedLayer, ground: &Ground) -> Result<f64> {
+    if !shape.has(Kind::Polygon) {
+        return Ok(0.0);
+    }
     let polygons = Indexed::owning(shape.polygons());
-    let mut sum = 0.0;
-    for (_, feature) in layer.around(polygons.bounds())? {
+    let hairline = polygons.bounds().hairline();
+    let (near, mut sum) = (polygons.bounds().grown(hairline), 0.0);
+    for (_, feature) in layer.around(&near)? {
         let own = &*feature.shape;
-        if own.top_kind() == Some(Kind::Point) {
-            let share = |&point| match polygons.locate(point) {
-                Location::Inside => 1.0,
-                Location::Boundary => 0.5,
-                Location::Outside => 0.0,
-            };
-            sum += own.xy.iter().map(share).sum::<f64>();
-        } else if !own.is_empty() {
-            sum += match relate(own, feature.bounds(), &polygons) {
-                Relation::Outside => 0.0,
-                Relation::Inside => ground.top_size(own).1,
-                _ => ground.top_size(&overlay::clip(&Indexed::of(own), &[&polygons], Keep::Inside)?).1,
-            };
-        }
+        sum += match own.top_kind() {
+            None => 0.0,
+            Some(Kind::Point) => feature
+                .paths_near(&near)
+                .into_iter()
+                .map(|point| polygons.interior_share(own.path(point)[0], hairline))
+                .sum(),
+            Some(Kind::Line) => {
+                let inside = overlay::clip_points_and_lines(&feature, &[&polygons], Keep::Inside);
+                let lines = || inside.parts_of(Kind::Line).map(|part| inside.outline(part));
+                let on_outline = lines().flat_map(|line| along_boundary(line, &polygons, hairline));
+                lines().map(|line| ground.length_along(line)).sum::<f64>()
+                    - on_outline.map(|stretch| ground.length_along(&stretch)).sum::<f64>() / 2.0
+            }
+            // Only the one that is clipped is read whole, so that is the one of fewer vertices.
+            Some(Kind::Polygon) if own.xy.len() > shape.xy.len() && own.form != Form::Collection => {
+                area_within(&polygons, &feature, ground)?
+            }
+            Some(Kind::Polygon) => area_within(&feature, &polygons, ground)?,
+        };
     }
     Ok(sum)
+}
+
+fn area_within(polygons: &Indexed, limit: &Indexed, ground: &Ground) -> Result<f64> {
+    Ok(match relate(&polygons.shape, polygons.bounds(), limit) {
+        Relation::Outside => 0.0,
+        Relation::Inside => ground.area_of(&polygons.shape),
+        _ => ground.area_of(&overlay::clip_polygons(polygons, &[limit], Keep::Inside)?),
+    })
 }

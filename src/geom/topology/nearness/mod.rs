@@ -70,7 +70,7 @@ pub fn share_gap(
         .max(2.0 * measure::area(&local) / measure::part_length(&local, 0) / gap.paths().len() as f64);
     let demand = Demand {
         precision: (precision * width).max(64.0 * bounds.rounding() / bounds.longest_side()),
-        reach: f64::INFINITY,
+
         width: 1.1 * width,
         max_sites: GAP_SITES_PER_BORDER * borders.len(),
     };
@@ -94,9 +94,7 @@ pub fn share_open_land(coast: &[Border], growing: &[Border], growth: &Growth) ->
         }
     };
     let (surface, precision) = surface_of(globe, &area);
-    let reach = growth.distance.filter(|(_, own)| own.is_some() == globe.is_some());
-    let reach = reach.map_or(f64::INFINITY, |(distance, _)| 1.01 * surface.units(distance));
-    let demand = Demand { precision, reach, width: 0.0, max_sites: MAX_SITES };
+    let demand = Demand { precision, width: 0.0, max_sites: MAX_SITES };
     let rim = growth.distance.map(|(distance, globe)| {
         let distance = if globe.is_some() { distance } else { distance.min(2.0 * area.longest_side()) };
         let (surface, precision) = surface_of(globe, &land.grown(distance));

@@ -26,8 +26,7 @@ const MIN_SPACING: f64 = 1.0 / 16.0;
 /// How exact the divides must be, and where. Distances are in the surface's units.
 pub struct Demand {
     pub precision: f64,
-    /// Divides farther than this from the land do not matter.
-    pub reach: f64,
+
     /// If the empty land is known to be at most this wide, each vertex gets a site across from it at once.
     pub width: f64,
     pub max_sites: usize,
@@ -198,13 +197,10 @@ impl<'a> Sites<'a> {
 
     /// The stretch of a Voronoi edge that must be exact.
     fn span_that_matters(&self, bisector: &Bisector) -> Option<[f64; 2]> {
-        let [from, to] = match (self.voronoi.surface, self.cap) {
-            (Surface::Flat(frame), _) => bisector.span_in_box(&frame.area)?,
-            (_, cap) => bisector.span_in_cap(cap?)?,
-        };
-        // A divide that lies out of reach may belong within it, since the sites are fewer than the borders' points.
-        let reach = self.claims.demand.reach;
-        Some([from.max(-reach).min(to), to.min(reach).max(from)])
+        match (self.voronoi.surface, self.cap) {
+            (Surface::Flat(frame), _) => bisector.span_in_box(&frame.area),
+            (_, cap) => bisector.span_in_cap(cap?),
+        }
     }
 
     /// `None` if the Voronoi edge between two sites keeps to the true divide.
@@ -230,12 +226,12 @@ impl<'a> Sites<'a> {
         Some(Remedy { pair: self.facing_pair(&worst), nearest: worst.nearest })
     }
 
-    /// `None` if no border is much nearer to a point of a divide than its two sites are, or none is within reach.
+    /// `None` if no border is much nearer to a point of a divide than its two sites are.
     fn probe(&self, point: Xyz, sites: [Site; 2]) -> Option<Probe> {
         let Claims { chords, demand, .. } = self.claims;
         let radius = space::distance(point, sites[0].point).max(space::distance(point, sites[1].point));
         let mut intrudes = false;
-        chords.each_within(point, (radius - MAX_STRAY * demand.precision).clamp(0.0, 1.01 * demand.reach), |_| {
+        chords.each_within(point, (radius - MAX_STRAY * demand.precision).max(0.0), |_| {
             intrudes = true;
             0.0
         });

@@ -2,6 +2,7 @@
 //!
 //! A stereographic projection keeps circles, so the Delaunay triangles of the sphere are those of the plane under it.
 
+use crate::geom::PackedIndex;
 use std::f64::consts::{PI, TAU};
 
 use spade::handles::{DirectedEdgeHandle, FixedVertexHandle};
@@ -75,7 +76,7 @@ impl<'a> Voronoi<'a> {
         };
         let far_sites = Rect::at([0.0; 2]).grown(far).corners().map(far_site);
         let all = far_sites.into_iter().chain(sites.filter_map(|(point, owner)| this.site(point, owner))).collect();
-        this.delaunay = DelaunayTriangulation::bulk_load(all).map_err(unusable)?;
+        this.delaunay = triangulated(all).map_err(unusable)?;
         Ok(this)
     }
 
@@ -170,6 +171,27 @@ impl Bisector {
         let (from, to) = segment::clip_edge(from, to, area)?;
         Some([from, to].map(|end| segment::dot(segment::step(middle, end), leftwards)))
     }
+}
+
+/// The first four `sites` enclose the rest. Loading in bulk takes quadratic time for sites that lie nearly on one line, as those
+/// of a round island do once projected from its shore. Those go in by ever finer samples, each near the one before it.
+fn triangulated(sites: Vec<Site>) -> Result<DelaunayTriangulation<Site>, spade::InsertionError> {
+    let is_straight = |[a, b, c]: &&[Site; 3]| {
+        let [a, b, c] = [a, b, c].map(|site| site.projected);
+        segment::orient(a, b, c).abs() < 1e-3 * segment::distance(a, b) * segment::distance(b, c)
+    };
+    if sites.len() < 256 || 2 * sites.array_windows().filter(is_straight).count() < sites.len() {
+        return DelaunayTriangulation::bulk_load(sites);
+    }
+    let (outer, inner) = sites.split_at(4);
+    let order = PackedIndex::new(&inner.iter().map(|site| Rect::at(site.projected)).collect::<Vec<_>>()).order;
+    let mut places = Vec::from_iter(0..order.len());
+    places.sort_by_key(|place| std::cmp::Reverse(place.trailing_zeros()));
+    let mut delaunay = DelaunayTriangulation::bulk_load(outer.to_vec())?;
+    for place in places {
+        delaunay.insert(inner[order[place] as usize])?;
+    }
+    Ok(delaunay)
 }
 
 fn unusable(error: spade::InsertionError) -> Fault {
