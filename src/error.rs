@@ -225,3 +225,9 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         Err(panic) => Err(Error::Failed(format!("internal error: {}", message_of(&*panic)))),
     })
 }
+
+impl From<ogrcut_kernel::GeometryError> for Error {
+    fn from(error: ogrcut_kernel::GeometryError) -> Self {
+        Self::step(error)
+    }
+}

@@ -7,12 +7,12 @@ use arrow_array::{ArrayRef, BinaryArray, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 
 use crate::commands::manifest;
-use crate::geom::topology::{self, Growth, OverlapRule, StitchRules};
-use crate::geom::{BaseType, Kind, Reach, Rect, Shape, measure, valid, wkb};
 use crate::io::names;
 use crate::io::table::column::{Decoded, GeometryColumn};
 use crate::io::table::geo_metadata::Geo;
 use crate::io::table::native;
+use ogrcut_kernel::topology::{self, Growth, OverlapRule, StitchRules};
+use ogrcut_kernel::{BaseType, Kind, Rect, Shape, Tolerance, measure, valid, wkb};
 
 /// WKB, hex WKB or WKT. What is read must write and read back the same, as WKB and as a native column.
 pub fn geometry(bytes: &[u8]) {
@@ -70,13 +70,13 @@ pub fn topology(bytes: &[u8]) {
     }
     let mut shapes: Vec<Cow<Shape>> = shapes.into_iter().map(Cow::Owned).collect();
     let [snap, gap_width] =
-        [snap, gap_width].map(|choice| Reach::in_plane([0.0, 1e-13, 1e-3, 0.5][usize::from(choice % 4)]));
+        [snap, gap_width].map(|choice| Tolerance::in_plane([0.0, 1e-13, 1e-3, 0.5][usize::from(choice % 4)]));
     let overlaps = OverlapRule::LongestBorder;
-    let rules = StitchRules { snap, gap_width, keeps_lakes: false, ground: None, overlaps, tolerance: 1e-3 };
+    let rules = StitchRules { snap, gap_width, keeps_lakes: false, geodesy: None, overlaps, tolerance: 1e-3 };
     let extent = Rect::from_sides([90.0, 90.0, 120.0, 120.0]);
     let growth = Growth { extent, distance: None, globe: None, scale: None, precision: [0.05; 2] };
     topology::extend(&mut shapes, &[], &rules, &growth).expect("a coverage");
-    let exact = StitchRules { snap: Reach::NONE, gap_width: Reach::NONE, ..rules };
+    let exact = StitchRules { snap: Tolerance::NONE, gap_width: Tolerance::NONE, ..rules };
     assert!(topology::inspect(&shapes, &[], &exact, false).expect("a check").is_empty(), "a defect is left");
     let area: f64 = shapes.iter().map(|shape| measure::area(shape)).sum();
     assert!(area == 0.0 || (area - 900.0).abs() < 1e-6, "the extent is not filled");

@@ -41,6 +41,7 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+mod arrow_tables;
 /// The command line, for the `ogrcut` binary and the Python package alone. It may change in any release.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -54,7 +55,7 @@ mod flag;
 #[doc(hidden)]
 pub mod fuzz;
 mod gdal;
-mod geom;
+
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
 mod host;
 mod io;
@@ -69,17 +70,18 @@ mod summary;
 
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;
+pub use arrow_tables::ArrowResult;
 pub use commands::{
-    BordersOptions, ChangeOptions, DissolveOptions, ExtendOptions, FitOptions, FlattenOptions, LabelsOptions, Merge,
-    Prefer, ProcessOptions, SimplifyOptions, StitchOptions, TransferOptions, borders, change, clip, clip_shard,
-    dissolve, each_layer, extend, fit, flatten, grid, grid_stream, labels, mosaic, overlay, process, serve_as_worker,
-    simplify, split, split_stream, stitch, transfer, zonal,
+    BordersOptions, ChangeOptions, Command, DissolveOptions, Execution, ExtendOptions, FitOptions, FlattenOptions,
+    LabelsOptions, Merge, Plan, Prefer, ProcessOptions, SimplifyOptions, StitchOptions, TransferOptions, borders,
+    change, clip, clip_shard, dissolve, each_layer, extend, fit, flatten, grid, grid_stream, labels, mosaic, overlay,
+    process, serve_as_worker, simplify, split, split_stream, stitch, transfer, zonal,
 };
 pub use crs::{Area, Distance};
 pub use error::Error;
-pub use geom::topology::OverlapRule;
 pub use io::format::{FormatInfo, formats, versions};
 pub use layer::{CoverageRules, Nearness};
+pub use ogrcut_kernel::topology::OverlapRule;
 pub use ops::clip::{Assign, ClipOptions, Step, shard_names};
 pub use ops::fit::Choosing;
 pub use ops::flatten::Winner;

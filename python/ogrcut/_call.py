@@ -1,8 +1,10 @@
-"""One call of a command: its arguments, as the words of a command line and the tables that those name."""
+"""One call of a command: the values of its keywords, the tables that those name, and its plan."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _layers, _native, _rasters
@@ -13,11 +15,6 @@ from ._run import WORKER, Run
 if TYPE_CHECKING:
     from ._frames import Pattern
 
-STREAMING = {"grid", "split", "overlay", "zonal", "labels", "clip"}
-# A row of these comes from no one row of the input.
-POOLING = {"overlay", "dissolve", "borders", "change"}
-# A call that names one of these writes a file, and so is not put off.
-WRITTEN = {"output", "preview", "issues_file", "sum_raster"}
 POSITION_COLUMN = "__row__"
 
 
@@ -51,10 +48,35 @@ def stated(given: dict[str, Any]) -> dict[str, Any]:
     return {keyword: value for keyword, value in given.items() if value is not None}
 
 
-def streams(command: Command, given: dict[str, Any]) -> bool:
-    """Whether it gives rows as it reads them. The keywords must be normalised."""
-    is_in_stages = given.get("assign") == "one" or given.get("isolate") or {"original", "step"} & given.keys()
-    return command.name in STREAMING and not is_in_stages
+def keywords_of(command: Command, given: dict[str, Any]) -> dict[str, list[str]]:
+    """The values of each keyword as text. Layers and rasters must be lists of names already, and a switch has no value."""
+    keywords: dict[str, list[str]] = {}
+    for keyword, value in stated(given).items():
+        argument = command.arguments[keyword]
+        if argument.is_switch:
+            keywords |= {keyword: []} if value and keyword != "progress" else {}
+        elif not (isinstance(value, str) and value == argument.default):
+            values = value if keyword in LAYERS or keyword in RASTERS else values_of(argument, value)
+            keywords |= {keyword: values} if values else {}
+    return keywords
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the library says of a call: whether it `streams`, `reduces` or needs the `whole` layer, and which option does."""
+
+    execution: str
+    obstacle: str | None = None
+    has_stages: bool = False
+    takes_parts: bool = False
+    is_lazy: bool = False
+    keeps_rows: bool = False
+
+    @classmethod
+    def of(cls, command: Command, given: dict[str, Any]) -> "Plan":
+        """It does not depend on what the datasets hold, so a name stands in for each."""
+        datasets = {keyword: ["table:"] for keyword in stated(given).keys() & (LAYERS | RASTERS)}
+        return cls(**json.loads(_native.plan(command.name, keywords_of(command, given | datasets))))
 
 
 class Call:
@@ -74,15 +96,15 @@ class Call:
         self.command = command
         self.geometry_type = geometry_type
         self.shows_progress = bool(given.pop("progress", False))
-        self.is_lazy = streams(command, given) and not WRITTEN & given.keys()
+        if "box" in given and "overlay" in given:
+            raise ValueError("give either overlay or box, not both")
+        plan = Plan.of(command, given)
+        self.is_lazy = plan.is_lazy
         self.tables: dict[str, _native.Table] = {}
         self.pattern: Pattern | None = None
         # The layer whose rows the result has.
         self.parent = "target" if command.name == "transfer" else "input"
-        is_pooled = command.name in POOLING or given.get("long") or "group_by" in given
-        self.keeps_index = not is_pooled and not {"output", "split_by"} & given.keys()
-        if "box" in given and "overlay" in given:
-            raise ValueError("give either overlay or box, not both")
+        self.keeps_index = plan.keeps_rows and "output" not in given
         folder = text_of(given.get("tmp_dir") or tempfile.gettempdir())
         # Some are scratch files, which last as long as this call does.
         self.rasters = _rasters.files_among(command, given, folder)
@@ -95,7 +117,7 @@ class Call:
         self.files = FileStates(
             name for keyword in given if keyword in LAYERS or keyword in RASTERS for name in given[keyword]
         )
-        self.words = self.spell(given)
+        self.keywords = keywords_of(command, given)
 
     def name_layers(self, keyword: str, value: Any) -> list[str]:
         is_several = isinstance(value, list | tuple) and not _layers.is_shapes(value)
@@ -145,30 +167,10 @@ class Call:
             if names and self.pattern.position_column:
                 given[keyword] = [*names, self.pattern.position_column]
 
-    def spell(self, given: dict[str, Any]) -> list[str]:
-        flags: list[str] = []
-        positionals: list[str] = []
-        for keyword, argument in self.command.arguments.items():
-            value = given.get(keyword)
-            if value is None or (isinstance(value, str) and value == argument.default):
-                continue
-            if argument.is_switch:
-                flags += [f"--{argument.name}"] if value else []
-                continue
-            values = value if keyword in LAYERS or keyword in RASTERS else values_of(argument, value)
-            if keyword == "input":
-                positionals += values[:1]
-                flags += [f"--input={name}" for name in values[1:]]
-            elif argument.is_positional and keyword != "output":
-                positionals += values
-            else:
-                flags += [f"--{argument.name}={text}" for text in values]
-        return [self.command.name, *flags, "--", *positionals]
-
     @property
     def is_one_shot(self) -> bool:
         return any(table.is_one_shot for table in self.tables.values())
 
     def start(self) -> Run:
-        native = _native.Run.command(self.words, self.tables, WORKER, self.geometry_type, self.indexes)
+        native = _native.Run.command(self.command.name, self.keywords, self.tables, WORKER, self.geometry_type, self.indexes)
         return Run(native, shows_progress=self.shows_progress)

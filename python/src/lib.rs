@@ -10,6 +10,7 @@ mod interpreter;
 mod run;
 mod table;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -45,6 +46,12 @@ fn describe() -> String {
     embedded::describe().to_string()
 }
 
+/// How a call may be run, as JSON.
+#[pyfunction]
+fn plan(command: String, keywords: BTreeMap<String, Vec<String>>) -> PyResult<String> {
+    embedded::Call { command, keywords }.plan().map(|facts| facts.to_string()).map_err(raised)
+}
+
 /// The vector formats, as JSON.
 #[pyfunction]
 fn formats() -> String {
@@ -78,6 +85,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<export::Batch>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(describe, module)?)?;
+    module.add_function(wrap_pyfunction!(plan, module)?)?;
     module.add_function(wrap_pyfunction!(formats, module)?)?;
     module.add_function(wrap_pyfunction!(raster_grid, module)?)?;
     module.add_function(wrap_pyfunction!(picture, module)?)

@@ -1,6 +1,6 @@
 //! One command on a thread of its own. Python polls it without the GIL, and so can heed Ctrl-C between polls.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
@@ -120,10 +120,11 @@ impl Run {
 
 #[pymethods]
 impl Run {
-    /// Starts the command that `words` give, with `tables` in place of the datasets of those names.
+    /// Starts the command of that `name` with those `keywords`, and with `tables` in place of the datasets of those names.
     #[staticmethod]
     fn command(
-        words: Vec<String>,
+        name: String,
+        keywords: BTreeMap<String, Vec<String>>,
         tables: HashMap<String, Bound<Table>>,
         worker: Vec<OsString>,
         geometry_type: Option<String>,
@@ -132,7 +133,7 @@ impl Run {
         let indexes = indexes.map(|indexes| indexes.0.clone());
         let tables = tables.into_iter().map(|(name, table)| (name, table.get().shared())).collect();
         Self::start(Host { worker, tables, receiver: None, indexes }, geometry_type, move |host, cancel, progress| {
-            embedded::call(&words, host, cancel, progress).map(|account| account.to_string())
+            embedded::Call { command: name, keywords }.run(host, cancel, progress).map(|account| account.to_string())
         })
     }
 

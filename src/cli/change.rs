@@ -1,5 +1,6 @@
 //! `ogrcut change`.
 
+use crate::Command;
 use clap::Args;
 
 use super::common::{self, InputArgs, OutputArgs, RunArgs};
@@ -81,8 +82,6 @@ impl ChangeArgs {
             measure: self.measure,
         };
         let output = self.writing.destination(host, self.output.as_deref(), &self.new, "_changes", false)?;
-        Ok(Job::on_layers(self.run, false, vec![old], output, move |inputs, output, settings| {
-            crate::change(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, false, vec![old], output, Command::Change(options)))
     }
 }

@@ -1,5 +1,6 @@
 //! `ogrcut clip` and `ogrcut worker`.
 
+use crate::Command;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
@@ -170,9 +171,7 @@ impl ClipArgs {
         let output =
             self.writing.destination(host, named.as_deref(), &self.input, "_clipped", self.part_flag.part.is_some())?;
         let options = ClipOptions { part: self.part_flag.part, ..self.options(host)? };
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::clip(inputs, output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Clip(options)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! `ogrcut stitch` and `ogrcut extend`, and the flags of every command that makes a coverage.
 
+use crate::Command;
 use clap::{Args, ValueEnum};
 
 use super::common::{self, InputArgs, OutputArgs, RunArgs};
@@ -183,13 +184,7 @@ impl StitchArgs {
             check: self.check,
             measure: self.coverage.measure,
         };
-        Ok(Job::on_layers(
-            self.coverage.run,
-            self.coverage.reading.all_layers,
-            inputs,
-            output,
-            move |inputs, output, settings| crate::stitch(inputs, output, &options, settings),
-        ))
+        Ok(Job::planned(self.coverage.run, self.coverage.reading.all_layers, inputs, output, Command::Stitch(options)))
     }
 }
 
@@ -223,12 +218,6 @@ impl ExtendArgs {
             precision: self.precision,
             measure: self.coverage.measure,
         };
-        Ok(Job::on_layers(
-            self.coverage.run,
-            self.coverage.reading.all_layers,
-            inputs,
-            output,
-            move |inputs, output, settings| crate::extend(inputs, output, &options, settings),
-        ))
+        Ok(Job::planned(self.coverage.run, self.coverage.reading.all_layers, inputs, output, Command::Extend(options)))
     }
 }

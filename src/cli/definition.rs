@@ -57,13 +57,13 @@ pub enum Command {
 /// The commands that work on data.
 #[derive(Subcommand)]
 pub enum Work {
-    /// Fit polygons into overlay polygons: grow and trim them until they fill those exactly. Works in memory
+    /// Fit polygons into overlay polygons: grow and trim them until they fill those exactly
     Match(fit::MatchArgs),
     /// Remove overlaps and gaps, so that neighbouring polygons share their borders
     Stitch(coverage::StitchArgs),
     /// Grow polygons over the empty land around them, each point going to the nearest
     Extend(coverage::ExtendArgs),
-    /// Clip extended polygons to overlay polygons, and stitch them. Works in memory
+    /// Clip extended polygons to overlay polygons, and stitch them
     Mosaic(fit::MosaicArgs),
     /// Keep what lies within overlay polygons, or with --erase outside them
     Clip(clip::ClipArgs),

@@ -1,5 +1,7 @@
 //! The commands as calls from another language, whose keywords are the flags.
 
+use super::job::Job;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clap::error::{ContextKind, ContextValue};
@@ -73,20 +75,62 @@ pub fn describe() -> Value {
     commands().get_subcommands().map(describe_command).collect()
 }
 
-/// Runs a command, and returns what `--json` would print. Each value is a word of its own, so it may hold commas.
-pub fn call(
-    words: &[String],
-    host: &Host,
-    cancel: Cancel,
-    progress: Arc<dyn Fn(Progress) + Send + Sync>,
-) -> Result<Value, Error> {
-    flag::spell_with(as_keyword);
-    guarded(|| {
-        let matches = with_whole_values(commands()).try_get_matches_from(words);
-        let job = matches.and_then(|matches| Work::from_arg_matches(&matches)).map_err(refusal)?.job(host)?;
-        let settings = Settings { cancel, progress: Some(progress), ..job.run.settings() };
-        Ok(json!((job.work)(&settings)?))
-    })
+/// A command by its name, with the values of its keywords. A switch has none, and a value may hold commas.
+pub struct Call {
+    pub command: String,
+    pub keywords: BTreeMap<String, Vec<String>>,
+}
+
+impl Call {
+    /// Keywords are parsed by the command line's own definition, so the two cannot differ.
+    fn job(&self, host: &Host) -> Result<Job, Error> {
+        flag::spell_with(as_keyword);
+        let commands = with_whole_values(commands());
+        let (mut flags, mut positionals, mut left) =
+            (vec![self.command.clone()], vec!["--".to_string()], self.keywords.clone());
+        let arguments = commands.find_subcommand(&self.command).into_iter().flat_map(clap::Command::get_arguments);
+        // An output and further inputs have flags too, which serve wherever an earlier argument is left out.
+        for argument in arguments.filter(|argument| argument.is_positional() && argument.get_id() != "output") {
+            let values = left.entry(argument.get_id().to_string()).or_default();
+            positionals.extend(values.drain(
+                ..if matches!(argument.get_action(), ArgAction::Append) { values.len() } else { values.len().min(1) },
+            ));
+            if values.is_empty() {
+                left.remove(argument.get_id().as_str());
+            }
+        }
+        for (name, values) in left.into_iter().map(|(keyword, values)| (keyword.replace('_', "-"), values)) {
+            flags.extend(
+                values
+                    .is_empty()
+                    .then(|| format!("--{name}"))
+                    .into_iter()
+                    .chain(values.iter().map(|value| format!("--{name}={value}"))),
+            );
+        }
+        let matches = commands.try_get_matches_from([flags, positionals].concat());
+        matches.and_then(|matches| Work::from_arg_matches(&matches)).map_err(refusal)?.job(host)
+    }
+
+    /// What `--plan` would print. No dataset is opened.
+    pub fn plan(&self) -> Result<Value, Error> {
+        let host = Host { receiver: Some(Arc::new(crate::ArrowResult::default())), ..Host::default() };
+        Ok(self.job(&host)?.work.facts())
+    }
+
+    /// Runs it, and returns what `--json` would print.
+    pub fn run(
+        &self,
+        host: &Host,
+        cancel: Cancel,
+        progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    ) -> Result<Value, Error> {
+        guarded(|| {
+            let job = self.job(host)?;
+            let settings = Settings { cancel, progress: Some(progress), ..job.run.settings() };
+            Ok(json!(job.work.run(&settings)?))
+        })
+    }
 }
 
 /// What is wrong, without the usage that follows it on a terminal.

@@ -1,5 +1,6 @@
 //! `ogrcut match` and `ogrcut mosaic`.
 
+use crate::Command;
 use clap::{Args, ValueEnum};
 
 use super::common;
@@ -150,12 +151,12 @@ impl MatchArgs {
         let mut options = self.fitting.options(host, &self.overlay)?;
         options.precision = self.precision;
         options.max_distance = self.max_distance.0;
-        Ok(Job::on_layers(
+        Ok(Job::planned(
             self.fitting.coverage.run,
             self.fitting.coverage.reading.all_layers,
             inputs,
             output,
-            move |inputs, output, settings| crate::fit(inputs, output, &options, settings),
+            Command::Match(options),
         ))
     }
 }
@@ -187,12 +188,12 @@ impl MosaicArgs {
         let originals = self.original.iter();
         options.originals =
             originals.map(|name| common::layer(host, name, &self.original_layer, &None, &None, &None)).collect();
-        Ok(Job::on_layers(
+        Ok(Job::planned(
             self.fitting.coverage.run,
             self.fitting.coverage.reading.all_layers,
             inputs,
             output,
-            move |inputs, output, settings| crate::mosaic(inputs, output, &options, settings),
+            Command::Mosaic(options),
         ))
     }
 }

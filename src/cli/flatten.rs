@@ -1,5 +1,6 @@
 //! `ogrcut flatten`.
 
+use crate::Command;
 use clap::Args;
 
 use super::common::{InputArgs, MeasureArgs, OutputArgs, RunArgs};
@@ -47,8 +48,6 @@ impl FlattenArgs {
         let inputs: Vec<_> =
             [&self.input].into_iter().chain(&self.more_inputs).map(|name| self.reading.source(host, name)).collect();
         let output = self.writing.destination(host, self.output.as_deref(), &self.input, "_flattened", false)?;
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::flatten(inputs, output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Flatten(options)))
     }
 }

@@ -1,5 +1,6 @@
 //! `ogrcut grid` and `ogrcut process`.
 
+use crate::Command;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
@@ -149,9 +150,7 @@ impl GridArgs {
             self.part_flag.part.is_some(),
         )?;
         let inputs = vec![self.reading.source(host, &input)];
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::grid(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Grid(options)))
     }
 }
 
@@ -186,6 +185,6 @@ impl ProcessArgs {
         options.raw_values = self.cells.raw_values;
         options.drop_outside = self.cells.drop_outside;
         options.max_pieces = self.cells.max_pieces;
-        Ok(Job::new(self.run, move |settings| crate::process(&options, settings).map(Done::Several)))
+        Ok(Job::new(self.run, move |settings| crate::process(&options, settings).map(Done::IndexedSet)))
     }
 }

@@ -1,12 +1,39 @@
 //! A command line that has been understood, and can be run on a terminal or for a host.
 
+use crate::{Command, Execution, Plan};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::common::RunArgs;
-use crate::flag::{ALL_LAYERS, INPUT};
 use crate::{Destination, Error, Settings, Source, Summary};
 
-type Task = Box<dyn FnOnce(&Settings) -> Result<Done, Error>>;
+type Work = Box<dyn FnOnce(&Settings) -> Result<Done, Error>>;
+
+pub enum Task {
+    Planned(Box<Plan>),
+    /// A command that is not from layers to one result.
+    Other(Work),
+}
+
+impl Task {
+    pub fn run(self, settings: &Settings) -> Result<Done, Error> {
+        match self {
+            Self::Planned(plan) => plan.run(settings).map(|summary| Done::One(summary.into())),
+            Self::Other(work) => work(settings),
+        }
+    }
+
+    /// What a front end needs to know of it, as `--plan` prints that.
+    pub fn facts(&self) -> Value {
+        let Self::Planned(plan) = self else { return json!(Execution::Whole(None)) };
+        let mut facts = json!(plan.execution());
+        facts["has_stages"] = plan.has_stages().into();
+        facts["takes_parts"] = plan.takes_parts().into();
+        facts["is_lazy"] = plan.is_lazy().into();
+        facts["keeps_rows"] = plan.keeps_rows().into();
+        facts
+    }
+}
 
 pub struct Job {
     pub run: RunArgs,
@@ -18,7 +45,7 @@ pub struct Job {
 #[serde(untagged)]
 pub enum Done {
     One(Box<Summary>),
-    Several(Vec<Summary>),
+    IndexedSet(Vec<Summary>),
     Shards(Vec<String>),
 }
 
@@ -26,7 +53,7 @@ impl Done {
     pub fn summaries(&self) -> &[Summary] {
         match self {
             Self::One(summary) => std::slice::from_ref(summary),
-            Self::Several(summaries) => summaries,
+            Self::IndexedSet(summaries) => summaries,
             Self::Shards(_) => &[],
         }
     }
@@ -34,26 +61,10 @@ impl Done {
 
 impl Job {
     pub fn new(run: RunArgs, work: impl FnOnce(&Settings) -> Result<Done, Error> + 'static) -> Self {
-        Self { run, work: Box::new(work) }
+        Self { run, work: Task::Other(Box::new(work)) }
     }
 
-    /// A `command` from one or more `inputs` to one `output`, or for each of `all_layers` of one input.
-    pub fn on_layers(
-        run: RunArgs,
-        all_layers: bool,
-        inputs: Vec<Source>,
-        output: Destination,
-        command: impl Fn(&[Source], &Destination, &Settings) -> Result<Summary, Error> + 'static,
-    ) -> Self {
-        Self::new(run, move |settings| {
-            let for_layer =
-                |input: &Source, output: &Destination| command(std::slice::from_ref(input), output, settings);
-            let summary = match &inputs[..] {
-                _ if !all_layers => command(&inputs, &output, settings),
-                [input] => crate::each_layer(input, &output, settings, for_layer),
-                _ => Err(Error::usage(format!("{ALL_LAYERS} takes one dataset or folder, and no further {INPUT}"))),
-            };
-            Ok(Done::One(summary?.into()))
-        })
+    pub fn planned(run: RunArgs, all_layers: bool, inputs: Vec<Source>, output: Destination, command: Command) -> Self {
+        Self { run, work: Task::Planned(Box::new(Plan { command, inputs, output, all_layers })) }
     }
 }

@@ -1,5 +1,6 @@
 //! `ogrcut overlay`.
 
+use crate::Command;
 use clap::{Args, ValueEnum};
 
 use super::common::{InputArgs, MeasureArgs, OutputArgs, PartArg, RunArgs};
@@ -85,8 +86,6 @@ impl OverlayCommandArgs {
             self.part_flag.part.is_some(),
         )?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::overlay(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Overlay(options)))
     }
 }

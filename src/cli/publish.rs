@@ -1,16 +1,14 @@
 //! `ogrcut dissolve`, `simplify`, `borders` and `labels`.
 
 use crate::Area;
+use crate::Command;
 use clap::Args;
 
 use super::common::{InputArgs, OutputArgs, PartArg, RunArgs};
 use super::host::Host;
 use super::job::Job;
 use super::words;
-use crate::{
-    BordersOptions, Destination, Detail, DissolveOptions, Distance, Error, LabelsOptions, Settings, SimplifyOptions,
-    Source, Summary,
-};
+use crate::{BordersOptions, Detail, DissolveOptions, Distance, Error, LabelsOptions, SimplifyOptions};
 
 /// What the commands share that read a whole layer.
 #[derive(Args)]
@@ -35,12 +33,12 @@ impl LayerArgs {
         self,
         host: &Host,
         (input, output, suffix): (String, Option<String>, &str),
-        command: impl Fn(&[Source], &Destination, &Settings) -> Result<Summary, Error> + 'static,
+        command: Command,
     ) -> Result<Job, Error> {
         let inputs =
             [&input].into_iter().chain(&self.more_inputs).map(|name| self.reading.source(host, name)).collect();
         let output = self.writing.destination(host, output.as_deref(), &input, suffix, false)?;
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, command))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, command))
     }
 }
 
@@ -72,9 +70,7 @@ impl DissolveArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let measure = self.layer_flags.measure;
         let options = DissolveOptions { group_by: self.group_by, sums: self.sum, means: self.mean, measure };
-        self.layer_flags.job(host, (self.input, self.output, "_dissolved"), move |inputs, output, settings| {
-            crate::dissolve(inputs, output, &options, settings)
-        })
+        self.layer_flags.job(host, (self.input, self.output, "_dissolved"), Command::Dissolve(options))
     }
 }
 
@@ -118,9 +114,7 @@ impl SimplifyArgs {
             gap_width: self.gap_width,
             measure: self.layer_flags.measure,
         };
-        self.layer_flags.job(host, (self.input, self.output, "_simplified"), move |inputs, output, settings| {
-            crate::simplify(inputs, output, &options, settings)
-        })
+        self.layer_flags.job(host, (self.input, self.output, "_simplified"), Command::Simplify(options))
     }
 }
 
@@ -147,9 +141,7 @@ impl BordersArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
         let options =
             BordersOptions { levels: self.levels, gap_width: self.gap_width, measure: self.layer_flags.measure };
-        self.layer_flags.job(host, (self.input, self.output, "_borders"), move |inputs, output, settings| {
-            crate::borders(inputs, output, &options, settings)
-        })
+        self.layer_flags.job(host, (self.input, self.output, "_borders"), Command::Borders(options))
     }
 }
 
@@ -178,8 +170,6 @@ impl LabelsArgs {
         let output =
             self.writing.destination(host, self.output.as_deref(), &self.input, "_labels", options.part.is_some())?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::labels(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Labels(options)))
     }
 }

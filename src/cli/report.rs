@@ -31,6 +31,9 @@ pub struct ReportingArgs {
     /// Print the summary as JSON, on standard output
     #[arg(long)]
     json: bool,
+    /// Do nothing, and print as JSON whether the command streams, reduces or needs the whole layer
+    #[arg(long)]
+    pub plan: bool,
     /// Bars on a terminal, a line of JSON for each advance, or nothing
     #[arg(long, value_name = "HOW", default_value = "auto")]
     progress: Display,

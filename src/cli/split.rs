@@ -1,5 +1,6 @@
 //! `ogrcut split`.
 
+use crate::Command;
 use clap::{Args, ValueEnum};
 
 use super::common::{self, InputArgs, MeasureArgs, OutputArgs, PartArg, RunArgs};
@@ -101,8 +102,6 @@ impl SplitArgs {
             self.part_flag.part.is_some(),
         )?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::split(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Split(options)))
     }
 }

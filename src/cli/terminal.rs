@@ -42,8 +42,11 @@ fn man(folder: Option<std::path::PathBuf>) -> Result<(), Error> {
 
 /// Returns the exit code.
 fn perform(job: Job) -> Result<i32, Error> {
+    if job.run.reporting.plan {
+        return print(format!("{}\n", job.work.facts())).map(|()| 0);
+    }
     let reporter = Reporter::new(&job.run.reporting);
-    let done = (job.work)(&Settings { progress: Some(reporter.listener()), ..job.run.settings() })?;
+    let done = job.work.run(&Settings { progress: Some(reporter.listener()), ..job.run.settings() })?;
     reporter.close(&done)?;
     Ok(if done.summaries().iter().any(|summary| summary.defects > Some(0)) { HAS_DEFECTS } else { 0 })
 }

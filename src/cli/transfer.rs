@@ -1,5 +1,6 @@
 //! `ogrcut transfer`.
 
+use crate::Command;
 use clap::Args;
 
 use super::common::{self, InputArgs, OutputArgs, RunArgs};
@@ -101,8 +102,6 @@ impl TransferArgs {
         options.round = self.round;
         let output = self.writing.destination(host, self.output.as_deref(), &self.target, "_transferred", false)?;
         let inputs = vec![source];
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::transfer(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Transfer(options)))
     }
 }

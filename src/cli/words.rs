@@ -46,10 +46,33 @@ const GUESSES: [(&str, &str); 8] = [
     ("--invert", "use --erase"),
     ("--force", "use --overwrite"),
     ("--crs", "--input-crs says what CRS the input is in, and --output-crs reprojects the result"),
-    ("--buffer", "use ogrcut extend --distance"),
+    ("--buffer", "use ogrcut buffer --distance, or ogrcut clip --within"),
     ("--by", "use --group-by to pool rows, or --split-by for a file for each value"),
     ("--select", "use --fields"),
 ];
+
+/// The verbs of other tools, and the whole command that does each here.
+const VERBS: [(&[&str], &str); 8] = [
+    (&["clean", "topology", "snap"], "ogrcut stitch INPUT OUTPUT --gap-width 1m"),
+    (&["intersect", "intersection"], "ogrcut overlay INPUT OVERLAY OUTPUT"),
+    (&["union"], "ogrcut overlay INPUT OVERLAY OUTPUT --how union, or for one layer: ogrcut dissolve INPUT OUTPUT"),
+    (&["erase", "difference"], "ogrcut clip INPUT OVERLAY OUTPUT --erase"),
+    (&["voronoi", "thiessen"], "ogrcut extend INPUT OUTPUT"),
+    (&["sjoin"], "ogrcut join INPUT OTHER OUTPUT"),
+    (&["eliminate", "sieve"], "ogrcut stitch INPUT OUTPUT --min-area 1ha"),
+    (&["interpolate"], "ogrcut transfer SOURCE TARGET OUTPUT --sum COLUMN"),
+];
+
+fn refuse_foreign_verbs(words: &[OsString]) -> Result<(), Error> {
+    let verb = words.get(1).map(|word| word.to_string_lossy().to_lowercase()).unwrap_or_default();
+    if let Some((_, ours)) = VERBS.iter().find(|(theirs, _)| theirs.contains(&verb.as_str())) {
+        return Err(Error::Usage(format!("there is no command {verb}; run {ours}")));
+    }
+    if verb == "transfer" && words.iter().any(|word| word == "--count") {
+        return Err(Error::usage("transfer has no --count; run ogrcut join POLYGONS POINTS OUTPUT --count"));
+    }
+    Ok(())
+}
 
 /// Whether a word is that flag, with or without a value.
 fn is_flag(word: &OsStr, flag: &str) -> bool {
@@ -81,7 +104,9 @@ fn values_in(word: &str) -> impl Iterator<Item = &str> {
 
 /// Joins each list to its flag, so that a negative number is not read as a flag, nor a file name as a number.
 pub fn prepare(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, Error> {
-    let mut words = without_topo_tools(words.collect()).into_iter().peekable();
+    let words = without_topo_tools(words.collect());
+    refuse_foreign_verbs(&words)?;
+    let mut words = words.into_iter().peekable();
     let mut prepared = Vec::new();
     while let Some(mut word) = words.next_if(|word| word != "--") {
         if let Some((flag, advice)) = OGR2OGR.iter().find(|(flag, _)| word == *flag) {

@@ -1,5 +1,6 @@
 //! `ogrcut zonal`.
 
+use crate::Command;
 use clap::{Args, ValueEnum};
 
 use super::common::{InputArgs, OutputArgs, PartArg, RunArgs};
@@ -123,8 +124,6 @@ impl ZonalArgs {
             self.part_flag.part.is_some(),
         )?;
         let inputs = vec![self.reading.source(host, &self.input)];
-        Ok(Job::on_layers(self.run, self.reading.all_layers, inputs, output, move |inputs, output, settings| {
-            crate::zonal(&inputs[0], output, &options, settings)
-        }))
+        Ok(Job::planned(self.run, self.reading.all_layers, inputs, output, Command::Zonal(options)))
     }
 }

@@ -8,7 +8,6 @@ use arrow_schema::Schema;
 use super::whole_layer::load_layer;
 use crate::error::Result;
 use crate::gdal::config::with_run;
-use crate::geom::Kind;
 use crate::io::input::ReadSet;
 use crate::layer::{Holding, InputSet};
 use crate::ops::borders::{BorderColumns, Borders};
@@ -17,6 +16,7 @@ use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
 use crate::summary::Summary;
+use ogrcut_kernel::Kind;
 
 /// What the borders say.
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,6 @@ use super::whole_layer::{deliver_layer, load_layer};
 use crate::error::{Error, Result};
 use crate::flag::{MIN_SHARE, SAME};
 use crate::gdal::config::with_run;
-use crate::geom::Kind;
 use crate::io::input::ReadSet;
 use crate::io::table::schema;
 use crate::issues::IssueLog;
@@ -15,6 +14,7 @@ use crate::output::Delivery;
 use crate::runtime::Run;
 use crate::runtime::Settings;
 use crate::summary::Summary;
+use ogrcut_kernel::Kind;
 
 /// What to compare with, and how.
 #[derive(Clone, Debug)]
@@ -88,14 +88,14 @@ pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, setti
         let [old, new] =
             editions.each_ref().map(|set| load_layer(set, Holding::Polygons, crs.as_ref(), output, &log, run));
         let (old, new) = (old?, new?);
-        let layers = [&old.on_the_turn_of(&new, run)?, &new];
+        let layers = [&old.wrapped_like(&new, run)?, &new];
         let [codes, names] = [codes, names].map(|pair| {
             let [old, new] = [0, 1].map(|side| schema::position(&editions[side].schema, &pair.as_ref()?[side]));
             Some([old?, new?])
         });
         let (result, changes) = Comparison { layers, min_share: *min_share, same: *same, codes, names }.run(run)?;
         if changes.keys().eq(["created", "removed"]) {
-            let [old, new] = layers.map(|layer| layer.stock.bounds());
+            let [old, new] = layers.map(|layer| layer.geometries.bounds());
             run.report
                 .warn(format!("no unit is linked to another: the old cover {old}, and the new {new}; check their CRS"));
         }

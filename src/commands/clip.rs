@@ -7,11 +7,10 @@ use arrow_schema::Schema;
 
 use super::carry;
 use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::{DEBUG, NAME, STEP, STEP_ASSIGN, TMP_DIR};
 use crate::gdal::config::with_run;
-use crate::geom::Rect;
 use crate::io::input::{Input, ReadSet};
 use crate::io::names;
 use crate::io::table::rows::Rows;
@@ -25,6 +24,7 @@ use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
+use ogrcut_kernel::Rect;
 
 /// Clips the features of `inputs` to an overlay, and writes them to `output` in input order.
 ///
@@ -93,7 +93,7 @@ impl ClipCommand<'_> {
             inputs.layers.iter_mut().for_each(|input| skip_what_is_far(input, crs.as_ref(), &polygons));
         }
         if planner.mode.is_whole_overlay() {
-            polygons.find_rim(inputs.rows(), self.run)?;
+            polygons.find_boundary(inputs.rows(), self.run)?;
         }
         self.publish(outputs, polygons, |assembler, _, pipeline| {
             Ok(pipeline.rows(
@@ -242,7 +242,7 @@ impl ClipCommand<'_> {
         Ok(Planner {
             mode: self.mode(columns, overlay),
             keeps_whole: self.options.keep_whole,
-            chooser: Arc::new(Chooser { overlay: polygons.clone(), matching, ground: Ground::of(crs) }),
+            chooser: Arc::new(Chooser { overlay: polygons.clone(), matching, geodesy: Geodesy::of(crs) }),
             settled: Settled::Nothing,
             elsewhere: 0.into(),
         })
@@ -288,7 +288,7 @@ impl ClipCommand<'_> {
         let assembler = Assembler {
             overlay: overlay.clone(),
             carried: Carried::new(&overlay.attributes, carried),
-            shares_by: (!options.measures.share.is_empty()).then(|| Ground::of(sink.crs.as_ref())),
+            shares_by: (!options.measures.share.is_empty()).then(|| Geodesy::of(sink.crs.as_ref())),
             filling: filling.clone(),
         };
         let mends = fits && (mode == Assign::One || original.is_some());

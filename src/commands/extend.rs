@@ -4,12 +4,12 @@ use super::whole_layer::Reshaping;
 use crate::crs::Distance;
 use crate::error::{Error, Result};
 use crate::flag::EXTENT;
-use crate::geom::Rect;
 use crate::layer::CoverageRules;
 use crate::ops::extend::Extender;
 use crate::options::{Destination, Source};
 use crate::runtime::Settings;
 use crate::summary::Summary;
+use ogrcut_kernel::Rect;
 
 /// How to extend.
 #[derive(Clone, Debug, Default)]

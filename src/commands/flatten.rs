@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::whole_layer::load_layer;
-use crate::crs::{Distance, Ground};
+use crate::crs::{Distance, Geodesy};
 use crate::error::Result;
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
@@ -46,7 +46,7 @@ pub fn flatten(
             RowSink::new(&Origin::of_polygons(&inputs, &inputs.schema, crs), plan, &delivery.finish, &run.report)?;
         let pipeline = sink.pipeline(run);
         let layer = load_layer(&inputs, Holding::Polygons, crs, output, &pipeline.log, run)?;
-        let flattened = Flattened::new(&layer, Ground::of(crs).reach(snap), options.keep.as_ref(), run)?;
+        let flattened = Flattened::new(&layer, Geodesy::of(crs).tolerance(snap), options.keep.as_ref(), run)?;
         let written = delivery.write(&sink, pipeline.rows(Arc::new(flattened), layer.features()))?;
         written.publish(&pipeline.log, &Backdrop::none(), Vec::new())
     })

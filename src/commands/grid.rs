@@ -7,7 +7,6 @@ use arrow_array::RecordBatchReader;
 use crate::error::{Error, Result};
 use crate::flag::{ATTRIBUTE, PART, RASTER, RAW_VALUES, SUM_RASTER};
 use crate::gdal::config::with_run;
-use crate::geom::{Rect, Shape};
 use crate::io::input::{Input, ReadSet};
 use crate::layer::{FeatureStream, extent_of};
 use crate::ops::grid::{GridOptions, GridPlan, Gridder, SampledRaster};
@@ -15,6 +14,7 @@ use crate::options::{Destination, Source};
 use crate::output::{Backdrop, CellSums, Delivery, Finish, Origin, Pieces, RowPlan, RowSink, Slot};
 use crate::runtime::{Run, Settings, locked};
 use crate::summary::Summary;
+use ogrcut_kernel::{Rect, Shape};
 
 /// Cuts the features of `input` at cell edges, and writes a row for each piece to `output`.
 ///

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field};
 
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::Result;
 use crate::gdal::config::with_run;
-use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::layer::{FeatureStream, IndexedLayer, Role};
 use crate::ops::labels::Labeller;
@@ -15,6 +14,7 @@ use crate::options::{Destination, Measures, Part, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
 use crate::summary::Summary;
+use ogrcut_kernel::Kind;
 
 /// Which features get labels.
 #[derive(Clone, Debug, Default)]
@@ -38,8 +38,8 @@ pub fn labels(input: &Source, output: &Destination, options: &LabelsOptions, set
         let added = vec![Field::new("radius_m", DataType::Float64, true)];
         let plan = RowPlan { numbered: false, added, measures: &Measures::default() };
         let sink = RowSink::new(&origin, plan, &delivery.finish, &run.report)?;
-        let (ground, pipeline) = (Ground::of(input.crs.as_ref()), sink.pipeline(run));
-        if !ground.is_earth() {
+        let (geodesy, pipeline) = (Geodesy::of(input.crs.as_ref()), sink.pipeline(run));
+        if !geodesy.is_earth() {
             run.report.note(format!("{input} has no CRS on the Earth, so radius_m is null"));
         }
         let rows =

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema};
 
 use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Error, Result};
 use crate::flag::{HOW_IDENTITY, MIN_WIDTH, PART, SHARE};
 use crate::gdal::config::with_run;
-use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
@@ -19,6 +18,7 @@ use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
 use crate::summary::Summary;
+use ogrcut_kernel::Kind;
 
 /// Writes a row for each pair of features that overlap, and for what is left of each feature, as `options` ask.
 ///
@@ -64,14 +64,15 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
         polygons.expect(input.rows);
         match how {
             How::Intersection => skip_what_is_far(&mut input, crs.as_ref(), &polygons),
-            _ => polygons.find_rim(input.rows, run)?,
+            _ => polygons.find_boundary(input.rows, run)?,
         }
         let mut held = None;
         if how.has_overlay_rests() {
             input.keep(&run.tmp_dir)?;
-            held.insert(IndexedLayer::load(&input, Role::Overlay, crs.as_ref(), None, run)?).find_rim(None, run)?;
+            held.insert(IndexedLayer::load(&input, Role::Overlay, crs.as_ref(), None, run)?)
+                .find_boundary(None, run)?;
         }
-        let overlayer = Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Ground::of(crs.as_ref()))?;
+        let overlayer = Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Geodesy::of(crs.as_ref()))?;
         let overlayer = Arc::new(overlayer.no_thinner_than(min_width));
         let pipeline = sink.pipeline(run);
         let pairs = pipeline.rows(overlayer.clone(), FeatureStream::of(&input, options.part, run)?);

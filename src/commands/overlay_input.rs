@@ -5,11 +5,11 @@ use std::sync::Arc;
 use crate::crs::Crs;
 use crate::error::{Error, Result, counted};
 use crate::flag::ALLOW_EMPTY;
-use crate::geom::Rect;
 use crate::io::input::Input;
 use crate::layer::{Import, IndexedLayer, Role};
 use crate::options::Destination;
 use crate::runtime::{Report, Run};
+use ogrcut_kernel::Rect;
 
 /// The polygons of an `overlay`, in `crs`. If it is in another, only what lies around the input's `extent` is brought there.
 pub fn load_overlay(

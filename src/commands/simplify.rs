@@ -56,7 +56,7 @@ impl Reshape for StitchAndSimplify {
 
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let Self(Some(stitcher), simplify) = self else { return self.1.outlines(layer, log, run) };
-        if let Some(row) = layer.stock.sizes.iter().position(|size| size.has_lines || size.has_points) {
+        if let Some(row) = layer.geometries.sizes.iter().position(|size| size.has_lines || size.has_points) {
             let id = layer.id(row);
             return Err(Error::feature(
                 &id.source_file,
@@ -65,7 +65,7 @@ impl Reshape for StitchAndSimplify {
             ));
         }
         let stitched = stitcher.coverage(layer, log, run)?;
-        let mut outlines = ShapeStore::clone(&stitched.stock.shapes);
+        let mut outlines = ShapeStore::clone(&stitched.geometries.shapes);
         outlines.update(&simplify.outlines(&stitched, log, run)?);
         Ok(outlines)
     }

@@ -8,7 +8,6 @@ use crate::crs::{Crs, Distance};
 use crate::error::{Error, Result};
 use crate::flag::{EXTRACT_POINTS, MAX_LENGTH, NEAREST, PART, SHARE, TOLERANCE};
 use crate::gdal::config::with_run;
-use crate::geom::{Kind, Rect};
 use crate::io::input::{Input, ReadSet};
 use crate::layer::{FeatureStream, Import, IndexedLayer, Role, extent_of, shared_crs};
 use crate::ops::split::{Extract, SplitOptions, Splitter};
@@ -16,6 +15,7 @@ use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Finish, Origin, Pieces, RowPlan, RowSink};
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
+use ogrcut_kernel::{Kind, Rect};
 
 /// Cuts the features of `input` with a blade, or lines into lengths, and writes the pieces to `output`.
 ///

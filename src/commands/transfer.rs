@@ -5,11 +5,10 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 
 use super::transfer_weights::Weights;
-use crate::crs::{Crs, Ground, Reprojection};
+use crate::crs::{Crs, Geodesy, Reprojection};
 use crate::error::{Context, Error, Result};
 use crate::flag::{INPUT_CRS, MAJORITY, MEAN, MEASURE, MIN_SHARE, PRESERVE_TOTAL, ROUND, SUM, WEIGHTS};
 use crate::gdal::config::with_run;
-use crate::geom::Kind;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
@@ -19,6 +18,7 @@ use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::Settings;
 use crate::summary::Summary;
+use ogrcut_kernel::Kind;
 
 /// What to move, and onto what.
 #[derive(Clone, Debug)]
@@ -106,7 +106,7 @@ pub fn transfer(
         polygons.refuse_if_useless()?;
         polygons.expect(source.rows);
         if !plan.sums.is_empty() {
-            polygons.find_rim(source.rows, run)?;
+            polygons.find_boundary(source.rows, run)?;
         }
         plan.weigher = weights.map(|weights| weights.weigher(&mut source, crs.as_ref(), run)).transpose()?;
         let pipeline = sink.pipeline(run);
@@ -140,8 +140,8 @@ fn narrow(source: &mut Input, options: &TransferOptions) -> Result<()> {
 fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<TransferPlan> {
     let find = |names, flag| NumberColumn::find_all(&source.name, &source.schema, names, flag);
     let majorities = options.majorities.iter().filter_map(|name| schema::position(&source.schema, name));
-    let ground = Ground::of(crs);
-    if options.measure && !ground.is_earth() {
+    let geodesy = Geodesy::of(crs);
+    if options.measure && !geodesy.is_earth() {
         return Err(Error::Usage(format!(
             "{}: {MEASURE} needs a CRS on the Earth; give one with {INPUT_CRS}",
             source.name
@@ -156,7 +156,7 @@ fn plan(source: &Input, crs: Option<&Crs>, options: &TransferOptions) -> Result<
             .into_iter()
             .filter(|&kind| options.measure && source.kind.is_none_or(|known| known == kind))
             .collect(),
-        ground,
+        geodesy,
         majorities: majorities.map(|place| (place, source.schema.field(place).clone())).collect(),
         weigher: None,
         min_share: options.min_share,

@@ -1,6 +1,6 @@
 //! `transfer --weights`: a raster, or a layer.
 
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Error, Result};
 use crate::flag::WEIGHTS;
 use crate::io::input::{Input, ReadSet};
@@ -50,8 +50,8 @@ impl Weights {
             }
             Self::Layer(layer) => {
                 let import = Import::new(&layer, crs, || surroundings_of(source, run).map(Some), &run.report)?;
-                let (layer, ground) = (IndexedLayer::load(&layer, Role::Blade, crs, import, run)?, Ground::of(crs));
-                Ok(Box::new(move |shape| size_within(shape, &layer, &ground)))
+                let (layer, geodesy) = (IndexedLayer::load(&layer, Role::Blade, crs, import, run)?, Geodesy::of(crs));
+                Ok(Box::new(move |shape| size_within(shape, &layer, &geodesy)))
             }
         }
     }

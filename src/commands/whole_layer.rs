@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Error, Result};
 use crate::flag::{ALLOW_EMPTY, WHERE};
 use crate::gdal::config::with_run;
-use crate::geom::Kind;
 use crate::io::input::ReadSet;
 use crate::issues::IssueLog;
 use crate::layer::{Holding, InputSet, Layer, Pipeline, Reshape, Reshaped};
@@ -14,6 +13,7 @@ use crate::options::{Destination, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowSink};
 use crate::runtime::{Run, Settings};
 use crate::summary::Summary;
+use ogrcut_kernel::Kind;
 
 /// A command that gives each feature a new outline, and keeps its row.
 pub struct Reshaping<'a> {
@@ -53,7 +53,7 @@ impl Reshaping<'_> {
             let reshaped = Reshaped {
                 outlines,
                 keeps_forms: R::HOLDING == Holding::All,
-                judge: R::KEEPS_AREAS.then(|| Ground::of(crs)),
+                judge: R::KEEPS_AREAS.then(|| Geodesy::of(crs)),
                 overlay_fids: Vec::new(),
             };
             let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), layer.features()))?;

@@ -7,7 +7,6 @@ use arrow_schema::Schema;
 use crate::error::{Error, Result, Stream};
 use crate::flag::GROUP_BY;
 use crate::gdal::config::with_run;
-use crate::geom::{Rect, Shape};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
@@ -18,6 +17,7 @@ use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::{Report, Settings};
 use crate::summary::Summary;
+use ogrcut_kernel::{Rect, Shape};
 
 /// Writes each feature of `input`, uncut, with statistics of the raster cells under it; or a row for each group.
 ///

@@ -1,10 +1,10 @@
-//! An area that a user gives.
+//! An area as a user gives it, such as `5ha`, and the check that it makes sense in a layer's CRS.
 
 use std::fmt::Display;
 use std::str::FromStr;
 
 use super::distance::{number, with_unit};
-use super::{Crs, Ground};
+use super::{Crs, Geodesy};
 use crate::error::{Error, Result};
 use crate::flag::INPUT_CRS;
 
@@ -23,8 +23,8 @@ impl FromStr for Area {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim().to_ascii_lowercase().replace('²', "2");
-        let on_ground = || with_unit(&text, &[("km2", 1e6), ("ha", 1e4), ("m2", 1.0)]).map(Self::SquareMetres);
-        number(&text).map(Self::Units).or_else(on_ground).ok_or_else(|| {
+        let geodesic = || with_unit(&text, &[("km2", 1e6), ("ha", 1e4), ("m2", 1.0)]).map(Self::SquareMetres);
+        number(&text).map(Self::Units).or_else(geodesic).ok_or_else(|| {
             Error::usage("give a number with m2, ha or km2, as in 200m2, or a bare one in the layer's square units")
         })
     }
@@ -32,16 +32,16 @@ impl FromStr for Area {
 
 impl Area {
     /// Its number and what that is measured on, if it makes sense for the `option` in that CRS.
-    pub(crate) fn checked(self, option: impl Display, crs: Option<&Crs>) -> Result<(f64, Ground)> {
+    pub(crate) fn checked(self, option: impl Display, crs: Option<&Crs>) -> Result<(f64, Geodesy)> {
         let (Self::Units(number) | Self::SquareMetres(number)) = self;
         let refusal = match (self, crs) {
             _ if number < 0.0 || number.is_nan() => "must be an area of 0 or more".into(),
             (Self::Units(_), Some(crs)) if crs.is_geographic() && number >= 1.0 => {
                 format!("of {number} would be in square degrees, as {crs} is; write {number}m2 for square metres")
             }
-            (Self::Units(_), _) => return Ok((number, Ground::PLANE)),
-            (_, Some(crs)) if crs.radii().is_none() => return Ok((number / crs.unit().powi(2), Ground::PLANE)),
-            (_, Some(_)) => return Ok((number, Ground::of(crs))),
+            (Self::Units(_), _) => return Ok((number, Geodesy::PLANE)),
+            (_, Some(crs)) if crs.radii().is_none() => return Ok((number / crs.unit().powi(2), Geodesy::PLANE)),
+            (_, Some(_)) => return Ok((number, Geodesy::of(crs))),
             (_, None) => {
                 format!(
                     "is on the ground, and the layer has no CRS; give it one with {INPUT_CRS}, or give a bare number"

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use super::{Crs, Reprojection};
 use crate::gdal::spatial::Transformation;
-use crate::geom::{Xy, segment};
 use crate::runtime::{Report, locked};
+use ogrcut_kernel::{Xy, segment};
 
 /// One place is checked in each square of this many short steps, about 10 km.
 const SQUARE: f64 = 100.0;

@@ -1,4 +1,5 @@
-//! Coordinate reference systems.
+//! A coordinate reference system, as PROJ describes it: parsed once, compared by meaning, and safe to share between
+//! threads.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -11,9 +12,9 @@ use crate::error::{Error, Result};
 use crate::flag::INPUT_CRS;
 use crate::gdal::quietly;
 use crate::gdal::spatial::{self, SharedReference};
-use crate::geom::Turns;
-use crate::geom::tolerances::{TOUCHING_DEGREES, TOUCHING_METRES};
 use crate::runtime::{Lazy, locked};
+use ogrcut_kernel::LongitudePeriod;
+use ogrcut_kernel::tolerances::{TOUCHING_DEGREES, TOUCHING_METRES};
 
 /// A CRS, always with x (east) before y. Unlike GDAL's own, it can be shared between threads.
 #[derive(Clone, Debug)]
@@ -226,7 +227,7 @@ impl Crs {
         self.0.unit
     }
 
-    /// In degrees. A world map is torn opposite it.
+    /// In degrees. A world map is interrupted opposite it.
     pub fn central_meridian(&self) -> f64 {
         let of = |name| self.reference().ok()?.get_proj_param(name).ok()?;
         of("central_meridian").or_else(|| of("longitude_of_center")).unwrap_or(0.0)
@@ -249,8 +250,8 @@ impl Crs {
     }
 
     /// `None` unless x is a longitude.
-    pub fn turns(&self) -> Option<Turns> {
-        self.is_geographic().then(|| Turns(self.world_width()))
+    pub fn period(&self) -> Option<LongitudePeriod> {
+        self.is_geographic().then(|| LongitudePeriod(self.world_width()))
     }
 
     /// Edges of this length keep their course, to a fraction of a millimetre, in any other CRS.

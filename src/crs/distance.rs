@@ -1,4 +1,4 @@
-//! Distances and areas as users give them.
+//! A distance as a user gives it, such as `50m` or `0.01`, and the check that it makes sense in a layer's CRS.
 
 use std::fmt::Display;
 use std::str::FromStr;

@@ -1,9 +1,10 @@
-//! Making edges straight in longitude and latitude, where they were meant to take another course.
+//! Making a layer's edges straight in longitude and latitude as it is read, where they were meant to take another
+//! course: along great circles, or the short way across the antimeridian.
 
 use super::Crs;
-use crate::geom::clip::wrap;
-use crate::geom::densify::divided;
-use crate::geom::{Fault, Rect, Shape, Turns, Xy, segment};
+use ogrcut_kernel::clip::wrap;
+use ogrcut_kernel::densify::divided;
+use ogrcut_kernel::{GeometryError, LongitudePeriod, Rect, Shape, Xy, segment};
 
 /// All in degrees. An edge that spans more than this, among others that span less than the next, took the short way.
 const LONG_WAY: f64 = 270.0;
@@ -16,23 +17,23 @@ const MAX_STRAY: f64 = 1e-6;
 /// How the edges of a layer in longitude and latitude run.
 #[derive(Clone, Copy)]
 pub struct Edges {
-    turns: Turns,
+    period: LongitudePeriod,
     are_spherical: bool,
 }
 
 impl Edges {
     /// `None` where they are straight for certain.
     pub fn of(crs: Option<&Crs>, are_spherical: bool) -> Option<Self> {
-        Some(Self { turns: crs?.turns()?, are_spherical })
+        Some(Self { period: crs?.period()?, are_spherical })
     }
 
     /// A shape of those `bounds` with straight edges, unless it has them already.
     #[inline]
-    pub fn straightened(self, shape: &Shape, bounds: &Rect) -> Result<Option<Shape>, Fault> {
-        if !(self.are_spherical || bounds.width() > self.in_units(LONG_WAY)) || !self.turns.is_on_globe(bounds) {
+    pub fn straightened(self, shape: &Shape, bounds: &Rect) -> Result<Option<Shape>, GeometryError> {
+        if !(self.are_spherical || bounds.width() > self.in_units(LONG_WAY)) || !self.period.is_on_globe(bounds) {
             return Ok(None);
         }
-        let world = self.turns.world_of(bounds);
+        let world = self.period.world_of(bounds);
         if self.are_spherical {
             let dense = divided(shape, |a, b| self.middle_if_it_strays(a, b, &world));
             return wrap::cut_where_it_jumps(&dense, &world, &|a, b| self.leaps(a, b, 180.0, &world)).map(Some);
@@ -50,7 +51,7 @@ impl Edges {
     /// as if it went the long way round.
     pub fn box_as_stored(bounds: Rect) -> Rect {
         let is_near_the_side = bounds.min[0] <= ORDINARY - 180.0 || bounds.max[0] >= 180.0 - ORDINARY;
-        if !is_near_the_side || !Turns(360.0).is_on_globe(&bounds) {
+        if !is_near_the_side || !LongitudePeriod(360.0).is_on_globe(&bounds) {
             return bounds;
         }
         // A box that passes 180° also means its copy on the other side.
@@ -65,7 +66,7 @@ impl Edges {
     }
 
     fn in_units(self, degrees: f64) -> f64 {
-        degrees / 360.0 * self.turns.0
+        degrees / 360.0 * self.period.0
     }
 
     /// Whether an edge spans over that many degrees, other than from one side of the world to the other.
@@ -78,7 +79,7 @@ impl Edges {
 
     /// The middle of the great circle between two positions, if a straight edge misses it.
     fn middle_if_it_strays(self, a: Xy, b: Xy, world: &Rect) -> Option<Xy> {
-        let radians = std::f64::consts::TAU / self.turns.0;
+        let radians = std::f64::consts::TAU / self.period.0;
         let is_pole = |point: Xy| point[1].abs() >= world.max[1];
         if is_pole(a) && is_pole(b) {
             return None;
@@ -92,14 +93,14 @@ impl Edges {
             let [x, y, z] = [0, 1, 2].map(|axis| (1.0 - t) * from[axis] + t * to[axis]);
             [y.atan2(x) / radians, z.atan2(x.hypot(y)) / radians]
         };
-        let beside_a = |[x, y]: Xy| [x + self.turns.shift_towards(x, a[0]), y];
+        let beside_a = |[x, y]: Xy| [x + self.period.shift_towards(x, a[0]), y];
         let strays = |t| {
             let point = beside_a(at(t));
             segment::distance_squared_to_edge(a, beside_a(b), point).sqrt() > self.in_units(MAX_STRAY)
         };
         (chord > MAX_STRAY.to_radians() && [0.5, 0.25, 0.75].into_iter().any(strays)).then(|| {
             let [x, y] = at(0.5);
-            [x + self.turns.shift_towards(x, world.centre()[0]), y]
+            [x + self.period.shift_towards(x, world.centre()[0]), y]
         })
     }
 }
@@ -111,11 +112,11 @@ fn span(a: Xy, b: Xy) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::{assert_same, shape};
+    use ogrcut_kernel::testing::{assert_same, shape};
 
     fn straightened(wkt: &str, are_spherical: bool) -> Option<Shape> {
         let given = shape(wkt);
-        Edges { turns: Turns(360.0), are_spherical }.straightened(&given, &given.bounds()).unwrap()
+        Edges { period: LongitudePeriod(360.0), are_spherical }.straightened(&given, &given.bounds()).unwrap()
     }
 
     #[test]

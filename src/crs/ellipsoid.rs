@@ -1,7 +1,7 @@
 //! The figure of the Earth, and sizes of paths that are straight in longitude and latitude. Angles are in radians.
 
-use crate::geom::space::Xyz;
-use crate::geom::{Scale, Xy};
+use ogrcut_kernel::space::Xyz;
+use ogrcut_kernel::{Scale, Xy};
 
 /// Places and weights of the three-point Gauss rule, from 0 to 1.
 const GAUSS: [(f64, f64); 3] =

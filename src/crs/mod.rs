@@ -1,30 +1,32 @@
-//! Coordinate reference systems, reprojection and true measures.
+//! Coordinate reference systems, reprojection and true measures. `Geodesy` is the one model of distance and size.
+//! `Reprojection` moves shapes between CRSs so that they stay valid and neighbours stay in touch, also where a
+//! projection is not continuous.
 
 mod area;
-mod atlas;
-mod course;
+mod continuous_parts;
 mod datum_check;
 mod definition;
+mod densifier;
+mod discontinuity;
 mod distance;
 mod edges;
 mod ellipsoid;
-mod ground;
+mod geodesy;
+mod globe_view;
 mod placing;
 mod projected;
 mod reprojection;
 mod seam;
-mod shreds;
-mod tear;
 mod vicinity;
 
 pub use area::Area;
-pub use atlas::Atlas;
-pub use course::Course;
+pub use continuous_parts::{ContinuousPart, LONGEST_SEARCHED_EDGE};
 pub use definition::Crs;
+pub use densifier::Densifier;
 pub use distance::Distance;
 pub use edges::Edges;
-pub use ground::{Ground, Whole};
+pub use geodesy::{Geodesy, Whole};
+pub use globe_view::GlobeView;
 pub use reprojection::{Reprojected, Reprojection};
 pub use seam::close_seam;
-pub use shreds::{LONGEST_TORN_EDGE, Shred};
 pub use vicinity::Vicinity;

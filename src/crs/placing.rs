@@ -1,31 +1,32 @@
-//! Reprojecting a shape so that it is still the same land, and valid.
+//! Reprojecting one shape so that it is still the same land, and valid. It is densified, moved, and split where the
+//! target's map is not continuous.
 
-use crate::geom::OVERSHOOT;
+use ogrcut_kernel::OVERSHOOT;
 use std::collections::HashSet;
 
-use super::{Course, Reprojection, close_seam};
-use crate::geom::clip::wrap;
-use crate::geom::heights::Heights;
-use crate::geom::{Fault, Form, Kind, Rect, Shape, Turns, Xy, segment, valid};
+use super::{Densifier, Reprojection, close_seam};
+use ogrcut_kernel::clip::wrap;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Form, GeometryError, Kind, LongitudePeriod, Rect, Shape, Xy, segment, valid};
 
 impl Reprojection {
     /// A valid shape in the target CRS: valid there, with the vertices that its edges need to keep their course, and split
     /// where it crosses the side of the map. `None` if it has no place there.
-    pub fn placed(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
+    pub fn placed(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
         if let Some(placed) = self.placed_whole(shape)? {
             return Ok(Some(placed));
         }
-        if let Some(turns) = self.from.turns().filter(|turns| turns.is_on_globe(&shape.bounds()))
+        if let Some(period) = self.from.period().filter(|period| period.is_on_globe(&shape.bounds()))
             && let Some(placed) =
-                self.placed_whole(&wrap::into_world(shape.clone(), &turns.world_of(&Rect::at([0.0; 2])))?)?
+                self.placed_whole(&wrap::into_world(shape.clone(), &period.world_of(&Rect::at([0.0; 2])))?)?
         {
             return Ok(Some(placed));
         }
-        self.placed_in_shreds(shape)
+        self.placed_in_parts(shape)
     }
 
-    /// With a part on each side of every tear.
-    fn placed_in_shreds(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
+    /// With a part on each side of every discontinuity.
+    fn placed_in_parts(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
         let mut all = Shape::with_dims(shape.dims);
         for part in shape.parts().map(|part| shape.part(part)) {
             let sides = match (self.placed_whole(&part)?, part.kind(0)) {
@@ -36,11 +37,14 @@ impl Reprojection {
                     vec![Some(placed)]
                 }
                 (None, Kind::Polygon) => {
-                    let Some(shreds) = self.shreds(&part)? else { return Ok(None) };
-                    shreds.iter().map(|shred| self.placed_whole(&shred.clear)).collect::<Result<_, _>>()?
+                    let Some(continuous_parts) = self.continuous_parts(&part)? else { return Ok(None) };
+                    continuous_parts
+                        .iter()
+                        .map(|continuous_part| self.placed_whole(&continuous_part.clear))
+                        .collect::<Result<_, _>>()?
                 }
                 (None, Kind::Line) if !self.to.is_geographic() => {
-                    vec![self.torn_line(&Course::new(self).loosely().densify(&part))]
+                    vec![self.split_line(&Densifier::new(self).loosely().densify(&part))]
                 }
                 (placed, _) => vec![placed],
             };
@@ -53,8 +57,8 @@ impl Reprojection {
         valid::valid_anew(all).map(Some)
     }
 
-    fn placed_whole(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let mut moved = Course::new(self).loosely().densify(shape);
+    fn placed_whole(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
+        let mut moved = Densifier::new(self).loosely().densify(shape);
         if shape.has(Kind::Polygon) {
             let dense = moved;
             moved = close_seam(dense.flat(), self);
@@ -62,39 +66,39 @@ impl Reprojection {
         }
         let mut before = moved.xy.clone();
         // A neighbour that is split at the antimeridian has these very longitudes, and PROJ would round them otherwise.
-        if let Some(Turns(world)) =
-            self.from.turns().filter(|turns| !self.to.is_geographic() && turns.is_on_globe(&moved.bounds()))
+        if let Some(LongitudePeriod(world)) =
+            self.from.period().filter(|period| !self.to.is_geographic() && period.is_on_globe(&moved.bounds()))
         {
             for [x, _] in moved.xy.iter_mut().filter(|[x, _]| x.abs() > world * (0.5 + OVERSHOOT)) {
                 *x -= world.copysign(*x);
             }
         }
         if !self.vertices(&mut moved) {
-            let Some(within) = self.within_the_rim(&before) else { return Ok(None) };
+            let Some(within) = self.within_the_domain(&before) else { return Ok(None) };
             before = within;
             moved.xy.clone_from(&before);
             if !self.vertices(&mut moved) {
                 return Ok(None);
             }
         }
-        if let Some(turns) = self.to.turns().filter(|_| !self.from.is_geographic()) {
-            onto_the_antimeridian(&mut moved, turns);
+        if let Some(period) = self.to.period().filter(|_| !self.from.is_geographic()) {
+            onto_the_antimeridian(&mut moved, period);
         }
-        if self.tears(&before, &moved).next().is_some() {
+        if self.discontinuities(&before, &moved).next().is_some() {
             return Ok(None);
         }
         let mut jumps = HashSet::new();
         if moved.bounds().width() > self.to.world_width() / 2.0 {
             for path in moved.paths() {
-                let laps = self.laps(&before[moved.vertices_of(path)], moved.path(path));
-                let edges = moved.path(path).windows(2).zip(laps.windows(2)).filter(|(_, laps)| laps[0] != laps[1]);
+                let wraps = self.wraps(&before[moved.vertices_of(path)], moved.path(path));
+                let edges = moved.path(path).windows(2).zip(wraps.windows(2)).filter(|(_, wraps)| wraps[0] != wraps[1]);
                 jumps.extend(edges.map(|(edge, _)| [edge[0], edge[1]].map(segment::bits)));
             }
         }
         if !jumps.is_empty() {
-            let Some(turns) = self.to.turns() else { return Ok(None) };
+            let Some(period) = self.to.period() else { return Ok(None) };
             let is_jump = |a, b| jumps.contains(&[a, b].map(segment::bits));
-            moved = wrap::cut_where_it_jumps(&moved, &turns.world_of(&Rect::at([0.0; 2])), &is_jump)?;
+            moved = wrap::cut_where_it_jumps(&moved, &period.world_of(&Rect::at([0.0; 2])), &is_jump)?;
         }
         let mut placed = valid::valid_anew(moved)?;
         placed.form = if placed.parts().len() > 1 && shape.parts().len() == 1 { Form::Multi } else { shape.form };
@@ -102,8 +106,8 @@ impl Reprojection {
     }
 
     /// Each vertex if it has a place, or else the nearest that has on the way to the middle of the map. PROJ cannot take
-    /// back all that it puts on the rim of a world map.
-    pub(super) fn within_the_rim(&self, vertices: &[Xy]) -> Option<Vec<Xy>> {
+    /// back all that it puts on the edge of a projection's domain.
+    pub(super) fn within_the_domain(&self, vertices: &[Xy]) -> Option<Vec<Xy>> {
         /// The last is up to 200 m.
         const SHARES: [f64; 6] = [0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5];
         let placed = |&vertex: &Xy| {
@@ -114,7 +118,7 @@ impl Reprojection {
 }
 
 /// Rounding puts a vertex of the antimeridian on either side. It goes to the side of the vertex before it.
-fn onto_the_antimeridian(shape: &mut Shape, Turns(world): Turns) {
+fn onto_the_antimeridian(shape: &mut Shape, LongitudePeriod(world): LongitudePeriod) {
     /// A share of the world: about a decimetre.
     const NEAR: f64 = 3e-9;
     let is_on_it = |&[x, _]: &Xy| (x.abs() - world / 2.0).abs() <= NEAR * world;

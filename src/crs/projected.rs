@@ -1,4 +1,5 @@
-//! The scale of a projection from place to place, and the true area of a ring that is straight in it.
+//! The local scale of a projection, and the true area of a ring that is straight in it. PROJ is slow to ask, so the
+//! scale is fitted by a cubic in each tile of 100 km, and checked there.
 
 use std::cell::RefCell;
 use std::f64::consts::PI;
@@ -11,14 +12,14 @@ use super::ellipsoid::Ellipsoid;
 use super::{Crs, Reprojection};
 use crate::error::{Error, Result};
 use crate::gdal::quietly;
-use crate::geom::space::{self, Xyz};
-use crate::geom::{Rect, Scale, Xy, segment, winding};
 use crate::runtime::{Lazy, locked};
+use ogrcut_kernel::space::{self, Xyz};
+use ogrcut_kernel::{Rect, Scale, Xy, segment, winding};
 
 // Lengths are in the projection's own metres.
 /// The scale within a square of this side follows a cubic, to about a part in a billion.
 const TILE: f64 = 100_000.0;
-/// A cubic that misses the scale by more than this share is not used. That happens at the rim of a map.
+/// A cubic that misses the scale by more than this share is not used. That happens at the edge of a projection's domain.
 const MISFIT: f64 = 2e-8;
 /// Where the scale is sampled, in sides from a tile's middle. The cubic holds a little way past the tile.
 const NODES: [f64; 4] = [-0.65, -0.27, 0.27, 0.65];
@@ -100,7 +101,7 @@ impl Projected {
         self.way_back.get(|| quietly(|| Some((Reprojection::new(to, from).ok()?, from.central_meridian())))).as_ref()
     }
 
-    /// Turns positions into longitudes and latitudes in radians. False if any has no place on the globe.
+    /// LongitudePeriod positions into longitudes and latitudes in radians. False if any has no place on the globe.
     pub fn in_radians(&self, points: &mut [Xy]) -> bool {
         let radians = self.to_angles.to.unit().to_radians();
         let is_placed = self.to_angles.points(points);
@@ -210,7 +211,7 @@ impl Projected {
         }
         let mut angles = points.clone();
         if !self.in_radians(&mut angles) {
-            angles = self.to_angles.within_the_rim(&points)?;
+            angles = self.to_angles.within_the_domain(&points)?;
             self.in_radians(&mut angles).then_some(())?;
         }
         let points: Vec<Xyz> = angles.into_iter().map(|point| self.ellipsoid.on_equal_area_sphere(point)).collect();

@@ -1,4 +1,5 @@
-//! Reprojection.
+//! Moving positions from one CRS to another with PROJ, from any thread. It tells when a position has no place there, or
+//! a path comes to cross the antimeridian.
 
 use std::sync::{Mutex, Once};
 
@@ -6,8 +7,8 @@ use super::Crs;
 use super::datum_check::DatumCheck;
 use crate::error::{Error, Fallible, Result};
 use crate::gdal::spatial::Transformation;
-use crate::geom::{Kind, Rect, Shape, Xy};
 use crate::runtime::{Lazy, Report, locked};
+use ogrcut_kernel::{Kind, Rect, Shape, Xy};
 
 /// What became of a reprojected shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub enum Reprojected {
     Whole,
     /// It crosses the antimeridian, and its longitudes run on past it so that it stays in one piece.
     Unwrapped,
-    /// A vertex has no place in the target CRS, or the shape would be torn across the map.
+    /// A vertex has no place in the target CRS, or the shape would be split across the map.
     Failed,
 }
 
@@ -169,25 +170,25 @@ impl Reprojection {
         for part in shape.parts() {
             for path in shape.paths_of(part) {
                 let vertices = shape.vertices_of(path);
-                let laps = self.laps(&before[vertices.clone()], shape.path(path));
-                if laps.iter().all(|&lap| lap == 0.0) {
+                let wraps = self.wraps(&before[vertices.clone()], shape.path(path));
+                if wraps.iter().all(|&wrap_count| wrap_count == 0.0) {
                     continue;
                 }
                 // A ring that ends on another lap goes around a pole.
-                if !self.to.is_geographic() || (shape.kind(part) == Kind::Polygon && laps.last() != Some(&0.0)) {
+                if !self.to.is_geographic() || (shape.kind(part) == Kind::Polygon && wraps.last() != Some(&0.0)) {
                     return Reprojected::Failed;
                 }
-                for (vertex, lap) in shape.xy[vertices].iter_mut().zip(laps) {
-                    vertex[0] += lap * world;
+                for (vertex, wrap_count) in shape.xy[vertices].iter_mut().zip(wraps) {
+                    vertex[0] += wrap_count * world;
                 }
                 outcome = Reprojected::Unwrapped;
             }
             let middle = shape.part_bounds(part).centre()[0];
             for hole in shape.paths_of(part).skip(1).filter(|_| outcome == Reprojected::Unwrapped) {
                 let vertices = shape.vertices_of(hole);
-                let lap = ((middle - shape.path(hole)[0][0]) / world).round();
+                let wrap_count = ((middle - shape.path(hole)[0][0]) / world).round();
                 for vertex in &mut shape.xy[vertices] {
-                    vertex[0] += lap * world;
+                    vertex[0] += wrap_count * world;
                 }
             }
         }
@@ -196,16 +197,16 @@ impl Reprojection {
 
     /// For each vertex, how many times the path has crossed the edge of the map eastwards. An edge that is
     /// really that long has its midpoint far from both ends; one that jumps has it beside one.
-    pub(super) fn laps(&self, before: &[Xy], after: &[Xy]) -> Vec<f64> {
-        let mut laps = vec![0.0];
+    pub(super) fn wraps(&self, before: &[Xy], after: &[Xy]) -> Vec<f64> {
+        let mut wraps = vec![0.0];
         for (old, new) in before.windows(2).zip(after.windows(2)) {
             let step = new[1][0] - new[0][0];
             let mut middle = [Rect::spanning(old[0], old[1]).centre()];
             let jumps = step.abs() > self.to.world_width() / 2.0
                 && self.points(&mut middle)
                 && !(0.25..=0.75).contains(&((middle[0][0] - new[0][0]) / step));
-            laps.push(laps[laps.len() - 1] - if jumps { step.signum() } else { 0.0 });
+            wraps.push(wraps[wraps.len() - 1] - if jumps { step.signum() } else { 0.0 });
         }
-        laps
+        wraps
     }
 }

@@ -3,17 +3,17 @@
 //! Its two sides must come out as the very same edges. Otherwise a hairline crack stays between them.
 
 use super::Reprojection;
-use crate::geom::{Shape, Xy, segment};
+use ogrcut_kernel::{Shape, Xy, segment};
 
 /// Both sides are one place if they land this near, in short steps of the target CRS: about a micrometre.
 const SAME_PLACE: f64 = 1e-8;
 
 /// Moves the western side of a flat shape's seam onto the eastern, and gives both the same vertices.
 pub fn close_seam(shape: Shape, reprojection: &Reprojection) -> Shape {
-    let Some(turns) = reprojection.from.turns().filter(|_| !reprojection.to.is_geographic()) else { return shape };
+    let Some(period) = reprojection.from.period().filter(|_| !reprojection.to.is_geographic()) else { return shape };
     let bounds = shape.bounds();
-    let east = if bounds.min[0] == 0.0 && bounds.max[0] == turns.0 { turns.0 } else { turns.0 / 2.0 };
-    let west = east - turns.0;
+    let east = if bounds.min[0] == 0.0 && bounds.max[0] == period.0 { period.0 } else { period.0 / 2.0 };
+    let west = east - period.0;
     let is_closed = |&y: &f64| {
         let mut sides = [[west, y], [east, y]];
         reprojection.points(&mut sides)

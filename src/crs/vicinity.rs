@@ -1,12 +1,13 @@
-//! What lies within a distance of some polygons.
+//! Whether a polygon comes within a distance of some others, on the ground. Stretches of their rings are bounded by
+//! balls in space, which are halved until the answer is plain.
 
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
-use super::Ground;
-use crate::geom::index::locate_in;
-use crate::geom::space::{self, Xyz};
-use crate::geom::{BoxTree, Location, Rect, Shape, Xy, segment};
+use super::Geodesy;
+use ogrcut_kernel::index::locate_in;
+use ogrcut_kernel::space::{self, Xyz};
+use ogrcut_kernel::{BoxTree, Location, Rect, Shape, Xy, segment};
 
 /// The search ends where it knows a distance to this share.
 const PRECISION: f64 = 0.002;
@@ -29,7 +30,7 @@ struct Ball<'a> {
 }
 
 pub struct Vicinity<'a> {
-    ground: &'a Ground,
+    geodesy: &'a Geodesy,
     /// The distance, as a straight line in space.
     chord: f64,
     shapes: &'a [&'a Shape],
@@ -38,18 +39,18 @@ pub struct Vicinity<'a> {
 }
 
 impl<'a> Vicinity<'a> {
-    pub fn new(shapes: &'a [&'a Shape], distance: f64, ground: &'a Ground) -> Self {
+    pub fn new(shapes: &'a [&'a Shape], distance: f64, geodesy: &'a Geodesy) -> Self {
         let rings = shapes.iter().flat_map(|shape| shape.paths().map(|path| shape.path(path)));
-        let balls = rings.filter_map(|ring| ball(Stretch::Edges(ring), ground));
+        let balls = rings.filter_map(|ring| ball(Stretch::Edges(ring), geodesy));
         let leaves = balls.map(|ball| GeomWithData::new(around(&ball, 0.0).into(), ball)).collect();
         let boxes = BoxTree::new(shapes.iter().map(|shape| shape.bounds()).zip(0..));
-        Self { ground, chord: ground.chord(distance), shapes, boxes, rings: RTree::bulk_load(leaves) }
+        Self { geodesy, chord: geodesy.chord(distance), shapes, boxes, rings: RTree::bulk_load(leaves) }
     }
 
     /// Whether any of polygon `part` of a shape is within the distance.
     pub fn reaches(&self, polygons: &Shape, part: usize) -> bool {
         let is_near = |ring: usize| {
-            let Some(theirs) = ball(Stretch::Edges(polygons.path(ring)), self.ground) else { return false };
+            let Some(theirs) = ball(Stretch::Edges(polygons.path(ring)), self.geodesy) else { return false };
             let near = || self.rings.locate_in_envelope_intersecting(around(&theirs, self.chord)).map(|leaf| leaf.data);
             near().any(|ours| space::distance(ours.start, theirs.start) <= self.chord)
                 || near().any(|ours| self.come_near(ours, theirs))
@@ -74,7 +75,7 @@ impl<'a> Vicinity<'a> {
         let (larger, other) = if a.radius >= b.radius { (a, b) } else { (b, a) };
         halves(larger.stretch)
             .into_iter()
-            .filter_map(|half| ball(half, self.ground))
+            .filter_map(|half| ball(half, self.geodesy))
             .any(|half| self.come_near(half, other))
     }
 }
@@ -90,14 +91,14 @@ fn around(ball: &Ball, margin: f64) -> AABB<Xyz> {
 }
 
 /// `None` for a stretch that has no place on the ground.
-fn ball<'a>(stretch: Stretch<'a>, ground: &Ground) -> Option<Ball<'a>> {
+fn ball<'a>(stretch: Stretch<'a>, geodesy: &Geodesy) -> Option<Ball<'a>> {
     let path = match &stretch {
         Stretch::Edges(path) => path,
         Stretch::Within(ends) => &ends[..],
     };
-    let start = ground.in_space(path[0])?;
+    let start = geodesy.in_space(path[0])?;
     let bounds = Rect::around(path);
-    let places = bounds.corners().into_iter().chain([bounds.centre()]).filter_map(|place| ground.in_space(place));
+    let places = bounds.corners().into_iter().chain([bounds.centre()]).filter_map(|place| geodesy.in_space(place));
     let radius = BULGE * places.map(|place| space::distance(start, place)).fold(0.0, f64::max);
     Some(Ball { stretch, start, radius })
 }
@@ -116,17 +117,17 @@ fn halves(stretch: Stretch) -> [Stretch; 2] {
 mod tests {
     use super::*;
     use crate::crs::Crs;
-    use crate::geom::testing::shape;
+    use ogrcut_kernel::testing::shape;
 
     #[test]
     fn a_distance_is_between_edges_and_goes_on_across_the_antimeridian() {
-        let ground = Ground::of(Some(&Crs::wgs84().unwrap()));
+        let geodesy = Geodesy::of(Some(&Crs::wgs84().unwrap()));
         let land = shape("POLYGON ((170 55, 179.9 55, 179.9 65, 170 65, 170 55))");
         let islets = shape(
             "MULTIPOLYGON (((-179.8 60.1, -179.9 60, -179.8 59.9, -179.8 60.1)), ((175 60, 175.1 60, 175 60.1, 175 60)))",
         );
         // A fifth of a degree is 11,160 m at 60°.
-        let reaches = |metres, part| Vicinity::new(&[&land], metres, &ground).reaches(&islets, part);
+        let reaches = |metres, part| Vicinity::new(&[&land], metres, &geodesy).reaches(&islets, part);
         assert!(reaches(11_200.0, 0) && !reaches(11_100.0, 0) && reaches(1.0, 1));
     }
 }

@@ -9,8 +9,8 @@ use gdal_sys::{OGRErr, OGRGeometryH, OGRwkbByteOrder};
 use super::strings::{bytes_at, c_string, string_list, succeeded, text_at};
 use super::{quietly, watched};
 use crate::error::Fallible;
-use crate::geom::{Rect, Xy};
 use crate::runtime::locked;
+use ogrcut_kernel::{Rect, Xy};
 
 /// A geometry that the caller must free or hand over.
 pub(super) fn import(wkb: &[u8]) -> Fallible<OGRGeometryH> {

@@ -104,7 +104,7 @@ impl Format {
             let has = |format: &&FormatInfo| {
                 format.extensions.iter().any(|extension| file.to_lowercase().ends_with(&format!(".{extension}")))
             };
-            // Several drivers claim this extension, and this one keeps every column.
+            // IndexedSet drivers claim this extension, and this one keeps every column.
             let preferred = by_name("OpenFileGDB").filter(|_| names::extension(file) == "gdb");
             preferred.or_else(|| writable.iter().find(has))
         };
@@ -203,7 +203,7 @@ impl Format {
 
 /// The versions of GDAL, GEOS and PROJ in use, as one line for people to read.
 pub fn versions() -> String {
-    let geos = geos::version().unwrap_or_default();
+    let geos = ogrcut_kernel::engine::version().unwrap_or_default();
     format!(
         "GDAL {}, GEOS {}, PROJ {}",
         gdal::version::VersionInfo::release_name(),

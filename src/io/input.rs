@@ -23,14 +23,14 @@ use super::{literal, names};
 use crate::crs::Crs;
 use crate::error::{Cause, Context, Error, Fallible, Result, Stream, catch_panic, counted};
 use crate::flag::{LAYER, OO};
-use crate::geom::Turns;
-use crate::geom::{Kind, Rect};
 use crate::host::Indexes;
 use crate::io::json::{self, read::JsonTable};
 use crate::io::ogr::read::Opened;
 use crate::options::{Part, Source};
 use crate::runtime::ordered::{self, Emit};
 use crate::runtime::{Report, Run};
+use ogrcut_kernel::LongitudePeriod;
+use ogrcut_kernel::{Kind, Rect};
 
 const MAX_BATCH_BYTES: usize = 1 << 18;
 
@@ -124,11 +124,12 @@ impl Input {
         let is_filtered = source.filter.is_some() || source.bbox.is_some();
         let files: Vec<_> = facts.files.into_iter().chain(names::local_path(&source.dataset)).collect();
         let boxes = source.bbox.map(Rect::from_sides).map(|bbox| {
-            let passes_180 = |turns: &Turns| turns.is_on_globe(&bbox) && bbox.max[0].max(-bbox.min[0]) > turns.0 / 2.0;
+            let passes_180 =
+                |period: &LongitudePeriod| period.is_on_globe(&bbox) && bbox.max[0].max(-bbox.min[0]) > period.0 / 2.0;
             crs.as_ref()
-                .and_then(Crs::turns)
+                .and_then(Crs::period)
                 .filter(passes_180)
-                .map_or(vec![bbox], |turns| turns.shifts().map(|by| bbox.shifted(by)).into())
+                .map_or(vec![bbox], |period| period.shifts().map(|by| bbox.shifted(by)).into())
         });
         Ok(Self {
             name,
@@ -177,8 +178,8 @@ impl Input {
 
     /// A stored box that may hold edges across the antimeridian reaches to it, and to a pole.
     fn once_straightened(&self, bounds: &Rect) -> Rect {
-        let turns = self.crs.as_ref().and_then(Crs::turns).filter(|turns| bounds.width() > 0.75 * turns.0);
-        turns.map_or(*bounds, |turns| bounds.union(&turns.world_of(bounds)))
+        let period = self.crs.as_ref().and_then(Crs::period).filter(|period| bounds.width() > 0.75 * period.0);
+        period.map_or(*bounds, |period| bounds.union(&period.world_of(bounds)))
     }
 
     /// A box around all features, if the format's statistics give one.
@@ -260,7 +261,7 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
     opened
 }
 
-/// Turns the rows of a table into batches of the features that are wanted.
+/// LongitudePeriod the rows of a table into batches of the features that are wanted.
 struct Scanner {
     label: String,
     layout: Arc<Layout>,

@@ -9,7 +9,7 @@ use super::arrow::ipc_read::IpcTable;
 use super::reader::{TableFacts, TableReader};
 use crate::error::Fallible;
 use crate::gdal::spatial;
-use crate::geom::BaseType;
+use ogrcut_kernel::BaseType;
 
 pub const LABEL: &str = "the given shape";
 

@@ -7,8 +7,8 @@ use arrow_schema::{DataType, SchemaRef};
 
 use crate::crs::Crs;
 use crate::error::Fallible;
-use crate::geom::{BaseType, Rect};
 use crate::options::Part;
+use ogrcut_kernel::{BaseType, Rect};
 
 /// How much to read at a time, and which share.
 #[derive(Clone, Copy)]

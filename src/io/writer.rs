@@ -6,7 +6,7 @@ use super::table::rows::Rows;
 use crate::crs::Crs;
 use crate::error::{Result, Stream};
 use crate::flag::{OUTPUT_LAYER, OVERWRITE};
-use crate::geom::TypeSet;
+use ogrcut_kernel::TypeSet;
 
 /// What a new layer is to be.
 pub struct LayerPlan<'a> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::geom::{Rect, Shape};
+use ogrcut_kernel::{Rect, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IssueKind {

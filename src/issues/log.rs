@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::{Issue, IssueTable, Tally};
 use crate::crs::Crs;
 use crate::error::{Context, Result, Stream};
-use crate::geom::Rect;
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::runtime::{Report, Run, locked};
+use ogrcut_kernel::Rect;
 
 /// Takes the tallies of a run: counts go to its report, and issues to a spool.
 #[derive(Clone)]

@@ -9,24 +9,24 @@ use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch,
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::Issue;
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Result};
-use crate::geom::{Kind, Metric, Shape, inscribed, measure};
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::schema;
 use crate::io::writer::OWNER_COLUMN;
+use ogrcut_kernel::{Kind, Metric, Shape, inscribed, measure};
 
 /// Columns that only the log has: the inputs of the two units.
 const INPUTS: [&str; 2] = ["input_a", "input_b"];
 
-/// Turns issues into rows, on any thread.
+/// LongitudePeriod issues into rows, on any thread.
 pub struct IssueTable {
-    ground: Ground,
+    geodesy: Geodesy,
 }
 
 impl IssueTable {
     pub fn new(crs: Option<&Crs>) -> Self {
-        Self { ground: Ground::of(crs) }
+        Self { geodesy: Geodesy::of(crs) }
     }
 
     pub fn schema() -> SchemaRef {
@@ -81,7 +81,7 @@ impl IssueTable {
             return [None; 3];
         }
         let polygons = shape.polygons();
-        let earth = Some(&self.ground).filter(|ground| ground.is_earth());
+        let earth = Some(&self.geodesy).filter(|geodesy| geodesy.is_earth());
         let in_metres = earth.and_then(|earth| earth.in_local_metres(&polygons));
         let plane = in_metres.as_ref().unwrap_or(&polygons);
         let perimeter: f64 = plane.parts().map(|part| measure::part_length(plane, part)).sum();

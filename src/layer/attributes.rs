@@ -1,4 +1,5 @@
-//! The columns of a layer by row, in memory or in a scratch file.
+//! The columns of a stored layer, in pages that are in memory or in the spill store. Rows can be taken in any order,
+//! and only their pages are read.
 
 use arrow_select::take::take;
 use foldhash::quality::FixedState;
@@ -16,14 +17,14 @@ use arrow_select::interleave::interleave;
 
 use crate::error::{Context, Result};
 use crate::io::table::schema;
-use crate::runtime::{Room, Run, Shelved};
+use crate::runtime::{Reservation, Run, StoredBytes};
 
 /// The rows that are read back together.
 const SPILLED_ROWS: usize = 256;
 
 enum Page {
-    Held(RecordBatch, #[allow(dead_code, reason = "it is held to be dropped")] Option<Room>),
-    Spilled(Shelved),
+    Held(RecordBatch, #[allow(dead_code, reason = "it is held to be dropped")] Option<Reservation>),
+    Spilled(StoredBytes),
 }
 
 impl Page {
@@ -64,15 +65,15 @@ impl Attributes {
     /// Those of one batch, put wherever there is room.
     pub fn kept(batch: RecordBatch, run: &Run) -> Result<Self> {
         let mut this = Self::new(batch.schema());
-        if let Some(room) = run.shelf.room_for(schema::byte_count(&batch)) {
-            this.push(&batch, Page::Held(batch.clone(), Some(room)));
+        if let Some(reservation) = run.spill_store.reserve(schema::byte_count(&batch)) {
+            this.push(&batch, Page::Held(batch.clone(), Some(reservation)));
             return Ok(this);
         }
         for first in (0..batch.num_rows()).step_by(SPILLED_ROWS) {
             let rows = batch.slice(first, SPILLED_ROWS.min(batch.num_rows() - first));
             let mut stream = StreamWriter::try_new(Vec::new(), &this.schema).or_fail()?;
             stream.write(&rows).or_fail()?;
-            this.push(&rows, Page::Spilled(run.shelf.spill(&stream.into_inner().or_fail()?)?));
+            this.push(&rows, Page::Spilled(run.spill_store.spill(&stream.into_inner().or_fail()?)?));
         }
         Ok(this)
     }

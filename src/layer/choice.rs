@@ -1,18 +1,19 @@
-//! Choosing the one overlay feature for a feature, or for a whole file.
+//! Assigning a feature, or a whole file, to one overlay feature: the one that it overlaps most, by true size, or the
+//! one with an equal code. Ties go to the lowest FID.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::codes::{Codes, Matching};
-use super::{Feature, FeatureStream, Features, IndexedLayer, Met};
-use crate::crs::Ground;
+use super::{Candidate, Feature, FeatureStream, Features, IndexedLayer};
+use crate::crs::Geodesy;
 use crate::error::{Error, Result};
 use crate::flag::{ASSIGN_LARGEST, ASSIGN_ONE};
-use crate::geom::clip::subject::Subject;
-use crate::geom::tolerances::TIE;
-use crate::geom::{Kind, Shape, measure};
 use crate::issues::{Issue, IssueKind};
 use crate::runtime::Run;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::tolerances::TIE;
+use ogrcut_kernel::{Kind, Shape, measure};
 
 /// A polygon of fewer vertices is clipped as fast as a box is measured.
 const WORTH_BOUNDING: usize = 32;
@@ -33,10 +34,27 @@ impl Choice {
 /// Two sums for each of some overlay features, by their number.
 pub type Amounts = BTreeMap<usize, [f64; 2]>;
 
+/// What is settled for all the features of one file.
+#[derive(Clone)]
+pub enum Rule {
+    /// Each goes to the overlay feature that it overlaps most.
+    Any,
+    /// The same, among these. One that lies nearly wholly in others goes nowhere.
+    Among(BTreeSet<usize>),
+    /// All go to the winner of a vote. If that `is_strict`, one that lies only in other overlay features stops the run.
+    AllTo { vote: Choice, is_strict: bool },
+}
+
+impl Rule {
+    pub fn admits(&self, number: usize) -> bool {
+        !matches!(self, Self::Among(claimed) if !claimed.contains(&number))
+    }
+}
+
 pub struct Chooser {
     pub overlay: Arc<IndexedLayer>,
     pub matching: Option<Matching>,
-    pub ground: Ground,
+    pub geodesy: Geodesy,
 }
 
 /// Tells whether a feature of one batch has the code of an overlay feature.
@@ -55,11 +73,11 @@ impl Chooser {
 
     /// On the ground, where it has a place there.
     pub fn size(&self, shape: &Shape, kind: Kind) -> f64 {
-        self.ground.size(shape, kind).unwrap_or_else(|| measure::size(shape, kind))
+        self.geodesy.size(shape, kind).unwrap_or_else(|| measure::size(shape, kind))
     }
 
     /// The size of what a feature has in common with an overlay feature.
-    pub fn overlap(&self, subject: &Subject, met: &Met) -> Result<f64> {
+    pub fn overlap(&self, subject: &Subject, met: &Candidate) -> Result<f64> {
         let kind = subject.shape.top_kind().unwrap_or(Kind::Point);
         Ok(if met.holds_it() { self.size(subject.shape, kind) } else { self.size(&subject.clip(&met.polygons)?, kind) })
     }
@@ -72,7 +90,7 @@ impl Chooser {
         features: FeatureStream,
         files: usize,
         run: &Run,
-        amounts: impl Fn(&Self, &Feature, &Subject, &Met, bool) -> Result<[f64; 2]> + Send + Sync + 'static,
+        amounts: impl Fn(&Self, &Feature, &Subject, &Candidate, bool) -> Result<[f64; 2]> + Send + Sync + 'static,
     ) -> Result<Vec<Amounts>> {
         let this = self.clone();
         let batches = features.scan(stage, run, move |features, emit| {
@@ -141,8 +159,12 @@ impl Chooser {
     }
 
     /// Of those that a feature has `met`, the one that it overlaps most.
-    pub fn largest<'a>(&self, subject: &Subject, met: impl Iterator<Item = &'a Met<'a>>) -> Result<Option<usize>> {
-        let met: Vec<&Met> = met.collect();
+    pub fn largest<'a>(
+        &self,
+        subject: &Subject,
+        met: impl Iterator<Item = &'a Candidate<'a>>,
+    ) -> Result<Option<usize>> {
+        let met: Vec<&Candidate> = met.collect();
         if met.len() < 2 {
             return Ok(met.first().map(|met| met.number));
         }
@@ -150,14 +172,14 @@ impl Chooser {
             return Ok(Some(number));
         }
         // An overlap is no larger than the box that the two have in common.
-        let at_most = |met: &Met| {
+        let at_most = |met: &Candidate| {
             if subject.shape.top_kind() != Some(Kind::Polygon) || subject.shape.xy.len() < WORTH_BOUNDING {
                 return f64::INFINITY;
             }
             let common = Shape::quadrilateral(subject.common_box(&met.polygons).corners());
-            self.ground.size(&common, Kind::Polygon).map_or(f64::INFINITY, |size| size * (1.0 + 2.0 * TIE))
+            self.geodesy.size(&common, Kind::Polygon).map_or(f64::INFINITY, |size| size * (1.0 + 2.0 * TIE))
         };
-        let mut bounded: Vec<(f64, &Met)> = met.into_iter().map(|met| (at_most(met), met)).collect();
+        let mut bounded: Vec<(f64, &Candidate)> = met.into_iter().map(|met| (at_most(met), met)).collect();
         bounded.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut sizes = Vec::new();
         let mut largest = 0.0_f64;
@@ -171,19 +193,38 @@ impl Chooser {
     }
 
     /// The one that has by far the most of a polygon in the plane, if that can be told with no cut.
-    fn plainly_largest(&self, subject: &Subject, met: &[&Met]) -> Option<usize> {
-        let area = |met: &&Met| Some((subject.common_area(&met.polygons)?, met.number));
+    fn plainly_largest(&self, subject: &Subject, met: &[&Candidate]) -> Option<usize> {
+        let area = |met: &&Candidate| Some((subject.common_area(&met.polygons)?, met.number));
         let mut areas = met.iter().map(area).collect::<Option<Vec<_>>>()?;
         areas.sort_by(|a, b| b.0.total_cmp(&a.0));
         let slack = subject.bounds.hairline() * measure::perimeter(subject.shape);
-        let margin = self.ground.unevenness(&subject.bounds, &subject.bounds);
+        let margin = self.geodesy.unevenness(&subject.bounds, &subject.bounds);
         (areas[0].0 - slack > margin * (areas[1].0 + slack)).then_some(areas[0].1)
     }
 
-    /// What a feature chooses alone, among those that it has `met`.
-    pub fn choose(&self, codes: &BatchCodes, feature: &Feature, subject: &Subject, met: &[Met]) -> Result<Choice> {
+    /// The one overlay feature for a feature, among those that it has `met`. `clip`, `mosaic` and `match` all assign by this.
+    pub fn choose(
+        &self,
+        rule: &Rule,
+        codes: &BatchCodes,
+        feature: &Feature,
+        subject: &Subject,
+        met: &[Candidate],
+    ) -> Result<Choice> {
+        /// A feature with over this share in overlay features that are not admitted belongs to them.
+        const FOREIGN: f64 = 0.9;
+        if let Rule::AllTo { vote, is_strict } = *rule {
+            return if is_strict { self.refuse_stray(feature, vote, met).map(|()| vote) } else { Ok(vote) };
+        }
+        let admitted = |is_admitted: bool| met.iter().filter(move |met| rule.admits(met.number) == is_admitted);
+        let overlap = |is_admitted| admitted(is_admitted).map(|met| self.overlap(subject, met)).sum::<Result<f64>>();
+        // Overlay features may overlap, and land that is in an admitted one too is not foreign.
+        let is_foreign = admitted(false).next().is_some() && admitted(true).next().is_some() && {
+            let size = self.size(feature.shape, Kind::Polygon);
+            overlap(false)? > FOREIGN * size && overlap(true)? < (1.0 - FOREIGN) * size
+        };
         Ok(Choice {
-            spatial: self.largest(subject, met.iter())?,
+            spatial: if is_foreign { None } else { self.largest(subject, admitted(true))? },
             coded: self.largest(subject, met.iter().filter(|met| self.has_code(codes, feature, met.number)))?,
         })
     }
@@ -209,7 +250,7 @@ impl Chooser {
     }
 
     /// Fails if a vote that nobody asked for would lose a feature, which has `met` only other overlay features.
-    pub fn refuse_stray(&self, feature: &Feature, vote: Choice, met: &[Met]) -> Result<()> {
+    fn refuse_stray(&self, feature: &Feature, vote: Choice, met: &[Candidate]) -> Result<()> {
         let Some((winner, first)) =
             vote.winner().zip(met.first()).filter(|(winner, _)| met.iter().all(|met| met.number != *winner))
         else {

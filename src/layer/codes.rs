@@ -1,4 +1,5 @@
-//! The codes by which the features of two layers recognise each other.
+//! The codes by which the features of two layers recognise each other, as for `--match-column`. They are compared as
+//! text, without the spaces around them.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray};

@@ -1,16 +1,17 @@
-//! What the operations that make a coverage share: their rules, and their issues.
+//! What the commands that make a coverage share: the user's rules for snapping, gaps and overlaps, checked against the
+//! CRS; and the issue that each defect becomes.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::FeatureId;
-use crate::crs::{Crs, Distance, Ground};
+use crate::crs::{Crs, Distance, Geodesy};
 use crate::error::{Error, Result, explained, listed};
 use crate::flag::{FIXED, GAP_WIDTH, SNAP};
-use crate::geom::topology::{Defect, DefectKind, OverlapRule, StitchRules};
-use crate::geom::{Fault, Shape};
 use crate::issues::{Issue, IssueKind};
 use crate::options::Source;
+use ogrcut_kernel::topology::{Defect, DefectKind, OverlapRule, StitchRules};
+use ogrcut_kernel::{GeometryError, Shape};
 
 /// How a layer is made a coverage: one with no overlaps, whose neighbours have the same vertices along what they share.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +43,7 @@ pub enum Nearness {
 /// [`CoverageRules`] that are known to make sense in one CRS.
 #[derive(Clone)]
 pub struct CheckedRules {
-    pub ground: Ground,
+    pub geodesy: Geodesy,
     pub snap: Distance,
     pub gap_width: Option<Distance>,
     overlaps: OverlapRule,
@@ -54,7 +55,7 @@ impl CoverageRules {
     pub(crate) fn checked(&self, crs: Option<&Crs>) -> Result<CheckedRules> {
         let tolerance = Crs::tolerance(crs);
         Ok(CheckedRules {
-            ground: Ground::of(crs),
+            geodesy: Geodesy::of(crs),
             snap: checked_snap(self.snap, crs)?.unwrap_or(Distance::Units(tolerance)),
             gap_width: self.gap_width.map(|width| width.checked(GAP_WIDTH, crs)).transpose()?,
             overlaps: self.overlaps,
@@ -73,16 +74,16 @@ pub fn checked_snap(snap: Option<Distance>, crs: Option<&Crs>) -> Result<Option<
 
 impl CheckedRules {
     /// Whether nearness is measured on the ground.
-    pub fn is_on_ground(&self) -> bool {
-        self.nearness == Nearness::Ground && self.ground.is_earth()
+    pub fn is_geodesic(&self) -> bool {
+        self.nearness == Nearness::Ground && self.geodesy.is_earth()
     }
 
     pub fn for_kernel(&self) -> StitchRules<'_> {
         StitchRules {
-            snap: self.ground.reach(self.snap),
-            gap_width: self.ground.reach(self.gap_width.unwrap_or(Distance::Units(self.tolerance))),
+            snap: self.geodesy.tolerance(self.snap),
+            gap_width: self.geodesy.tolerance(self.gap_width.unwrap_or(Distance::Units(self.tolerance))),
             keeps_lakes: false,
-            ground: self.is_on_ground().then_some(&self.ground),
+            geodesy: self.is_geodesic().then_some(&self.geodesy),
             overlaps: self.overlaps,
             tolerance: self.tolerance,
         }
@@ -90,9 +91,9 @@ impl CheckedRules {
 }
 
 /// The error of a stitch of the features `ids`.
-pub fn cannot_stitch(fault: Fault, ids: &[FeatureId]) -> Error {
+pub fn cannot_stitch(fault: GeometryError, ids: &[FeatureId]) -> Error {
     match fault {
-        Fault::FixedOverlap([a, b]) => Error::feature(
+        GeometryError::FixedOverlap([a, b]) => Error::feature(
             &ids[a].source_file,
             ids[a].fid,
             format!("it overlaps feature {}, and both are {FIXED}; stitch that layer by itself first", ids[b].fid),
@@ -112,7 +113,7 @@ pub fn mending_issues<'a>(
     let duplicates: HashSet<usize> = duplicates.map(|defect| defect.features[0]).collect();
     let absorbed =
         (0..ids.len()).filter(|at| after[*at].is_empty() && !before(*at).is_empty() && !duplicates.contains(at));
-    let mended = defects.into_iter().map(|defect| defect.into_issue(ids, Handling::Mended));
+    let mended = defects.into_iter().map(|defect| Handling::Mended.issue(defect, ids));
     mended.chain(absorbed.map(|at| ids[at].absorbed(before(at)))).collect()
 }
 
@@ -130,16 +131,16 @@ pub enum Handling {
     Checked,
 }
 
-impl Defect {
+impl Handling {
     /// The issue of a defect among the features `ids`.
-    pub fn into_issue(self, ids: &[FeatureId], handling: Handling) -> Issue {
-        let concerned: Vec<&FeatureId> = self.features.iter().map(|&at| &ids[at]).collect();
+    pub fn issue(self, defect: Defect, ids: &[FeatureId]) -> Issue {
+        let concerned: Vec<&FeatureId> = defect.features.iter().map(|&at| &ids[at]).collect();
         let is_one_file = concerned.iter().all(|id| id.source_file == concerned[0].source_file);
         let name = |id: &&FeatureId| {
             if is_one_file { id.fid.to_string() } else { format!("{} of {}", id.fid, id.source_file) }
         };
         let (first, all) = (name(&concerned[0]), listed(concerned.iter().map(name)));
-        let (kind, reason) = match (self.kind, handling) {
+        let (kind, reason) = match (defect.kind, self) {
             (DefectKind::Overlap, Handling::Mended) => {
                 (IssueKind::Overlap, format!("features {all} overlapped, and {first} keeps it"))
             }
@@ -162,8 +163,8 @@ impl Defect {
             }
         };
         Issue {
-            fixed: handling == Handling::Mended && self.kind != DefectKind::WideGap,
-            shape: Some(self.shape),
+            fixed: self == Handling::Mended && defect.kind != DefectKind::WideGap,
+            shape: Some(defect.shape),
             ..concerned[0].issue(kind, reason, None).beside(concerned.get(1).map(|id| (&id.source_file, id.fid)))
         }
     }

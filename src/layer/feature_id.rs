@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::geom::Shape;
 use crate::issues::{Issue, IssueKind};
+use ogrcut_kernel::Shape;
 
 /// Which feature of which dataset.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,4 +1,5 @@
-//! Features in batches, as every operation takes them: from a dataset, a work folder or memory.
+//! Features in batches, as every operation takes them, whether from a dataset, a work folder or a stored layer. Reading
+//! a row gives a valid shape, or counts the feature as dropped.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,13 +8,13 @@ use arrow_array::{BinaryArray, Int64Array, RecordBatch};
 
 use super::{FeatureId, Parsed, Preparer, Role};
 use crate::error::{Context, Result, Stream};
-use crate::geom::{Rect, Shape, wkb};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
 use crate::options::Part;
 use crate::runtime::Run;
 use crate::runtime::ordered::{self, Emit};
+use ogrcut_kernel::{Rect, Shape, wkb};
 
 /// Valid shapes, by their place.
 pub trait HeldShapes: Send + Sync {

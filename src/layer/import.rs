@@ -1,13 +1,14 @@
-//! Bringing a second layer into the input's CRS.
+//! Reprojecting a second layer into the input's CRS. Only what lies around the input is brought over, since the rest of
+//! the world may have no place in a local projection.
 
 use std::collections::HashSet;
 
-use crate::crs::{Course, Crs, Reprojected, Reprojection, close_seam};
+use crate::crs::{Crs, Densifier, Reprojected, Reprojection, close_seam};
 use crate::error::Result;
-use crate::geom::clip::{Keep, overlay};
-use crate::geom::{Fault, Indexed, Rect, Shape, valid};
 use crate::io::input::Input;
 use crate::runtime::Report;
+use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::{GeometryError, Indexed, Rect, Shape, valid};
 
 /// The CRS that two layers are worked in: the input's, or else the other's.
 pub fn shared_crs(
@@ -34,15 +35,15 @@ pub struct Import {
     fids: Option<HashSet<i64>>,
 }
 
-/// Boxes that are apart, around those that an extent reprojects to: with a margin, and on every turn of the globe.
+/// Boxes that are apart, around those that an extent reprojects to: with a margin, and on every longitude period.
 fn surroundings(boxes: &[Rect], crs: &Crs) -> Vec<Rect> {
     let with_margin = |area: &Rect| area.grown(0.02 * area.longest_side() + 10.0 * crs.short_step());
-    let (Some(turns), Some(first)) = (crs.turns(), boxes.first()) else {
+    let (Some(period), Some(first)) = (crs.period(), boxes.first()) else {
         return boxes.iter().map(with_margin).collect();
     };
-    let area = with_margin(&boxes.get(1).map_or(*first, |beyond| first.union(&beyond.shifted(turns.0))));
-    let copies = turns.shifts().map(|shift| area.shifted(shift));
-    if area.width() < turns.0 { copies.into() } else { vec![copies[1].union(&copies[2])] }
+    let area = with_margin(&boxes.get(1).map_or(*first, |beyond| first.union(&beyond.shifted(period.0))));
+    let copies = period.shifts().map(|shift| area.shifted(shift));
+    if area.width() < period.0 { copies.into() } else { vec![copies[1].union(&copies[2])] }
 }
 
 impl Import {
@@ -83,18 +84,18 @@ impl Import {
     }
 
     /// What is wanted of a valid, flat shape, in the target CRS and valid there. `None` if it has no place there.
-    pub fn shape(&self, shape: &Shape) -> Result<Option<Shape>, Fault> {
-        let course = Course::new(&self.reprojection);
+    pub fn shape(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
+        let densifier = Densifier::new(&self.reprojection);
         let wanted = match &self.areas {
             Some(areas) if !self.takes_whole(&shape.bounds()) => {
                 // Edges are divided before they are clipped, so that their vertices do not depend on the input's extent.
                 let within: Vec<Rect> = areas.iter().map(|area| *area.path_bounds(0)).collect();
-                let dense = valid::valid_anew(Course { within: &within, ..course }.densify(shape))?;
+                let dense = valid::valid_anew(Densifier { within: &within, ..densifier }.densify(shape))?;
                 &overlay::clip(&Indexed::owning(dense), &areas.iter().collect::<Vec<_>>(), Keep::Inside)?
             }
             _ => shape,
         };
-        let mut placed = close_seam(course.densify(wanted), &self.reprojection);
+        let mut placed = close_seam(densifier.densify(wanted), &self.reprojection);
         match self.reprojection.shape(&mut placed) {
             Reprojected::Failed => return self.reprojection.placed(wanted),
             Reprojected::Unwrapped => {

@@ -1,4 +1,5 @@
-//! A layer that cuts, with an index: an overlay or a blade.
+//! A second layer with a spatial index, such as an overlay or a blade. It finds the features near a box, also across
+//! the antimeridian, and gives each as a valid shape with its edges indexed. It may be larger than memory.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -6,21 +7,21 @@ use std::sync::Arc;
 use arrow_array::new_null_array;
 use arrow_schema::{Schema, SchemaRef};
 
-use super::clearings::Clearings;
 use super::features::{HeldShapes, Shapes};
+use super::grid_locator::GridLocator;
+use super::in_memory::{InMemory, Loader, check};
 use super::patch::boxes_along;
 use super::recent::Recent;
-use super::resident::{Loader, Resident, check};
-use super::{Attributes, Feature, FeatureId, FeatureStream, Features, Import, Parsed, Preparer, Role, Stock};
-use crate::crs::{Crs, Ground};
+use super::{Attributes, Feature, FeatureId, FeatureStream, Features, GeometryStore, Import, Parsed, Preparer, Role};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Error, Result};
 use crate::flag::OVERLAY_WHERE;
-use crate::geom::clip::{mask, wrap};
-use crate::geom::{BoxTree, Indexed, Kind, Location, PackedIndex, Rect, Shape, Turns, measure};
 use crate::io::input::Input;
 use crate::io::table::schema;
 use crate::issues::Issue;
-use crate::runtime::{Lazy, Room, Run, locked, ordered};
+use crate::runtime::{Lazy, Reservation, Run, locked, ordered};
+use ogrcut_kernel::clip::{mask, wrap};
+use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, PackedIndex, Rect, Shape, measure};
 
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
@@ -30,20 +31,20 @@ pub struct IndexedLayer {
     own_crs: Option<Crs>,
     vertices: usize,
     fids: Vec<i64>,
-    /// The features that are resident, the boxes of their parts, and the memory that they take.
-    residents: Vec<Option<Box<Resident>>>,
+    /// The features that are in memory, the boxes of their parts, and the memory that they take.
+    in_memory: Vec<Option<Box<InMemory>>>,
     tree: BoxTree,
-    _room: Vec<Room>,
+    _reservations: Vec<Reservation>,
     /// The others, and those of them that were indexed lately.
-    stored: Stock,
+    stored: GeometryStore,
     recent: Recent,
     preparer: Arc<Preparer>,
     /// Its extent in the CRS of the run, and the turns of that CRS.
     extent: Rect,
-    turns: Option<Turns>,
-    clearings: Lazy<Option<Clearings>>,
+    period: Option<LongitudePeriod>,
+    grid_locator: Lazy<Option<GridLocator>>,
     /// The boxes along the edges of the stored features that have none of them on their other side.
-    rim: Lazy<Option<PackedIndex>>,
+    boundary: Lazy<Option<PackedIndex>>,
     /// The numbers of the features, by ascending FID.
     by_fid: Lazy<Vec<usize>>,
 }
@@ -51,7 +52,7 @@ pub struct IndexedLayer {
 /// A feature's valid shape, indexed. It is empty if the feature is not used.
 #[derive(Clone)]
 pub enum Polygons<'a> {
-    Resident(&'a Indexed<'static>),
+    InMemory(&'a Indexed<'static>),
     Fetched(Arc<Indexed<'static>>),
 }
 
@@ -61,7 +62,7 @@ impl Deref for Polygons<'_> {
     #[inline]
     fn deref(&self) -> &Indexed<'static> {
         match self {
-            Self::Resident(index) => index,
+            Self::InMemory(index) => index,
             Self::Fetched(index) => index,
         }
     }
@@ -70,33 +71,39 @@ impl Deref for Polygons<'_> {
 impl IndexedLayer {
     /// `crs` is that of the run, which a layer with none of its own is taken to be in.
     pub fn load(input: &Input, role: Role, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
-        let turns = crs.or(input.crs.as_ref()).and_then(Crs::turns);
+        let period = crs.or(input.crs.as_ref()).and_then(Crs::period);
         // What is imported depends on the input's extent, and so serves one run only.
         let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
-            return Self::read(input, role, turns, import, run);
+            return Self::read(input, role, period, import, run);
         };
-        let (mut indexes, name) = (locked(indexes), format!("{input} {} {turns:?}", role as u8));
+        let (mut indexes, name) = (locked(indexes), format!("{input} {} {period:?}", role as u8));
         if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
-        Self::read(input, role, turns, None, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
+        Self::read(input, role, period, None, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
     }
 
-    fn read(input: &Input, role: Role, turns: Option<Turns>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+    fn read(
+        input: &Input,
+        role: Role,
+        period: Option<LongitudePeriod>,
+        import: Option<Import>,
+        run: &Run,
+    ) -> Result<Arc<Self>> {
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
         let mut this = Self::empty(preparer.clone(), input.schema.clone());
-        this.turns = turns;
+        this.period = period;
         this.own_crs = input.crs.clone();
-        this.stored = Stock::for_rows(input.rows, run);
+        this.stored = GeometryStore::for_rows(input.rows, run);
         let count = (input.rows.unwrap_or(0) as usize / 2).into();
-        let loader = Loader { preparer, ground: Ground::of(input.crs.as_ref()), count, run: run.clone() };
+        let loader = Loader { preparer, geodesy: Geodesy::of(input.crs.as_ref()), count, run: run.clone() };
         let mut boxes = Vec::new();
         for loaded in ordered::map(run, input.batches(None, run)?, move |batch| loader.load(batch)) {
             let loaded = loaded?;
             boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
             this.fids.extend(loaded.fids);
-            this.residents.extend(loaded.residents);
-            this._room.extend(loaded.room);
+            this.in_memory.extend(loaded.in_memory);
+            this._reservations.extend(loaded.reservation);
             this.stored.add(loaded.stored);
             this.attributes.append(loaded.attributes);
             this.own_extent = this.own_extent.union(&loaded.extent);
@@ -112,21 +119,21 @@ impl IndexedLayer {
             own_crs: None,
             vertices: 0,
             fids: Vec::new(),
-            residents: Vec::new(),
+            in_memory: Vec::new(),
             tree: BoxTree::new([]),
-            _room: Vec::new(),
-            stored: Stock::default(),
+            _reservations: Vec::new(),
+            stored: GeometryStore::default(),
             recent: Recent::new(0, 1),
             preparer,
             extent: Rect::EMPTY,
-            turns: None,
-            clearings: Lazy::default(),
-            rim: Lazy::default(),
+            period: None,
+            grid_locator: Lazy::default(),
+            boundary: Lazy::default(),
             by_fid: Lazy::default(),
         }
     }
 
-    /// With the `boxes` of its residents' parts.
+    /// With the `boxes` of its features in memory' parts.
     fn with_boxes(mut self, boxes: Vec<(Rect, usize)>, run: &Run) -> Result<Self> {
         self.extent = boxes.iter().fold(self.stored.bounds(), |extent, (bounds, _)| extent.union(bounds));
         self.tree = BoxTree::new(boxes);
@@ -185,8 +192,8 @@ impl IndexedLayer {
             whole.parts_of(Kind::Polygon).map(place).collect::<Result<Vec<_>>>()
         })?;
         let (shapes, ids): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
-        let turns = crs.and_then(Crs::turns);
-        Ok(Arc::new(Self { turns, ..own.of_valid(&shapes, &ids, run)? }))
+        let period = crs.and_then(Crs::period);
+        Ok(Arc::new(Self { period, ..own.of_valid(&shapes, &ids, run)? }))
     }
 
     pub fn id(&self, number: usize) -> FeatureId {
@@ -196,7 +203,7 @@ impl IndexedLayer {
     /// Whether the box of any part meets `near`.
     pub fn meets(&self, near: &Rect) -> bool {
         let mut is_met = false;
-        self.shifts(self.turns_for(near)).for_each(|shift| self.each_near(&near.shifted(shift), |_| is_met = true));
+        self.shifts(self.period_for(near)).for_each(|shift| self.each_near(&near.shifted(shift), |_| is_met = true));
         is_met
     }
 
@@ -210,37 +217,37 @@ impl IndexedLayer {
         self.stored.each_near(near, visit);
     }
 
-    /// `None` unless the layer reaches `near` from another turn of the globe.
+    /// `None` unless the layer reaches `near` from another longitude period.
     #[inline]
-    fn turns_for(&self, near: &Rect) -> Option<Turns> {
-        self.turns.filter(|turns| turns.bring_together(&self.extent, near))
+    fn period_for(&self, near: &Rect) -> Option<LongitudePeriod> {
+        self.period.filter(|period| period.bring_together(&self.extent, near))
     }
 
     #[inline]
-    fn shifts(&self, turns: Option<Turns>) -> impl Iterator<Item = f64> {
-        turns.map_or([0.0; 3], Turns::shifts).into_iter().take(if turns.is_some() { 3 } else { 1 })
+    fn shifts(&self, period: Option<LongitudePeriod>) -> impl Iterator<Item = f64> {
+        period.map_or([0.0; 3], LongitudePeriod::shifts).into_iter().take(if period.is_some() { 3 } else { 1 })
     }
 
     /// Prepares for an input of that many `rows`. A great many small features are settled faster by a map.
     pub fn expect(&self, rows: Option<u64>) {
-        self.clearings.get(|| {
-            Clearings::new(&self.extent, self.vertices, rows?, |visit| self.each_shape_near(&self.extent, visit))
+        self.grid_locator.get(|| {
+            GridLocator::new(&self.extent, self.vertices, rows?, |visit| self.each_shape_near(&self.extent, visit))
         });
     }
 
     /// Prepares [`Self::covers`] for an input of that many `rows`.
-    pub fn find_rim(&self, rows: Option<u64>, run: &Run) -> Result<()> {
+    pub fn find_boundary(&self, rows: Option<u64>, run: &Run) -> Result<()> {
         if rows.is_none_or(|rows| 20 * rows > self.len() as u64) {
-            let rim = self.stored.short_rim(run)?;
-            self.rim.get(|| rim.map(|rim| PackedIndex::new(&boxes_along(&rim.lines))));
+            let boundary = self.stored.short_boundary(run)?;
+            self.boundary.get(|| boundary.map(|boundary| PackedIndex::new(&boxes_along(&boundary.lines))));
         }
         Ok(())
     }
 
-    /// Whether it is plain, with no cut, that its features together cover one. Far from their rim, one point tells.
+    /// Whether it is plain, with no cut, that its features together cover one. Far from their boundary, one point tells.
     #[inline]
     pub fn covers(&self, feature: &Feature) -> Result<bool> {
-        if !matches!(self.rim.known(), Some(Some(rim)) if !rim.meets(&feature.bounds)) {
+        if !matches!(self.boundary.known(), Some(Some(boundary)) if !boundary.meets(&feature.bounds)) {
             return Ok(false);
         }
         let (point, mut near) = (feature.shape.xy[0], Vec::new());
@@ -260,17 +267,17 @@ impl IndexedLayer {
             let around = self.around(&Rect::at(point))?;
             Ok(around.into_iter().map(|(number, polygons)| (number, polygons.locate(point))).collect())
         };
-        match self.clearings.known() {
-            Some(Some(clearings)) if self.turns_for(bounds).is_none() => clearings.holder(&locate, bounds),
+        match self.grid_locator.known() {
+            Some(Some(grid_locator)) if self.period_for(bounds).is_none() => grid_locator.holder(&locate, bounds),
             _ => Ok(None),
         }
     }
 
-    /// The features with a part whose box meets `near`, by ascending FID, from whichever turn of the globe has them there.
+    /// The features with a part whose box meets `near`, by ascending FID, from whichever longitude period has them there.
     pub fn around(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
-        let turns = self.turns_for(near);
+        let period = self.period_for(near);
         let mut numbers = Vec::new();
-        for shift in self.shifts(turns) {
+        for shift in self.shifts(period) {
             self.each_near(&near.shifted(shift), |number| {
                 if numbers.last() != Some(&number) {
                     numbers.push(number);
@@ -279,26 +286,26 @@ impl IndexedLayer {
         }
         numbers.sort_unstable_by_key(|&number| (self.fid(number), number));
         numbers.dedup();
-        numbers.into_iter().map(|number| Ok((number, self.get_on(turns, number)?))).collect()
+        numbers.into_iter().map(|number| Ok((number, self.get_on(period, number)?))).collect()
     }
 
-    /// A feature as an input of that `extent` sees it: on every turn of the globe, if another than its own is there.
+    /// A feature as an input of that `extent` sees it: on every longitude period, if another than its own is there.
     pub fn seen_from(&self, extent: &Rect, number: usize) -> Result<Polygons<'_>> {
-        self.get_on(self.turns_for(extent), number)
+        self.get_on(self.period_for(extent), number)
     }
 
-    /// A feature's shape, with its longitudes on the same turn of the globe as those of an input of that `extent`.
-    pub fn on_the_turn_of(&self, extent: &Rect, number: usize) -> Result<Shape> {
+    /// A feature's shape, with its longitudes on the same longitude period as those of an input of that `extent`.
+    pub fn wrapped_like(&self, extent: &Rect, number: usize) -> Result<Shape> {
         let own = self.get(number)?;
-        let Some(turns) = self.turns.filter(|turns| turns.is_on_globe(extent) && turns.is_on_globe(own.bounds()))
+        let Some(period) = self.period.filter(|period| period.is_on_globe(extent) && period.is_on_globe(own.bounds()))
         else {
             return Ok(own.shape.clone().into_owned());
         };
-        wrap::into_world(own.shape.clone().into_owned(), &turns.world_of(extent))
+        wrap::into_world(own.shape.clone().into_owned(), &period.world_of(extent))
             .at_feature(self.label(), self.fid(number))
     }
 
-    /// A layer in its place, of valid polygons that need no attributes and are on the right turn of the globe.
+    /// A layer in its place, of valid polygons that need no attributes and are on the right longitude period.
     pub fn replaced_by(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Arc<Self>> {
         self.of_valid(shapes, ids, run).map(Arc::new)
     }
@@ -308,38 +315,38 @@ impl IndexedLayer {
         (this.own_crs, this.own_extent) = (self.own_crs.clone(), self.own_extent);
         this.fids = ids.iter().map(|id| id.fid).collect();
         this.vertices = shapes.iter().map(|shape| shape.xy.len()).sum();
-        this.residents = run.map_all(shapes, |shape| Ok(Some(Box::new(Resident::of_valid(shape.clone())))))?;
+        this.in_memory = run.map_all(shapes, |shape| Ok(Some(Box::new(InMemory::of_valid(shape.clone())))))?;
         this.with_boxes(shapes.iter().map(Shape::bounds).zip(0..).collect(), run)
     }
 
     /// The area of a whole feature, also where only some of it was reprojected.
-    pub fn area(&self, number: usize, ground: &Ground) -> Result<f64> {
+    pub fn area(&self, number: usize, geodesy: &Geodesy) -> Result<f64> {
         let own = self.get(number)?;
-        let as_read = self.residents[number].as_ref().and_then(|resident| resident.area_as_read);
-        Ok(as_read.or_else(|| ground.size(&own.shape, Kind::Polygon)).unwrap_or_else(|| measure::area(&own.shape)))
+        let as_read = self.in_memory[number].as_ref().and_then(|in_memory| in_memory.area_as_read);
+        Ok(as_read.or_else(|| geodesy.size(&own.shape, Kind::Polygon)).unwrap_or_else(|| measure::area(&own.shape)))
     }
 
     #[inline]
-    fn get_on(&self, turns: Option<Turns>, number: usize) -> Result<Polygons<'_>> {
+    fn get_on(&self, period: Option<LongitudePeriod>, number: usize) -> Result<Polygons<'_>> {
         let own = self.get(number)?;
-        let Some(turns) = turns else { return Ok(own) };
+        let Some(period) = period else { return Ok(own) };
         let repeat = || {
-            let mut copies = turns.repeated(&own.shape);
+            let mut copies = period.repeated(&own.shape);
             if self.preparer.role == Role::Overlay {
                 copies = mask::dissolve_where_touching(&copies).at_feature(self.label(), self.fid(number))?;
             }
             Ok(Indexed::owning(copies))
         };
-        match &self.residents[number] {
-            Some(resident) => resident.repeated.get(repeat).as_ref().map(Polygons::Resident).map_err(Error::clone),
+        match &self.in_memory[number] {
+            Some(in_memory) => in_memory.repeated.get(repeat).as_ref().map(Polygons::InMemory).map_err(Error::clone),
             None => self.recent.get_or(self.len() + number, repeat).map(Polygons::Fetched),
         }
     }
 
     #[inline]
     pub fn get(&self, number: usize) -> Result<Polygons<'_>> {
-        match &self.residents[number] {
-            Some(resident) => resident.index(&self.preparer, self.fids[number]).map(Polygons::Resident),
+        match &self.in_memory[number] {
+            Some(in_memory) => in_memory.index(&self.preparer, self.fids[number]).map(Polygons::InMemory),
             None => self
                 .recent
                 .get_or(number, || self.stored.shapes.get(number).map(Indexed::owning))
@@ -349,8 +356,8 @@ impl IndexedLayer {
 
     /// What was found wrong with the features that the input has come near.
     pub fn issues(&self) -> Vec<Issue> {
-        let residents = self.residents.iter().flatten();
-        residents.filter_map(|resident| resident.checked.known()?.as_ref().ok()?.issue.as_deref().cloned()).collect()
+        let in_memory = self.in_memory.iter().flatten();
+        in_memory.filter_map(|in_memory| in_memory.checked.known()?.as_ref().ok()?.issue.as_deref().cloned()).collect()
     }
 
     /// Its own features, with nulls for the `columns` of another layer. Each one's place is its number.
@@ -386,8 +393,8 @@ impl IndexedLayer {
 
     /// Visits a feature as it is, with whether it is known to have been faulty. It is not validated for this.
     pub fn peek(&self, number: usize, visit: impl FnOnce(&Shape, bool)) -> Result<()> {
-        match &self.residents[number] {
-            Some(resident) => resident.peek(visit),
+        match &self.in_memory[number] {
+            Some(in_memory) => in_memory.peek(visit),
             None => visit(&self.stored.shapes.get(number)?, false),
         }
         Ok(())
@@ -405,8 +412,8 @@ impl IndexedLayer {
 
 impl HeldShapes for IndexedLayer {
     fn shape<'a>(&'a self, number: usize, buffer: &'a mut Shape) -> Result<&'a Shape> {
-        match &self.residents[number] {
-            Some(resident) => Ok(&resident.index(&self.preparer, self.fids[number])?.shape),
+        match &self.in_memory[number] {
+            Some(in_memory) => Ok(&in_memory.index(&self.preparer, self.fids[number])?.shape),
             None => self.stored.shapes.shape(number, buffer),
         }
     }

@@ -1,4 +1,5 @@
-//! Several input layers read as one, in one schema and CRS.
+//! Several input layers, or the files of a glob, read as one. Their columns are merged, their features come in one CRS,
+//! and a column names each row's file.
 
 use std::sync::Arc;
 
@@ -8,13 +9,13 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use super::{FeatureStream, Features, Preparer, Role, surroundings_of};
 use crate::crs::{Crs, Reprojection};
 use crate::error::{Context, Error, Fallible, Result, Stream};
-use crate::geom::{Kind, Rect};
 use crate::io::arrow::parquet_folder;
 use crate::io::input::Input;
 use crate::io::names::is_pattern;
 use crate::io::table::schema;
 use crate::options::{Part, Source};
 use crate::runtime::{Report, Run};
+use ogrcut_kernel::{Kind, Rect};
 
 /// The input layers, open.
 pub struct InputSet {

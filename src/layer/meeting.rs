@@ -1,25 +1,26 @@
-//! The overlay features that one feature meets, and how much of it each gets.
+//! The overlay features that one feature overlaps or touches, which are the candidates for cutting it; what they leave
+//! of it; and how a point or line on their common border is shared.
 
 use std::ops::Range;
 
 use super::{IndexedLayer, Polygons};
 use crate::crs::Whole;
 use crate::error::Result;
-use crate::geom::clip::borderline::shared_stretches;
-use crate::geom::clip::subject::Subject;
-use crate::geom::clip::{Keep, overlay};
-use crate::geom::relate::Relation;
-use crate::geom::{Fault, Indexed, Kind, Several, Shape};
+use ogrcut_kernel::clip::borderline::shared_stretches;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::relate::Relation;
+use ogrcut_kernel::{GeometryError, Indexed, IndexedSet, Kind, Shape};
 
 /// An overlay feature that overlaps or touches a feature.
 #[derive(Clone)]
-pub struct Met<'a> {
+pub struct Candidate<'a> {
     pub number: usize,
     pub polygons: Polygons<'a>,
     pub relation: Relation,
 }
 
-impl Met<'_> {
+impl Candidate<'_> {
     /// Whether all of the feature is within it.
     #[inline]
     pub fn holds_it(&self) -> bool {
@@ -28,21 +29,21 @@ impl Met<'_> {
 }
 
 impl IndexedLayer {
-    /// By ascending FID, and on any turn of the globe.
+    /// By ascending FID, and on any longitude period.
     #[inline]
-    pub fn met_by(&self, subject: &Subject) -> Result<Vec<Met<'_>>> {
+    pub fn candidates_for(&self, subject: &Subject) -> Result<Vec<Candidate<'_>>> {
         if let Some(holder) = self.holder_of(&subject.bounds)? {
-            let met = |number| Ok(Met { number, polygons: self.get(number)?, relation: Relation::Inside });
+            let met = |number| Ok(Candidate { number, polygons: self.get(number)?, relation: Relation::Inside });
             return holder.into_iter().map(met).collect();
         }
         let near = self.around(&subject.bounds)?.into_iter();
-        let met = near.map(|(number, polygons)| Met { number, relation: subject.relate(&polygons), polygons });
+        let met = near.map(|(number, polygons)| Candidate { number, relation: subject.relate(&polygons), polygons });
         Ok(met.filter(|met| met.relation != Relation::Outside).collect())
     }
 
-    /// [`Self::met_by`], without those that it only touches.
-    pub fn overlapped_by(&self, subject: &Subject) -> Result<Vec<Met<'_>>> {
-        let mut overlapped = self.met_by(subject)?;
+    /// [`Self::candidates_for`], without those that it only touches.
+    pub fn overlapped_by(&self, subject: &Subject) -> Result<Vec<Candidate<'_>>> {
+        let mut overlapped = self.candidates_for(subject)?;
         for met in overlapped.iter_mut().filter(|met| met.relation == Relation::Touches) {
             met.relation = if subject.clip(&met.polygons)?.is_empty() { Relation::Outside } else { Relation::Overlaps };
         }
@@ -51,23 +52,23 @@ impl IndexedLayer {
     }
 }
 
-pub fn polygons_of<'a>(met: &'a [Met]) -> Vec<&'a Indexed<'a>> {
+pub fn polygons_of<'a>(met: &'a [Candidate]) -> Vec<&'a Indexed<'a>> {
     met.iter().map(|met| &*met.polygons).collect()
 }
 
 /// Whether a feature is wholly within all that it has `met`, or wholly outside. `None` if only a cut can tell.
 #[inline]
-pub fn lies_within(feature: &Shape, met: &[Met]) -> Option<bool> {
+pub fn lies_within(feature: &Shape, met: &[Candidate]) -> Option<bool> {
     match met {
         [] => Some(false),
-        _ if met.iter().any(Met::holds_it) => Some(true),
+        _ if met.iter().any(Candidate::holds_it) => Some(true),
         [_] => None,
         _ => overlay::is_covered(feature, &polygons_of(met)).then_some(true),
     }
 }
 
 /// What the overlay features that a feature has `met` leave of it.
-pub fn rest_of(feature: &Shape, met: &[Met]) -> Result<Shape, Fault> {
+pub fn rest_of(feature: &Shape, met: &[Candidate]) -> Result<Shape, GeometryError> {
     match lies_within(feature, met) {
         Some(true) => Ok(Shape::default()),
         Some(false) => Ok(feature.clone()),
@@ -77,7 +78,7 @@ pub fn rest_of(feature: &Shape, met: &[Met]) -> Result<Shape, Fault> {
 
 /// The share of a `whole` feature that some `parts` of its piece in `own` lose to others among `all`. A point or a stretch
 /// of line on a common border belongs to each side equally.
-pub fn share_on_borders(whole: &Whole, piece: &Shape, parts: Range<usize>, own: &Indexed, all: &Several) -> f64 {
+pub fn share_on_borders(whole: &Whole, piece: &Shape, parts: Range<usize>, own: &Indexed, all: &IndexedSet) -> f64 {
     if whole.kind == Kind::Polygon || all.all.len() < 2 {
         return 0.0;
     }

@@ -1,4 +1,5 @@
-//! The one way from batches of features to rows: an operation says what pieces a feature gives, and all else is done here.
+//! The loop that every streaming command runs. An `Operation` says what pieces a feature gives. The `Pipeline` calls it
+//! on all threads, makes rows of the pieces, counts, and logs issues, in input order and within bounded memory.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,10 +8,10 @@ use arrow_array::ArrayRef;
 
 use super::{Feature, FeatureStream, Features};
 use crate::error::{Result, Stream};
-use crate::geom::{Form, Shape};
 use crate::io::table::rows::Rows;
 use crate::issues::{Issue, IssueLog, Tally};
 use crate::runtime::Run;
+use ogrcut_kernel::{Form, Shape};
 
 /// What a command does to each feature. It runs on all threads at once.
 pub trait Operation: Send + Sync + 'static {

@@ -1,4 +1,5 @@
-//! The features of a layer of polygons among which all its defects lie.
+//! Limiting coverage cleaning to the features that need it. A patch is some features of a layer among which all its
+//! defects lie, so only those are held in memory.
 //!
 //! Where two features have the same edge, the layer is a coverage. So only those near an unmatched edge need go to the
 //! kernel. All the rest stand in as one shape, which the kernel must leave alone; if it does not, the patch grows.
@@ -8,9 +9,9 @@ use std::borrow::Cow;
 
 use super::{FeatureId, Layer};
 use crate::error::Result;
-use crate::geom::topology::{self, Defect, Tier};
-use crate::geom::{Reach, Rect, Rim, Shape, clusters};
 use crate::runtime::Run;
+use ogrcut_kernel::topology::{self, Defect, Tier};
+use ogrcut_kernel::{Boundary, Rect, Shape, Tolerance, clusters};
 
 /// How often a patch takes in its neighbours before it takes in the whole layer.
 const MAX_GROWTH: usize = 2;
@@ -59,15 +60,15 @@ impl Patch {
     }
 }
 
-/// What is within the `rim` of some features, without those `taken` from them. `None` if it overlaps itself.
-pub(super) fn rest_within(rim: &Rim, taken: &[&Shape]) -> Result<Option<Shape>> {
-    let seam = Rim::joined(vec![rim.clone(), Rim::of(taken, |at| at).reversed()]).lines;
+/// What is within the `boundary` of some features, without those `taken` from them. `None` if it overlaps itself.
+pub(super) fn rest_within(boundary: &Boundary, taken: &[&Shape]) -> Result<Option<Shape>> {
+    let seam = Boundary::joined(vec![boundary.clone(), Boundary::of(taken, |at| at).reversed()]).lines;
     let rest = topology::enclosed(&seam)?;
     let edge_count = |shape: &Shape| shape.xy.len() - shape.paths().len();
     Ok((edge_count(&rest) == edge_count(&seam)).then_some(rest))
 }
 
-pub(super) fn widened(bounds: &Rect, reach: &[Reach]) -> Rect {
+pub(super) fn widened(bounds: &Rect, reach: &[Tolerance]) -> Rect {
     bounds.grown(3.0 * reach.iter().map(|reach| reach.margin(bounds)).fold(0.0, f64::max))
 }
 
@@ -76,28 +77,28 @@ impl Layer {
     /// Features within the `reach` of each other may make a defect together.
     pub fn on_its_defects<T>(
         &self,
-        reach: &[Reach],
+        reach: &[Tolerance],
         run: &Run,
         mut work: impl FnMut(&Patch) -> Result<Option<T>>,
     ) -> Result<Vec<T>> {
-        if self.stock.vertices() <= PATCH_VERTICES {
+        if self.geometries.vertices() <= PATCH_VERTICES {
             return Ok(vec![self.on_one_patch(reach, run, work)?]);
         }
-        if let Some(result) = self.along_its_rim(reach, run, &mut work)? {
+        if let Some(result) = self.along_its_boundary(reach, run, &mut work)? {
             return Ok(vec![result]);
         }
-        let groups = groups_apart(self.stock.boxes.iter().map(|bounds| widened(bounds, reach)).collect());
+        let groups = groups_apart(self.geometries.boxes.iter().map(|bounds| widened(bounds, reach)).collect());
         self.gathered(groups).into_iter().map(|rows| self.with_no_rest(rows, run, &mut work)).collect()
     }
 
     /// [`Self::on_its_defects`], for `work` that needs all unmatched edges at once.
     pub fn on_one_patch<T>(
         &self,
-        reach: &[Reach],
+        reach: &[Tolerance],
         run: &Run,
         mut work: impl FnMut(&Patch) -> Result<Option<T>>,
     ) -> Result<T> {
-        let result = self.along_its_rim(reach, run, &mut work)?;
+        let result = self.along_its_boundary(reach, run, &mut work)?;
         result.map_or_else(|| self.with_no_rest((0..self.len()).collect(), run, &mut work), Ok)
     }
 
@@ -106,29 +107,29 @@ impl Layer {
     }
 
     pub(super) fn has_few_large_features(&self) -> bool {
-        (LARGE_FEATURE * self.len()..=8 * PATCH_VERTICES).contains(&self.stock.vertices())
+        (LARGE_FEATURE * self.len()..=8 * PATCH_VERTICES).contains(&self.geometries.vertices())
     }
 
     /// `None` if most of the layer lies there.
-    fn along_its_rim<T>(&self, reach: &[Reach], run: &Run, work: Work<T>) -> Result<Option<T>> {
-        let stock = &self.stock;
+    fn along_its_boundary<T>(&self, reach: &[Tolerance], run: &Run, work: Work<T>) -> Result<Option<T>> {
+        let geometries = &self.geometries;
         if self.has_few_large_features() {
             return Ok(None);
         }
-        let Some(rim) = stock.short_rim(run)? else { return Ok(None) };
-        let mut is_in: Vec<bool> = stock.sizes.iter().map(|size| size.is_collection).collect();
-        let mut boxes = boxes_along(&rim.lines);
+        let Some(boundary) = geometries.short_boundary(run)? else { return Ok(None) };
+        let mut is_in: Vec<bool> = geometries.sizes.iter().map(|size| size.is_collection).collect();
+        let mut boxes = boxes_along(&boundary.lines);
         for _ in 0..=MAX_GROWTH {
             for bounds in boxes {
-                stock.each_near(&widened(&bounds, reach), |row| is_in[row] = true);
+                geometries.each_near(&widened(&bounds, reach), |row| is_in[row] = true);
             }
             let rows: Vec<usize> = (0..self.len()).filter(|&row| is_in[row]).collect();
-            if 2 * stock.vertices_of(&rows) > stock.vertices() {
+            if 2 * geometries.vertices_of(&rows) > geometries.vertices() {
                 break;
             }
-            boxes = rows.iter().map(|&row| stock.boxes[row]).collect();
+            boxes = rows.iter().map(|&row| geometries.boxes[row]).collect();
             let mut patch = Patch::new(self, rows, run)?;
-            let Some(rest) = run.in_pool(|| rest_within(&rim, &patch.shapes.iter().collect::<Vec<_>>()))? else {
+            let Some(rest) = run.in_pool(|| rest_within(&boundary, &patch.shapes.iter().collect::<Vec<_>>()))? else {
                 break;
             };
             patch.add_rest(rest);
@@ -141,14 +142,15 @@ impl Layer {
 
     /// The rows of each patch. A ring that is alone is in none.
     fn gathered(&self, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
-        let is_plain = |row: usize| self.stock.sizes[row].has_one_path && !self.stock.sizes[row].is_collection;
+        let is_plain =
+            |row: usize| self.geometries.sizes[row].has_one_path && !self.geometries.sizes[row].is_collection;
         let (mut patches, mut vertices) = (Vec::<Vec<usize>>::new(), PATCH_VERTICES);
         for group in groups.into_iter().filter(|group| !matches!(group[..], [alone] if is_plain(alone))) {
             if vertices >= PATCH_VERTICES {
                 patches.push(Vec::new());
                 vertices = 0;
             }
-            vertices += self.stock.vertices_of(&group);
+            vertices += self.geometries.vertices_of(&group);
             patches.last_mut().into_iter().for_each(|patch| patch.extend(&group));
         }
         patches.iter_mut().for_each(|patch| patch.sort_unstable());

@@ -8,14 +8,14 @@ use super::Import;
 use crate::crs::{Edges, Reprojection};
 use crate::error::{Context, Error, Result, explained};
 use crate::flag::{INVALID_REPAIR, INVALID_SKIP};
-use crate::geom::valid::{self, Problem};
-use crate::geom::{Kind, Rect, Shape, relate};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::io::table::column::Decoded;
 use crate::issues::{Issue, IssueKind, Tally};
 use crate::options::Part;
 use crate::runtime::{Invalid, Report, Run, ordered};
+use ogrcut_kernel::valid::{self, Problem};
+use ogrcut_kernel::{Kind, Rect, Shape, relate};
 
 /// Beyond this, products of coordinates overflow. Some programs write the largest double for "no value".
 const MAX_COORDINATE: f64 = 1e100;

@@ -1,4 +1,5 @@
-//! The stored features of a layer that were indexed lately.
+//! A cache of the stored features of an indexed layer whose edges were indexed lately. It is bounded, and shared by all
+//! threads.
 
 use std::sync::{Arc, Mutex};
 
@@ -6,8 +7,8 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use crate::error::Result;
-use crate::geom::Indexed;
 use crate::runtime::locked;
+use ogrcut_kernel::Indexed;
 
 /// For each thread. The features that lie along a few rows of a large layer fit in this, and it fits the processor's cache.
 const BYTES: u64 = 8 << 20;
@@ -60,7 +61,7 @@ impl Recent {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::indexed;
+    use ogrcut_kernel::testing::indexed;
 
     #[test]
     fn features_that_share_a_slot_are_told_apart() {

@@ -1,14 +1,15 @@
-//! The one way from a coverage to a coverage: an operation gives each feature a new outline, and all else is done here.
+//! The loop of the commands that give each feature of a whole layer a new outline, and keep its row. A `Reshape` says
+//! which outlines change, and `Reshaped` restores their winding, Z and M and reports great changes of area.
 
 use std::borrow::Cow;
 
 use super::{Feature, Features, HeldShapes, Holding, Layer, Operation, Outlet, ShapeStore};
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::Result;
-use crate::geom::heights::Heights;
-use crate::geom::{Form, Kind, Shape, measure, verify};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::runtime::Run;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Form, Kind, Shape, measure, verify};
 
 /// A feature whose area changes by more than this share is reported.
 const AREA_CHANGE: f64 = 0.1;
@@ -40,7 +41,7 @@ pub struct Reshaped {
     /// Whether single parts stay single, where they would become multi-part like all others.
     pub keeps_forms: bool,
     /// Set if a great change of area is an issue.
-    pub judge: Option<Ground>,
+    pub judge: Option<Geodesy>,
     /// The overlay feature that each was fitted into; empty if there is no overlay.
     pub overlay_fids: Vec<Option<i64>>,
 }
@@ -66,22 +67,22 @@ impl Operation for Reshaped {
         if after.dims.is_flat() {
             Heights::restore_from_edges(before, &mut after);
         }
-        if let Some(issue) = self.judge.as_ref().and_then(|ground| area_change(feature, &after, ground)) {
+        if let Some(issue) = self.judge.as_ref().and_then(|geodesy| area_change(feature, &after, geodesy)) {
             out.report(issue.within(self.overlay_fids.get(feature.place()).copied().flatten()));
         }
         out.push(&after, form_of(&after), &[]).map(|()| true)
     }
 }
 
-fn area_change(feature: &Feature, after: &Shape, ground: &Ground) -> Option<Issue> {
+fn area_change(feature: &Feature, after: &Shape, geodesy: &Geodesy) -> Option<Issue> {
     let shapes = [feature.shape, after];
     let planar = shapes.map(measure::area);
     // The plane is cheaper, and near enough to pass over most features.
     if planar.contains(&0.0) || (planar[1] / planar[0] - 1.0).abs() < AREA_CHANGE / 4.0 {
         return None;
     }
-    let ([before, now], unit) = match shapes.map(|shape| ground.size(shape, Kind::Polygon)) {
-        [Some(before), Some(now)] if ground.is_earth() => ([before, now], "m²"),
+    let ([before, now], unit) = match shapes.map(|shape| geodesy.size(shape, Kind::Polygon)) {
+        [Some(before), Some(now)] if geodesy.is_earth() => ([before, now], "m²"),
         _ => (planar, "square units"),
     };
     let change = now / before - 1.0;

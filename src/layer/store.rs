@@ -1,11 +1,12 @@
-//! Shapes by number, in memory or in a scratch file.
+//! Shapes by number, packed as WKB in blocks that are in memory or in the spill store. A newer store can be laid over
+//! an older, which is how changed outlines replace the old.
 
 use std::sync::Arc;
 
 use super::features::HeldShapes;
 use crate::error::{Context, Result};
-use crate::geom::{Shape, wkb};
-use crate::runtime::{Run, Shelved};
+use crate::runtime::{Run, StoredBytes};
+use ogrcut_kernel::{Shape, wkb};
 
 const NO_SLOT: [u32; 2] = [u32::MAX; 2];
 
@@ -13,7 +14,7 @@ const NO_SLOT: [u32; 2] = [u32::MAX; 2];
 pub enum Block {
     Shapes(Vec<Shape>),
     /// As WKB, with where each starts and the last ends.
-    Packed(Shelved, Vec<usize>),
+    Packed(StoredBytes, Vec<usize>),
 }
 
 /// Makes a [`Block`].
@@ -38,7 +39,7 @@ impl Packer {
     }
 
     pub fn finish(self, run: &Run) -> Result<Block> {
-        Ok(Block::Packed(run.shelf.keep(self.bytes)?, self.starts))
+        Ok(Block::Packed(run.spill_store.keep(self.bytes)?, self.starts))
     }
 }
 

@@ -1,4 +1,5 @@
-//! A layer that has been read whole, and can be read again in any order.
+//! A layer that has been read whole: its shapes, FIDs and columns, which can be read again in any order. It may be
+//! larger than memory.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,16 +8,16 @@ use arrow_array::{Int64Array, RecordBatch, UInt32Array};
 use arrow_schema::Schema;
 
 use super::features::{HeldShapes, Shapes};
-use super::stock::{Packed, Packing};
-use super::{Attributes, FeatureId, FeatureStream, Features, InputSet, Stock};
+use super::geometries::{Packed, Packing};
+use super::{Attributes, FeatureId, FeatureStream, Features, GeometryStore, InputSet};
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::flag::{INVALID_SKIP, WHERE};
-use crate::geom::clip::wrap;
-use crate::geom::{Kind, Shape};
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::runtime::{Invalid, Run};
+use ogrcut_kernel::clip::wrap;
+use ogrcut_kernel::{Kind, Shape};
 
 /// The vertices in one unit of work.
 const BATCH_VERTICES: u32 = 1 << 14;
@@ -25,7 +26,7 @@ const BATCH_VERTICES: u32 = 1 << 14;
 #[derive(Clone)]
 pub struct Layer {
     pub crs: Option<Crs>,
-    pub stock: Arc<Stock>,
+    pub geometries: Arc<GeometryStore>,
     pub fids: Int64Array,
     /// Each dataset in turn, with its rows.
     pub files: Vec<(Arc<str>, Range<usize>)>,
@@ -47,7 +48,7 @@ impl Layer {
     pub fn load(inputs: &InputSet, holding: Holding, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<Self> {
         let shared = run.clone();
         let features = inputs.features(crs, run)?;
-        let mut stock = Stock::for_rows(features.count, run);
+        let mut geometries = GeometryStore::for_rows(features.count, run);
         let batches = features.tallied("inputs", log, run, move |features| {
             let (mut shapes, mut fids, mut rows) = (Packing::default(), Vec::new(), Vec::new());
             let tally = features.each(|feature, tally| {
@@ -73,7 +74,7 @@ impl Layer {
         let (mut files, mut first_fixed) = (Vec::new(), 0);
         for batch in batches {
             let (file, name, shapes, more_fids, more_attributes) = batch?;
-            stock.add(shapes);
+            geometries.add(shapes);
             add_rows(&mut files, &name, more_fids.len());
             fids.extend(more_fids);
             attributes.append(more_attributes);
@@ -81,53 +82,55 @@ impl Layer {
                 first_fixed = fids.len();
             }
         }
-        let stock = Arc::new(stock.indexed(run)?);
-        Ok(Self { crs: crs.cloned(), stock, fids: fids.into(), files, attributes, first_fixed })
+        let geometries = Arc::new(geometries.indexed(run)?);
+        Ok(Self { crs: crs.cloned(), geometries, fids: fids.into(), files, attributes, first_fixed })
     }
 
     /// A result: shapes that are made from those of this layer, with a row of `attributes` and a feature's FID for each.
-    pub fn derived(&self, stock: Stock, fids: Vec<i64>, attributes: Attributes) -> Self {
+    pub fn derived(&self, geometries: GeometryStore, fids: Vec<i64>, attributes: Attributes) -> Self {
         let files = self.files.first().map(|(name, _)| (name.clone(), 0..fids.len())).into_iter().collect();
         Self {
             crs: self.crs.clone(),
             first_fixed: fids.len(),
-            stock: stock.into(),
+            geometries: geometries.into(),
             fids: fids.into(),
             files,
             attributes,
         }
     }
 
-    /// With its longitudes on the same turn of the globe as those of an `other` layer.
-    pub fn on_the_turn_of(self, other: &Self, run: &Run) -> Result<Self> {
-        let (own, theirs) = (self.stock.bounds(), other.stock.bounds());
-        let turns = self.crs.as_ref().and_then(Crs::turns).filter(|turns| turns.bring_together(&own, &theirs));
-        let Some(world) = turns.map(|turns| turns.world_of(&theirs)) else { return Ok(self) };
+    /// With its longitudes on the same longitude period as those of an `other` layer.
+    pub fn wrapped_like(self, other: &Self, run: &Run) -> Result<Self> {
+        let (own, theirs) = (self.geometries.bounds(), other.geometries.bounds());
+        let period = self.crs.as_ref().and_then(Crs::period).filter(|period| period.bring_together(&own, &theirs));
+        let Some(world) = period.map(|period| period.world_of(&theirs)) else { return Ok(self) };
         let of_rows = |rows: &[usize]| {
             let mut shapes = Packing::default();
             for &row in rows {
                 let FeatureId { source_file, fid } = self.id(row);
-                let shape = wrap::into_world(self.stock.shapes.get(row)?, &world).at_feature(&source_file, fid)?;
+                let shape = wrap::into_world(self.geometries.shapes.get(row)?, &world).at_feature(&source_file, fid)?;
                 shapes.push(&shape, shape.bounds());
             }
             shapes.finish(run)
         };
-        let (mut stock, rows) = (Stock::default(), Vec::from_iter(0..self.len()));
-        run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_rows)?.into_iter().for_each(|packed| stock.add(packed));
-        Ok(Self { stock: stock.indexed(run)?.into(), ..self })
+        let (mut geometries, rows) = (GeometryStore::default(), Vec::from_iter(0..self.len()));
+        run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_rows)?
+            .into_iter()
+            .for_each(|packed| geometries.add(packed));
+        Ok(Self { geometries: geometries.indexed(run)?.into(), ..self })
     }
 
     /// One of shapes that are in memory, with no columns.
     pub fn of_shapes(shapes: Vec<Shape>, ids: &[FeatureId], crs: Option<&Crs>) -> Result<Self> {
         let attributes = Attributes::from(schema::batch(Schema::empty().into(), Vec::new(), ids.len()).or_fail()?);
-        let (stock, fids) = (Arc::default(), Vec::<i64>::new().into());
-        let empty = Self { crs: crs.cloned(), stock, fids, files: Vec::new(), attributes, first_fixed: ids.len() };
+        let (geometries, fids) = (Arc::default(), Vec::<i64>::new().into());
+        let empty = Self { crs: crs.cloned(), geometries, fids, files: Vec::new(), attributes, first_fixed: ids.len() };
         Ok(empty.followed_by(shapes, ids))
     }
 
     /// With more features after its own, for which its attributes have rows already. They are not in its index.
     pub fn followed_by(mut self, shapes: Vec<Shape>, ids: &[FeatureId]) -> Self {
-        Arc::make_mut(&mut self.stock).add(Packed::of(shapes));
+        Arc::make_mut(&mut self.geometries).add(Packed::of(shapes));
         self.fids = self.fids.values().iter().copied().chain(ids.iter().map(|id| id.fid)).collect();
         ids.iter().for_each(|id| add_rows(&mut self.files, &id.source_file, 1));
         self
@@ -146,7 +149,7 @@ impl Layer {
     pub fn fetch(&self, rows: &[usize], run: &Run) -> Result<Vec<Shape>> {
         /// Edges are numbered in 32 bits, in both directions, with room for those that noding adds.
         const MAX_VERTICES: usize = 500_000_000;
-        let vertices = self.stock.vertices_of(rows);
+        let vertices = self.geometries.vertices_of(rows);
         if vertices > MAX_VERTICES {
             let cause = format!(
                 "{vertices} of its vertices would be needed at once, and the limit is {MAX_VERTICES}; work on a part at a \
@@ -154,7 +157,7 @@ impl Layer {
             );
             return Err(Error::read(&self.files[0].0, cause));
         }
-        run.in_pool(|| self.stock.fetch(rows))
+        run.in_pool(|| self.geometries.fetch(rows))
     }
 
     /// Its features. Each one's [`super::Feature::place`] is its row, and its `file` is its place among the files.
@@ -163,7 +166,7 @@ impl Layer {
         for (file, (_, rows)) in self.files.iter().enumerate() {
             let (mut first, mut vertices) = (rows.start, 0);
             for row in rows.clone() {
-                vertices += self.stock.sizes[row].vertices + 4;
+                vertices += self.geometries.sizes[row].vertices + 4;
                 if vertices >= BATCH_VERTICES || row + 1 == rows.end {
                     batches.push((file, first..row + 1));
                     (first, vertices) = (row + 1, 0);
@@ -179,7 +182,7 @@ impl Layer {
                 rows: 0..rows.len(),
                 fids: this.fids.slice(rows.start, rows.len()),
                 attributes: this.attributes.slice(rows)?,
-                shapes: Shapes::Held(this.stock.shapes.clone() as Arc<dyn HeldShapes>),
+                shapes: Shapes::Held(this.geometries.shapes.clone() as Arc<dyn HeldShapes>),
             })
         };
         FeatureStream { batches: Box::new(batches.into_iter().map(batch)), count: Some(self.len() as u64) }

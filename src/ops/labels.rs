@@ -1,27 +1,27 @@
 //! The place for each feature's label.
 
 use crate::crs::Crs;
-use crate::geom::inscribed::most_central_circle;
-use crate::geom::tolerances::{CIRCLE_PRECISION, NEAR_MISS};
-use crate::geom::{Turns, lines, topology};
+use ogrcut_kernel::inscribed::most_central_circle;
+use ogrcut_kernel::tolerances::{CIRCLE_PRECISION, NEAR_MISS};
+use ogrcut_kernel::{LongitudePeriod, lines, topology};
 use std::borrow::Cow;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array};
 
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::Result;
-use crate::geom::densify::densify;
-use crate::geom::inscribed::largest_circle;
-use crate::geom::space::{self, Xyz};
-use crate::geom::{Form, Indexed, Kind, Location, Metric, Rect, Scale, Shape, Xy, measure, segment};
 use crate::layer::{Feature, Features, Operation, Outlet};
+use ogrcut_kernel::densify::densify;
+use ogrcut_kernel::inscribed::largest_circle;
+use ogrcut_kernel::space::{self, Xyz};
+use ogrcut_kernel::{Form, Indexed, Kind, Location, Metric, Rect, Scale, Shape, Xy, measure, segment};
 
 /// It adds `radius_m`.
 pub struct Labeller {
-    ground: Ground,
-    turns: Option<Turns>,
+    geodesy: Geodesy,
+    period: Option<LongitudePeriod>,
     touching: f64,
 }
 
@@ -44,13 +44,13 @@ impl Stereographic {
 
 impl Labeller {
     pub fn new(crs: Option<&Crs>) -> Self {
-        Self { ground: Ground::of(crs), turns: crs.and_then(Crs::turns), touching: Crs::tolerance(crs) }
+        Self { geodesy: Geodesy::of(crs), period: crs.and_then(Crs::period), touching: Crs::tolerance(crs) }
     }
 
     /// The label of a feature, and its radius if it has polygons.
     fn label(&self, shape: &Shape) -> Result<(Xy, Option<f64>)> {
-        let turns = self.turns.filter(|turns| turns.is_on_globe(&shape.bounds()));
-        let unwrapped = turns.and_then(|turns| turns.unwrapped(shape));
+        let period = self.period.filter(|period| period.is_on_globe(&shape.bounds()));
+        let unwrapped = period.and_then(|period| period.unwrapped(shape));
         let whole = unwrapped.as_ref().unwrap_or(shape);
         let (mut point, radius) = match shape.top_kind() {
             Some(Kind::Polygon) => {
@@ -62,8 +62,8 @@ impl Labeller {
             }
             _ => return Ok((shape.xy[most_central(&whole.xy)], None)),
         };
-        if let Some(turns) = turns.filter(|_| point[0] > shape.bounds().max[0]) {
-            point[0] -= turns.0;
+        if let Some(period) = period.filter(|_| point[0] > shape.bounds().max[0]) {
+            point[0] -= period.0;
         }
         Ok((point, radius))
     }
@@ -99,7 +99,8 @@ impl Labeller {
     /// A polygon that goes round the world, without the edges that only close it along the sides of the map and the pole.
     fn without_its_cut(&self, polygon: Shape) -> Shape {
         let bounds = polygon.bounds();
-        let Some(Turns(world)) = self.turns.filter(|turns| bounds.width() >= turns.0 - self.touching) else {
+        let Some(LongitudePeriod(world)) = self.period.filter(|period| bounds.width() >= period.0 - self.touching)
+        else {
             return polygon;
         };
         let is_on_the_cut =
@@ -117,7 +118,9 @@ impl Labeller {
     /// The point of some polygons that is farthest from their edges, and how far that is.
     fn deepest(&self, shape: &Shape) -> (Xy, f64) {
         let area = |part| {
-            self.ground.size_of(shape, part..part + 1, Kind::Polygon).unwrap_or_else(|| measure::part_area(shape, part))
+            self.geodesy
+                .size_of(shape, part..part + 1, Kind::Polygon)
+                .unwrap_or_else(|| measure::part_area(shape, part))
         };
         let mut parts: Vec<(f64, usize)> = shape.parts_of(Kind::Polygon).map(|part| (area(part), part)).collect();
         parts.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -133,9 +136,9 @@ impl Labeller {
     /// It is sought on a plane that is true for the polygon, or else on maps that keep circles.
     fn deepest_in(&self, polygon: &Shape) -> (Xy, f64) {
         let bounds = polygon.bounds();
-        let is_on_earth = self.ground.is_earth() && self.ground.holds(&bounds);
+        let is_on_earth = self.geodesy.is_earth() && self.geodesy.holds(&bounds);
         let scale = self
-            .ground
+            .geodesy
             .scale_at(bounds.centre())
             .filter(|scale| is_on_earth && scale.area() > 0.0)
             .unwrap_or(Scale::ONE);
@@ -146,7 +149,7 @@ impl Labeller {
             return (measure::deep_point(polygon, 0), 0.0);
         }
         let centre = segment::moved(bounds.centre(), scale.inverse().apply(circle.centre), 1.0);
-        let is_large = is_on_earth && self.ground.even_scale(&bounds).is_none();
+        let is_large = is_on_earth && self.geodesy.even_scale(&bounds).is_none();
         is_large.then(|| self.deepest_on_the_globe(polygon, centre)).flatten().unwrap_or((centre, circle.radius))
     }
 
@@ -156,17 +159,17 @@ impl Labeller {
         const STEPS_ACROSS: f64 = 400.0;
         let bounds = polygon.bounds();
         let mut outline = self.without_its_cut(densify(polygon, bounds.longest_side() / STEPS_ACROSS, &bounds));
-        let places = outline.xy.iter().map(|&vertex| self.ground.in_space(vertex)).collect::<Option<Vec<_>>>()?;
+        let places = outline.xy.iter().map(|&vertex| self.geodesy.in_space(vertex)).collect::<Option<Vec<_>>>()?;
         let rings: Vec<&[Xyz]> = outline.paths().map(|ring| &places[outline.vertices_of(ring)]).collect();
         let with_clearance = |point: Xy| {
-            let place = self.ground.in_space(point)?;
+            let place = self.geodesy.in_space(point)?;
             let edges = rings.iter().flat_map(|ring| ring.array_windows());
             let chords = edges.map(|&[from, to]| space::distance(space::nearest_point(from, to, place), place));
-            Some((point, self.ground.arc(chords.fold(f64::INFINITY, f64::min))))
+            Some((point, self.geodesy.arc(chords.fold(f64::INFINITY, f64::min))))
         };
         let (index, mut best) = (Indexed::of(polygon), with_clearance(start)?);
         for _ in 0..MAX_TRIES {
-            let map = Stereographic::about(self.ground.in_space(best.0)?);
+            let map = Stereographic::about(self.geodesy.in_space(best.0)?);
             outline.xy.iter_mut().zip(&places).for_each(|(vertex, &place)| *vertex = map.project(place));
             let centre = self.traced_back(&map, largest_circle(&outline).centre, best.0, 1e-6 * bounds.longest_side());
             let found = centre.filter(|&point| index.locate(point) == Location::Inside).and_then(with_clearance);
@@ -179,7 +182,7 @@ impl Labeller {
 
     /// The point that a `map` puts at the `target`, by Newton's steps from a `point` of the layer. `nudge` is a small step there.
     fn traced_back(&self, map: &Stereographic, target: Xy, mut point: Xy, nudge: f64) -> Option<Xy> {
-        let on_map = |point: Xy| self.ground.in_space(point).map(|place| map.project(place));
+        let on_map = |point: Xy| self.geodesy.in_space(point).map(|place| map.project(place));
         for stride in [0.25, 0.33, 0.5, 1.0, 1.0, 1.0, 1.0] {
             let here = on_map(point)?;
             let slope = |along: Xy| Some(segment::step(here, on_map(segment::moved(point, along, nudge))?));
@@ -191,7 +194,7 @@ impl Labeller {
 
     /// The middle of the longest line.
     fn middle(&self, shape: &Shape) -> Xy {
-        let length = |path: &[Xy]| self.ground.length_along(path);
+        let length = |path: &[Xy]| self.geodesy.length_along(path);
         let measured = shape.parts_of(Kind::Line).map(|part| (length(shape.outline(part)), part));
         let Some((whole, part)) = measured.reduce(|best, next| if next.0 > best.0 { next } else { best }) else {
             return shape.xy[0];
@@ -230,7 +233,7 @@ impl Operation for Labeller {
         for parts in out.rows_of(feature.shape, feature.shape.form) {
             let shape = if parts == feature.shape.parts() { feature.shape } else { &feature.shape.select(parts) };
             let (point, radius) = self.label(shape)?;
-            let radius = radius.filter(|_| self.ground.is_earth() && self.ground.holds(&feature.bounds));
+            let radius = radius.filter(|_| self.geodesy.is_earth() && self.geodesy.holds(&feature.bounds));
             out.push(&Shape::point(point), Form::Single, &[radius])?;
         }
         Ok(false)

@@ -2,9 +2,9 @@
 
 use crate::crs::{Crs, Reprojection};
 use crate::error::{Context, Result};
-use crate::geom::Shape;
 use crate::io::format::Format;
 use crate::runtime::Report;
+use ogrcut_kernel::Shape;
 
 /// What the output asks of geometry.
 #[derive(Default)]

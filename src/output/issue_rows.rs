@@ -14,7 +14,6 @@ use super::publish::{Publication, has_journal};
 use super::targets::{Target, holds_our_issues};
 use crate::crs::{Crs, Reprojection};
 use crate::error::{Context, Result, Stream};
-use crate::geom::{Shape, Xy, measure, segment, wkb};
 use crate::host::Receiver;
 use crate::io::arrow::output_schema::ArrowLayout;
 use crate::io::format::Format;
@@ -26,6 +25,7 @@ use crate::io::writer::LayerPlan;
 use crate::issues::{IssueLog, IssueTable};
 use crate::options::{Destination, GeometryEncoding, Source};
 use crate::runtime::{Report, Run, ordered};
+use ogrcut_kernel::{Shape, Xy, measure, segment, wkb};
 
 const POINT_COLUMNS: [&str; 2] = ["x", "y"];
 

@@ -9,7 +9,7 @@ mod gathered;
 mod geodatabase;
 mod issue_rows;
 mod labels;
-mod pigeonholes;
+mod partitioner;
 mod preview;
 mod publish;
 mod row_sink;

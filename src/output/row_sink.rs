@@ -9,10 +9,9 @@ use arrow_select::take::take;
 
 use super::Finish;
 use super::finish::Finisher;
-use crate::crs::{Crs, Ground, Whole};
+use crate::crs::{Crs, Geodesy, Whole};
 use crate::error::{Context, Error, Result};
 use crate::flag::{INPUT_CRS, MEASURE, SHARE};
-use crate::geom::{Form, Kind};
 use crate::io::input::Input;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::rows::{GeometryBuilder, Rows};
@@ -22,6 +21,7 @@ use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Collector, Feature, Features, InputSet, Piece, Pipeline, Sink};
 use crate::options::Measures;
 use crate::runtime::{Report, Run};
+use ogrcut_kernel::{Form, Kind};
 
 /// Shares that exceed the whole by no more than this do so by rounding.
 const SHARE_SLACK: f64 = 1e-6;
@@ -84,7 +84,7 @@ pub struct RowSink {
     shared: Vec<NumberColumn>,
     input_columns: usize,
     appends_shares: bool,
-    ground: Ground,
+    geodesy: Geodesy,
     measured: Vec<Kind>,
     report: Report,
 }
@@ -141,10 +141,10 @@ impl RowSink {
         }
         let mut fields: Vec<Field> = origin.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
         let shared = shared_columns(origin, &plan.measures.share, &mut fields)?;
-        let ground = Ground::of(origin.crs);
+        let geodesy = Geodesy::of(origin.crs);
         let mut measured = Vec::new();
         if plan.measures.measure {
-            if !ground.is_earth() {
+            if !geodesy.is_earth() {
                 return Err(origin.refusal(format!("{MEASURE} needs a CRS on the Earth; give one with {INPUT_CRS}")));
             }
             if origin.kind == Some(Kind::Point) {
@@ -192,7 +192,7 @@ impl RowSink {
             input_columns: origin.schema.fields().len(),
             appends_shares: false,
             shared,
-            ground,
+            geodesy,
             measured,
             report: report.clone(),
         })
@@ -259,7 +259,7 @@ impl Collector for RowCollector<'_> {
             row: parent.row as u32,
             bytes: self.text_bytes[parent.row].max(self.attribute_bytes),
             whole: (self.sink.appends_shares || !self.sink.shared.is_empty())
-                .then(|| self.sink.ground.whole(parent.shape)),
+                .then(|| self.sink.geodesy.whole(parent.shape)),
             ..Parent::default()
         };
     }
@@ -294,7 +294,7 @@ impl Collector for RowCollector<'_> {
         }
         for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {
             let has_kind = parts.clone().any(|part| shape.kind(part) == kind);
-            sizes.push(has_kind.then(|| sink.ground.size_of(shape, parts.clone(), kind)).flatten());
+            sizes.push(has_kind.then(|| sink.geodesy.size_of(shape, parts.clone(), kind)).flatten());
         }
         None
     }

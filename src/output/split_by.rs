@@ -9,7 +9,7 @@ use arrow_array::StringArray;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::draft::Draft;
-use super::pigeonholes::{Pigeonhole, Pigeonholes};
+use super::partitioner::{Partitioner, Pigeonhole};
 use super::staging::Staged;
 use super::targets::Target;
 use crate::error::listed;
@@ -140,7 +140,7 @@ impl Splitting {
     pub fn write(&self, plan: &LayerPlan, rows: Stream<Rows>, run: &Run) -> Result<Vec<(String, Staged)>> {
         let column = schema::find(plan.schema, &self.column)
             .map_err(|cause| Error::Usage(format!("{SPLIT_BY}: the result: {cause}")))?;
-        let sorted = Pigeonholes::sort(rows, column, run)?;
+        let sorted = Partitioner::sort(rows, column, run)?;
         let values: Vec<_> = sorted.holes.iter().map(|hole| hole.value.as_deref()).collect();
         let mut jobs = Vec::new();
         if schema::type_of_values(plan.schema.field(column).data_type()).is_string() {
@@ -177,7 +177,7 @@ impl Splitting {
         })
     }
 
-    /// Several runs may fill one tree, so the files of other values stay. But a reader of the tree takes them for rows too.
+    /// IndexedSet runs may fill one tree, so the files of other values stay. But a reader of the tree takes them for rows too.
     fn warn_of_earlier_files(&self, written: &HashSet<&Path>, run: &Run) {
         let pattern =
             glob::Pattern::escape(&self.destination.dataset).replace(&glob::Pattern::escape(&self.placeholder), "*");
@@ -202,7 +202,7 @@ impl Splitting {
 
     fn write_one(
         &self,
-        sorted: &Pigeonholes,
+        sorted: &Partitioner,
         hole: &Pigeonhole,
         target: &Target,
         (plan, columns): (&LayerPlan, &[usize]),

@@ -5,11 +5,11 @@ use super::gathered::Gathered;
 use super::preview::{self, Scene};
 use super::{Backdrop, Finish};
 use crate::error::{Error, Result, Stream};
-use crate::geom::{Rect, Shape};
 use crate::io::input::Input;
 use crate::io::table::column::Decoded;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::{Rect, Shape};
 
 /// Every row of a layer, with nothing checked or repaired.
 pub fn rows_of(input: &Input, run: &Run) -> Result<Stream<Rows>> {

@@ -3,19 +3,19 @@
 mod cancel;
 pub mod cleanup;
 mod cores;
-mod crew;
 pub mod ordered;
-pub mod parallel;
+mod thread_pool;
+
 mod report;
 mod run;
 mod settings;
-mod shelf;
+mod spill_store;
 mod sync;
 
-pub use cancel::{Cancel, checkpoint};
-pub use parallel::Lazy;
+pub use cancel::Cancel;
+pub use ogrcut_kernel::parallel::{self, Lazy, checkpoint};
 pub use report::Report;
 pub use run::{Run, ThreadSetup};
 pub use settings::{Invalid, Progress, Settings};
-pub use shelf::{Room, Shelf, Shelved, scratch_label};
+pub use spill_store::{Reservation, SpillStore, StoredBytes, scratch_label};
 pub use sync::locked;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::cores::Cores;
-use super::crew::Crew;
-use super::{Cancel, Invalid, Lazy, Progress, Report, Settings, Shelf};
+use super::thread_pool::ThreadPool;
+use super::{Cancel, Invalid, Lazy, Progress, Report, Settings, SpillStore};
 use crate::error::{Context, Error, Result, guarded};
 use crate::flag::{BATCH_ROWS, MEMORY, THREADS, TMP_DIR};
 
@@ -28,12 +28,12 @@ pub struct Run {
     pub batch_rows: usize,
     pub tmp_dir: PathBuf,
     /// For the layers that are read more than once. It has a third of the memory.
-    pub shelf: Shelf,
+    pub spill_store: SpillStore,
     pub invalid: Invalid,
     pub report: Report,
     pub cancel: Cancel,
     pub(super) cores: Cores,
-    crew: Crew,
+    thread_pool: ThreadPool,
     setup: Arc<dyn ThreadSetup>,
     pool: Arc<Lazy<Result<rayon::ThreadPool>>>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -61,13 +61,13 @@ impl Run {
             threads,
             memory,
             batch_rows: settings.batch_rows.unwrap_or(8192),
-            shelf: Shelf::new(memory / 3, tmp_dir.clone()),
+            spill_store: SpillStore::new(memory / 3, tmp_dir.clone()),
             tmp_dir,
             invalid: settings.invalid,
             report: Report::default(),
             cancel: settings.cancel.clone(),
             cores: Cores::new(threads),
-            crew: Crew::default(),
+            thread_pool: ThreadPool::default(),
             setup,
             pool: Arc::default(),
             progress: settings.progress.clone(),
@@ -98,7 +98,7 @@ impl Run {
     /// Starts `job` on another of the run's threads.
     pub(super) fn start(&self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
         let (setup, cancel) = (self.setup.clone(), self.cancel.clone());
-        self.crew.start(move || set_up(&*setup, &cancel, job))
+        self.thread_pool.start(move || set_up(&*setup, &cancel, job))
     }
 
     /// Does two things that mostly wait for others, at once.

@@ -100,7 +100,8 @@ fn area_of_union(shapes: &[Geometry]) -> f64 {
 
 #[test]
 fn huge_and_tiny_coordinates_give_the_same_coverage() {
-    for (scale, offset) in [(1e90, 0.0), (1e-90, 0.0), (1.0, 1e9), (1e-6, 5e6)] {
+    let mut at_a_plain_scale = None;
+    for (scale, offset) in [(1.0, 0.0), (1e90, 0.0), (1e-90, 0.0), (1.0, 1e9), (1e-6, 5e6)] {
         let mut rng = Rng::with_seed(5);
         let plain = jittered(&mut rng, 4, 0.3);
         let moved = plain.iter().map(|shape| {
@@ -110,7 +111,8 @@ fn huge_and_tiny_coordinates_give_the_same_coverage() {
         lab.layer_of("input.gpkg", &moved.collect::<Vec<_>>());
         let flags = format!("--snap 0 --gap-width {:e}", 3.0 * scale);
         let (_, after) = stitched(&lab, &flags);
-        assert_near(total_area(&after) / scale / scale, total_area(&plain), 0.01);
+        let area = total_area(&after) / scale / scale;
+        assert_near(area, *at_a_plain_scale.get_or_insert(area), 0.005);
         assert_eq!(coverage(&lab.result(&format!("extend input.gpkg {flags}"))).len(), 16);
     }
 }

@@ -127,3 +127,16 @@ fn real_counties_fill_their_outline_as_topo_tools_fills_it() {
     let fitted = union(&coverage(&lab.result("match data/maine/original.gpkg data/maine/outline.gpkg")));
     assert!(fitted.sym_difference(&lab.read("data/maine/outline.gpkg").shapes()[0]).unwrap().area().unwrap() < 1e-10);
 }
+
+#[test]
+fn match_takes_the_whole_layer_where_its_inner_features_overlap() {
+    let corner = |at: u32| [at % 40, at / 40].map(|index| 10.0 * f64::from(index));
+    let mut units: Vec<String> = (0..1600).map(corner).map(|[x, y]| square(x, y, x + 10.0, y + 10.0)).collect();
+    // The same cells again, shifted. No edge of the middle ones is unmatched, so only the whole layer shows their overlaps.
+    let is_inner = |at: &[f64; 2]| at.iter().all(|ordinate| (150.0..220.0).contains(ordinate));
+    units.extend((0..1600).map(corner).filter(is_inner).map(|[x, y]| square(x + 4.0, y + 4.0, x + 14.0, y + 14.0)));
+    let lab = Lab::new();
+    lab.layer("units.gpkg", &units);
+    lab.layer("parents.gpkg", &[square(-1.0, 2.0, 399.0, 402.0)]);
+    assert_near(total_area(&coverage(&lab.result("match units.gpkg parents.gpkg"))), 160_000.0, 1e-9);
+}

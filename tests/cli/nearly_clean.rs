@@ -95,7 +95,7 @@ fn the_two_sides_of_the_antimeridian_are_one_place() {
     assert_eq!(borders.lengths(), [8.0, 1.0, 5.0, 7.0]);
 
     in_degrees(&lab, &["POLYGON ((179 -17, 180 -17, 180 -16.05, 179.95 -16, 179 -16, 179 -17))"]);
-    assert!(lab.result("simplify a.gpkg --tolerance 10km").wkt()[0].contains("180 -16.05"));
+    assert!(rings(&lab.result("simplify a.gpkg --tolerance 10km").shapes()[0])[0].contains(&[180.0, -16.05]));
 }
 
 #[test]

@@ -85,7 +85,8 @@ fn simplified_lines_cross_only_where_they_did() {
                 at = at.map(|ordinate| ordinate + rng.f64() * 4.0 - 1.5);
                 at
             });
-            if line.is_simple().unwrap() && before.iter().all(|other| other.disjoint(&line).unwrap()) {
+            // A line that ends within a millimetre of another touches it.
+            if line.is_simple().unwrap() && before.iter().all(|other| other.distance(&line).unwrap() > 0.001) {
                 before.push(line);
             }
         }

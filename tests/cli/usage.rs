@@ -54,3 +54,33 @@ fn the_program_describes_itself() {
         assert_says(&lab.run(&format!("{command} --help")), &["Resources:", "Examples:"]);
     }
 }
+
+#[test]
+fn the_verbs_of_other_tools_get_our_whole_command() {
+    let lab = Lab::new();
+    for (theirs, ours) in [
+        ("clean", "ogrcut stitch"),
+        ("erase", "--erase"),
+        ("Intersect", "ogrcut overlay"),
+        ("sjoin", "ogrcut join"),
+        ("transfer --count", "ogrcut join"),
+    ] {
+        lab.refuses(2, &format!("{theirs} a.gpkg b.gpkg"), &[ours]);
+    }
+    assert_says(&lab.exits(1, "ogrcut dissolve data/valley/depth.tif o.gpkg"), &["is a raster", "polygonize"]);
+}
+
+#[test]
+fn the_plan_says_how_work_may_be_divided() {
+    let lab = Lab::new();
+    for (line, execution) in [
+        ("overlay a b", "streams"),
+        ("overlay a b --how symmetric_difference", "whole"),
+        ("clip a b --assign one", "whole"),
+        ("labels a --preview a.png", "whole"),
+        ("dissolve a", "reduces"),
+    ] {
+        let plan: serde_json::Value = serde_json::from_str(&lab.run(&format!("{line} -o c.gpkg --plan"))).unwrap();
+        assert_eq!(plan["execution"], execution, "{line}");
+    }
+}

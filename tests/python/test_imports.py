@@ -7,7 +7,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parents[2] / "src"
 # From the top down. Each may use only those on later lines.
 FOLDERS = [
-    ["fuzz"],
+    ["fuzz", "arrow_tables"],
     ["commands"],
     ["output"],
     ["ops"],
@@ -16,7 +16,6 @@ FOLDERS = [
     ["io"],
     ["crs"],
     ["gdal"],
-    ["geom"],
     ["runtime"],
     ["options"],
     ["host"],

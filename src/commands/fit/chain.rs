@@ -7,7 +7,7 @@ use super::fitter::{Fitter, Growth};
 use crate::commands::overlay_input::{load_overlay, refuse};
 use crate::commands::whole_layer::load_layer;
 use crate::commands::{FitOptions, carry};
-use crate::crs::{Distance, Ground, Reprojection};
+use crate::crs::{Distance, Geodesy, Reprojection};
 use crate::error::{Error, Result};
 use crate::flag::{MAX_DISTANCE, ORIGINAL, PRECISION};
 use crate::gdal::config::with_run;
@@ -98,7 +98,7 @@ impl Chain<'_> {
         .fit(frames)?;
         log.add(overlay.issues())?;
         if fitted.numbers.iter().all(Option::is_none) {
-            let whereabouts = overlay.whereabouts(&inputs.layers[0].name, &layer.stock.bounds(), crs);
+            let whereabouts = overlay.whereabouts(&inputs.layers[0].name, &layer.geometries.bounds(), crs);
             refuse("no feature lies in an overlay feature", &whereabouts, output, &run.report)?;
         }
         let result = columns.result(layer, fitted.fillers, &overlay.attributes, &fitted.numbers, run)?;
@@ -106,7 +106,7 @@ impl Chain<'_> {
         let reshaped = Reshaped {
             outlines: fitted.outlines,
             keeps_forms: false,
-            judge: self.extends.then_some(rules.ground),
+            judge: self.extends.then_some(rules.geodesy),
             overlay_fids,
         };
         let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), result.features()))?;
@@ -132,12 +132,12 @@ impl Chain<'_> {
         if reprojection.is_some() {
             overlay.keep(&run.tmp_dir)?;
         }
-        let near = load_overlay(overlay, crs, || Ok(Some(layer.stock.bounds())), false, run)?;
+        let near = load_overlay(overlay, crs, || Ok(Some(layer.geometries.bounds())), false, run)?;
         let label = layer.files.first().map_or("the input", |(name, _)| name);
         let matching =
             options.match_columns.as_ref().map(|names| Matching::new(names, &layer.attributes.schema, label, &near));
         let chooser =
-            Arc::new(Chooser { overlay: near.clone(), matching: matching.transpose()?, ground: Ground::of(crs) });
+            Arc::new(Chooser { overlay: near.clone(), matching: matching.transpose()?, geodesy: Geodesy::of(crs) });
         let assignments =
             fit::assign(layer, &chooser, options.assign.or(self.extends.then_some(Choosing::Auto)), log, run)?;
         // Only what lies around the input has been reprojected so far.

@@ -9,11 +9,11 @@ use crate::commands::carry::carried_columns;
 use crate::commands::{FitOptions, Prefer};
 use crate::error::{Context, Error, Result, listed};
 use crate::flag::{MERGE, PREFER_INPUT};
-use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::io::table::schema;
 use crate::layer::{Attributes, FeatureId, InputSet, Layer};
 use crate::runtime::{Report, Run};
+use ogrcut_kernel::Shape;
 
 pub struct FitColumns {
     pub schema: SchemaRef,

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use crate::commands::FitOptions;
-use crate::crs::{Distance, Ground};
+use crate::crs::{Distance, Geodesy};
 use crate::error::Result;
-use crate::geom::Shape;
 use crate::io::input::Input;
 use crate::issues::IssueLog;
-use crate::layer::{CheckedRules, Fringe, IndexedLayer, Layer, Patch};
+use crate::layer::{CheckedRules, IndexedLayer, Layer, OuterFeatures, Patch};
 use crate::ops::clip::{Executor, Launcher, Original, WorkFolder};
 use crate::ops::extend::{Extender, Group};
 use crate::ops::fit::{Assignments, Fitted, Fitting, Frames, Unpartnered};
 use crate::runtime::Run;
+use ogrcut_kernel::Shape;
 
 /// A group grows this share of its overlay feature's box past that box, so that no edge of it is left in the result.
 const OVERSHOOT: f64 = 0.01;
@@ -40,10 +40,12 @@ pub struct Fitter<'a> {
 }
 
 impl Fitter<'_> {
-    /// Works on the fringe of each group, and on the whole layer only if that will not do.
+    /// Works on the outer features of each group, and on the whole layer only if that will not do.
     pub fn fit(&self, frames: Frames) -> Result<Fitted> {
         let Self { layer, log, run, .. } = *self;
-        if let Some(Fringe { patch, groups }) = frames.fringe(layer, self.rules.for_kernel().snap, run)? {
+        if let Some(OuterFeatures { patch, groups }) =
+            frames.outer_features(layer, self.rules.for_kernel().snap, run)?
+        {
             let frames = Frames { shapes: frames.shapes.clone(), ids: frames.ids.clone(), groups };
             if let Some(fitted) = log.on_trial(|| self.fit_patch(&patch, frames))? {
                 return Ok(fitted);
@@ -59,8 +61,13 @@ impl Fitter<'_> {
         let mut holes = None;
         if let Some(growth) = &self.growth {
             frames.leave_far_parts(patch, crs, growth.max_distance, log, run)?;
-            holes =
-                Some(frames.settle_holes(patch, rules.ground.reach(growth.hole_width), rules.tolerance, log, run)?);
+            holes = Some(frames.settle_holes(
+                patch,
+                rules.geodesy.tolerance(growth.hole_width),
+                rules.tolerance,
+                log,
+                run,
+            )?);
         }
         let frame_of_place = frames.of_rows(patch.shapes.len());
         let (grown, original) = match &self.growth {
@@ -80,7 +87,7 @@ impl Fitter<'_> {
             overlay.replaced_by(&frames.shapes, &frames.ids, run)?,
             frame_of_place,
             original,
-            if rules.is_on_ground() { rules.ground.clone() } else { Ground::PLANE },
+            if rules.is_geodesic() { rules.geodesy.clone() } else { Geodesy::PLANE },
             log,
         )?;
         let fitting = Fitting { layer, patch, overlay, assignments, frames: &frames, is_absorbed, holes, log, run };
@@ -104,7 +111,7 @@ impl Fitter<'_> {
 fn groups(frames: &Frames, rules: &CheckedRules) -> Vec<Group> {
     let group = |(frame, rows): (&Shape, &Vec<usize>)| {
         let bounds = frame.bounds();
-        let snap = rules.ground.reach(rules.snap).margin(&bounds);
+        let snap = rules.geodesy.tolerance(rules.snap).margin(&bounds);
         Group { rows: rows.clone(), extent: bounds.grown((OVERSHOOT * bounds.longest_side()).max(4.0 * snap)) }
     };
     frames.shapes.iter().zip(&frames.groups).filter(|(frame, _)| !frame.is_empty()).map(group).collect()

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::output_schema::ArrowLayout;
 use crate::error::{Error, Result, Stream, listed};
-use crate::geom::{BaseType, Dims, GeometryType, TypeSet};
 use crate::host::Receiver;
 use crate::io::table::rows::Rows;
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::options::GeometryEncoding;
 use crate::runtime::Report;
+use ogrcut_kernel::{BaseType, Dims, GeometryType, TypeSet};
 
 pub const LABEL: &str = "the result";
 

@@ -11,12 +11,12 @@ use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 
 use super::output_schema::ArrowLayout;
 use crate::error::{Context, Error, Result, Stream};
-use crate::geom::{Rect, TypeSet};
 use crate::io::table::geo_metadata::Geo;
 use crate::io::table::rows::Rows;
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::options::GeometryEncoding;
 use crate::runtime::Report;
+use ogrcut_kernel::{Rect, TypeSet};
 
 pub struct IpcOutput {
     /// With none, it goes to standard output.

@@ -7,13 +7,13 @@ use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 
 use crate::error::{Context, Fallible, Result, listed};
 use crate::flag::GEOMETRY_ENCODING_GEOARROW;
-use crate::geom::{BaseType, GeometryType, TypeSet};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema::{self, MIXED_ZONES};
 use crate::io::table::{geo_metadata, native};
 use crate::io::writer::LayerPlan;
 use crate::options::GeometryEncoding;
 use crate::runtime::Report;
+use ogrcut_kernel::{BaseType, GeometryType, TypeSet};
 
 pub const SIDES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 

@@ -6,8 +6,8 @@
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
-use crate::geom::Rect;
 use crate::io::table::geo_metadata::Geo;
+use ogrcut_kernel::Rect;
 
 /// A box across the antimeridian has an xmin above its xmax, by at least this many degrees unless it is over 270° wide.
 const WRAPPED: f64 = 90.0;

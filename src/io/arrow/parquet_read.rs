@@ -17,11 +17,11 @@ use super::{parquet_boxes, parquet_types};
 use crate::error::{Cause, Fallible, catch_panic, explained, within};
 use crate::gdal::config::on_several_threads;
 use crate::gdal::vsi;
-use crate::geom::Rect;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
 use crate::io::table::geo_metadata::{self, Geo};
 use crate::io::table::schema;
+use ogrcut_kernel::Rect;
 
 pub struct ParquetTable {
     files: Vec<Arc<ParquetFile>>,

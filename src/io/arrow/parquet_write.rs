@@ -14,12 +14,12 @@ use parquet::schema::types::ColumnPath;
 
 use super::output_schema::{ArrowLayout, SIDES};
 use crate::error::{Context, Error, Result, Stream};
-use crate::geom::TypeSet;
 use crate::io::table::geo_metadata::Geo;
 use crate::io::table::rows::{GeometryStats, Rows};
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::options::GeometryEncoding;
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::TypeSet;
 
 /// A wider table has so few rows in a group that dictionaries would take far more memory than they save space.
 const MAX_DICTIONARIES: usize = 512;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rusqlite::Connection;
 use rusqlite::functions::{Context as Call, FunctionFlags};
 
-use crate::geom::{Rect, wkb};
+use ogrcut_kernel::{Rect, wkb};
 
 const MAGIC: [u8; 3] = *b"GP\0";
 const LITTLE_ENDIAN: u8 = 1;

@@ -15,7 +15,6 @@ use rusqlite::{Connection, OptionalExtension};
 use super::loose::{CHANGED, LooseColumns};
 use super::{blob, descriptions, sql};
 use crate::error::Fallible;
-use crate::geom::wkb;
 use crate::io::file_state::FileStates;
 use crate::io::ogr::columns::{BatchBuilder, Scalar, ValueSource};
 use crate::io::ogr::read::OgrTable;
@@ -23,6 +22,7 @@ use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableSca
 use crate::io::sqlite::Access;
 use crate::io::table::schema::MIXED_ZONES;
 use crate::options::Source;
+use ogrcut_kernel::wkb;
 
 #[derive(Clone)]
 struct GpkgTable {

@@ -5,7 +5,7 @@
 use rusqlite::Connection;
 
 use super::sql;
-use crate::geom::Rect;
+use ogrcut_kernel::Rect;
 
 /// The tables in which SQLite keeps an R-tree.
 pub const SHADOW_SUFFIXES: [&str; 3] = ["_node", "_rowid", "_parent"];

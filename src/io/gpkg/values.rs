@@ -13,10 +13,10 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 
 use super::blob;
 use crate::error::Fallible;
-use crate::geom::Rect;
 use crate::io::ogr::fields::FieldWriter;
 use crate::io::table::rows::{Geometries, GeometryStats, Rows};
 use crate::io::table::schema;
+use ogrcut_kernel::Rect;
 
 /// One batch, ready to be bound.
 pub struct EncodedRows {

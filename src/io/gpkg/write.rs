@@ -14,13 +14,13 @@ use super::{descriptions, sql};
 use crate::error::{Context, Fallible, Result, Stream, explained};
 use crate::flag::LCO;
 use crate::gdal::config;
-use crate::geom::{GeometryType, TypeSet};
 use crate::io::ogr::write::OgrWriter;
 use crate::io::table::description::ColumnDescription;
 use crate::io::table::rows::{GeometryStats, Rows};
 use crate::io::table::schema;
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::{GeometryType, TypeSet};
 
 /// Rows in one statement. Each statement also updates the table's counter.
 const ROWS_AT_ONCE: usize = 64;

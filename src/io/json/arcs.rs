@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::object::{Cursor, Position, push};
 use crate::error::Fallible;
-use crate::geom::{Rect, Shape};
+use ogrcut_kernel::{Rect, Shape};
 
 /// How whole numbers become coordinates, in a quantized topology.
 #[derive(Deserialize)]

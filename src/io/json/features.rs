@@ -17,8 +17,8 @@ use super::object::{Malformed, Object};
 use super::scan::SEPARATORS;
 use super::text::{self, Members, Text};
 use crate::error::{Cause, Fallible};
-use crate::geom::{BaseType, Shape, wkb};
 use crate::io::table::schema;
+use ogrcut_kernel::{BaseType, Shape, wkb};
 
 /// The text of some whole features.
 #[derive(Clone)]

@@ -9,12 +9,12 @@ use serde_json::json;
 use super::members::{self, IdSource, Properties, write, write_geometry, write_list, write_position};
 use crate::error::{Context, Error, Fallible, Result, Stream};
 use crate::flag::{LCO, OUTPUT_GEOMETRY_COLUMN};
-use crate::geom::{Kind, Rect, Shape, wkb};
 use crate::io::options::KeyValues;
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::runtime::{Report, Run, ordered};
+use ogrcut_kernel::{Kind, Rect, Shape, wkb};
 
 /// The creation options of GDAL's drivers, which mean the same here.
 #[derive(Clone)]

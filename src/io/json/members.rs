@@ -10,12 +10,12 @@ use serde::Serialize;
 use super::text::is_json;
 use crate::crs::Crs;
 use crate::error::Fallible;
-use crate::geom::{Form, Kind, Shape};
 use crate::io::ogr::fields::is_uuid;
 use crate::io::ogr::periods;
 use crate::io::ogr::values::{for_setter, spell_uuids, without_far_dates};
 use crate::io::table::schema::{self, FeatureIdColumn, JSON_EXTENSION, MIXED_JSON};
 use crate::runtime::Report;
+use ogrcut_kernel::{Form, Kind, Shape};
 
 #[inline]
 pub fn write(value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) {

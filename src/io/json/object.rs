@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::arcs::Arcs;
 use super::text::{self, Members, Text};
-use crate::geom::{BaseType, Dims, Form, Kind, Shape, Xy};
+use ogrcut_kernel::{BaseType, Dims, Form, Kind, Shape, Xy};
 
 /// A GeoJSON feature, or a geometry of either format. TopoJSON's geometries have the id and properties themselves.
 #[derive(Deserialize)]
@@ -170,7 +170,7 @@ impl<'a> Cursor<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::wkt_of;
+    use ogrcut_kernel::testing::wkt_of;
 
     fn read(kind: &str, coordinates: &str) -> Option<Shape> {
         let (text, mut shape) = (format!(r#"{{"coordinates": {coordinates}, "type": "{kind}"}}"#), Shape::default());

@@ -26,7 +26,6 @@ use crate::flag::{ALL_LAYERS, INPUT_CRS, LAYER, OO};
 use crate::gdal::config::{self, on_several_threads};
 use crate::gdal::vector;
 use crate::gdal::vsi::VsiFile;
-use crate::geom::{Rect, Shape};
 use crate::io::names;
 use crate::io::options::KeyValues;
 use crate::io::reader::{ReadPlan, TableFacts, TableReader, TableScan};
@@ -34,6 +33,7 @@ use crate::io::table::schema::FeatureIdColumn;
 use crate::io::table::{geo_metadata, schema};
 use crate::options::Source;
 use crate::runtime::Report;
+use ogrcut_kernel::{Rect, Shape};
 
 /// GDAL's drivers for the formats that are read here.
 pub const DRIVERS: [&str; 3] = ["GeoJSON", "GeoJSONSeq", "TopoJSON"];

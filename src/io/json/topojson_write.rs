@@ -1,7 +1,7 @@
 //! Writing TopoJSON, which holds each arc once. Coordinates keep every digit.
 
-use crate::geom::Rect;
-use crate::geom::coverage::EdgeMatching;
+use ogrcut_kernel::Rect;
+use ogrcut_kernel::coverage::EdgeMatching;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -11,12 +11,12 @@ use super::members::IdSource;
 use super::members::{self, Properties, write, write_geometry, write_list, write_position};
 use crate::error::{Context, Fallible, Result, Stream};
 use crate::flag::OUTPUT_CRS_EPSG_4326;
-use crate::geom::Dims;
-use crate::geom::coverage::Leg;
-use crate::geom::{Coverage, Kind, Shape, wkb};
 use crate::io::table::rows::Rows;
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::runtime::Report;
+use ogrcut_kernel::Dims;
+use ogrcut_kernel::coverage::Leg;
+use ogrcut_kernel::{Coverage, Kind, Shape, wkb};
 
 pub struct TopoJsonOutput {
     pub path: PathBuf,

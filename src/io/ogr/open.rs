@@ -1,5 +1,6 @@
 //! Opening an OGR dataset, and finding the layer that is meant.
 
+use crate::gdal::quietly;
 use std::path::Path;
 
 use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
@@ -86,11 +87,21 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<
             ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str())
         };
         match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
-            [] => Err(cause),
+            [] if is_raster(name) => Err(
+    "it is a raster, and a layer is needed here; for its statistics run ogrcut zonal LAYER OUTPUT --raster RASTER, and for its \
+     outlines ogrcut polygonize RASTER OUTPUT"
+        .into(),
+),
+[] => Err(cause),
             [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
             several => Err(format!("it holds several datasets ({}); name one as {name}/NAME", listed(several)).into()),
         }
     })
+}
+
+fn is_raster(name: &str) -> bool {
+    let options = DatasetOptions { open_flags: GdalOpenFlags::GDAL_OF_RASTER, ..Default::default() };
+    Path::new(name).is_file() && quietly(|| Dataset::open_ex(name, options).is_ok())
 }
 
 pub fn choose_layer<'a>(dataset: &'a Dataset, wanted: Option<&str>, role: &str) -> Fallible<OgrLayer<'a>> {

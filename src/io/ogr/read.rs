@@ -16,7 +16,6 @@ use crate::gdal::domain::{self, FieldDomain};
 use crate::gdal::vector::{OgrLayer, files_of};
 use crate::gdal::vsi::VsiFile;
 use crate::gdal::{Watch, watched};
-use crate::geom::{BaseType, Rect};
 use crate::io::json;
 use crate::io::names;
 use crate::io::reader::{ReadPlan, ReceiveRows, TableFacts, TableReader, TableScan};
@@ -24,6 +23,7 @@ use crate::io::table::description::{ColumnDescription, Domain, DomainRule};
 use crate::io::table::{geo_metadata, schema};
 use crate::options::{Part, Source};
 use crate::runtime::Report;
+use ogrcut_kernel::{BaseType, Rect};
 
 /// Whether it is a name that drivers give a key of their own making, or we do beside a column `fid`.
 fn is_automatic(key: &str) -> bool {

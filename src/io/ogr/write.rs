@@ -14,13 +14,13 @@ use crate::error::{Context, Error, Fallible, Result, Stream};
 use crate::flag::{LCO, OUTPUT_GEOMETRY_COLUMN};
 use crate::gdal::vector::{self, FieldDefinition, OgrLayer};
 use crate::gdal::{Watch, config, quietly, watched};
-use crate::geom::{GeometryType, TypeSet};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::{LayerPlan, LayerWriter, OWNER_COLUMN};
 use crate::io::{format, names};
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
+use ogrcut_kernel::{GeometryType, TypeSet};
 
 /// A dataset open for writing. Where the format has transactions, nothing counts until [`Self::close`].
 pub struct OgrWriter {

@@ -158,7 +158,7 @@ impl Spacing {
         .into())
     }
 
-    /// Whether cells from `edge` by `step` are these, on some turn of the globe.
+    /// Whether cells from `edge` by `step` are these, on some longitude period.
     fn is(&self, edge: f64, step: f64) -> bool {
         let apart = edge - self.edge;
         let apart = apart - 360.0 * (apart / 360.0).round();

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::band::Mask;
 use crate::error::{Result, guarded};
-use crate::runtime::{Shelf, Shelved, locked};
+use crate::runtime::{SpillStore, StoredBytes, locked};
 
 /// The raster's id, what is read of it, and the block's column and row.
 pub type BlockKey = (usize, Plane, [usize; 2]);
@@ -25,7 +25,7 @@ pub enum Plane {
 }
 
 /// The bytes of one block, row by row.
-pub type Block = Arc<Shelved>;
+pub type Block = Arc<StoredBytes>;
 
 #[derive(Default)]
 struct State {
@@ -40,7 +40,7 @@ struct State {
 pub struct BlockCache {
     state: Mutex<State>,
     max_bytes: usize,
-    scratch: Shelf,
+    scratch: SpillStore,
     keeps_all: bool,
     decoded: Condvar,
 }
@@ -50,7 +50,7 @@ impl BlockCache {
         Self {
             state: Mutex::default(),
             max_bytes,
-            scratch: Shelf::new(max_bytes, folder),
+            scratch: SpillStore::new(max_bytes, folder),
             keeps_all: false,
             decoded: Condvar::new(),
         }
@@ -85,7 +85,7 @@ impl BlockCache {
             return Ok(block);
         }
         let size = bytes.len();
-        let block = Arc::new(Shelved::Held(bytes, None));
+        let block = Arc::new(StoredBytes::Held(bytes, None));
         let mut state = locked(&self.state);
         if let Some(None) = state.blocks.get(&key) {
             state.blocks.insert(key, Some(self.scratch.spill(&block.all()?)?.into()));

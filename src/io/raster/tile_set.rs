@@ -114,9 +114,9 @@ fn place_on(first: &Raster, tile: &Raster) -> Fallible<[i64; 2]> {
 }
 
 /// Some tiles may count their longitudes from -180°, and others from 0.
-fn bring_onto_one_turn(places: &mut [[i64; 2]], first: &Raster) {
-    let turns = first.crs.as_ref().and_then(Crs::turns).filter(|_| first.transform[3] == 0.0);
-    let columns = turns.map(|turns| turns.0 / first.transform[0].abs());
+fn wrap_into_one_period(places: &mut [[i64; 2]], first: &Raster) {
+    let period = first.crs.as_ref().and_then(Crs::period).filter(|_| first.transform[3] == 0.0);
+    let columns = period.map(|period| period.0 / first.transform[0].abs());
     let Some(columns) = columns.filter(|it| *it >= 1.0 && (it - it.round()).abs() <= ALIGNED) else { return };
     let least = places.iter().map(|place| place[0]).min().unwrap_or(0);
     // Planar data is often labelled as degrees.
@@ -130,7 +130,7 @@ impl Mosaic {
     pub fn of(found: &[Found], are_tiles: bool) -> Fallible<Self> {
         let Found { raster: first, bands: model, nodata, .. } = &found[0];
         let mut places = found.iter().map(|tile| place_on(first, &tile.raster)).collect::<Fallible<Vec<_>>>()?;
-        bring_onto_one_turn(&mut places, first);
+        wrap_into_one_period(&mut places, first);
         let least = [0, 1].map(|axis| places.iter().map(|place| place[axis]).min().unwrap_or(0));
         let tile = |(Found { raster, bands, .. }, place): (&Found, &[i64; 2])| Tile {
             name: raster.resolved.clone(),

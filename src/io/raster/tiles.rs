@@ -12,8 +12,8 @@ use super::handle::{RowOrder, open_dataset, read_mask};
 use crate::error::{Fallible, within};
 use crate::gdal::band::read_window;
 use crate::gdal::{config, watched};
-use crate::geom::{PackedIndex, Rect};
 use crate::runtime::locked;
+use ogrcut_kernel::{PackedIndex, Rect};
 
 /// Well under the usual limit on open files, even for several rasters.
 const MAX_OPEN: usize = 48;

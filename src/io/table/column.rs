@@ -7,8 +7,8 @@ use arrow_schema::DataType;
 use super::native::NativeColumn;
 use crate::error::{Cause, Fallible};
 use crate::gdal::spatial;
-use crate::geom::wkb::{self, WkbError};
-use crate::geom::{BaseType, Dims, Form, Kind, Shape};
+use ogrcut_kernel::wkb::{self, WkbError};
+use ogrcut_kernel::{BaseType, Dims, Form, Kind, Shape};
 
 #[derive(Clone)]
 pub enum GeometryColumn {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::native;
 use crate::crs::Crs;
 use crate::error::{Fallible, within};
-use crate::geom::{BaseType, Rect, TypeSet};
+use ogrcut_kernel::{BaseType, Rect, TypeSet};
 
 pub const EXTENSION_NAME: &str = "ARROW:extension:name";
 const EXTENSION_METADATA: &str = "ARROW:extension:metadata";

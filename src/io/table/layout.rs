@@ -11,10 +11,10 @@ use super::{geo_metadata, native, schema};
 use crate::crs::Crs;
 use crate::error::{Fallible, listed};
 use crate::flag::{GEOMETRY_COLUMN, OO};
-use crate::geom::BaseType;
 use crate::io::reader::TableFacts;
 use crate::options::Source;
 use crate::runtime::Report;
+use ogrcut_kernel::BaseType;
 
 const GEOMETRY_NAMES: [&str; 8] =
     ["geometry", "wkt", "geom", "the_geom", "wkb", "wkb_geometry", "wkt_geom", "geometry_wkt"];

@@ -10,7 +10,7 @@ use arrow_buffer::{OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field, Fields};
 
 use crate::error::Fallible;
-use crate::geom::{BaseType, Dims, Form, GeometryType, Kind, Shape, wkb};
+use ogrcut_kernel::{BaseType, Dims, Form, GeometryType, Kind, Shape, wkb};
 
 /// The type of an encoding's name, such as `multipolygon`.
 pub fn base_type(encoding: &str) -> Option<BaseType> {

@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::schema;
 use crate::error::{Context, Result};
-use crate::geom::{Form, Rect, Shape, TypeSet, wkb};
+use ogrcut_kernel::{Form, Rect, Shape, TypeSet, wkb};
 
 /// The types, extent and number of some geometries.
 #[derive(Clone, Copy, Default)]

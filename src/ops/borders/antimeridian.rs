@@ -5,8 +5,8 @@
 
 use crate::crs::Crs;
 use crate::error::Result;
-use crate::geom::{Rect, Xy, segment};
 use crate::layer::Layer;
+use ogrcut_kernel::{Rect, Xy, segment};
 
 pub struct Antimeridian {
     world: Rect,
@@ -18,15 +18,18 @@ pub struct Antimeridian {
 impl Antimeridian {
     /// `None` unless the layer, which is a coverage, is in longitude and latitude.
     pub fn of(layer: &Layer) -> Result<Option<Self>> {
-        let bounds = layer.stock.bounds();
-        let Some(turns) = layer.crs.as_ref().and_then(Crs::turns).filter(|turns| turns.is_on_globe(&bounds)) else {
+        let bounds = layer.geometries.bounds();
+        let Some(period) = layer.crs.as_ref().and_then(Crs::period).filter(|period| period.is_on_globe(&bounds)) else {
             return Ok(None);
         };
-        let mut this = Self { world: turns.world_of(&bounds), touching: layer.touching(), land: Default::default() };
-        for row in
-            layer.stock.in_spatial_order().filter(|&row| this.touches(&layer.stock.boxes[row])).collect::<Vec<_>>()
+        let mut this = Self { world: period.world_of(&bounds), touching: layer.touching(), land: Default::default() };
+        for row in layer
+            .geometries
+            .in_spatial_order()
+            .filter(|&row| this.touches(&layer.geometries.boxes[row]))
+            .collect::<Vec<_>>()
         {
-            let shape = layer.stock.shapes.get(row)?;
+            let shape = layer.geometries.shapes.get(row)?;
             for &[a, b] in shape.paths().flat_map(|ring| shape.path(ring).array_windows()) {
                 if let Some(side) = this.side_of(a, b) {
                     this.land[side].push((segment::sorted(a[1], b[1]).into(), row));

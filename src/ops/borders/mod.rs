@@ -1,8 +1,8 @@
 //! Each border of a coverage once, as lines.
 
 mod antimeridian;
-use crate::geom::{Rect, Xy};
 use antimeridian::Antimeridian;
+use ogrcut_kernel::{Rect, Xy};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,11 +11,11 @@ use arrow_array::{ArrayRef, Int64Array, StringArray, UInt32Array};
 use arrow_schema::{DataType, Field, Schema};
 
 use crate::error::{Context, Error, Result};
-use crate::geom::heights::Heights;
-use crate::geom::{Coverage, Form, Kind, Shape, lines};
 use crate::io::table::{keys, schema};
 use crate::layer::{Feature, Features, HeldShapes, Layer, Operation, Outlet, Packer, ShapeStore, Tile};
 use crate::runtime::Run;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Coverage, Form, Kind, Shape, lines};
 
 /// Which columns the rows have.
 pub struct BorderColumns {
@@ -70,8 +70,8 @@ impl Borders {
                 .collect();
             Ok((pairs, packer.finish(run)?))
         };
-        let rows: Vec<usize> = layer.stock.in_spatial_order().collect();
-        let tiles = run.in_pool(|| layer.stock.tiles(&rows, Some(0.0), &of_tile))?;
+        let rows: Vec<usize> = layer.geometries.in_spatial_order().collect();
+        let tiles = run.in_pool(|| layer.geometries.tiles(&rows, Some(0.0), &of_tile))?;
         let mut pairs: Vec<Pair> = tiles.iter().flat_map(|(pairs, _)| pairs).copied().collect();
         pairs.sort_unstable();
         let numbers = |own: Vec<Pair>| own.iter().map(|pair| pairs.partition_point(|other| other < pair)).collect();
@@ -112,10 +112,10 @@ fn borders_in(tile: &Tile, layer: &Layer, antimeridian: Option<&Antimeridian>) -
         };
         for leg in legs {
             let mut path = Cow::Borrowed(coverage.arcs.path(leg.arc));
-            if coverage.sides[leg.arc][0].is_none_or(|plot| plot.shape != place) {
+            if coverage.sides[leg.arc][0].is_none_or(|polygon_id| polygon_id.shape != place) {
                 path.to_mut().reverse();
             }
-            let other = coverage.across(leg.arc, place).map(|plot| tile.numbers[plot.shape]);
+            let other = coverage.across(leg.arc, place).map(|polygon_id| tile.numbers[polygon_id.shape]);
             match antimeridian.filter(|antimeridian| other.is_none() && antimeridian.touches(&Rect::around(&path))) {
                 Some(antimeridian) => path
                     .array_windows()

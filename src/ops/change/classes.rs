@@ -4,7 +4,7 @@ use super::links::Basis;
 use std::collections::BTreeMap;
 
 use super::links::Link;
-use crate::geom::tolerances::TIE;
+use ogrcut_kernel::tolerances::TIE;
 
 /// A link, or a unit that has none.
 pub struct Row {

@@ -1,22 +1,22 @@
 //! The pairs of an old and a new unit of which one lies mostly in the other.
 
 use super::Texts;
-use crate::geom::clip::subject::Subject;
-use crate::geom::relate::Relation;
 use crate::layer::Block;
 use crate::runtime::parallel::Lazy;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::relate::Relation;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Error, Result};
-use crate::geom::clip::{Keep, overlay};
-use crate::geom::heights::Heights;
-use crate::geom::tolerances::TIE;
-use crate::geom::{Fault, Indexed, Rect, Shape, measure, topology};
 use crate::layer::{Layer, Packer, ShapeStore, Tile};
 use crate::runtime::Run;
+use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::tolerances::TIE;
+use ogrcut_kernel::{GeometryError, Indexed, Rect, Shape, measure, topology};
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -90,7 +90,7 @@ impl Links {
 
 pub struct Editions<'a> {
     layers: [&'a Layer; 2],
-    ground: Ground,
+    geodesy: Geodesy,
     /// Of each new unit: on the ground, and in the plane.
     new_areas: Vec<[f64; 2]>,
     /// The new units that take too long to index for each tile.
@@ -99,7 +99,7 @@ pub struct Editions<'a> {
 
 /// Two editions of a unit mostly have the same vertices. The topology kernel matches those by hash, where an overlay would
 /// have to node them; but it reads all of both.
-fn shared_land(subject: &Subject, new: &Indexed) -> Result<Shape, Fault> {
+fn shared_land(subject: &Subject, new: &Indexed) -> Result<Shape, GeometryError> {
     let old = subject.shape;
     if old.xy == new.shape.xy {
         return Ok(old.clone());
@@ -118,24 +118,25 @@ fn shared_land(subject: &Subject, new: &Indexed) -> Result<Shape, Fault> {
 
 impl<'a> Editions<'a> {
     pub fn new(layers: [&'a Layer; 2], run: &Run) -> Result<Self> {
-        let ground = Ground::of(layers[1].crs.as_ref());
-        let areas =
-            |tile: Tile| Ok(tile.shapes.iter().map(|shape| [ground.top_size(shape).1, measure::area(shape)]).collect());
+        let geodesy = Geodesy::of(layers[1].crs.as_ref());
+        let areas = |tile: Tile| {
+            Ok(tile.shapes.iter().map(|shape| [geodesy.top_size(shape).1, measure::area(shape)]).collect())
+        };
         let rows: Vec<usize> = (0..layers[1].len()).collect();
-        let new_areas: Vec<Vec<_>> = run.in_pool(|| layers[1].stock.tiles(&rows, None, &areas))?;
+        let new_areas: Vec<Vec<_>> = run.in_pool(|| layers[1].geometries.tiles(&rows, None, &areas))?;
         let large = rows
             .into_iter()
-            .filter(|&row| layers[1].stock.sizes[row].vertices >= 1 << 15)
+            .filter(|&row| layers[1].geometries.sizes[row].vertices >= 1 << 15)
             .map(|row| (row, Lazy::default()))
             .collect();
-        Ok(Self { layers, ground, new_areas: new_areas.concat(), large })
+        Ok(Self { layers, geodesy, new_areas: new_areas.concat(), large })
     }
 
     /// The link that two units would be, with their shared land.
     fn meet(&self, units: [usize; 2], old: &Subject, old_area: f64, new: &Indexed) -> Result<(Link, Shape)> {
         let id = self.layers[0].id(units[0]);
         let land = shared_land(old, new).map_err(|fault| Error::feature(&id.source_file, id.fid, fault))?;
-        let shared = if land.is_empty() { 0.0 } else { self.ground.top_size(&land).1 };
+        let shared = if land.is_empty() { 0.0 } else { self.geodesy.top_size(&land).1 };
         Ok((Link { units, areas: [old_area, self.new_areas[units[1]][0]], shared, basis: Basis::Share, land: 0 }, land))
     }
 
@@ -178,12 +179,12 @@ impl<'a> Editions<'a> {
         advance: &(dyn Fn(u64) + Sync),
         run: &Run,
     ) -> Result<Links> {
-        let [old, new] = self.layers.map(|layer| &layer.stock);
+        let [old, new] = self.layers.map(|layer| &layer.geometries);
         let of_tile = |tile: Tile| {
             let (mut links, mut packer) = (Vec::new(), Packer::default());
             let mut indexes = HashMap::<usize, Indexed>::default();
             for (&row, shape) in tile.numbers.iter().zip(tile.shapes) {
-                let (area, in_plane) = (self.ground.top_size(shape).1, measure::area(shape));
+                let (area, in_plane) = (self.geodesy.top_size(shape).1, measure::area(shape));
                 let (own, mut near) = (Subject::new(shape, old.boxes[row]), Vec::new());
                 new.each_near(&old.boxes[row], |other| near.extend(wanted(1, other).then_some(other)));
                 near.sort_unstable();
@@ -191,7 +192,7 @@ impl<'a> Editions<'a> {
                     let least = min_share * in_plane.min(self.new_areas[other][1]);
                     let (ours, theirs) = (&old.boxes[row], &new.boxes[other]);
                     let common = Rect::spanning(ours.clamp(theirs.min), ours.clamp(theirs.max));
-                    let least = least / self.ground.unevenness(&common, &ours.union(theirs));
+                    let least = least / self.geodesy.unevenness(&common, &ours.union(theirs));
                     if common.width() * common.height() < least {
                         continue;
                     }
@@ -242,9 +243,9 @@ impl<'a> Editions<'a> {
             old.iter().filter_map(|(code, &row)| Some([row?, (*new.get(code)?)?])).collect();
         pairs.sort_unstable();
         let met = run.map_all(pairs, |units| {
-            let [old, new] = [0, 1].map(|side| self.layers[side].stock.shapes.get(units[side]));
+            let [old, new] = [0, 1].map(|side| self.layers[side].geometries.shapes.get(units[side]));
             let old = old?;
-            self.meet(units, &Subject::new(&old, old.bounds()), self.ground.top_size(&old).1, &Indexed::owning(new?))
+            self.meet(units, &Subject::new(&old, old.bounds()), self.geodesy.top_size(&old).1, &Indexed::owning(new?))
         })?;
         let (more, land): (Vec<Link>, Vec<Shape>) = met.into_iter().filter(|(link, _)| link.shared > 0.0).unzip();
         links.append(more.into_iter().map(|link| Link { basis: Basis::Code, ..link }).collect(), Block::Shapes(land));

@@ -3,8 +3,8 @@
 mod classes;
 mod links;
 
-use crate::geom::clip::mask;
 use crate::layer::{Attributes, ShapeStore, fingerprint};
+use ogrcut_kernel::clip::mask;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use arrow_schema::{Field, Schema};
 
 use crate::error::{Context, Result};
 use crate::io::table::schema;
-use crate::layer::{Codes, Layer, Packing, Stock};
+use crate::layer::{Codes, GeometryStore, Layer, Packing};
 use crate::runtime::Run;
 use classes::Row;
 use links::Editions;
@@ -23,8 +23,9 @@ type Texts = Vec<Option<u128>>;
 
 /// The members of a collection may overlap, and that land counts once.
 fn with_collections_united(layer: &Layer, run: &Run) -> Result<Layer> {
-    let rows: Vec<usize> = (0..layer.len()).filter(|&row| layer.stock.sizes[row].is_collection).collect();
-    let united = run.map_all(rows, |row| Ok((row, mask::dissolve_where_touching(&layer.stock.shapes.get(row)?)?)))?;
+    let rows: Vec<usize> = (0..layer.len()).filter(|&row| layer.geometries.sizes[row].is_collection).collect();
+    let united =
+        run.map_all(rows, |row| Ok((row, mask::dissolve_where_touching(&layer.geometries.shapes.get(row)?)?)))?;
     layer.with_shapes(&ShapeStore::of(united), run)
 }
 
@@ -62,20 +63,22 @@ impl Comparison<'_> {
             for row in rows {
                 let shape = match (row.link, row.units) {
                     (Some(link), _) => links.shared.get(links.all[link].land)?,
-                    (None, [Some(old), _]) => layers[0].stock.shapes.get(old)?,
-                    (None, [_, new]) => layers[1].stock.shapes.get(new.unwrap_or_default())?,
+                    (None, [Some(old), _]) => layers[0].geometries.shapes.get(old)?,
+                    (None, [_, new]) => layers[1].geometries.shapes.get(new.unwrap_or_default())?,
                 };
                 let shape = shape.select(shape.parts());
                 shapes.push(&shape, shape.bounds());
             }
             shapes.finish(run)
         };
-        let mut stock = Stock::default();
-        run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_chunk)?.into_iter().for_each(|packed| stock.add(packed));
+        let mut geometries = GeometryStore::default();
+        run.map_all(rows.chunks(256).collect::<Vec<_>>(), of_chunk)?
+            .into_iter()
+            .for_each(|packed| geometries.add(packed));
         let fids = rows.iter().map(|row| row.cluster as i64).collect();
         let named = self.layers.into_iter().rfind(|layer| layer.len() > 0).unwrap_or(self.layers[1]);
         let attributes = Attributes::built(rows.len(), run, |some| self.attributes(&rows[some], &links.all))?;
-        Ok((named.derived(stock, fids, attributes), counts))
+        Ok((named.derived(geometries, fids, attributes), counts))
     }
 
     fn texts(&self, places: [usize; 2]) -> Result<[Texts; 2]> {

@@ -10,12 +10,12 @@ use super::placements::{self, Outcome, Placement};
 use super::planner::{self, Planner};
 use super::shards::{Jobs, Sharder};
 use crate::error::Result;
-use crate::geom::clip::subject::Subject;
-use crate::geom::{Kind, Rect, wkb};
 use crate::io::table::spool::SpoolWriter;
 use crate::issues::IssueLog;
 use crate::layer::{FeatureStream, polygons_of};
 use crate::runtime::Run;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::{Kind, Rect, wkb};
 
 /// Writes the placements of `features`, which lie within `extent`, and returns their jobs.
 pub fn distribute<'a>(

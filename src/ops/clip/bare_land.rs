@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use crate::error::{Result, listed};
-use crate::geom::{Shape, measure};
 use crate::layer::IndexedLayer;
 use crate::runtime::{Report, locked};
+use ogrcut_kernel::{Shape, measure};
 
 /// Polygons that cover this share of an overlay feature were most likely meant to fill it.
 const NEARLY_FULL: f64 = 0.75;

@@ -9,9 +9,9 @@ use super::folder::{PLACEMENTS, Shard};
 use super::placements::{self, Outcome, Placement};
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::STEP_INPUTS;
-use crate::geom::{Kind, Shape, measure, wkb};
 use crate::io::table::spool::Spool;
 use crate::layer::{FeatureStream, Features};
+use ogrcut_kernel::{Kind, Shape, measure, wkb};
 
 /// Consecutive features. No placement is `Sharded` any more.
 pub struct Clipped {

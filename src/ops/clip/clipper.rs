@@ -11,7 +11,7 @@ use super::outputs::Gatherer;
 use super::schedule::Schedule;
 use super::{Assembler, Assign, Executor, InputsRecord, Original, Planner, Settled, clipped};
 use crate::crs::Crs;
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Result, Stream};
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::rows::Rows;
@@ -139,7 +139,7 @@ impl Clipper {
         let mends = original.map(|original| {
             let (overlay, extent, names) = (&assembler.overlay, inputs.extent(), inputs.names());
             // The rule for detached parts is topo-tools', to the letter.
-            Mender { overlay, extent, original, crs: crs.as_ref(), ground: Ground::PLANE, names, log, run }
+            Mender { overlay, extent, original, crs: crs.as_ref(), geodesy: Geodesy::PLANE, names, log, run }
                 .decide(|| clipped(Columns::GeometryOnly), inputs.rows)
         });
         let gatherer = Arc::new(Gatherer { mends: mends.transpose()?, assembler, waiting: Default::default() });

@@ -8,12 +8,12 @@ use super::mend::Mender;
 use super::planner::{Planner, Settled};
 use super::schedule::Schedule;
 use super::{Assign, Launcher, Original, WorkFolder, clipped};
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::Result;
-use crate::geom::{Rect, Shape};
 use crate::issues::IssueLog;
 use crate::layer::{Chooser, FeatureStream, IndexedLayer, Layer};
 use crate::runtime::Run;
+use ogrcut_kernel::{Rect, Shape};
 
 pub struct Executor {
     pub folder: WorkFolder,
@@ -58,11 +58,11 @@ impl Executor {
         frames: Arc<IndexedLayer>,
         given: Vec<Option<usize>>,
         original: Original,
-        ground: Ground,
+        geodesy: Geodesy,
         log: &IssueLog,
     ) -> Result<Vec<Shape>> {
         let Self { folder, run, .. } = self;
-        let chooser = Arc::new(Chooser { overlay: frames.clone(), matching: None, ground: Ground::PLANE });
+        let chooser = Arc::new(Chooser { overlay: frames.clone(), matching: None, geodesy: Geodesy::PLANE });
         let settled = Settled::Given(given);
         let planner =
             Arc::new(Planner { mode: Assign::One, keeps_whole: false, chooser, settled, elsewhere: 0.into() });
@@ -78,7 +78,7 @@ impl Executor {
             extent: Rect::EMPTY,
             original,
             crs: layer.crs.as_ref(),
-            ground,
+            geodesy,
             names,
             log,
             run,

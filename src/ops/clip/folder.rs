@@ -11,13 +11,13 @@ use super::Assign;
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::flag::{NAME, STEP, STEP_INPUTS, TMP_DIR};
-use crate::geom::{Kind, Rect};
 use crate::io::input::ReadSet;
 use crate::io::names;
 use crate::runtime::Run;
 use crate::runtime::cleanup::TemporaryFolder;
 use crate::runtime::scratch_label;
 use crate::summary::Summary;
+use ogrcut_kernel::{Kind, Rect};
 
 /// The release, and a number that rises whenever the folder's files change within one.
 const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");

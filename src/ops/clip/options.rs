@@ -112,6 +112,11 @@ impl ClipOptions {
         }
     }
 
+    /// The same for a clip that streams, which starts no worker.
+    pub fn streaming(overlay: Source) -> Self {
+        Self::new(overlay, "")
+    }
+
     /// What `assign` comes to, if the result is split by a column of the overlay or not.
     pub(crate) fn mode(&self, splits_by_overlay: bool) -> Assign {
         let carries = splits_by_overlay || !self.carry_columns.is_empty();
@@ -135,6 +140,8 @@ impl ClipOptions {
             &format!(
                 "{PART} is for a clip that streams, so it cannot go with {ASSIGN_ONE}, {ORIGINAL}, {ISOLATE} or {STEP}"
             )
+        } else if !self.streams() && self.worker.as_os_str().is_empty() {
+            &format!("{ASSIGN_ONE}, {ORIGINAL}, {ISOLATE} and {STEP} start workers, so they need a program for those")
         } else if !fits && self.original.is_some() {
             &format!("{ORIGINAL} is for mending detached pieces, which only {ASSIGN_ONE} and largest do")
         } else if !fits && self.match_columns.is_some() {

@@ -11,17 +11,17 @@ use super::clipped::{Clipped, is_cut};
 use super::mend::Mends;
 use super::placements::Placement;
 use super::planner::{self, Planner};
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Result, Stream};
-use crate::geom::clip::overlay;
-use crate::geom::clip::subject::Subject;
-use crate::geom::{Kind, Several, Shape};
 use crate::issues::{Issue, IssueKind};
 use crate::layer::{
     BatchCodes, Carried, Feature, FeatureStream, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of,
     share_on_borders,
 };
 use crate::runtime::locked;
+use ogrcut_kernel::clip::overlay;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::{IndexedSet, Kind, Shape};
 
 /// What is left of a feature under one overlay feature, by its number; `None` if it is whole.
 type Remains = (usize, Option<Shape>);
@@ -31,7 +31,7 @@ pub struct Assembler {
     pub overlay: Arc<IndexedLayer>,
     pub carried: Carried,
     /// Set if columns are shared among a feature's pieces.
-    pub shares_by: Option<Ground>,
+    pub shares_by: Option<Geodesy>,
     /// Set in the modes that fit each feature into one overlay feature.
     pub filling: Option<Filling>,
 }
@@ -41,12 +41,12 @@ impl Assembler {
     #[inline]
     fn give(&self, feature: &Feature, remains: &[Remains], out: &mut Outlet<u32>) -> Result<bool> {
         let has_borders = remains.len() > 1 && feature.shape.top_kind() != Some(Kind::Polygon);
-        let whole = self.shares_by.as_ref().filter(|_| has_borders).map(|ground| ground.whole(feature.shape));
+        let whole = self.shares_by.as_ref().filter(|_| has_borders).map(|geodesy| geodesy.whole(feature.shape));
         let sharing =
             whole.iter().flat_map(|_| remains).map(|(number, _)| self.overlay.seen_from(&feature.bounds, *number));
         let sharing = sharing.collect::<Result<Vec<_>>>()?;
         let sharing: Vec<_> = sharing.iter().map(|polygons| &**polygons).collect();
-        let all = Several::new(&sharing);
+        let all = IndexedSet::new(&sharing);
         let mut was_cut = false;
         for (at, (number, pieces)) in remains.iter().enumerate() {
             was_cut =

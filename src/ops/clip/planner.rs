@@ -1,18 +1,19 @@
 //! Which overlay features each input feature is cut to, whether that is then done at once or by a worker.
 
+use crate::layer::Rule;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Assign;
 use crate::error::{Result, counted, listed};
 use crate::flag::{ASSIGN_MASK, ASSIGN_ONE};
-use crate::geom::clip::subject::Subject;
-use crate::geom::clip::{Keep, overlay};
-use crate::geom::relate::Relation;
-use crate::geom::{Fault, Indexed, Shape};
 use crate::issues::{Issue, IssueKind};
-use crate::layer::{BatchCodes, Choice, Chooser, Feature, Met, lies_within};
+use crate::layer::{BatchCodes, Candidate, Choice, Chooser, Feature, lies_within};
 use crate::runtime::Report;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::relate::Relation;
+use ogrcut_kernel::{GeometryError, Indexed, Shape};
 
 /// What has been settled before the features are planned.
 pub enum Settled {
@@ -38,11 +39,11 @@ pub struct Cut<'a> {
     /// The overlay feature that the row is of; under a mask, the first that is met.
     pub number: usize,
     /// What it is cut with. It is whole if there are none.
-    pub blades: &'a [Met<'a>],
+    pub blades: &'a [Candidate<'a>],
 }
 
 /// What a `mode` leaves of a feature, with those overlay features.
-pub fn cut(mode: Assign, subject: &Subject, overlays: &[&Indexed]) -> Result<Shape, Fault> {
+pub fn cut(mode: Assign, subject: &Subject, overlays: &[&Indexed]) -> Result<Shape, GeometryError> {
     match (mode, overlays) {
         (Assign::Erase, _) => overlay::masked(subject.shape, overlays, Keep::Outside),
         (Assign::Union, _) | (_, [] | [_, _, ..]) => overlay::masked(subject.shape, overlays, Keep::Inside),
@@ -59,11 +60,11 @@ impl Planner {
         feature: &Feature,
         subject: &Subject,
         issues: &mut Vec<Issue>,
-    ) -> Result<Vec<Met<'_>>> {
+    ) -> Result<Vec<Candidate<'_>>> {
         let chooser = &self.chooser;
         if let Settled::Given(given) = &self.settled {
             let met = |number| {
-                chooser.overlay.get(number).map(|polygons| Met {
+                chooser.overlay.get(number).map(|polygons| Candidate {
                     number,
                     relation: subject.relate(&polygons),
                     polygons,
@@ -75,17 +76,15 @@ impl Planner {
         }
         let settles = self.mode.fits() || self.keeps_whole;
         let mut met =
-            if settles { chooser.overlay.overlapped_by(subject)? } else { chooser.overlay.met_by(subject)? };
+            if settles { chooser.overlay.overlapped_by(subject)? } else { chooser.overlay.candidates_for(subject)? };
         if !self.mode.fits() {
             return Ok(met);
         }
-        let choice = match &self.settled {
-            Settled::Votes(votes, _) => votes[feature.batch.file],
-            _ => chooser.choose(codes, feature, subject, &met)?,
+        let rule = match &self.settled {
+            Settled::Votes(votes, is_strict) => Rule::AllTo { vote: votes[feature.batch.file], is_strict: *is_strict },
+            _ => Rule::Any,
         };
-        if let Settled::Votes(_, true) = self.settled {
-            chooser.refuse_stray(feature, choice, &met)?;
-        }
+        let choice = chooser.choose(&rule, codes, feature, subject, &met)?;
         issues.extend(chooser.code_issue(feature, choice));
         let overlaps_any = !met.is_empty();
         met.retain(|met| Some(met.number) == choice.winner());
@@ -105,10 +104,10 @@ impl Planner {
 
     /// The rows that a feature may give, with its `targets`.
     #[inline]
-    pub fn cuts<'a>(&self, feature: &Shape, targets: &'a [Met<'a>]) -> Vec<Cut<'a>> {
+    pub fn cuts<'a>(&self, feature: &Shape, targets: &'a [Candidate<'a>]) -> Vec<Cut<'a>> {
         if !self.mode.is_whole_overlay() {
-            let is_whole = |met: &Met| self.keeps_whole || met.holds_it();
-            let cut = |met: &'a Met<'a>| Cut {
+            let is_whole = |met: &Candidate| self.keeps_whole || met.holds_it();
+            let cut = |met: &'a Candidate<'a>| Cut {
                 number: met.number,
                 blades: if is_whole(met) { &[] } else { std::slice::from_ref(met) },
             };

@@ -14,13 +14,13 @@ use arrow_schema::{DataType, Field, Schema};
 use super::folder::Shard;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Result};
-use crate::geom::{Rect, wkb};
 use crate::io::gpkg::write::GpkgWriter;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::io::writer::{LayerPlan, LayerWriter};
 use crate::layer::{Feature, IndexedLayer, Polygons};
 use crate::runtime::Run;
+use ogrcut_kernel::{Rect, wkb};
 
 /// Weights are in vertices. A call into GEOS costs about this many.
 const JOB_WEIGHT: u64 = 100;
@@ -99,7 +99,7 @@ impl Jobs {
 /// Gathers jobs, and once their weights are known, packs them into shards.
 pub struct Sharder<'a> {
     folder: &'a WorkFolder,
-    /// Of the input, which says on which turns of the globe the overlay is needed.
+    /// Of the input, which says on which longitude periods the overlay is needed.
     extent: Rect,
     spool: SpoolWriter,
     all: Jobs,

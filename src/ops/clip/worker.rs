@@ -13,8 +13,6 @@ use super::shards::parse_numbers;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Error, Result, listed};
 use crate::flag::STEP_ASSIGN;
-use crate::geom::clip::subject::Subject;
-use crate::geom::{Fault, Indexed, Shape};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::io::table::column::Decoded;
@@ -24,6 +22,8 @@ use crate::options::Source;
 use crate::runtime::cleanup::TemporaryFolder;
 use crate::runtime::scratch_label;
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::{GeometryError, Indexed, Shape};
 
 /// Few, since each job is a call into GEOS.
 const JOBS_IN_BATCH: usize = 128;
@@ -100,7 +100,7 @@ fn clip_jobs(batch: &Batch, overlays: &Overlays, mode: Assign) -> Result<RecordB
         let subject = Subject::new(&shape, shape.bounds());
         let against = parse_numbers(numbers.value(job)).map(|number| overlays.get(&number));
         let against: Vec<_> = against.collect::<Option<_>>().ok_or_else(damaged)?;
-        let mut add = |fid: i64, pieces: Result<Shape, Fault>| {
+        let mut add = |fid: i64, pieces: Result<Shape, GeometryError>| {
             let blame =
                 |cause| Error::Failed(format!("overlay FID {fid} and input row {} (from 0): {cause}", rows.value(job)));
             pieces.map(|pieces| results.push_shape(Some(&pieces))).map_err(blame)

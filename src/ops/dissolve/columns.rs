@@ -9,15 +9,15 @@ use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, UInt32Array};
 use arrow_schema::{DataType, Field, Schema};
 
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Context, Error, Result, counted, listed};
 use crate::flag::{MEAN, SUM};
-use crate::geom::Kind;
 use crate::io::table::keys;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
 use crate::layer::{Layer, Tile};
 use crate::runtime::Run;
+use ogrcut_kernel::Kind;
 
 pub struct GroupColumns {
     pub keys: Vec<usize>,
@@ -43,7 +43,7 @@ impl GroupColumns {
         group_of: &[u32],
         firsts: &[u32],
         membership: &Membership,
-        ground: &Ground,
+        geodesy: &Geodesy,
         run: &Run,
     ) -> Result<Attributes> {
         let shared = self.shared_columns(layer, group_of, firsts, run)?;
@@ -61,7 +61,7 @@ impl GroupColumns {
         for column in &self.sums {
             add(&column.name, grouping.sums(column)?);
         }
-        let sizes = if self.means.is_empty() { Vec::new() } else { grouping.sizes(ground)? };
+        let sizes = if self.means.is_empty() { Vec::new() } else { grouping.sizes(geodesy)? };
         for column in &self.means {
             add(&column.name_as_mean(&self.sums), grouping.means(column, &sizes)?);
         }
@@ -163,10 +163,10 @@ impl Grouping<'_> {
     }
 
     /// The size of each row, with its kind.
-    fn sizes(&self, ground: &Ground) -> Result<Vec<(Kind, f64)>> {
+    fn sizes(&self, geodesy: &Geodesy) -> Result<Vec<(Kind, f64)>> {
         let rows: Vec<usize> = (0..self.layer.len()).collect();
-        let measure = |tile: Tile| Ok(tile.shapes.iter().map(|shape| ground.top_size(shape)).collect::<Vec<_>>());
-        Ok(self.run.in_pool(|| self.layer.stock.tiles(&rows, None, &measure))?.concat())
+        let measure = |tile: Tile| Ok(tile.shapes.iter().map(|shape| geodesy.top_size(shape)).collect::<Vec<_>>());
+        Ok(self.run.in_pool(|| self.layer.geometries.tiles(&rows, None, &measure))?.concat())
     }
 
     /// Only the highest kind of geometry in a group counts.

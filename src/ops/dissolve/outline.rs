@@ -1,16 +1,16 @@
 //! The one shape of a group, and which of its parts each feature went into.
 
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::Result;
-use crate::geom::heights::Heights;
-use crate::geom::{Dims, Form, Indexed, Kind, Rim, Shape, inscribed, lines, measure, topology};
-use crate::layer::{Stock, Tile};
+use crate::layer::{GeometryStore, Tile};
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Boundary, Dims, Form, Indexed, Kind, Shape, inscribed, lines, measure, topology};
 
 /// What one tile of a group gives.
 #[derive(Default)]
 struct TileOutline {
     /// The unmatched edges of its polygons, if those are mostly a coverage; and otherwise their union.
-    rim: Rim,
+    boundary: Boundary,
     united: Shape,
     /// Its features that have lines or points, or Z or M.
     loose: Vec<(usize, Shape)>,
@@ -27,14 +27,14 @@ pub struct Outline {
 impl Outline {
     /// Of `rows` that are in spatial order. Polygons unite, also where they are only `touching`; lines are joined head to tail, and
     /// points are gathered.
-    pub fn of(stock: &Stock, rows: &[usize], touching: f64) -> Result<Self> {
-        let first = stock.shapes.get(rows[0])?;
+    pub fn of(geometries: &GeometryStore, rows: &[usize], touching: f64) -> Result<Self> {
+        let first = geometries.shapes.get(rows[0])?;
         if rows.len() == 1 && first.form != Form::Collection && !first.has(Kind::Line) {
             return Ok(Self { shape: first.select(first.parts()), line_parts: Vec::new() });
         }
-        let (mut rims, mut unions, mut loose) = (Vec::new(), Vec::new(), Vec::new());
-        for tile in stock.tiles(rows, None, &|tile| of_tile(tile, touching))? {
-            rims.push(tile.rim);
+        let (mut boundaries, mut unions, mut loose) = (Vec::new(), Vec::new(), Vec::new());
+        for tile in geometries.tiles(rows, None, &|tile| of_tile(tile, touching))? {
+            boundaries.push(tile.boundary);
             unions.push(tile.united);
             loose.extend(tile.loose);
         }
@@ -43,7 +43,7 @@ impl Outline {
         let mut others = Shape::with_dims(Dims { z: has(|dims| dims.z), m: has(|dims| dims.m) });
         loose.into_iter().for_each(|(_, shape)| others.append(&shape));
 
-        unions.push(topology::within(&Rim::joined(rims), touching)?);
+        unions.push(topology::within(&Boundary::joined(boundaries), touching)?);
         let mut shape = without_cracks(topology::merged(unions, touching)?, touching);
         shape.orient_like(&first);
         if others.has(Kind::Polygon) {
@@ -63,9 +63,9 @@ impl Outline {
     /// Visits each of the `rows` that it was made of, with the parts that it went into and its size in each.
     pub fn trace(
         &self,
-        stock: &Stock,
+        geometries: &GeometryStore,
         rows: &[usize],
-        ground: &Ground,
+        geodesy: &Geodesy,
         mut visit: impl FnMut(usize, Vec<(usize, f64)>),
     ) -> Result<()> {
         let polygons = Indexed::owning(self.shape.polygons());
@@ -74,14 +74,14 @@ impl Outline {
         let mut rows = rows.to_vec();
         rows.sort_unstable();
         for row in rows {
-            let (shape, mut parts) = (stock.shapes.get(row)?, Vec::new());
+            let (shape, mut parts) = (geometries.shapes.get(row)?, Vec::new());
             for (part, kind) in shape.parts().map(|part| (part, shape.kind(part))) {
                 let place = match kind {
                     Kind::Polygon => (first_line > 0).then(|| polygons.polygon_at(measure::deep_point(&shape, part))),
                     Kind::Line => lines.next().map(|line| first_line + line),
                     Kind::Point => points.next(),
                 };
-                let size = || if Some(kind) == shape.top_kind() { ground.top_size(&shape.part(part)).1 } else { 0.0 };
+                let size = || if Some(kind) == shape.top_kind() { geodesy.top_size(&shape.part(part)).1 } else { 0.0 };
                 parts.extend(place.map(|place| (place, if shape.parts().len() == 1 { 1.0 } else { size() })));
             }
             visit(row, parts);
@@ -96,11 +96,11 @@ fn of_tile(tile: Tile, touching: f64) -> Result<TileOutline> {
     let loose = tile.numbers.iter().zip(tile.shapes).filter(|(_, shape)| is_needed(shape));
     let mut outline =
         TileOutline { loose: loose.map(|(&row, &shape)| (row, shape.clone())).collect(), ..TileOutline::default() };
-    let rim = Rim::of(tile.shapes, |place| tile.numbers[place]);
+    let boundary = Boundary::of(tile.shapes, |place| tile.numbers[place]);
 
     let vertices: usize = tile.shapes.iter().map(|shape| shape.xy.len()).sum();
-    if 2 * rim.lines.xy.len() < vertices {
-        outline.rim = rim;
+    if 2 * boundary.lines.xy.len() < vertices {
+        outline.boundary = boundary;
     } else {
         outline.united = topology::union(tile.shapes, touching)?;
     }

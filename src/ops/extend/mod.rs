@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 
-use crate::crs::{Atlas, Crs, Distance};
+use crate::crs::{Crs, Distance, GlobeView};
 use crate::error::{Error, Result, explained};
 use crate::flag::{DISTANCE, PRECISION};
-use crate::geom::topology::{self, Defect, DefectKind, Growth, Tier};
-use crate::geom::{Fault, Metric, Rect, Shape};
 use crate::issues::IssueLog;
 use crate::layer::{
     CheckedRules, FeatureId, Layer, Patch, Reshape, ShapeStore, cannot_stitch, mending_issues, verified,
 };
 use crate::runtime::Run;
+use ogrcut_kernel::topology::{self, Defect, DefectKind, Growth, Tier};
+use ogrcut_kernel::{GeometryError, Metric, Rect, Shape};
 
 /// The default precision, unless a thousandth of the layer is less.
 const PRECISION_DEGREES: f64 = 1e-4;
@@ -51,7 +51,7 @@ impl Extender {
 
     /// The precision for a layer of those `bounds`: in its units, and in metres.
     fn precision(&self, bounds: &Rect, crs: Option<&Crs>) -> [f64; 2] {
-        let metres_per_unit = self.rules.ground.scale_at(bounds.centre()).map_or(1.0, |scale| scale.extremes()[1]);
+        let metres_per_unit = self.rules.geodesy.scale_at(bounds.centre()).map_or(1.0, |scale| scale.extremes()[1]);
         let usual = |crs: &Crs| {
             if crs.is_geographic() { PRECISION_DEGREES / crs.unit() } else { PRECISION_METRES / metres_per_unit }
         };
@@ -68,10 +68,10 @@ impl Extender {
 
     /// The box to fill around a layer of those `bounds`, within the world.
     fn surroundings(&self, bounds: &Rect, crs: Option<&Crs>) -> Rect {
-        let margin = |distance| 2.0 * self.rules.ground.reach(distance).margin(bounds);
+        let margin = |distance| 2.0 * self.rules.geodesy.tolerance(distance).margin(bounds);
         let grown = bounds.grown(self.distance.map_or(bounds.longest_side(), margin));
-        let Some(turns) = crs.and_then(Crs::turns) else { return grown };
-        let world = turns.world_of(bounds).union(bounds);
+        let Some(period) = crs.and_then(Crs::period) else { return grown };
+        let world = period.world_of(bounds).union(bounds);
         let mut within = Rect { min: world.clamp(grown.min), max: world.clamp(grown.max) };
         // What passes 180° or a pole goes on at other longitudes.
         if matches!(self.distance, Some(Distance::Metres(_))) && within != grown {
@@ -94,16 +94,18 @@ impl Extender {
         let land = shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()));
         let mut area = extent.unwrap_or_else(|| self.surroundings(&land, crs));
         let is_in_metres = matches!(self.distance, Some(Distance::Metres(_)));
-        let scale = (rules.is_on_ground() && self.distance.is_none())
-            .then(|| rules.ground.scale_true_to(FLAT_ERROR * precision[1], &area.union(&land)))
+        let scale = (rules.is_geodesic() && self.distance.is_none())
+            .then(|| rules.geodesy.scale_true_to(FLAT_ERROR * precision[1], &area.union(&land)))
             .flatten();
-        let atlas = crs
-            .filter(|_| is_in_metres || (rules.is_on_ground() && scale.is_none()))
-            .and_then(|crs| Atlas::new(crs, &rules.ground, &land, &area));
-        if let Some(atlas) = atlas.as_ref().filter(|atlas| extent.is_none() && atlas.passes_the_rim()) {
-            area = atlas.extent().union(&land);
+        let globe_view = crs
+            .filter(|_| is_in_metres || (rules.is_geodesic() && scale.is_none()))
+            .and_then(|crs| GlobeView::new(crs, &rules.geodesy, &land, &area));
+        if let Some(globe_view) =
+            globe_view.as_ref().filter(|globe_view| extent.is_none() && globe_view.leaves_the_domain())
+        {
+            area = globe_view.extent().union(&land);
         }
-        let globe = atlas.as_ref().and_then(Atlas::globe);
+        let globe = globe_view.as_ref().and_then(GlobeView::globe);
         if is_in_metres && globe.is_none() {
             return Err(Error::step(format!(
                 "{DISTANCE} is in metres, and {land} with its surroundings has no place on the Earth in {}; check the layer's CRS",
@@ -111,10 +113,13 @@ impl Extender {
             )));
         }
         let distance = self.distance.map(|distance| (distance.number(), globe.filter(|_| is_in_metres)));
-        let growth = Growth { extent: area, distance, globe: globe.filter(|_| rules.is_on_ground()), scale, precision };
+        let growth = Growth { extent: area, distance, globe: globe.filter(|_| rules.is_geodesic()), scale, precision };
         let mut defects =
             topology::extend(shapes, tiers, &rules.for_kernel(), &growth).map_err(|fault| match fault {
-                Fault::FixedOverlap(_) => cannot_stitch(fault, ids),
+                GeometryError::FixedOverlap(_) => cannot_stitch(fault, ids),
+                GeometryError::TooPrecise(_) => {
+                    Error::step(explained(format!("cannot extend: {fault}; give a larger {PRECISION}"), fault))
+                }
                 _ => Error::step(explained(format!("cannot extend: {fault}"), fault)),
             })?;
         // A gap that stitching leaves open is no defect here.
@@ -161,7 +166,7 @@ impl Reshape for Extender {
 
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let (crs, advance) = (layer.crs.as_ref(), run.stage("extend", Some(layer.len() as u64)));
-        let precision = self.precision(&layer.stock.bounds(), crs);
+        let precision = self.precision(&layer.geometries.bounds(), crs);
         layer.on_one_patch(&[self.rules.for_kernel().snap], run, |patch| {
             let mut draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
             let defects =

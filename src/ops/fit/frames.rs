@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::Assignments;
-use crate::crs::{Crs, Distance, Ground, Vicinity};
+use crate::crs::{Crs, Distance, Geodesy, Vicinity};
 use crate::error::{Error, Result};
 use crate::flag::MAX_DISTANCE;
-use crate::geom::clip::subject::Subject;
-use crate::geom::clip::{Keep, overlay};
-use crate::geom::topology::{self, DefectKind, StitchRules};
-use crate::geom::{BoxTree, Indexed, Location, Metric, Reach, Rect, Shape, inscribed, measure, segment};
 use crate::issues::{Issue, IssueKind, IssueLog};
-use crate::layer::{CheckedRules, FeatureId, Fringe, Handling, IndexedLayer, Layer, Patch, cannot_stitch};
+use crate::layer::{CheckedRules, FeatureId, Handling, IndexedLayer, Layer, OuterFeatures, Patch, cannot_stitch};
 use crate::runtime::{Lazy, Run, parallel};
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::topology::{self, DefectKind, StitchRules};
+use ogrcut_kernel::{BoxTree, Indexed, Location, Metric, Rect, Shape, Tolerance, inscribed, measure, segment};
 
 /// By default a group reaches this share of the longer side of its box.
 const AUTO_REACH: f64 = 0.1;
@@ -29,27 +29,27 @@ pub struct Frames {
 }
 
 impl Frames {
-    /// Each comes to the turn of the globe that the `layer` is on.
+    /// Each comes to the longitude period that the `layer` is on.
     pub fn take(overlay: &IndexedLayer, assignments: &Assignments, layer: &Layer, run: &Run) -> Result<Self> {
         let mut groups = BTreeMap::<usize, Vec<usize>>::new();
         for (row, number) in assignments.of_row.iter().enumerate() {
             number.iter().for_each(|&number| groups.entry(number).or_default().push(row));
         }
         let (numbers, groups): (Vec<usize>, _) = groups.into_iter().unzip();
-        let bounds = layer.stock.bounds();
-        let shapes = run.map_all(&numbers, |&number| overlay.on_the_turn_of(&bounds, number))?;
+        let bounds = layer.geometries.bounds();
+        let shapes = run.map_all(&numbers, |&number| overlay.wrapped_like(&bounds, number))?;
         Ok(Self { shapes, ids: numbers.into_iter().map(|number| overlay.id(number)).collect(), groups })
     }
 
     /// The features of a `layer` that fitting may change, if they are few.
-    pub fn fringe(&self, layer: &Layer, snap: Reach, run: &Run) -> Result<Option<Fringe>> {
+    pub fn outer_features(&self, layer: &Layer, snap: Tolerance, run: &Run) -> Result<Option<OuterFeatures>> {
         let indexes = self.shapes.iter().map(|_| Lazy::default()).collect::<Vec<_>>();
         let is_within = |frame: usize, bounds: &Rect| {
             let index = indexes[frame].get(|| Indexed::of(&self.shapes[frame]));
             !index.any_edge(bounds, |edge| segment::passes_through(edge.a, edge.b, bounds))
                 && index.locate(bounds.min) == Location::Inside
         };
-        Fringe::of(layer, &self.groups, &is_within, snap, run)
+        OuterFeatures::of(layer, &self.groups, &is_within, snap, run)
     }
 
     /// For each of that many features, the place of its frame.
@@ -77,7 +77,7 @@ impl Frames {
         if self.shapes.len() < 2 {
             return Ok(());
         }
-        let gap_width = rules.ground.reach(gap_width.unwrap_or(Distance::Units(rules.tolerance)));
+        let gap_width = rules.geodesy.tolerance(gap_width.unwrap_or(Distance::Units(rules.tolerance)));
         let rules = StitchRules { gap_width, keeps_lakes: true, ..rules.for_kernel() };
         let mut draft: Vec<Cow<Shape>> = std::mem::take(&mut self.shapes).into_iter().map(Cow::Owned).collect();
         let mut defects =
@@ -91,7 +91,7 @@ impl Frames {
             self.groups[defect.features[1]].sort_unstable();
         }
         let issues = defects.into_iter().map(|defect| {
-            let issue = defect.into_issue(&self.ids, Handling::Mended);
+            let issue = Handling::Mended.issue(defect, &self.ids);
             Issue {
                 overlay_fid: issue.unit_a,
                 inputs: [None, None],
@@ -115,7 +115,7 @@ impl Frames {
         if max_distance == Some(Distance::ALL) {
             return Ok(());
         }
-        let earth = Ground::of(crs);
+        let earth = Geodesy::of(crs);
         let trimmed = run.map_all(0..self.shapes.len(), |frame| {
             let shape = &self.shapes[frame];
             let group: Vec<&Shape> = self.groups[frame].iter().map(|&row| &patch.shapes[row]).collect();
@@ -123,18 +123,18 @@ impl Frames {
                 return Ok(None);
             }
             let bounds = narrowest_box(&group, crs);
-            let ground = if earth.holds(&bounds) && !matches!(max_distance, Some(Distance::Units(_))) {
+            let geodesy = if earth.holds(&bounds) && !matches!(max_distance, Some(Distance::Units(_))) {
                 &earth
             } else {
-                &Ground::PLANE
+                &Geodesy::PLANE
             };
-            let distance = max_distance.map_or_else(|| AUTO_REACH * longer_side(&bounds, ground), Distance::number);
-            let vicinity = Vicinity::new(&group, distance, ground);
+            let distance = max_distance.map_or_else(|| AUTO_REACH * longer_side(&bounds, geodesy), Distance::number);
+            let vicinity = Vicinity::new(&group, distance, geodesy);
             let is_near =
                 parallel::map_each(&shape.parts().collect::<Vec<_>>(), 64, |&part| vicinity.reaches(shape, part));
             let near = is_near.contains(&false).then(|| shape.select(shape.parts().filter(|&part| is_near[part])));
             if max_distance.is_none() {
-                self.refuse_if_too_large(frame, near.as_ref().unwrap_or(shape), &group, ground)?;
+                self.refuse_if_too_large(frame, near.as_ref().unwrap_or(shape), &group, geodesy)?;
             }
             let reason = "left bare: it is farther than --max-distance from every feature of its overlay feature";
             let far =
@@ -151,14 +151,14 @@ impl Frames {
         log.add_all(issues, run)
     }
 
-    fn refuse_if_too_large(&self, frame: usize, to_fill: &Shape, group: &[&Shape], ground: &Ground) -> Result<()> {
+    fn refuse_if_too_large(&self, frame: usize, to_fill: &Shape, group: &[&Shape], geodesy: &Geodesy) -> Result<()> {
         let growth_by =
             |area: &dyn Fn(&Shape) -> f64| area(to_fill) / group.iter().map(|shape| area(shape)).sum::<f64>();
         // The plane is cheaper, and near enough to pass over most groups.
         if growth_by(&measure::area) < MAX_GROWTH / 2.0 {
             return Ok(());
         }
-        let growth = growth_by(&|shape| ground.area_of(shape));
+        let growth = growth_by(&|shape| geodesy.area_of(shape));
         if growth <= MAX_GROWTH * (1.0 + 1e-9) {
             return Ok(());
         }
@@ -175,7 +175,7 @@ impl Frames {
     pub fn settle_holes(
         &mut self,
         patch: &Patch,
-        gap_width: Reach,
+        gap_width: Tolerance,
         tolerance: f64,
         log: &IssueLog,
         run: &Run,
@@ -255,16 +255,16 @@ impl Frames {
 fn narrowest_box(shapes: &[&Shape], crs: Option<&Crs>) -> Rect {
     let boxes = || shapes.iter().flat_map(|shape| shape.parts().map(|part| shape.part_bounds(part)));
     let plain = boxes().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
-    let Some(turns) = crs.and_then(Crs::turns).filter(|turns| plain.width() > turns.0 / 2.0) else { return plain };
+    let Some(period) = crs.and_then(Crs::period).filter(|period| plain.width() > period.0 / 2.0) else { return plain };
     let eastwards =
-        |bounds: Rect| if bounds.centre()[0] < plain.centre()[0] { bounds.shifted(turns.0) } else { bounds };
+        |bounds: Rect| if bounds.centre()[0] < plain.centre()[0] { bounds.shifted(period.0) } else { bounds };
     let other = boxes().map(eastwards).fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
     if other.width() < plain.width() { other } else { plain }
 }
 
 /// The longer of a box's two middle lines.
-fn longer_side(bounds: &Rect, ground: &Ground) -> f64 {
+fn longer_side(bounds: &Rect, geodesy: &Geodesy) -> f64 {
     let [x, y] = bounds.centre();
     let lines = [([bounds.min[0], y], [bounds.max[0], y]), ([x, bounds.min[1]], [x, bounds.max[1]])];
-    lines.into_iter().filter_map(|(from, to)| ground.length(from, to)).fold(0.0, f64::max)
+    lines.into_iter().filter_map(|(from, to)| geodesy.length(from, to)).fold(0.0, f64::max)
 }

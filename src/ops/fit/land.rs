@@ -1,7 +1,9 @@
 //! The pieces of land that a feature gained or lost, beyond a mere strip along its border.
 
-use crate::geom::contact::contact;
-use crate::geom::{Edge, Fault, Indexed, Location, Rect, Several, Shape, inscribed, measure, segment, topology};
+use ogrcut_kernel::contact::contact;
+use ogrcut_kernel::{
+    Edge, GeometryError, Indexed, IndexedSet, Location, Rect, Shape, inscribed, measure, segment, topology,
+};
 
 /// A piece of over this share of its feature is worth a look.
 const NOTABLE: f64 = 0.01;
@@ -11,7 +13,12 @@ const STRIP_LENGTH: f64 = 4.0;
 const STRIP_WIDTH: f64 = 0.25;
 
 /// What was lost, and what was gained outside the `holes` of the input.
-pub fn moved(before: &Shape, after: &Shape, holes: &Several, tolerance: f64) -> Result<[Vec<Shape>; 2], Fault> {
+pub fn moved(
+    before: &Shape,
+    after: &Shape,
+    holes: &IndexedSet,
+    tolerance: f64,
+) -> Result<[Vec<Shape>; 2], GeometryError> {
     let area = measure::area(before);
     let indexes = [before, after].map(Indexed::of);
     // A piece that is no strip reaches at least this far from the other outline.
@@ -75,13 +82,13 @@ fn is_strip(piece: &Shape, feature: &Indexed, area: f64, tolerance: f64) -> bool
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::{assert_same, shape};
+    use ogrcut_kernel::testing::{assert_same, shape};
 
     #[test]
     fn a_headland_and_an_island_count_and_a_strip_does_not() {
         let before = shape("MULTIPOLYGON (((0 0, 100 0, 100 100, 0 100, 0 0)), ((200 0, 220 0, 220 20, 200 0)))");
         let after = shape("POLYGON ((-5 0, 100 0, 100 40, 130 40, 130 60, 100 60, 100 100, -5 100, -5 0))");
-        let [lost, gained] = moved(&before, &after, &Several::new(&[]), 1e-3).unwrap();
+        let [lost, gained] = moved(&before, &after, &IndexedSet::new(&[]), 1e-3).unwrap();
         assert_eq!([lost.len(), gained.len()], [1, 1]);
         assert_same(&lost[0], "POLYGON ((200 0, 220 0, 220 20, 200 0))");
         assert_same(&gained[0], "POLYGON ((100 40, 130 40, 130 60, 100 60, 100 40))");

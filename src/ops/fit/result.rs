@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use super::{Assignments, Frames, land};
 use crate::error::Result;
-use crate::geom::topology::{self, DefectKind, StitchRules, Tier};
-use crate::geom::{Indexed, Rim, Several, Shape};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{FeatureId, IndexedLayer, Layer, Patch, ShapeStore, cannot_stitch, mending_issues, verified};
 use crate::runtime::Run;
+use ogrcut_kernel::topology::{self, DefectKind, StitchRules, Tier};
+use ogrcut_kernel::{Boundary, Indexed, IndexedSet, Shape};
 
 /// What becomes of the features that have no partner in the other layer.
 #[derive(Clone, Copy)]
@@ -117,7 +117,7 @@ impl Fitting<'_> {
         let reported: Vec<usize> = (0..self.overlay.len()).filter(is_reported).collect();
         let bounds = self.patch.bounds();
         let mut unfilled =
-            self.run.map_all(reported, |number| Ok((number, self.overlay.on_the_turn_of(&bounds, number)?)))?;
+            self.run.map_all(reported, |number| Ok((number, self.overlay.wrapped_like(&bounds, number)?)))?;
         unfilled.retain(|(_, shape)| !shape.is_empty());
         let (kind, reason) = if are_kept {
             (IssueKind::GapFill, "kept as a row of its own: no input feature fills it")
@@ -163,7 +163,7 @@ impl Fitting<'_> {
         let Self { patch, holes: Some(holes), log, run, .. } = self else { return Ok(()) };
         let holes: Vec<Indexed> = holes.iter().map(Indexed::of).collect();
         let holes: Vec<&Indexed> = holes.iter().collect();
-        let holes = Several::new(&holes);
+        let holes = IndexedSet::new(&holes);
         let issues = run.map_all(0..patch.rows.len(), |place| {
             let (before, after) = (&patch.shapes[place], shapes[place]);
             let Some(number) = numbers[patch.rows[place]].filter(|_| !after.is_empty() && after.xy != before.xy) else {
@@ -186,5 +186,7 @@ impl Fitting<'_> {
 }
 
 fn has_same_edges(before: &Shape, after: &Shape) -> bool {
-    Rim::joined(vec![Rim::of(&[before], |at| at), Rim::of(&[after], |at| at).reversed()]).lines.is_empty()
+    Boundary::joined(vec![Boundary::of(&[before], |at| at), Boundary::of(&[after], |at| at).reversed()])
+        .lines
+        .is_empty()
 }

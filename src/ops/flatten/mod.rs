@@ -10,10 +10,10 @@ use foldhash::HashMap;
 
 use crate::error::{Error, Result, explained};
 use crate::flag::SNAP;
-use crate::geom::heights::Heights;
-use crate::geom::{Dims, Form, Reach, Rect, Shape, clusters, segment, topology, winding};
 use crate::layer::{Feature, Features, Layer, Operation, Outlet, Patch};
 use crate::runtime::{Run, parallel};
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Dims, Form, Rect, Shape, Tolerance, clusters, segment, topology, winding};
 
 pub use keep::Winner;
 
@@ -40,7 +40,7 @@ pub struct Flattened {
 }
 
 impl Flattened {
-    pub fn new(layer: &Layer, snap: Reach, winner: Option<&Winner>, run: &Run) -> Result<Self> {
+    pub fn new(layer: &Layer, snap: Tolerance, winner: Option<&Winner>, run: &Run) -> Result<Self> {
         let ranks = winner.map(|winner| winner.ranks(layer)).transpose()?;
         let advance = run.stage("flatten", Some(layer.len() as u64));
         let patches = layer.on_its_defects(&[snap], run, |patch| {
@@ -49,7 +49,7 @@ impl Flattened {
         let (rows, pieces): (Vec<_>, Vec<_>) = patches.into_iter().unzip();
         let (rows, pieces) = (rows.concat(), joined(pieces));
         advance(layer.len() as u64);
-        let mut counts: Vec<usize> = layer.stock.sizes.iter().map(|size| size.parts as usize).collect();
+        let mut counts: Vec<usize> = layer.geometries.sizes.iter().map(|size| size.parts as usize).collect();
         rows.iter().for_each(|&row| counts[row] = 0);
         let mut of_row: HashMap<usize, Vec<usize>> = rows.into_iter().map(|row| (row, Vec::new())).collect();
         let mut numbers = Vec::with_capacity(pieces.len());
@@ -80,7 +80,7 @@ fn in_order(mut pieces: Vec<Piece>) -> Vec<Piece> {
 }
 
 /// `None` if the rest of the layer is cut. Clusters that do not touch are worked apart.
-fn pieces_of(patch: &Patch, snap: Reach, run: &Run) -> Result<Option<Vec<Piece>>> {
+fn pieces_of(patch: &Patch, snap: Tolerance, run: &Run) -> Result<Option<Vec<Piece>>> {
     let boxes: Vec<Rect> =
         patch.shapes.iter().map(Shape::bounds).map(|bounds| bounds.grown(snap.margin(&bounds))).collect();
     let by_cluster = run.map_all(clusters(&boxes), |places| {

@@ -4,14 +4,15 @@
 //! even around a pole, or where the grid's lines bend sharply.
 
 use super::PlacedGrid;
-use super::foreign::Foreign;
-use crate::crs::Course;
+use super::foreign::GridCrs;
+use crate::crs::Densifier;
+use crate::error::Error;
 use crate::error::{Context, Result};
-use crate::geom::cells::lattice::{Cell, OUTSIDE, floor};
-use crate::geom::cells::walk::OnPiece;
-use crate::geom::clip::faces;
-use crate::geom::heights::Heights;
-use crate::geom::{Indexed, Kind, Location, Rect, Shape, Turns, Xy, measure, segment};
+use ogrcut_kernel::cells::grid::{Cell, OUTSIDE, floor};
+use ogrcut_kernel::cells::walk::OnPiece;
+use ogrcut_kernel::clip::faces;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Indexed, Kind, Location, LongitudePeriod, Rect, Shape, Xy, measure, segment};
 
 /// The most cells that are carved at once, unless one row has more.
 const MAX_CELLS: f64 = 20_000.0;
@@ -20,7 +21,7 @@ const FINEST_STEP: f64 = 1e-5;
 
 pub struct Carving<'a> {
     grid: &'a PlacedGrid,
-    foreign: &'a Foreign,
+    foreign: &'a GridCrs,
     polygon: &'a Shape,
     heights: Option<Heights<'a>>,
     /// The cells that the polygon may meet, in cell space.
@@ -29,9 +30,9 @@ pub struct Carving<'a> {
 
 impl<'a> Carving<'a> {
     /// `None` if the polygon has no place in the grid's CRS.
-    pub fn new(grid: &'a PlacedGrid, foreign: &'a Foreign, polygon: &'a Shape) -> Option<Self> {
+    pub fn new(grid: &'a PlacedGrid, foreign: &'a GridCrs, polygon: &'a Shape) -> Option<Self> {
         let there = &foreign.there;
-        let mut outline = Course::new(there).densify(polygon).xy;
+        let mut outline = Densifier::new(there).densify(polygon).xy;
         if !there.points(&mut outline) {
             return None;
         }
@@ -41,7 +42,7 @@ impl<'a> Carving<'a> {
             let mut point = [point];
             foreign.back.points(&mut point) && index.locate(point[0]) != Location::Outside
         };
-        if let Some(Turns(world)) = there.to.turns() {
+        if let Some(LongitudePeriod(world)) = there.to.period() {
             for latitude in [-world / 4.0, world / 4.0].into_iter().filter(|&latitude| holds([0.0, latitude])) {
                 outline.extend([[-world / 2.0, latitude], [world / 2.0, latitude]]);
             }
@@ -51,7 +52,7 @@ impl<'a> Carving<'a> {
             cells.corners().into_iter().map(|corner| grid.lattice.to_world(corner)).filter(|&corner| holds(corner)),
         );
         let reaches =
-            grid.lattices().map(|lattice| lattice.reach(&outline).grown(1.0)).filter(|reach| reach.meets(&cells));
+            grid.lattices().map(|lattice| lattice.cell_bounds(&outline).grown(1.0)).filter(|reach| reach.meets(&cells));
         let reach = reaches.fold(Rect::EMPTY, |all, reach| {
             all.union(&Rect::spanning(cells.clamp(reach.min.map(floor)), cells.clamp(reach.max.map(f64::ceil))))
         });
@@ -59,20 +60,20 @@ impl<'a> Carving<'a> {
     }
 
     /// Pieces come row by row, then what lies outside.
-    pub fn cut(&self, on_piece: OnPiece) -> Result<()> {
+    pub fn cut(&self, on_piece: OnPiece<Error>) -> Result<()> {
         if self.reach.is_empty() {
             return on_piece(OUTSIDE, self.polygon);
         }
         let Rect { min, max } = self.reach;
-        let rim = [(0, min[0]), (0, max[0]), (1, min[1]), (1, max[1])];
+        let edge = [(0, min[0]), (0, max[0]), (1, min[1]), (1, max[1])];
         let (outside, inside): (Vec<_>, _) =
-            self.carve([self.polygon.flat()], rim, &self.reach)?.into_iter().partition(|(cell, _)| *cell == OUTSIDE);
+            self.carve([self.polygon.flat()], edge, &self.reach)?.into_iter().partition(|(cell, _)| *cell == OUTSIDE);
         self.cut_band(inside, self.reach, on_piece)?;
         self.pass(outside, on_piece)
     }
 
     /// `faces` lie within the rows of `band`.
-    fn cut_band(&self, faces: Vec<(Cell, Shape)>, band: Rect, on_piece: OnPiece) -> Result<()> {
+    fn cut_band(&self, faces: Vec<(Cell, Shape)>, band: Rect, on_piece: OnPiece<Error>) -> Result<()> {
         if faces.is_empty() {
             return Ok(());
         }
@@ -91,7 +92,7 @@ impl<'a> Carving<'a> {
         self.pass(pieces, on_piece)
     }
 
-    fn pass(&self, pieces: Vec<(Cell, Shape)>, on_piece: OnPiece) -> Result<()> {
+    fn pass(&self, pieces: Vec<(Cell, Shape)>, on_piece: OnPiece<Error>) -> Result<()> {
         pieces.into_iter().try_for_each(|(cell, mut piece)| {
             if let Some(heights) = &self.heights {
                 heights.apply(&mut piece);
@@ -137,24 +138,25 @@ impl<'a> Carving<'a> {
         path.xy.extend((band.min[1 - axis] as i64..=band.max[1 - axis] as i64).map(corner));
         path.end_path();
         path.end_part(Kind::Line);
-        let points = Course { shortest: FINEST_STEP * back.from.short_step(), ..Course::new(back) }.densify(&path).xy;
+        let points =
+            Densifier { shortest: FINEST_STEP * back.from.short_step(), ..Densifier::new(back) }.densify(&path).xy;
         let place = |point| {
             let mut point = [point];
             back.points(&mut point).then_some(point[0])
         };
         let placed: Vec<Option<Xy>> = points.into_iter().map(place).collect();
-        let turns = back.to.turns();
+        let period = back.to.period();
         let world = back.to.world_width();
-        // A line is broken where it has no place, or is torn across a projected map.
+        // A line is broken where it has no place, or is split across a projected map.
         let goes_on = |a: &Option<Xy>, b: &Option<Xy>| {
-            a.zip(*b).is_some_and(|(a, b)| turns.is_some() || segment::distance(a, b) < world / 4.0)
+            a.zip(*b).is_some_and(|(a, b)| period.is_some() || segment::distance(a, b) < world / 4.0)
         };
         for run in placed.chunk_by(goes_on).filter(|run| run.len() > 1) {
             let run: Vec<Xy> = run.iter().flatten().copied().collect();
-            for first_shift in turns.map_or(vec![0.0], |turns| turns.shifts().into()) {
+            for first_shift in period.map_or(vec![0.0], |period| period.shifts().into()) {
                 let mut last = run[0][0] + first_shift;
                 blade.xy.extend(run.iter().map(|&[x, y]| {
-                    last = x + turns.map_or(0.0, |turns| turns.shift_towards(x, last));
+                    last = x + period.map_or(0.0, |period| period.shift_towards(x, last));
                     [last, y]
                 }));
                 blade.end_path();

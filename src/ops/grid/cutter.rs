@@ -2,15 +2,16 @@
 
 use super::PlacedGrid;
 use super::carving::Carving;
-use super::foreign::Foreign;
-use crate::crs::Shred;
+use super::foreign::GridCrs;
+use crate::crs::ContinuousPart;
+use crate::error::Error;
 use crate::error::{Context, Result};
-use crate::geom::cells::lattice::{Cell, Lattice, OUTSIDE};
-use crate::geom::cells::polygon::PolygonCutter;
-use crate::geom::cells::walk::{LineCutter, Node, OnPiece};
-use crate::geom::heights::Heights;
-use crate::geom::tolerances::ADDS_UP;
-use crate::geom::{Kind, Shape, measure, valid};
+use ogrcut_kernel::cells::grid::{AffineGrid, Cell, OUTSIDE};
+use ogrcut_kernel::cells::polygon::PolygonCutter;
+use ogrcut_kernel::cells::walk::{LineCutter, Node, OnPiece};
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::tolerances::ADDS_UP;
+use ogrcut_kernel::{Kind, Shape, measure, valid};
 
 /// Pieces are held until their sum is known, up to this many vertices. A polygon with more is cut twice.
 const MAX_HELD: usize = 1 << 19;
@@ -26,7 +27,7 @@ pub struct PartCutter {
 }
 
 impl PartCutter {
-    fn cut_on(&mut self, lattice: &Lattice, shape: &Shape, part: usize, on_piece: OnPiece) -> Result<()> {
+    fn cut_on(&mut self, lattice: &AffineGrid, shape: &Shape, part: usize, on_piece: OnPiece<Error>) -> Result<()> {
         if shape.kind(part) == Kind::Line {
             return self.lines.cut(lattice, shape, part, on_piece);
         }
@@ -36,29 +37,29 @@ impl PartCutter {
     }
 
     /// What lies outside `lattice` is cut on its `repeats`.
-    fn cut_on_turns(
+    fn cut_on_periods(
         &mut self,
-        lattice: &Lattice,
-        repeats: &[Lattice],
+        lattice: &AffineGrid,
+        repeats: &[AffineGrid],
         shape: &Shape,
         part: usize,
-        on_piece: OnPiece,
+        on_piece: OnPiece<Error>,
     ) -> Result<()> {
         let Some(next) = repeats.iter().position(|repeat| repeat.meets(&shape.part_bounds(part))) else {
             return self.cut_on(lattice, shape, part, on_piece);
         };
         self.cut_on(lattice, shape, part, &mut |cell, piece| match cell {
-            OUTSIDE => Self::default().cut_on_turns(&repeats[next], &repeats[next + 1..], piece, 0, on_piece),
+            OUTSIDE => Self::default().cut_on_periods(&repeats[next], &repeats[next + 1..], piece, 0, on_piece),
             _ => on_piece(cell, piece),
         })
     }
 
-    pub fn cut(&mut self, grid: &PlacedGrid, shape: &Shape, part: usize, on_piece: OnPiece) -> Result<()> {
+    pub fn cut(&mut self, grid: &PlacedGrid, shape: &Shape, part: usize, on_piece: OnPiece<Error>) -> Result<()> {
         if shape.kind(part) == Kind::Point {
             return self.place_point(grid, shape, part, on_piece);
         }
         let Some(foreign) = &grid.foreign else {
-            return self.cut_on_turns(&grid.lattice, &grid.repeats, shape, part, on_piece);
+            return self.cut_on_periods(&grid.lattice, &grid.repeats, shape, part, on_piece);
         };
         let part = shape.part(part);
         if !foreign.is_near(&part) {
@@ -66,22 +67,22 @@ impl PartCutter {
         }
         if part.kind(0) != Kind::Polygon {
             return match foreign.carry_over(&part) {
-                Some(moved) => self.cut_abroad(grid, foreign, &part, &moved, on_piece),
+                Some(moved) => self.cut_in_grid_crs(grid, foreign, &part, &moved, on_piece),
                 None => self.leave_whole(&part, on_piece),
             };
         }
         let moved = (!foreign.is_cut_open(&part.bounds())).then(|| foreign.carry_over(&part)).flatten();
         if moved.is_none()
-            && let Some(shreds) = foreign.there.shreds(&part)?
+            && let Some(continuous_parts) = foreign.there.continuous_parts(&part)?
         {
-            return shreds.iter().try_for_each(|Shred { land, clear }| {
+            return continuous_parts.iter().try_for_each(|ContinuousPart { land, clear }| {
                 self.cut_polygon(grid, foreign, land, foreign.carry_over(clear), on_piece)
             });
         }
         self.cut_polygon(grid, foreign, &part, moved, on_piece)
     }
 
-    fn place_point(&mut self, grid: &PlacedGrid, shape: &Shape, part: usize, on_piece: OnPiece) -> Result<()> {
+    fn place_point(&mut self, grid: &PlacedGrid, shape: &Shape, part: usize, on_piece: OnPiece<Error>) -> Result<()> {
         self.part.reset(shape.dims);
         self.part.append_part(shape, part);
         let mut point = [self.part.xy[0]];
@@ -95,10 +96,10 @@ impl PartCutter {
     fn cut_polygon(
         &mut self,
         grid: &PlacedGrid,
-        foreign: &Foreign,
+        foreign: &GridCrs,
         polygon: &Shape,
         moved: Option<Shape>,
-        on_piece: OnPiece,
+        on_piece: OnPiece<Error>,
     ) -> Result<()> {
         if let Some(moved) = moved
             && self.cut_if_it_adds_up(grid, foreign, polygon, &moved, on_piece)?
@@ -111,7 +112,7 @@ impl PartCutter {
         }
     }
 
-    fn leave_whole(&mut self, part: &Shape, on_piece: OnPiece) -> Result<()> {
+    fn leave_whole(&mut self, part: &Shape, on_piece: OnPiece<Error>) -> Result<()> {
         self.was_unplaced = true;
         on_piece(OUTSIDE, part)
     }
@@ -120,15 +121,15 @@ impl PartCutter {
     fn cut_if_it_adds_up(
         &mut self,
         grid: &PlacedGrid,
-        foreign: &Foreign,
+        foreign: &GridCrs,
         polygon: &Shape,
         moved: &Shape,
-        on_piece: OnPiece,
+        on_piece: OnPiece<Error>,
     ) -> Result<bool> {
         let mut held = Shape::with_dims(polygon.dims);
         let mut cells = Vec::new();
         let mut sum = 0.0;
-        let trial = self.cut_abroad(grid, foreign, polygon, moved, &mut |cell, piece| {
+        let trial = self.cut_in_grid_crs(grid, foreign, polygon, moved, &mut |cell, piece| {
             sum += measure::area(piece);
             if held.xy.len() <= MAX_HELD {
                 held.append(piece);
@@ -142,7 +143,7 @@ impl PartCutter {
             return Ok(false);
         }
         if held.xy.len() > MAX_HELD {
-            self.cut_abroad(grid, foreign, polygon, moved, on_piece)?;
+            self.cut_in_grid_crs(grid, foreign, polygon, moved, on_piece)?;
         } else {
             cells.into_iter().enumerate().try_for_each(|(part, cell)| on_piece(cell, &held.part(part)))?;
         }
@@ -150,20 +151,20 @@ impl PartCutter {
     }
 
     /// Cuts a `part` that has been `moved` to the grid's CRS, and brings the pieces back.
-    fn cut_abroad(
+    fn cut_in_grid_crs(
         &mut self,
         grid: &PlacedGrid,
-        foreign: &Foreign,
+        foreign: &GridCrs,
         part: &Shape,
         moved: &Shape,
-        on_piece: OnPiece,
+        on_piece: OnPiece<Error>,
     ) -> Result<()> {
         let is_polygon = part.kind(0) == Kind::Polygon;
         let origins = Heights::of(moved).filter(|_| is_polygon);
         let heights = Heights::of(part).filter(|_| is_polygon);
         let to_cut = if is_polygon { &valid::valid_anew(moved.flat()).or_fail()? } else { moved };
         to_cut.parts().try_for_each(|number| {
-            self.cut_on_turns(&grid.lattice, &grid.repeats, to_cut, number, &mut |cell, piece| {
+            self.cut_on_periods(&grid.lattice, &grid.repeats, to_cut, number, &mut |cell, piece| {
                 let is_on_a_line = |xy| grid.lattices().any(|lattice| Node::at(lattice, xy).is_on_a_line());
                 let mut pieces = foreign.bring_back(piece, is_on_a_line, part, origins.as_ref())?;
                 if let Some(heights) = &heights {

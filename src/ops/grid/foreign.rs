@@ -2,28 +2,28 @@
 
 use crate::crs::Reprojection;
 use crate::error::{Context, Result};
-use crate::geom::densify::densify;
-use crate::geom::heights::Heights;
-use crate::geom::{Dims, Kind, Rect, Shape, Turns, Xy, segment, valid};
+use ogrcut_kernel::densify::densify;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Dims, Kind, LongitudePeriod, Rect, Shape, Xy, segment, valid};
 
-pub struct Foreign {
+pub struct GridCrs {
     pub there: Reprojection,
     pub back: Reprojection,
     /// Boxes around the grid in the features' CRS, if it has a place there.
     surroundings: Option<Vec<Rect>>,
 }
 
-impl Foreign {
+impl GridCrs {
     /// `footprint` is the grid's box, in its own CRS.
     pub fn new(there: Reprojection, footprint: &Rect) -> Result<Self> {
         let back = Reprojection::new(&there.to, &there.from)?;
         // The box of a large grid, reprojected, can miss ground that it covers.
         let is_small = footprint.longest_side() < there.to.world_width() / 8.0;
-        let shifts = there.from.turns().map_or(vec![0.0], |turns| turns.shifts().into());
-        let on_each_turn =
+        let shifts = there.from.period().map_or(vec![0.0], |period| period.shifts().into());
+        let on_each_period =
             |area: Rect| shifts.iter().map(move |&shift| area.grown(0.05 * area.longest_side()).shifted(shift));
         let boxes = is_small.then(|| back.boxes(footprint)).flatten();
-        Ok(Self { surroundings: boxes.map(|boxes| boxes.into_iter().flat_map(on_each_turn).collect()), there, back })
+        Ok(Self { surroundings: boxes.map(|boxes| boxes.into_iter().flat_map(on_each_period).collect()), there, back })
     }
 
     pub fn is_near(&self, shape: &Shape) -> bool {
@@ -33,7 +33,7 @@ impl Foreign {
 
     /// Whether a polygon of those `bounds` may have edges that are none on the globe: along a pole, or the seam.
     pub fn is_cut_open(&self, bounds: &Rect) -> bool {
-        let Some(Turns(world)) = self.there.from.turns() else { return false };
+        let Some(LongitudePeriod(world)) = self.there.from.period() else { return false };
         let bounds = bounds.grown(self.there.from.short_step());
         bounds.width() >= world || bounds.min[1] <= -world / 4.0 || bounds.max[1] >= world / 4.0
     }
@@ -46,7 +46,7 @@ impl Foreign {
         let step = self.there.from.short_step();
         let dense = densify(&numbered, step, &part.bounds().grown(step));
         if part.kind(0) == Kind::Line && !self.there.to.is_geographic() {
-            return self.there.torn_line(&dense);
+            return self.there.split_line(&dense);
         }
         self.there.in_one_piece(&dense)
     }
@@ -74,7 +74,7 @@ impl Foreign {
                     Some(_) => {}
                     None if self.back.points(&mut xy) => {
                         let [x, y] = xy[0];
-                        let shift = self.back.to.turns().map_or(0.0, |turns| turns.shift_towards(x, part.xy[0][0]));
+                        let shift = self.back.to.period().map_or(0.0, |period| period.shift_towards(x, part.xy[0][0]));
                         out.push([x + shift, y], [0.0; 2]);
                     }
                     None => return Err(format!("a cell's corner cannot be reprojected to {}", self.back.to)).or_fail(),

@@ -10,14 +10,14 @@ use super::{GridOptions, GridPlan};
 use crate::crs::Crs;
 use crate::error::{Error, Result, Stream};
 use crate::flag::MAX_PIECES;
-use crate::geom::cells::lattice::{Cell, OUTSIDE};
-use crate::geom::{Form, Shape};
 use crate::io::raster::blocks::BlockCache;
 use crate::io::table::rows::Rows;
 use crate::issues::IssueKind;
 use crate::layer::{Feature, FeatureStream, Features, Operation, Outlet};
 use crate::runtime::Run;
 use crate::runtime::ordered::{self, Emit};
+use ogrcut_kernel::cells::grid::{Cell, OUTSIDE};
+use ogrcut_kernel::{Form, Shape};
 
 /// About what a piece takes in memory, beside its attributes.
 const PIECE_BYTES: usize = 200;

@@ -1,6 +1,5 @@
 //! Cutting features on raster grids, attaching cell values, and summarising those under each feature.
 
-mod abroad;
 mod carving;
 mod cutter;
 mod foreign;
@@ -9,6 +8,7 @@ mod options;
 mod placed;
 mod plan;
 mod rasters;
+mod reproject;
 mod values;
 pub mod zonal;
 

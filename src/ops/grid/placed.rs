@@ -3,53 +3,53 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::foreign::Foreign;
-use crate::crs::Ground;
+use super::foreign::GridCrs;
+use crate::crs::Geodesy;
 use crate::crs::{Crs, Reprojection};
 use crate::error::Result;
-use crate::geom::cells::lattice::{Cell, Lattice, OUTSIDE};
-use crate::geom::{Kind, Rect, Shape, Xy, segment};
 use crate::runtime::{Lazy, Report};
+use ogrcut_kernel::cells::grid::{AffineGrid, Cell, OUTSIDE};
+use ogrcut_kernel::{Kind, Rect, Shape, Xy, segment};
 
 pub struct PlacedGrid {
-    pub lattice: Lattice,
-    /// The same grid on the turns of the globe beside its own, if it is a raster in longitude and latitude.
-    pub repeats: Vec<Lattice>,
+    pub lattice: AffineGrid,
+    /// The same grid on the longitude periods beside its own, if it is a raster in longitude and latitude.
+    pub repeats: Vec<AffineGrid>,
     /// The grid's own CRS.
     pub crs: Option<Crs>,
-    pub foreign: Option<Foreign>,
+    pub foreign: Option<GridCrs>,
     met: AtomicBool,
-    ground: Lazy<Ground>,
+    geodesy: Lazy<Geodesy>,
 }
 
 impl PlacedGrid {
     /// A grid in the features' CRS, which ends where it ends.
-    pub fn plain(lattice: Lattice, features: Option<&Crs>) -> Self {
+    pub fn plain(lattice: AffineGrid, features: Option<&Crs>) -> Self {
         Self {
             lattice,
             repeats: Vec::new(),
             crs: features.cloned(),
             foreign: None,
             met: false.into(),
-            ground: Lazy::default(),
+            geodesy: Lazy::default(),
         }
     }
 
-    pub fn of_raster(lattice: Lattice, own: Option<Crs>, features: Option<&Crs>, report: &Report) -> Result<Self> {
+    pub fn of_raster(lattice: AffineGrid, own: Option<Crs>, features: Option<&Crs>, report: &Report) -> Result<Self> {
         let footprint = lattice.footprint().bounds();
         let foreign = Reprojection::between(features, own.as_ref())?
-            .map(|there| Foreign::new(there.checking_datum_shifts(report), &footprint));
+            .map(|there| GridCrs::new(there.checking_datum_shifts(report), &footprint));
         let crs = own.or(features.cloned());
-        let turns = crs.as_ref().and_then(Crs::turns).filter(|turns| turns.is_on_globe(&footprint));
+        let period = crs.as_ref().and_then(Crs::period).filter(|period| period.is_on_globe(&footprint));
         let repeats =
-            turns.iter().flat_map(|turns| turns.shifts().into_iter().skip(1)).map(|shift| lattice.shifted(shift));
+            period.iter().flat_map(|period| period.shifts().into_iter().skip(1)).map(|shift| lattice.shifted(shift));
         Ok(Self {
             repeats: repeats.collect(),
             foreign: foreign.transpose()?,
             lattice,
             crs,
             met: false.into(),
-            ground: Lazy::default(),
+            geodesy: Lazy::default(),
         })
     }
 
@@ -64,13 +64,13 @@ impl PlacedGrid {
         self.met.load(Ordering::Relaxed)
     }
 
-    /// The grid on each turn of the globe. Of those that have a place, the first counts.
-    pub fn lattices(&self) -> impl Iterator<Item = &Lattice> {
+    /// The grid on each longitude period. Of those that have a place, the first counts.
+    pub fn lattices(&self) -> impl Iterator<Item = &AffineGrid> {
         [&self.lattice].into_iter().chain(&self.repeats)
     }
 
     /// The columns of one of [`Self::lattices`] that do not lie on the grid's own turn too. A raster can be wider than the world.
-    pub fn columns_first_met_on(&self, lattice: &Lattice) -> Range<i64> {
+    pub fn columns_first_met_on(&self, lattice: &AffineGrid) -> Range<i64> {
         let width = self.lattice.size[0];
         let shift = ((lattice.transform[2] - self.lattice.transform[2]) / self.lattice.transform[0]).round() as i64;
         match shift {
@@ -95,8 +95,8 @@ impl PlacedGrid {
         let (crs, footprint) = (self.crs.as_ref()?, self.lattice.footprint().bounds());
         let is_at_a_side =
             (point[0] - footprint.min[0]).abs().min((point[0] - footprint.max[0]).abs()) < crs.short_step();
-        let ground = self.ground.get(|| Ground::of(Some(crs)));
-        let sides = (is_at_a_side && !crs.is_geographic()).then(|| ground.beside_the_antimeridian(point, NEAR))??;
+        let geodesy = self.geodesy.get(|| Geodesy::of(Some(crs)));
+        let sides = (is_at_a_side && !crs.is_geographic()).then(|| geodesy.beside_the_antimeridian(point, NEAR))??;
         sides.into_iter().find(|&side| footprint.strictly_holds(side))
     }
 
@@ -112,7 +112,7 @@ impl PlacedGrid {
         if foreign.is_near(&shape) && foreign.there.points(&mut shape.xy) { in_place(&shape) } else { 1.0 }
     }
 
-    /// Passes on the grid's rim, and its inner lines if few enough are `near` to be told apart, in the features' CRS.
+    /// Passes on the grid's edge, and its inner lines if few enough are `near` to be told apart, in the features' CRS.
     pub fn draw(&self, near: &Rect, draw: &mut dyn FnMut(&Shape)) {
         const MAX_LINES: f64 = 150.0;
         let lattice = &self.lattice;
@@ -121,8 +121,9 @@ impl PlacedGrid {
         let seen = Rect::around(&near.corners().map(|corner| grid.clamp(lattice.to_cells(corner))));
         for axis in 0..2 {
             let lines = seen.min[axis].ceil() as i64..=seen.max[axis] as i64;
-            let rim = [0, lattice.size[axis]].into_iter().filter(|line| lines.contains(line));
-            for line in if seen.longest_side() <= MAX_LINES { lines.clone().collect::<Vec<_>>() } else { rim.collect() }
+            let edge = [0, lattice.size[axis]].into_iter().filter(|line| lines.contains(line));
+            for line in
+                if seen.longest_side() <= MAX_LINES { lines.clone().collect::<Vec<_>>() } else { edge.collect() }
             {
                 let mut from = seen.min;
                 let mut to = seen.max;

@@ -4,15 +4,15 @@ use arrow_schema::{DataType, Field};
 
 use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
-use crate::crs::{Crs, Distance, Ground, Reprojection};
+use crate::crs::{Crs, Distance, Geodesy, Reprojection};
 use crate::error::{Context, Error, Result};
 use crate::flag::RAW_VALUES;
 use crate::flag::{CELL_SIZE, EXTENT, GRID_CRS, HEIGHT, TRANSFORM, WIDTH};
-use crate::geom::cells::lattice::Lattice;
-use crate::geom::{Metric, Rect, Shape};
 use crate::io::input::Input;
 use crate::layer::shared_crs;
 use crate::runtime::Report;
+use ogrcut_kernel::cells::grid::AffineGrid;
+use ogrcut_kernel::{Metric, Rect, Shape};
 
 pub struct GridPlan {
     /// The CRS that features are in.
@@ -45,7 +45,7 @@ impl GridPlan {
         let lattice = match options.grid {
             Grid::Rasters(_) => return Ok(plan),
             Grid::Transform { transform, width, height } => {
-                Lattice::new(transform, [width, height]).map_err(unusable)?
+                AffineGrid::new(transform, [width, height]).map_err(unusable)?
             }
             Grid::CellSize { size, extent: sides } => {
                 let area = match sides {
@@ -104,7 +104,7 @@ impl GridPlan {
         report: &Report,
     ) -> Result<()> {
         self.crs = shared_crs(input, self.crs.as_ref(), &raster.name, raster.crs.as_ref(), report);
-        let lattice = Lattice::new(raster.transform, raster.size.map(|cells| cells as u64)).reading(&raster.name)?;
+        let lattice = AffineGrid::new(raster.transform, raster.size.map(|cells| cells as u64)).reading(&raster.name)?;
         let is_same = |known: &PlacedGrid| {
             known.lattice.same_as(&lattice)
                 && known.crs.as_ref().zip(raster.crs.as_ref().or(self.crs.as_ref())).is_none_or(|(a, b)| a.same_as(b))
@@ -189,10 +189,10 @@ fn side_in_units(size: Distance, crs: Option<&Crs>, area: &Rect) -> Result<f64> 
     }
     let checked = if let Distance::Units(_) = size { size } else { size.checked(CELL_SIZE, crs)? };
     let (Distance::Metres(metres), Some(crs)) = (checked, crs) else { return Ok(checked.number()) };
-    let ground = Ground::of(Some(crs));
+    let geodesy = Geodesy::of(Some(crs));
     let places = (0..9).map(|at| [0, 1].map(|axis| [area.min, area.centre(), area.max][[at % 3, at / 3][axis]][axis]));
     let scales =
-        places.filter_map(|place| ground.scale_at(place)).flat_map(|scale| scale.0.map(|step| step[0].hypot(step[1])));
+        places.filter_map(|place| geodesy.scale_at(place)).flat_map(|scale| scale.0.map(|step| step[0].hypot(step[1])));
     let error = scales.map(|scale| (scale / crs.unit() - 1.0).abs()).fold(0.0, f64::max);
     if crs.is_geographic() || error > MAX_ERROR {
         let how = if crs.is_geographic() {
@@ -209,8 +209,8 @@ fn side_in_units(size: Distance, crs: Option<&Crs>, area: &Rect) -> Result<f64> 
 }
 
 /// Square cells over an `area`. Unless they are `aligned` to multiples of their side, they start at its top left.
-fn squares(side: f64, area: &Rect, aligned: bool, report: &Report) -> Result<Lattice> {
-    let lattice = Lattice::covering(area, side, aligned).map_err(unusable)?;
+fn squares(side: f64, area: &Rect, aligned: bool, report: &Report) -> Result<AffineGrid> {
+    let lattice = AffineGrid::covering(area, side, aligned).map_err(unusable)?;
     let transform = lattice.transform.map(|term| term.to_string()).join(",");
     let [width, height] = lattice.size;
     report.note(format!("the grid is {TRANSFORM}={transform} {WIDTH} {width} {HEIGHT} {height}"));

@@ -5,18 +5,19 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
 
 use super::{How, slivers};
-use crate::crs::{Distance, Ground, Whole};
+use crate::crs::{Distance, Geodesy, Whole};
 use crate::error::{Error, Result};
 use crate::flag::HOW_IDENTITY;
-use crate::geom::clip::overlay;
-use crate::geom::clip::subject::Subject;
-use crate::geom::{Form, Kind, Metric, Scale, Several, Shape, measure};
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::Issue;
 use crate::layer::{
-    Carried, Feature, Features, IndexedLayer, Met, Operation, Outlet, Piece, polygons_of, rest_of, share_on_borders,
+    Candidate, Carried, Feature, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of, rest_of,
+    share_on_borders,
 };
 use crate::runtime::Lazy;
+use ogrcut_kernel::clip::overlay;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::{Form, IndexedSet, Kind, Metric, Scale, Shape, measure};
 
 /// Where a piece comes from.
 #[derive(Clone, Copy)]
@@ -32,7 +33,7 @@ pub struct Overlayer {
     how: How,
     overlay: Arc<IndexedLayer>,
     carried: Carried,
-    ground: Ground,
+    geodesy: Geodesy,
     min_width: Option<Distance>,
     /// Whether columns of the input are divided among its pieces.
     shares_input: bool,
@@ -47,7 +48,7 @@ impl Overlayer {
         overlay: &Arc<IndexedLayer>,
         shares_input: bool,
         shared: &[NumberColumn],
-        ground: Ground,
+        geodesy: Geodesy,
     ) -> Result<Self> {
         let numbers = |column: &NumberColumn| {
             Ok((column.place, column.parse(&overlay.attributes.column(column.place)?, |number| overlay.fid(number))?))
@@ -57,7 +58,7 @@ impl Overlayer {
             overlay: overlay.clone(),
             carried: Carried::new(&overlay.attributes, 0..overlay.attributes.schema.fields().len()),
             min_width: None,
-            ground,
+            geodesy,
             shares_input,
             shared: shared.iter().map(numbers).collect::<Result<_>>()?,
             areas: vec![Lazy::default(); if shared.is_empty() { 0 } else { overlay.len() }],
@@ -69,7 +70,7 @@ impl Overlayer {
     }
 
     /// What the overlay features that a feature has `met` leave of it.
-    fn rest_of(&self, feature: &Feature, met: &[Met]) -> Result<Shape> {
+    fn rest_of(&self, feature: &Feature, met: &[Candidate]) -> Result<Shape> {
         Ok(if self.overlay.covers(feature)? { Shape::default() } else { rest_of(feature.shape, met)? })
     }
 
@@ -77,7 +78,7 @@ impl Overlayer {
     fn push_without_slivers(
         &self,
         feature: &Feature,
-        met: &[Met],
+        met: &[Candidate],
         width: Distance,
         out: &mut Outlet<Source>,
     ) -> Result<()> {
@@ -86,8 +87,8 @@ impl Overlayer {
         if self.how != How::Intersection {
             pieces.push(self.rest_of(feature, met)?);
         }
-        let scale_at = |point| self.ground.scale_at(point).unwrap_or(Scale::ONE);
-        slivers::give_away(&mut pieces, feature.shape, self.ground.reach(width), &scale_at)?;
+        let scale_at = |point| self.geodesy.scale_at(point).unwrap_or(Scale::ONE);
+        slivers::give_away(&mut pieces, feature.shape, self.geodesy.tolerance(width), &scale_at)?;
         let numbers = met.iter().map(|met| Some(met.number)).chain([None]);
         for (piece, number) in pieces.iter().zip(numbers).filter(|(_, number)| self.how.has_pairs() || number.is_none())
         {
@@ -100,11 +101,11 @@ impl Overlayer {
     fn share_of(&self, number: usize, Piece { shape, parts, .. }: &Piece) -> Result<f64> {
         let whole = self.overlay.get(number)?;
         let whole = &*whole.shape;
-        let (ground, area) = match *self.areas[number].get(|| self.ground.size(whole, Kind::Polygon)) {
-            Some(area) => (&self.ground, area),
-            None => (&Ground::PLANE, measure::area(whole)),
+        let (geodesy, area) = match *self.areas[number].get(|| self.geodesy.size(whole, Kind::Polygon)) {
+            Some(area) => (&self.geodesy, area),
+            None => (&Geodesy::PLANE, measure::area(whole)),
         };
-        Ok(ground.size_of(shape, parts.clone(), Kind::Polygon).unwrap_or(0.0) / area)
+        Ok(geodesy.size_of(shape, parts.clone(), Kind::Polygon).unwrap_or(0.0) / area)
     }
 
     fn push(&self, piece: Piece, parent: Option<i64>, number: Option<usize>, out: &mut Outlet<Source>) -> Result<()> {
@@ -142,15 +143,15 @@ impl Operation for Overlayer {
             return Err(Error::step(format!("it is not a polygon, which union and symdiff need; use {HOW_IDENTITY}")));
         }
         let subject = Subject::new(whole, feature.bounds);
-        let met = self.overlay.met_by(&subject)?;
+        let met = self.overlay.candidates_for(&subject)?;
         let was_cut = met.iter().any(|met| !met.holds_it());
         let is_area = whole.form != Form::Collection && whole.has(Kind::Polygon);
         if let Some(width) = self.min_width.filter(|_| was_cut && is_area) {
             return self.push_without_slivers(feature, &met, width, out).map(|()| true);
         }
         let has_borders = self.shares_input && met.len() > 1 && whole.top_kind() != Some(Kind::Polygon);
-        let sharing: Option<(Whole, _)> = has_borders.then(|| (self.ground.whole(whole), polygons_of(&met)));
-        let sharing = sharing.as_ref().map(|(size, polygons)| (size, Several::new(polygons)));
+        let sharing: Option<(Whole, _)> = has_borders.then(|| (self.geodesy.whole(whole), polygons_of(&met)));
+        let sharing = sharing.as_ref().map(|(size, polygons)| (size, IndexedSet::new(polygons)));
         for own in met.iter().filter(|_| self.how.has_pairs()) {
             let shape = if own.holds_it() { whole } else { &subject.clip(&own.polygons)? };
             let form = overlay::form_of(whole, shape);
@@ -216,7 +217,7 @@ impl Operation for OverlayRests {
         if self.input.covers(feature)? {
             return Ok(false);
         }
-        let rest = rest_of(feature.shape, &self.input.met_by(&Subject::new(feature.shape, feature.bounds))?)?;
+        let rest = rest_of(feature.shape, &self.input.candidates_for(&Subject::new(feature.shape, feature.bounds))?)?;
         self.overlayer.push_rows(&rest, Form::Multi, None, Some(feature.place()), out).map(|()| false)
     }
 

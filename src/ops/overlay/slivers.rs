@@ -1,9 +1,9 @@
 //! `--min-width`: the thin pieces of a feature go to their neighbours.
 
-use crate::geom::PackedIndex;
-use crate::geom::contact::scaled_contact;
-use crate::geom::heights::Heights;
-use crate::geom::{Fault, Indexed, Reach, Scale, Shape, Xy, measure, topology};
+use ogrcut_kernel::PackedIndex;
+use ogrcut_kernel::contact::scaled_contact;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{GeometryError, Indexed, Scale, Shape, Tolerance, Xy, measure, topology};
 use std::collections::BTreeMap;
 
 /// Gives each thin polygon among the `pieces` of a `feature` to the piece that it has the longest border with, smallest
@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 pub fn give_away(
     pieces: &mut [Shape],
     feature: &Shape,
-    width: Reach,
+    width: Tolerance,
     scale_at: &dyn Fn(Xy) -> Scale,
-) -> Result<(), Fault> {
+) -> Result<(), GeometryError> {
     let hairline = feature.bounds().hairline();
     let mut polygons: Vec<(usize, Indexed)> = Vec::new();
     for (place, piece) in pieces.iter().enumerate() {
@@ -67,13 +67,15 @@ pub fn give_away(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geom::testing::{assert_same, shape};
+    use ogrcut_kernel::testing::{assert_same, shape};
 
     #[test]
     fn a_strip_joins_its_neighbour() {
         let mut pieces = ["POLYGON ((0 0, 9 0, 9 9, 0 9, 0 0))", "POLYGON ((9 0, 10 0, 10 9, 9 9, 9 0))"].map(shape);
-        give_away(&mut pieces, &shape("POLYGON ((0 0, 10 0, 10 9, 0 9, 0 0))"), Reach::in_plane(2.0), &|_| Scale::ONE)
-            .unwrap();
+        give_away(&mut pieces, &shape("POLYGON ((0 0, 10 0, 10 9, 0 9, 0 0))"), Tolerance::in_plane(2.0), &|_| {
+            Scale::ONE
+        })
+        .unwrap();
         assert_same(&pieces[0], "POLYGON ((0 0, 9 0, 10 0, 10 9, 9 9, 0 9, 0 0))");
         assert!(pieces[1].is_empty());
     }
@@ -88,7 +90,7 @@ mod tests {
         let whole = shape("POLYGON ((0 0, 9 0, 9 19, 1.5 19, 1.5 9, 0 9, 0 0))");
         for (scale, areas) in [(Scale::ONE, [73.5, 82.5, 0.0]), (Scale([[0.5, 0.0], [0.0, 1.0]]), [72.0, 84.0, 0.0])] {
             let mut pieces = [south, east, corner].map(shape);
-            give_away(&mut pieces, &whole, Reach::in_plane(2.0), &|_| scale).unwrap();
+            give_away(&mut pieces, &whole, Tolerance::in_plane(2.0), &|_| scale).unwrap();
             assert_eq!(pieces.each_ref().map(measure::area), areas);
         }
     }

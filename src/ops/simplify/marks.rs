@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::layer::Stock;
+use crate::layer::GeometryStore;
 
 pub struct Marks {
     words: Vec<AtomicU32>,
@@ -11,9 +11,9 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub fn new(stock: &Stock) -> Self {
+    pub fn new(geometries: &GeometryStore) -> Self {
         let mut end = 0;
-        let starts = stock.sizes.iter().map(|size| size.vertices.div_ceil(u32::BITS)).map(|words| {
+        let starts = geometries.sizes.iter().map(|size| size.vertices.div_ceil(u32::BITS)).map(|words| {
             end += words;
             end - words
         });

@@ -3,21 +3,21 @@
 mod islands;
 mod marks;
 
-use crate::crs::{Crs, Distance, Ground};
+use crate::crs::{Crs, Distance, Geodesy};
 use crate::error::{Context, Error, Result};
 use crate::flag::MIN_AREA;
 use crate::flag::{KEEP, ROUND, TOLERANCE};
-use crate::geom::Turns;
-use crate::geom::coverage::rounding::Rounded;
-use crate::geom::coverage::rounding::Rounder;
-use crate::geom::coverage::simplify::Graticule;
-use crate::geom::coverage::simplify::{Simplifier, with_only};
-use crate::geom::{Reach, Rect, Shape, valid};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Layer, ShapeStore, Tile};
 use crate::runtime::Run;
 pub use islands::IslandFilter;
 use marks::Marks;
+use ogrcut_kernel::LongitudePeriod;
+use ogrcut_kernel::coverage::rounding::Rounded;
+use ogrcut_kernel::coverage::rounding::Rounder;
+use ogrcut_kernel::coverage::simplify::Graticule;
+use ogrcut_kernel::coverage::simplify::{Simplifier, with_only};
+use ogrcut_kernel::{Rect, Shape, Tolerance, valid};
 
 /// How much detail is to stay.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,9 +33,9 @@ pub struct Simplify {
     detail: Option<Detail>,
     /// In the CRS's units.
     step: Option<f64>,
-    ground: Ground,
+    geodesy: Geodesy,
     touching: f64,
-    turns: Option<Turns>,
+    period: Option<LongitudePeriod>,
     islands: Option<IslandFilter>,
 }
 
@@ -72,20 +72,20 @@ impl Simplify {
         Ok(Self {
             detail,
             step,
-            ground: Ground::of(crs),
+            geodesy: Geodesy::of(crs),
             touching: Crs::tolerance(crs),
-            turns: crs.and_then(Crs::turns),
+            period: crs.and_then(Crs::period),
             islands,
         })
     }
 
     /// All longitudes and latitudes, if the layer is in those.
     fn world_of(&self, layer: &Layer) -> Option<Rect> {
-        let bounds = layer.stock.bounds();
-        self.turns.filter(|turns| turns.is_on_globe(&bounds)).map(|turns| turns.world_of(&bounds))
+        let bounds = layer.geometries.bounds();
+        self.period.filter(|period| period.is_on_globe(&bounds)).map(|period| period.world_of(&bounds))
     }
 
-    fn kernel<'a>(&self, tile: &Tile<'a>, tolerance: Reach<'a>, world: Option<Rect>) -> Simplifier<'a> {
+    fn kernel<'a>(&self, tile: &Tile<'a>, tolerance: Tolerance<'a>, world: Option<Rect>) -> Simplifier<'a> {
         let graticule = world.map(|world| {
             let radian = world.width() / std::f64::consts::TAU;
             let radius = tolerance.metric.map_or(radian, |metric| metric.length_along(&[[0.0; 2], [radian, 0.0]]));
@@ -95,16 +95,16 @@ impl Simplify {
     }
 
     /// The tolerance at which that share of the vertices stays.
-    fn tolerance_for(&self, share: f64, layer: &Layer, rows: &[usize], run: &Run) -> Result<Reach<'_>> {
+    fn tolerance_for(&self, share: f64, layer: &Layer, rows: &[usize], run: &Run) -> Result<Tolerance<'_>> {
         /// Beside the vertices that must stay, at least this share as many do. Fewer would crush large features, and save next to nothing.
         const LEAST_SPARE: f64 = 0.1;
         /// Ranks are counted in bins of under a thousandth of their size.
         const DROPPED_BITS: u32 = 13;
         let world = self.world_of(layer);
-        let on_ground = self.ground.is_earth() && self.ground.holds(&layer.stock.bounds());
-        let every = Reach { distance: -1.0, metric: on_ground.then_some(&self.ground) };
+        let geodesic = self.geodesy.is_earth() && self.geodesy.holds(&layer.geometries.bounds());
+        let every = Tolerance { distance: -1.0, metric: geodesic.then_some(&self.geodesy) };
         let counts: Vec<_> = (0..1 << (31 - DROPPED_BITS)).map(|_| std::sync::atomic::AtomicUsize::new(0)).collect();
-        let closing = layer.stock.tiles(rows, Some(self.touching), &|tile| {
+        let closing = layer.geometries.tiles(rows, Some(self.touching), &|tile| {
             let mut bins = Vec::new();
             self.kernel(&tile, every, world).rank(&mut |_, _, rank| bins.push((rank as f32).to_bits() >> DROPPED_BITS));
             bins.sort_unstable();
@@ -115,7 +115,7 @@ impl Simplify {
             Ok(tile.shapes[..tile.own].iter().map(rings).sum::<usize>())
         })?;
         let counts: Vec<f64> = counts.into_iter().map(|count| count.into_inner() as f64).collect();
-        let (all, closing) = (layer.stock.vertices() as f64, closing.iter().sum::<usize>() as f64);
+        let (all, closing) = (layer.geometries.vertices() as f64, closing.iter().sum::<usize>() as f64);
         let needed = closing + counts[(f32::INFINITY.to_bits() >> DROPPED_BITS) as usize];
         if share * all < needed {
             run.report.warn(format!(
@@ -127,7 +127,7 @@ impl Simplify {
         for (bin, count) in counts.into_iter().enumerate().rev() {
             let least = f64::from(f32::from_bits((bin as u32) << DROPPED_BITS));
             if count > 0.0 && least.is_finite() && wanted < count / 2.0 {
-                return Ok(Reach {
+                return Ok(Tolerance {
                     distance: least * (1.0 + f64::from(1 << DROPPED_BITS) * f64::from(f32::EPSILON)),
                     ..every
                 });
@@ -138,19 +138,19 @@ impl Simplify {
     }
 
     fn choose(&self, detail: Detail, layer: &Layer, rows: &[usize], run: &Run) -> Result<Marks> {
-        let (stock, world) = (&layer.stock, self.world_of(layer));
+        let (geometries, world) = (&layer.geometries, self.world_of(layer));
         let tolerance = match detail {
-            Detail::Tolerance(distance) => self.ground.reach(distance),
+            Detail::Tolerance(distance) => self.geodesy.tolerance(distance),
             Detail::Keep(share) => self.tolerance_for(share, layer, rows, run)?,
         };
-        let kept = Marks::new(stock);
-        stock.tiles(rows, Some(self.touching), &|tile| {
+        let kept = Marks::new(geometries);
+        geometries.tiles(rows, Some(self.touching), &|tile| {
             self.kernel(&tile, tolerance, world).rank(&mut |place, vertex, _| kept.set(tile.numbers[place], vertex));
             Ok(())
         })?;
         let mut doubtful = rows.to_vec();
         while !doubtful.is_empty() {
-            let added = stock.tiles(&doubtful, Some(0.0), &|tile| {
+            let added = geometries.tiles(&doubtful, Some(0.0), &|tile| {
                 let added = self
                     .kernel(&tile, tolerance, world)
                     .untangle(&|place, vertex| kept.has(tile.numbers[place], vertex));
@@ -158,10 +158,10 @@ impl Simplify {
                     |(place, vertex): (usize, usize)| (tile.numbers[place], vertex, tile.shapes[place].xy[vertex]);
                 Ok(added.into_iter().map(placed).collect::<Vec<_>>())
             })?;
-            let mut is_doubtful = vec![false; stock.len()];
+            let mut is_doubtful = vec![false; geometries.len()];
             for (row, vertex, point) in added.into_iter().flatten() {
                 kept.set(row, vertex);
-                stock.each_near(&Rect::at(point), |row| is_doubtful[row] = true);
+                geometries.each_near(&Rect::at(point), |row| is_doubtful[row] = true);
             }
             doubtful = rows.iter().copied().filter(|&row| is_doubtful[row]).collect();
         }
@@ -217,20 +217,20 @@ impl Simplify {
 impl Simplify {
     /// The new shape of every feature.
     pub fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
-        let before = layer.stock.vertices();
+        let before = layer.geometries.vertices();
         // Rounding alone leaves what is on its step as it is, and brings together what nearly matches anyway.
         let layer = &if self.detail.is_some() { layer.with_edges_matched(true, run)? } else { layer.clone() };
         let layer =
             &self.islands.as_ref().map_or_else(|| Ok(layer.clone()), |islands| islands.apply(layer, log, run))?;
-        let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&layer.stock.bounds()));
-        let (stock, advance) = (&layer.stock, run.stage("simplify", Some(layer.len() as u64)));
-        if self.step.is_some_and(|step| layer.len() > 0 && step < 64.0 * stock.bounds().rounding()) {
+        let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&layer.geometries.bounds()));
+        let (geometries, advance) = (&layer.geometries, run.stage("simplify", Some(layer.len() as u64)));
+        if self.step.is_some_and(|step| layer.len() > 0 && step < 64.0 * geometries.bounds().rounding()) {
             return Err(Error::usage(format!("{ROUND} is finer than the coordinates can be")));
         }
-        let rows: Vec<usize> = stock.in_spatial_order().collect();
+        let rows: Vec<usize> = geometries.in_spatial_order().collect();
         let tiles = run.in_pool(|| {
             let kept = self.detail.map(|detail| self.choose(detail, layer, &rows, run)).transpose()?;
-            stock.tiles(&rows, self.step.map(|step| 2.0 * step), &|tile| {
+            geometries.tiles(&rows, self.step.map(|step| 2.0 * step), &|tile| {
                 let (shapes, issues) = self.finish(&tile, kept.as_ref(), layer, limits)?;
                 advance(tile.own as u64);
                 let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();

@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 
-use crate::geom::clip::faces;
-use crate::geom::clip::passes::{Pass, ends_of, passes};
-use crate::geom::clip::path::PathCutter;
-use crate::geom::heights::Heights;
-use crate::geom::{BoxTree, Fault, Indexed, Kind, Reach, Rect, Several, Shape, Xy, segment};
+use ogrcut_kernel::clip::faces;
+use ogrcut_kernel::clip::passes::{Pass, ends_of, passes};
+use ogrcut_kernel::clip::path::PathCutter;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{BoxTree, GeometryError, Indexed, IndexedSet, Kind, Rect, Shape, Tolerance, Xy, segment};
 
 /// What is near one feature.
 pub struct Blades<'a> {
-    pub features: Several<'a>,
+    pub features: IndexedSet<'a>,
     /// Those of their points that may cut it.
     pub points: &'a [Xy],
     pub point_tree: Option<BoxTree>,
-    pub tolerance: Reach<'a>,
+    pub tolerance: Tolerance<'a>,
 }
 
 impl Blades<'_> {
@@ -48,7 +48,7 @@ impl Blades<'_> {
 
 /// The faces and arcs of a feature, each as a part, with its points. `None` if nothing is cut.
 /// The blade's points that cut it are added to `used`.
-pub fn pieces(feature: &Shape, blades: &Blades, used: &mut Vec<Xy>) -> Result<Option<Shape>, Fault> {
+pub fn pieces(feature: &Shape, blades: &Blades, used: &mut Vec<Xy>) -> Result<Option<Shape>, GeometryError> {
     if blades.features.all.is_empty() {
         return Ok(None);
     }
@@ -109,7 +109,7 @@ pub fn meeting_points(feature: &Shape, blades: &Blades) -> Shape {
     out
 }
 
-fn is_on(blade: &Indexed, point: Xy, near: &Rect, tolerance: Reach) -> bool {
+fn is_on(blade: &Indexed, point: Xy, near: &Rect, tolerance: Tolerance) -> bool {
     blade.any_edge(near, |edge| match blade.kind_of(edge.path) {
         Kind::Point => tolerance.joins(point, edge.a),
         _ => Rect::spanning(edge.a, edge.b).holds(point) && segment::orient(edge.a, edge.b, point) == 0.0,

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use crate::error::Result;
-use crate::geom::{Kind, Shape, Xy, segment};
 use crate::issues::{Issue, IssueKind};
 use crate::layer::IndexedLayer;
 use crate::runtime::locked;
+use ogrcut_kernel::{Kind, Shape, Xy, segment};
 
 /// For each point, how far its nearest line is, and that feature's FID.
 #[derive(Default)]

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use super::cut::{self, Blades};
 use super::points::{NearestLines, UsedPoints};
 use super::{Extract, SplitOptions};
-use crate::crs::{Crs, Distance, Ground};
+use crate::crs::{Crs, Distance, Geodesy};
 use crate::error::{Context, Fallible, Result};
 use crate::flag::{MAX_LENGTH, TOLERANCE};
-use crate::geom::clip::passes::points_of;
-use crate::geom::{BoxTree, Form, Kind, Rect, Several, Shape, Xy, lengths, segment};
 use crate::io::input::Input;
 use crate::issues::Issue;
 use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, Operation, Outlet, Piece};
 use crate::runtime::Run;
+use ogrcut_kernel::clip::passes::points_of;
+use ogrcut_kernel::{BoxTree, Form, IndexedSet, Kind, Rect, Shape, Xy, lengths, segment};
 
 /// The pieces of one feature are held together.
 const MAX_LENGTHS: f64 = 1e7;
@@ -26,7 +26,7 @@ pub struct Splitter {
     extract: Extract,
     tolerance: Distance,
     max_length: Option<Distance>,
-    ground: Ground,
+    geodesy: Geodesy,
     nearest: Option<NearestLines>,
     used: UsedPoints,
     /// A point that cuts nothing in one part of the input may cut a line of another.
@@ -46,7 +46,7 @@ impl Splitter {
             extract: options.extract,
             tolerance: options.tolerance.checked(TOLERANCE, crs)?,
             max_length: options.max_length.map(|length| length.checked(MAX_LENGTH, crs)).transpose()?,
-            ground: Ground::of(crs),
+            geodesy: Geodesy::of(crs),
             nearest: None,
             used: UsedPoints::default(),
             reports_unused: options.part.is_none() && options.extract == Extract::Pieces,
@@ -56,7 +56,7 @@ impl Splitter {
 
     /// A box around all of the blade that can cut within `bounds`.
     pub fn surroundings(&self, bounds: &Rect) -> Rect {
-        if bounds.is_empty() { *bounds } else { bounds.grown(self.ground.reach(self.tolerance).margin(bounds)) }
+        if bounds.is_empty() { *bounds } else { bounds.grown(self.geodesy.tolerance(self.tolerance).margin(bounds)) }
     }
 
     /// Does `work` with what is near a feature, and with the points among that.
@@ -72,11 +72,11 @@ impl Splitter {
         let features: Vec<_> = near.iter().map(|(_, blade)| &**blade).collect();
         let places: Vec<Xy> = points.iter().map(|point| point.0).collect();
         let blades = Blades {
-            features: Several::new(&features),
+            features: IndexedSet::new(&features),
             points: &places,
             point_tree: (!places.is_empty())
                 .then(|| BoxTree::new(places.iter().map(|&place| Rect::at(place)).zip(0..))),
-            tolerance: self.ground.reach(self.tolerance),
+            tolerance: self.geodesy.tolerance(self.tolerance),
         };
         work(&blades, &points)
     }
@@ -102,7 +102,7 @@ impl Splitter {
         }
         Ok(Self {
             blade: this.blade.clone(),
-            ground: this.ground.clone(),
+            geodesy: this.geodesy.clone(),
             nearest: Some(nearest),
             used: UsedPoints::default(),
             ..*this
@@ -112,8 +112,8 @@ impl Splitter {
     /// Cuts the lines of `shape` every `--max-length`. `None` if none is that long.
     fn in_lengths(&self, shape: &Shape) -> Fallible<Option<Shape>> {
         let Some(max_length) = self.max_length else { return Ok(None) };
-        let ground = if let Distance::Metres(_) = max_length { &self.ground } else { &Ground::PLANE };
-        let ruler = |path: &[Xy]| path.windows(2).map(|edge| ground.length(edge[0], edge[1])).collect();
+        let geodesy = if let Distance::Metres(_) = max_length { &self.geodesy } else { &Geodesy::PLANE };
+        let ruler = |path: &[Xy]| path.windows(2).map(|edge| geodesy.length(edge[0], edge[1])).collect();
         let unmeasured = "it has no place on the Earth, so it cannot be cut in metres; check the layer's CRS";
         let mut out = Shape::with_dims(shape.dims);
         for part in shape.parts() {
@@ -121,7 +121,7 @@ impl Splitter {
                 out.append_part(shape, part);
                 continue;
             }
-            let whole = ground.size_of(shape, part..part + 1, Kind::Line).ok_or(unmeasured)?;
+            let whole = geodesy.size_of(shape, part..part + 1, Kind::Line).ok_or(unmeasured)?;
             if out.parts().len() as f64 + whole / max_length.number() > MAX_LENGTHS {
                 return Err(
                     format!("{MAX_LENGTH} would cut it into over {MAX_LENGTHS} pieces; give a greater length").into()

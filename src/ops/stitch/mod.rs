@@ -3,18 +3,18 @@
 mod slivers;
 
 use crate::crs::{Crs, Distance};
-use crate::geom::spikes::without_spikes;
-use crate::geom::{Reach, Shape};
 use crate::issues::IssueKind;
 use crate::layer::CoverageRules;
 use crate::layer::HeldShapes;
+use ogrcut_kernel::spikes::without_spikes;
+use ogrcut_kernel::{Shape, Tolerance};
 use std::borrow::Cow;
 
 use crate::error::Result;
-use crate::geom::topology::{self, DefectKind};
 use crate::issues::{Issue, IssueLog};
 use crate::layer::{CheckedRules, Handling, Layer, Reshape, ShapeStore, cannot_stitch, mending_issues, verified};
 use crate::runtime::Run;
+use ogrcut_kernel::topology::{self, DefectKind};
 
 pub struct Stitcher {
     pub rules: CheckedRules,
@@ -43,7 +43,7 @@ fn trim_spikes(
     layer: &Layer,
     shapes: &ShapeStore,
     rows: &[usize],
-    width: Reach,
+    width: Tolerance,
     handling: Handling,
     run: &Run,
 ) -> Result<(ShapeStore, Vec<Issue>)> {
@@ -75,7 +75,7 @@ impl Stitcher {
     }
 
     /// Features within these distances of each other may make a defect together.
-    fn reaches(&self) -> [Reach<'_>; 2] {
+    fn reaches(&self) -> [Tolerance<'_>; 2] {
         let rules = self.rules.for_kernel();
         [rules.snap, if self.closes_cracks() { rules.gap_width } else { rules.snap }]
     }
@@ -87,7 +87,7 @@ impl Stitcher {
         let mut rows = Vec::from_iter(0..layer.first_fixed);
         let mut stitched = ShapeStore::default();
         for turn in 0..MAX_TURNS {
-            let shapes = if turn == 0 { &layer.stock.shapes } else { &stitched };
+            let shapes = if turn == 0 { &layer.geometries.shapes } else { &stitched };
             let (trimmed, spikes) =
                 trim_spikes(&layer, shapes, &rows, self.rules.for_kernel().snap, Handling::Mended, run)?;
             if turn > 0 && spikes.is_empty() {
@@ -140,7 +140,7 @@ impl Stitcher {
         let (rules, advance) = (self.rules.for_kernel(), run.stage("check", Some(layer.len() as u64)));
         let (_, spikes) = trim_spikes(
             layer,
-            &layer.stock.shapes,
+            &layer.geometries.shapes,
             &Vec::from_iter(0..layer.first_fixed),
             rules.snap,
             Handling::Checked,
@@ -156,7 +156,7 @@ impl Stitcher {
                 return Ok(None);
             }
             let count = defects.iter().filter(|defect| defect.kind != DefectKind::WideGap).count() as u64;
-            let issues = defects.into_iter().map(|defect| defect.into_issue(&patch.ids, Handling::Checked));
+            let issues = defects.into_iter().map(|defect| Handling::Checked.issue(defect, &patch.ids));
             log.add_all(issues.collect(), run).map(|()| Some(count))
         })?;
         advance(layer.len() as u64);

@@ -3,27 +3,27 @@
 use crate::layer::Handling;
 use std::collections::BTreeMap;
 
-use crate::crs::{Area, Crs, Ground};
+use crate::crs::{Area, Crs, Geodesy};
 use crate::error::Result;
 use crate::flag::MIN_AREA;
-use crate::geom::coverage::Plot;
-use crate::geom::coverage::slivers::Merging;
-use crate::geom::{Kind, Metric, Shape};
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::layer::{Layer, ShapeStore, Tile};
 use crate::runtime::Run;
+use ogrcut_kernel::coverage::PolygonId;
+use ogrcut_kernel::coverage::slivers::Merging;
+use ogrcut_kernel::{Kind, Metric, Shape};
 
 pub struct MinArea {
     area: f64,
     /// What that area is measured on, and what borders are.
-    ruler: Ground,
-    ground: Ground,
+    ruler: Geodesy,
+    geodesy: Geodesy,
 }
 
 impl MinArea {
     pub fn new(area: Area, crs: Option<&Crs>) -> Result<Self> {
         let (area, ruler) = area.checked(MIN_AREA, crs)?;
-        Ok(Self { area, ruler, ground: Ground::of(crs) })
+        Ok(Self { area, ruler, geodesy: Geodesy::of(crs) })
     }
 
     fn small_size(&self, shape: &Shape, part: usize) -> Option<f64> {
@@ -49,30 +49,31 @@ impl MinArea {
             let has_any = |shape: &Shape| shape.parts().any(|part| self.small_size(shape, part).is_some());
             Ok(tile.numbers.iter().zip(tile.shapes).filter(|(_, shape)| has_any(shape)).map(|(&row, _)| row).collect())
         };
-        let all: Vec<usize> = layer.stock.in_spatial_order().collect();
-        let own: Vec<Vec<usize>> = run.in_pool(|| layer.stock.tiles(&all, None, &with_small_parts))?;
+        let all: Vec<usize> = layer.geometries.in_spatial_order().collect();
+        let own: Vec<Vec<usize>> = run.in_pool(|| layer.geometries.tiles(&all, None, &with_small_parts))?;
         let mut rows = own.concat();
-        rows.extend(layer.stock.neighbours(&rows, 0.0));
+        rows.extend(layer.geometries.neighbours(&rows, 0.0));
         rows.sort_unstable();
         let shapes = layer.fetch(&rows, run)?;
         let (outlines, moves) = Merging {
             shapes: &shapes.iter().collect::<Vec<_>>(),
-            small_size: &|plot| self.small_size(&shapes[plot.shape], plot.part),
+            small_size: &|polygon_id| self.small_size(&shapes[polygon_id.shape], polygon_id.part),
             enough: self.area,
             may_take: &|place| rows[place] < layer.first_fixed,
-            length: &|path| self.ground.length_along(path),
+            length: &|path| self.geodesy.length_along(path),
         }
         .merge()?;
-        let issue = |(plot, taker): (Plot, usize)| {
-            let (giver, taker) = (layer.id(rows[plot.shape]), layer.id(rows[taker]));
-            let kind = if outlines[&plot.shape].is_empty() { IssueKind::Absorbed } else { IssueKind::MicroPolygon };
+        let issue = |(polygon_id, taker): (PolygonId, usize)| {
+            let (giver, taker) = (layer.id(rows[polygon_id.shape]), layer.id(rows[taker]));
+            let kind =
+                if outlines[&polygon_id.shape].is_empty() { IssueKind::Absorbed } else { IssueKind::MicroPolygon };
             let is_mended = handling == Handling::Mended;
             let reason = format!(
                 "smaller than --min-area: {} to {}",
                 if is_mended { "given" } else { "to be given" },
                 taker.fid
             );
-            let issue = giver.issue(kind, reason, Some(&shapes[plot.shape].part(plot.part)));
+            let issue = giver.issue(kind, reason, Some(&shapes[polygon_id.shape].part(polygon_id.part)));
             Issue {
                 fixed: is_mended && kind != IssueKind::Absorbed,
                 ..issue.beside(Some((&taker.source_file, taker.fid)))

@@ -6,10 +6,10 @@ use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_row::{OwnedRow, RowConverter};
 use arrow_schema::DataType;
 
-use super::gifts::Gift;
+use super::areal_weights::ArealWeight;
 use crate::error::{Context, Result};
-use crate::geom::tolerances::TIE;
 use crate::io::table::{keys, schema};
+use ogrcut_kernel::tolerances::TIE;
 
 /// Stands for no category.
 const UNKNOWN: u32 = u32::MAX;
@@ -28,14 +28,15 @@ impl Majority {
         Ok(Self { data_type: data_type.clone(), converter, numbers: HashMap::new(), sizes: BTreeMap::new() })
     }
 
-    /// `categories` has one for each row that the gifts are of.
-    pub fn add(&mut self, categories: &ArrayRef, gifts: &[Gift]) -> Result<()> {
+    /// `categories` has one for each row that the weights are of.
+    pub fn add(&mut self, categories: &ArrayRef, areal_weights: &[ArealWeight]) -> Result<()> {
         let keys = keys::of(&self.converter, std::slice::from_ref(categories))?;
-        for gift in gifts {
+        for areal_weight in areal_weights {
             let next = self.numbers.len() as u32;
-            let known =
-                categories.is_valid(gift.row).then(|| *self.numbers.entry(keys.row(gift.row).owned()).or_insert(next));
-            *self.sizes.entry((gift.target, known.unwrap_or(UNKNOWN))).or_default() += gift.size;
+            let known = categories
+                .is_valid(areal_weight.row)
+                .then(|| *self.numbers.entry(keys.row(areal_weight.row).owned()).or_insert(next));
+            *self.sizes.entry((areal_weight.target, known.unwrap_or(UNKNOWN))).or_default() += areal_weight.size;
         }
         Ok(())
     }

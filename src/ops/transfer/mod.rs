@@ -1,6 +1,6 @@
 //! Moving numbers from the features of one layer onto the polygons of another, by size.
 
-mod gifts;
+mod areal_weights;
 mod majority;
 mod rounding;
 mod totals;
@@ -8,19 +8,19 @@ mod weights;
 
 use std::sync::Arc;
 
+use areal_weights::{ArealWeight, BatchWeights, Misplaced};
 use arrow_array::Float64Array;
-use gifts::{Gift, Gifts, Misplaced};
 
 use crate::crs::{Reprojected, Reprojection};
 use crate::error::Result;
-use crate::geom::clip::subject::Subject;
-use crate::geom::relate::Relation;
-use crate::geom::tolerances::TIE;
-use crate::geom::{Kind, Several, Shape};
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::{IssueLog, Tally};
 use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, polygons_of, rest_of, share_on_borders};
 use crate::runtime::Run;
+use ogrcut_kernel::clip::subject::Subject;
+use ogrcut_kernel::relate::Relation;
+use ogrcut_kernel::tolerances::TIE;
+use ogrcut_kernel::{IndexedSet, Kind, Shape};
 
 pub use totals::{Totals, TransferPlan};
 pub use weights::{Weigher, size_within};
@@ -36,27 +36,27 @@ pub fn add_up(
     run: &Run,
 ) -> Result<Totals> {
     let plan = Arc::new(plan);
-    let giver = Giver { target: target.clone(), plan: plan.clone(), to_log };
+    let interpolator = Interpolator { target: target.clone(), plan: plan.clone(), to_log };
     let mut totals = Totals::new(plan, target)?;
     // Feature by feature, so that no bit depends on threads or batches.
-    for gifts in source.tallied("transfer", log, run, move |features| giver.give_all(features)) {
-        totals.add(&gifts?)?;
+    for areal_weights in source.tallied("transfer", log, run, move |features| interpolator.give_all(features)) {
+        totals.add(&areal_weights?)?;
     }
     totals.settled()
 }
 
-struct Giver {
+struct Interpolator {
     target: Arc<IndexedLayer>,
     plan: Arc<TransferPlan>,
     to_log: Option<Reprojection>,
 }
 
-impl Giver {
-    fn give_all(&self, features: &Features) -> Result<(Gifts, Tally)> {
+impl Interpolator {
+    fn give_all(&self, features: &Features) -> Result<(BatchWeights, Tally)> {
         let read = |columns: &[NumberColumn]| -> Result<Vec<Float64Array>> {
             columns.iter().map(|column| column.of_features(features.attributes.columns(), &features.fids)).collect()
         };
-        let mut all = Gifts {
+        let mut all = BatchWeights {
             sums: read(&self.plan.sums)?,
             means: read(&self.plan.means)?,
             categories: self
@@ -65,7 +65,7 @@ impl Giver {
                 .iter()
                 .map(|(place, _)| features.attributes.column(*place).clone())
                 .collect(),
-            gifts: Vec::new(),
+            areal_weights: Vec::new(),
             misplaced: Vec::new(),
         };
         let mut tally = Tally::default();
@@ -92,23 +92,23 @@ impl Giver {
         Ok((all, tally))
     }
 
-    fn give(&self, feature: &Feature, all: &mut Gifts, tally: &mut Tally) -> Result<()> {
+    fn give(&self, feature: &Feature, all: &mut BatchWeights, tally: &mut Tally) -> Result<()> {
         let Feature { shape, row, .. } = *feature;
-        let ground = &self.plan.ground;
-        let whole = ground.whole(shape);
-        let size = ground.top_size(shape).1;
+        let geodesy = &self.plan.geodesy;
+        let whole = geodesy.whole(shape);
+        let size = geodesy.top_size(shape).1;
         let weight = self.weight_of(shape)?;
         let subject = Subject::new(shape, feature.bounds);
-        let met = self.target.met_by(&subject)?;
+        let met = self.target.candidates_for(&subject)?;
         let sharing = if whole.kind == Kind::Polygon { Vec::new() } else { polygons_of(&met) };
-        let sharing = Several::new(&sharing);
-        let first = all.gifts.len();
+        let sharing = IndexedSet::new(&sharing);
+        let first = all.areal_weights.len();
         for met in &met {
             if let Some(area) = whole.planar_area().filter(|_| weight == 0.0 && met.relation == Relation::Overlaps)
                 && let Some(share) = subject.common_area(&met.polygons).map(|common| common / area)
                 && share > TIE
             {
-                all.gifts.push(Gift {
+                all.areal_weights.push(ArealWeight {
                     row,
                     target: met.number,
                     share,
@@ -126,11 +126,11 @@ impl Giver {
                 let size = share * size;
                 let by_weight = weight > 0.0 && !met.holds_it();
                 let share = if by_weight { self.weight_of(piece)? / weight * share / on_it } else { share };
-                all.gifts.push(Gift { row, target: met.number, share, count, kind: whole.kind, size });
+                all.areal_weights.push(ArealWeight { row, target: met.number, share, count, kind: whole.kind, size });
             }
         }
-        let given: f64 = all.gifts[first..].iter().map(|gift| gift.share).sum();
-        let placed = match all.gifts.len() - first {
+        let given: f64 = all.areal_weights[first..].iter().map(|areal_weight| areal_weight.share).sum();
+        let placed = match all.areal_weights.len() - first {
             count if count < 2 || self.plan.sums.is_empty() || size == 0.0 => given,
             _ if self.target.covers(feature)? => 1.0,
             _ if weight > 0.0 => 1.0 - self.weight_of(&rest_of(shape, &met)?)? / weight,
@@ -138,12 +138,12 @@ impl Giver {
         };
         let mut misplaced = Misplaced { row, on_none: 1.0 - placed, on_several: given - placed };
         if self.plan.min_share > 0.0 || self.plan.preserves_total {
-            let kept = self.without_slivers(&mut all.gifts, first, size);
+            let kept = self.without_slivers(&mut all.areal_weights, first, size);
             let on_several =
                 if self.plan.preserves_total { 0.0 } else { misplaced.on_several.min((kept - 1.0).max(0.0)) };
             misplaced = Misplaced { row, on_none: 1.0 - kept + on_several, on_several };
         }
-        let has_given = all.gifts.len() > first;
+        let has_given = all.areal_weights.len() > first;
         tally.dropped += u64::from(!has_given);
         tally.cut += u64::from(has_given && met.iter().any(|met| !met.holds_it()));
         all.misplaced.push(misplaced);
@@ -154,22 +154,23 @@ impl Giver {
         self.plan.weigher.as_ref().filter(|_| !shape.is_empty()).map_or(Ok(0.0), |weigh| weigh(shape))
     }
 
-    /// Applies `--min-share` and `--preserve-total` to the gifts from the `first` on, which are of a source of that `size`.
+    /// Applies `--min-share` and `--preserve-total` to the weights from the `first` on, which are of a source of that `size`.
     /// Returns the share that is then given.
-    fn without_slivers(&self, gifts: &mut Vec<Gift>, first: usize, size: f64) -> f64 {
-        let mut own = gifts.split_off(first);
+    fn without_slivers(&self, areal_weights: &mut Vec<ArealWeight>, first: usize, size: f64) -> f64 {
+        let mut own = areal_weights.split_off(first);
         let mut least = self.plan.min_share * size * (1.0 - TIE);
         if self.plan.preserves_total {
-            least = least.min(own.iter().map(|gift| gift.size).fold(0.0, f64::max));
+            least = least.min(own.iter().map(|areal_weight| areal_weight.size).fold(0.0, f64::max));
         }
-        own.retain(|gift| gift.size >= least);
-        let sum = |of: fn(&Gift) -> f64| own.iter().map(of).sum::<f64>();
-        let (given, sizes, count) = (sum(|gift| gift.share), sum(|gift| gift.size), own.len() as f64);
-        for gift in own.iter_mut().filter(|_| self.plan.preserves_total) {
-            let by_size = if sizes > 0.0 { gift.size / sizes } else { 1.0 / count };
-            gift.share = if given > 0.0 { gift.share / given } else { by_size };
+        own.retain(|areal_weight| areal_weight.size >= least);
+        let sum = |of: fn(&ArealWeight) -> f64| own.iter().map(of).sum::<f64>();
+        let (given, sizes, count) =
+            (sum(|areal_weight| areal_weight.share), sum(|areal_weight| areal_weight.size), own.len() as f64);
+        for areal_weight in own.iter_mut().filter(|_| self.plan.preserves_total) {
+            let by_size = if sizes > 0.0 { areal_weight.size / sizes } else { 1.0 / count };
+            areal_weight.share = if given > 0.0 { areal_weight.share / given } else { by_size };
         }
-        gifts.extend(own);
-        gifts[first..].iter().map(|gift| gift.share).sum()
+        areal_weights.extend(own);
+        areal_weights[first..].iter().map(|areal_weight| areal_weight.share).sum()
     }
 }

@@ -14,10 +14,12 @@ impl Rounder {
     }
 
     /// Rounds what one source gives to each target. Those that are owed most are rounded up.
-    pub fn round(&mut self, gifts: &mut [(usize, f64)]) {
+    pub fn round(&mut self, areal_weights: &mut [(usize, f64)]) {
         let rounded_down = |amount: f64| (amount + WHOLE).floor();
         let (mut fractions, mut undecided) = (0.0, Vec::new());
-        for (place, (target, amount)) in gifts.iter_mut().enumerate().filter(|(_, gift)| gift.1.is_finite()) {
+        for (place, (target, amount)) in
+            areal_weights.iter_mut().enumerate().filter(|(_, areal_weight)| areal_weight.1.is_finite())
+        {
             let fraction = *amount - rounded_down(*amount);
             *amount = rounded_down(*amount);
             fractions += fraction;
@@ -30,8 +32,8 @@ impl Rounder {
             owed.round().clamp(rounded_down(fractions), (fractions - WHOLE).ceil().max(rounded_down(fractions)));
         undecided.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, place) in undecided.into_iter().take(spare as usize) {
-            gifts[place].1 += 1.0;
-            self.owed[gifts[place].0] -= 1.0;
+            areal_weights[place].1 += 1.0;
+            self.owed[areal_weights[place].0] -= 1.0;
         }
     }
 }
@@ -43,9 +45,9 @@ mod tests {
     fn totals(source: [f64; 2], count: usize) -> [f64; 2] {
         let (mut rounder, mut totals) = (Rounder::new(2), [0.0; 2]);
         for _ in 0..count {
-            let mut gifts = [(0, source[0]), (1, source[1])];
-            rounder.round(&mut gifts);
-            gifts.into_iter().for_each(|(target, amount)| totals[target] += amount);
+            let mut areal_weights = [(0, source[0]), (1, source[1])];
+            rounder.round(&mut areal_weights);
+            areal_weights.into_iter().for_each(|(target, amount)| totals[target] += amount);
         }
         totals
     }

@@ -6,17 +6,17 @@ use arrow_array::{Array, ArrayRef, Float64Array, UInt32Array};
 use arrow_schema::{DataType, Field};
 
 use super::Weigher;
-use super::gifts::{Gift, Gifts};
+use super::areal_weights::{ArealWeight, BatchWeights};
 use super::majority::Majority;
 use super::rounding::Rounder;
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Context, Result, counted};
-use crate::geom::Kind;
-use crate::geom::tolerances::TIE;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
 use crate::layer::{Feature, Features, IndexedLayer, Operation, Outlet, Piece};
 use crate::runtime::Report;
+use ogrcut_kernel::Kind;
+use ogrcut_kernel::tolerances::TIE;
 
 /// A smaller share of a sum than this is rounding.
 const NOTHING: f64 = 1e-8;
@@ -29,7 +29,7 @@ pub struct TransferPlan {
     pub count_type: Option<DataType>,
     /// The kinds whose true size is added up.
     pub measured: Vec<Kind>,
-    pub ground: Ground,
+    pub geodesy: Geodesy,
     /// The columns whose commonest category is wanted, with their places.
     pub majorities: Vec<(usize, Field)>,
     pub weigher: Option<Weigher>,
@@ -130,26 +130,27 @@ impl Totals {
         Ok(self)
     }
 
-    pub fn add(&mut self, given: &Gifts) -> Result<()> {
+    pub fn add(&mut self, given: &BatchWeights) -> Result<()> {
         let mut amounts = Vec::new();
         for (column, (sums, values)) in self.sums.iter_mut().zip(&given.sums).enumerate() {
-            for gifts in given.gifts.chunk_by(|a, b| a.row == b.row) {
-                let value = value_in(values, gifts[0].row);
+            for areal_weights in given.areal_weights.chunk_by(|a, b| a.row == b.row) {
+                let value = value_in(values, areal_weights[0].row);
                 // Shares that add up to all but for the error of measuring must give exactly all, or a unit is lost in rounding.
-                let given: f64 = gifts.iter().map(|gift| gift.share).sum();
+                let given: f64 = areal_weights.iter().map(|areal_weight| areal_weight.share).sum();
                 let all = value.unwrap_or(0.0)
                     / if self.plan.rounds && (given - 1.0).abs() < 100.0 * TIE { given } else { 1.0 };
                 amounts.clear();
-                amounts.extend(gifts.iter().map(|gift| (gift.target, all * gift.share)));
+                amounts
+                    .extend(areal_weights.iter().map(|areal_weight| (areal_weight.target, all * areal_weight.share)));
                 if let Some(rounder) = self.rounders.get_mut(column) {
                     rounder.round(&mut amounts);
                 }
-                for (gift, &(target, amount)) in gifts.iter().zip(&amounts) {
-                    sums[target].add(value.and(Some(amount)), 1.0, gift.size);
+                for (areal_weight, &(target, amount)) in areal_weights.iter().zip(&amounts) {
+                    sums[target].add(value.and(Some(amount)), 1.0, areal_weight.size);
                 }
             }
         }
-        for &Gift { row, target, count, kind, size, .. } in &given.gifts {
+        for &ArealWeight { row, target, count, kind, size, .. } in &given.areal_weights {
             for (means, values) in self.means.iter_mut().zip(&given.means) {
                 means[target].add(value_in(values, row), size, size);
             }
@@ -169,7 +170,7 @@ impl Totals {
         self.majorities
             .iter_mut()
             .zip(&given.categories)
-            .try_for_each(|(majority, values)| majority.add(values, &given.gifts))
+            .try_for_each(|(majority, values)| majority.add(values, &given.areal_weights))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -4,7 +4,7 @@ use ab_glyph::{Font, FontRef, OutlineCurve};
 use base64::Engine;
 use tiny_skia::{Color, FillRule, LineJoin, Paint, PathBuilder, Pixmap, Stroke, Transform};
 
-use crate::geom::{Rect, Xy};
+use ogrcut_kernel::{Rect, Xy};
 
 const MAX_SVG_BYTES: usize = 4 << 20;
 const FONT_SIZE: f32 = 16.0;

@@ -8,7 +8,6 @@ use super::canvas::{Canvas, Colour, Style};
 use super::palette::Palette;
 use crate::error::{Context, Error, Result, counted};
 use crate::flag::PREVIEW;
-use crate::geom::{Kind, Rect, Shape, Xy, segment, wkb};
 use crate::io::names;
 use crate::io::table::rows::Rows;
 use crate::issues::IssueTable;
@@ -17,6 +16,7 @@ use crate::output::Slot;
 use crate::output::finish::Finisher;
 use crate::output::gathered::Gathered;
 use crate::output::staging::Staged;
+use ogrcut_kernel::{Kind, Rect, Shape, Xy, segment, wkb};
 
 const MAP_SIZE: Xy = [960.0, 720.0];
 const MARGIN: f64 = 20.0;

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use super::neighbours::Neighbour;
 use super::suspects::Loose;
 use crate::error::Error;
-use crate::geom::clip::checked;
-use crate::geom::heights::Heights;
-use crate::geom::{Fault, Form, Shape, valid};
 use crate::layer::Feature;
 use crate::ops::clip::placements::Placement;
+use ogrcut_kernel::clip::checked;
+use ogrcut_kernel::heights::Heights;
+use ogrcut_kernel::{Form, GeometryError, Shape, valid};
 
 /// What changes in one feature.
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl Mends {
 }
 
 impl Edit {
-    fn apply(&self, pieces: &Shape) -> Result<Shape, Fault> {
+    fn apply(&self, pieces: &Shape) -> Result<Shape, GeometryError> {
         let mut out = pieces.select([]);
         for part in pieces.parts().filter(|part| !self.removed.contains(part)) {
             let mut joined = pieces.select([part]);
@@ -64,7 +64,7 @@ impl Edit {
     }
 }
 
-fn dissolved(polygons: &Shape) -> Result<Shape, Fault> {
+fn dissolved(polygons: &Shape) -> Result<Shape, GeometryError> {
     let mut union = checked::dissolve(polygons)?;
     union.orient_like(polygons);
     Heights::restore(polygons, &mut union);

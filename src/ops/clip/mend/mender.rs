@@ -7,26 +7,26 @@ use rayon::prelude::*;
 use super::neighbours::{self, Neighbour, Neighbours};
 use super::suspects::{Loose, Suspect};
 use super::{Mends, lands};
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Result, Stream};
-use crate::geom::Rect;
 use crate::issues::{Issue, IssueKind, IssueLog, Tally};
 use crate::layer::IndexedLayer;
 use crate::ops::clip::Original;
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::Rect;
 
 /// Pieces are judged, and their issues measured, this many at a time.
 const CHUNK: usize = 64;
 
 pub struct Mender<'a> {
     pub overlay: &'a IndexedLayer,
-    /// Of the input, which says on which turns of the globe the overlay is needed.
+    /// Of the input, which says on which longitude periods the overlay is needed.
     pub extent: Rect,
     pub original: Original<'a>,
     pub crs: Option<&'a Crs>,
     /// Where the longest border is measured.
-    pub ground: Ground,
+    pub geodesy: Geodesy,
     pub names: Vec<Arc<str>>,
     pub log: &'a IssueLog,
     pub run: &'a Run,
@@ -58,7 +58,7 @@ impl Mender<'_> {
         if loose.is_empty() {
             return Ok(mends);
         }
-        let found = neighbours::find(&loose, clipped()?, tolerance, &self.ground, run, advance)?;
+        let found = neighbours::find(&loose, clipped()?, tolerance, &self.geodesy, run, advance)?;
         let cases: Vec<_> =
             loose.iter().zip(&found).filter(|(piece, found)| piece.is_micro || found.other.is_some()).collect();
         let judged = run.map_all(cases.par_chunks(CHUNK), |chunk| {

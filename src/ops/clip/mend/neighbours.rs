@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::suspects::Loose;
-use crate::crs::Ground;
+use crate::crs::Geodesy;
 use crate::error::{Context, Result, Stream};
-use crate::geom::clip::checked;
-use crate::geom::contact::{Contact, scaled_contact};
-use crate::geom::tolerances::TIE;
-use crate::geom::{BoxTree, Indexed, Kind, Metric, Scale, Shape};
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::clip::checked;
+use ogrcut_kernel::contact::{Contact, scaled_contact};
+use ogrcut_kernel::tolerances::TIE;
+use ogrcut_kernel::{BoxTree, Indexed, Kind, Metric, Scale, Shape};
 
 /// A detached piece's neighbour shares more than this many tolerances of boundary with it.
 const MIN_CONTACT: f64 = 10.0;
@@ -51,7 +51,7 @@ struct Search {
     /// The row and part of each piece that may leave, and so can take in no other.
     leaving: HashSet<(usize, usize)>,
     tolerance: f64,
-    ground: Ground,
+    geodesy: Geodesy,
 }
 
 impl Search {
@@ -73,7 +73,7 @@ impl Search {
                     }
                     let (index, middle) =
                         (index.get_or_insert_with(|| Indexed::of(pieces)), piece.index.bounds().centre());
-                    let scale = self.ground.scale_at(middle).unwrap_or(Scale::ONE);
+                    let scale = self.geodesy.scale_at(middle).unwrap_or(Scale::ONE);
                     let found = scaled_contact(&piece.index, index, part, self.tolerance, &scale);
                     let Contact { length: planar_length, scaled_length: length, .. } = found;
                     if planar_length > if piece.is_micro { 0.0 } else { MIN_CONTACT * self.tolerance } {
@@ -100,7 +100,7 @@ pub fn find(
     loose: &Arc<[Loose]>,
     clipped: Stream<Clipped>,
     tolerance: f64,
-    ground: &Ground,
+    geodesy: &Geodesy,
     run: &Run,
     advance: impl Fn(u64),
 ) -> Result<Vec<Neighbours>> {
@@ -110,7 +110,7 @@ pub fn find(
         .filter(|piece| piece.is_small || piece.is_micro)
         .map(|piece| (piece.owner.row, piece.part))
         .collect();
-    let search = Search { loose: loose.clone(), tree, leaving, tolerance, ground: ground.clone() };
+    let search = Search { loose: loose.clone(), tree, leaving, tolerance, geodesy: geodesy.clone() };
     let mut found = vec![Neighbours::default(); loose.len()];
     for contacts in
         ordered::map(run, clipped, move |clipped| Ok((search.contacts(&clipped)?, clipped.features.fids.len())))

@@ -6,12 +6,12 @@ use super::lands::Land;
 use super::suspects::Suspect;
 use crate::crs::Crs;
 use crate::error::Result;
-use crate::geom::{BoxTree, Indexed, Kind, Location, Rect, Shape, measure};
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::issues::{Issue, IssueLog};
 use crate::layer::{Import, Parsed, Preparer, Role};
 use crate::runtime::{Run, ordered};
+use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, Rect, Shape, measure};
 
 /// The input as it was before it was extended.
 #[derive(Clone, Copy)]

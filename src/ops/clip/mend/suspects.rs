@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::lands::{self, Land};
 use crate::error::Result;
-use crate::geom::{Fault, Indexed, Kind, Location, Rect, Shape, inscribed, measure};
 use crate::ops::clip::clipped::{Clipped, is_cut};
+use ogrcut_kernel::{GeometryError, Indexed, Kind, Location, Rect, Shape, inscribed, measure};
 
 /// A detached piece under this share of the piece that is kept is small.
 const SMALL: f64 = 0.01;
@@ -93,7 +93,7 @@ impl Suspect {
     }
 
     /// Each group keeps its largest piece on the original, or simply its largest. The others are detached.
-    pub fn loose_pieces(self) -> Result<Vec<Loose>, Fault> {
+    pub fn loose_pieces(self) -> Result<Vec<Loose>, GeometryError> {
         let Self { owner, pieces, groups, slivers, .. } = self;
         // For each detached piece, whether it is small.
         let mut detached = vec![None; pieces.parts().len()];

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::Result;
-use crate::geom::cells::cover::{CoverWalker, Covered};
-use crate::geom::cells::lattice::{Lattice, OUTSIDE};
-use crate::geom::{Kind, Shape, Xy, measure, segment};
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::cutter::PartCutter;
+use ogrcut_kernel::cells::cover::{CoverWalker, Covered};
+use ogrcut_kernel::cells::grid::{AffineGrid, OUTSIDE};
+use ogrcut_kernel::{Kind, Shape, Xy, measure, segment};
 
 /// The true size of cells is taken to follow a parabola for this share of the world's width: about 200 km.
 const SMOOTH_SHARE: f64 = 1.0 / 200.0;
@@ -43,8 +43,8 @@ impl Strip {
 
 /// Measures on one grid.
 pub struct Scales {
-    pub of_features: Ground,
-    pub of_grid: Ground,
+    pub of_features: Geodesy,
+    pub of_grid: Geodesy,
     pub wants_sizes: bool,
 }
 
@@ -69,11 +69,11 @@ impl FootprintFinder {
         match (&grid.foreign, kind) {
             (Some(foreign), _) if !foreign.is_near(shape) => {}
             (None, Kind::Polygon) => self.cover(grid, scales, shape),
-            (Some(foreign), Kind::Polygon) if let Some(moved) = foreign.polygons_abroad(shape, &grid.lattice) => {
+            (Some(foreign), Kind::Polygon) if let Some(moved) = foreign.polygons_in_grid_crs(shape, &grid.lattice) => {
                 self.cover(grid, scales, &moved)
             }
             (Some(foreign), Kind::Polygon) if !foreign.there.to.is_geographic() => {
-                let moved = foreign.pieces_abroad(shape, &grid.lattice)?;
+                let moved = foreign.pieces_in_grid_crs(shape, &grid.lattice)?;
                 self.is_unplaced = moved.is_empty();
                 self.cover(grid, scales, &moved);
             }
@@ -133,25 +133,25 @@ impl FootprintFinder {
 
 /// The true size that a cell would have at the scale of a place in cell space.
 #[inline]
-fn cell_size(lattice: &Lattice, ground: &Ground, place: Xy) -> f64 {
-    let scale = ground.area_scale(lattice.to_world(place));
-    (if scale > 0.0 { scale } else { scale_beside(lattice, ground, place) }) * lattice.signed_cell_area().abs()
+fn cell_size(lattice: &AffineGrid, geodesy: &Geodesy, place: Xy) -> f64 {
+    let scale = geodesy.area_scale(lattice.to_world(place));
+    (if scale > 0.0 { scale } else { scale_beside(lattice, geodesy, place) }) * lattice.signed_cell_area().abs()
 }
 
-/// A cell on the rim of a world map has land, though a place in it may be off the map.
+/// A cell on the edge of a projection's domain has land, though a place in it may be off the map.
 #[cold]
-fn scale_beside(lattice: &Lattice, ground: &Ground, place: Xy) -> f64 {
+fn scale_beside(lattice: &AffineGrid, geodesy: &Geodesy, place: Xy) -> f64 {
     const CELLS: [f64; 6] = [1e-3, 0.01, 0.1, 0.3, 1.0, 50.0];
     const WAYS: [Xy; 4] = [[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]];
     let around = CELLS.into_iter().flat_map(|cells| WAYS.map(|way| segment::moved(place, way, cells)));
-    let mut scales = around.map(|place| ground.area_scale(lattice.to_world(place)));
-    ground.is_projection().then(|| scales.find(|&scale| scale > 0.0)).flatten().unwrap_or(0.0)
+    let mut scales = around.map(|place| geodesy.area_scale(lattice.to_world(place)));
+    geodesy.is_projection().then(|| scales.find(|&scale| scale > 0.0)).flatten().unwrap_or(0.0)
 }
 
 /// Gives covered cells their true sizes.
 struct Sizer<'a> {
-    lattice: &'a Lattice,
-    ground: &'a Ground,
+    lattice: &'a AffineGrid,
+    geodesy: &'a Geodesy,
     /// The size of every whole cell, if that is the same; 0 if sizes are not wanted.
     even: Option<f64>,
     /// The most cells of a row whose sizes follow a parabola. `None` if all of a row are alike.
@@ -164,7 +164,7 @@ impl<'a> Sizer<'a> {
         let smooth = |crs: &Crs| (SMOOTH_SHARE * crs.world_width() / a.hypot(d)).clamp(1.0, 1e9) as usize;
         Self {
             lattice: &grid.lattice,
-            ground: &scales.of_grid,
+            geodesy: &scales.of_grid,
             even: if scales.wants_sizes {
                 even_scale.map(|scale| scale * grid.lattice.signed_cell_area().abs())
             } else {
@@ -189,7 +189,7 @@ impl<'a> Sizer<'a> {
         let spread = fraction.min(1.0) / 12_f64.sqrt();
         let size_at = |column: f64| {
             let at =
-                |down: f64| cell_size(self.lattice, self.ground, [column + centre[0], row as f64 + centre[1] + down]);
+                |down: f64| cell_size(self.lattice, self.geodesy, [column + centre[0], row as f64 + centre[1] + down]);
             fraction * self.even.unwrap_or_else(|| (at(-spread) + at(spread)) / 2.0)
         };
         let Some(longest) = self.smooth.filter(|_| self.even.is_none() && columns.end > columns.start + 1) else {

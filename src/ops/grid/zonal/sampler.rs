@@ -6,10 +6,10 @@ use super::footprint::Strip;
 use super::sample::{Counting, MAX_DISTINCT, Needs, Sample, value_of};
 use super::spread::Spreader;
 use crate::error::{Error, Result};
-use crate::geom::Shape;
 use crate::io::raster::blocks::BlockCache;
 use crate::ops::grid::values::ValueColumn;
 use crate::runtime::Run;
+use ogrcut_kernel::Shape;
 
 /// A footprint of more cells is sampled in bands of rows, which are then merged in order.
 const LARGE: usize = 1 << 18;

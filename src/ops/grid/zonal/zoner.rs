@@ -12,9 +12,8 @@ use super::sample::Sample;
 use super::sampler::Sampler;
 use super::spread::{Routes, Spreader, polygons_on};
 use super::{CellWeight, Statistic, ZonalOptions, weights};
-use crate::crs::{Crs, Ground};
+use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Result, Stream};
-use crate::geom::{Form, Kind, Shape};
 use crate::io::input::Input;
 use crate::io::raster::blocks::BlockCache;
 use crate::io::table::keys;
@@ -25,6 +24,7 @@ use crate::layer::{Feature, FeatureStream, Features, Operation, Outlet, Piece};
 use crate::ops::grid::values::ValueColumn;
 use crate::ops::grid::{GridPlan, PlacedGrid, SampledRaster};
 use crate::runtime::Run;
+use ogrcut_kernel::{Form, Kind, Shape};
 
 /// Its added columns are [`Self::fields`].
 pub struct Zoner {
@@ -74,8 +74,8 @@ impl Zoner {
         let wants_sizes = !options.above.is_empty() || !options.equal.is_empty() || options.all_classes;
         let is_by_area = options.cell_weight == CellWeight::Area && options.weights.is_none();
         let scales_of = |grid: &PlacedGrid| Scales {
-            of_features: Ground::of(plan.crs.as_ref()),
-            of_grid: Ground::of(grid.crs.as_ref()),
+            of_features: Geodesy::of(plan.crs.as_ref()),
+            of_grid: Geodesy::of(grid.crs.as_ref()),
             wants_sizes: wants_sizes || is_by_area || options.statistics.contains(&Statistic::Coverage),
         };
         let scales: Vec<Scales> = plan.grids.iter().map(scales_of).collect();

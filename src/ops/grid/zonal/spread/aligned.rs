@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::Receive;
 use crate::error::Result;
-use crate::geom::cells::cover::{CoverWalker, Covered};
-use crate::geom::cells::lattice::Lattice;
-use crate::geom::{Kind, Shape, Xy, segment};
 use crate::ops::grid::zonal::cells::CellReader;
+use ogrcut_kernel::cells::cover::{CoverWalker, Covered};
+use ogrcut_kernel::cells::grid::AffineGrid;
+use ogrcut_kernel::{Kind, Shape, Xy, segment};
 
 /// Lines that are within this share of a cell are one.
 const SAME_LINE: f64 = 1e-9;
@@ -23,7 +23,7 @@ struct Axis {
 
 impl Axis {
     /// `cells` are those that there are of each grid, and `reach` is what is wanted.
-    fn new([weights, values]: [&Lattice; 2], axis: usize, cells: [Range<i64>; 2], reach: [f64; 2]) -> Self {
+    fn new([weights, values]: [&AffineGrid; 2], axis: usize, cells: [Range<i64>; 2], reach: [f64; 2]) -> Self {
         let [own, other] =
             [weights, values].map(|lattice| [lattice.transform[4 * axis], lattice.transform[2 + 3 * axis]]);
         let (scale, offset) = (other[0] / own[0], (other[1] - own[1]) / own[0]);
@@ -56,7 +56,7 @@ impl Axis {
 }
 
 /// Polygons in the steps of the finer grid, with a vertex wherever an edge crosses a line.
-fn in_steps(polygons: &Shape, weights: &Lattice, axes: &[Axis; 2]) -> Shape {
+fn in_steps(polygons: &Shape, weights: &AffineGrid, axes: &[Axis; 2]) -> Shape {
     let (mut out, mut stops) = (Shape::default(), Vec::<(f64, Xy)>::new());
     let stepped = |place: Xy| [0, 1].map(|axis| axes[axis].in_steps(place[axis]));
     for part in polygons.parts() {
@@ -87,16 +87,17 @@ fn in_steps(polygons: &Shape, weights: &Lattice, axes: &[Axis; 2]) -> Shape {
 
 /// `lattices` and their `columns` that count are those of the weights and then of the values.
 pub fn spread(
-    lattices: [&Lattice; 2],
+    lattices: [&AffineGrid; 2],
     columns: [Range<i64>; 2],
     polygons: &Shape,
     reader: &mut CellReader,
     receive: Receive,
 ) -> Result<()> {
-    let reach = lattices[0].reach(&polygons.xy);
+    let reach = lattices[0].cell_bounds(&polygons.xy);
     let cells = [columns, lattices.map(|lattice| 0..lattice.size[1])];
     let axes = [0, 1].map(|axis| Axis::new(lattices, axis, cells[axis].clone(), [reach.min[axis], reach.max[axis]]));
-    let Ok(finer) = Lattice::new([1.0, 0.0, 0.0, 0.0, 1.0, 0.0], axes.each_ref().map(|axis| axis.steps.len() as u64))
+    let Ok(finer) =
+        AffineGrid::new([1.0, 0.0, 0.0, 0.0, 1.0, 0.0], axes.each_ref().map(|axis| axis.steps.len() as u64))
     else {
         return Ok(());
     };

@@ -8,8 +8,8 @@ use super::cells::CellReader;
 use super::footprint::Strip;
 use crate::crs::Reprojection;
 use crate::error::Result;
-use crate::geom::Shape;
 use crate::ops::grid::PlacedGrid;
+use ogrcut_kernel::Shape;
 
 /// Takes the weights of some value cells: their row, their first column, and a weight for each. A cell may come again.
 pub type Receive<'a> = &'a mut dyn FnMut(usize, usize, &[f64]) -> Result<()>;
@@ -34,8 +34,8 @@ pub struct Spreader<'a> {
 pub fn polygons_on(grid: &PlacedGrid, shape: &Shape) -> Result<Shape> {
     match &grid.foreign {
         Some(foreign) if foreign.is_near(shape) => foreign
-            .polygons_abroad(shape, &grid.lattice)
-            .map_or_else(|| foreign.pieces_abroad(shape, &grid.lattice), Ok),
+            .polygons_in_grid_crs(shape, &grid.lattice)
+            .map_or_else(|| foreign.pieces_in_grid_crs(shape, &grid.lattice), Ok),
         Some(_) => Ok(Shape::default()),
         None => Ok(shape.polygons()),
     }

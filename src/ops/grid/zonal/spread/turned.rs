@@ -9,12 +9,12 @@ use std::ops::Range;
 use super::Receive;
 use crate::crs::Reprojection;
 use crate::error::{Context, Result};
-use crate::geom::cells::cover::{CoverWalker, Covered};
-use crate::geom::cells::lattice::{Lattice, floor};
-use crate::geom::clip::{Keep, overlay};
-use crate::geom::{Indexed, Rect, Shape, Turns, Xy, measure, segment};
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::zonal::cells::CellReader;
+use ogrcut_kernel::cells::cover::{CoverWalker, Covered};
+use ogrcut_kernel::cells::grid::{AffineGrid, floor};
+use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::{Indexed, LongitudePeriod, Rect, Shape, Xy, measure, segment};
 
 /// The divided cells are worked on in squares of up to this side, each of which is mapped by its corners alone.
 const MAX_SIDE: i64 = 64;
@@ -25,7 +25,7 @@ const MAX_ERROR: f64 = 0.02;
 const MIN_ACROSS: f64 = 24.0;
 
 pub struct Turned<'a> {
-    pub weights: &'a Lattice,
+    pub weights: &'a AffineGrid,
     /// The columns of that which count.
     pub own: Range<i64>,
     pub values: &'a PlacedGrid,
@@ -43,26 +43,26 @@ struct Window {
 }
 
 impl Turned<'_> {
-    /// From places on a `lattice` to those on the grid of the values, all on one turn of the globe. False if any has none.
-    fn carry(&self, lattice: &Lattice, places: &mut [Xy]) -> bool {
+    /// From places on a `lattice` to those on the grid of the values, all on one longitude period. False if any has none.
+    fn carry(&self, lattice: &AffineGrid, places: &mut [Xy]) -> bool {
         places.iter_mut().for_each(|place| *place = lattice.to_world(*place));
         if !self.there.is_none_or(|there| there.points(places)) {
             return false;
         }
         let values = &self.values.lattice;
-        let turns = self.values.crs.as_ref().and_then(|crs| crs.turns()).filter(|_| !self.values.repeats.is_empty());
+        let period = self.values.crs.as_ref().and_then(|crs| crs.period()).filter(|_| !self.values.repeats.is_empty());
         let middle = values.to_world(values.bounds().centre())[0];
-        let on_turn = |[x, y]: Xy| [x + turns.map_or(0.0, |turns| turns.shift_towards(x, middle)), y];
-        places.iter_mut().for_each(|place| *place = values.to_cells(on_turn(*place)));
+        let on_period = |[x, y]: Xy| [x + period.map_or(0.0, |period| period.shift_towards(x, middle)), y];
+        places.iter_mut().for_each(|place| *place = values.to_cells(on_period(*place)));
         true
     }
 
-    /// The turn of the globe that places are carried to, in the cells of the values, if those are in longitude and latitude.
+    /// The longitude period that places are carried to, in the cells of the values, if those are in longitude and latitude.
     fn world(&self) -> Option<Rect> {
         let values = &self.values.lattice;
-        let Turns(width) = self.values.crs.as_ref()?.turns().filter(|_| !self.values.repeats.is_empty())?;
+        let LongitudePeriod(width) = self.values.crs.as_ref()?.period().filter(|_| !self.values.repeats.is_empty())?;
         let middle = values.to_world(values.bounds().centre())[0];
-        Some(values.reach(&[[middle - width / 2.0, -width / 4.0], [middle + width / 2.0, width / 4.0]]))
+        Some(values.cell_bounds(&[[middle - width / 2.0, -width / 4.0], [middle + width / 2.0, width / 4.0]]))
     }
 
     /// Whether polygons lie on a few cells of the values, all together.
@@ -90,7 +90,7 @@ impl Turned<'_> {
     }
 
     pub fn spread(&self, polygons: &Shape, reader: &mut CellReader, receive: Receive) -> Result<()> {
-        let reach = self.weights.reach(&polygons.xy);
+        let reach = self.weights.cell_bounds(&polygons.xy);
         let [columns, rows] = [0, 1].map(|axis| floor(reach.min[axis]) as i64..floor(reach.max[axis]) as i64 + 1);
         if reach.longest_side() <= 1.0 && self.is_on_few_values(polygons) {
             let columns = columns.start.max(self.own.start)..columns.end.min(self.own.end);
@@ -106,7 +106,7 @@ impl Turned<'_> {
             parts.map(|cells| (0.75 * cells).max(MIN_ACROSS / reach.longest_side()).ceil().clamp(1.0, 4096.0) as i64);
         let ([a, b, c, d, e, f], [across, down]) = (self.weights.transform, parts.map(|parts| parts as f64));
         let size = [0, 1].map(|axis| (self.weights.size[axis] * parts[axis]) as u64);
-        let finer = Lattice::new([a / across, b / down, c, d / across, e / down, f], size).or_fail()?;
+        let finer = AffineGrid::new([a / across, b / down, c, d / across, e / down, f], size).or_fail()?;
         let mut runs: Vec<Covered> = Vec::new();
         CoverWalker::default().walk(&finer, polygons, |run| {
             let columns =
@@ -130,7 +130,7 @@ impl Turned<'_> {
         reader: &mut CellReader,
         receive: Receive,
     ) -> Result<()> {
-        let (values, bounds) = (&self.values.lattice, self.weights.reach(&polygons.xy));
+        let (values, bounds) = (&self.values.lattice, self.weights.cell_bounds(&polygons.xy));
         let (mut weight, mut walker, mut covered) = (Vec::new(), CoverWalker::default(), Vec::new());
         for (column, row) in rows.flat_map(|row| columns.clone().map(move |column| (column, row))) {
             reader.read(row as usize, column as usize..column as usize + 1, &mut weight)?;
@@ -166,7 +166,7 @@ impl Turned<'_> {
 
 struct Work<'a, 'r> {
     turned: &'a Turned<'a>,
-    finer: Lattice,
+    finer: AffineGrid,
     /// Into how many a cell of the weights is divided along each axis.
     parts: [i64; 2],
     reader: &'a mut CellReader<'r>,
@@ -190,7 +190,7 @@ impl Work<'_, '_> {
             return self.add(runs, &around, [places[0], places[1], places[2], places[3]]);
         }
         if runs.is_empty() || is_one_cell {
-            // On the rim of a map, only what is covered of a cell has a place.
+            // On the edge of a projection's domain, only what is covered of a cell has a place.
             return runs.chunks(1).try_for_each(|run| {
                 let mut middle = [segment::moved(min, run[0].centre, 1.0)];
                 if self.turned.carry(&self.finer, &mut middle) {

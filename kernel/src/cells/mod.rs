@@ -1,0 +1,9 @@
+//! Cutting shapes on a regular grid, and measuring how much of each cell they cover. Each ring or line is walked once
+//! across the grid's lines, and the cells between are filled by a sweep, so the cost follows the boundary and not the
+//! area.
+
+pub mod cover;
+pub mod grid;
+mod hairline;
+pub mod polygon;
+pub mod walk;

@@ -1,0 +1,97 @@
+//! One input feature, prepared for tests and cuts against many overlay features. Its index is built when first needed,
+//! and whichever of the two shapes is much smaller is the one that is read whole.
+
+use std::cell::OnceCell;
+
+use super::common_area::common_area;
+use super::{Keep, overlay};
+use crate::heights::Heights;
+use crate::relate::{Relation, relate, relate_nearby};
+use crate::{Form, GeometryError, Indexed, Kind, Rect, Shape, segment};
+
+/// From this many vertices, a polygon is worth an index of its own; and from this many, so are lines and points.
+const LARGE: usize = 4096;
+const LONG: usize = 256;
+
+/// A valid feature. A large one that meets small overlay features changes places with them: it is indexed and
+/// windowed, so that each costs what its own surroundings cost and not the whole feature.
+pub struct Subject<'a> {
+    pub shape: &'a Shape,
+    pub bounds: Rect,
+    is_long: bool,
+    index: OnceCell<Box<Indexed<'a>>>,
+    heights: OnceCell<Option<Box<Heights<'a>>>>,
+}
+
+impl<'a> Subject<'a> {
+    #[inline]
+    pub fn new(shape: &'a Shape, bounds: Rect) -> Self {
+        let is_long = shape.xy.len() >= LONG && !shape.has(Kind::Polygon);
+        Self { shape, bounds, is_long, index: OnceCell::new(), heights: OnceCell::new() }
+    }
+
+    fn indexed(&self) -> &Indexed<'a> {
+        self.index.get_or_init(|| Box::new(Indexed::of(self.shape)))
+    }
+
+    #[inline]
+    fn dwarfs(&self, overlay: &Indexed) -> Option<&Indexed<'a>> {
+        let ours = self.shape.xy.len();
+        let theirs = overlay.shape.xy.len();
+        let dwarfs = ours >= LARGE
+            && ours >= 8 * theirs
+            && theirs > 0
+            && self.shape.form != Form::Collection
+            && self.shape.kind(0) == Kind::Polygon;
+        dwarfs.then(|| self.indexed())
+    }
+
+    #[inline]
+    pub fn relate(&self, overlay: &Indexed) -> Relation {
+        if self.is_long && !overlay.bounds().covers(&self.bounds) {
+            return relate_nearby(self.indexed(), overlay);
+        }
+        let Some(index) = self.dwarfs(overlay) else { return relate(self.shape, &self.bounds, overlay) };
+        match *overlay.bounds() {
+            theirs if theirs.covers(&self.bounds) => relate(self.shape, &self.bounds, overlay),
+            theirs => match relate(&overlay.shape, &theirs, index) {
+                Relation::Inside => Relation::Overlaps,
+                relation => relation,
+            },
+        }
+    }
+
+    pub fn clip(&self, overlay: &Indexed) -> Result<Shape, GeometryError> {
+        if self.is_long {
+            return Ok(overlay::clip_points_and_lines(self.indexed(), &[overlay], Keep::Inside));
+        }
+        let Some(index) = self.dwarfs(overlay) else {
+            return overlay::clip(self.indexed(), &[overlay], Keep::Inside);
+        };
+        let is_inside = relate(&overlay.shape, overlay.bounds(), index) == Relation::Inside;
+        let mut pieces =
+            if is_inside { overlay.shape.polygons() } else { overlay::clip_polygons(overlay, &[index], Keep::Inside)? };
+        pieces.orient(index.is_counter_clockwise(0));
+        if let Some(heights) = self.heights.get_or_init(|| Heights::of(self.shape).map(Box::new)) {
+            heights.apply(&mut pieces);
+        }
+        Ok(pieces)
+    }
+
+    /// The area in the plane that polygons have in common with an overlay feature. `None` if their piece is quicker found.
+    pub fn common_area(&self, overlay: &Indexed) -> Option<f64> {
+        let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape.xy.len());
+        let are_alike = more < LONG.max(16 * fewer);
+        (are_alike && self.shape.top_kind() == Some(Kind::Polygon) && self.shape.form != Form::Collection)
+            .then(|| common_area(self.indexed(), overlay).max(0.0))
+    }
+
+    /// A box around all that the feature can have in common with an overlay feature.
+    pub fn common_box(&self, overlay: &Indexed) -> Rect {
+        let theirs = overlay
+            .paths_near(&self.bounds)
+            .into_iter()
+            .fold(Rect::EMPTY, |all, path| all.union(overlay.path_bounds(path)));
+        Rect::spanning(self.bounds.clamp(theirs.min), self.bounds.clamp(theirs.max))
+    }
+}

@@ -1,0 +1,413 @@
+//! Choosing the vertices that simplified shapes keep.
+//!
+//! Each chain between two nodes is reduced by Douglas and Peucker's rule. Then, in rounds, a shortcut is divided if a kept
+//! vertex lies between it and the stretch that it replaces. Once none does, no two shortcuts cross (Saalfeld, 1999).
+//! A chain is judged only by itself and by what was kept before the round, so all who share it choose alike.
+
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::nodes::{Chain, Nodes, each_chain};
+use crate::segment::{self, Meeting};
+use crate::{Indexed, Kind, PackedIndex, Rect, Scale, Shape, Tolerance, Xy};
+
+/// Some shapes to simplify, and after them their neighbours.
+#[derive(Clone, Copy)]
+pub struct Simplifier<'a> {
+    pub shapes: &'a [&'a Shape],
+    pub own: usize,
+    pub tolerance: Tolerance<'a>,
+    /// Borders this near each other touch.
+    pub touching: f64,
+    /// Set if the shapes are in longitude and latitude.
+    pub graticule: Option<Graticule>,
+}
+
+/// What longitudes and latitudes add to the rule. An edge may be drawn as a great arc, and the sides of the world are one place.
+#[derive(Clone, Copy)]
+pub struct Graticule {
+    pub world: Rect,
+    /// The length of a radian of a great circle, in the units of the tolerance.
+    pub radius: f64,
+}
+
+impl Graticule {
+    /// About how far the great arc between two positions gets from the straight edge. Over a quarter of the world, programs
+    /// disagree on which way round an edge goes.
+    #[inline]
+    fn bulge(&self, a: Xy, b: Xy) -> f64 {
+        /// For the terms that the parabola leaves out.
+        const SPARE: f64 = 1.1;
+        let radians = std::f64::consts::TAU / self.world.width();
+        let [east, north] = segment::step(a, b).map(|angle| (angle * radians).abs());
+        if east == 0.0 || east > std::f64::consts::FRAC_PI_2 {
+            return if east == 0.0 { 0.0 } else { f64::INFINITY };
+        }
+        // An eighth of the square of its length, times its geodesic curvature.
+        let at = |latitude: f64| {
+            let (sin, cos) = (latitude * radians).sin_cos();
+            let across = (cos * east).powi(2);
+            sin.abs() * east * (across + 2.0 * north * north)
+                / (across + north * north).sqrt().max(f64::MIN_POSITIVE)
+                / 8.0
+        };
+        SPARE * self.radius * if north < 0.01 { at(a[1].abs().max(b[1].abs())) } else { at(a[1]).max(at(b[1])) }
+    }
+
+    /// Whether a border leaves the side of the world at a vertex. What lies across the antimeridian goes on from there.
+    fn is_node(&self, shape: &Shape, vertex: usize, touching: f64) -> bool {
+        let is_on_a_side = |at: usize| {
+            [self.world.min[0], self.world.max[0]].iter().any(|side| (shape.xy[at][0] - side).abs() <= touching)
+        };
+        is_on_a_side(vertex) && {
+            let path = shape.vertices_of(shape.path_of(vertex));
+            let is_other = |at: &usize| shape.xy[*at] != shape.xy[vertex];
+            let around = (vertex..path.end).chain(path.start..vertex);
+            [around.clone().find(is_other), around.rev().find(is_other)]
+                .into_iter()
+                .flatten()
+                .any(|at| !is_on_a_side(at))
+        }
+    }
+}
+
+/// A stretch of a chain that is yet to be judged.
+#[derive(Clone, Copy)]
+struct Span {
+    first: usize,
+    last: usize,
+    /// How many of the splits that led to it were near an end.
+    lopsided: u32,
+}
+
+impl Span {
+    fn of(points: &[Xy]) -> Self {
+        Self { first: 0, last: points.len() - 1, lopsided: 0 }
+    }
+
+    fn split(self, at: usize) -> [Self; 2] {
+        let lopsided = self.lopsided + u32::from(8 * (at - self.first).min(self.last - at) < self.last - self.first);
+        [Self { last: at, lopsided, ..self }, Self { first: at, lopsided, ..self }]
+    }
+
+    /// Whether it must be split in its middle half. On a spiral or a staircase the farthest vertex is always near an end, and
+    /// the rule alone would take quadratic time.
+    fn must_halve(self) -> bool {
+        self.lopsided > 16 && self.last - self.first > 256
+    }
+}
+
+impl Simplifier<'_> {
+    /// Passes on each own shape's vertices that may be kept, with the least tolerance at which each is not.
+    /// Those for which that is within the tolerance are left out.
+    pub fn rank(&self, keep: &mut dyn FnMut(usize, usize, f64)) {
+        let nodes = Nodes::of(self.shapes, self.own);
+        let neighbours = Neighbours { shapes: self.shapes, index: OnceCell::new() };
+        let mut spans = Vec::new();
+        for (number, shape) in self.shapes[..self.own].iter().enumerate() {
+            let is_shared = |vertex| nodes.at(number, vertex).is_none_or(|position| position.is_shared);
+            let pinned = neighbours.pinned(number, is_shared, self.touching);
+            let is_node = |vertex| {
+                nodes.at(number, vertex).is_some_and(|position| position.is_node)
+                    || self.graticule.is_some_and(|graticule| graticule.is_node(shape, vertex, self.touching))
+                    || (!pinned.is_empty() && pinned.binary_search(&segment::bits(shape.xy[vertex])).is_ok())
+            };
+            for part in shape.parts_of(Kind::Point) {
+                keep(number, shape.vertices_of(shape.paths_of(part).start).start, f64::INFINITY);
+            }
+            each_chain(shape, is_node, |chain| {
+                let last = chain.points.len() - 1;
+                let is_line = shape.kind(chain.part) == Kind::Line;
+                let ends = if chain.is_reversed { [last, 0] } else { [0, last] };
+                ends[..1 + usize::from(is_line)]
+                    .iter()
+                    .for_each(|&end| keep(number, chain.vertices[end], f64::INFINITY));
+                let scales = self.scales_along(&chain.points);
+                spans.push((Span::of(&chain.points), f64::INFINITY));
+                while let Some((span, outer)) = spans.pop() {
+                    let Some((at, offset)) = self.split_of(&chain.points, &scales, span) else { continue };
+                    let is_closed = chain.points[span.first] == chain.points[span.last];
+                    let rank = if is_closed { outer } else { offset.min(outer) };
+                    if rank > self.tolerance.distance {
+                        keep(number, chain.vertices[at], rank);
+                        spans.extend(span.split(at).map(|half| (half, rank)));
+                    }
+                }
+            });
+        }
+    }
+
+    /// One round: the further vertices of the own shapes that must be kept, as `is_kept` stands.
+    pub fn untangle(&self, is_kept: &dyn Fn(usize, usize) -> bool) -> Vec<(usize, usize)> {
+        let extent = self.shapes[..self.own].iter().fold(Rect::EMPTY, |extent, shape| extent.union(&shape.bounds()));
+        let mut points = Vec::new();
+        // For each pair of ends, the chain between them that has the best claim to be straight.
+        let mut straightest = HashMap::default();
+        for (number, shape) in self.shapes.iter().enumerate() {
+            let kept = (0..shape.xy.len()).filter(|&vertex| is_kept(number, vertex)).map(|vertex| shape.xy[vertex]);
+            points.extend(kept.filter(|&point| extent.holds(point)).map(segment::bits));
+            each_chain(
+                shape,
+                |vertex| is_kept(number, vertex),
+                |chain| {
+                    if extent.holds(chain.points[0]) {
+                        let claim = claim_of(chain);
+                        straightest.entry(ends_of(chain)).and_modify(|best| *best = claim.min(*best)).or_insert(claim);
+                    }
+                },
+            );
+        }
+        points.sort_unstable();
+        points.dedup();
+        let obstacles: Vec<Rect> = points.into_iter().map(|bits| Rect::at(bits.map(f64::from_bits))).collect();
+        let index = PackedIndex::new(&obstacles);
+        let is_blocked = |stretch: &[Xy]| {
+            let (mut is_blocked, mut width) = (false, None);
+            index.each(&Rect::around(stretch), |at| {
+                is_blocked = is_blocked || is_passed_over(obstacles[at].min, stretch, &mut width);
+            });
+            is_blocked
+        };
+        let (mut added, mut spans) = (Vec::new(), Vec::new());
+        for (number, shape) in self.shapes[..self.own].iter().enumerate() {
+            each_chain(
+                shape,
+                |vertex| is_kept(number, vertex),
+                |chain| {
+                    let whole = &chain.points[..];
+                    if whole.len() == 2 || (straightest[&ends_of(chain)] == claim_of(chain) && !is_blocked(whole)) {
+                        return;
+                    }
+                    let scales = self.scales_along(whole);
+                    spans.push(Span::of(whole));
+                    while let Some(span) = spans.pop() {
+                        let stretch = &whole[span.first..=span.last];
+                        let Some((at, offset)) = self.split_of(whole, &scales, span) else { continue };
+                        if stretch.len() == whole.len() || offset > self.tolerance.distance || is_blocked(stretch) {
+                            added.push((number, chain.vertices[at]));
+                            spans.extend(span.split(at));
+                        }
+                    }
+                },
+            );
+        }
+        added
+    }
+
+    /// The vertex at which to split a span, and how far from its course an edge between its ends could be drawn.
+    #[inline]
+    fn split_of(&self, points: &[Xy], scales: &[Scale], span: Span) -> Option<(usize, f64)> {
+        let Span { first, last, .. } = span;
+        let (at, offset) = farthest(points, scales, span, first + 1..last)?;
+        let bulge = self.graticule.map_or(0.0, |graticule| graticule.bulge(points[first], points[last]));
+        let quarter = (last - first) / 4;
+        let at = match span.must_halve() {
+            _ if bulge > offset => (first + last) / 2,
+            true => farthest(points, scales, span, first + quarter..last - quarter)?.0,
+            false => at,
+        };
+        Some((at, offset + bulge))
+    }
+
+    /// One for all `points`, or else one for each. That is the greatest along its two edges, which move with it: at a
+    /// pole, a step east has no length.
+    #[inline]
+    fn scales_along(&self, points: &[Xy]) -> Scales {
+        let Some(metric) = self.tolerance.metric.filter(|_| points.len() > 2) else { return smallvec![Scale::ONE] };
+        if let Some(even) = metric.even_scale(&Rect::around(points)) {
+            return smallvec![even];
+        }
+        let scale_at = |point: Xy| metric.scale_at(point).unwrap_or(Scale::ONE);
+        let greater = |a: Scale, b: Scale| if b.area() > a.area() { b } else { a };
+        let mut scales: Scales = smallvec![scale_at(points[0])];
+        let mut last = scales[0];
+        for (at, &[from, to]) in points.array_windows().enumerate() {
+            let own = scale_at(to);
+            let is_short = own.is_like(&last) && from[1] * to[1] > 0.0;
+            let along =
+                greater(greater(last, own), if is_short { own } else { scale_at(segment::along(from, to, 0.5)) });
+            scales[at] = greater(scales[at], along);
+            scales.push(along);
+            last = own;
+        }
+        scales
+    }
+}
+
+type Scales = SmallVec<[Scale; 1]>;
+
+/// Of some `vertices` of a span, the one that is farthest from the edge between its ends, and how far. Of equals,
+/// it is the most central.
+#[inline]
+fn farthest(
+    points: &[Xy],
+    scales: &[Scale],
+    Span { first, last, .. }: Span,
+    vertices: std::ops::Range<usize>,
+) -> Option<(usize, f64)> {
+    let mut best = None::<(usize, f64)>;
+    for at in vertices {
+        let scale = scales.get(at).unwrap_or(&scales[0]);
+        let local = |end: usize| scale.apply(segment::step(points[at], points[end]));
+        let offset = segment::distance_squared_to_edge(local(first), local(last), [0.0; 2]);
+        if best.is_none_or(|best| offset > best.1 || (offset == best.1 && 2 * at <= first + last)) {
+            best = Some((at, offset));
+        }
+    }
+    best.map(|(at, offset)| (at, offset.sqrt()))
+}
+
+fn ends_of(chain: &Chain) -> [[u64; 2]; 2] {
+    [chain.points[0], chain.points[chain.points.len() - 1]].map(segment::bits)
+}
+
+/// Of two chains between the same ends, only the lesser may become straight.
+fn claim_of(chain: &Chain) -> (usize, [u64; 2]) {
+    (chain.points.len(), segment::bits(chain.points[1]))
+}
+
+/// Whether a point lies on or between a `stretch` and the edge between its ends. `width` keeps the square of how far apart
+/// those two get.
+fn is_passed_over(point: Xy, stretch: &[Xy], width: &mut Option<f64>) -> bool {
+    let [start, end] = [stretch[0], stretch[stretch.len() - 1]];
+    if point == start || point == end {
+        return start == end;
+    }
+    let offset = |&vertex: &Xy| segment::distance_squared_to_edge(start, end, vertex);
+    let width = *width.get_or_insert_with(|| stretch.iter().map(offset).fold(0.0, f64::max));
+    if offset(&point) > 2.0 * width + Rect::spanning(start, end).hairline().powi(2) {
+        return false;
+    }
+    let mut winding = 0;
+    for [a, b] in stretch.array_windows().copied().chain([[end, start]]) {
+        let passes = (a[1] > point[1]) != (b[1] > point[1]);
+        let is_near = Rect::spanning(a, b).holds(point);
+        if passes || is_near {
+            let side = segment::orient(a, b, point);
+            if side == 0.0 && is_near {
+                return true;
+            }
+            if passes && (side > 0.0) == (b[1] > a[1]) {
+                winding += if side > 0.0 { 1 } else { -1 };
+            }
+        }
+    }
+    winding != 0
+}
+
+/// The shapes' boxes and edges, indexed once that is needed.
+struct Neighbours<'a> {
+    shapes: &'a [&'a Shape],
+    index: OnceCell<(PackedIndex, Vec<OnceCell<Indexed<'a>>>)>,
+}
+
+impl Neighbours<'_> {
+    /// The ends, sorted, of a polygon's edges that touch or cross another's other than corner to corner. Without them,
+    /// borders that nearly match would part.
+    fn pinned(&self, number: usize, is_shared: impl Fn(usize) -> bool, touching: f64) -> Vec<[u64; 2]> {
+        let (shape, mut pinned) = (self.shapes[number], Vec::new());
+        let rings = shape.parts_of(Kind::Polygon).flat_map(|part| shape.paths_of(part));
+        for ring in rings.filter(|&ring| !shape.vertices_of(ring).all(&is_shared)) {
+            let (boxes, indexes) = self.index.get_or_init(|| {
+                let boxes: Vec<Rect> = self.shapes.iter().map(|shape| shape.bounds()).collect();
+                (PackedIndex::new(&boxes), boxes.iter().map(|_| OnceCell::new()).collect())
+            });
+            let vertices: Vec<usize> = shape.vertices_of(ring).collect();
+            let is_own_edge =
+                |from: usize| !is_shared(from) || !is_shared(from + 1) || from + 2 == shape.vertices_of(ring).end;
+            for run in vertices.chunk_by(|&from, _| is_own_edge(from)).filter(|run| run.len() > 1) {
+                let path = &shape.xy[run[0]..=run[run.len() - 1]];
+                boxes.each(&Rect::around(path).grown(touching), |other| {
+                    if other == number || !self.shapes[other].has(Kind::Polygon) {
+                        return;
+                    }
+                    indexes[other].get_or_init(|| Indexed::of(self.shapes[other])).any_pair(
+                        path,
+                        touching,
+                        |at, edge| {
+                            let ours = [path[at], path[at + 1]];
+                            let is_loose = |vertex: usize| !is_shared(vertex);
+                            if nearly_meet(ours, [edge.a, edge.b], touching) {
+                                let first = run[at];
+                                let closes = first + 2 == shape.vertices_of(ring).end && is_loose(vertices[0]);
+                                pinned.extend(is_loose(first).then(|| segment::bits(ours[0])));
+                                pinned.extend((closes || is_loose(first + 1)).then(|| segment::bits(ours[1])));
+                            }
+                            false
+                        },
+                    );
+                });
+            }
+        }
+        pinned.sort_unstable();
+        pinned
+    }
+}
+
+/// Whether two edges cross, or one has an end near the other that is no end of both.
+fn nearly_meet(ours: [Xy; 2], theirs: [Xy; 2], reach: f64) -> bool {
+    let comes_near = |ends: [Xy; 2], edge: [Xy; 2]| {
+        ends.iter().any(|end| !edge.contains(end) && segment::passes_within(edge[0], edge[1], *end, reach))
+    };
+    comes_near(ours, theirs)
+        || comes_near(theirs, ours)
+        || segment::meet(ours[0], ours[1], theirs[0], theirs[1]) == Meeting::Cross
+}
+
+/// A shape with only the vertices that are kept, which may leave out where a ring starts.
+pub fn with_only(shape: &Shape, is_kept: impl Fn(usize) -> bool) -> Shape {
+    shape.rebuilt(|path, kind, out| {
+        let kept = || shape.vertices_of(path).filter(|&vertex| is_kept(vertex));
+        for vertex in kept().chain(kept().take(usize::from(kind == Kind::Polygon))) {
+            out.push(shape.xy[vertex], shape.zm_at(vertex));
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::testing::{shape, wkt_of};
+
+    fn simplified(wkts: &[&str], tolerance: f64) -> Vec<String> {
+        let shapes: Vec<Shape> = wkts.iter().map(|wkt| shape(wkt)).collect();
+        let shapes: Vec<&Shape> = shapes.iter().collect();
+        let simplifier = Simplifier {
+            shapes: &shapes,
+            own: shapes.len(),
+            tolerance: Tolerance::in_plane(tolerance),
+            touching: 1e-9,
+            graticule: None,
+        };
+        let mut kept = HashSet::new();
+        simplifier.rank(&mut |number, vertex, _| _ = kept.replace((number, vertex)));
+        while let added @ [_, ..] = &simplifier.untangle(&|number, vertex| kept.contains(&(number, vertex)))[..] {
+            kept.extend(added);
+        }
+        let result = |(number, shape): (usize, &&Shape)| with_only(shape, |vertex| kept.contains(&(number, vertex)));
+        shapes.iter().enumerate().map(result).map(|shape| wkt_of(&shape)).collect()
+    }
+
+    #[test]
+    fn a_bend_stays_only_for_what_lies_in_it() {
+        let road = "LINESTRING (0 0, 5 2, 10 0)";
+        assert_eq!(simplified(&[road, "POINT (5 3)"], 9.0)[0], "LINESTRING (0 0,10 0)");
+        assert_eq!(simplified(&[road, "POINT (5 1)"], 9.0)[0], "LINESTRING (0 0,5 2,10 0)");
+        assert_eq!(simplified(&[road, "LINESTRING (0 0, 10 0)"], 9.0)[0], "LINESTRING (0 0,5 2,10 0)");
+    }
+
+    #[test]
+    fn an_enclave_and_its_hole_stay_one_triangle() {
+        let enclave = "POLYGON ((5 4, 5 5, 4 5, 4 4, 5 4))";
+        let [land, enclave] =
+            &simplified(&["POLYGON ((0 0, 20 0, 0 20, 0 0), (4 4, 4 5, 5 5, 5 4, 4 4))", enclave], 99.0)[..]
+        else {
+            unreachable!()
+        };
+        assert_eq!([land, enclave], ["POLYGON ((0 0,20 0,0 20,0 0),(4 4,5 5,5 4,4 4))", "POLYGON ((5 4,5 5,4 4,5 4))"]);
+    }
+}

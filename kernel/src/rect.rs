@@ -1,0 +1,194 @@
+//! Bounding boxes, and a tree of them.
+
+use std::fmt;
+
+use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
+
+/// A position in the plane.
+pub type Xy = [f64; 2];
+
+/// A closed axis-aligned box. The empty box meets nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rect {
+    pub min: Xy,
+    pub max: Xy,
+}
+
+// Plain comparisons compile to one instruction each; `f64::min` also handles NaN and does not.
+#[inline]
+fn least(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline]
+fn most(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+impl Rect {
+    pub const EMPTY: Self = Self { min: [f64::INFINITY; 2], max: [f64::NEG_INFINITY; 2] };
+
+    /// From xmin, ymin, xmax, ymax.
+    pub fn from_sides([xmin, ymin, xmax, ymax]: [f64; 4]) -> Self {
+        Self { min: [xmin, ymin], max: [xmax, ymax] }
+    }
+
+    pub fn sides(&self) -> [f64; 4] {
+        [self.min[0], self.min[1], self.max[0], self.max[1]]
+    }
+
+    #[inline]
+    pub fn at(point: Xy) -> Self {
+        Self { min: point, max: point }
+    }
+
+    #[inline]
+    pub fn spanning(a: Xy, b: Xy) -> Self {
+        Self::at(a).union(&Self::at(b))
+    }
+
+    #[inline]
+    pub fn around(points: &[Xy]) -> Self {
+        points.iter().fold(Self::EMPTY, |rect, &point| rect.union(&Self::at(point)))
+    }
+
+    #[inline]
+    pub fn union(&self, other: &Self) -> Self {
+        Self {
+            min: [least(self.min[0], other.min[0]), least(self.min[1], other.min[1])],
+            max: [most(self.max[0], other.max[0]), most(self.max[1], other.max[1])],
+        }
+    }
+
+    #[inline]
+    pub fn meets(&self, other: &Self) -> bool {
+        (self.min[0] <= other.max[0])
+            & (other.min[0] <= self.max[0])
+            & (self.min[1] <= other.max[1])
+            & (other.min[1] <= self.max[1])
+    }
+
+    #[inline]
+    pub fn holds(&self, point: Xy) -> bool {
+        self.meets(&Self::at(point))
+    }
+
+    /// Whether `point` is inside, and not on the edge of the box.
+    pub fn strictly_holds(&self, [x, y]: Xy) -> bool {
+        self.min[0] < x && x < self.max[0] && self.min[1] < y && y < self.max[1]
+    }
+
+    #[inline]
+    pub fn covers(&self, other: &Self) -> bool {
+        self.holds(other.min) && self.holds(other.max)
+    }
+
+    /// The point of the box nearest to `point`.
+    #[inline]
+    pub fn clamp(&self, point: Xy) -> Xy {
+        [least(most(point[0], self.min[0]), self.max[0]), least(most(point[1], self.min[1]), self.max[1])]
+    }
+
+    #[inline]
+    pub fn grown(&self, margin: f64) -> Self {
+        Self { min: [self.min[0] - margin, self.min[1] - margin], max: [self.max[0] + margin, self.max[1] + margin] }
+    }
+
+    /// Moved along x.
+    pub fn shifted(&self, by: f64) -> Self {
+        Self { min: [self.min[0] + by, self.min[1]], max: [self.max[0] + by, self.max[1]] }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.min[0] > self.max[0]
+    }
+
+    pub fn width(&self) -> f64 {
+        self.max[0] - self.min[0]
+    }
+
+    pub fn height(&self) -> f64 {
+        self.max[1] - self.min[1]
+    }
+
+    pub fn longest_side(&self) -> f64 {
+        most(self.width(), self.height())
+    }
+
+    pub fn centre(&self) -> Xy {
+        [0, 1].map(|axis| (self.min[axis] + self.max[axis]) / 2.0)
+    }
+
+    /// Counter-clockwise from the lower left.
+    pub fn corners(&self) -> [Xy; 4] {
+        [self.min, [self.max[0], self.min[1]], self.max, [self.min[0], self.max[1]]]
+    }
+
+    /// The place of a point along a Z-order curve over the box.
+    #[inline]
+    pub fn curve_position(&self, point: Xy) -> u32 {
+        let spread = |axis: usize| {
+            let bits = u32::from(((point[axis] - self.min[axis]) / self.longest_side() * 65535.0) as u16);
+            [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)]
+                .iter()
+                .fold(bits, |bits, (shift, mask)| (bits | bits << shift) & mask)
+        };
+        spread(0) | spread(1) << 1
+    }
+
+    /// A few units in the last place of the box's coordinates: the size of rounding error here.
+    #[inline]
+    pub fn rounding(&self) -> f64 {
+        4.0 * f64::EPSILON * self.sides().iter().fold(0.0, |size, side| most(size, side.abs()))
+    }
+}
+
+impl Default for Rect {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl fmt::Display for Rect {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_empty() {
+            return out.write_str("nothing");
+        }
+        let [xmin, ymin, xmax, ymax] = self.sides().map(|side| (side * 1e6).round() / 1e6);
+        write!(out, "({xmin}, {ymin}) to ({xmax}, {ymax})")
+    }
+}
+
+/// An R-tree from boxes to numbers.
+#[derive(Clone)]
+pub struct BoxTree(RTree<GeomWithData<Rectangle<Xy>, usize>>);
+
+impl BoxTree {
+    pub fn new(entries: impl IntoIterator<Item = (Rect, usize)>) -> Self {
+        let entries = entries.into_iter().filter(|(rect, _)| !rect.is_empty());
+        let leaf = |(rect, id): (Rect, usize)| GeomWithData::new(Rectangle::from_corners(rect.min, rect.max), id);
+        Self(RTree::bulk_load(entries.map(leaf).collect()))
+    }
+
+    /// Calls `found` for entries whose box meets `near`, in no set order, until it returns true.
+    #[inline]
+    pub fn any(&self, near: &Rect, mut found: impl FnMut(usize) -> bool) -> bool {
+        use std::ops::ControlFlow::{Break, Continue};
+        let visit = |leaf: &GeomWithData<_, usize>| if found(leaf.data) { Break(()) } else { Continue(()) };
+        !near.is_empty()
+            && self.0.locate_in_envelope_intersecting_int(AABB::from_corners(near.min, near.max), visit).is_break()
+    }
+
+    /// The distinct numbers whose box meets `near`, ascending.
+    pub fn near(&self, near: &Rect) -> Vec<usize> {
+        let mut ids = Vec::new();
+        self.any(near, |id| {
+            ids.push(id);
+            false
+        });
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+}

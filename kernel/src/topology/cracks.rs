@@ -1,0 +1,78 @@
+//! Finding narrow gaps between two features that are not enclosed, such as a crack that runs in from the shore. Each is
+//! the polygon between edges that face each other within a width.
+
+use std::collections::BTreeMap;
+
+use super::boundary_edge::BoundaryEdge;
+use super::linework::Label;
+use super::pass::Pass;
+use super::subdivision::OUTSIDE_FACE;
+use super::{Defect, DefectKind, StitchRules, region};
+use crate::{BoxTree, GeometryError, Kind, Rect, Shape, Tolerance, Xy, inscribed, measure, segment, winding};
+
+/// Two edges face each other if the cosine between one and the other's reverse is above this: within about 25°.
+const FACING: f64 = 0.9;
+
+/// A crack is where edges of two features face each other within the gap width, for longer than they are apart.
+pub fn open_to_the_outside(pass: &Pass, rules: &StitchRules) -> Result<Vec<Defect>, GeometryError> {
+    let outer: Vec<BoundaryEdge> =
+        pass.subdivision.boundary(OUTSIDE_FACE).iter().filter_map(|&half_edge| pass.border(half_edge)).collect();
+    let bounds = |border: &BoundaryEdge| Rect::spanning(border.from, border.to);
+    let tree = BoxTree::new(outer.iter().map(bounds).zip(0..));
+    let mut between = BTreeMap::<[Label; 2], Vec<Shape>>::new();
+    for ours in &outer {
+        let near = tree.near(&bounds(ours).grown(rules.gap_width.margin(&bounds(ours))));
+        for theirs in near.into_iter().map(|at| &outer[at]).filter(|theirs| ours.owner < theirs.owner) {
+            if let Some(strip) = strip_between(ours, theirs, rules.gap_width) {
+                between.entry([ours.owner, theirs.owner]).or_default().push(strip);
+            }
+        }
+    }
+    let mut cracks = Vec::new();
+    for (mut pair, strips) in between {
+        // The first of the two is the one that can take the crack, and between two fixed features there is none to mend.
+        let is_fixed = |label: Label| pass.subdivision.linework.is_fixed(label);
+        pair.sort_by_key(|&label| is_fixed(label));
+        if is_fixed(pair[0]) {
+            continue;
+        }
+        let united = region(&strips.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())?;
+        let is_crack = |crack: &Shape| {
+            let width = inscribed::max_width(crack);
+            width > rules.tolerance && measure::perimeter(crack) > 6.0 * width
+        };
+        let parts = united.parts().map(|part| united.part(part));
+        cracks.extend(parts.filter(is_crack).map(|crack| Defect::new(DefectKind::OpenGap, pair, crack)));
+    }
+    Ok(cracks)
+}
+
+/// The empty land between two edges, as far as they face each other within `reach`.
+fn strip_between(ours: &BoundaryEdge, theirs: &BoundaryEdge, reach: Tolerance) -> Option<Shape> {
+    if segment::dot(segment::direction(ours.from, ours.to), segment::direction(theirs.to, theirs.from)) < FACING {
+        return None;
+    }
+    let [mut from, mut to] = [theirs.to, theirs.from].map(|end| segment::nearest_point(ours.from, ours.to, end));
+    let across = |point: Xy| segment::nearest_point(theirs.from, theirs.to, point);
+    let is_near = |point: Xy| reach.nearest(theirs.from, theirs.to, point).is_some();
+    // Where they part, the strip ends at the last place that is near enough.
+    let last_near = |mut near: Xy, mut far: Xy| {
+        for _ in 0..30 {
+            let middle = segment::along(near, far, 0.5);
+            *(if is_near(middle) { &mut near } else { &mut far }) = middle;
+        }
+        near
+    };
+    match [from, to].map(is_near) {
+        [false, false] => return None,
+        [true, false] => to = last_near(from, to),
+        [false, true] => from = last_near(to, from),
+        [true, true] => {}
+    }
+    let mut strip = Shape::default();
+    strip.xy.extend([from, to, across(to), across(from), from]);
+    strip.xy.dedup();
+    strip.end_path();
+    strip.end_part(Kind::Polygon);
+    (from != to && strip.xy.len() > 3 && winding::signed_area(&strip.xy) > 0.0).then_some(strip)
+}

@@ -1,0 +1,171 @@
+//! Finding the edges of a linework that lie near each other.
+//!
+//! Edges are only ever added, so the index is a list of trees, each over the edges of one round.
+
+use std::ops::Range;
+
+use super::linework::{EdgeId, Linework};
+use super::near_edge::NearEdge;
+use super::slant_tree::SlantTree;
+use crate::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
+use crate::parallel::{self, Lazy};
+use crate::{Rect, Tolerance};
+
+/// Consecutive edges lie together, and this many share a box.
+const RUN_EDGES: u32 = FANOUT as u32;
+/// The runs in one unit of parallel work.
+const RUNS_IN_CHUNK: usize = 512;
+
+/// Where the boxes of more runs than this meet each one's on average, boxes along the edges do better.
+const CROWD: usize = 100;
+
+struct EdgeRun {
+    edges: Range<EdgeId>,
+    bounds: Rect,
+}
+
+struct Round {
+    runs: Vec<EdgeRun>,
+    tree: PackedTree,
+    slant_tree: Lazy<SlantTree>,
+}
+
+#[derive(Default)]
+pub struct EdgeIndex {
+    rounds: Vec<Round>,
+    indexed: EdgeId,
+}
+
+fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item = NearEdge> + 'a {
+    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| {
+        let points = linework.ends_of(id);
+        NearEdge { id, ends: linework.edges[id as usize].ends, points, bounds: Rect::spanning(points[0], points[1]) }
+    })
+}
+
+impl EdgeIndex {
+    /// Starts a round, of the edges that were added since the last.
+    pub fn add_new_edges(&mut self, linework: &Linework) {
+        let mut runs: Vec<EdgeRun> = Vec::new();
+        for id in self.indexed..linework.edges.len() as EdgeId {
+            let [from, to] = linework.ends_of(id);
+            let bounds = Rect::spanning(from, to);
+            match runs.last_mut() {
+                Some(run) if id - run.edges.start < RUN_EDGES && linework.ends_of(id - 1)[1] == from => {
+                    run.edges.end += 1;
+                    run.bounds = run.bounds.union(&bounds);
+                }
+                _ => runs.push(EdgeRun { edges: id..id + 1, bounds }),
+            }
+        }
+        self.indexed = linework.edges.len() as EdgeId;
+        sort_for_packing(&mut runs, &|run| run.bounds.centre());
+        let tree = PackedTree::new(runs.iter().map(|run| run.bounds));
+        self.rounds.push(Round { runs, tree, slant_tree: Lazy::default() });
+    }
+
+    /// Visits once each pair of live edges whose boxes are within `reach` or rounding, and of which one is of the last
+    /// round. What is found comes in an order that does not depend on threads.
+    pub fn new_pairs<T: Default + Send>(
+        &self,
+        linework: &Linework,
+        reach: Tolerance,
+        visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
+    ) -> Vec<T> {
+        let Some(last) = self.rounds.last() else { return Vec::new() };
+        if self.is_crowded(&last.runs) {
+            return self.crowded_pairs(linework, &last.runs, reach, &visit);
+        }
+        parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
+            let mut found = T::default();
+            let mut ours = Vec::new();
+            let mut others: [Vec<&EdgeRun>; FANOUT] = Default::default();
+            for few in runs.chunks(FANOUT) {
+                self.earlier_runs_near(few, reach, &mut others);
+                for (run, others) in few.iter().zip(&others) {
+                    ours.clear();
+                    ours.extend(live_edges(linework, run));
+                    let margin = reach.margin(&run.bounds);
+                    let near = run.bounds.grown(margin);
+                    let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
+                    for other in others {
+                        for theirs in live_edges(linework, other).filter(|edge| edge.bounds.meets(&near)) {
+                            let meeting = boxes.meeting(&theirs.bounds).map(|place| &ours[place]);
+                            for edge in meeting.filter(|edge| edge.id > theirs.id) {
+                                visit(&theirs, edge, &mut found);
+                            }
+                        }
+                    }
+                }
+            }
+            found
+        })
+    }
+
+    /// Judged by a sample. A few runs are no crowd, however long they are.
+    fn is_crowded(&self, runs: &[EdgeRun]) -> bool {
+        const STRIDE: usize = 61;
+        let mut met = 0;
+        for run in runs.iter().step_by(STRIDE) {
+            self.rounds.iter().for_each(|round| round.tree.each(&run.bounds, |_| met += STRIDE));
+        }
+        met > CROWD * runs.len().max(self.indexed as usize / FANOUT / FANOUT)
+    }
+
+    fn crowded_pairs<T: Default + Send>(
+        &self,
+        linework: &Linework,
+        runs: &[EdgeRun],
+        reach: Tolerance,
+        visit: &(dyn Fn(&NearEdge, &NearEdge, &mut T) + Sync),
+    ) -> Vec<T> {
+        let edges_of = |round: &Round| round.runs.iter().flat_map(|run| live_edges(linework, run)).collect();
+        let trees: Vec<_> =
+            self.rounds.iter().map(|round| round.slant_tree.get(|| SlantTree::new(edges_of(round)))).collect();
+        parallel::map_chunks(runs, RUNS_IN_CHUNK, |runs| {
+            let mut found = T::default();
+            for edge in runs.iter().flat_map(|run| live_edges(linework, run)) {
+                let margin = reach.margin(&edge.bounds);
+                let near = edge.bounds.grown(margin);
+                for tree in &trees {
+                    tree.each(edge.points, 2.0 * margin, &mut |theirs| {
+                        if theirs.id < edge.id
+                            && theirs.bounds.meets(&near)
+                            && linework.edges[theirs.id as usize].is_live()
+                        {
+                            visit(theirs, &edge, &mut found);
+                        }
+                    });
+                }
+            }
+            found
+        })
+    }
+
+    /// For each of a few runs that lie together, those within `reach` that were not added after it. One search does for all.
+    fn earlier_runs_near<'a>(&'a self, few: &[EdgeRun], reach: Tolerance, found: &mut [Vec<&'a EdgeRun>; FANOUT]) {
+        let reaches = || few.iter().map(|run| run.bounds.grown(reach.margin(&run.bounds)));
+        let boxes = FewBoxes::new(reaches());
+        let around = reaches().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
+        found.iter_mut().for_each(Vec::clear);
+        for round in &self.rounds {
+            round.tree.each(&around, |number| {
+                let other = &round.runs[number];
+                for place in boxes.meeting(&other.bounds).filter(|&place| other.edges.start <= few[place].edges.start) {
+                    found[place].push(other);
+                }
+            });
+        }
+    }
+
+    /// Visits the live edges whose boxes meet `near`.
+    pub fn each_edge(&self, linework: &Linework, near: &Rect, mut visit: impl FnMut(&NearEdge)) {
+        for round in &self.rounds {
+            round.tree.each(near, |number| {
+                for edge in live_edges(linework, &round.runs[number]).filter(|edge| edge.bounds.meets(near)) {
+                    visit(&edge);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The topology kernel: edges that know the features on each side, and the faces between them.
+//!
+//! Rings go into a [`Linework`], which is snapped and noded into a [`Subdivision`]. Each edge carries how crossing it
+//! changes each feature's winding number. Rings stay closed however snapping bends them, so every face knows its
+//! features without a point test. Once faces have owners, a feature is the outline of its faces.
+
+mod boundary_edge;
+mod claims;
+mod covers;
+mod cracks;
+mod defects;
+mod edge_index;
+mod extend;
+mod id_table;
+mod linework;
+mod near_edge;
+mod nearness;
+mod noding;
+mod outline;
+mod owners;
+mod pass;
+mod regions;
+mod rules;
+mod slant_tree;
+mod snapping;
+mod stitch;
+mod subdivision;
+mod union;
+
+pub use defects::{Defect, DefectKind};
+pub use extend::extend;
+pub use nearness::{Globe, Growth, Projection};
+pub use regions::{carve, differences, enclosed, has_rings_apart, holes, partition, region, uncovered};
+pub use rules::{OverlapRule, StitchRules, Tier};
+pub use stitch::{inspect, stitch, stitch_closing_cracks};
+pub use union::{merged, union, within};

@@ -1,0 +1,238 @@
+//! Making edges meet only at their ends.
+//!
+//! Exact predicates find the edges that cross, touch or overlap. A crossing is rounded, which can bend an edge into
+//! another, so the new edges are looked at again until a round finds nothing. That last round is the proof. Where
+//! trouble stays, the distance within which positions count as one grows until it has collapsed.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+
+use super::edge_index::EdgeIndex;
+use super::id_table::IdTable;
+use super::linework::{EdgeId, Linework, VertexId};
+use super::near_edge::NearEdge;
+use super::snapping::{self, Edits, Near};
+use crate::parallel::{self, checkpoint};
+use crate::segment::{self, Meeting};
+use crate::tolerances::MAX_DOUBLINGS;
+use crate::{GeometryError, Rect, Tolerance, Xy};
+
+/// The one ladder that edges climb until they meet cleanly. Each rung is a round of work.
+#[derive(Clone, Copy)]
+enum Rung {
+    /// Vertices meet other features within the snapping distance.
+    Snapping(u32),
+    /// Clashes are mended where they are, so that no vertex moves by more than rounding.
+    Rounding(u32),
+    /// Positions within rounding, doubled that many times, count as one.
+    Doubling(u32),
+}
+
+impl Rung {
+    const SNAPPING_ROUNDS: u32 = 16;
+    const ROUNDING_ROUNDS: u32 = 4;
+
+    /// `None` at the top.
+    fn next(self) -> Option<Self> {
+        Some(match self {
+            Self::Snapping(round) if round + 1 < Self::SNAPPING_ROUNDS => Self::Snapping(round + 1),
+            Self::Snapping(_) => Self::Rounding(0),
+            Self::Rounding(round) if round + 1 < Self::ROUNDING_ROUNDS => Self::Rounding(round + 1),
+            Self::Rounding(_) => Self::Doubling(1),
+            Self::Doubling(MAX_DOUBLINGS) => return None,
+            Self::Doubling(times) => Self::Doubling(times + 1),
+        })
+    }
+
+    /// Positions within this many times the rounding error are one.
+    fn slack(self) -> f64 {
+        if let Self::Doubling(times) = self { f64::from(1 << times) } else { 1.0 }
+    }
+}
+
+#[derive(Default)]
+struct Findings {
+    near: Vec<Near>,
+    clashes: Vec<[EdgeId; 2]>,
+}
+
+/// Snaps features together within `snap`, or rounding if that is more, and nodes all edges.
+pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<EdgeIndex, GeometryError> {
+    let mut index = EdgeIndex::default();
+    let mut clashes: Vec<[EdgeId; 2]> = Vec::new();
+    let mut rung = Some(Rung::Snapping(0));
+    loop {
+        checkpoint();
+        index.add_new_edges(linework);
+        let is_snapping = matches!(rung, Some(Rung::Snapping(_)));
+        let found = index.new_pairs(
+            linework,
+            if is_snapping { snap } else { Tolerance::NONE },
+            |a, b, found: &mut Findings| {
+                if clash(a, b) {
+                    found.clashes.push([a.id, b.id]);
+                }
+                if is_snapping {
+                    snapping::find(linework, [a, b], snap, &mut found.near);
+                }
+            },
+        );
+        clashes.retain(|pair| pair.iter().all(|&edge| linework.edges[edge as usize].is_live()));
+        let mut near = Vec::new();
+        for mut more in found {
+            near.append(&mut more.near);
+            clashes.append(&mut more.clashes);
+        }
+
+        let snaps = snapping::decide(linework, near, snap);
+        if !snaps.is_empty() {
+            rung = rung.and_then(Rung::next);
+            snaps.apply(linework);
+            continue;
+        }
+        let Some(&[edge, _]) = clashes.first() else { return Ok(index) };
+        let Some(now) = (if is_snapping { Some(Rung::Rounding(0)) } else { rung }) else {
+            let [x, y] = linework.ends_of(edge)[0];
+            return Err(GeometryError::Check(format!("the edges near ({x}, {y}) cannot be made to meet cleanly")));
+        };
+        clashes.sort_unstable();
+        ClashMender::mend_all(linework, &clashes, now.slack()).apply(linework);
+        rung = now.next();
+    }
+}
+
+/// Whether two edges have any point in common other than an end of both.
+#[inline]
+fn clash(ours: &NearEdge, theirs: &NearEdge) -> bool {
+    for (our_end, their_end) in [(1, 0), (0, 1), (0, 0), (1, 1)] {
+        if ours.ends[our_end] == theirs.ends[their_end] {
+            let corner = ours.points[our_end];
+            let [a, b] = [ours.points[1 - our_end], theirs.points[1 - their_end]];
+            return (a < corner) == (b < corner) && segment::orient(corner, a, b) == 0.0;
+        }
+    }
+    segment::meet(ours.points[0], ours.points[1], theirs.points[0], theirs.points[1]) != Meeting::Apart
+}
+
+/// Where two edges cross with no end of either near the other.
+struct Crossing {
+    point: Xy,
+    /// The small square of the plane that it is in, by column, row and side.
+    square: [u64; 3],
+}
+
+impl Crossing {
+    /// `None` if they do not cross so.
+    fn of(linework: &Linework, pair: [EdgeId; 2], slack: f64) -> Option<Self> {
+        let [[a, b], [c, d]] = pair.map(|edge| linework.ends_of(edge));
+        let reach = slack * Rect::around(&[a, b, c, d]).rounding();
+        let is_near = |[from, to, end]: [Xy; 3]| segment::distance_squared_to_edge(from, to, end) <= reach * reach;
+        if segment::meet(a, b, c, d) != Meeting::Cross
+            || [[c, d, a], [c, d, b], [a, b, c], [a, b, d]].into_iter().any(is_near)
+        {
+            return None;
+        }
+        let (point, side) = (segment::crossing(a, b, c, d), reach.log2().ceil().exp2());
+        let [column, row] = segment::bits(point.map(|ordinate| (ordinate / side).round()));
+        Some(Self { point, square: [column, row, side.to_bits()] })
+    }
+}
+
+struct ClashMender<'a> {
+    linework: &'a mut Linework,
+    edits: Edits,
+    /// Positions within this many times the rounding error are one.
+    slack: f64,
+    /// A vertex made in this round for each square that has a crossing, and their places here.
+    squares: Vec<([u64; 3], VertexId)>,
+    square_places: IdTable,
+    hasher: RandomState,
+}
+
+impl<'a> ClashMender<'a> {
+    fn mend_all(linework: &'a mut Linework, clashes: &[[EdgeId; 2]], slack: f64) -> Edits {
+        /// The crossings of this many clashes are held at a time.
+        const AT_ONCE: usize = 1 << 15;
+        let (squares, square_places) = (Vec::with_capacity(clashes.len()), IdTable::with_capacity(clashes.len()));
+        let mut this =
+            Self { linework, edits: Edits::default(), slack, squares, square_places, hasher: RandomState::default() };
+        for pairs in clashes.chunks(AT_ONCE) {
+            let crossings = parallel::map_each(pairs, 2048, |&pair| Crossing::of(this.linework, pair, slack));
+            for (pairs, crossings) in pairs.chunks(IdTable::BATCH).zip(crossings.chunks(IdTable::BATCH)) {
+                let coming = crossings.iter().flatten();
+                this.square_places.make_ready(coming.clone().map(|crossing| this.hasher.hash_one(crossing.square)));
+                this.linework.expect_vertices(coming.map(|crossing| crossing.point));
+                for (&pair, crossing) in pairs.iter().zip(crossings) {
+                    match crossing {
+                        Some(crossing) => this.join_at(crossing, pair),
+                        None => this.join_by_their_ends(pair),
+                    }
+                }
+            }
+        }
+        this.edits
+    }
+
+    /// Many edges through nearly one point get one vertex, and not a knot.
+    fn join_at(&mut self, &Crossing { point, square }: &Crossing, pair: [EdgeId; 2]) {
+        let (hash, new) = (self.hasher.hash_one(square), self.squares.len() as u32);
+        let place = self.square_places.find_or_add(hash, new, |known| self.squares[known as usize].0 == square);
+        if place == new {
+            self.squares.push((square, self.linework.vertex(point)));
+        }
+        for edge in pair {
+            self.edits.insert(edge, self.squares[place as usize].1);
+        }
+    }
+
+    fn join_by_their_ends(&mut self, pair: [EdgeId; 2]) {
+        let [[a, b], [c, d]] = pair.map(|edge| self.linework.ends_of(edge));
+        let reach = self.slack * Rect::around(&[a, b, c, d]).rounding();
+        let crosses = segment::meet(a, b, c, d) == Meeting::Cross;
+        for [edge, target] in [pair, [pair[1], pair[0]]] {
+            for vertex in self.linework.edges[edge as usize].ends {
+                if crosses {
+                    self.bend_to(vertex, target, reach);
+                } else {
+                    self.split_at(vertex, [edge, target], reach);
+                }
+            }
+        }
+    }
+
+    /// Splits `target` at a vertex of `edge`, if that is exactly on it.
+    fn split_at(&mut self, vertex: VertexId, [edge, target]: [EdgeId; 2], reach: f64) {
+        let linework = &mut *self.linework;
+        let point = linework.points[vertex as usize];
+        let [a, b] = linework.ends_of(target);
+        if point == a || point == b || !Rect::spanning(a, b).holds(point) || segment::orient(a, b, point) != 0.0 {
+            return;
+        }
+        if self.slack > 1.0 {
+            return self.bend_to(vertex, target, reach);
+        }
+        if linework.sides_of(target).count() == 1 && linework.share_a_label(edge, target) {
+            self.edits.insert_quietly(target, vertex);
+        } else {
+            self.edits.insert(target, vertex);
+            linework.joined_vertices.push(vertex);
+        }
+    }
+
+    /// Makes `target` pass through a vertex, if that is within `reach` of it.
+    fn bend_to(&mut self, vertex: VertexId, target: EdgeId, reach: f64) {
+        let point = self.linework.points[vertex as usize];
+        let [a, b] = self.linework.ends_of(target);
+        if segment::distance_squared_to_edge(a, b, point) > reach * reach {
+            return;
+        }
+        let [to_a, to_b] = [a, b].map(|end| segment::distance(end, point));
+        if to_a.min(to_b) <= reach {
+            self.edits.merge(vertex, self.linework.edges[target as usize].ends[usize::from(to_b < to_a)]);
+        } else {
+            self.edits.insert(target, vertex);
+        }
+        self.linework.joined_vertices.push(vertex);
+    }
+}

@@ -1,0 +1,160 @@
+//! Turning faces of a subdivision, or all the faces of one owner, into polygons. They are valid by construction: rings
+//! are simple, and touch each other only at vertices.
+
+use foldhash::HashMap;
+
+use super::linework::{Label, VertexId};
+use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
+use crate::{Dims, Kind, Shape, Xy, winding};
+
+/// Cuts closed walks into simple rings, and collects those of one polygon.
+#[derive(Default)]
+pub struct RingCutter {
+    /// The walk so far, less the rings that have been cut from it.
+    open: Vec<Xy>,
+    /// Where in `open` each vertex is that the walk may come back to.
+    visited: HashMap<VertexId, usize>,
+    rings: Shape,
+}
+
+impl RingCutter {
+    /// [`face_polygon`], with this cutter's buffers.
+    pub fn face_polygon(&mut self, subdivision: &Subdivision, face: FaceId) -> Shape {
+        self.visited.clear();
+        for &half_edge in subdivision.boundary(face) {
+            if subdivision.right_of(half_edge) != face {
+                self.follow(subdivision, half_edge);
+            }
+        }
+        let mut polygon = Shape::default();
+        polygon.xy.reserve_exact(self.rings.xy.len());
+        self.finish_polygon(&mut polygon);
+        polygon
+    }
+
+    #[inline]
+    fn follow(&mut self, subdivision: &Subdivision, half_edge: HalfEdge) {
+        let origin = subdivision.origin(half_edge);
+        if self.open.is_empty() || subdivision.is_junction(origin) {
+            self.visited.insert(origin, self.open.len());
+        }
+        self.open.push(subdivision.start_of(half_edge));
+        let end = subdivision.end_of(half_edge);
+        let start = if end == self.open[0] {
+            Some(0)
+        } else {
+            let vertex = subdivision.origin(twin(half_edge));
+            let visit = subdivision.is_junction(vertex).then(|| self.visited.get(&vertex).copied()).flatten();
+            // A visit that went with a ring no longer counts.
+            visit.filter(|&at| self.open.get(at) == Some(&end))
+        };
+        if let Some(start) = start {
+            self.rings.xy.extend(self.open.drain(start..).chain([end]));
+            self.rings.end_path();
+        }
+    }
+
+    /// Adds the rings so far to `out` as one polygon. Its shell is the one that runs counter-clockwise.
+    fn finish_polygon(&mut self, out: &mut Shape) {
+        let rings = &self.rings;
+        let shell = if rings.paths().len() == 1 {
+            Some(0)
+        } else {
+            rings.paths().find(|&ring| winding::turns_left(rings.path(ring)))
+        };
+        for ring in shell.into_iter().chain(rings.paths().filter(|&ring| Some(ring) != shell)) {
+            out.push_path(rings.path(ring));
+        }
+        out.end_part(Kind::Polygon);
+        self.rings.reset(Dims::default());
+    }
+}
+
+/// A bounded face, without the edges that have it on both sides.
+pub fn face_polygon(subdivision: &Subdivision, face: FaceId) -> Shape {
+    RingCutter::default().face_polygon(subdivision, face)
+}
+
+/// The union of the faces of each owner that `is_wanted`, as flat shapes by owner. `owners` has one for each face, or
+/// [`NONE`].
+pub fn dissolve(subdivision: &Subdivision, owners: &[Label], is_wanted: &[bool]) -> Vec<Shape> {
+    let mut shapes = vec![Shape::default(); is_wanted.len()];
+    let mut is_gathered = vec![false; subdivision.face_count()];
+    let mut is_traced = vec![false; 2 * subdivision.linework.edges.len()];
+    let mut cutter = RingCutter::default();
+    for first in subdivision.bounded_faces() {
+        let owner = owners[first as usize];
+        if is_wanted.get(owner as usize) != Some(&true) || std::mem::replace(&mut is_gathered[first as usize], true) {
+            continue;
+        }
+        let is_inner = |half_edge| owners[subdivision.right_of(half_edge) as usize] == owner;
+        // Faces that have an edge in common are one polygon.
+        let mut waiting = vec![first];
+        while let Some(face) = waiting.pop() {
+            for &start in subdivision.boundary(face) {
+                if is_inner(start) {
+                    let neighbour = subdivision.right_of(start);
+                    if !std::mem::replace(&mut is_gathered[neighbour as usize], true) {
+                        waiting.push(neighbour);
+                    }
+                    continue;
+                }
+                let mut half_edge = start;
+                while !std::mem::replace(&mut is_traced[half_edge as usize], true) {
+                    cutter.follow(subdivision, half_edge);
+                    half_edge = subdivision.next(half_edge);
+                    while is_inner(half_edge) {
+                        half_edge = subdivision.next(twin(half_edge));
+                    }
+                }
+            }
+        }
+        cutter.finish_polygon(&mut shapes[owner as usize]);
+    }
+    shapes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_same, shape, without_geos};
+    use crate::topology::covers::Covers;
+    use crate::topology::linework::{Linework, NONE};
+
+    fn subdivision(wkts: &[&str]) -> Subdivision {
+        let shapes: Vec<Shape> = wkts.iter().map(|wkt| shape(wkt)).collect();
+        without_geos(|| Subdivision::new(Linework::of_shapes(&shapes), crate::Tolerance::NONE)).unwrap()
+    }
+
+    #[test]
+    fn faces_know_their_features_also_inside_holes_and_islands() {
+        let nested = subdivision(&[
+            "POLYGON ((0 0, 9 0, 9 9, 0 9, 0 0), (1 1, 1 8, 8 8, 8 1, 1 1))",
+            "POLYGON ((2 2, 7 2, 7 7, 2 7, 2 2))",
+            "POLYGON ((3 3, 4 3, 3 4, 3 3))",
+        ]);
+        let covers = Covers::of(&nested);
+        let mut faces: Vec<_> =
+            nested.bounded_faces().map(|face| (covers.of_face(face), face_polygon(&nested, face))).collect();
+        faces.sort_by_key(|(labels, _)| *labels);
+        assert_eq!(faces.iter().map(|(labels, _)| *labels).collect::<Vec<_>>(), [&[][..], &[0], &[1], &[1, 2]]);
+        assert_same(&faces[0].1, "POLYGON ((1 1, 1 8, 8 8, 8 1, 1 1), (2 2, 7 2, 7 7, 2 7, 2 2))");
+        assert_same(&faces[2].1, "POLYGON ((2 2, 7 2, 7 7, 2 7, 2 2), (3 3, 4 3, 3 4, 3 3))");
+    }
+
+    #[test]
+    fn a_union_that_touches_itself_has_a_hole_and_not_a_pinched_shell() {
+        let halves = subdivision(&[
+            "POLYGON ((0 0, 2 0, 1 2, 2 3, 2 4, 0 4, 0 0))",
+            "POLYGON ((2 0, 4 0, 4 4, 2 4, 2 3, 3 2, 2 0))",
+        ]);
+        let covers = Covers::of(&halves);
+        let owners: Vec<Label> = (0..halves.face_count() as FaceId)
+            .map(|face| if covers.of_face(face).is_empty() { NONE } else { 0 })
+            .collect();
+        assert_same(
+            &dissolve(&halves, &owners, &[true])[0],
+            "POLYGON ((0 0, 2 0, 4 0, 4 4, 2 4, 0 4, 0 0), (2 0, 1 2, 2 3, 3 2, 2 0))",
+        );
+    }
+}

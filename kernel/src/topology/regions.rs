@@ -1,0 +1,146 @@
+//! Boolean operations on any number of polygons at once, and the faces that they make together. Valid input never fails
+//! here, and no vertex moves by more than rounding.
+
+use super::covers::Covers;
+use super::linework::{Label, Linework, NONE, Side};
+use super::outline::{self, RingCutter};
+use super::subdivision::{FaceId, Subdivision};
+use crate::parallel;
+use crate::{GeometryError, Kind, Rect, Shape, Tolerance, Xy, coverage, inscribed, measure};
+
+/// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
+pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, GeometryError> {
+    let subdivision = Subdivision::new(linework_of(shapes, 0..shapes.len() as Label), Tolerance::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
+    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
+    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+}
+
+/// The flat polygons that `paths` go around. Together they must close, with the land on their left.
+pub fn enclosed(paths: &Shape) -> Result<Shape, GeometryError> {
+    let mut linework = Linework::with_capacity(paths.xy.len());
+    paths.paths().for_each(|path| linework.add_path(paths.path(path), Side { label: 0, winding: 1 }));
+    let subdivision = Subdivision::new(linework, Tolerance::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let owner = |face| covers.of_face(face).first().copied().unwrap_or(NONE);
+    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
+    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+}
+
+/// Whether no two edges of some polygons meet but those that follow each other, and each has its own polygon on one side
+/// and nothing on the other. They are then valid.
+pub fn has_rings_apart(polygons: &Shape) -> bool {
+    let parts: Vec<Shape> = polygons.parts().map(|part| polygons.part(part)).collect();
+    let Ok(subdivision) = Subdivision::new(Linework::of_shapes(&parts), Tolerance::NONE) else { return false };
+    let (linework, covers) = (&subdivision.linework, Covers::of(&subdivision));
+    let edge_count = polygons.xy.len() - polygons.paths().len();
+    let has_land_on_one_side = |half_edge| {
+        let [left, right] = [subdivision.left_of(half_edge), subdivision.right_of(half_edge)];
+        let own = linework.sides_of(half_edge / 2).next().map(|side| side.label);
+        [covers.of_face(left), covers.of_face(right)].concat() == own.as_slice()
+    };
+    [linework.points.len(), linework.edges.len()] == [edge_count; 2]
+        && subdivision.half_edges().all(has_land_on_one_side)
+}
+
+/// The flat faces into which the paths of `blades` carve valid `polygons`, each as a part.
+pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, GeometryError> {
+    let mut linework = Linework::with_capacity(polygons.xy.len() + blades.xy.len());
+    linework.add_polygons(polygons, 0);
+    for path in blades.paths() {
+        linework.add_path(blades.path(path), Side { label: 1, winding: 0 });
+    }
+    let subdivision = Subdivision::new(linework, Tolerance::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let mut faces = Shape::default();
+    for face in subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()) {
+        faces.append(&outline::face_polygon(&subdivision, face));
+    }
+    Ok(faces)
+}
+
+/// The flat faces into which the outlines of `shapes` cut them, once snapped, each with the places of those that cover it.
+pub fn partition(shapes: &[&Shape], snap: Tolerance) -> Result<Vec<(Shape, Vec<Label>)>, GeometryError> {
+    let subdivision = Subdivision::new(linework_of(shapes, in_spatial_order(shapes)), snap)?;
+    let covers = Covers::of(&subdivision);
+    let covered: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()).collect();
+    let mut pieces = Vec::with_capacity(covered.len());
+    // A few at a time, so that the list is not held twice.
+    for some in covered.chunks(1 << 16) {
+        let lists = parallel::map_chunks(some, 1024, |faces| {
+            let mut cutter = RingCutter::default();
+            let piece = |&face| (cutter.face_polygon(&subdivision, face), covers.of_face(face).to_vec());
+            faces.iter().map(piece).collect::<Vec<_>>()
+        });
+        pieces.extend(lists.into_iter().flatten());
+    }
+    Ok(pieces)
+}
+
+/// The polygons wider than `tolerance` that are in one of `frames` and in none of `shapes`, each with its frame's place.
+pub fn uncovered(frames: &[&Shape], shapes: &[&Shape], tolerance: f64) -> Result<Vec<(usize, Shape)>, GeometryError> {
+    let mut linework = outer_edges(shapes);
+    for (frame, label) in frames.iter().zip(1..) {
+        linework.add_polygons(frame, label);
+    }
+    let subdivision = Subdivision::new(linework, Tolerance::in_plane(tolerance))?;
+    let covers = Covers::of(&subdivision);
+    let bare = |face| {
+        let frame = covers.of_face(face).first()?.checked_sub(1)?;
+        let polygon = outline::face_polygon(&subdivision, face);
+        (!inscribed::is_narrower(&polygon, 0, tolerance)).then_some((frame as usize, polygon))
+    };
+    Ok(subdivision.bounded_faces().filter_map(bare).collect())
+}
+
+/// The polygons wider than `tolerance` that `shapes` enclose and do not cover.
+pub fn holes(shapes: &[&Shape], tolerance: f64) -> Result<Vec<Shape>, GeometryError> {
+    let subdivision = Subdivision::new(outer_edges(shapes), Tolerance::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let empty: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| covers.of_face(face).is_empty()).collect();
+    let wide = |&face: &FaceId| {
+        Some(outline::face_polygon(&subdivision, face)).filter(|hole| !inscribed::is_narrower(hole, 0, tolerance))
+    };
+    Ok(parallel::map_each(&empty, 64, wide).into_iter().flatten().collect())
+}
+
+/// All `shapes` as label 0, without the edges that lie between two of them.
+fn outer_edges(shapes: &[&Shape]) -> Linework {
+    let mut linework = Linework::default();
+    for run in coverage::unmatched(shapes, Kind::Polygon) {
+        linework.add_path(run.path, Side { label: 0, winding: if run.has_land_on_left { 1 } else { -1 } });
+    }
+    linework
+}
+
+/// The connected pieces of each of two sets of valid polygons that the other lacks, if they are of over that `area`.
+pub fn differences(shapes: [&Shape; 2], area: f64) -> Result<[Vec<Shape>; 2], GeometryError> {
+    let subdivision = Subdivision::new(linework_of(&shapes, 0..2), Tolerance::NONE)?;
+    let covers = Covers::of(&subdivision);
+    let only_in = |label: Label| {
+        let faces = subdivision.bounded_faces().filter(|&face| covers.of_face(face) == [label]);
+        faces
+            .map(|face| outline::face_polygon(&subdivision, face))
+            .filter(|piece| measure::area(piece) > area)
+            .collect()
+    };
+    Ok([0, 1].map(only_in))
+}
+
+/// The places of `shapes` along a space-filling curve. Added in that order, the edges of a face lie together in memory.
+fn in_spatial_order(shapes: &[&Shape]) -> Vec<Label> {
+    let centres: Vec<Xy> = shapes.iter().map(|shape| shape.bounds().centre()).collect();
+    let extent = Rect::around(&centres);
+    let mut labels: Vec<Label> = (0..shapes.len() as Label).collect();
+    labels.sort_by_cached_key(|&label| extent.curve_position(centres[label as usize]));
+    labels
+}
+
+fn linework_of(shapes: &[&Shape], order: impl IntoIterator<Item = Label>) -> Linework {
+    let mut linework = Linework::with_capacity(shapes.iter().map(|shape| shape.xy.len()).sum());
+    for label in order {
+        linework.add_polygons(shapes[label as usize], label);
+    }
+    linework
+}

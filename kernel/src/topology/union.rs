@@ -1,0 +1,116 @@
+//! The union of many valid polygons, which may match, nearly match, overlap or lie apart.
+//!
+//! Edges that two polygons share cancel out, and the rest are snapped and noded at once. In a heap nearly all crossings lie inside
+//! the result, and there are as many as the square of the polygons. A heap is therefore halved, and the unions of its halves are
+//! united, as in JTS's `CascadedPolygonUnion`. Polygons that meet no other pass through as they are.
+
+use super::covers::Covers;
+use super::linework::{Label, Linework, NONE, Side};
+use super::outline;
+use super::subdivision::{FaceId, Subdivision};
+use crate::parallel;
+use crate::{Boundary, Form, GeometryError, PackedIndex, Rect, Shape, Tolerance, clusters};
+
+/// More polygons than this are a heap if the boxes of over half this many hold one point.
+const HEAP: usize = 16;
+
+/// The flat union of the polygons of `shapes`. Borders that are within `snap` of each other become one.
+pub fn union(shapes: &[&Shape], snap: f64) -> Result<Shape, GeometryError> {
+    let boxes: Vec<Rect> = shapes.iter().map(|shape| shape.bounds().grown(snap)).collect();
+    if let Some(order) = heap_order(&boxes) {
+        let sorted: Vec<&Shape> = order.into_iter().map(|place| shapes[place as usize]).collect();
+        let (first, second) = sorted.split_at(sorted.len().next_power_of_two() / 2);
+        let (first, second) = parallel::both(|| union(first, snap), || union(second, snap));
+        return merged(vec![first?, second?], snap);
+    }
+    let of_cluster = |places: &Vec<usize>| match places[..] {
+        [alone] if shapes[alone].form != Form::Collection => Ok(shapes[alone].polygons()),
+        _ => within(&Boundary::of(&places.iter().map(|&place| shapes[place]).collect::<Vec<_>>(), |place| place), snap),
+    };
+    let mut all = Shape::default();
+    for united in parallel::map_each(&clusters(&boxes), 16, of_cluster) {
+        all.append(&united?);
+    }
+    Ok(all)
+}
+
+/// [`union`] for flat `unions` that are made already. Only their polygons that come near another's box cost anything.
+pub fn merged(mut unions: Vec<Shape>, snap: f64) -> Result<Shape, GeometryError> {
+    unions.retain(|united| !united.is_empty());
+    if unions.len() < 2 {
+        return Ok(unions.pop().unwrap_or_default());
+    }
+    let boxes: Vec<Rect> = unions.iter().map(|united| united.bounds().grown(2.0 * snap)).collect();
+    let (index, mut all, mut near) = (PackedIndex::new(&boxes), Shape::default(), Vec::new());
+    for (own, united) in unions.into_iter().enumerate() {
+        let mut others = Vec::new();
+        index.each(&boxes[own], |other| others.extend((other != own).then_some(boxes[other])));
+        let is_near = |part: &usize| {
+            let bounds = united.part_bounds(*part);
+            others.iter().any(|other| other.meets(&bounds))
+        };
+        let (own_near, apart): (Vec<usize>, Vec<usize>) = united.parts().partition(is_near);
+        apart.into_iter().for_each(|part| all.append_part(&united, part));
+        near.push(united.select(own_near));
+    }
+    all.append(&union(&near.iter().collect::<Vec<_>>(), snap)?);
+    Ok(all)
+}
+
+/// The flat polygons that a boundary encloses, once the lines of different owners are snapped together.
+pub fn within(boundary: &Boundary, snap: f64) -> Result<Shape, GeometryError> {
+    let mut linework = Linework::with_capacity(boundary.lines.xy.len());
+    for (path, &owner) in boundary.lines.paths().zip(&boundary.owners) {
+        linework.add_path(boundary.lines.path(path), Side { label: owner as Label, winding: 1 });
+    }
+    let subdivision = Subdivision::as_one(linework, Tolerance::in_plane(snap))?;
+    let covers = Covers::of(&subdivision);
+    let owner = |face| covers.of_face(face).first().copied().unwrap_or(NONE);
+    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
+    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+}
+
+/// The places of `boxes` in spatial order, if a sample shows that some of them are a heap.
+fn heap_order(boxes: &[Rect]) -> Option<Vec<u32>> {
+    const SAMPLES: usize = 64;
+    let index = (boxes.len() > HEAP).then(|| PackedIndex::new(boxes))?;
+    let is_buried = |&place: &u32| {
+        let mut met = 0;
+        index.each(&Rect::at(boxes[place as usize].centre()), |_| met += 1);
+        met > HEAP / 2
+    };
+    index.order.iter().step_by(boxes.len().div_ceil(SAMPLES)).any(is_buried).then(|| index.order.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_same, polygon, shape, star};
+    use crate::{measure, topology, valid};
+
+    #[test]
+    fn borders_that_nearly_match_leave_no_seam() {
+        let [left, right] =
+            ["POLYGON ((0 0, 1 0, 1 1, 0 1, 0 0))", "POLYGON ((1.0001 0, 2 0, 2 1, 1.0001 1, 1.0001 0))"].map(shape);
+        assert_same(&union(&[&left, &right], 0.001).unwrap(), "POLYGON ((0 0, 1 0, 2 0, 2 1, 1 1, 0 1, 0 0))");
+        assert_eq!(union(&[&left, &right], 0.0).unwrap().parts().len(), 2);
+    }
+
+    #[test]
+    fn a_heap_is_united_as_if_all_were_noded_at_once() {
+        for seed in 0..40 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let spread = [1e-9, 2.0, 30.0][seed as usize % 3];
+            let disc = |_| {
+                let (centre, raggedness) = ([0; 2].map(|_| spread * rng.f64()), [0.0, 0.9][seed as usize % 2]);
+                polygon(&star(rng, centre, 3.0, raggedness, 9))
+            };
+            let discs: Vec<Shape> = (0..70).map(disc).collect();
+            let discs: Vec<&Shape> = discs.iter().collect();
+            let (cascaded, plain) =
+                (union(&discs, 0.0).unwrap(), topology::region(&discs, |cover| !cover.is_empty()).unwrap());
+            assert!((measure::area(&cascaded) - measure::area(&plain)).abs() < 1e-9, "seed {seed}");
+            assert_eq!(valid::problem(&cascaded).unwrap(), None, "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Validity and repair.
+//!
+//! A polygon whose rings neither cross nor nest wrongly is valid, and the edge index shows that
+//! many times faster than GEOS. Only the parts that this test cannot clear go to GEOS.
+
+use std::fmt;
+
+use super::heights::Heights;
+use super::rings::{doubtful_parts, is_small_simple_ring};
+use super::{Form, GeometryError, Indexed, Kind, Shape, Xy, engine, invalidity};
+
+/// What is wrong with a shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub reason: String,
+    pub place: Option<Xy>,
+}
+
+impl Problem {
+    /// One that has no particular place.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), place: None }
+    }
+}
+
+impl fmt::Display for Problem {
+    /// As GEOS writes it, to fifteen digits: `Self-intersection[2 2]`.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.reason)?;
+        let Some(place) = self.place else { return Ok(()) };
+        let [x, y] = place.map(|ordinate| format!("{ordinate:.14e}").parse().unwrap_or(ordinate));
+        write!(out, "[{x} {y}]")
+    }
+}
+
+/// What is wrong with a shape, if anything. Its coordinates must be finite.
+pub fn problem(shape: &Shape) -> Result<Option<Problem>, GeometryError> {
+    if let Some(reason) = malformation(shape) {
+        return Ok(Some(Problem::new(reason)));
+    }
+    if !shape.has(Kind::Polygon) || (shape.paths().len() == 1 && is_small_simple_ring(&shape.xy)) {
+        return Ok(None);
+    }
+    if shape.parts().len() > 1
+        && (shape.form == Form::Collection || shape.parts_of(Kind::Polygon).count() < shape.parts().len())
+    {
+        return shape.parts().find_map(|part| problem(&shape.part(part)).transpose()).transpose();
+    }
+    polygon_problem(&Indexed::of(shape))
+}
+
+/// [`problem`], for a well-formed shape of polygons that already has an index.
+pub fn polygon_problem(polygons: &Indexed) -> Result<Option<Problem>, GeometryError> {
+    let doubted = doubtful_parts(polygons);
+    if doubted.is_empty() {
+        return Ok(None);
+    }
+    engine::count_call();
+    let found = invalidity::find(&polygons.shape.select(doubted))?;
+    Ok(found.map(|(reason, place)| Problem { reason, place: Some(place) }))
+}
+
+/// [`problem`], which spares building an index again where the shape is one area.
+pub fn indexed_problem(index: &Indexed) -> Result<Option<Problem>, GeometryError> {
+    let shape = &*index.shape;
+    let is_one_area = shape.form != Form::Collection && shape.parts().all(|part| shape.kind(part) == Kind::Polygon);
+    if is_one_area && malformation(shape).is_none() { polygon_problem(index) } else { problem(shape) }
+}
+
+/// Rounding can make a valid shape invalid. That is none of the user's doing, so it is mended without a report.
+pub fn valid_anew(shape: Shape) -> Result<Shape, GeometryError> {
+    if problem(&shape)?.is_some() { repair(&shape) } else { Ok(shape) }
+}
+
+/// Whether well-formed polygons are valid beyond doubt, without asking GEOS.
+pub fn is_plainly_valid(polygons: &Shape) -> bool {
+    (polygons.paths().len() == 1 && is_small_simple_ring(&polygons.xy))
+        || doubtful_parts(&Indexed::of(polygons)).is_empty()
+}
+
+/// A fault in the paths themselves, which GEOS would refuse to load.
+pub fn malformation(shape: &Shape) -> Option<&'static str> {
+    shape.parts().find_map(|part| {
+        shape.paths_of(part).map(|path| shape.path(path)).find_map(|path| match shape.kind(part) {
+            Kind::Line if has_no_length(path) => Some("a line has no length"),
+            Kind::Polygon if path.first() != path.last() => Some("a ring is not closed"),
+            Kind::Polygon if path.len() < 4 => Some("a ring has fewer than four points"),
+            _ => None,
+        })
+    })
+}
+
+fn has_no_length(path: &[Xy]) -> bool {
+    path.iter().all(|vertex| *vertex == path[0])
+}
+
+/// A valid shape with every lobe, and its Z and M. Parts with no length or area are left out.
+pub fn repair(shape: &Shape) -> Result<Shape, GeometryError> {
+    let closed = well_formed(shape);
+    let mut repaired = Shape::with_dims(shape.dims);
+    let mut add_polygons = |polygons: &Shape| -> Result<(), GeometryError> {
+        let mut mended = repair_polygons(polygons)?;
+        Heights::restore(polygons, &mut mended);
+        repaired.append(&mended);
+        Ok(())
+    };
+    if shape.form == Form::Collection {
+        closed.parts_of(Kind::Polygon).try_for_each(|part| add_polygons(&closed.part(part)))?;
+    } else if closed.has(Kind::Polygon) {
+        add_polygons(&closed.polygons())?;
+    }
+    for part in closed.parts().filter(|&part| closed.kind(part) != Kind::Polygon) {
+        repaired.append_part(&closed, part);
+    }
+    repaired.form = if shape.form == Form::Single && repaired.parts().len() > 1 { Form::Multi } else { shape.form };
+    Ok(repaired)
+}
+
+/// Closes rings, and leaves out paths too short to be what they claim.
+fn well_formed(shape: &Shape) -> Shape {
+    let mut out = Shape::with_dims(shape.dims);
+    for part in shape.parts() {
+        let kind = shape.kind(part);
+        for path in shape.paths_of(part) {
+            let vertices = shape.vertices_of(path);
+            let xy = shape.path(path);
+            let open = kind == Kind::Polygon && xy.first() != xy.last();
+            if (kind == Kind::Line && has_no_length(xy)) || (kind == Kind::Polygon && xy.len() + usize::from(open) < 4)
+            {
+                continue;
+            }
+            out.extend_from(shape, vertices.clone());
+            if open {
+                out.push(xy[0], shape.zm_at(vertices.start));
+            }
+            out.end_path();
+        }
+        out.end_part(kind);
+    }
+    out
+}
+
+/// Repairs the doubtful parts alone where that is enough: one bad islet need not cost a continent.
+fn repair_polygons(polygons: &Shape) -> Result<Shape, GeometryError> {
+    let doubted = doubtful_parts(&Indexed::of(polygons));
+    let mut repaired = engine::make_valid(&polygons.select(doubted.iter().copied()))?;
+    if doubted.len() == polygons.parts().len() {
+        return Ok(repaired);
+    }
+    for part in polygons.parts().filter(|part| doubted.binary_search(part).is_err()) {
+        repaired.append_part(polygons, part);
+    }
+    if problem(&repaired)?.is_some() { engine::make_valid(polygons) } else { Ok(repaired) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_same, shape, without_geos};
+
+    #[test]
+    fn valid_polygons_are_cleared_without_geos() {
+        for wkt in [
+            "POLYGON ((0 0, 9 0, 9 9, 0 9, 0 0), (0 4, 3 3, 3 5, 0 4))",
+            "MULTIPOLYGON (((0 0, 1 0, 1 1, 0 0)), ((1 1, 2 1, 2 2, 1 1)))",
+            "MULTIPOLYGON (((0 0, 9 0, 9 9, 0 9, 0 0), (1 1, 8 1, 8 8, 1 8, 1 1)), ((2 2, 3 2, 3 3, 2 2)))",
+        ] {
+            assert_eq!(without_geos(|| problem(&shape(wkt))).unwrap(), None, "{wkt}");
+        }
+    }
+
+    #[test]
+    fn a_bow_tie_has_its_place_and_keeps_both_lobes() {
+        let bow_tie = shape("POLYGON ((0 0, 4 4, 4 0, 0 4, 0 0))");
+        let found = problem(&bow_tie).unwrap().unwrap();
+        assert_eq!(found.place, Some([2.0, 2.0]));
+        assert_eq!(found.to_string(), "Self-intersection[2 2]");
+        assert_same(&repair(&bow_tie).unwrap(), "MULTIPOLYGON (((0 0, 2 2, 0 4, 0 0)), ((4 0, 4 4, 2 2, 4 0)))");
+    }
+
+    #[test]
+    fn faults_between_rings_are_found() {
+        for (wkt, reason) in [
+            ("POLYGON ((0 0, 4 0, 0 4, 0 0), (5 5, 6 5, 5 6, 5 5))", "Hole lies outside shell"),
+            ("MULTIPOLYGON (((0 0, 9 0, 0 9, 0 0)), ((1 1, 2 1, 1 2, 1 1)))", "Nested shells"),
+            ("POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0), (0 2, 2 1, 4 2, 2 3, 0 2))", "Interior is disconnected"),
+        ] {
+            assert_eq!(problem(&shape(wkt)).unwrap().unwrap().reason, reason);
+        }
+    }
+}
