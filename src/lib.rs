@@ -67,6 +67,7 @@ mod output;
 mod runtime;
 mod secrets;
 mod summary;
+mod system;
 
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;

@@ -8,14 +8,16 @@ Each command of the `ogrcut` program is a function here, and its flags are the k
 A layer may be a path, a GeoDataFrame, a shapely geometry, or Arrow data. A Dask frame gives a lazy Dask frame.
 """
 
-from . import _bundled, _native
+import os
+
+from . import _native
 from ._commands import formats, make_functions
 from ._messages import OgrcutWarning
 from ._native import VERSION, Error
 from ._result import Result
 from ._summary import Summary
 
-_bundled.use_own_data(_native.__file__)
+_native.use_bundled_data(os.path.join(os.path.dirname(__file__), "data"))
 __version__ = VERSION
 _functions = make_functions()
 globals().update(_functions)

@@ -12,6 +12,7 @@ mod table;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ogrcut::cli::{self, Host, embedded};
@@ -38,6 +39,12 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[pyfunction]
 fn main(py: Python, arguments: Vec<OsString>, worker: Vec<OsString>) {
     py.detach(|| cli::main(arguments, Host { worker, ..Host::default() }))
+}
+
+/// Points GDAL and PROJ at the data that a wheel carries in `folder`, if it does.
+#[pyfunction]
+fn use_bundled_data(folder: PathBuf) -> PyResult<()> {
+    cli::use_bundled_data(&folder).map_err(raised)
 }
 
 /// The commands and their arguments, as JSON.
@@ -84,6 +91,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<export::Schema>()?;
     module.add_class::<export::Batch>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(use_bundled_data, module)?)?;
     module.add_function(wrap_pyfunction!(describe, module)?)?;
     module.add_function(wrap_pyfunction!(plan, module)?)?;
     module.add_function(wrap_pyfunction!(formats, module)?)?;

@@ -108,8 +108,10 @@ pub struct ClipArgs {
 impl ClipArgs {
     /// Whether the last name is most likely meant as the output of a clip to `--bbox`.
     fn means_a_box(&self, host: &Host, name: &str) -> bool {
-        let is_a_new_file =
-            !name.contains([':', '(']) && !name.starts_with("/vsi") && name != "-" && !Path::new(name).exists();
+        let is_a_new_file = !crate::system::without_drive(name).contains([':', '('])
+            && !name.starts_with("/vsi")
+            && name != "-"
+            && !Path::new(name).exists();
         self.reading.bbox.is_some() && self.output.is_none() && is_a_new_file && !host.tables.contains_key(name)
     }
 

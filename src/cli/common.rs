@@ -165,7 +165,7 @@ impl OutputArgs {
         } else {
             input
         });
-        if !is_remote && !path.exists() && input.contains(['*', '?', '[', ':', '(']) {
+        if !is_remote && !path.exists() && crate::system::without_drive(input).contains(['*', '?', '[', ':', '(']) {
             return Err(Error::Usage("name an OUTPUT: a pattern or a database has no name to derive one from".into()));
         }
         let formats = crate::io::format::drivers();

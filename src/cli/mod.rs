@@ -25,7 +25,7 @@ mod words;
 mod zonal;
 
 pub use host::Host;
-pub use terminal::{main, silence_panics};
+pub use terminal::{main, silence_panics, use_bundled_data};
 
 pub use crate::host::{HostBatches, HostTable, Indexes, Receiver};
 pub use crate::io::table::spooled::spooled;

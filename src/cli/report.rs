@@ -47,9 +47,12 @@ pub fn say(line: &str) {
 /// Writes to standard output, whose reader may leave early.
 pub fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut out = std::io::stdout();
-    out.write_all(text.as_ref()).and_then(|()| out.flush()).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::BrokenPipe => Error::Closed,
-        _ => Error::Failed(format!("cannot write standard output: {cause}")),
+    out.write_all(text.as_ref()).and_then(|()| out.flush()).map_err(|cause| {
+        if crate::system::is_closed_pipe(&cause) {
+            Error::Closed
+        } else {
+            Error::Failed(format!("cannot write standard output: {cause}"))
+        }
     })
 }
 
@@ -67,12 +70,8 @@ struct State {
 
 pub struct Reporter(Arc<State>, Instant);
 
-/// The most memory that this process has held, where the system tells it.
 fn peak_memory() -> Option<String> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes: u64 =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?.parse().ok()?;
-    Some(format!(", peak memory {} MB", kilobytes / 1024))
+    Some(format!(", peak memory {} MB", crate::system::peak_memory()? >> 20))
 }
 
 impl State {

@@ -2,9 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-
-use crate::Error;
+use crate::{Error, system};
 
 pub const INTERRUPTED: i32 = 130;
 
@@ -14,33 +12,28 @@ pub fn interrupted() -> bool {
     HEARD.load(Ordering::SeqCst)
 }
 
-#[allow(unsafe_code)]
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills in the current one.
-    unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
-    }
+fn stop() -> ! {
+    HEARD.store(true, Ordering::SeqCst);
+    super::report::say("interrupted");
+    crate::exit_cleanly(INTERRUPTED)
 }
 
-fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
-    std::thread::Builder::new()
-        .spawn(work)
-        .map(drop)
-        .map_err(|cause| Error::Failed(format!("cannot start a thread: {cause}")))
+fn failed(cause: std::io::Error) -> Error {
+    Error::Failed(format!("cannot watch for interruptions: {cause}"))
 }
 
-/// SIGXFSZ is caught only so that a file-size limit fails the write, with a message, and does not kill us.
 pub fn watch() -> Result<(), Error> {
-    // Under nohup, a closed terminal must not end the run.
-    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup))
-        .map_err(|cause| Error::Failed(cause.to_string()))?;
-    spawn(move || {
-        if signals.forever().any(|signal| signal != SIGXFSZ) {
-            HEARD.store(true, Ordering::SeqCst);
-            super::report::say("interrupted");
-            crate::exit_cleanly(INTERRUPTED);
-        }
-    })
+    system::on_interrupt(stop).map_err(failed)
+}
+
+/// A caller with no console cannot send Ctrl-C on Windows. It sets `OGRCUT_FOLLOW_STDIN`, and closes our standard input.
+pub fn follow_caller() -> Result<(), Error> {
+    if std::env::var_os("OGRCUT_FOLLOW_STDIN").is_none() {
+        return Ok(());
+    }
+    let follow = || {
+        system::wait_for_end_of_input();
+        stop()
+    };
+    std::thread::Builder::new().spawn(follow).map(drop).map_err(failed)
 }

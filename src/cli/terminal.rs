@@ -1,6 +1,7 @@
 //! Running a command line as a program: messages, signals and an exit code.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use clap::FromArgMatches;
 
@@ -10,6 +11,7 @@ use super::host::Host;
 use super::job::Job;
 use super::report::{Reporter, print, say};
 use super::{signals, words};
+use crate::error::Context;
 use crate::secrets::without_password;
 use crate::{Error, Settings};
 
@@ -31,7 +33,7 @@ fn formats(json: bool) -> Result<(), Error> {
     print(formats.iter().map(line).collect::<String>())
 }
 
-fn man(folder: Option<std::path::PathBuf>) -> Result<(), Error> {
+fn man(folder: Option<PathBuf>) -> Result<(), Error> {
     let mut page = Vec::new();
     let written = match &folder {
         Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(definition(), folder)),
@@ -61,9 +63,22 @@ fn without_secrets(error: clap::Error) -> clap::Error {
     clap::Error::raw(error.kind(), hidden.trim_start_matches("error: "))
 }
 
+/// Points GDAL and PROJ at the data that comes with them in `folder`, if there is any.
+pub fn use_bundled_data(folder: &Path) -> Result<(), Error> {
+    crate::gdal::bundle::use_data(folder).reading(folder.display())
+}
+
+/// A portable archive has the program in `bin`, and its data in `share/ogrcut`.
+fn data_of_archive() -> Option<PathBuf> {
+    let program = crate::system::real_path(&std::env::current_exe().ok()?).ok()?;
+    Some(program.parent()?.with_file_name("share").join("ogrcut"))
+}
+
 /// Returns the exit code.
 fn execute(arguments: Vec<OsString>, host: &Host) -> Result<i32, Error> {
+    data_of_archive().map_or(Ok(()), |folder| use_bundled_data(&folder))?;
     crate::serve_as_worker(arguments.clone());
+    signals::follow_caller()?;
     // A program that calls this one repeats a flag for each value, so that a column's name may hold a comma.
     let parser =
         if std::env::var_os("OGRCUT_WHOLE_VALUES").is_some() { with_whole_values(definition()) } else { definition() };

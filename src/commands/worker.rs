@@ -9,6 +9,7 @@ use crate::error::{Context, Result, guarded};
 use crate::gdal::config::{self, with_run};
 use crate::ops::clip::WorkerJob;
 use crate::runtime::{Settings, cleanup};
+use crate::system;
 
 /// The exit code of a worker whose parent has gone.
 const ORPHANED: i32 = 130;
@@ -41,7 +42,7 @@ fn serve() -> Result<()> {
     let [job, _] = &lines[..] else { return Ok(()) };
     let job: WorkerJob = serde_json::from_str(job).or_fail()?;
     let follow_parent = || {
-        let _ended = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        system::wait_for_end_of_input();
         cleanup::exit_cleanly(ORPHANED);
     };
     std::thread::Builder::new().spawn(follow_parent).or_fail()?;

@@ -3,6 +3,8 @@
 
 pub mod array;
 pub mod band;
+#[cfg(feature = "cli")]
+pub mod bundle;
 pub mod config;
 pub mod domain;
 pub mod feature;

@@ -11,6 +11,7 @@ use super::config;
 use super::strings::text_at;
 use crate::error::{Cause, Fallible};
 use crate::secrets::without_password;
+use crate::system;
 
 #[derive(Default)]
 struct Heard {
@@ -136,9 +137,7 @@ impl Watch {
     /// [`Self::confirm`] for a call that writes. The drivers of text formats ignore a full disk, and only `errno` tells.
     pub fn confirm_write<T>(&self, write: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
         use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-        errno::set_errno(errno::Errno(0));
-        let result = write();
-        let last = std::io::Error::last_os_error();
+        let (result, last) = system::with_errno(write);
         let result = self.confirm(result);
         if matches!(last.kind(), FileTooLarge | QuotaExceeded | StorageFull) { Err(last.into()) } else { result }
     }

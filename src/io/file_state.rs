@@ -1,12 +1,12 @@
 //! Noticing that a file was replaced or changed while it was being read.
 
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::names;
 use crate::error::{Context, Fallible, Stream};
+use crate::system;
 
 #[derive(Clone, Default)]
 pub struct FileStates(Vec<(PathBuf, State)>);
@@ -41,7 +41,7 @@ fn state_of(path: &Path, with_contents: bool) -> Option<State> {
     };
     let facts = path.metadata().ok().filter(Metadata::is_file)?;
     let contents = Contents { file: stamp(&facts)?, log: (with_contents && is_database(path)).then(log).flatten() };
-    Some(State { identity: facts.ino(), contents: with_contents.then_some(contents) })
+    Some(State { identity: system::file_identity(path).ok()?, contents: with_contents.then_some(contents) })
 }
 
 impl FileStates {

@@ -112,7 +112,7 @@ impl Format {
             Some(name) => by_name(name).or_else(|| by_extension(&format!("name.{name}"))),
             None if dataset == "-" => by_name("Arrow"),
             None if names::is_database(dataset) => by_name("PostgreSQL"),
-            None => by_extension(dataset.trim_end_matches('/')),
+            None => by_extension(dataset.trim_end_matches(std::path::is_separator)),
         };
         match format.map(|format| format.name.as_str()) {
             Some("Arrow") => Ok(Self::Ipc),

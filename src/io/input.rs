@@ -324,7 +324,7 @@ impl ReadSet {
                 (if cuts { &mut self.overlays } else { &mut self.sources }).push(source);
             }
             self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
-            match (&input.layer, std::fs::canonicalize(&input.name)) {
+            match (&input.layer, crate::system::real_path(Path::new(&input.name))) {
                 (Some(layer), _) if names::is_database(&input.name) => self.tables.push(layer.clone()),
                 (Some(layer), Ok(dataset)) => self.layers.push((dataset, layer.clone())),
                 _ => {}

@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use super::names;
 use crate::error::{Context, Error, Fallible, Result};
 use crate::gdal::vsi;
+use crate::system;
 
 /// Whether readers of a folder pass over a file or folder of that name, as they do `_SUCCESS` and `_temporary`.
 pub fn is_hidden(step: &str) -> bool {
@@ -39,10 +40,10 @@ pub fn files_under(folder: &str) -> Fallible<Vec<String>> {
         }
     }
     if has_links {
-        let root = Path::new(folder).canonicalize()?;
+        let root = system::real_path(Path::new(folder))?;
         let shown: HashSet<PathBuf> = files.iter().filter(|file| is_shown(file)).map(|file| root.join(file)).collect();
         let is_second_name =
-            |path: PathBuf| path.canonicalize().is_ok_and(|real| real != path && shown.contains(&real));
+            |path: PathBuf| system::real_path(&path).is_ok_and(|real| real != path && shown.contains(&real));
         files.retain(|file| !is_second_name(root.join(file)));
     }
     Ok(files)
@@ -54,7 +55,7 @@ pub fn datasets_of(name: &str) -> Result<Vec<String>> {
     if !names::is_pattern(&pattern) {
         return Ok(vec![name.into()]);
     }
-    let datasets = if names::is_remote(&pattern) { remote_matches(&pattern) } else { local_matches(name) };
+    let datasets = if names::is_remote(&pattern) { remote_matches(&pattern) } else { local_matches(&pattern) };
     Some(datasets.reading(name)?)
         .filter(|all| !all.is_empty())
         .ok_or_else(|| Error::read(name, "no file matches the pattern"))
@@ -74,5 +75,6 @@ fn local_matches(pattern: &str) -> Fallible<Vec<String>> {
     for (slash, _) in pattern.match_indices('/').filter(|(slash, _)| *slash >= names::root_of(pattern).len()) {
         glob::glob(&format!("{}/*", &pattern[..slash]))?.try_for_each(|entry| entry.map(drop))?;
     }
-    glob::glob(pattern)?.map(|file| Ok(file?.to_string_lossy().into_owned())).collect()
+    let how = glob::MatchOptions { case_sensitive: !system::IGNORES_CASE, ..Default::default() };
+    glob::glob_with(pattern, how)?.map(|file| Ok(system::with_slashes(&file?.to_string_lossy()))).collect()
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access as Permission, access};
+use crate::system;
 
 pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -26,10 +26,10 @@ impl Access {
         let mut head = [0; 19];
         let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok();
         let is_wal = is_read && head.starts_with(b"SQLite format 3\0") && head[18] == 2;
-        let Some(path) = path.canonicalize().ok().filter(|_| is_wal) else { return Self::ReadOnly };
+        let Some(path) = system::real_path(path).ok().filter(|_| is_wal) else { return Self::ReadOnly };
         let mut log = path.clone().into_os_string();
         log.push("-wal");
-        if path.ancestors().take(2).all(|place| access(place, Permission::WRITE_OK).is_ok()) {
+        if path.ancestors().take(2).all(system::may_write) {
             Self::Tidy
         } else if PathBuf::from(log).metadata().is_ok_and(|log| log.len() > 0) {
             Self::ReadOnly

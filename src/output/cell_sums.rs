@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::Float64Array;
@@ -21,6 +20,7 @@ use crate::io::table::schema;
 use crate::ops::grid::PlacedGrid;
 use crate::runtime::scratch_label;
 use crate::runtime::{Run, locked};
+use crate::system::FileExt;
 
 const SIDE: usize = 16;
 /// The side of a GeoTIFF's own tiles.

@@ -2,14 +2,12 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use rustix::fs::{CWD, RenameFlags};
-use rustix::io::Errno;
+use crate::system;
 
 const WRITE_BEHIND_INTERVAL: Duration = Duration::from_millis(40);
 
@@ -26,7 +24,7 @@ pub fn check_room(path: &Path) -> io::Result<()> {
 /// Syncs a file, or a folder with all that is in it.
 pub fn sync_all_of(path: &Path) -> io::Result<()> {
     if !path.is_dir() {
-        return File::open(path)?.sync_all();
+        return system::sync_file(path);
     }
     for entry in fs::read_dir(path)? {
         sync_all_of(&entry?.path())?;
@@ -69,40 +67,12 @@ impl WriteBehind {
     }
 }
 
-/// Gives `new` the mode of `old`, and its owner and group as far as we may.
-pub fn inherit_access(new: &Path, old: &Path) -> io::Result<()> {
-    let Ok(old) = fs::metadata(old) else { return Ok(()) };
-    let chown = |owner| std::os::unix::fs::chown(new, owner, Some(old.gid()));
-    let _ = chown(Some(old.uid())).or_else(|_| chown(None));
-    if fs::metadata(new)?.mode() == old.mode() { Ok(()) } else { fs::set_permissions(new, old.permissions()) }
-}
-
-fn is_unsupported(error: Errno) -> bool {
-    [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP].contains(&error)
-}
-
-/// Renames, unless `to` exists; returns whether it did.
-pub fn rename_if_free(from: &Path, to: &Path) -> io::Result<bool> {
-    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-        Ok(()) => Ok(true),
-        Err(Errno::EXIST) => Ok(false),
-        Err(error) if !is_unsupported(error) => Err(error.into()),
-        Err(_) => match fs::hard_link(from, to) {
-            Ok(()) => Ok(true),
-            Err(_) if to.exists() => Ok(false),
-            Err(_) => fs::rename(from, to).map(|()| true),
-        },
-    }
-}
-
 /// Puts a folder in the place of another, which ends up at or beside `from`. Where the file system can, it is one step.
 pub fn replace_folder(from: &Path, to: &Path) -> io::Result<()> {
-    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::EXCHANGE) {
-        Err(error) if is_unsupported(error) => {
-            let aside = from.with_added_extension("replaced");
-            fs::rename(to, &aside)?;
-            fs::rename(from, to).inspect_err(|_| drop(fs::rename(&aside, to)))
-        }
-        outcome => Ok(outcome?),
+    if system::exchange(from, to)? {
+        return Ok(());
     }
+    let aside = from.with_added_extension("replaced");
+    system::rename(to, &aside)?;
+    system::rename(from, to).inspect_err(|_| drop(system::rename(&aside, to)))
 }

@@ -26,7 +26,8 @@ impl FolderState {
             if names::extension(&name.to_string_lossy()) == "lock" {
                 return Err(format!("another program has it open ({}); close it there first", name.display()).into());
             }
-            let facts = entry.metadata()?;
+            // On Windows, what a folder says of its files can be out of date.
+            let facts = entry.path().symlink_metadata()?;
             files.insert(name, (facts.len(), facts.modified()?));
         }
         Ok(Self(files))

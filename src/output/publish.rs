@@ -13,6 +13,7 @@ use crate::io::gpkg::merge::{self, Change};
 use crate::io::writer::LayerWriter;
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
+use crate::system;
 
 /// The outputs of a run, all written.
 #[derive(Default)]
@@ -34,6 +35,7 @@ impl Publication {
             ready.push((staged, moves));
         }
         refuse_shared_files(&ready)?;
+        refuse_open_files(&ready, &self.stale)?;
         // What waits for a lock can still fail, so it goes first.
         ready.sort_by_key(|(staged, _)| staged.slot.occupant != Occupant::Container);
         let _hold = ExitHold::new();
@@ -59,14 +61,13 @@ fn arrive(staged: &Staged, moves: &[Move], run: &Run) -> Fallible<()> {
     let place = &staged.slot.path;
     match &staged.arrival {
         Arrival::Merge(change) => {
-            if moves.is_empty() || has_journal(place) || !disk::rename_if_free(&staged.path, place)? {
+            if moves.is_empty() || has_journal(place) || !system::rename_if_free(&staged.path, place)? {
                 merge_into(staged, change, run)?;
             }
         }
         Arrival::Exchange(state) => {
             // Other runs wait here, and then find it changed.
-            let folder = File::open(staged.slot.folder())?;
-            let _ = folder.lock();
+            let _lock = system::lock_folder(staged.slot.folder())?;
             if FolderState::of(place)? != *state {
                 return Err(CHANGED_MEANWHILE.into());
             }
@@ -75,14 +76,14 @@ fn arrive(staged: &Staged, moves: &[Move], run: &Run) -> Fallible<()> {
         Arrival::Rename
             if staged.slot.occupant == Occupant::Container && (staged.slot.is_taken() || !place.exists()) =>
         {
-            if !disk::rename_if_free(&staged.path, place)? {
+            if !system::rename_if_free(&staged.path, place)? {
                 return Err(CHANGED_MEANWHILE.into());
             }
         }
         Arrival::Rename => {
             clear_sidecars(&staged.slot, moves, run)?;
             for Move { from, to } in moves {
-                fs::rename(from, to)?;
+                system::rename(from, to)?;
             }
         }
     }
@@ -125,9 +126,22 @@ fn clear_sidecars(slot: &Slot, moves: &[Move], run: &Run) -> Fallible<()> {
     Ok(())
 }
 
+/// Windows keeps a file that another program has open. Finding that out halfway would leave old and new files mixed.
+fn refuse_open_files(ready: &[(Staged, Vec<Move>)], stale: &[PathBuf]) -> Result<()> {
+    for (Staged { slot, .. }, moves) in ready.iter().filter(|(staged, _)| !matches!(staged.arrival, Arrival::Merge(_)))
+    {
+        let sidecars = sidecars::beside(&slot.path).into_iter().filter(|file| slot.allow(file).is_ok());
+        let mut replaced = moves.iter().map(|step| step.to.clone()).chain(sidecars);
+        replaced.try_for_each(|file| system::check_replaceable(&file)).writing(&slot.name)?;
+    }
+    stale.iter().try_for_each(|file| system::check_replaceable(file).writing(file.display()))
+}
+
 fn refuse_shared_files(ready: &[(Staged, Vec<Move>)]) -> Result<()> {
     let mut places = HashSet::new();
-    match ready.iter().flat_map(|(_, moves)| moves).find(|step| !places.insert(&step.to)) {
+    let folded =
+        |path: &Path| if system::IGNORES_CASE { path.to_string_lossy().to_lowercase().into() } else { path.to_owned() };
+    match ready.iter().flat_map(|(_, moves)| moves).find(|step| !places.insert(folded(&step.to))) {
         Some(step) => {
             Err(Error::write(step.to.display(), "two outputs of this run need that file; give one another name"))
         }

@@ -30,5 +30,9 @@ pub fn beside(place: &Path) -> Vec<PathBuf> {
     let shares_prj = ["shp", "csv", "asc"].iter().any(has_namesake);
     let own = in_place_of(&extension).iter().filter(|own| **own != "prj" || !shares_prj);
     let files = own.flat_map(|own| in_both_cases(own)).map(|own| place.with_extension(own));
-    files.chain(ADDED.map(|added| place.with_added_extension(added))).filter(|file| file.is_file()).collect()
+    let mut files: Vec<_> =
+        files.chain(ADDED.map(|added| place.with_added_extension(added))).filter(|file| file.is_file()).collect();
+    // Where letter case does not count, both spellings are one file.
+    files.dedup_by(|one, other| same_file::is_same_file(one, other).unwrap_or(false));
+    files
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context, Error, Result, within};
 use crate::flag::OVERWRITE;
 use crate::io::names;
+use crate::system;
 
 /// What stands at a slot's path.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +31,7 @@ impl Slot {
     pub fn claim(name: &str, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
         let slot = Self::new(name, Occupant::File { overwrite }, inputs)?;
         slot.allow(&slot.path)?;
+        system::check_replaceable(&slot.path).writing(name)?;
         Ok(slot)
     }
 
@@ -44,12 +46,14 @@ impl Slot {
         }
         let given = Path::new(name);
         let folder = given.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-        let folder = folder
-            .canonicalize()
+        let folder = system::real_path(folder)
             .map_err(|cause| within(format!("its folder {}", folder.display()), cause))
             .writing(name)?;
         let file = given.file_name().ok_or("it is not a file name").writing(name)?;
-        let path = given.canonicalize().unwrap_or(folder.join(file));
+        if !system::is_file_name(&file.to_string_lossy()) {
+            return Err(Error::write(name, "Windows allows no file of that name; choose another"));
+        }
+        let path = system::real_path(given).or_else(|_| system::absolute(&folder.join(file))).writing(name)?;
         let is_geodatabase = path.is_dir() && occupant == Occupant::Container && names::extension(name) == "gdb";
         if path.exists() && !path.is_file() && !is_geodatabase {
             return Err(Error::write(name, "it is a folder or a device; name a file"));
@@ -59,9 +63,9 @@ impl Slot {
 
     /// Fails unless the output may put a file at `path`, which is its own or one beside it.
     pub fn allow(&self, path: &Path) -> Result<()> {
+        let is_it = |other: &Path| same_file::is_same_file(other, path).unwrap_or(false);
         let holds = |input: &&PathBuf| {
-            same_file::is_same_file(input, path).unwrap_or(false)
-                || input.canonicalize().is_ok_and(|input| input.starts_with(path))
+            is_it(input) || path.is_dir() && system::real_path(input).is_ok_and(|input| input.ancestors().any(is_it))
         };
         if let Some(input) = self.inputs.iter().find(holds) {
             let cause = format!("it would replace {}, which is an input; choose another name", input.display());

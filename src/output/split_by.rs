@@ -25,6 +25,7 @@ use crate::io::writer::LayerPlan;
 use crate::options::Destination;
 use crate::runtime::cleanup::NewFolders;
 use crate::runtime::{Run, locked};
+use crate::system;
 
 /// The value in the name of the one file that has the issues of all.
 const ISSUES: &str = "issues";
@@ -37,6 +38,10 @@ pub fn file_name_for(text: &str) -> String {
     let mut safe = safe[..safe.floor_char_boundary(MAX_VALUE_BYTES)].to_string();
     if safe.is_empty() || safe.starts_with('.') {
         safe.insert(0, '_');
+    }
+    // On Windows a name cannot be a device's, such as AUX, nor end in a dot.
+    if !system::is_file_name(&safe) {
+        safe = safe.replace('.', "_") + "_";
     }
     safe
 }
@@ -87,6 +92,7 @@ impl Splitting {
                 "{SPLIT_BY} {column} needs {placeholder} in the output's name, as in 'out_{placeholder}.gpkg'"
             )));
         }
+        let destination = &Destination { dataset: names::with_slashes(&destination.dataset), ..destination.clone() };
         let is_partitioned =
             destination.dataset.split('/').rev().skip(1).any(|step| step == format!("{column}={placeholder}"));
         let (destination, inputs) = (destination.clone(), inputs.clone());
@@ -151,7 +157,9 @@ impl Splitting {
             )?;
         }
         let names = if self.is_partitioned {
-            values.into_iter().map(partition_name).collect()
+            let names: Vec<String> = values.into_iter().map(partition_name).collect();
+            self.refuse_merged_folders(&names)?;
+            names
         } else {
             let name = &self.destination.dataset;
             let start_a_name = name.split('/').any(|step| step.starts_with(&self.placeholder));
@@ -177,7 +185,23 @@ impl Splitting {
         })
     }
 
-    /// IndexedSet runs may fill one tree, so the files of other values stay. But a reader of the tree takes them for rows too.
+    /// A partition's value is read back from its folder's name, which Windows changes if it ends in a dot, and shares
+    /// among values that differ only in letter case.
+    fn refuse_merged_folders(&self, names: &[String]) -> Result<()> {
+        let mut folded = HashSet::new();
+        let is_lost = |name: &&String| {
+            !system::is_file_name(&format!("={name}")) || system::IGNORES_CASE && !folded.insert(name.to_lowercase())
+        };
+        names.iter().find(is_lost).map_or(Ok(()), |name| {
+            let cause = format!(
+                "Windows cannot give the value {name} a folder of its own; leave {}= out of the name",
+                self.column
+            );
+            Err(Error::write(&self.destination.dataset, cause))
+        })
+    }
+
+    /// Several runs may fill one tree, so the files of other values stay. But a reader of the tree takes them for rows too.
     fn warn_of_earlier_files(&self, written: &HashSet<&Path>, run: &Run) {
         let pattern =
             glob::Pattern::escape(&self.destination.dataset).replace(&glob::Pattern::escape(&self.placeholder), "*");

@@ -12,6 +12,7 @@ use crate::error::{Context, Error, Result};
 use crate::io::gpkg::merge::Change;
 use crate::io::names;
 use crate::runtime::cleanup::TemporaryFolder;
+use crate::system;
 
 /// How a staged output takes its place.
 pub enum Arrival {
@@ -43,7 +44,8 @@ impl Staged {
         let aside = TemporaryFolder::new(slot.folder(), ".ogrcut-unfinished-").writing(&slot.name)?;
         let path = aside.path().join(slot.path.file_name().unwrap_or_default());
         let will_be_renamed = slot.occupant != Occupant::Container || !slot.path.exists();
-        let write_behind = will_be_renamed.then(|| WriteBehind::start(path.clone())).transpose().writing(&slot.name)?;
+        let write_behind = (will_be_renamed && system::SYNCS_OPEN_FILES).then(|| WriteBehind::start(path.clone()));
+        let write_behind = write_behind.transpose().writing(&slot.name)?;
         Ok(Self { path, slot: slot.clone(), arrival: Arrival::Rename, write_behind, aside })
     }
 
@@ -74,7 +76,7 @@ impl Staged {
                 disk::check_room(from).writing(name)?;
             }
             disk::sync_all_of(from).writing(name)?;
-            disk::inherit_access(from, if to.exists() { to } else { &self.slot.path }).writing(name)?;
+            system::inherit_access(from, if to.exists() { to } else { &self.slot.path }).writing(name)?;
         }
         Ok(moves)
     }

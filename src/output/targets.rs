@@ -80,7 +80,7 @@ impl Target {
     fn file(name: &str, format: Format, layer: String, overwrite: bool, inputs: &ReadSet) -> Result<Self> {
         let slot = match format.extension_in_folder() {
             Some(extension) if Path::new(name).is_dir() => {
-                if layer.contains('/') {
+                if layer.contains(std::path::is_separator) {
                     return Err(Error::usage(format!(
                         "{OUTPUT_LAYER} names a file in that folder, so it cannot hold a slash"
                     )));

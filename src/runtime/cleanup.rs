@@ -5,8 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
+use std::time::{Duration, Instant};
 
 use super::locked;
+use crate::system;
+
+/// How long an exit waits for its folders to go. Windows gives a program five seconds once its console is closed.
+const PATIENCE: Duration = Duration::from_secs(4);
 
 struct Registry {
     folders: BTreeSet<PathBuf>,
@@ -29,23 +34,27 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 pub fn exit_cleanly(code: i32) -> ! {
     EXITING.store(true, Ordering::Relaxed);
     let _no_more_holds = HOLD_ENDED.wait_while(locked(&HOLDS), |holds| *holds > 0);
-    let registry = locked(&REGISTRY);
-    for child in registry.children.iter().filter_map(Weak::upgrade) {
-        stop(&child);
+    let start = Instant::now();
+    loop {
+        let registry = locked(&REGISTRY);
+        for child in registry.children.iter().filter_map(Weak::upgrade) {
+            stop(&child);
+        }
+        let left = registry.folders.iter().filter(|folder| !remove(folder)).count();
+        if left == 0 || start.elapsed() > PATIENCE {
+            registry.new_folders.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
+            system::exit_at_once(code)
+        }
+        // Other threads may still add files, or hold them open, which on Windows keeps them. They have been cancelled.
+        drop(registry);
+        system::abort_input();
+        std::thread::sleep(Duration::from_millis(10));
     }
-    for folder in &registry.folders {
-        // Other threads may still be adding files.
-        let _removed = (0..5).any(|_| std::fs::remove_dir_all(folder).is_ok());
-    }
-    registry.new_folders.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
-    exit_at_once(code)
 }
 
-/// Ends the process without running destructors, which would unload GDAL under threads that still use it.
-#[allow(unsafe_code)]
-fn exit_at_once(code: i32) -> ! {
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(code) }
+/// Returns whether the folder is gone.
+fn remove(folder: &Path) -> bool {
+    std::fs::remove_dir_all(folder).is_ok() || !folder.exists()
 }
 
 pub(super) fn is_exiting() -> bool {
@@ -95,8 +104,9 @@ impl TemporaryFolder {
 impl Drop for TemporaryFolder {
     fn drop(&mut self) {
         let mut registry = locked(&REGISTRY);
-        let _ = std::fs::remove_dir_all(self.path());
-        registry.folders.remove(self.path());
+        if remove(self.path()) {
+            registry.folders.remove(self.path());
+        }
     }
 }
 

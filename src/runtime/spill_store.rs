@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -12,6 +11,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use super::Lazy;
 use crate::error::{Context, Result};
 use crate::flag::TMP_DIR;
+use crate::system::FileExt;
 
 /// The most that is read at once from a scratch file that is being read onwards.
 const AHEAD_BYTES: u64 = 1 << 16;

@@ -58,7 +58,8 @@ fn a_damaged_shard_fails_the_run_with_its_fid() {
 fn debug_keeps_the_work_folder_and_times_each_stage() {
     let lab = lab();
     let said = lab.run("edge-clip units.gpkg data/maine/overlay.gpkg out.gpkg --debug --tmp-dir work");
-    assert_says(&said, &["debug: inputs took", "debug: clip took", "work folder: work/ogrcut-units"]);
+    let folder = format!("work folder: work{}ogrcut-units", std::path::MAIN_SEPARATOR);
+    assert_says(&said, &["debug: inputs took", "debug: clip took", &folder]);
     assert_eq!(said.matches("debug: clip took").count(), 1, "{said}");
     assert_says(&lab.shell("ogrinfo work/ogrcut-units/shards/*.gpkg"), &["jobs", "overlay"]);
 }

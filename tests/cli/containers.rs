@@ -45,6 +45,7 @@ fn what_cannot_be_changed_safely_is_refused() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs chmod")]
 fn an_overwritten_file_keeps_its_permissions() {
     let lab = lab();
     for name in ["a.parquet", "b.gpkg", "c.shp", "d.geojson", "e.arrow", "f.sqlite"] {

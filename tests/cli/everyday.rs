@@ -114,6 +114,7 @@ fn each_value_gets_a_file_and_all_share_their_issues() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs ulimit")]
 fn five_thousand_files_need_few_open_at_once() {
     let lab = Lab::new();
     let rows: String = (0..15_000).map(|row| format!("{},{row},1,1\n", row % 5000)).collect();

@@ -1,11 +1,8 @@
 //! Damage, full disks and kills. Each ends with a message, and leaves an earlier output as it was.
 
 use std::process::{Child, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
 
-use crate::support::{Lab, assert_says};
+use crate::support::{Lab, assert_says, wait_for};
 
 fn lab() -> Lab {
     let lab = Lab::new();
@@ -56,6 +53,7 @@ fn damage_in_the_middle_fails_the_run() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs ulimit")]
 fn a_file_size_limit_fails_the_run_wherever_it_strikes() {
     let lab = lab();
     lab.shell("ogrcut grid lines.gpkg old.gpkg --cell-size 9000; ogrcut grid lines.gpkg old.geojson --cell-size 9000");
@@ -82,6 +80,7 @@ fn a_file_size_limit_fails_the_run_wherever_it_strikes() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs /proc")]
 fn a_folder_that_cannot_be_written_is_named() {
     let lab = lab();
     lab.refuses(1, "grid lines.gpkg missing/out.gpkg --cell-size 1", &["missing/out.gpkg", "its folder"]);
@@ -98,15 +97,15 @@ fn a_closed_pipe_ends_the_run_quietly() {
     );
 }
 
-fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = found() {
-            return found;
-        }
-        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(2));
-    }
+#[test]
+fn a_caller_stops_the_run_by_closing_its_input() {
+    let lab = lab();
+    let before = lab.listing();
+    let mut job = lab.command("exec ogrcut grid lines.gpkg out.gpkg --cell-size 0.0002 --extent 0,0,3000,1");
+    let mut run = job.env("OGRCUT_FOLLOW_STDIN", "1").stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    wait_for("the output to be begun", || (lab.listing() != before).then_some(()));
+    drop(run.stdin.take());
+    assert_eq!((run.wait().unwrap().code(), lab.listing()), (Some(130), before));
 }
 
 /// A run over an earlier `out.parquet`, and one of its workers, stopped so that the run cannot end by itself.
@@ -131,6 +130,7 @@ fn is_alive(lab: &Lab, process: &str) -> bool {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs kill")]
 fn a_killed_worker_aborts_the_run() {
     let lab = lab();
     let before = lab.listing();
@@ -142,9 +142,11 @@ fn a_killed_worker_aborts_the_run() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs kill")]
 fn an_interrupt_leaves_no_workers_and_no_files() {
     // Under nohup the runs would inherit an ignored SIGHUP. A handled one is reset for them.
-    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::new(AtomicBool::new(false))).unwrap();
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default()).unwrap();
     for signal in ["INT", "TERM", "HUP"] {
         let lab = lab();
         let before = lab.listing();
@@ -156,6 +158,7 @@ fn an_interrupt_leaves_no_workers_and_no_files() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs kill")]
 fn under_nohup_a_closed_terminal_does_not_end_the_run() {
     let lab = lab();
     let before = lab.bytes("out.parquet");
@@ -166,6 +169,7 @@ fn under_nohup_a_closed_terminal_does_not_end_the_run() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs kill")]
 fn workers_end_when_their_parent_is_killed() {
     let lab = lab();
     let before = lab.bytes("out.parquet");

@@ -1,6 +1,5 @@
 //! An existing GeoPackage among other programs, other runs and kills.
 
-use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 use std::time::Instant;
 
@@ -23,7 +22,7 @@ fn layers(lab: &Lab) -> Vec<String> {
 fn a_file_held_open_in_wal_mode_is_changed_in_place() {
     let lab = lab();
     lab.shell("chmod 640 project.gpkg");
-    let identity = || lab.path("project.gpkg").metadata().map(|facts| (facts.ino(), facts.mode())).unwrap();
+    let identity = || lab.shell("ls -li project.gpkg | awk '{print $1, $2}'");
     let before = identity();
     let editor = lab.sqlite("project.gpkg");
     editor
@@ -44,11 +43,10 @@ fn a_lock_is_waited_for_and_then_fails_the_run() {
     holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
     lab.refuses(1, &format!("{ADD} mine --overwrite --config SQLITE_BUSY_TIMEOUT=200"), &["project.gpkg", "locked"]);
     let mut patient = lab.command(&format!("exec ogrcut {ADD} added -q")).spawn().unwrap();
-    lab.shell(&format!(
-        "until [ ! -d /proc/self ] || ls -l /proc/{}/fd | grep project.gpkg; do sleep 0.02; done",
-        patient.id()
-    ));
-    std::thread::sleep(std::time::Duration::from_millis(200));
+    if cfg!(target_os = "linux") {
+        lab.shell(&format!("until ls -l /proc/{}/fd | grep project.gpkg; do sleep 0.02; done", patient.id()));
+    }
+    std::thread::sleep(std::time::Duration::from_millis(if cfg!(target_os = "linux") { 200 } else { 3000 }));
     assert!(patient.try_wait().unwrap().is_none(), "it did not wait for the lock");
     holder.execute_batch("COMMIT").unwrap();
     assert!(patient.wait().unwrap().success());
@@ -100,6 +98,7 @@ fn a_file_that_is_not_understood_is_left_alone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs ulimit")]
 fn a_full_disk_within_the_transaction_changes_nothing() {
     let lab = lab();
     lab.sqlite("project.gpkg").execute_batch("CREATE TABLE bulk AS SELECT zeroblob(2000000)").unwrap();
@@ -111,6 +110,7 @@ fn a_full_disk_within_the_transaction_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs kill")]
 fn a_run_killed_at_any_moment_leaves_the_old_layer_or_the_new() {
     let lab = lab();
     let replace = "exec ogrcut grid area.gpkg project.gpkg --cell-size 0.04 --output-layer mine --overwrite";

@@ -102,6 +102,7 @@ fn a_column_can_be_the_key_of_the_result() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs chmod")]
 fn a_file_in_wal_mode_is_read_without_a_trace_even_in_a_read_only_folder() {
     let lab = lab("PRAGMA journal_mode = WAL");
     lab.shell("mkdir in; mkdir -m 777 out; mv t.gpkg in; cp $(command -v ogrcut) program; chmod 755 .; chmod 777 tmp");

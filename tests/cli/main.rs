@@ -43,4 +43,6 @@ mod split;
 mod support;
 mod transfer;
 mod usage;
+#[cfg(windows)]
+mod windows;
 mod zonal;

@@ -90,6 +90,7 @@ fn each_band_has_its_own_weights_or_all_have_one() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs /proc")]
 fn bands_stored_by_pixel_are_decompressed_together() {
     let lab = Lab::new();
     lab.raster("r.tif", 3857, [0.0, 1.0, 0.0, 64.0, 0.0, -1.0], [64, 64, 200], |band, i, j| {

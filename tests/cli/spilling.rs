@@ -117,6 +117,7 @@ fn features_that_lie_apart_are_mended_patch_by_patch() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs ulimit")]
 fn a_full_disk_while_spilling_leaves_nothing_behind() {
     let (lab, _) = layers(0);
     let before = lab.listing();

@@ -20,7 +20,7 @@ FOLDERS = [
     ["options"],
     ["host"],
     ["error", "summary"],
-    ["flag", "secrets"],
+    ["flag", "secrets", "system"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(FOLDERS) for folder in folders}
 MODULES = {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -58,7 +58,7 @@ enum IpcSink {
 
 fn ipc_error(label: &str, error: ArrowError) -> Error {
     match error {
-        ArrowError::IoError(_, cause) if cause.kind() == ErrorKind::BrokenPipe => Error::Closed,
+        ArrowError::IoError(_, cause) if crate::system::is_closed_pipe(&cause) => Error::Closed,
         other => Error::write(label, other),
     }
 }

@@ -67,7 +67,8 @@ fn refuse_logged_table(root: &str, listed: &[String]) -> Fallible<()> {
     };
     let mut format = listed.iter().find_map(|path| format_of(path));
     // The name may be that of a partition, or of Iceberg's folder of data. What lies above need not be open to the user.
-    let local = Path::new(".").join(root).canonicalize().map(|path| path.to_string_lossy().into_owned());
+    let local =
+        crate::system::real_path(&Path::new(".").join(root)).map(|path| names::with_slashes(&path.to_string_lossy()));
     let mut folder = local.as_deref().unwrap_or(root).trim_end_matches('/');
     let mut is_listed = !listed.is_empty();
     while format.is_none() {

@@ -11,12 +11,14 @@ use crate::flag::CONFIG;
 use crate::io::sqlite::Access;
 pub use crate::io::sqlite::quoted;
 use crate::runtime::Cancel;
+use crate::system;
 
 /// How long to wait for another program's lock, unless GDAL's option `SQLITE_BUSY_TIMEOUT` gives other milliseconds.
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 /// Waiting goes in steps this long, so that it can be cancelled.
 const LOCK_STEP: Duration = Duration::from_millis(50);
-const NOT_IN_A_PATH: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
+/// With its slashes escaped, no path is taken for a host's name.
+const NOT_IN_A_PATH: &AsciiSet = &CONTROLS.add(b'/').add(b'%').add(b'?').add(b'#');
 
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     names.into_iter().map(|name| quoted(name.as_ref())).collect::<Vec<_>>().join(", ")
@@ -34,8 +36,8 @@ fn open(path: &Path, query: &str) -> Fallible<Connection> {
 
 /// The URI of a file, with a query such as `mode=ro`.
 pub fn uri(path: &Path, query: &str) -> std::io::Result<String> {
-    let path = std::path::absolute(path)?;
-    Ok(format!("file://{}?{query}", percent_encode(path.as_os_str().as_encoded_bytes(), NOT_IN_A_PATH)))
+    let path = system::absolute(path)?;
+    Ok(format!("file:{}?{query}", percent_encode(path.as_os_str().as_encoded_bytes(), NOT_IN_A_PATH)))
 }
 
 pub fn open_to_read(path: &Path, access: Access) -> Fallible<Connection> {

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
@@ -18,6 +17,7 @@ use super::scan::SEPARATORS;
 use super::text::{self, Members, Text};
 use crate::error::{Cause, Fallible};
 use crate::io::table::schema;
+use crate::system::FileExt;
 use ogrcut_kernel::{BaseType, Shape, wkb};
 
 /// The text of some whole features.

@@ -77,7 +77,7 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<
     let open = |name: &str| {
         let open_flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
         let options = DatasetOptions { open_flags, open_options: Some(&options), ..Default::default() };
-        config::without_remote_listing(name, || Dataset::open_ex(name, options))
+        config::without_remote_listing(name, || Dataset::open_ex(names::openable(name), options))
     };
     watch.confirm(open(name)).or_else(|cause| {
         // An archive that holds one dataset, perhaps in a folder.

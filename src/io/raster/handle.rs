@@ -19,7 +19,8 @@ pub(super) enum RowOrder {
 
 pub(super) fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
     let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-    let open = || Dataset::open_ex(name, DatasetOptions { open_flags, ..Default::default() });
+    let open =
+        || Dataset::open_ex(crate::io::names::openable(name), DatasetOptions { open_flags, ..Default::default() });
     let open = || watch.confirm(config::without_remote_listing(name, open));
     match rows {
         RowOrder::Usual => open(),

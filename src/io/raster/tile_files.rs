@@ -61,7 +61,7 @@ fn sources_of(file: &str) -> Result<Option<Vec<String>>> {
 
 /// A VRT that is made of other tiles only repeats them.
 fn without_indexes(tiles: Vec<String>) -> Result<Vec<String>> {
-    let real = |file: &String| Path::new(file).canonicalize().unwrap_or(file.into());
+    let real = |file: &String| crate::system::real_path(Path::new(file)).unwrap_or(file.into());
     let (vrts, others): (Vec<&String>, Vec<&String>) = tiles.iter().partition(|file| names::extension(file) == "vrt");
     if vrts.is_empty() {
         return Ok(tiles);

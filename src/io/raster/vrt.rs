@@ -57,7 +57,7 @@ pub fn tiles_of(dataset: &Dataset, name: &str) -> Option<(Tiles, [usize; 2])> {
     // These change what a band's cells are, or hide from the search below what the file says.
     const UNUSUAL: [&str; 4] = ["subClass", "<!--", "HideNoDataValue", "NBITS"];
     // As in GDAL, the sources of a VRT behind a link are beside its target.
-    let real = Path::new(name).canonicalize().ok().filter(|_| dataset.driver().short_name() == "VRT")?;
+    let real = crate::system::real_path(Path::new(name)).ok().filter(|_| dataset.driver().short_name() == "VRT")?;
     let folder = real.parent()?;
     // GDAL's own account of a source leaves out its size until it has been opened.
     let xml = std::fs::read_to_string(name).ok().filter(|xml| !UNUSUAL.iter().any(|word| xml.contains(word)))?;

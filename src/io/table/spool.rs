@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use arrow_ipc::writer::StreamWriter;
 use crate::error::{Context, Result, Stream};
 use crate::flag::TMP_DIR;
 use crate::runtime::scratch_label;
+use crate::system::FileExt;
 
 /// Takes its schema from the first batch.
 pub struct SpoolWriter {

@@ -17,6 +17,7 @@ use crate::runtime::Run;
 use crate::runtime::cleanup::TemporaryFolder;
 use crate::runtime::scratch_label;
 use crate::summary::Summary;
+use crate::system;
 use ogrcut_kernel::{Kind, Rect};
 
 /// The release, and a number that rises whenever the folder's files change within one.
@@ -199,7 +200,7 @@ impl WorkFolder {
         let text = serde_json::to_vec(manifest).writing(&label)?;
         fs::create_dir_all(&shards)
             .and_then(|()| fs::write(&aside, text))
-            .and_then(|()| fs::rename(&aside, self.file(MANIFEST)))
+            .and_then(|()| system::rename(&aside, &self.file(MANIFEST)))
             .writing(&label)?;
         if manifest.shards.is_none() {
             fs::remove_dir_all(&shards).and_then(|()| fs::create_dir(&shards)).writing(&label)?;

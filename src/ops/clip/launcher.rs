@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::runtime::cleanup::OwnedChild;
 use crate::runtime::{Run, locked};
+use crate::system;
 
 /// What a parent asks of one worker, in the first line of its input.
 #[derive(Serialize, Deserialize)]
@@ -54,8 +54,8 @@ impl Launcher {
     fn spawn(&self) -> std::io::Result<OwnedChild> {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).args(WorkerJob::MARK);
-        // Its own process group keeps a terminal's Ctrl-C from reaching it first and looking like a failure.
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        system::detach_from_terminal(&mut command);
         OwnedChild::spawn(&mut command)
     }
 }

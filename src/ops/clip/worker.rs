@@ -22,6 +22,7 @@ use crate::options::Source;
 use crate::runtime::cleanup::TemporaryFolder;
 use crate::runtime::scratch_label;
 use crate::runtime::{Run, ordered};
+use crate::system;
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::{GeometryError, Indexed, Shape};
 
@@ -68,7 +69,7 @@ pub fn clip_shard(work_folder: &Path, name: &str, run: &Run) -> Result<()> {
         advance(batch.num_rows() as u64);
     }
     results.finish()?;
-    std::fs::rename(aside.path().join(name), folder.result(name)).writing(label)
+    system::rename(&aside.path().join(name), &folder.result(name)).writing(label)
 }
 
 /// Each overlay feature by its number, with its FID.

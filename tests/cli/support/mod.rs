@@ -3,12 +3,14 @@
 pub mod http;
 pub mod judge;
 pub mod random;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 mod table;
 
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-use std::time::Duration;
+use std::process::Child;
+use std::time::{Duration, Instant};
 
 use gdal::spatial_ref::SpatialRef;
 use gdal::vector::{Feature, LayerAccess, LayerOptions, OGRFieldType};
@@ -17,7 +19,30 @@ pub use table::Table;
 
 pub const OGRCUT: &str = env!("CARGO_BIN_EXE_ogrcut");
 
+const DEADLINE: Duration = Duration::from_secs(300);
+
 pub struct Lab(tempfile::TempDir);
+
+/// An exit code, and what was printed on standard output and then on standard error.
+type Outcome = (Option<i32>, Vec<u8>);
+
+fn wait_within_deadline(run: Child) -> Option<Outcome> {
+    let (done, outcome) = std::sync::mpsc::channel();
+    std::thread::spawn(move || done.send(run.wait_with_output()));
+    let output = outcome.recv_timeout(DEADLINE).ok()?.unwrap();
+    Some((output.status.code(), [output.stdout, output.stderr].concat()))
+}
+
+pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = found() {
+            return found;
+        }
+        assert!(start.elapsed() < DEADLINE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(if cfg!(windows) { 10 } else { 2 }));
+    }
+}
 
 pub fn wkt(text: &str) -> Geometry {
     Geometry::new_from_wkt(text).unwrap()
@@ -44,7 +69,7 @@ impl Lab {
     /// `data` is the project's data, and `tmp` the temporary folder of every command.
     pub fn new() -> Self {
         let lab = Self(tempfile::tempdir().unwrap());
-        std::os::unix::fs::symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("data"), lab.path("data")).unwrap();
+        system::share_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("data"), &lab.path("data"));
         std::fs::create_dir(lab.path("tmp")).unwrap();
         lab
     }
@@ -130,41 +155,12 @@ impl Lab {
         }
     }
 
-    /// A shell command line, with `ogrcut` on its path.
-    pub fn command(&self, line: &str) -> Command {
-        let path = format!("{}:{}", Path::new(OGRCUT).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        // With a bare name Rust would fork, and PROJ can then wait for ever on a lock of another test's.
-        let mut command = Command::new("/usr/bin/env");
-        command
-            .args(["bash", "-e", "-o", "pipefail", "-c", line])
-            .current_dir(self.0.path())
-            .env("PATH", path)
-            .env("TMPDIR", self.path("tmp"))
-            .env_remove("RUST_BACKTRACE");
-        command
-    }
-
     /// Returns what it printed, on standard output and then on standard error.
     #[track_caller]
     pub fn exits(&self, code: i32, line: &str) -> String {
-        const DEADLINE: Duration = Duration::from_secs(300);
-        let mut command = self.command(line);
-        let run = command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()
-            .unwrap();
-        let (group, (done, outcome)) = (run.id(), std::sync::mpsc::channel());
-        std::thread::spawn(move || done.send(run.wait_with_output()));
-        let Ok(output) = outcome.recv_timeout(DEADLINE) else {
-            self.command(&format!("kill -KILL -- -{group}")).status().unwrap();
-            panic!("{line}\ndid not end within {DEADLINE:?}");
-        };
-        let Output { status, stdout, stderr } = output.unwrap();
-        let said = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
-        assert_eq!(status.code(), Some(code), "{line}\n{said}");
+        let (status, printed) = self.outcome(line);
+        let said = String::from_utf8_lossy(&printed).into_owned();
+        assert_eq!(status, Some(code), "{line}\n{said}");
         said
     }
 
@@ -233,10 +229,8 @@ impl Lab {
         for index in self.query(name, "SELECT name FROM sqlite_master WHERE sql LIKE '%USING rtree%'") {
             assert_eq!(self.query(name, &format!("SELECT rtreecheck('{}')", index.replace('\'', "''"))), ["ok"]);
         }
-        let has_gdal = |python: &&str| {
-            self.command(&format!("{python} -c 'import osgeo_utils'")).output().unwrap().status.success()
-        };
-        let python = ["/usr/bin/python3", "python3"].into_iter().find(has_gdal).expect("GDAL's Python utilities");
+        let has_gdal = |python: &&str| self.outcome(&format!("{python} -c 'import osgeo_utils'")).0 == Some(0);
+        let python = ["python3", "/usr/bin/python3"].into_iter().find(has_gdal).expect("GDAL's Python utilities");
         self.shell(&format!("{python} -m osgeo_utils.samples.validate_gpkg --extra --warning-as-error {name}"));
     }
 
