@@ -78,7 +78,8 @@ need_windows_toolchain() {
 }
 
 need_wine() {
-  apt_install wine wine64 gcc-mingw-w64-x86-64-posix
+  # Without its preloader, Wine now and then finds an address taken, and fails to start a program.
+  apt_install wine wine64 wine64-preloader gcc-mingw-w64-x86-64-posix
   export WINEPREFIX=$windows/wine WINEDEBUG=-all,err+module WINEDLLOVERRIDES='mscoree=;mshtml=;winedbg.exe=;ucrtbase=n,b' LC_ALL=C.UTF-8
   local random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
   [ ! -e "$random" ] || return 0

@@ -32,8 +32,8 @@ fn overlay_crs_says_where_a_bare_overlay_is() {
 #[test]
 fn open_options_and_config_reach_gdal() {
     let lab = lab();
-    lab.write("points.csv", "count,WKT\n007,POINT (1 1)\n");
-    assert_eq!(lab.result("clip points.csv zones.gpkg").text("count"), ["007"]);
+    lab.write("points.csv", "count,WKT\n+7,POINT (1 1)\n");
+    assert_eq!(lab.result("clip points.csv zones.gpkg").text("count"), ["+7"]);
     assert_eq!(lab.result("clip points.csv zones.gpkg --oo AUTODETECT_TYPE=YES").text("count"), ["7"]);
 
     lab.shell("ogr2ogr shape.shp input.gpkg; rm shape.shx");

@@ -72,12 +72,17 @@ fn a_program_names_the_worker_for_clip() {
     let clip = |worker: &str| {
         ogrcut::clip(&[Source::new(&input)], &Destination::new(&output), &by_vote(worker), &two_threads())
     };
-    assert_says(&clip("true").unwrap_err().to_string(), &["overlay FID 1", "left no result"]);
+    // A program that runs the rest of its arguments, and a command for it that does nothing.
+    let (starter, flags, idle) = if cfg!(windows) { ("cmd", &["/c"][..], "rem") } else { ("env", &[][..], "true") };
+    let through_starter = |command: &std::ffi::OsStr| {
+        let mut options = by_vote(starter);
+        options.worker_arguments = flags.iter().map(Into::into).chain([command.into()]).collect();
+        let aside = Destination::new(lab.path("aside.gpkg").to_string_lossy());
+        ogrcut::clip(&[Source::new(&input)], &aside, &options, &two_threads())
+    };
+    assert_says(&through_starter(idle.as_ref()).unwrap_err().to_string(), &["overlay FID 1", "left no result"]);
     assert_says(&clip("no-such-program").unwrap_err().to_string(), &["cannot start no-such-program"]);
-    let mut through_env = by_vote("env");
-    through_env.worker_arguments = vec![OGRCUT.into()];
-    let aside = Destination::new(lab.path("aside.gpkg").to_string_lossy());
-    assert_eq!(ogrcut::clip(&[Source::new(&input)], &aside, &through_env, &two_threads()).unwrap().cut, 1);
+    assert_eq!(through_starter(std::path::absolute(OGRCUT).unwrap().as_ref()).unwrap().cut, 1);
     assert_eq!((clip(OGRCUT).unwrap().cut, lab.read("out.gpkg").areas()), (1, vec![1.0]));
 }
 

@@ -27,7 +27,8 @@ fn tiles_a_glob_and_a_vrt_give_what_one_file_gives() {
     let zonal = "zonal zones.gpkg --stat sum,max,median,coverage --above 9 --raster";
     let whole = lab.result(&format!("{zonal} v.tif"));
     for raster in ["v", "'v/*.tif' --mosaic", "v.vrt"] {
-        lab.shell(&format!("ulimit -n 100; ogrcut {zonal} {raster} -o tiled.parquet --overwrite"));
+        let few_files = if cfg!(unix) { "ulimit -n 100; " } else { "" };
+        lab.shell(&format!("{few_files}ogrcut {zonal} {raster} -o tiled.parquet --overwrite"));
         let tiled = lab.read("tiled.parquet");
         assert_eq!(tiled.rows(&["v_max", "v_median"]), whole.rows(&["v_max", "v_median"]), "{raster}");
         for column in ["v_sum", "v_coverage", "v_above_9"] {

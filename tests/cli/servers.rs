@@ -50,7 +50,7 @@ impl<'a> Postgres<'a> {
 
 impl Drop for Postgres<'_> {
     fn drop(&mut self) {
-        let _ = self.lab.command(&format!("{}/pg_ctl -D pg/data -m immediate stop", self.prefix)).output();
+        self.lab.shell(&format!("{}/pg_ctl -D pg/data -m immediate stop || true", self.prefix));
     }
 }
 

@@ -71,8 +71,8 @@ fn serve_bucket(lab: &Lab, mut is_busy: impl FnMut(&str) -> bool + Send + 'stati
 
 fn page(root: &std::path::Path, prefix: &str, marker: &str) -> String {
     let files = glob::glob(&format!("{}{prefix}*", root.display())).unwrap().flatten().filter(|file| file.is_file());
-    let keys =
-        files.map(|file| (file.strip_prefix(root).unwrap().display().to_string(), file.metadata().unwrap().len()));
+    let key_of = |file: &std::path::Path| file.strip_prefix(root).unwrap().display().to_string().replace('\\', "/");
+    let keys = files.map(|file| (key_of(&file), file.metadata().unwrap().len()));
     let keys: Vec<_> = keys.filter(|(key, _)| key.as_str() > marker).collect();
     let entry = |(key, size): &(String, u64)| format!("<Contents><Key>{key}</Key><Size>{size}</Size></Contents>");
     let more = keys
@@ -128,6 +128,7 @@ fn a_sidecar_that_the_server_fails_to_give_is_not_absent() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs ln -s")]
 fn links_are_followed_and_no_file_counts_twice() {
     let lab = Lab::new();
     points(&lab, "table/year=2020/0.parquet", &[1]);
@@ -199,6 +200,7 @@ fn passing_over_row_groups_changes_no_result() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs ln -s")]
 fn a_vrt_is_read_as_gdal_reads_it() {
     let lab = with_zone();
     for seed in seeds(4) {

@@ -155,7 +155,7 @@ fn default_column(raster: &str) -> String {
         let folder = Path::new(".").join(folder).canonicalize().unwrap_or(folder.into());
         return folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     }
-    let raster = &names::without_password(raster);
+    let raster = &names::without_password(&names::with_slashes(raster));
     let path = raster.split('?').next().unwrap_or(raster);
     let last = if Path::new(path).exists() { path } else { path.rsplit(':').next().unwrap_or(path) };
     Path::new(last).file_stem().unwrap_or_default().to_string_lossy().into_owned()
