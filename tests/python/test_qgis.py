@@ -158,6 +158,12 @@ def test_errors_reach_the_log(qgis):
     assert "Cannot find ogrcut" in process(without, "grid", 1, INPUT=UNITS, CELL_SIZE=1, OUTPUT="cells.gpkg")
 
 
+def test_the_zip_that_carries_the_program_needs_no_other():
+    archive = run(ROOT / "scripts/build-archive", "linux", "dist", shutil.which("ogrcut")).splitlines()[0]
+    plugin = run(ROOT / "scripts/qgis/build-zip", "--archive", archive).strip()
+    assert run(ROOT / "scripts/check-portable", archive, plugin).count("ok: ") == 2
+
+
 def test_selections_memory_layers_styles_and_cancelling(qgis):
     environment = {**qgis, "PATH": qgis["PATH"].split(":", 1)[1], "PYTHONPATH": f"{PROFILE}/python/plugins"}
     run("python3", Path(__file__).with_name("within_qgis.py"), shutil.which("ogrcut"), env=environment)

@@ -26,7 +26,9 @@ class Provider(QgsProcessingProvider):
 
     def load(self) -> bool:
         ProcessingConfig.settingIcons[self.name()] = self.icon()
-        ProcessingConfig.addSetting(Setting(self.name(), SETTING, "The ogrcut program, if it is not on PATH", ""))
+        ProcessingConfig.addSetting(
+            Setting(self.name(), SETTING, "The ogrcut program, if not the plugin's own or that on PATH", "")
+        )
         ProcessingConfig.readSettings()
         self.refreshAlgorithms()
         return True
