@@ -8,9 +8,9 @@ this_system=$([ "$(uname)" = Darwin ] && echo macos || echo linux)
 
 # prepare_for SYSTEM: Cargo then builds for it into $built, with the libraries in $prefix, and the packing tools are on PATH.
 prepare_for() {
+  local tools=$target/bundle-venv
   need_rust
-  need_python "$target/bundle-venv" "$root/scripts/bundle/requirements.txt"
-  export PATH=$target/bundle-venv/bin:$PATH
+  need_python "$tools" "$root/scripts/bundle/requirements.txt"
   if [ "$1" = windows ]; then
     need_windows_toolchain
     # The notices for the libraries of rasterio's wheel are Debian's.
@@ -25,4 +25,6 @@ prepare_for() {
     prefix=${OGRCUT_PREFIX:-/usr} built=$target
   fi
   built=$built/${profile/#dev/debug}
+  # They come before a conda environment, which may have a Python of its own.
+  export PATH=$tools/bin:$PATH
 }
