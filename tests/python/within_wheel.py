@@ -36,6 +36,6 @@ with rasterio.open("depth.tif") as raster:
 
 assert not {"PROJ_DATA", "GDAL_DATA"} & {name for name, value in os.environ.items() if "ogrcut" in Path(value).parts}
 if sys.platform == "linux":
-    loaded = set(re.findall(r"/\S*/lib(?:gdal|geos|proj)\S*", Path("/proc/self/maps").read_text()))
+    loaded = set(re.findall(r"/.*/lib(?:gdal|geos|proj)\S*", Path("/proc/self/maps").read_text()))
     assert all(path.startswith(sys.prefix) for path in loaded), loaded
     assert {"ogrcut.libs", "pyogrio.libs", "rasterio.libs"} <= {Path(path).parent.name for path in loaded}, loaded
