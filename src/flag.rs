@@ -73,7 +73,8 @@ flags! {
     CURVE_COLUMNS = "curve-columns";
     DEBUG = "debug";
     DISTANCE = "distance";
-    EQUAL = "equal";
+    DISTANCE_COLUMN = "distance-column";
+EQUAL = "equal";
     EQUAL_ALL = "equal" is "all";
     ERASE = "erase";
     EXPLODE = "explode";
@@ -96,7 +97,8 @@ flags! {
     INVALID_SKIP = "invalid" is "skip";
     ISOLATE = "isolate";
     ISSUES_FILE = "issues-file";
-    KEEP = "keep";
+    K = "k";
+KEEP = "keep";
     KEEP_WHOLE = "keep-whole";
     LABEL_COLUMN = "label-column";
     LAYER = "layer";
@@ -104,21 +106,24 @@ flags! {
     LONG = "long";
     MAJORITY = "majority";
     MATCH_COLUMN = "match-column";
-    MAX_DISTANCE = "max-distance";
+    MAX = "max";
+MAX_DISTANCE = "max-distance";
     MAX_LENGTH = "max-length";
     MAX_PIECES = "max-pieces";
     MEAN = "mean";
     MEASURE = "measure";
     MEMORY = "memory";
     MERGE = "merge";
-    MIN_AREA = "min-area";
+    MIN = "min";
+MIN_AREA = "min-area";
     MIN_SHARE = "min-share";
     MIN_WIDTH = "min-width";
     MOSAIC = "mosaic";
     NAME = "name";
     NEAREST = "nearest";
     NEW_WHERE = "new-where";
-    OO = "oo";
+    ON = "on";
+OO = "oo";
     ORIGINAL = "original";
     OUTPUT = "output";
     OUTPUT_CRS_EPSG_4326 = "output-crs" is "EPSG:4326";
@@ -154,4 +159,5 @@ flags! {
     WEIGHTS = "weights";
     WHERE = "where";
     WIDTH = "width";
+    WITHIN = "within";
 }

@@ -78,10 +78,16 @@ pub use commands::{
     change, clip, clip_shard, dissolve, each_layer, extend, fit, flatten, grid, grid_stream, labels, mosaic, overlay,
     process, serve_as_worker, simplify, split, split_stream, stitch, transfer, zonal,
 };
+pub use commands::{
+    BufferOptions, ColumnInfo, ConvertOptions, Info, JoinBy, JoinOptions, LayerInfo, RasterInfo, buffer, convert, info,
+    join,
+};
 pub use crs::{Area, Distance};
 pub use error::Error;
 pub use io::format::{FormatInfo, formats, versions};
 pub use layer::{CoverageRules, Nearness};
+pub use ogrcut_kernel::buffer::Cap;
+pub use ogrcut_kernel::predicate::Predicate;
 pub use ogrcut_kernel::topology::OverlapRule;
 pub use ops::clip::{Assign, ClipOptions, Step, shard_names};
 pub use ops::fit::Choosing;

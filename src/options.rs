@@ -24,6 +24,8 @@ pub struct Source {
     pub crs: Option<String>,
     /// The column that holds geometry as WKB, hex WKB or WKT.
     pub geometry_column: Option<String>,
+    /// Set if only attributes are read, so that any table will do. It is a column that the header has.
+    pub(crate) key_column: Option<String>,
     /// Read in place of the dataset, whose name is then only shown.
     pub(crate) table: Option<Hosted<dyn HostTable>>,
     pub(crate) indexes: Option<Hosted<Indexes>>,

@@ -12,7 +12,7 @@ pub struct Summary {
     pub rows_in: u64,
     /// Rows written.
     pub rows_out: u64,
-    /// Features that were cut.
+    /// Features that were cut, or that the command changed in its own way.
     pub cut: u64,
     /// Features that gave no row.
     pub dropped: u64,
@@ -36,6 +36,9 @@ pub struct Summary {
     /// After [`crate::change`]: the units of each class. A cluster counts its old units or its new, whichever are more.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub changes: BTreeMap<String, u64>,
+    /// After [`crate::join`]: the features of the `input` and of the `other` layer that found no partner.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub without_partner: BTreeMap<String, u64>,
     /// After [`crate::Destination::split_by`]: the files written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,

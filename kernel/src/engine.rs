@@ -1,6 +1,7 @@
 //! The calls into GEOS: intersection, difference, union and repair of polygons. Shapes go in and come out without Z and
 //! M, and GEOS objects never leave the calling thread.
 
+use crate::predicate::Predicate;
 use geos::{CoordSeq, CoordType, Geom, Geometry, GeometryTypes, MakeValidMethod, MakeValidParams};
 
 use super::{GeometryError, Kind, Shape, Xy};
@@ -89,4 +90,23 @@ pub fn dissolve(shape: &Shape) -> Result<Shape> {
 pub fn make_valid(shape: &Shape) -> Result<Shape> {
     let how = MakeValidParams::builder().method(MakeValidMethod::Structure).keep_collapsed(false).build()?;
     polygons(&area(shape)?.make_valid_with_params(&how)?)
+}
+
+/// A shape of any kind. GEOS relates no collection, so the members of one are united.
+fn geometry(shape: &Shape) -> Result<Geometry> {
+    count_call();
+    let geometry = Geometry::new_from_wkb(&crate::wkb::to_bytes(&shape.flat()))?;
+    Ok(if shape.form == crate::Form::Collection { geometry.unary_union()? } else { geometry })
+}
+
+/// Whether `a` stands so to `b`.
+pub fn holds(predicate: Predicate, a: &Shape, b: &Shape) -> Result<bool> {
+    let (a, b) = (geometry(a)?, geometry(b)?);
+    Ok(match predicate {
+        Predicate::Intersects => a.intersects(&b),
+        Predicate::Within => a.within(&b),
+        Predicate::Contains => a.contains(&b),
+        Predicate::Touches => a.touches(&b),
+        Predicate::Overlaps => a.overlaps(&b),
+    }?)
 }

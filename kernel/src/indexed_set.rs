@@ -1,4 +1,4 @@
-//! IndexedSet indexed shapes, of which only those near a place are wanted at a time.
+//! Several indexed shapes, of which only those near a place are wanted at a time.
 
 use super::{BoxTree, Indexed, Rect};
 

@@ -3,6 +3,7 @@
 
 mod bits;
 mod box_edge;
+pub mod buffer;
 pub mod cells;
 pub mod clip;
 pub mod contact;
@@ -25,6 +26,8 @@ mod metric;
 mod packed_tree;
 pub mod parallel;
 mod period;
+pub mod predicate;
+pub mod proximity;
 mod rect;
 pub mod relate;
 mod rings;

@@ -36,9 +36,15 @@ impl Scale {
 
     #[inline]
     pub fn is_like(&self, other: &Self) -> bool {
-        const EVEN: f64 = 1e-3;
+        self.is_within(1e-3, other)
+    }
+
+    /// Whether it differs from another by no more than that `share`.
+    #[inline]
+    pub fn is_within(&self, share: f64, other: &Self) -> bool {
         (0..2).all(|axis| {
-            segment::distance(self.0[axis], other.0[axis]) <= EVEN * segment::distance(other.0[axis], [0.0; 2])
+            segment::distance_squared(self.0[axis], other.0[axis])
+                <= share * share * segment::dot(other.0[axis], other.0[axis])
         })
     }
 

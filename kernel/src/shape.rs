@@ -278,7 +278,7 @@ impl Shape {
         self.zm.get_mut(vertices).unwrap_or_default().reverse();
     }
 
-    /// LongitudePeriod shells counter-clockwise (or clockwise) and holes the other way.
+    /// Turns shells counter-clockwise (or clockwise) and holes the other way.
     pub fn orient(&mut self, counter_clockwise: bool) {
         for part in self.parts() {
             let paths = self.paths_of(part);

@@ -11,7 +11,7 @@ A layer may be a path, a GeoDataFrame, a shapely geometry, or Arrow data. A Dask
 import os
 
 from . import _native
-from ._commands import formats, make_functions
+from ._commands import formats, info, make_functions
 from ._messages import OgrcutWarning
 from ._native import VERSION, Error
 from ._result import Result
@@ -21,4 +21,4 @@ _native.use_bundled_data(os.path.join(os.path.dirname(__file__), "data"))
 __version__ = VERSION
 _functions = make_functions()
 globals().update(_functions)
-__all__ = ["Error", "OgrcutWarning", "Result", "Summary", "formats", *_functions]
+__all__ = ["Error", "OgrcutWarning", "Result", "Summary", "formats", "info", *_functions]

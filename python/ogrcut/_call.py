@@ -98,6 +98,7 @@ class Call:
         self.shows_progress = bool(given.pop("progress", False))
         if "box" in given and "overlay" in given:
             raise ValueError("give either overlay or box, not both")
+        is_self_join = "other" in given and given["other"] is given["input"]
         plan = Plan.of(command, given)
         self.is_lazy = plan.is_lazy
         self.tables: dict[str, _native.Table] = {}
@@ -117,7 +118,7 @@ class Call:
         self.files = FileStates(
             name for keyword in given if keyword in LAYERS or keyword in RASTERS for name in given[keyword]
         )
-        self.keywords = keywords_of(command, given)
+        self.keywords = keywords_of(command, given) | ({"same_layer": []} if is_self_join else {})
 
     def name_layers(self, keyword: str, value: Any) -> list[str]:
         is_several = isinstance(value, list | tuple) and not _layers.is_shapes(value)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import textwrap
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,11 @@ from ._summary import read_summary
 def formats() -> list[dict[str, Any]]:
     """The vector formats of this installation: each one's `name`, `extensions`, `read` and `write`."""
     return list(json.loads(_native.formats()))
+
+
+def info(dataset: _layers.Path, layer: str | None = None) -> dict[str, Any]:
+    """What a dataset holds: its `layers`, each with its rows, geometry types, CRS, extent and columns; or its `raster`."""
+    return dict(json.loads(_native.info(os.fsdecode(dataset), layer)))
 
 
 def signature_of(command: Command) -> inspect.Signature:

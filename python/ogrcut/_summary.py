@@ -25,6 +25,7 @@ class Summary:
     warnings: list[str]
     defects: int | None = None
     changes: dict[str, int] = field(default_factory=dict)
+    without_partner: dict[str, int] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
     layers: list["Summary"] = field(default_factory=list)
 

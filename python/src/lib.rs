@@ -65,6 +65,16 @@ fn formats() -> String {
     serde_json::json!(ogrcut::formats()).to_string()
 }
 
+/// What a dataset holds, as JSON.
+#[pyfunction]
+fn info(py: Python, dataset: &str, layer: Option<String>) -> PyResult<String> {
+    let mut source = ogrcut::Source::new(dataset);
+    source.layer = layer;
+    py.detach(|| ogrcut::info(&source, &Default::default()))
+        .map(|info| serde_json::json!(info).to_string())
+        .map_err(raised)
+}
+
 /// A raster's CRS, size and transform, as JSON.
 #[pyfunction]
 fn raster_grid(py: Python, name: &str) -> PyResult<String> {
@@ -94,6 +104,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(use_bundled_data, module)?)?;
     module.add_function(wrap_pyfunction!(describe, module)?)?;
     module.add_function(wrap_pyfunction!(plan, module)?)?;
+    module.add_function(wrap_pyfunction!(info, module)?)?;
     module.add_function(wrap_pyfunction!(formats, module)?)?;
     module.add_function(wrap_pyfunction!(raster_grid, module)?)?;
     module.add_function(wrap_pyfunction!(picture, module)?)

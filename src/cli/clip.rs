@@ -68,6 +68,9 @@ pub struct ClipArgs {
     /// Choose features and carry columns, but cut nothing
     #[arg(long, help_heading = "Clipping")]
     keep_whole: bool,
+    /// Clip to the land within this distance of the overlay, such as 500m; it may be lines or points
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true, help_heading = "Clipping")]
+    within: Option<crate::Distance>,
     /// Keep what lies outside the overlay
     #[arg(long, help_heading = "Clipping")]
     erase: bool,
@@ -130,6 +133,7 @@ impl ClipArgs {
         };
         let mut options = ClipOptions::new(self.overlay_flags.layer.source(host, &overlay), worker);
         options.keep_whole = self.keep_whole;
+        options.within = self.within;
         options.worker_arguments = worker_arguments;
         options.assign = match (self.assign, self.erase) {
             (None | Some(Mode::Mask | Mode::Union), true) => Assign::Erase,

@@ -1,5 +1,6 @@
 //! The commands, and their help.
 
+use super::{buffer, info, join};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::host::Host;
@@ -33,6 +34,8 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Work(Box<Work>),
+    /// Describe a dataset: its layers, rows, CRS, extent and columns, or a raster's size and bands
+    Info(info::InfoArgs),
     /// List the vector formats that can be read and written
     #[command(after_help = "Examples:\n  ogrcut formats\n  ogrcut formats --json")]
     Formats {
@@ -61,12 +64,18 @@ pub enum Work {
     Match(fit::MatchArgs),
     /// Remove overlaps and gaps, so that neighbouring polygons share their borders
     Stitch(coverage::StitchArgs),
-    /// Grow polygons over the empty land around them, each point going to the nearest
+    /// Give all the land around features to the nearest: Voronoi cells and catchments, or polygons grown until they meet
     Extend(coverage::ExtendArgs),
     /// Clip extended polygons to overlay polygons, and stitch them
     Mosaic(fit::MosaicArgs),
     /// Keep what lies within overlay polygons, or with --erase outside them
     Clip(clip::ClipArgs),
+    /// Give each feature the land within a distance of it, in true metres
+    Buffer(buffer::BufferArgs),
+    /// Give each feature its partners in another layer: those that it meets, the nearest, or by a key
+    Join(join::JoinArgs),
+    /// Read, repair, filter and reproject a layer, and write it in any format
+    Convert(buffer::ConvertArgs),
     /// Split features on a raster grid, and attach cell values
     Grid(grid::GridArgs),
     /// Split features with a blade layer, or return the crossing points
@@ -103,6 +112,9 @@ impl Work {
             Self::Extend(args) => args.job(host),
             Self::Mosaic(args) => args.job(host),
             Self::Clip(args) => args.job(host),
+            Self::Buffer(args) => args.job(host),
+            Self::Join(args) => args.job(host),
+            Self::Convert(args) => args.job(host),
             Self::Grid(args) => args.job(host),
             Self::Split(args) => args.job(host),
             Self::Zonal(args) => args.job(host),

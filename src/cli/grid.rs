@@ -185,6 +185,6 @@ impl ProcessArgs {
         options.raw_values = self.cells.raw_values;
         options.drop_outside = self.cells.drop_outside;
         options.max_pieces = self.cells.max_pieces;
-        Ok(Job::new(self.run, move |settings| crate::process(&options, settings).map(Done::IndexedSet)))
+        Ok(Job::new(self.run, move |settings| crate::process(&options, settings).map(Done::Several)))
     }
 }

@@ -45,7 +45,7 @@ pub struct Job {
 #[serde(untagged)]
 pub enum Done {
     One(Box<Summary>),
-    IndexedSet(Vec<Summary>),
+    Several(Vec<Summary>),
     Shards(Vec<String>),
 }
 
@@ -53,7 +53,7 @@ impl Done {
     pub fn summaries(&self) -> &[Summary] {
         match self {
             Self::One(summary) => std::slice::from_ref(summary),
-            Self::IndexedSet(summaries) => summaries,
+            Self::Several(summaries) => summaries,
             Self::Shards(_) => &[],
         }
     }

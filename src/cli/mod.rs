@@ -1,5 +1,6 @@
 //! From a command line to the library's options, and from its outcome to messages and an exit code.
 
+mod buffer;
 mod change;
 mod clip;
 mod common;
@@ -12,7 +13,9 @@ mod flatten;
 pub mod fuzz;
 mod grid;
 mod host;
+mod info;
 mod job;
+mod join;
 mod overlay;
 mod overlay_layer;
 mod publish;

@@ -170,6 +170,17 @@ fn account(summary: &Summary) -> Vec<String> {
         let classes = summary.changes.iter().map(|(class, count)| format!("{} {class}", HumanCount(*count)));
         lines.push(format!("units: {}", classes.collect::<Vec<_>>().join(", ")));
     }
+    if let Some(&lonely) = summary.without_partner.get("input") {
+        let others = summary
+            .without_partner
+            .get("other")
+            .map(|&count| format!(", and {} of the other layer", HumanCount(count)));
+        lines.push(format!(
+            "with no partner: {} of the input{}",
+            counted(lonely, "feature"),
+            others.unwrap_or_default()
+        ));
+    }
     if !summary.issues.is_empty() {
         let kinds: Vec<String> =
             summary.issues.iter().map(|(kind, count)| format!("{} {kind}", HumanCount(*count))).collect();

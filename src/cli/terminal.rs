@@ -86,6 +86,7 @@ fn execute(arguments: Vec<OsString>, host: &Host) -> Result<i32, Error> {
     let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
     let printed = match cli.unwrap_or_else(|error| without_secrets(error).exit()).command {
         Command::Work(work) => return perform(work.job(host)?),
+        Command::Info(args) => args.run(),
         Command::Formats { json } => formats(json),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,12 +1,13 @@
 //! `clip`: cutting features to overlay polygons.
 
+use super::overlay_input::load_buffered_overlay;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::Schema;
 
 use super::carry;
-use super::overlay_input::{load_overlay, refuse_empty, skip_what_is_far};
+use super::overlay_input::{refuse_empty, skip_what_is_far};
 use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Error, Result, Stream};
 use crate::flag::{DEBUG, NAME, STEP, STEP_ASSIGN, TMP_DIR};
@@ -156,13 +157,14 @@ impl ClipCommand<'_> {
     }
 
     fn clipper(&self, folder: WorkFolder) -> Clipper {
-        let ClipOptions { overlay, assign, match_columns, isolate, keep_whole, worker, worker_arguments, .. } =
-            self.options;
+        let ClipOptions {
+            overlay, assign, match_columns, isolate, keep_whole, within, worker, worker_arguments, ..
+        } = self.options;
         let launcher = Launcher::new(worker, worker_arguments).into();
         Clipper {
             executor: Executor { folder, launcher, isolate: *isolate, run: self.run.clone() },
             input_options: format!("{:?} {:?}", self.inputs, self.run.invalid),
-            assign_options: format!("{overlay:?} {assign:?} {match_columns:?} {isolate} {keep_whole}"),
+            assign_options: format!("{overlay:?} {assign:?} {match_columns:?} {isolate} {keep_whole} {within:?}"),
         }
     }
 
@@ -205,7 +207,14 @@ impl ClipCommand<'_> {
         crs: Option<&Crs>,
         extent: impl FnOnce() -> Result<Option<Rect>>,
     ) -> Result<Arc<IndexedLayer>> {
-        load_overlay(overlay, crs, extent, self.output.allow_empty || self.options.assign == Assign::Erase, self.run)
+        load_buffered_overlay(
+            overlay,
+            crs,
+            extent,
+            self.options.within,
+            self.output.allow_empty || self.options.assign == Assign::Erase,
+            self.run,
+        )
     }
 
     fn load_for(&self, overlay: &Input, inputs: &InputsRecord) -> Result<Arc<IndexedLayer>> {

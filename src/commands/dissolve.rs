@@ -26,6 +26,13 @@ pub struct DissolveOptions {
     pub measure: bool,
 }
 
+impl DissolveOptions {
+    /// Those that it needs.
+    pub(super) fn columns(&self) -> Vec<String> {
+        [&self.group_by[..], &self.sums, &self.means].concat()
+    }
+}
+
 /// Writes a row for each group of the features of `inputs`, sorted by key. From a coverage, each outline has just the vertices
 /// that lay along it.
 pub fn dissolve(
@@ -36,7 +43,7 @@ pub fn dissolve(
 ) -> Result<Summary> {
     with_run(settings, |run| {
         let DissolveOptions { group_by, sums, means, measure } = options;
-        let needed = [&group_by[..], sums, means].concat();
+        let needed = options.columns();
         let inputs: Vec<Source> = inputs.iter().map(|source| source.with_columns(&needed)).collect();
         let inputs = InputSet::open(&inputs, None, &run.report)?;
         let crs = inputs.leader().crs.as_ref();

@@ -29,12 +29,15 @@ pub fn each_layer(
     refuse_conflicts(input, output)?;
     let mut total = Summary { output: Some(names::without_password(&output.dataset)), ..Summary::default() };
     let jobs = with_run(settings, |run| {
-        let Contents { layers, tables } = Contents::of(input)?;
+        let Contents { layers, tables, .. } = Contents::of(input)?;
         if layers.is_empty() {
             return Err(Error::read(names::without_password(&input.dataset), "it has no layer with geometry"));
         }
         if !tables.is_empty() {
-            total.notes.push(format!("these tables have no geometry, and are left out: {}", listed(tables)));
+            total.notes.push(format!(
+                "these tables have no geometry, and are left out: {}",
+                listed(tables.iter().map(|(name, _)| name))
+            ));
         }
         let mut jobs: Vec<(String, Source, Destination)> = Vec::new();
         for (own, source) in layers {

@@ -1,14 +1,18 @@
 //! A file for each command: it opens the datasets, chains the operations and publishes the result.
 
 mod borders;
+mod buffer;
 mod carry;
 mod change;
 mod clip;
+mod convert;
 mod dissolve;
 mod extend;
 mod fit;
 mod flatten;
 mod grid;
+mod info;
+mod join;
 mod labels;
 mod layers;
 pub mod manifest;
@@ -26,13 +30,17 @@ mod worker;
 mod zonal;
 
 pub use borders::{BordersOptions, borders};
+pub use buffer::{BufferOptions, buffer};
 pub use change::{ChangeOptions, change};
 pub use clip::clip;
+pub use convert::{ConvertOptions, convert};
 pub use dissolve::{DissolveOptions, dissolve};
 pub use extend::{ExtendOptions, extend};
 pub use fit::{FitOptions, Merge, Prefer, fit, mosaic};
 pub use flatten::{FlattenOptions, flatten};
 pub use grid::{grid, grid_stream};
+pub use info::{ColumnInfo, Info, LayerInfo, RasterInfo, info};
+pub use join::{JoinBy, JoinOptions, join};
 pub use labels::{LabelsOptions, labels};
 pub use layers::each_layer;
 pub use overlay::overlay;

@@ -106,19 +106,7 @@ struct Columns {
 
 impl Columns {
     fn new(input: &Input, other: &Input, options: &OverlayOptions) -> Result<Self> {
-        let renamed = |own: &Schema, theirs: &Schema, suffix: &str| {
-            let rename = |field: &Field| {
-                let mut name = field.name().clone();
-                if schema::position(theirs, &name).is_some() {
-                    name =
-                        schema::free_name(&format!("{name}{suffix}"), schema::names(own).chain(schema::names(theirs)));
-                }
-                field.clone().with_name(name).with_nullable(true)
-            };
-            Schema::new(own.fields().iter().map(|field| rename(field)).collect::<Vec<_>>())
-        };
-        let ours = renamed(&input.schema, &other.schema, "_1");
-        let theirs = renamed(&other.schema, &input.schema, "_2");
+        let [ours, theirs] = schema::side_by_side(&input.schema, &other.schema);
         let mut added: Vec<Field> = theirs.fields().iter().map(|field| field.as_ref().clone()).collect();
         let mut measures = Measures { share: Vec::new(), ..options.measures.clone() };
         let mut shared = Vec::new();

@@ -1,5 +1,7 @@
 //! What the commands that set polygons over their input share.
 
+use crate::crs::Distance;
+use crate::flag::WITHIN;
 use std::sync::Arc;
 
 use crate::crs::Crs;
@@ -19,8 +21,24 @@ pub fn load_overlay(
     may_be_empty: bool,
     run: &Run,
 ) -> Result<Arc<IndexedLayer>> {
-    let polygons =
-        IndexedLayer::load(overlay, Role::Overlay, crs, Import::new(overlay, crs, extent, &run.report)?, run)?;
+    load_buffered_overlay(overlay, crs, extent, None, may_be_empty, run)
+}
+
+/// [`load_overlay`], or the land `within` a distance of each of its features.
+pub fn load_buffered_overlay(
+    overlay: &Input,
+    crs: Option<&Crs>,
+    extent: impl FnOnce() -> Result<Option<Rect>>,
+    within: Option<Distance>,
+    may_be_empty: bool,
+    run: &Run,
+) -> Result<Arc<IndexedLayer>> {
+    let import = Import::new(overlay, crs, extent, &run.report)?;
+    let within = within.map(|distance| distance.checked(WITHIN, crs)).transpose()?;
+    if import.is_some() && matches!(within, Some(Distance::Units(_))) {
+        return Err(Error::usage(format!("the layers differ in CRS, so {WITHIN} needs a unit, as in 50m")));
+    }
+    let polygons = IndexedLayer::load_buffered(overlay, Role::Overlay, crs, import, within, run)?;
     if polygons.len() > 0 || !may_be_empty {
         polygons.refuse_if_useless()?;
     }

@@ -1,5 +1,9 @@
 //! A command with its datasets, resolved once. Every front end makes one, asks it how the work may be divided, and runs it.
 
+use super::buffer::{BufferOptions, buffer};
+use super::convert::{ConvertOptions, convert};
+use super::join::{JoinBy, JoinOptions, join};
+use crate::flag::{MERGE, ON};
 use serde::Serialize;
 
 use super::borders::{BordersOptions, borders};
@@ -38,12 +42,15 @@ use crate::summary::Summary;
 #[allow(missing_docs, clippy::large_enum_variant, reason = "the variants are the commands, and a run has one")]
 pub enum Command {
     Borders(BordersOptions),
+    Buffer(BufferOptions),
     Change(ChangeOptions),
     Clip(ClipOptions),
+    Convert(ConvertOptions),
     Dissolve(DissolveOptions),
     Extend(ExtendOptions),
     Flatten(FlattenOptions),
     Grid(GridOptions),
+    Join(JoinOptions),
     Labels(LabelsOptions),
     Match(FitOptions),
     Mosaic(FitOptions),
@@ -96,6 +103,10 @@ impl Plan {
             Command::Overlay(options) if options.how.has_overlay_rests() => {
                 needs(format!("the rests of its overlay, unlike {HOW_IDENTITY},"))
             }
+            Command::Buffer(options) if options.merge.is_some() => needs(MERGE.to_string()),
+            Command::Join(JoinOptions { by: JoinBy::Key(_), .. }) => {
+                needs(format!("{ON}, whose unmatched keys depend on every feature,"))
+            }
             Command::Split(options) if options.nearest => needs(NEAREST.to_string()),
             Command::Grid(options) if options.sum_raster.is_some() => needs(SUM_RASTER.to_string()),
             Command::Zonal(options) if options.all_classes => {
@@ -133,6 +144,7 @@ impl Plan {
     pub fn keeps_rows(&self) -> bool {
         match &self.command {
             Command::Overlay(_) | Command::Dissolve(_) | Command::Borders(_) | Command::Change(_) => false,
+            Command::Buffer(options) => options.merge.is_none(),
             Command::Zonal(options) => !options.long && options.group_by.is_empty(),
             _ => true,
         }
@@ -140,13 +152,21 @@ impl Plan {
 
     /// Whether it reads its input feature by feature, and so can be given a [`Part`] of it.
     pub fn takes_parts(&self) -> bool {
-        use Command::{Clip, Grid, Labels, Overlay, Split, Zonal};
-        matches!(self.command, Clip(_) | Grid(_) | Labels(_) | Overlay(_) | Split(_) | Zonal(_)) && !self.has_stages()
+        use Command::{Buffer, Clip, Convert, Grid, Join, Labels, Overlay, Split, Zonal};
+        match &self.command {
+            Buffer(options) => options.merge.is_none(),
+            Clip(options) => options.streams(),
+            Convert(_) | Grid(_) | Join(_) | Labels(_) | Overlay(_) | Split(_) | Zonal(_) => true,
+            _ => false,
+        }
     }
 
     fn part(&self) -> Option<Part> {
         match &self.command {
             Command::Clip(ClipOptions { part, .. })
+            | Command::Buffer(BufferOptions { part, .. })
+            | Command::Convert(ConvertOptions { part, .. })
+            | Command::Join(JoinOptions { part, .. })
             | Command::Grid(GridOptions { part, .. })
             | Command::Labels(LabelsOptions { part })
             | Command::Overlay(OverlayOptions { part, .. })
@@ -173,6 +193,9 @@ impl Command {
         let one = || if let [input] = inputs { Ok(input) } else { Err(Error::usage("this command takes one input")) };
         match self {
             Self::Borders(options) => borders(inputs, output, options, settings),
+            Self::Buffer(options) => buffer(inputs, output, options, settings),
+            Self::Convert(options) => convert(inputs, output, options, settings),
+            Self::Join(options) => join(one()?, output, options, settings),
             Self::Change(options) => change(one()?, output, options, settings),
             Self::Clip(options) => clip(inputs, output, options, settings),
             Self::Dissolve(options) => dissolve(inputs, output, options, settings),

@@ -52,6 +52,7 @@ struct StitchAndSimplify(Option<Stitcher>, Simplify);
 impl Reshape for StitchAndSimplify {
     const KEEPS_AREAS: bool = false;
     const HOLDING: Holding = Holding::All;
+    const KEEPS_KINDS: bool = true;
     const NEEDS_OUTPUT_CRS: bool = true;
 
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {

@@ -36,7 +36,7 @@ impl Reshaping<'_> {
             let own = inputs.leader().crs.as_ref();
             let crs = own.and(delivery.finish.crs.as_ref()).filter(|_| R::NEEDS_OUTPUT_CRS).or(own);
             let operation = plan(crs)?;
-            let origin = if R::HOLDING == Holding::All {
+            let origin = if R::KEEPS_KINDS {
                 Origin::of(&inputs, crs)
             } else {
                 Origin::of_polygons(&inputs, &inputs.schema, crs)
@@ -52,7 +52,7 @@ impl Reshaping<'_> {
             }
             let reshaped = Reshaped {
                 outlines,
-                keeps_forms: R::HOLDING == Holding::All,
+                keeps_forms: R::KEEPS_KINDS,
                 judge: R::KEEPS_AREAS.then(|| Geodesy::of(crs)),
                 overlay_fids: Vec::new(),
             };

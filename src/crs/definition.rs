@@ -215,7 +215,7 @@ impl Crs {
     }
 
     /// The longitudes and latitudes that a projection, or a rotated pole, is reckoned from.
-    pub(super) fn base(&self) -> Option<Self> {
+    pub fn base(&self) -> Option<Self> {
         match self.radii().filter(|_| self.0.rotated) {
             Some([major, minor]) => Self::parse(&format!("+proj=longlat +a={major} +b={minor}")).ok(),
             None => Self::of(&self.reference().ok()?.geog_cs().ok()?),

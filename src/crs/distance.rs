@@ -59,6 +59,21 @@ impl Distance {
         number
     }
 
+    /// The same with another number.
+    pub(crate) fn with_number(self, number: f64) -> Self {
+        match self {
+            Self::Units(_) => Self::Units(number),
+            Self::Metres(_) => Self::Metres(number),
+            Self::Degrees(_) => Self::Degrees(number),
+        }
+    }
+
+    /// [`Self::checked`], for a distance that may be negative.
+    pub(crate) fn checked_with_sign(self, option: impl Display, crs: Option<&Crs>) -> Result<Self> {
+        let size = self.with_number(self.number().abs()).checked(option, crs)?;
+        Ok(size.with_number(size.number().copysign(self.number())))
+    }
+
     /// The same distance as `Units` or `Metres`, if it makes sense for the `option` in that CRS.
     pub(crate) fn checked(self, option: impl Display, crs: Option<&Crs>) -> Result<Self> {
         let degrees_per_unit = crs.filter(|crs| crs.is_geographic()).map(Crs::unit);

@@ -1,6 +1,7 @@
 //! True lengths, areas and local scale for the shapes of one CRS. Edges are straight in that CRS, and are measured on
 //! its ellipsoid. A layer that is not on the Earth is measured in its own plane.
 
+use geographiclib_rs::Geodesic;
 use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ const EVEN: f64 = 1e-6;
 
 /// Measures the shapes of one CRS: in metres, or in its own units if it is not on the Earth.
 #[derive(Clone)]
-pub struct Geodesy(Surface);
+pub struct Geodesy(Surface, Option<Arc<Geodesic>>);
 
 #[derive(Clone)]
 enum Surface {
@@ -31,14 +32,21 @@ enum Surface {
 }
 
 impl Geodesy {
-    pub const PLANE: Self = Self(Surface::Plane);
+    pub const PLANE: Self = Self(Surface::Plane, None);
 
     pub fn of(crs: Option<&Crs>) -> Self {
-        Self(match crs.and_then(|crs| Some((crs, Ellipsoid::new(crs.radii()?)))) {
+        let radii = crs.and_then(Crs::radii);
+        let geodesic = radii.map(|[major, minor]| Arc::new(Geodesic::new(major, 1.0 - minor / major)));
+        let surface = match crs.and_then(|crs| Some((crs, Ellipsoid::new(crs.radii()?)))) {
             None => Surface::Plane,
             Some((crs, ellipsoid)) if crs.has_true_latitudes() => Surface::Angles(ellipsoid, crs.unit().to_radians()),
             Some((crs, ellipsoid)) => Surface::Projection(ellipsoid, Arc::new((crs.clone(), Lazy::default()))),
-        })
+        };
+        Self(surface, geodesic)
+    }
+
+    pub(super) fn geodesic(&self) -> Option<&Geodesic> {
+        self.1.as_deref()
     }
 
     pub fn is_earth(&self) -> bool {
@@ -191,6 +199,55 @@ impl Geodesy {
                 self.projected()?.in_radians(&mut angles).then(|| ellipsoid.in_space(angles[0]))
             }
         }
+    }
+
+    /// Adds the places in space of some positions on the Earth, and returns whether all have one.
+    #[inline]
+    pub(super) fn all_in_space(&self, positions: &[Xy], out: &mut Vec<Xyz>) -> bool {
+        match &self.0 {
+            Surface::Plane => false,
+            Surface::Angles(ellipsoid, radians) => {
+                out.extend(positions.iter().map(|&[x, y]| ellipsoid.in_space([x * radians, y * radians])));
+                are_latitudes(positions, *radians)
+            }
+            Surface::Projection(ellipsoid, _) => {
+                let mut angles = positions.to_vec();
+                let is_placed = self.projected().is_some_and(|projected| projected.in_radians(&mut angles));
+                out.extend(angles.into_iter().map(|place| ellipsoid.in_space(place)));
+                is_placed
+            }
+        }
+    }
+
+    /// A position's longitude and latitude, in degrees.
+    pub fn in_degrees(&self, point: Xy) -> Option<Xy> {
+        let mut angles = [point];
+        match &self.0 {
+            Surface::Plane => return None,
+            Surface::Angles(_, radians) => {
+                angles[0] = are_latitudes(&angles, *radians).then(|| point.map(|angle| angle * radians))?
+            }
+            Surface::Projection(..) => self.projected()?.in_radians(&mut angles).then_some(())?,
+        }
+        let [longitude, latitude] = angles[0].map(f64::to_degrees);
+        Some([longitude, latitude.clamp(-90.0, 90.0)])
+    }
+
+    /// A valid shape in degrees of longitude and latitude, in this CRS. `None` if it has no place there.
+    pub fn placed_from_degrees(&self, mut shape: Shape) -> Result<Option<Shape>> {
+        let back = self.projected().and_then(Projected::way_back).map(|(back, _)| back);
+        let unit = match (&self.0, back) {
+            (Surface::Angles(_, radians), _) => radians.to_degrees(),
+            (_, Some(back)) => back.from.unit(),
+            _ => return Ok(None),
+        };
+        if (unit - 1.0).abs() > 1e-12 {
+            shape.xy.as_flattened_mut().iter_mut().for_each(|angle| *angle /= unit);
+        }
+        Ok(match back {
+            Some(back) => back.placed(&shape)?,
+            None => Some(shape),
+        })
     }
 
     /// For a point on the meridian along which a projection is cut: the positions that many `degrees` east and west of it.

@@ -3,6 +3,7 @@
 //! projection is not continuous.
 
 mod area;
+mod buffering;
 mod continuous_parts;
 mod datum_check;
 mod definition;
@@ -11,6 +12,7 @@ mod discontinuity;
 mod distance;
 mod edges;
 mod ellipsoid;
+mod gauge;
 mod geodesy;
 mod globe_view;
 mod placing;
@@ -20,11 +22,13 @@ mod seam;
 mod vicinity;
 
 pub use area::Area;
+pub use buffering::Buffering;
 pub use continuous_parts::{ContinuousPart, LONGEST_SEARCHED_EDGE};
 pub use definition::Crs;
 pub use densifier::Densifier;
 pub use distance::Distance;
 pub use edges::Edges;
+pub use gauge::GeodesicGauge;
 pub use geodesy::{Geodesy, Whole};
 pub use globe_view::GlobeView;
 pub use reprojection::{Reprojected, Reprojection};

@@ -101,7 +101,7 @@ impl Projected {
         self.way_back.get(|| quietly(|| Some((Reprojection::new(to, from).ok()?, from.central_meridian())))).as_ref()
     }
 
-    /// LongitudePeriod positions into longitudes and latitudes in radians. False if any has no place on the globe.
+    /// Turns positions into longitudes and latitudes in radians. False if any has no place on the globe.
     pub fn in_radians(&self, points: &mut [Xy]) -> bool {
         let radians = self.to_angles.to.unit().to_radians();
         let is_placed = self.to_angles.points(points);

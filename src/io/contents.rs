@@ -45,12 +45,14 @@ const EXTENSIONS: [&str; 25] = [
 pub struct Contents {
     /// Each layer with geometry, and its name.
     pub layers: Vec<(String, Source)>,
-    /// The names of those that have none.
-    pub tables: Vec<String>,
+    /// Those that have none.
+    pub tables: Vec<(String, Source)>,
+    /// Those that hold the issues of an earlier run.
+    pub issues: Vec<(String, Source)>,
 }
 
 impl Contents {
-    /// Each layer is read as `source` says. Issues that an earlier run wrote are left out.
+    /// Each layer is read as `source` says.
     pub fn of(source: &Source) -> Result<Self> {
         let mut contents = Self::default();
         for dataset in datasets_in(&source.dataset)? {
@@ -84,9 +86,9 @@ impl Contents {
 
     fn add(&mut self, name: String, source: Source) -> Result<()> {
         match Input::open(&Source { filter: None, fields: None, ..source.clone() }, "", &Report::default()) {
-            Ok(input) if input.holds_issues() => {}
+            Ok(input) if input.holds_issues() => self.issues.push((name, source)),
             Ok(_) => self.layers.push((name, source)),
-            Err(Error::Read { source, .. }) if source.is::<NoGeometry>() => self.tables.push(name),
+            Err(Error::Read { source: cause, .. }) if cause.is::<NoGeometry>() => self.tables.push((name, source)),
             Err(error) => return Err(error),
         }
         Ok(())

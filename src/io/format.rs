@@ -104,7 +104,7 @@ impl Format {
             let has = |format: &&FormatInfo| {
                 format.extensions.iter().any(|extension| file.to_lowercase().ends_with(&format!(".{extension}")))
             };
-            // IndexedSet drivers claim this extension, and this one keeps every column.
+            // Several drivers claim this extension, and this one keeps every column.
             let preferred = by_name("OpenFileGDB").filter(|_| names::extension(file) == "gdb");
             preferred.or_else(|| writable.iter().find(has))
         };

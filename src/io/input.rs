@@ -1,5 +1,6 @@
 //! A layer opened for reading, in any format, as a stream of batches.
 
+use ogrcut_kernel::BaseType;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -50,6 +51,8 @@ pub struct Input {
     pub single_part: bool,
     /// The one kind of geometry that the layer declares, if it does.
     pub kind: Option<Kind>,
+    /// The geometry types that the layer declares; none if it does not.
+    pub declared: Vec<BaseType>,
     /// The number of features, if the format knows it.
     pub rows: Option<u64>,
     /// The local files that the layer is read from.
@@ -87,7 +90,8 @@ impl Input {
         let opened = catch_panic(|| open_table(source, role, report)).map_err(damaged).flatten();
         let (table, facts) = opened.reading(&name)?;
         let mut input = Self::over(name, table, facts, source, role, report)?;
-        input.source = Some((source.clone(), ["overlay-", "blade-"].contains(&role))).filter(|_| role != "original-");
+        input.source =
+            Some((source.clone(), ["overlay-", "blade-", "other-"].contains(&role))).filter(|_| role != "original-");
         Ok(input)
     }
 
@@ -138,6 +142,7 @@ impl Input {
             has_spherical_edges: layout.has_spherical_edges(),
             single_part: !declared.is_empty() && declared.iter().all(|base| base.is_single()),
             kind: first_kind.filter(|_| declared.iter().all(|base| base.kind() == first_kind)),
+            declared,
             rows: if is_filtered { None } else { facts.rows },
             source: None,
             as_opened: FileStates::of(&files),
@@ -157,6 +162,18 @@ impl Input {
         let fields: Fields = places.filter(|&(place, _)| is_wanted(place)).map(|(_, field)| field.clone()).collect();
         self.schema = Arc::new(Schema::new(fields));
         Arc::make_mut(&mut self.layout).attributes = self.schema.clone();
+    }
+
+    /// Whether the two are one layer of one dataset, so that their FIDs mean the same.
+    pub fn is_same_layer(&self, other: &Self) -> bool {
+        let is_hosted = |input: &Self| input.source.as_ref().is_none_or(|(source, _)| source.table.is_some());
+        let is_same_dataset =
+            self.name == other.name || same_file::is_same_file(&self.name, &other.name).unwrap_or(false);
+        is_same_dataset
+            && self.layer == other.layer
+            && !is_hosted(self)
+            && !is_hosted(other)
+            && self.name != literal::LABEL
     }
 
     /// Whether it has the columns that a run gives its issues.
@@ -261,7 +278,7 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
     opened
 }
 
-/// LongitudePeriod the rows of a table into batches of the features that are wanted.
+/// Turns the rows of a table into batches of the features that are wanted.
 struct Scanner {
     label: String,
     layout: Arc<Layout>,

@@ -28,6 +28,9 @@ pub enum IssueKind {
     LandGained,
     LandLost,
     Spike,
+    EmptyBuffer,
+    Unmatched,
+    SharedCell,
 }
 
 impl IssueKind {
@@ -55,6 +58,9 @@ impl IssueKind {
             Self::LandGained => "land-gained",
             Self::LandLost => "land-lost",
             Self::Spike => "spike",
+            Self::EmptyBuffer => "empty-buffer",
+            Self::Unmatched => "unmatched",
+            Self::SharedCell => "shared-cell",
         }
     }
 }

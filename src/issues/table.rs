@@ -19,7 +19,7 @@ use ogrcut_kernel::{Kind, Metric, Shape, inscribed, measure};
 /// Columns that only the log has: the inputs of the two units.
 const INPUTS: [&str; 2] = ["input_a", "input_b"];
 
-/// LongitudePeriod issues into rows, on any thread.
+/// Turns issues into rows, on any thread.
 pub struct IssueTable {
     geodesy: Geodesy,
 }

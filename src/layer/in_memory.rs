@@ -3,6 +3,7 @@
 //! A feature is in memory, or else it is stored. One that is in memory is validated, and its edges indexed, only when the
 //! input first comes near it, and stays so. The small ones of a large layer are stored, and so is what memory has no room for.
 
+use crate::crs::Buffering;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -84,6 +85,7 @@ pub(super) fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Sh
 /// What one batch gives.
 pub(super) struct Loaded {
     pub fids: Vec<i64>,
+    pub issues: Vec<Issue>,
     pub in_memory: Vec<Option<Box<InMemory>>>,
     /// The box of each part of the features in memory, with its feature's place.
     pub boxes: Vec<(Rect, usize)>,
@@ -95,7 +97,28 @@ pub(super) struct Loaded {
     pub reservation: Option<Reservation>,
 }
 
+/// How features are replaced by their buffers as they are read, in their own CRS.
+pub(super) struct Buffer {
+    pub buffering: Buffering,
+    pub distance: f64,
+    /// It validates, and does not reproject.
+    pub preparer: Preparer,
+}
+
+impl Buffer {
+    fn replace(&self, fid: i64, shape: &mut Shape, issues: &mut Vec<Issue>) -> Result<Parsed> {
+        if self.preparer.prepare(fid, Parsed::Shape(shape.bounds()), shape, issues)?.is_some() {
+            *shape = self
+                .buffering
+                .around(shape, self.distance)
+                .map_err(|error| error.blaming(&self.preparer.label, fid))?;
+        }
+        Ok(Parsed::Shape(shape.bounds()))
+    }
+}
+
 pub(super) struct Loader {
+    pub buffer: Option<Buffer>,
     pub preparer: std::sync::Arc<Preparer>,
     /// That of the layer's own CRS.
     pub geodesy: Geodesy,
@@ -110,9 +133,9 @@ impl Loader {
         let has_many = self.count.fetch_add(batch.fids.len(), Ordering::Relaxed) > MANY;
         let (mut in_memory, mut boxes, mut stored) = (Vec::new(), Vec::new(), Packing::default());
         let (mut extent, mut vertices, mut reservation) = (Rect::EMPTY, 0, self.run.spill_store.reserve(0));
-        let mut shape = Shape::default();
+        let (mut shape, mut issues) = (Shape::default(), Vec::new());
         for (row, &fid) in batch.fids.values().iter().enumerate() {
-            let mut parsed = self.parse(&batch, row, &mut shape);
+            let mut parsed = self.parse(&batch, row, &mut shape, &mut issues)?;
             if let Parsed::Shape(bounds) = parsed {
                 extent = extent.union(&bounds);
                 parsed = if preparer.wants(fid, &bounds) { parsed } else { Parsed::Elsewhere };
@@ -132,7 +155,11 @@ impl Loader {
             in_memory.push(held.map(Box::new));
         }
         let (stored, attributes) = (stored.finish(&self.run)?, Attributes::kept(batch.attributes, &self.run)?);
+        if preparer.changes_crs() {
+            issues.iter_mut().for_each(|issue| issue.shape = None);
+        }
         Ok(Loaded {
+            issues,
             fids: batch.fids.values().to_vec(),
             in_memory,
             boxes,
@@ -145,16 +172,19 @@ impl Loader {
     }
 
     #[inline]
-    fn parse(&self, batch: &Batch, row: usize, shape: &mut Shape) -> Parsed {
-        let parsed = self.preparer.parse(batch, row, shape);
+    fn parse(&self, batch: &Batch, row: usize, shape: &mut Shape, issues: &mut Vec<Issue>) -> Result<Parsed> {
+        let mut parsed = self.preparer.parse(batch, row, shape);
         shape.flatten();
+        if let (Some(buffer), Parsed::Shape(_)) = (&self.buffer, &parsed) {
+            parsed = buffer.replace(batch.fids.value(row), shape, issues)?;
+        }
         if self.preparer.role == Role::Overlay && shape.parts().any(|part| shape.kind(part) != Kind::Polygon) {
             *shape = shape.polygons();
         }
-        match parsed {
+        Ok(match parsed {
             Parsed::Shape(_) if shape.is_empty() => Parsed::Nothing("not used: it is not a polygon"),
             parsed => parsed,
-        }
+        })
     }
 
     /// `None` if it is to be stored, as it is left in `shape`.

@@ -1,6 +1,10 @@
 //! A second layer with a spatial index, such as an overlay or a blade. It finds the features near a box, also across
 //! the antimeridian, and gives each as a valid shape with its edges indexed. It may be larger than memory.
 
+use super::in_memory::Buffer;
+use crate::crs::{Buffering, Distance};
+use crate::flag::WITHIN;
+use ogrcut_kernel::buffer::Cap;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -31,6 +35,8 @@ pub struct IndexedLayer {
     own_crs: Option<Crs>,
     vertices: usize,
     fids: Vec<i64>,
+    /// What was found wrong with features before they were buffered.
+    early_issues: Vec<Issue>,
     /// The features that are in memory, the boxes of their parts, and the memory that they take.
     in_memory: Vec<Option<Box<InMemory>>>,
     tree: BoxTree,
@@ -71,16 +77,33 @@ impl Deref for Polygons<'_> {
 impl IndexedLayer {
     /// `crs` is that of the run, which a layer with none of its own is taken to be in.
     pub fn load(input: &Input, role: Role, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+        Self::load_buffered(input, role, crs, import, None, run)
+    }
+
+    /// [`Self::load`], with each feature's buffer in its place if there is a `distance`, which has been checked.
+    pub fn load_buffered(
+        input: &Input,
+        role: Role,
+        crs: Option<&Crs>,
+        import: Option<Import>,
+        distance: Option<Distance>,
+        run: &Run,
+    ) -> Result<Arc<Self>> {
+        let buffer = distance.map(|distance| Buffer {
+            buffering: Buffering::new(input.crs.as_ref().or(crs), distance, Cap::Round),
+            distance: distance.number(),
+            preparer: Preparer::new(input, role, run),
+        });
         let period = crs.or(input.crs.as_ref()).and_then(Crs::period);
         // What is imported depends on the input's extent, and so serves one run only.
         let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
-            return Self::read(input, role, period, import, run);
+            return Self::read(input, role, period, import, buffer, run);
         };
-        let (mut indexes, name) = (locked(indexes), format!("{input} {} {period:?}", role as u8));
+        let (mut indexes, name) = (locked(indexes), format!("{input} {} {period:?} {distance:?}", role as u8));
         if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
-        Self::read(input, role, period, None, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
+        Self::read(input, role, period, None, buffer, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
     }
 
     fn read(
@@ -88,6 +111,7 @@ impl IndexedLayer {
         role: Role,
         period: Option<LongitudePeriod>,
         import: Option<Import>,
+        buffer: Option<Buffer>,
         run: &Run,
     ) -> Result<Arc<Self>> {
         let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
@@ -96,12 +120,13 @@ impl IndexedLayer {
         this.own_crs = input.crs.clone();
         this.stored = GeometryStore::for_rows(input.rows, run);
         let count = (input.rows.unwrap_or(0) as usize / 2).into();
-        let loader = Loader { preparer, geodesy: Geodesy::of(input.crs.as_ref()), count, run: run.clone() };
+        let loader = Loader { preparer, buffer, geodesy: Geodesy::of(input.crs.as_ref()), count, run: run.clone() };
         let mut boxes = Vec::new();
         for loaded in ordered::map(run, input.batches(None, run)?, move |batch| loader.load(batch)) {
             let loaded = loaded?;
             boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
             this.fids.extend(loaded.fids);
+            this.early_issues.extend(loaded.issues);
             this.in_memory.extend(loaded.in_memory);
             this._reservations.extend(loaded.reservation);
             this.stored.add(loaded.stored);
@@ -119,6 +144,7 @@ impl IndexedLayer {
             own_crs: None,
             vertices: 0,
             fids: Vec::new(),
+            early_issues: Vec::new(),
             in_memory: Vec::new(),
             tree: BoxTree::new([]),
             _reservations: Vec::new(),
@@ -155,7 +181,7 @@ impl IndexedLayer {
         let hint = match self.len() {
             _ if !self.own_extent.is_empty() => return Ok(()),
             0 => &format!("check the layer and any {OVERLAY_WHERE}"),
-            _ => "only ogrcut split takes lines or points as its second layer",
+            _ => &format!("for lines or points, use ogrcut split, ogrcut join, or ogrcut clip with {WITHIN}"),
         };
         Err(Error::read(self.label(), format!("it has no polygons; {hint}")))
     }
@@ -289,6 +315,27 @@ impl IndexedLayer {
         numbers.into_iter().map(|number| Ok((number, self.get_on(period, number)?))).collect()
     }
 
+    /// The numbers, ascending, of the features that [`Self::around`] would give.
+    pub fn numbers_around(&self, near: &Rect, numbers: &mut Vec<usize>) {
+        numbers.clear();
+        for shift in self.shifts(self.period_for(near)) {
+            self.each_near(&near.shifted(shift), |number| numbers.push(number));
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+    }
+
+    /// Whether it reaches a box from another longitude period than its own.
+    pub fn wraps_to(&self, near: &Rect) -> bool {
+        self.period_for(near).is_some()
+    }
+
+    /// The box of a feature, if that is known without reading it.
+    #[inline]
+    pub fn known_bounds(&self, number: usize) -> Option<&Rect> {
+        self.stored.boxes.get(number).filter(|bounds| !bounds.is_empty())
+    }
+
     /// A feature as an input of that `extent` sees it: on every longitude period, if another than its own is there.
     pub fn seen_from(&self, extent: &Rect, number: usize) -> Result<Polygons<'_>> {
         self.get_on(self.period_for(extent), number)
@@ -357,7 +404,8 @@ impl IndexedLayer {
     /// What was found wrong with the features that the input has come near.
     pub fn issues(&self) -> Vec<Issue> {
         let in_memory = self.in_memory.iter().flatten();
-        in_memory.filter_map(|in_memory| in_memory.checked.known()?.as_ref().ok()?.issue.as_deref().cloned()).collect()
+        let found = in_memory.filter_map(|in_memory| in_memory.checked.known()?.as_ref().ok()?.issue.as_deref());
+        self.early_issues.iter().chain(found).cloned().collect()
     }
 
     /// Its own features, with nulls for the `columns` of another layer. Each one's place is its number.

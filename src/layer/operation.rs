@@ -1,6 +1,8 @@
 //! The loop that every streaming command runs. An `Operation` says what pieces a feature gives. The `Pipeline` calls it
 //! on all threads, makes rows of the pieces, counts, and logs issues, in input order and within bounded memory.
 
+use crate::issues::IssueKind;
+use ogrcut_kernel::Rect;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -19,6 +21,9 @@ pub trait Operation: Send + Sync + 'static {
     const STAGE: &'static str;
     /// False if its features are not those that the summary counts.
     const IS_COUNTED: bool = true;
+
+    /// Whether it is also given the features that have no geometry, as empty shapes.
+    const TAKES_NULLS: bool = false;
 
     /// What a piece is noted with, until its columns are made.
     type Tag: Copy;
@@ -107,6 +112,15 @@ impl<T: Copy> Outlet<'_, T> {
         self.rows_of(shape, form).try_for_each(|parts| self.push_row(Piece { shape, parts, form, share: None }, tags))
     }
 
+    /// Adds a feature as it is, even if it has no geometry.
+    #[inline]
+    pub fn push_whole(&mut self, shape: &Shape, tags: &[T]) -> Result<()> {
+        if shape.is_empty() {
+            return self.push_row(Piece { shape, parts: 0..0, form: shape.form, share: None }, tags);
+        }
+        self.push(shape, shape.form, tags)
+    }
+
     /// Adds one of [`Self::rows_of`] a shape.
     #[inline]
     pub fn push_row(&mut self, piece: Piece, tags: &[T]) -> Result<()> {
@@ -180,10 +194,26 @@ impl Pipeline {
             pass_on,
         };
         let mut scratch = operation.scratch(features)?;
-        let mut buffer = Shape::default();
+        let (mut buffer, nothing) = (Shape::default(), Shape::default());
         for row in features.rows.clone() {
             self.run.cancel.check()?;
-            let Some(feature) = features.read(row, &mut buffer, &mut out.tally)? else { continue };
+            let known_issues = out.tally.issues.len();
+            let feature = match features.read(row, &mut buffer, &mut out.tally)? {
+                Some(feature) => feature,
+                None if O::TAKES_NULLS
+                    && out.tally.issues[known_issues..].iter().any(|issue| issue.kind == IssueKind::NoGeometry) =>
+                {
+                    out.tally.dropped -= 1;
+                    Feature {
+                        shape: &nothing,
+                        bounds: Rect::EMPTY,
+                        fid: features.fids.value(row),
+                        row,
+                        batch: features,
+                    }
+                }
+                None => continue,
+            };
             out.has_given = false;
             out.collector.start(&feature);
             let was_cut = operation.apply(&feature, &mut scratch, &mut out);

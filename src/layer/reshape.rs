@@ -19,6 +19,8 @@ pub trait Reshape {
     /// Whether features are meant to keep about their areas, so that a great change is an issue.
     const KEEPS_AREAS: bool;
     const HOLDING: Holding = Holding::Polygons;
+    /// Whether each outline is of the same kind as its feature. Otherwise all are polygons.
+    const KEEPS_KINDS: bool = false;
     /// Whether the layer goes to the output's CRS first. Going there afterwards adds vertices, and moves all.
     const NEEDS_OUTPUT_CRS: bool = false;
 
@@ -64,7 +66,7 @@ impl Operation for Reshaped {
         };
         let mut after = outline.clone();
         after.orient_like(before);
-        if after.dims.is_flat() {
+        if after.dims.is_flat() && after.top_kind() == before.top_kind() {
             Heights::restore_from_edges(before, &mut after);
         }
         if let Some(issue) = self.judge.as_ref().and_then(|geodesy| area_change(feature, &after, geodesy)) {

@@ -2,6 +2,7 @@
 //! Only `commands` chains them.
 
 pub mod borders;
+pub mod buffer;
 pub mod change;
 pub mod clip;
 pub mod dissolve;
@@ -9,6 +10,7 @@ pub mod extend;
 pub mod fit;
 pub mod flatten;
 pub mod grid;
+pub mod join;
 pub mod labels;
 pub mod overlay;
 pub mod simplify;

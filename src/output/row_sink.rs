@@ -266,7 +266,9 @@ impl Collector for RowCollector<'_> {
 
     fn push(&mut self, &Piece { shape, ref parts, form, share }: &Piece) -> Option<Issue> {
         let Self { sink, parents, parent, pending, .. } = self;
-        if !sink.finisher.changes(shape) {
+        if parts.is_empty() {
+            pending.geometry.push_shape(None);
+        } else if !sink.finisher.changes(shape) {
             pending.geometry.push(shape, parts.clone(), form);
         } else if let Some(finished) = sink.finisher.apply(shape.select(parts.clone())) {
             let form = if form == Form::Single && finished.parts().len() > 1 { Form::Multi } else { form };

@@ -31,6 +31,7 @@ mod networks;
 mod outputs;
 mod overlay;
 mod process;
+mod proximity;
 mod publish;
 mod publish_properties;
 mod raster_sources;

@@ -96,7 +96,9 @@ fn simplified_lines_cross_only_where_they_did() {
         for (at, line) in after.iter().enumerate() {
             assert!(
                 line.is_simple().unwrap() && after[..at].iter().all(|other| other.disjoint(line).unwrap()),
-                "seed {seed}"
+                "seed {seed}: {:?} became {:?}",
+                before[at].to_wkt(),
+                line.to_wkt()
             );
         }
     }

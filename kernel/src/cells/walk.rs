@@ -150,7 +150,7 @@ mod tests {
 
     #[test]
     fn a_line_that_glances_off_or_runs_along_a_grid_line_stays_whole() {
-        assert_eq!(pieces("LINESTRING (0.5 0.25, 1 0.5, 0.5 0.75)"), ["[0, 0] LINESTRING (0.5 0.25,1.0 0.5,0.5 0.75)"]);
+        assert_eq!(pieces("LINESTRING (0.5 0.25, 1 0.5, 0.5 0.75)"), ["[0, 0] LINESTRING (0.5 0.25,1 0.5,0.5 0.75)"]);
         assert_eq!(pieces("LINESTRING (1 0, 1 1)"), ["[1, 0] LINESTRING (1 0,1 1)"]);
     }
 }

@@ -1,6 +1,7 @@
 //! Finding narrow gaps between two features that are not enclosed, such as a crack that runs in from the shore. Each is
 //! the polygon between edges that face each other within a width.
 
+use crate::tolerances::NEAR_MISS;
 use std::collections::BTreeMap;
 
 use super::boundary_edge::BoundaryEdge;
@@ -39,12 +40,24 @@ pub fn open_to_the_outside(pass: &Pass, rules: &StitchRules) -> Result<Vec<Defec
         let united = region(&strips.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())?;
         let is_crack = |crack: &Shape| {
             let width = inscribed::max_width(crack);
-            width > rules.tolerance && measure::perimeter(crack) > 6.0 * width
+            let touching = rules.tolerance.min(rules.gap_width.margin(&crack.bounds()) / NEAR_MISS);
+            width > touching && measure::perimeter(crack) > 6.0 * width
         };
         let parts = united.parts().map(|part| united.part(part));
         cracks.extend(parts.filter(is_crack).map(|crack| Defect::new(DefectKind::OpenGap, pair, crack)));
     }
     Ok(cracks)
+}
+
+/// The same cracks, with those as one that now touch between the same two features.
+pub fn joined(cracks: &[Defect]) -> Result<Vec<Defect>, GeometryError> {
+    let mut all = Vec::new();
+    for alike in cracks.chunk_by(|a, b| a.features == b.features) {
+        let united = region(&alike.iter().map(|crack| &crack.shape).collect::<Vec<_>>(), |cover| !cover.is_empty())?;
+        let pair = [0, 1].map(|side| alike[0].features[side] as Label);
+        all.extend(united.parts().map(|part| Defect::new(DefectKind::OpenGap, pair, united.part(part))));
+    }
+    Ok(all)
 }
 
 /// The empty land between two edges, as far as they face each other within `reach`.

@@ -88,7 +88,7 @@ pub fn stitch_closing_cracks(
             defect.features.iter().find_map(|feature| feature.checked_sub(shapes.len())).filter(|_| is_gap)
         };
         for (crack, wedge) in found.iter().filter_map(|defect| Some((crack_of(defect)?, &defect.shape))) {
-            cracks[crack].shape = union(&[&cracks[crack].shape, wedge], rules.tolerance)?;
+            cracks[crack].shape = union(&[&cracks[crack].shape, wedge], 0.0)?;
         }
         found.retain(|defect| crack_of(defect).is_none());
         for feature in
@@ -97,7 +97,7 @@ pub fn stitch_closing_cracks(
             *feature = cracks[*feature - shapes.len()].features[0];
         }
         defects.retain(|defect| defect.kind != DefectKind::WideGap);
-        defects.extend(cracks.into_iter().chain(found));
+        defects.extend(cracks::joined(&cracks)?.into_iter().chain(found));
     }
     Ok(defects)
 }

@@ -37,7 +37,7 @@ def spread(command: Command, given: dict[str, Any]) -> Any:
     output, overwrite = given.pop("output", None), given.pop("overwrite", False)
     needs_rows = not given.get("allow_empty")
     folder = None if output is None else folders.OutputFolder(output, overwrite=overwrite, needs_rows=needs_rows)
-    for keyword in COLUMN_KEYWORDS & given.keys():
+    for keyword in COLUMN_KEYWORDS & given.keys() if command.name != "join" else ():
         given[keyword] = [own_spelling(frame, name) for name in given[keyword]]
     job = Job(command, given)
     if folder and plan.execution == "streams" and (source := folders.source_of(frame)):

@@ -37,7 +37,8 @@ def by_partition(job: Job, frame: Any) -> Any:
 
 def parent_column(job: Job, model: Any) -> str | None:
     """The column that counts the input's rows. It has a suffix if the input has a `parent` of its own."""
-    if job.name not in ("grid", "split", "overlay") or job.given.get("how") == "difference":
+    gives_pairs = job.name == "join" and not any(job.given.get(it) for it in ("count", "sum", "mean", "min", "max"))
+    if not gives_pairs and (job.name not in ("grid", "split", "overlay") or job.given.get("how") == "difference"):
         return None
     is_numbered = model.columns.astype(str).str.fullmatch(r"parent(_\d+)*")
     return str(model.columns[is_numbered][-1])

@@ -40,7 +40,10 @@ impl Reading {
         let mut this = Self { name: name.into(), options, access };
         if access == Access::Immutable {
             this.prefer("IMMUTABLE=YES");
-        } else if let Some(offset) = csv_file::header_offset(name, source.geometry_column.as_deref()) {
+        } else if let Some(offset) = csv_file::header_offset(
+            name,
+            source.key_column.as_ref().or(source.geometry_column.as_ref()).map(String::as_str),
+        ) {
             // GDAL takes a header with a number in it for a row.
             this.prefer("HEADERS=YES");
             if offset > 0 {

@@ -1,6 +1,7 @@
 //! Opening rasters, and reading their bands block by block.
 
 use super::handle::IdleDatasets;
+use ogrcut_kernel::cells::grid::AffineGrid;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -107,6 +108,16 @@ impl Raster {
             // GDAL looks for a sidecar only when it is asked for what that may hold.
             watch.check().reading(&this.name).map(|()| this)
         })
+    }
+
+    /// Its cells.
+    pub fn grid(&self) -> Result<AffineGrid, String> {
+        AffineGrid::new(self.transform, self.size.map(|cells| cells as u64))
+    }
+
+    /// What the band of that number declares for a missing cell.
+    pub fn nodata(&self, number: usize) -> Result<Option<f64>> {
+        self.with_dataset(|dataset| Ok(dataset.rasterband(number)?.no_data_value()))
     }
 
     /// Whether it is a mosaic of tiles that differ in scale or offset, whose stored values are therefore lost.

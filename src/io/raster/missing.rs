@@ -78,7 +78,7 @@ impl MissingValues {
         self.0.iter().any(|&[low, high]| low <= stored && stored <= high)
     }
 
-    /// LongitudePeriod those among `stored` into NaN.
+    /// Turns those among `stored` into NaN.
     #[inline]
     pub fn blank(&self, stored: &mut [f64]) {
         for &[low, high] in &self.0 {

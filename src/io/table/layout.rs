@@ -34,6 +34,8 @@ pub struct NoGeometry(String);
 
 #[derive(Clone)]
 enum Geometry {
+    /// Only the attributes are read.
+    Unread,
     Column(Field),
     /// The two columns stay attributes too.
     Points {
@@ -58,6 +60,7 @@ impl Layout {
         }
         let geometry = match source.geometry_column.as_ref().or(facts.primary.as_ref()) {
             Some(name) => Geometry::Column(table.field(schema::find(table, name)?).clone()),
+            None if source.key_column.is_some() => guess_geometry(table, role).unwrap_or(Geometry::Unread),
             None => guess_geometry(table, role)?,
         };
         let wanted: Vec<usize> = match &source.fields {
@@ -74,6 +77,7 @@ impl Layout {
                 fields.push(field.clone());
             }
         }
+        let geometry = if source.key_column.is_some() { Geometry::Unread } else { geometry };
         if let Geometry::Column(field) = &geometry {
             GeometryColumn::new(&new_empty_array(field.data_type()), native_type(field))?;
         }
@@ -88,6 +92,7 @@ impl Layout {
                 Crs::wgs84().map(Some)
             }
             Geometry::Points { .. } => Ok(facts.crs.clone()),
+            Geometry::Unread => Ok(None),
         }
     }
 
@@ -107,6 +112,7 @@ impl Layout {
                 None => Vec::new(),
             },
             Geometry::Points { .. } => vec![BaseType::Point],
+            Geometry::Unread => Vec::new(),
         }
     }
 
@@ -115,6 +121,7 @@ impl Layout {
         let geometry = match &self.geometry {
             Geometry::Column(field) => vec![field.name().clone()],
             Geometry::Points { x, y, .. } => vec![x.clone(), y.clone()],
+            Geometry::Unread => Vec::new(),
         };
         schema::names(&self.attributes).map(String::from).chain(geometry).collect()
     }
@@ -127,6 +134,7 @@ impl Layout {
         let geometry = match &self.geometry {
             Geometry::Column(field) => GeometryColumn::new(column(field.name())?, native_type(field))?,
             Geometry::Points { x, y, .. } => GeometryColumn::points(column(x)?, column(y)?)?,
+            Geometry::Unread => GeometryColumn::Bytes(arrow_array::BinaryArray::new_null(fids.len())),
         };
         let columns = schema::names(&self.attributes).map(|name| column(name).cloned()).collect::<Result<_, _>>()?;
         let attributes = schema::batch(self.attributes.clone(), columns, fids.len())?;

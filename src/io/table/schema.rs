@@ -277,3 +277,17 @@ pub fn added_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone
     }
     name
 }
+
+/// The columns of two layers that are to stand side by side, with `_1` and `_2` on the names that they share. All may be null.
+pub fn side_by_side(first: &Schema, second: &Schema) -> [Schema; 2] {
+    [(first, second, "_1"), (second, first, "_2")].map(|(own, theirs, suffix)| {
+        let rename = |field: &FieldRef| {
+            let mut name = field.name().clone();
+            if position(theirs, &name).is_some() {
+                name = free_name(&format!("{name}{suffix}"), names(own).chain(names(theirs)));
+            }
+            field.as_ref().clone().with_name(name).with_nullable(true)
+        };
+        Schema::new(own.fields().iter().map(rename).collect::<Vec<_>>())
+    })
+}

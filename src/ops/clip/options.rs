@@ -75,6 +75,8 @@ pub struct ClipOptions {
     pub match_columns: Option<(String, String)>,
     /// Overlay columns to copy to each row. `*` is all of them, and `old:new` gives one another name.
     pub carry_columns: Vec<String>,
+    /// Clip to the land within this distance of the overlay, which may then be of any geometry.
+    pub within: Option<crate::crs::Distance>,
     /// Choose features and carry columns, but cut nothing.
     pub keep_whole: bool,
     /// Read only this share of the input, and write it to a file in the output folder.
@@ -102,6 +104,7 @@ impl ClipOptions {
             original: None,
             match_columns: None,
             carry_columns: Vec::new(),
+            within: None,
             keep_whole: false,
             part: None,
             measures: Measures::default(),

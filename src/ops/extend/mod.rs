@@ -1,5 +1,10 @@
-//! Growing polygons over the empty land around them, each point going to the nearest.
+//! Growing features over the empty land around them, each point going to the nearest.
 
+mod seeds;
+
+use crate::flag::EXTENT;
+use crate::layer::Holding;
+use seeds::Seeds;
 use std::borrow::Cow;
 
 use crate::crs::{Crs, Distance, GlobeView};
@@ -20,6 +25,9 @@ const PRECISION_METRES: f64 = 11.0;
 const FINEST_SHARE: f64 = 1e-7;
 /// A small area is worked on as flat, if that puts no distance off by more than this share of the precision.
 const FLAT_ERROR: f64 = 1.0 / 16.0;
+
+/// The share of the precision by which a point or a line is widened to a polygon.
+const SEED_RADIUS: f64 = 1e-3;
 
 pub struct Extender {
     rules: CheckedRules,
@@ -163,20 +171,34 @@ impl Extender {
 
 impl Reshape for Extender {
     const KEEPS_AREAS: bool = false;
+    const HOLDING: Holding = Holding::All;
 
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let (crs, advance) = (layer.crs.as_ref(), run.stage("extend", Some(layer.len() as u64)));
-        let precision = self.precision(&layer.geometries.bounds(), crs);
-        layer.on_one_patch(&[self.rules.for_kernel().snap], run, |patch| {
+        let (mut bounds, snap) = (layer.geometries.bounds(), self.rules.for_kernel().snap);
+        if layer.len() > 0 && bounds.longest_side() == 0.0 {
+            bounds = self.extent.unwrap_or_else(|| self.surroundings(&bounds, crs));
+            if bounds.longest_side() == 0.0 {
+                return Err(Error::usage(format!(
+                    "the layer is all at one place, so say how far it goes with {EXTENT} or {DISTANCE}"
+                )));
+            }
+        }
+        let precision = self.precision(&bounds, crs);
+        let seeds = Seeds::of(layer, (SEED_RADIUS * precision[0]).max(4.0 * snap.margin(&bounds)), log, run)?;
+        seeds.layer.on_one_patch(&[snap], run, |patch| {
             let mut draft: Vec<_> = patch.shapes.iter().map(Cow::Borrowed).collect();
-            let defects =
+            let mut defects =
                 run.in_pool(|| self.grow(&mut draft, &patch.tiers, &patch.ids, self.extent, crs, precision))?;
             if !patch.is_rest_spared(&defects, &draft) {
                 return Ok(None);
             }
+            // The seeds of lines that meet overlap, which is no fault of the layer's.
+            let is_seed = |&place: &usize| seeds.is_seeded(patch.rows[place]);
+            defects.retain(|defect| defect.kind == DefectKind::Duplicate || !defect.features.iter().all(is_seed));
             log.add_all(mending_issues(defects, &patch.ids, &draft, |place| &patch.shapes[place]), run)?;
             advance(layer.len() as u64);
-            Ok(Some(ShapeStore::of(verified(draft, |place| patch.rows[place], run)?)))
+            seeds.outlines(verified(draft, |place| patch.rows[place], run)?).map(Some)
         })
     }
 }

@@ -104,7 +104,7 @@ impl GridPlan {
         report: &Report,
     ) -> Result<()> {
         self.crs = shared_crs(input, self.crs.as_ref(), &raster.name, raster.crs.as_ref(), report);
-        let lattice = AffineGrid::new(raster.transform, raster.size.map(|cells| cells as u64)).reading(&raster.name)?;
+        let lattice = raster.grid().reading(&raster.name)?;
         let is_same = |known: &PlacedGrid| {
             known.lattice.same_as(&lattice)
                 && known.crs.as_ref().zip(raster.crs.as_ref().or(self.crs.as_ref())).is_none_or(|(a, b)| a.same_as(b))

@@ -91,7 +91,7 @@ impl Surface<'_> {
         self.walk(from, direction, distance * globe.major / globe.radius_at(halfway))
     }
 
-    /// LongitudePeriod positions in the layer into those of the sheet that lines are drawn on: the frame's, or angles.
+    /// Turns positions in the layer into those of the sheet that lines are drawn on: the frame's, or angles.
     pub fn on_sheet(&self, points: &mut [Xy]) -> bool {
         match self {
             Self::Flat(frame) => points.iter_mut().for_each(|point| *point = frame.local(*point)),

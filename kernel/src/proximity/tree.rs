@@ -1,0 +1,219 @@
+//! A static R-tree of boxes in space, which is searched nearest first (Roussopoulos, Kelley and Vincent, 1995).
+//!
+//! Boxes are kept in single precision, rounded outwards, and eight are measured at once.
+
+use crate::parallel;
+use crate::space::{self, Xyz};
+
+const FANOUT: usize = 8;
+/// More than the share by which a distance in single precision can be too great.
+const ROUNDING: f32 = 1e-5;
+
+/// A closed box in space.
+#[derive(Clone, Copy, Debug)]
+pub struct SpaceBox {
+    pub min: Xyz,
+    pub max: Xyz,
+}
+
+impl SpaceBox {
+    pub const EMPTY: Self = Self { min: [f64::INFINITY; 3], max: [f64::NEG_INFINITY; 3] };
+
+    /// The box of a ball.
+    #[inline]
+    pub fn about(centre: Xyz, radius: f64) -> Self {
+        Self { min: space::moved(centre, [1.0; 3], -radius), max: space::moved(centre, [1.0; 3], radius) }
+    }
+
+    #[inline]
+    pub fn union(mut self, other: Self) -> Self {
+        for axis in 0..3 {
+            self.min[axis] = self.min[axis].min(other.min[axis]);
+            self.max[axis] = self.max[axis].max(other.max[axis]);
+        }
+        self
+    }
+
+    #[inline]
+    pub fn centre(&self) -> Xyz {
+        space::along(self.min, self.max, 0.5)
+    }
+
+    #[inline]
+    pub fn diagonal(&self) -> f64 {
+        space::distance(self.min, self.max)
+    }
+
+    /// Its least and its greatest corner as steps from an `origin`, which still hold all of it.
+    #[inline]
+    fn rounded(&self, origin: Xyz) -> Corners {
+        let [min, max] = [space::step(origin, self.min), space::step(origin, self.max)];
+        [[0, 1, 2].map(|axis| (min[axis] as f32).next_down()), [0, 1, 2].map(|axis| (max[axis] as f32).next_up())]
+    }
+}
+
+type Corners = [[f32; 3]; 2];
+
+/// By corner, then axis, then place. A place with no box is infinitely far from all.
+struct FewBoxes([[[f32; FANOUT]; 3]; 2]);
+
+impl FewBoxes {
+    fn new(boxes: impl Iterator<Item = Corners>) -> Self {
+        let mut few = [[[f32::INFINITY; FANOUT]; 3], [[f32::NEG_INFINITY; FANOUT]; 3]];
+        for (place, [min, max]) in boxes.enumerate() {
+            for axis in 0..3 {
+                (few[0][axis][place], few[1][axis][place]) = (min[axis], max[axis]);
+            }
+        }
+        Self(few)
+    }
+
+    fn around(&self) -> Corners {
+        let [min, max] = &self.0;
+        [
+            min.map(|all| all.into_iter().fold(f32::INFINITY, f32::min)),
+            max.map(|all| all.into_iter().fold(f32::NEG_INFINITY, f32::max)),
+        ]
+    }
+
+    /// The squares of the distances from each to a box.
+    #[inline]
+    fn distances(&self, [min, max]: &Corners) -> [f32; FANOUT] {
+        let mut squares = [0.0; FANOUT];
+        for axis in 0..3 {
+            for (place, square) in squares.iter_mut().enumerate() {
+                let (before, after) = (self.0[0][axis][place] - max[axis], min[axis] - self.0[1][axis][place]);
+                let gap = if before > after { before } else { after };
+                let gap = if gap > 0.0 { gap } else { 0.0 };
+                *square += gap * gap;
+            }
+        }
+        squares
+    }
+}
+
+/// Numbered boxes.
+pub struct SpaceTree {
+    origin: Xyz,
+    /// The number of each box of the first level.
+    numbers: Vec<u32>,
+    /// The boxes, then one around each few of those, and so on.
+    levels: Vec<Vec<FewBoxes>>,
+}
+
+/// Gathers the boxes of a [`SpaceTree`].
+pub struct SpaceBoxes {
+    origin: Xyz,
+    entries: Vec<(Corners, u32)>,
+}
+
+impl SpaceBoxes {
+    /// Boxes are most exact near the `origin`.
+    pub fn near(origin: Xyz) -> Self {
+        Self { origin, entries: Vec::new() }
+    }
+
+    /// Several may have one number.
+    pub fn push(&mut self, bounds: &SpaceBox, number: u32) {
+        self.entries.push((bounds.rounded(self.origin), number));
+    }
+
+    pub fn into_tree(mut self) -> SpaceTree {
+        sort_spatially(&mut self.entries);
+        let leaves = self.entries.chunks(FANOUT).map(|few| FewBoxes::new(few.iter().map(|entry| entry.0)));
+        let mut levels = vec![leaves.collect::<Vec<_>>()];
+        while let Some(below) = levels.last().filter(|below| below.len() > 1) {
+            levels.push(below.chunks(FANOUT).map(|few| FewBoxes::new(few.iter().map(FewBoxes::around))).collect());
+        }
+        SpaceTree { origin: self.origin, numbers: self.entries.iter().map(|entry| entry.1).collect(), levels }
+    }
+}
+
+/// As in a k-d tree, so that each aligned run of a power of two lies together.
+fn sort_spatially(entries: &mut [(Corners, u32)]) {
+    const SAMPLES: usize = 32;
+    const SHARED: usize = 1 << 14;
+    if entries.len() <= FANOUT {
+        return;
+    }
+    let centre = |entry: &(Corners, u32), axis: usize| entry.0[0][axis] + entry.0[1][axis];
+    let spread = |axis: usize| {
+        let sample = entries.iter().step_by(entries.len().div_ceil(SAMPLES)).map(|entry| centre(entry, axis));
+        sample.clone().fold(f32::NEG_INFINITY, f32::max) - sample.fold(f32::INFINITY, f32::min)
+    };
+    let spreads = [0, 1, 2].map(spread);
+    let axis = (0..3).max_by(|&a, &b| spreads[a].total_cmp(&spreads[b])).unwrap_or(0);
+    let middle = entries.len().next_power_of_two() / 2;
+    entries.select_nth_unstable_by(middle, |a, b| centre(a, axis).total_cmp(&centre(b, axis)));
+    let (first, second) = entries.split_at_mut(middle);
+    if middle >= SHARED {
+        parallel::both(|| sort_spatially(first), || sort_spatially(second));
+    } else {
+        sort_spatially(first);
+        sort_spatially(second);
+    }
+}
+
+impl SpaceTree {
+    /// Visits the number of each box that is within `limit` of `near`, the nearer ones mostly first. A visit may lower the limit.
+    #[inline]
+    pub fn search(&self, near: &SpaceBox, limit: &mut f64, mut visit: impl FnMut(usize, &mut f64)) {
+        if !self.numbers.is_empty() {
+            self.search_below(self.levels.len() - 1, 0, &near.rounded(self.origin), limit, &mut visit);
+        }
+    }
+
+    fn search_below(
+        &self,
+        level: usize,
+        node: usize,
+        near: &Corners,
+        limit: &mut f64,
+        visit: &mut impl FnMut(usize, &mut f64),
+    ) {
+        let count = if level == 0 { self.numbers.len() } else { self.levels[level - 1].len() } - node * FANOUT;
+        // The bits of a square sort as it does, and its last three give way to its place.
+        let squares = self.levels[level][node].distances(near);
+        let mut keys: [u32; FANOUT] =
+            std::array::from_fn(
+                |place| if place < count { squares[place].to_bits() & !7 | place as u32 } else { u32::MAX },
+            );
+        loop {
+            let key = keys.into_iter().fold(u32::MAX, u32::min);
+            if key == u32::MAX || f64::from(f32::from_bits(key & !7).min(f32::MAX) * (1.0 - ROUNDING)) > *limit * *limit
+            {
+                return;
+            }
+            let place = key as usize & 7;
+            keys[place] = u32::MAX;
+            match level {
+                0 => visit(self.numbers[node * FANOUT + place] as usize, limit),
+                _ => self.search_below(level - 1, node * FANOUT + place, near, limit, visit),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_is_that_of_a_scan() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        let mut point = || [0; 3].map(|_| 6e6 + rng.f64() * 100.0);
+        for count in [1, 8, 9, 64, 1000] {
+            let points: Vec<Xyz> = (0..count).map(|_| point()).collect();
+            let mut boxes = SpaceBoxes::near([0.0; 3]);
+            points.iter().zip(0..).for_each(|(&at, number)| boxes.push(&SpaceBox::about(at, 0.0), number));
+            let tree = boxes.into_tree();
+            for from in (0..50).map(|_| point()) {
+                let mut limit = f64::INFINITY;
+                tree.search(&SpaceBox::about(from, 0.0), &mut limit, |at, limit| {
+                    *limit = limit.min(space::distance(from, points[at]))
+                });
+                assert_eq!(limit, points.iter().map(|&at| space::distance(from, at)).fold(f64::INFINITY, f64::min));
+            }
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! `join`: each feature with its partners in another layer.
+
+use std::sync::Arc;
+
+use arrow_schema::{Field, Schema};
+use ogrcut_kernel::predicate::Predicate;
+
+use crate::crs::{Crs, Distance};
+use crate::error::{Context, Error, Result};
+use crate::flag::{ALLOW_EMPTY, K, MAX, MEAN, MIN, SUM, WITHIN};
+use crate::gdal::config::with_run;
+use crate::io::input::{Input, ReadSet};
+use crate::io::table::numbers::NumberColumn;
+use crate::io::table::schema;
+use crate::layer::{Carried, FeatureStream, Import, IndexedLayer, Operation, Role, shared_crs, surroundings_of};
+use crate::ops::join::{Aggregate, ByDistance, ByKey, ByPredicate, Finder, Pairs, Partners, Totals};
+use crate::options::{Destination, Measures, Part, Source};
+use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
+use crate::runtime::{Report, Run, Settings};
+use crate::summary::Summary;
+
+/// What makes a feature of the other layer a partner.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum JoinBy {
+    /// The feature stands so to it.
+    Predicate(Predicate),
+    /// It is no farther than this.
+    Within(Distance),
+    /// It is one of so many nearest, and no farther than any distance that is given.
+    Nearest(usize, Option<Distance>),
+    /// It has the same key: in the column of this name, or in those of `ours:theirs`. The other layer may be any table.
+    Key(String),
+}
+
+/// How to join.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JoinOptions {
+    /// The layer that partners are in.
+    pub other: Source,
+    /// What makes a partner.
+    pub by: JoinBy,
+    /// Leave out the features that have none.
+    pub inner: bool,
+    /// Give one row for each feature, with the `count` of its partners. So does each of the next four.
+    pub count: bool,
+    /// Columns of the partners to add up.
+    pub sums: Vec<String>,
+    /// Those to average.
+    pub means: Vec<String>,
+    /// Those to give the least of.
+    pub minima: Vec<String>,
+    /// Those to give the greatest of.
+    pub maxima: Vec<String>,
+    /// The two are one layer, so no feature is its own nearest. For a file, that is seen without it.
+    pub same_layer: bool,
+    /// Do only this share of the input, into a file of the output's folder.
+    pub part: Option<Part>,
+}
+
+impl JoinOptions {
+    /// A row for each pair of features that meet.
+    pub fn new(other: Source) -> Self {
+        Self {
+            other,
+            by: JoinBy::Predicate(Predicate::Intersects),
+            inner: false,
+            count: false,
+            sums: Vec::new(),
+            means: Vec::new(),
+            minima: Vec::new(),
+            maxima: Vec::new(),
+            same_layer: false,
+            part: None,
+        }
+    }
+
+    /// The other layer's columns that are summarised, if there is one row for each feature.
+    pub(super) fn summarised(&self) -> Option<Vec<String>> {
+        let columns = [&self.sums[..], &self.means, &self.minima, &self.maxima].concat();
+        (self.count || !columns.is_empty()).then_some(columns)
+    }
+}
+
+/// Writes each feature of `input`, uncut and in order, with its partners in another layer. Distances are on the ellipsoid.
+pub fn join(input: &Source, output: &Destination, options: &JoinOptions, settings: &Settings) -> Result<Summary> {
+    with_run(settings, |run| {
+        let (mut input, keys) = match &options.by {
+            JoinBy::Key(word) => open_with_key(input, word, &run.report).map(|(input, keys)| (input, Some(keys)))?,
+            _ => (Input::open(input, "", &run.report)?, None),
+        };
+        let key_column = keys.as_ref().map(|[_, theirs]| theirs.clone());
+        let fields = options.summarised().or(options.other.fields.clone());
+        let source = Source { fields, key_column: key_column.clone(), ..options.other.clone() };
+        let other = Input::open(&source.with_columns(key_column.as_slice()), "other-", &run.report)?;
+        let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input, &other]), run)?;
+        let crs = match keys {
+            Some(_) => input.crs.clone(),
+            None => shared_crs(&input.name, input.crs.as_ref(), &other.name, other.crs.as_ref(), &run.report),
+        };
+        let statistics = statistics_of(&other, options)?;
+        let mut job = JoinJob {
+            options,
+            other: &other,
+            crs,
+            statistics,
+            hidden: None,
+            allows_empty: output.allow_empty,
+            delivery,
+            run,
+        };
+
+        match (&options.by, keys) {
+            (_, Some([ours, theirs])) => {
+                let finder = ByKey::load(schema::find(&input.schema, &ours).reading(&input)?, &other, &theirs, run)?;
+                job.hidden = schema::position(&other.schema, &theirs).filter(|_| ours.eq_ignore_ascii_case(&theirs));
+                job.finish(&input, finder)
+            }
+            (&JoinBy::Predicate(predicate), _) => {
+                let (finder, _) = job.by_predicate(
+                    &mut input,
+                    predicate,
+                    matches!(predicate, Predicate::Contains | Predicate::Overlaps),
+                )?;
+                job.finish(&input, finder)
+            }
+            (&JoinBy::Within(limit), _) => {
+                let finder = job.by_distance(&mut input, usize::MAX, Some(limit))?;
+                job.finish(&input, finder)
+            }
+            (&JoinBy::Nearest(count, limit), _) => {
+                let mut finder = job.by_distance(&mut input, count, limit)?;
+                finder.skips_itself = options.same_layer || input.is_same_layer(&other);
+                job.finish(&input, finder)
+            }
+            (JoinBy::Key(_), None) => unreachable!("a join by key has its columns"),
+        }
+    })
+}
+
+/// The input, and the names of the two key columns. A colon parts them, unless the input has a column of the whole `word`.
+fn open_with_key(source: &Source, word: &str, report: &Report) -> Result<(Input, [String; 2])> {
+    let mut input = Input::open(&Source { fields: None, ..source.clone() }, "", report)?;
+    let parted = word.match_indices(':').map(|(at, _)| [&word[..at], &word[at + 1..]]);
+    let readings: Vec<[&str; 2]> = [[word; 2]].into_iter().chain(parted).collect();
+    let known = readings.iter().find(|[ours, _]| schema::position(&input.schema, ours).is_some());
+    let keys = known.unwrap_or(&readings[readings.len().min(2) - 1]).map(String::from);
+    let find =
+        |name: &String| schema::find(&input.schema, name).map_err(|cause| Error::Usage(format!("{input}: {cause}")));
+    let wanted = source.fields.iter().flatten().chain([&keys[0]]).map(find).collect::<Result<Vec<_>>>()?;
+    input.retain_attributes(|place| source.fields.is_none() || wanted.contains(&place));
+    Ok((input, keys))
+}
+
+fn statistics_of(other: &Input, options: &JoinOptions) -> Result<Vec<(Aggregate, NumberColumn)>> {
+    let mut statistics = Vec::new();
+    for (aggregate, names, flag) in [
+        (Aggregate::Sum, &options.sums, SUM),
+        (Aggregate::Mean, &options.means, MEAN),
+        (Aggregate::Min, &options.minima, MIN),
+        (Aggregate::Max, &options.maxima, MAX),
+    ] {
+        statistics.extend(
+            NumberColumn::find_all(&other.name, &other.schema, names, flag)?
+                .into_iter()
+                .map(|column| (aggregate, column)),
+        );
+    }
+    Ok(statistics)
+}
+
+struct JoinJob<'a> {
+    options: &'a JoinOptions,
+    other: &'a Input,
+    /// That of the result.
+    crs: Option<Crs>,
+    statistics: Vec<(Aggregate, NumberColumn)>,
+    /// The other's key column, if the input has it under the same name.
+    hidden: Option<usize>,
+    allows_empty: bool,
+    delivery: Delivery,
+    run: &'a Run,
+}
+
+impl JoinJob<'_> {
+    /// Also gives the CRS of the search. If all of a layer in another CRS is `needed`, that is longitude and latitude, where
+    /// everything has a place.
+    fn by_predicate(
+        &self,
+        input: &mut Input,
+        predicate: Predicate,
+        needed: bool,
+    ) -> Result<(ByPredicate, Option<Crs>)> {
+        let Self { other, run, .. } = *self;
+        let differs = |crs: &&Crs| other.crs.as_ref().is_some_and(|theirs| !theirs.same_as(crs));
+        let angles =
+            self.crs.as_ref().filter(|crs| needed && differs(crs) && crs.radii().is_some() && !crs.is_geographic());
+        let crs = angles.and_then(Crs::base).or(self.crs.clone());
+        let extent = || if needed { Ok(None) } else { surroundings_of(input, run).map(Some) };
+        let layer = IndexedLayer::load(
+            other,
+            Role::Blade,
+            crs.as_ref(),
+            Import::new(other, crs.as_ref(), extent, &run.report)?,
+            run,
+        )?;
+        let import = Import::new(input, crs.as_ref(), || Ok(None), &Report::default())?;
+        Ok((ByPredicate { other: layer, predicate, import }, crs))
+    }
+
+    fn by_distance(&self, input: &mut Input, count: usize, limit: Option<Distance>) -> Result<ByDistance> {
+        if count == 0 {
+            return Err(Error::usage(format!("{K} must be at least 1")));
+        }
+        let own = self.crs.as_ref();
+        let limit = match limit.map(|limit| limit.checked(WITHIN, own)).transpose()? {
+            None => f64::INFINITY,
+            Some(Distance::Metres(metres)) => metres,
+            Some(_) if own.is_some_and(Crs::is_geographic) => {
+                return Err(Error::usage(format!("{WITHIN} is measured on the ground, so give it a unit, as in 500m")));
+            }
+            Some(units) => units.number() * own.map_or(1.0, Crs::unit),
+        };
+        if own.is_none() {
+            self.run.report.warn(format!("{input} has no CRS, so distance_m is in its own units"));
+        }
+        let (meeting, crs) = self.by_predicate(input, Predicate::Intersects, true)?;
+        let mut finder = ByDistance::new(meeting, crs.as_ref(), self.run)?;
+        (finder.count, finder.limit) = (count, limit);
+        Ok(finder)
+    }
+
+    fn finish<F: Finder>(&self, input: &Input, finder: F) -> Result<Summary> {
+        let Self { options, other, run, .. } = *self;
+        if finder.count() == 0 && !self.allows_empty {
+            return Err(Error::read(
+                other,
+                format!("it has no rows; check the layer and any filter, or give {ALLOW_EMPTY}"),
+            ));
+        }
+        let partners = Partners::new(finder, options.inner, options.part.is_some(), &run.report);
+        if options.summarised().is_some() {
+            let totals = Totals::new(partners, &self.statistics)?;
+            return self.write(input, &input.schema, totals.fields.clone(), totals);
+        }
+        let places: Vec<usize> = (0..other.schema.fields().len()).filter(|&place| Some(place) != self.hidden).collect();
+        let [ours, theirs] = schema::side_by_side(&input.schema, &other.schema.project(&places).or_fail()?);
+        let added =
+            theirs.fields().iter().map(|field| field.as_ref().clone()).chain(Pairs::<F>::own_fields()).collect();
+        let carried = Carried::new(partners.finder.attributes(), places);
+        self.write(input, &ours, added, Pairs { partners, carried })
+    }
+
+    fn write(&self, input: &Input, schema: &Schema, added: Vec<Field>, operation: impl Operation) -> Result<Summary> {
+        let Self { options, other, delivery, run, .. } = self;
+        let origin = Origin { schema, ..Origin::of_input(input, self.crs.as_ref()) };
+        let plan = RowPlan { numbered: false, added, measures: &Measures::default() };
+        let sink = RowSink::new(&origin, plan, &delivery.finish, &run.report)?;
+        let pipeline = sink.pipeline(run);
+        let written =
+            delivery.write(&sink, pipeline.rows(Arc::new(operation), FeatureStream::of(input, options.part, run)?))?;
+        let Summary { rows_in, cut: joined, .. } = run.report.summary();
+        if rows_in > 0 && joined == 0 && options.part.is_none() {
+            run.report.warn(format!(
+                "the layers do not meet: no feature of {input} found a partner in {other}; check their CRS or keys"
+            ));
+        }
+        written.publish(&pipeline.log, &Backdrop::none(), Vec::new())
+    }
+}

@@ -1,0 +1,289 @@
+//! `buffer`, `join`, catchments, `clip --within`, `convert` and `info`, against geodesics by brute force.
+
+use fastrand::Rng;
+use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
+use geos::{Geom, Geometry};
+
+use crate::support::judge::{coverage, rings};
+use crate::support::random::{between, blocky, seeds, spell, star, total_area, union};
+use crate::support::{Lab, assert_near, assert_says, square, wkt};
+
+type Xy = [f64; 2];
+
+/// The middle latitudes, 180°, the far north and the south pole.
+const PLACES: [Xy; 4] = [[24.0, 60.0], [179.99, -17.0], [-40.0, 84.0], [10.0, -89.6]];
+
+fn metres(a: Xy, b: Xy) -> f64 {
+    thread_local!(static EARTH: Geodesic = Geodesic::wgs84());
+    EARTH.with(|earth| earth.inverse(a[1], a[0], b[1], b[0]))
+}
+
+/// To a path whose edges are straight in degrees, by a scan and then a ternary search of each.
+fn metres_to(path: &[Xy], point: Xy) -> f64 {
+    let to_edge = |edge: &[Xy]| {
+        let at = |t: f64| metres([0, 1].map(|axis| edge[0][axis] + t * (edge[1][axis] - edge[0][axis])), point);
+        let best = (0..=8).map(|step| f64::from(step) / 8.0).min_by(|a, b| at(*a).total_cmp(&at(*b))).unwrap();
+        let (mut low, mut high) = ((best - 0.125).max(0.0), (best + 0.125).min(1.0));
+        for _ in 0..36 {
+            let third = (high - low) / 3.0;
+            if at(low + third) < at(high - third) { high -= third } else { low += third }
+        }
+        at(low).min(at(high))
+    };
+    path.windows(2).map(to_edge).fold(metres(path[0], point), f64::min)
+}
+
+/// A point, an open line or a closed track, within `size` metres of a place. Its longitudes run on past 180°.
+fn path_near(rng: &mut Rng, place: Xy, size: f64, kind: usize) -> Vec<Xy> {
+    let vertex = |_| {
+        let (y, x): (f64, f64) = Geodesic::wgs84().direct(place[1], place[0], rng.f64() * 360.0, rng.f64() * size);
+        [x + ((place[0] - x) / 360.0).round() * 360.0, y]
+    };
+    let mut path: Vec<Xy> = (0..[1, 4, 3][kind % 3]).map(vertex).collect();
+    path.extend((kind % 3 == 2).then_some(path[0]));
+    path
+}
+
+fn wkt_of(path: &[Xy]) -> String {
+    format!("{} ({})", if path.len() == 1 { "POINT" } else { "LINESTRING" }, spell(path.iter().copied()))
+}
+
+fn in_degrees(lab: &Lab, name: &str, paths: &[Vec<Xy>]) {
+    lab.layer_in(name, Some(4326), &paths.iter().map(|path| wkt_of(path)).collect::<Vec<_>>(), &[]);
+}
+
+#[test]
+fn a_buffer_is_true_at_any_distance_and_place() {
+    let lab = Lab::new();
+    for seed in seeds(8) {
+        let (rng, place) = (&mut Rng::with_seed(seed), PLACES[seed as usize % 4]);
+        let paths: Vec<_> = (0..3).map(|kind| path_near(rng, place, 20_000.0, kind)).collect();
+        in_degrees(&lab, "a.gpkg", &paths);
+        let distance = [30.0, 2500.0, 90_000.0, 1.5e6][(seed as usize / 4 + seed as usize) % 4];
+        for (path, buffer) in paths.iter().zip(lab.result(&format!("buffer a.gpkg --distance {distance}m")).shapes()) {
+            assert!(buffer.is_valid().unwrap(), "seed {seed}");
+            let rings = rings(&buffer);
+            let middles = rings
+                .iter()
+                .flat_map(|ring| ring.windows(2))
+                .map(|it| [0, 1].map(|axis| (it[0][axis] + it[1][axis]) / 2.0));
+            let outline: Vec<Xy> = middles.filter(|[x, y]| x % 180.0 != 0.0 && y.abs() != 90.0).collect();
+            for point in outline.iter().step_by(outline.len().div_ceil(25)) {
+                assert!((metres_to(path, *point) / distance - 1.0).abs() < 0.005, "seed {seed} at {point:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn in_the_plane_a_buffer_is_what_geos_gives() {
+    let lab = Lab::new();
+    for seed in seeds(5) {
+        let rng = &mut Rng::with_seed(seed);
+        let scribble = spell((0..400).map(|_| [between(rng, 0.0, 9.0), between(rng, 0.0, 9.0)]));
+        let shapes = [blocky(rng, 8), star(rng, [0.0; 2], 9.0, 0.3, 900), wkt(&format!("LINESTRING ({scribble})"))];
+        lab.layer_of("a.gpkg", &shapes);
+        for distance in [0.2_f64, 4.0, 300.0, -0.2] {
+            let ours = lab.result(&format!("buffer a.gpkg --distance={distance}")).shapes();
+            let wanted =
+                shapes.iter().map(|shape| shape.buffer(distance, 64).unwrap()).filter(|it| !it.is_empty().unwrap());
+            for (ours, theirs) in ours.iter().zip(wanted) {
+                let apart = ours.sym_difference(&theirs).unwrap().area().unwrap();
+                assert!(apart < 0.005 * distance.abs() * theirs.length().unwrap(), "seed {seed} by {distance}");
+            }
+        }
+    }
+}
+
+#[test]
+fn shrinking_leaves_no_seam_at_180() {
+    let lab = Lab::new();
+    let island = "MULTIPOLYGON (((179 0, 180 0, 180 1, 179 1, 179 0)), ((-180 0, -179 0, -179 1, -180 1, -180 0)))";
+    lab.layer_in("a.gpkg", Some(4326), &[island], &[]);
+    let core = lab.result("buffer a.gpkg --distance -10km").shapes().remove(0);
+    assert!(["POINT (179.999 0.5)", "POINT (-179.999 0.5)"].iter().all(|point| core.contains(&wkt(point)).unwrap()));
+    assert_near(core.area().unwrap(), (2.0 - 0.1797) * (1.0 - 0.1809), 1e-3);
+}
+
+#[test]
+fn merged_rings_are_a_coverage_of_the_union() {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(1));
+    let points: Vec<Geometry> =
+        (0..600).map(|_| wkt(&wkt_of(&[[between(rng, 0.0, 60.0), between(rng, 0.0, 30.0)]]))).collect();
+    lab.layer_of("a.gpkg", &points);
+    let result = lab.result("buffer a.gpkg --distance 3,1 --merge --sum id");
+    assert_eq!(result.rows(&["features", "id", "distance_m"]), ["600 180300 1.0", "600 180300 3.0"]);
+    let united = |distance| union(&points.iter().map(|point| point.buffer(distance, 11).unwrap()).collect::<Vec<_>>());
+    let shapes = coverage(&result);
+    assert_near(shapes[0].area().unwrap(), united(1.0).area().unwrap(), 1e-3);
+    assert_near(total_area(&shapes), united(3.0).area().unwrap(), 1e-3);
+}
+
+#[test]
+fn a_missing_or_absurd_distance_is_told() {
+    let lab = Lab::new();
+    lab.write("a.csv", "lon,lat,noise\n24,60,100\n25,60,\n26,60,-5\n");
+    assert_eq!(lab.result("buffer a.csv --distance-column noise").len(), 1);
+    assert_eq!(lab.issues().rows(&["kind", "unit_a"]), ["empty-buffer 2", "empty-buffer 3"]);
+    lab.refuses(2, "buffer a.csv o.gpkg --distance 500", &["write 500m"]);
+    lab.refuses(2, "buffer a.csv o.gpkg --distance 9000km", &["limit of 5000 km"]);
+    lab.refuses(2, "buffer a.csv o.gpkg --distance-column width", &["width", "its columns are"]);
+}
+
+#[test]
+fn the_nearest_are_those_of_brute_force() {
+    let lab = Lab::new();
+    for seed in seeds(6) {
+        let (rng, place) = (&mut Rng::with_seed(seed), PLACES[seed as usize % 4]);
+        let spread = if seed < 4 { 30_000.0 } else { 9e6 };
+        let mut scatter = |count: usize| -> Vec<Vec<Xy>> {
+            let one = |kind| {
+                let [x, y] = path_near(rng, place, spread, 0)[0];
+                path_near(
+                    rng,
+                    [(x + 540.0) % 360.0 - 180.0, y],
+                    spread / 400.0 * if seed < 4 { 20.0 } else { 1.0 },
+                    kind,
+                )
+            };
+            (0..count).map(one).collect()
+        };
+        let (ours, theirs) = (scatter(6), scatter(9));
+        in_degrees(&lab, "a.gpkg", &ours);
+        in_degrees(&lab, "b.gpkg", &theirs);
+        let apart = |a: &[Xy], b: &[Xy]| {
+            let one_way =
+                |a: &[Xy], b: &[Xy]| a.iter().map(|&vertex| metres_to(b, vertex)).fold(f64::INFINITY, f64::min);
+            let shifted = |by: f64| wkt(&wkt_of(&b.iter().map(|[x, y]| [x + by, *y]).collect::<Vec<_>>()));
+            let meets = [-360.0, 0.0, 360.0].into_iter().any(|by| wkt(&wkt_of(a)).intersects(&shifted(by)).unwrap());
+            if meets { 0.0 } else { one_way(a, b).min(one_way(b, a)) }
+        };
+        let (mut wanted, mut within) = (Vec::new(), Vec::new());
+        for own in &ours {
+            let mut all: Vec<(f64, f64)> =
+                theirs.iter().zip(1..).map(|(other, fid)| (apart(own, other), f64::from(fid))).collect();
+            all.sort_by(|a, b| a.partial_cmp(b).unwrap());
+            within.push(all.iter().filter(|(distance, _)| *distance <= spread).count() as f64);
+            wanted.extend(all.into_iter().take(3));
+        }
+        let found = lab.result("join a.gpkg b.gpkg --nearest --k 3");
+        assert_eq!(found.numbers("other_fid"), wanted.iter().map(|it| it.1).collect::<Vec<_>>(), "seed {seed}");
+        for (got, (wanted, _)) in found.numbers("distance_m").into_iter().zip(wanted) {
+            assert!((got - wanted).abs() <= (1e-6 * wanted).max(1e-3), "seed {seed}: {got} for {wanted}");
+        }
+        assert_eq!(
+            lab.result(&format!("join a.gpkg b.gpkg --within {spread}m --count")).numbers("count"),
+            within,
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn what_lies_within_a_polygon_is_at_no_distance_in_any_crs() {
+    let lab = Lab::new();
+    lab.layer_in("zones.gpkg", Some(4326), &[square(14.0, 59.0, 16.0, 61.0), square(-170.0, -10.0, -160.0, 0.0)], &[]);
+    lab.layer_in("spots.gpkg", Some(32633), &["POINT (500000 6650000)"], &[]);
+    let found = lab.result("join spots.gpkg zones.gpkg --nearest --k 5");
+    assert_eq!((found.numbers("other_fid"), found.numbers("distance_m")[0]), (vec![1.0, 2.0], 0.0));
+    assert_eq!(lab.result("join zones.gpkg spots.gpkg --within 1m --count").numbers("count"), [1.0, 0.0]);
+    assert_eq!(lab.result("join zones.gpkg zones.gpkg --nearest").numbers("other_fid"), [2.0, 1.0]);
+}
+
+#[test]
+fn predicates_are_those_of_geos_whatever_is_stored() {
+    let lab = Lab::new();
+    for seed in seeds(3) {
+        let rng = &mut Rng::with_seed(seed);
+        let [ours, theirs] = [20, 900].map(|count| {
+            let one = |at: u32| {
+                if at.is_multiple_of(2) {
+                    blocky(rng, 12)
+                } else {
+                    star(rng, [f64::from(at % 13), f64::from(at % 11)], 0.7, 0.5, 5)
+                }
+            };
+            (0..count).map(one).collect::<Vec<_>>()
+        });
+        lab.layer_of("a.gpkg", &ours);
+        lab.layer_of("b.gpkg", &theirs);
+        type Test = fn(&Geometry, &Geometry) -> geos::GResult<bool>;
+        let tests: [(&str, Test); 5] = [
+            ("intersects", Geom::intersects),
+            ("within", Geom::within),
+            ("contains", Geom::contains),
+            ("touches", Geom::touches),
+            ("overlaps", Geom::overlaps),
+        ];
+        for (name, test) in tests {
+            let count = |own: &Geometry| theirs.iter().filter(|other| test(own, other).unwrap()).count() as f64;
+            let found = lab.result(&format!("join a.gpkg b.gpkg --predicate {name} --count --memory 1M"));
+            assert_eq!(found.numbers("count"), ours.iter().map(count).collect::<Vec<_>>(), "seed {seed}, {name}");
+        }
+    }
+}
+
+#[test]
+fn a_key_joins_a_table_as_people_save_it() {
+    let lab = Lab::new();
+    lab.write("a.csv", "wkt,fips\nPOINT (0 0),01001\n,01003\nPOINT (2 0),01005\n");
+    lab.write("b.csv", "Births\n\nCode;births\n1001;12\n;\n1003;7\n1003;1\n9999;1\n");
+    let said = lab.run("join a.csv b.csv o.gpkg --on fips:code");
+    assert_says(&said, &["repeats 1 key", "with no partner: 1 feature of the input, and 1 of the other"]);
+    assert_eq!(lab.read("o.gpkg:o").rows(&["fips", "births"]), ["01001 12", "01003 7", "01003 1", "01005 null"]);
+    assert_eq!(lab.read("o.gpkg:issues").text("kind"), ["no-geometry", "unmatched", "unmatched"]);
+    assert_eq!(
+        lab.result("join a.csv b.csv --on fips:code --sum births --max births").numbers("births_sum"),
+        [12.0, 8.0, 0.0]
+    );
+    lab.refuses(2, "join a.csv b.csv p.gpkg --on name", &["name", "its columns are"]);
+    lab.refuses(1, "join a.csv b.csv p.gpkg --on fips", &["b.csv", "fips"]);
+    lab.refuses(1, "join a.csv a.csv p.gpkg --other-where \"fips = 'x'\"", &["no rows", "--allow-empty"]);
+}
+
+#[test]
+fn points_and_lines_get_the_land_that_is_nearest() {
+    let lab = Lab::new();
+    let shapes = [
+        "POINT (100 100)",
+        "POINT (300 100)",
+        "POINT (100 100)",
+        "LINESTRING (600 0, 600 200)",
+        "LINESTRING (600 100, 800 100)",
+    ];
+    lab.layer_in("a.gpkg", Some(3857), &shapes, &[]);
+    let areas = lab.result("extend a.gpkg --extent 0 0 800 200 --nearness plane --precision 0.1").areas();
+    assert_eq!(lab.issues().rows(&["kind", "unit_a", "unit_b"]), ["shared-cell 3 1"]);
+    // Between the point and the line is a parabola.
+    let bulge = 2.0 * 100_f64.powi(3) / 1800.0;
+    for (area, wanted) in areas.into_iter().zip([40_000.0, 50_000.0 - bulge, 40_000.0, 40_000.0 + bulge, 30_000.0]) {
+        assert_near(area, wanted, 2e-3);
+    }
+    lab.layer_in("a.gpkg", Some(32631), &["POINT (500000 0)"], &[]);
+    assert_near(lab.result("extend a.gpkg --distance 100m").areas()[0], 31_390.0, 0.01);
+    lab.refuses(2, "extend a.gpkg o.gpkg", &["--extent or --distance"]);
+}
+
+#[test]
+fn a_clip_within_a_distance_takes_lines_in_another_crs() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(32631), &[square(499_000.0, 0.0, 501_000.0, 1000.0)], &[]);
+    lab.layer_in("b.gpkg", Some(4326), &["LINESTRING (3 -1, 3 1)"], &[]);
+    assert_near(lab.result("clip a.gpkg b.gpkg --within 100m").areas()[0], 199_920.0, 3e-3);
+    assert_near(lab.result("clip a.gpkg b.gpkg --within 100m --erase").areas()[0], 1_800_080.0, 1e-3);
+}
+
+#[test]
+fn convert_keeps_every_row_and_info_tells_of_them() {
+    let lab = Lab::new();
+    lab.write("a.csv", "wkt,name\nPOINT (1 2),a\n,b\n\"LINESTRING (0 0, 3 5)\",c\n");
+    for name in ["o.gpkg", "o.parquet", "o.geojson"] {
+        lab.run(&format!("convert a.csv {name} --input-crs EPSG:4326"));
+        let info: serde_json::Value = serde_json::from_str(&lab.run(&format!("info {name} --json"))).unwrap();
+        let layer = &info["layers"][0];
+        let told = format!("{} {} {}", layer["rows"], layer["extent"], layer["geometry_types"]);
+        assert_eq!(told, r#"3 [0.0,0.0,3.0,5.0] ["Point","LineString"]"#, "{name}");
+    }
+    assert_says(&lab.run("info data/valley/depth.tif"), &["raster: ", "CRS: EPSG:", "missing value: "]);
+    assert_says(&lab.run("info data/valley/damage.csv"), &["no geometry", "columns:"]);
+}
