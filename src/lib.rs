@@ -82,6 +82,7 @@ pub use commands::{
     BufferOptions, ColumnInfo, ConvertOptions, Info, JoinBy, JoinOptions, LayerInfo, RasterInfo, buffer, convert, info,
     join,
 };
+pub use commands::{Burn, Cells, Classes, PolygonizeOptions, RasterizeOptions, TessellateOptions, polygonize, rasterize, tessellate};
 pub use crs::{Area, Distance};
 pub use error::Error;
 pub use io::format::{FormatInfo, formats, versions};

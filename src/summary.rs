@@ -39,7 +39,13 @@ pub struct Summary {
     /// After [`crate::join`]: the features of the `input` and of the `other` layer that found no partner.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub without_partner: BTreeMap<String, u64>,
-    /// After [`crate::Destination::split_by`]: the files written.
+    /// After [`crate::rasterize`]: the raster's width and height.
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub cells: Option<[u64; 2]>,
+/// After [`crate::Burn::Sum`]: the amount that lay on no cell.
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub outside: Option<f64>,
+/// After [`crate::Destination::split_by`]: the files written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,
     /// After [`crate::each_layer`]: the account of each layer, which the counts above add up.

@@ -9,9 +9,9 @@ from . import _native
 # Flags that are about a terminal, or are another way to give a positional argument.
 LEFT_OUT = {"quiet", "json", "plan", "input", "output"}
 # The arguments that take a layer.
-LAYERS = {"input", "overlay", "other", "blade", "source", "target", "original", "fixed", "old", "new"}
+LAYERS = {"input", "overlay", "other", "clip", "blade", "source", "target", "original", "fixed", "old", "new"}
 # Those that take a raster. The weights of `transfer` may be either.
-RASTERS = {"raster", "weights"}
+RASTERS = {"raster", "like", "weights"}
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class Summary:
     defects: int | None = None
     changes: dict[str, int] = field(default_factory=dict)
     without_partner: dict[str, int] = field(default_factory=dict)
+    cells: list[int] | None = None
+    outside: float | None = None
     outputs: list[str] = field(default_factory=list)
     layers: list["Summary"] = field(default_factory=list)
 

@@ -1,5 +1,6 @@
 //! From a command line to the library's options, and from its outcome to messages and an exit code.
 
+mod cells;
 mod buffer;
 mod change;
 mod clip;

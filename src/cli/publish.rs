@@ -12,7 +12,7 @@ use crate::{BordersOptions, Detail, DissolveOptions, Distance, Error, LabelsOpti
 
 /// What the commands share that read a whole layer.
 #[derive(Args)]
-struct LayerArgs {
+pub(super) struct LayerArgs {
     /// A further input for the same output; repeatable
     #[arg(long = "input", value_name = "FILE", help_heading = "Input")]
     more_inputs: Vec<String>,
@@ -22,14 +22,14 @@ struct LayerArgs {
     writing: OutputArgs,
     /// Add length_m or area_m2, on the ellipsoid
     #[arg(long, help_heading = "Output")]
-    measure: bool,
+    pub measure: bool,
     #[command(flatten)]
     run: RunArgs,
 }
 
 impl LayerArgs {
     /// The output's default name ends in `suffix`.
-    fn job(
+pub fn job(
         self,
         host: &Host,
         (input, output, suffix): (String, Option<String>, &str),

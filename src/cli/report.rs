@@ -150,6 +150,10 @@ fn account(summary: &Summary) -> Vec<String> {
     let rows = counted(summary.rows_out, "row");
     let [cut, dropped, repaired] = [summary.cut, summary.dropped, summary.repaired].map(HumanCount);
     let mut lines = vec![match &summary.output {
+Some(output) if let Some([width, height]) = summary.cells => {
+    let outside = summary.outside.filter(|amount| *amount != 0.0).map(|amount| format!("; a sum of {amount} fell outside"));
+    format!("{features} in, {width} by {height} cells out ({dropped} dropped, {repaired} repaired): {output}{}", outside.unwrap_or_default())
+}
         Some(output) => {
             let files = if summary.outputs.is_empty() {
                 String::new()

@@ -50,7 +50,7 @@ pub fn grid_stream(
     })
 }
 
-fn row_sink(
+pub(super) fn row_sink(
     input: &Input,
     grids: &GridPlan,
     options: &GridOptions,
@@ -138,7 +138,7 @@ impl<'a> GridJob<'a> {
         }
         let mut others = Vec::new();
         if let Some(sums) = &sums {
-            others.push(locked(sums).write(first)?);
+            others.push(locked(sums).write(first, &run)?);
         }
         let shapes = move |near: &Rect, draw: &mut dyn FnMut(&Shape)| gridder.plan.draw(near, draw);
         written.publish(&log, &Backdrop { name: "grid", shapes: Box::new(shapes) }, others)

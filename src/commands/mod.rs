@@ -1,5 +1,8 @@
 //! A file for each command: it opens the datasets, chains the operations and publishes the result.
 
+mod tessellate;
+mod rasterize;
+mod polygonize;
 mod borders;
 mod buffer;
 mod carry;
@@ -33,6 +36,9 @@ pub use borders::{BordersOptions, borders};
 pub use buffer::{BufferOptions, buffer};
 pub use change::{ChangeOptions, change};
 pub use clip::clip;
+pub use polygonize::{Classes, PolygonizeOptions, polygonize};
+pub use rasterize::{Burn, RasterizeOptions, rasterize};
+pub use tessellate::{Cells, TessellateOptions, tessellate};
 pub use convert::{ConvertOptions, convert};
 pub use dissolve::{DissolveOptions, dissolve};
 pub use extend::{ExtendOptions, extend};

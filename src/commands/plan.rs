@@ -1,5 +1,8 @@
 //! A command with its datasets, resolved once. Every front end makes one, asks it how the work may be divided, and runs it.
 
+use super::tessellate::{TessellateOptions, tessellate};
+use super::rasterize::{RasterizeOptions, rasterize};
+use super::polygonize::{PolygonizeOptions, polygonize};
 use super::buffer::{BufferOptions, buffer};
 use super::convert::{ConvertOptions, convert};
 use super::join::{JoinBy, JoinOptions, join};
@@ -55,9 +58,12 @@ pub enum Command {
     Match(FitOptions),
     Mosaic(FitOptions),
     Overlay(OverlayOptions),
+    Polygonize(PolygonizeOptions),
+    Rasterize(RasterizeOptions),
     Simplify(SimplifyOptions),
     Split(SplitOptions),
     Stitch(StitchOptions),
+    Tessellate(TessellateOptions),
     Transfer(TransferOptions),
     Zonal(ZonalOptions),
 }
@@ -144,8 +150,9 @@ impl Plan {
     pub fn keeps_rows(&self) -> bool {
         match &self.command {
             Command::Overlay(_) | Command::Dissolve(_) | Command::Borders(_) | Command::Change(_) => false,
-            Command::Buffer(options) => options.merge.is_none(),
-            Command::Zonal(options) => !options.long && options.group_by.is_empty(),
+            Command::Polygonize(_) | Command::Rasterize(_) | Command::Tessellate(_) => false,
+Command::Buffer(options) => options.merge.is_none(),
+Command::Zonal(options) => !options.long && options.group_by.is_empty(),
             _ => true,
         }
     }
@@ -196,7 +203,10 @@ impl Command {
             Self::Buffer(options) => buffer(inputs, output, options, settings),
             Self::Convert(options) => convert(inputs, output, options, settings),
             Self::Join(options) => join(one()?, output, options, settings),
-            Self::Change(options) => change(one()?, output, options, settings),
+            Self::Polygonize(options) => polygonize(&one()?.dataset, output, options, settings),
+Self::Rasterize(options) => rasterize(one()?, output, options, settings),
+Self::Tessellate(options) => tessellate(inputs, output, options, settings),
+Self::Change(options) => change(one()?, output, options, settings),
             Self::Clip(options) => clip(inputs, output, options, settings),
             Self::Dissolve(options) => dissolve(inputs, output, options, settings),
             Self::Extend(options) => extend(inputs, output, options, settings),

@@ -77,3 +77,34 @@ pub fn read_windows(
         Ok(cells.chunks(window_bytes).map(Vec::from).collect())
     }
 }
+
+
+/// Writes one whole block of a band, which is of its own type.
+pub fn write_block(band: &RasterBand, [column, row]: [usize; 2], cells: &mut [u8]) -> Fallible<()> {
+    let (width, height) = band.block_size();
+    // SAFETY: the handle is live, the buffer is seen to hold a block at the type's size, and GDAL checks the place.
+    let is_written = unsafe {
+        let cell_bytes = gdal_sys::GDALGetDataTypeSizeBytes(gdal_sys::GDALGetRasterDataType(band.c_rasterband()));
+        cells.len() == width * height * cell_bytes as usize
+            && gdal_sys::GDALWriteBlock(band.c_rasterband(), column as i32, row as i32, cells.as_mut_ptr().cast()) == CPLErr::CE_None
+    };
+    if is_written { Ok(()) } else { Err("a block cannot be written".into()) }
+}
+
+/// What a band calls each of its values, from 0 on.
+pub fn category_names(band: &RasterBand) -> Vec<String> {
+    // SAFETY: the handle is live, and the list is GDAL's own, which is null or ends in a null.
+    unsafe {
+        let list = gdal_sys::GDALGetRasterCategoryNames(band.c_rasterband());
+        let names = (0..).take_while(|_| !list.is_null()).map(|at| *list.add(at));
+        names.take_while(|name| !name.is_null()).map(|name| text_at(name)).collect()
+    }
+}
+
+pub fn set_category_names(band: &RasterBand, names: &[String]) -> Fallible<()> {
+    let mut list = gdal::cpl::CslStringList::new();
+    names.iter().try_for_each(|name| list.add_string(name))?;
+    // SAFETY: the handle and the list are live, and GDAL copies the list.
+    let code = unsafe { gdal_sys::GDALSetRasterCategoryNames(band.c_rasterband(), list.as_ptr()) };
+    if code == CPLErr::CE_None { Ok(()) } else { Err("the names of its categories cannot be written".into()) }
+}

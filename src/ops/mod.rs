@@ -4,6 +4,9 @@
 pub mod borders;
 pub mod buffer;
 pub mod change;
+pub mod polygonize;
+pub mod rasterize;
+pub mod tessellate;
 pub mod clip;
 pub mod dissolve;
 pub mod extend;

@@ -1,5 +1,6 @@
 //! `--sum-raster`: a column summed per cell. Tiles of sums that do not fit in memory wait in a scratch file.
 
+use crate::io::raster::geotiff::{GeoTiff, TILE};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::sync::{Arc, Mutex};
@@ -23,15 +24,14 @@ use crate::runtime::{Run, locked};
 use crate::system::FileExt;
 
 const SIDE: usize = 16;
-/// The side of a GeoTIFF's own tiles.
-const FILE_SIDE: usize = 256;
-/// GDAL keeps the offset of every tile in memory.
-const MAX_CELLS: f64 = 2e11;
+
 
 /// A tile's place in the order of writing: the file's tile row and column, then its own.
 type Key = [usize; 4];
 
 pub struct CellSums {
+/// The sum of what lay on no cell.
+pub outside: f64,
     slot: Slot,
     value: NumberColumn,
     /// Whether the value is its whole feature's, of which a piece gets its share.
@@ -58,16 +58,12 @@ impl CellSums {
         let found = sink.measured_again.iter().find(|(old, _)| *old == found).map_or(found, |(_, new)| *new);
         let value = NumberColumn::find(input, &sink.schema, sink.schema.field(found).name(), SUM_COLUMN)?;
         let indices = [0, 1].map(|axis| sink.added_names[axis].clone());
-        let [width, height] = grid.lattice.size;
-        if width.max(height) > i32::MAX.into() || width as f64 * height as f64 > MAX_CELLS {
-            return Err(Error::Usage(format!(
-                "{SUM_RASTER} takes at most {MAX_CELLS:e} cells, and the grid has {width} by {height}"
-            )));
-        }
+        geotiff::check_size(&grid.lattice)?;
         let scratch_label = scratch_label(&run.tmp_dir);
         let scratch = tempfile::tempfile_in(&run.tmp_dir).writing(&scratch_label)?;
         let max_held = run.memory / 8 / (8 * SIDE * SIDE);
         Ok(Self {
+outside: 0.0,
             slot,
             value,
             is_shared: sink.copies(found),
@@ -119,12 +115,12 @@ impl CellSums {
         let [columns, lines] =
             self.indices.each_ref().map(|name| rows[name.as_str()].as_primitive::<Int64Type>().values());
         for ((value, &column), &row) in values.iter().zip(columns).zip(lines) {
-            let (Some(value), Ok(column), Ok(row)) =
-                (value.filter(|value| !value.is_nan()), usize::try_from(column), usize::try_from(row))
-            else {
-                continue;
-            };
-            let key = [row / FILE_SIDE, column / FILE_SIDE, row / SIDE, column / SIDE];
+            let Some(value) = value.filter(|value| !value.is_nan()) else { continue };
+let (Ok(column), Ok(row)) = (usize::try_from(column), usize::try_from(row)) else {
+self.outside += value;
+continue;
+};
+let key = [row / TILE, column / TILE, row / SIDE, column / SIDE];
             if !self.held.contains_key(&key) {
                 if self.held.len() >= self.max_held {
                     self.store_all()?;
@@ -136,20 +132,22 @@ impl CellSums {
         Ok(())
     }
 
-    pub fn write(&mut self, grid: &PlacedGrid) -> Result<Staged> {
-        self.store_all()?;
-        let staged = Staged::new(&self.slot)?;
-        let lattice = &grid.lattice;
-        let tiles = self.stored.keys().map(|&key| Ok(([key[3], key[2]], self.load(key)?)));
-        geotiff::write(
-            &staged.path,
-            lattice.transform,
-            lattice.size.map(|cells| cells as usize),
-            grid.crs.as_ref(),
-            SIDE,
-            tiles,
-        )
-        .writing(&self.slot.name)?;
-        Ok(staged)
+    pub fn write(&mut self, grid: &PlacedGrid, run: &Run) -> Result<Staged> {
+self.store_all()?;
+let (staged, keys) = (Staged::new(&self.slot)?, Vec::from_iter(self.stored.keys().copied()));
+let tiles = keys.chunk_by(|a, b| a[..2] == b[..2]).map(|keys| {
+    let mut cells = vec![0.0; TILE * TILE];
+    for &key in keys {
+        let first = key[2] * SIDE % TILE * TILE + key[3] * SIDE % TILE;
+        for (row, sums) in self.load(key)?.chunks(SIDE).enumerate() {
+            cells[first + row * TILE..][..SIDE].copy_from_slice(sums);
+        }
+    }
+    Ok(([keys[0][1], keys[0][0]], bytemuck::cast_slice(&cells).to_vec()))
+});
+let (crs, data_type) = (grid.crs.as_ref(), arrow_schema::DataType::Float64);
+let file = GeoTiff { grid: &grid.lattice, crs, data_type, nodata: None, categories: &[], threads: run.threads };
+file.write(&staged.path, &self.slot.name, tiles)?;
+Ok(staged)
     }
 }

@@ -29,4 +29,5 @@ pub use preview::Backdrop;
 pub use row_sink::{Origin, RowPlan, RowSink};
 pub use slot::Slot;
 pub use split_by::file_name_for;
+pub use staging::Staged;
 pub use stream::Pieces;

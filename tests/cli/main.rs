@@ -1,5 +1,6 @@
 //! Tests through the real binary and real GDAL, with plain GEOS as the judge.
 
+mod cells;
 mod cases;
 mod clip;
 mod clip_properties;

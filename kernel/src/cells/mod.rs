@@ -5,5 +5,8 @@
 pub mod cover;
 pub mod grid;
 mod hairline;
+pub mod patches;
 pub mod polygon;
+pub mod scanline;
+pub mod sieve;
 pub mod walk;

@@ -120,7 +120,12 @@ impl Raster {
         self.with_dataset(|dataset| Ok(dataset.rasterband(number)?.no_data_value()))
     }
 
-    /// Whether it is a mosaic of tiles that differ in scale or offset, whose stored values are therefore lost.
+    /// What the band of that number calls each of its values, from 0 on.
+pub fn category_names(&self, number: usize) -> Result<Vec<String>> {
+    self.with_dataset(|dataset| Ok(crate::gdal::band::category_names(&dataset.rasterband(number)?)))
+}
+
+/// Whether it is a mosaic of tiles that differ in scale or offset, whose stored values are therefore lost.
     pub fn is_rescaled(&self) -> bool {
         self.tiled.as_ref().is_some_and(|(tiles, _)| tiles.is_rescaled())
     }

@@ -1,0 +1,144 @@
+//! `polygonize`, `rasterize` and `tessellate`.
+
+use fastrand::Rng;
+use geos::{Geom, Geometry};
+
+use crate::support::judge::{coverage, point};
+use crate::support::random::{holed_star, seeds, star, total_area, union};
+use crate::support::{Lab, assert_near, assert_says, square, wkt};
+
+/// The cells of a raster as GDAL reads them, with NaN for the missing.
+fn cells(lab: &Lab, name: &str) -> Vec<f64> {
+    let dataset = gdal::Dataset::open(lab.path(name)).unwrap();
+    let band = dataset.rasterband(1).unwrap();
+    let all = band.read_band_as::<f64>().unwrap();
+    all.data().iter().map(|&cell| if Some(cell) == band.no_data_value() { f64::NAN } else { cell }).collect()
+}
+
+#[test]
+fn rasterizing_the_polygons_of_a_raster_gives_it_back() {
+    const GRIDS: [(u32, [f64; 6]); 4] = [
+        (32633, [5e5, 10.0, 0.0, 6e6, 0.0, -10.0]),
+        (32633, [5e5, 3.0, -4.0, 6e6, 4.0, 3.0]),
+        (4326, [150.0, 0.7, 0.0, -30.0, 0.0, 0.1]),
+        (4326, [-0.3, 0.1, 0.0, 51.7, 0.0, -0.1]),
+    ];
+    for seed in seeds(8) {
+        let (lab, (epsg, transform)) = (Lab::new(), GRIDS[seed as usize / 2 % 4]);
+        let value = |_, column: usize, row: usize| match seed % 4 {
+            0 => Rng::with_seed(seed ^ (row * 1000 + column) as u64).i16(0..3),
+            1 => ((column + row) % 2) as i16,
+            2 => (column.abs_diff(140).max(row.abs_diff(20)) % 3) as i16,
+            _ => i16::from(Rng::with_seed(seed ^ (row * 1000 + column) as u64).u8(..) < 90) * -300,
+        };
+        lab.raster("a.tif", epsg, transform, [290, 41, 1], value);
+        coverage(&lab.result("polygonize a.tif"));
+        let polygons = lab.read("out.parquet").wkt();
+        assert_eq!(lab.result("polygonize a.tif --threads 1 --memory 1M").wkt(), polygons, "seed {seed}");
+        for flags in ["", "--all-touched --threads 3 --memory 1M"] {
+            lab.run(&format!("rasterize out.parquet b.tif --like a.tif --value value --overwrite {flags}"));
+            assert_eq!(cells(&lab, "b.tif"), cells(&lab, "a.tif"), "seed {seed} {flags}");
+        }
+    }
+}
+
+#[test]
+fn classes_go_by_scaled_values_and_leave_masked_cells_out() {
+    let lab = Lab::new();
+    lab.raster("raw.tif", 32633, [5e5, 10.0, 0.0, 0.0, 0.0, -10.0], [6, 1, 1], |_, column, _| [0_u8, 1, 3, 3, 4, 9][column]);
+    lab.shell("gdal_translate -q -a_scale 0.1 -mask 1 raw.tif a.tif");
+    assert_eq!(lab.result("polygonize a.tif").numbers("value"), [0.1, 0.3, 0.4, 0.9]);
+    let classes = lab.result("polygonize a.tif --breaks 0.3,0.5");
+    assert_eq!(classes.rows(&["value", "label"]), ["0 up to 0.3", "1 over 0.3, up to 0.5", "2 over 0.5"]);
+    assert_eq!(classes.areas(), [300.0, 100.0, 100.0]);
+    lab.layer_in("area.gpkg", Some(32633), &[square(500_045.0, -5.0, 500_100.0, 0.0)], &[]);
+    assert_eq!(lab.result("polygonize a.tif --above 0.3 --clip area.gpkg").areas(), [75.0]);
+    lab.refuses(1, "polygonize a.tif o.gpkg --above 5", &["no cell", "--allow-empty"]);
+}
+
+#[test]
+fn a_sieve_leaves_no_small_patch_and_tiles_are_one_raster() {
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("tiles")).unwrap();
+    let value = |column: usize, row: usize| Rng::with_seed((row * 100 + column) as u64).u8(0..4);
+    lab.raster("a.tif", 32633, [5e5, 1.0, 0.0, 0.0, 0.0, -1.0], [60, 40, 1], |_, column, row| value(column, row));
+    for first in [0, 30] {
+        let transform = [5e5 + first as f64, 1.0, 0.0, 0.0, 0.0, -1.0];
+        lab.raster(&format!("tiles/{first}.tif"), 32633, transform, [30, 40, 1], |_, column, row| value(first + column, row));
+    }
+    let sieved = lab.result("polygonize a.tif --min-area 12");
+    assert!(sieved.areas().iter().all(|&area| area >= 12.0) && sieved.len() > 20);
+    assert_eq!(total_area(&coverage(&sieved)), 2400.0);
+    assert_eq!(lab.result("polygonize tiles --min-area 12").wkt(), sieved.wkt());
+}
+
+#[test]
+fn centres_and_shares_are_those_of_geos() {
+    let lab = Lab::new();
+    for seed in seeds(3) {
+        let rng = &mut Rng::with_seed(seed);
+        let shapes = [holed_star(rng, 20.0, 9.0), holed_star(rng, 20.0, 9.0), star(rng, [18.0, 4.0], 7.0, 0.1, 3000)];
+        lab.layer_of("a.gpkg", &shapes);
+        let (all, grid) = (union(&shapes), "--cell-size 1 --extent 0 0 20 20 --overwrite");
+        lab.run(&format!("rasterize a.gpkg centres.tif --value id {grid}"));
+        lab.run(&format!("rasterize a.gpkg shares.tif --coverage {grid}"));
+        for (at, (id, share)) in cells(&lab, "centres.tif").into_iter().zip(cells(&lab, "shares.tif")).enumerate() {
+            let [x, y] = [(at % 20) as f64, (19 - at / 20) as f64];
+            let last = shapes.iter().rposition(|shape| shape.contains(&point([x + 0.5, y + 0.5])).unwrap());
+            assert_eq!(last, (!id.is_nan()).then(|| id as usize - 1), "seed {seed}");
+            assert!((share - all.intersection(&wkt(&square(x, y, x + 1.0, y + 1.0))).unwrap().area().unwrap()).abs() < 1e-6, "seed {seed}");
+        }
+        let summary: serde_json::Value = serde_json::from_str(&lab.run(&format!("rasterize a.gpkg sums.tif --sum id --json {grid}"))).unwrap();
+        assert_near(cells(&lab, "sums.tif").iter().sum::<f64>() + summary["outside"].as_f64().unwrap(), 6.0, 1e-9);
+    }
+}
+
+#[test]
+fn text_becomes_categories_on_a_grid_from_0_to_360() {
+    let lab = Lab::new();
+    let shapes = [square(-100.0, -10.0, 100.0, 10.0), "LINESTRING (130 0, 140 0)".into(), "POINT (-140 5)".into()];
+    lab.layer_in("a.gpkg", Some(4326), &shapes, &["wood", "road", "<well>"]);
+    lab.raster("like.tif", 4326, [0.0, 90.0, 0.0, 45.0, 0.0, -90.0], [4, 1, 1], |_, _, _| 0_u8);
+    lab.run("rasterize a.gpkg b.tif --like like.tif --value code");
+    assert_eq!(lab.result("polygonize b.tif").rows(&["value", "label"]), ["3 wood", "2 road", "1 <well>", "3 wood"]);
+    lab.refuses(1, "rasterize a.gpkg like.tif --like like.tif --overwrite", &["is an input"]);
+    lab.refuses(2, "rasterize a.gpkg c.tif --cell-size 0.00001", &["at most 2e11 cells"]);
+    lab.refuses(2, "rasterize a.gpkg c.tif --like like.tif --sum code", &["needs numbers"]);
+}
+
+#[test]
+fn a_float_band_of_many_values_needs_classes() {
+    let lab = Lab::new();
+    lab.raster("a.tif", 32633, [5e5, 1.0, 0.0, 0.0, 0.0, -1.0], [110, 110, 1], |_, column, row| (row * 110 + column) as f32);
+    lab.refuses(2, "polygonize a.tif", &["10000 distinct", "--above or --breaks"]);
+    assert_says(&lab.run("polygonize a.tif --above 5"), &["a_polygons.gpkg"]);
+}
+
+#[test]
+fn the_cells_are_just_those_that_overlap_and_they_keep_the_total() {
+    let lab = Lab::new();
+    for seed in seeds(4) {
+        let rng = &mut Rng::with_seed(seed);
+        let shapes = [holed_star(rng, 20.0, 9.0), wkt("LINESTRING (0 0, 30 0, 40 17)"), wkt("MULTIPOINT ((-7.3 2.1), (50.2 50.3))")];
+        lab.layer_of("a.gpkg", &shapes);
+        let result = lab.result(&format!("tessellate a.gpkg --{} 2 --sum id", ["hexagons", "squares"][seed as usize % 2]));
+        let tiles: Vec<Geometry> = coverage(&result);
+        assert!(shapes.iter().all(|shape| union(&tiles).buffer(1e-9, 1).unwrap().covers(shape).unwrap()), "seed {seed}");
+        assert!(tiles.iter().all(|tile| shapes.iter().any(|shape| shape.intersects(tile).unwrap())), "seed {seed}");
+        assert_near(result.numbers("id").iter().sum(), 6.0, 1e-9);
+    }
+}
+
+#[test]
+fn cells_cross_180_and_hold_a_pole() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(4326), &[square(178.0, 60.0, 180.0, 62.0), square(-180.0, 60.0, -178.0, 62.0)], &[]);
+    let hexagons = lab.result("tessellate a.gpkg --hexagons 50km --measure");
+    coverage(&hexagons);
+    hexagons.numbers("area_m2").into_iter().for_each(|area| assert_near(area, 2.5e9 * 0.75_f64.sqrt(), 1e-4));
+    lab.layer_in("a.gpkg", Some(4326), &[square(-180.0, -90.0, 180.0, 90.0)], &[]);
+    let world = coverage(&lab.result("tessellate a.gpkg --h3 0"));
+    assert_eq!(world.len(), 122);
+    assert_near(total_area(&world), 360.0 * 180.0, 1e-9);
+    lab.refuses(2, "tessellate a.gpkg o.gpkg --h3 12", &["over 50000000 cells"]);
+}
