@@ -146,6 +146,7 @@ OO = "oo";
     RASTER = "raster";
     RASTER_CRS = "raster-crs";
     RAW_VALUES = "raw-values";
+    REPORT = "report";
     ROUND = "round";
     SAME = "same";
     SHARE = "share";

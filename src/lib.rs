@@ -72,6 +72,7 @@ mod system;
 /// The Arrow crate whose types the stream functions take and give.
 pub use arrow_array;
 pub use arrow_tables::ArrowResult;
+pub use commands::simplify_layers;
 pub use commands::{
     BordersOptions, ChangeOptions, Command, DissolveOptions, Execution, ExtendOptions, FitOptions, FlattenOptions,
     LabelsOptions, Merge, Plan, Prefer, ProcessOptions, SimplifyOptions, StitchOptions, TransferOptions, borders,
@@ -82,7 +83,9 @@ pub use commands::{
     BufferOptions, ColumnInfo, ConvertOptions, Info, JoinBy, JoinOptions, LayerInfo, RasterInfo, buffer, convert, info,
     join,
 };
-pub use commands::{Burn, Cells, Classes, PolygonizeOptions, RasterizeOptions, TessellateOptions, polygonize, rasterize, tessellate};
+pub use commands::{
+    Burn, Cells, Classes, PolygonizeOptions, RasterizeOptions, TessellateOptions, polygonize, rasterize, tessellate,
+};
 pub use crs::{Area, Distance};
 pub use error::Error;
 pub use io::format::{FormatInfo, formats, versions};

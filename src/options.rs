@@ -1,6 +1,8 @@
 //! The options that every operation shares. Each field is the flag of the same name.
 
+use std::any::Any;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use crate::host::{HostTable, Hosted, Indexes, Receiver};
 
@@ -93,7 +95,9 @@ pub struct Destination {
     pub allow_empty: bool,
     /// Draw the result to this PNG or SVG file.
     pub preview: Option<PathBuf>,
-    /// Colour the preview by this column.
+    /// Write a web page that tells of the run, with a map and its issues, to this HTML file.
+    pub report: Option<PathBuf>,
+    /// Colour the preview, and the report's map, by this column.
     pub preview_column: Option<String>,
     /// Write a file for each value of this column, which takes the place of `{COLUMN}` in the dataset's name.
     pub split_by: Option<String>,
@@ -104,12 +108,39 @@ pub struct Destination {
     /// Add this overlay column to the issues, as `overlay_label`. By default it is `label_column`, if the overlay has that.
     pub overlay_label_column: Option<String>,
     pub(crate) receiver: Option<Hosted<dyn Receiver>>,
+    /// How the report speaks of the command.
+    pub(crate) wording: Wording,
+    /// The step that every coordinate is on, if there is one.
+    pub(crate) step: Option<f64>,
+    /// What the format keeps of the earlier layers of the same file.
+    pub(crate) earlier_layers: Option<Hosted<EarlierLayers>>,
+}
+
+pub(crate) type EarlierLayers = Mutex<Option<Box<dyn Any + Send>>>;
+
+/// How a command is spoken of.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Wording {
+    /// What it does, as a title.
+    pub title: &'static str,
+    /// What it did to the features that it counts as `cut`. It is empty if that count says nothing.
+    pub verb: &'static str,
 }
 
 impl Destination {
     /// A new `dataset`, in the format that its extension names.
     pub fn new(dataset: impl Into<String>) -> Self {
         Self { dataset: dataset.into(), ..Self::default() }
+    }
+
+    /// Whether a map is drawn of the result.
+    pub(crate) fn is_drawn(&self) -> bool {
+        self.preview.is_some() || self.report.is_some()
+    }
+
+    /// The same, with any map coloured by that column unless another is chosen.
+    pub(crate) fn coloured_by(&self, column: &str) -> Self {
+        Self { preview_column: self.preview_column.clone().or(self.is_drawn().then(|| column.into())), ..self.clone() }
     }
 }
 

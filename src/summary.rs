@@ -40,12 +40,18 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub without_partner: BTreeMap<String, u64>,
     /// After [`crate::rasterize`]: the raster's width and height.
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub cells: Option<[u64; 2]>,
-/// After [`crate::Burn::Sum`]: the amount that lay on no cell.
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub outside: Option<f64>,
-/// After [`crate::Destination::split_by`]: the files written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cells: Option<[u64; 2]>,
+    /// After [`crate::Burn::Sum`]: the amount that lay on no cell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<f64>,
+    /// After fitting, stitching or extending a layer on the Earth: the square metres that features gained, each counted alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gained_m2: Option<f64>,
+    /// The square metres that they lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_m2: Option<f64>,
+    /// After [`crate::Destination::split_by`]: the files written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,
     /// After [`crate::each_layer`]: the account of each layer, which the counts above add up.
@@ -55,4 +61,19 @@ pub outside: Option<f64>,
     pub notes: Vec<String>,
     /// Things that may make the result other than the user meant.
     pub warnings: Vec<String>,
+}
+
+/// A whole number with commas between its thousands.
+pub(crate) fn with_commas(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", with_commas(number / 1000), number % 1000) }
+}
+
+/// Square metres to about three digits: as km², unless they are under a hectare.
+pub(crate) fn spelled_area(area: f64) -> String {
+    let (number, unit) = if area == 0.0 || area >= 1e4 { (area / 1e6, "km²") } else { (area, "m²") };
+    match number {
+        0.0 | 99.5.. => format!("{} {unit}", with_commas(number.round() as u64)),
+        ..0.01 => format!("under 0.01 {unit}"),
+        _ => format!("{number:.*} {unit}", (2.0 - number.log10().floor()).min(3.0) as usize),
+    }
 }

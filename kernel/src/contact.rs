@@ -58,7 +58,7 @@ pub fn scaled_contact(piece: &Indexed, neighbour: &Indexed, part: usize, toleran
 
 /// The fractions of edge `a`-`b` between which it is within `reach` of edge `c`-`d`. That region is
 /// convex: two discs and the strip between them.
-fn span_near(a: Xy, b: Xy, c: Xy, d: Xy, reach: f64) -> Option<(f64, f64)> {
+pub(crate) fn span_near(a: Xy, b: Xy, c: Xy, d: Xy, reach: f64) -> Option<(f64, f64)> {
     // A point's distance along and across the line from `from` to `to`.
     let resolve = |from: Xy, to: Xy, point: Xy| {
         let length = segment::distance(from, to);

@@ -14,6 +14,7 @@ mod error;
 mod geometry_type;
 mod geos_crossing;
 mod grouping;
+pub mod hausdorff;
 pub mod heights;
 pub mod index;
 mod indexed_set;

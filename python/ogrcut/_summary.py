@@ -28,6 +28,8 @@ class Summary:
     without_partner: dict[str, int] = field(default_factory=dict)
     cells: list[int] | None = None
     outside: float | None = None
+    gained_m2: float | None = None
+    lost_m2: float | None = None
     outputs: list[str] = field(default_factory=list)
     layers: list["Summary"] = field(default_factory=list)
 

@@ -10,7 +10,10 @@ use super::job::Job;
 use super::publish::LayerArgs;
 use super::words;
 use crate::host::Hosted;
-use crate::{Area, Burn, Cells, Classes, Command, Destination, Distance, Error, Grid, PolygonizeOptions, RasterizeOptions, Source, TessellateOptions};
+use crate::{
+    Area, Burn, Cells, Classes, Command, Destination, Distance, Error, Grid, PolygonizeOptions, RasterizeOptions,
+    Source, TessellateOptions,
+};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -27,7 +30,14 @@ pub struct PolygonizeArgs {
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true, help_heading = "Patches")]
     above: Option<f64>,
     /// Make classes: a cell's value is the number of these that are below it
-    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true, conflicts_with = "above", help_heading = "Patches")]
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        conflicts_with = "above",
+        help_heading = "Patches"
+    )]
     breaks: Vec<f64>,
     /// Sieve: give each smaller patch to the neighbour with the longest border, such as 1ha
     #[arg(long, value_name = "AREA", allow_hyphen_values = true, help_heading = "Patches")]
@@ -66,7 +76,13 @@ impl PolygonizeArgs {
         let clip = self.clip.map(|name| common::layer(host, &name, &self.clip_layer, &self.clip_where, &None, &None));
         let Self { band, min_area, raster_crs, measure, .. } = self;
         let as_vectors = Path::new(&self.raster).with_extension("gpkg");
-        let output = self.writing.destination(host, self.output.as_deref(), &as_vectors.to_string_lossy(), "_polygons", false)?;
+        let output = self.writing.destination(
+            host,
+            self.output.as_deref(),
+            &as_vectors.to_string_lossy(),
+            "_polygons",
+            false,
+        )?;
         let options = PolygonizeOptions { classes, band, min_area, clip, raster_crs, measure };
         Ok(Job::planned(self.run, false, vec![Source::new(self.raster)], output, Command::Polygonize(options)))
     }
@@ -124,6 +140,9 @@ pub struct RasterizeArgs {
     /// Write the issues here [default: a GeoPackage beside the output]
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     issues_file: Option<String>,
+    /// Write a web page that tells of the run, with its issues, to this .html file
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    report: Option<std::path::PathBuf>,
     /// Let a raster with no feature on it succeed
     #[arg(long, help_heading = "Output")]
     allow_empty: bool,
@@ -139,7 +158,9 @@ impl RasterizeArgs {
             return Err(Error::usage(format!("a raster is of one layer; choose it with {}", crate::flag::LAYER)));
         }
         let grid = match (self.transform, self.cell_size) {
-            (Some(transform), _) => Grid::Transform { transform, width: self.width.unwrap_or(0), height: self.height.unwrap_or(0) },
+            (Some(transform), _) => {
+                Grid::Transform { transform, width: self.width.unwrap_or(0), height: self.height.unwrap_or(0) }
+            }
             (_, Some(size)) => Grid::CellSize { size, extent: self.extent },
             _ => Grid::Rasters(Vec::from_iter(self.like)),
         };
@@ -148,12 +169,19 @@ impl RasterizeArgs {
         let output = Destination {
             overwrite: self.overwrite.is_set(),
             issues_file: self.issues_file,
+            report: self.report,
             allow_empty: self.allow_empty,
             receiver: host.receiver.clone().map(Hosted),
             ..Destination::new(self.output.or(self.output_flag).unwrap_or_default())
         };
         let options = RasterizeOptions { grid, grid_crs: self.grid_crs, burn, all_touched: self.all_touched };
-        Ok(Job::planned(self.run, false, vec![self.reading.source(host, &self.input)], output, Command::Rasterize(options)))
+        Ok(Job::planned(
+            self.run,
+            false,
+            vec![self.reading.source(host, &self.input)],
+            output,
+            Command::Rasterize(options),
+        ))
     }
 }
 
@@ -189,7 +217,11 @@ pub struct TessellateArgs {
 
 impl TessellateArgs {
     pub fn job(self, host: &Host) -> Result<Job, Error> {
-        let cells = self.hexagons.map(Cells::Hexagons).or(self.squares.map(Cells::Squares)).unwrap_or(Cells::H3(self.h3.unwrap_or(0)));
+        let cells = self
+            .hexagons
+            .map(Cells::Hexagons)
+            .or(self.squares.map(Cells::Squares))
+            .unwrap_or(Cells::H3(self.h3.unwrap_or(0)));
         let options = TessellateOptions { cells, count: self.count, sums: self.sum, measure: self.layer_flags.measure };
         self.layer_flags.job(host, (self.input, self.output, "_cells"), Command::Tessellate(options))
     }

@@ -32,6 +32,15 @@ pub struct ChangeArgs {
     /// A unit is modified if its shared area over its combined area is under this
     #[arg(long, value_name = "SHARE", default_value = "0.98", value_parser = words::share, help_heading = "Comparing")]
     same: f64,
+    /// In place of --same: it is modified if a border moved by more than this anywhere, such as 50m
+    #[arg(
+        long,
+        value_name = "DISTANCE",
+        allow_hyphen_values = true,
+        conflicts_with = "same",
+        help_heading = "Comparing"
+    )]
+    tolerance: Option<crate::Distance>,
     /// The column of codes; OLD:NEW if the editions name it differently
     #[arg(long, value_name = "NAME", help_heading = "Comparing")]
     code_column: Option<String>,
@@ -77,6 +86,7 @@ impl ChangeArgs {
             new,
             min_share: self.min_share,
             same: self.same,
+            tolerance: self.tolerance,
             code_columns: self.code_column.map(|names| (names.clone(), names)),
             name_columns: self.name_column.map(|names| (names.clone(), names)),
             measure: self.measure,

@@ -134,8 +134,11 @@ pub struct OutputArgs {
     /// Draw the result and its issues to a .png or .svg file
     #[arg(long, value_name = "FILE")]
     preview: Option<PathBuf>,
-    /// Colour the preview by this column, with a legend
-    #[arg(long, value_name = "NAME", requires = "preview")]
+    /// Write a web page that tells of the run, with a map and its issues, to this .html file
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Colour the preview, or the report's map, by this column
+    #[arg(long, value_name = "NAME")]
     preview_column: Option<String>,
     /// Write a file for each value of this column; put {NAME} in the output's name
     #[arg(long, value_name = "NAME")]
@@ -233,6 +236,7 @@ impl OutputArgs {
         destination.issues_file = self.issues_file.clone();
         destination.allow_empty = self.allow_empty;
         destination.preview = self.preview.clone();
+        destination.report = self.report.clone();
         destination.preview_column = self.preview_column.clone();
         destination.split_by = self.split_by.clone();
         destination.no_geometry = self.no_geometry;

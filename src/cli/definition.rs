@@ -84,12 +84,12 @@ pub enum Work {
     /// Give each feature, or each group, statistics of the rasters under it
     Zonal(zonal::ZonalArgs),
     /// Turn a raster into polygons, one for each patch of equal cells
-Polygonize(cells::PolygonizeArgs),
-/// Turn features into a raster: where they are, their values, their sums, or the share that they cover
-Rasterize(cells::RasterizeArgs),
-/// Give the hexagons, squares or H3 cells that a layer lies on, and count or sum it in them
-Tessellate(cells::TessellateArgs),
-/// Move numbers from one layer onto the polygons of another, by size
+    Polygonize(cells::PolygonizeArgs),
+    /// Turn features into a raster: where they are, their values, their sums, or the share that they cover
+    Rasterize(cells::RasterizeArgs),
+    /// Give the hexagons, squares or H3 cells that a layer lies on, and count or sum it in them
+    Tessellate(cells::TessellateArgs),
+    /// Move numbers from one layer onto the polygons of another, by size
     Transfer(transfer::TransferArgs),
     /// Combine two layers: intersection, identity, difference, union or symmetric difference
     Overlay(overlay::OverlayCommandArgs),
@@ -123,9 +123,9 @@ impl Work {
             Self::Join(args) => args.job(host),
             Self::Convert(args) => args.job(host),
             Self::Polygonize(args) => args.job(host),
-Self::Rasterize(args) => args.job(host),
-Self::Tessellate(args) => args.job(host),
-Self::Grid(args) => args.job(host),
+            Self::Rasterize(args) => args.job(host),
+            Self::Tessellate(args) => args.job(host),
+            Self::Grid(args) => args.job(host),
             Self::Split(args) => args.job(host),
             Self::Zonal(args) => args.job(host),
             Self::Transfer(args) => args.job(host),

@@ -23,6 +23,11 @@ impl Task {
         }
     }
 
+    /// What it does to the features that its summary counts as `cut`.
+    pub fn verb(&self) -> &'static str {
+        if let Self::Planned(plan) = self { plan.command.wording().verb } else { "cut" }
+    }
+
     /// What a front end needs to know of it, as `--plan` prints that.
     pub fn facts(&self) -> Value {
         let Self::Planned(plan) = self else { return json!(Execution::Whole(None)) };

@@ -1,7 +1,7 @@
 //! From a command line to the library's options, and from its outcome to messages and an exit code.
 
-mod cells;
 mod buffer;
+mod cells;
 mod change;
 mod clip;
 mod common;

@@ -29,7 +29,7 @@ pub(super) struct LayerArgs {
 
 impl LayerArgs {
     /// The output's default name ends in `suffix`.
-pub fn job(
+    pub fn job(
         self,
         host: &Host,
         (input, output, suffix): (String, Option<String>, &str),

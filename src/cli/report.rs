@@ -1,5 +1,6 @@
 //! Progress and the closing summary, on standard error.
 
+use crate::summary::spelled_area;
 use std::io::{IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -138,9 +139,9 @@ impl State {
     }
 }
 
-fn account(summary: &Summary) -> Vec<String> {
+fn account(summary: &Summary, verb: &str) -> Vec<String> {
     if !summary.layers.is_empty() {
-        return summary.layers.iter().flat_map(account).collect();
+        return summary.layers.iter().flat_map(|layer| account(layer, verb)).collect();
     }
     let place = |dataset: &String, layer: &Option<String>| {
         layer.as_ref().map_or(dataset.clone(), |layer| format!("{dataset}, layer {layer}"))
@@ -149,11 +150,22 @@ fn account(summary: &Summary) -> Vec<String> {
     let features = counted(summary.rows_in, "feature");
     let rows = counted(summary.rows_out, "row");
     let [cut, dropped, repaired] = [summary.cut, summary.dropped, summary.repaired].map(HumanCount);
+    let changed = if verb.is_empty() { String::new() } else { format!("{cut} {verb}, ") };
+    let land = summary
+        .gained_m2
+        .zip(summary.lost_m2)
+        .map(|(gained, lost)| format!("; {} gained, {} lost", spelled_area(gained), spelled_area(lost)));
     let mut lines = vec![match &summary.output {
-Some(output) if let Some([width, height]) = summary.cells => {
-    let outside = summary.outside.filter(|amount| *amount != 0.0).map(|amount| format!("; a sum of {amount} fell outside"));
-    format!("{features} in, {width} by {height} cells out ({dropped} dropped, {repaired} repaired): {output}{}", outside.unwrap_or_default())
-}
+        Some(output) if let Some([width, height]) = summary.cells => {
+            let outside = summary
+                .outside
+                .filter(|amount| *amount != 0.0)
+                .map(|amount| format!("; a sum of {amount} fell outside"));
+            format!(
+                "{features} in, {width} by {height} cells out ({dropped} dropped, {repaired} repaired): {output}{}",
+                outside.unwrap_or_default()
+            )
+        }
         Some(output) => {
             let files = if summary.outputs.is_empty() {
                 String::new()
@@ -161,7 +173,8 @@ Some(output) if let Some([width, height]) = summary.cells => {
                 format!("{} named ", counted(summary.outputs.len() as u64, "file"))
             };
             format!(
-                "{features} in, {rows} out ({cut} cut, {dropped} dropped, {repaired} repaired): {files}{}",
+                "{features} in, {rows} out ({changed}{dropped} dropped, {repaired} repaired{}): {files}{}",
+                land.unwrap_or_default(),
                 place(output, &summary.output_layer)
             )
         }
@@ -207,7 +220,7 @@ impl Reporter {
     }
 
     /// Tells of a finished job.
-    pub fn close(self, done: &Done) -> Result<(), Error> {
+    pub fn close(self, done: &Done, verb: &str) -> Result<(), Error> {
         let how = &self.0.how;
         self.0.stop();
         if let Done::Shards(names) = done {
@@ -222,7 +235,7 @@ impl Reporter {
             for warning in &summary.warnings {
                 say(&format!("warning: {warning}"));
             }
-            for line in account(summary).iter().filter(|_| !how.quiet && !how.json) {
+            for line in account(summary, verb).iter().filter(|_| !how.quiet && !how.json) {
                 say(line);
             }
         }

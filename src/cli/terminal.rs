@@ -47,9 +47,9 @@ fn perform(job: Job) -> Result<i32, Error> {
     if job.run.reporting.plan {
         return print(format!("{}\n", job.work.facts())).map(|()| 0);
     }
-    let reporter = Reporter::new(&job.run.reporting);
+    let (reporter, verb) = (Reporter::new(&job.run.reporting), job.work.verb());
     let done = job.work.run(&Settings { progress: Some(reporter.listener()), ..job.run.settings() })?;
-    reporter.close(&done)?;
+    reporter.close(&done, verb)?;
     Ok(if done.summaries().iter().any(|summary| summary.defects > Some(0)) { HAS_DEFECTS } else { 0 })
 }
 

@@ -107,13 +107,15 @@ pub fn prepare(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, E
     let words = without_topo_tools(words.collect());
     refuse_foreign_verbs(&words)?;
     let takes_clip = words.get(1).is_some_and(|command| command == "polygonize");
-let mut words = words.into_iter().peekable();
+    let mut words = words.into_iter().peekable();
     let mut prepared = Vec::new();
     while let Some(mut word) = words.next_if(|word| word != "--") {
         if let Some((flag, advice)) = OGR2OGR.iter().find(|(flag, _)| word == *flag) {
             return Err(Error::Usage(format!("{flag} is ogr2ogr's flag; here, {advice}")));
         }
-        if let Some((flag, advice)) = GUESSES.iter().find(|(flag, _)| is_flag(&word, flag) && !(takes_clip && *flag == "--clip")) {
+        if let Some((flag, advice)) =
+            GUESSES.iter().find(|(flag, _)| is_flag(&word, flag) && !(takes_clip && *flag == "--clip"))
+        {
             return Err(Error::Usage(format!("there is no {flag}; {advice}")));
         }
         let mut values: Vec<String> = Vec::new();

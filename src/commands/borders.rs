@@ -50,7 +50,7 @@ pub fn borders(
         carried.extend(inputs.file_column());
         let columns = BorderColumns::new(label, &inputs.schema, &options.levels, &carried)?;
         let stitcher = Stitcher::closing(options.gap_width, crs)?;
-        let delivery = Delivery::plan(output, None, &ReadSet::of(&inputs.layers), run)?;
+        let delivery = Delivery::plan(&output.coloured_by("level"), None, &ReadSet::of(&inputs.layers), run)?;
         let origin = Origin { label, schema: &Schema::empty(), crs, kind: Some(Kind::Line) };
         let measures = &Measures { measure: options.measure, share: Vec::new() };
         let plan = RowPlan { numbered: false, added: columns.fields.clone(), measures };

@@ -1,7 +1,9 @@
 //! `change`: what became of each unit between two editions.
 
 use super::whole_layer::{deliver_layer, load_layer};
+use crate::crs::Distance;
 use crate::error::{Error, Result};
+use crate::flag::TOLERANCE;
 use crate::flag::{MIN_SHARE, SAME};
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
@@ -26,6 +28,8 @@ pub struct ChangeOptions {
     pub min_share: f64,
     /// A unit is modified if its shared area over its combined area is under this.
     pub same: f64,
+    /// In place of that, a unit is modified if a point of either edition's border is farther than this from the other's.
+    pub tolerance: Option<Distance>,
     /// The column of codes, in the old edition and in the new. One name for both may also be the two, as `OLD:NEW`.
     pub code_columns: Option<(String, String)>,
     /// The column of names, likewise.
@@ -37,7 +41,15 @@ pub struct ChangeOptions {
 impl ChangeOptions {
     /// With shares of 0.8 and 0.98.
     pub fn new(new: Source) -> Self {
-        Self { new, min_share: 0.8, same: 0.98, code_columns: None, name_columns: None, measure: false }
+        Self {
+            new,
+            min_share: 0.8,
+            same: 0.98,
+            tolerance: None,
+            code_columns: None,
+            name_columns: None,
+            measure: false,
+        }
     }
 }
 
@@ -65,7 +77,7 @@ fn columns_meant((old, new): &(String, String), editions: [&Source; 2], run: &Ru
 ///
 /// [`Summary::changes`] counts the units of each class.
 pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, settings: &Settings) -> Result<Summary> {
-    let ChangeOptions { new, min_share, same, code_columns, name_columns, measure } = options;
+    let ChangeOptions { new, min_share, same, tolerance, code_columns, name_columns, measure } = options;
     if !(*min_share > 0.0 && *min_share <= 1.0 && (0.0..=1.0).contains(same)) {
         return Err(Error::usage(format!("{MIN_SHARE} and {SAME} are shares, above 0 and up to 1")));
     }
@@ -81,8 +93,8 @@ pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, setti
         let editions = [open(0, old, "")?, open(1, new, "new-")?];
         let [old, new] = editions.each_ref().map(InputSet::leader);
         let crs = shared_crs(&new.name, new.crs.as_ref(), &old.name, old.crs.as_ref(), &run.report);
-        let preview_column = output.preview_column.clone().or(output.preview.as_ref().map(|_| "change".into()));
-        let output = &Destination { preview_column, ..output.clone() };
+        let tolerance = tolerance.map(|tolerance| tolerance.checked(TOLERANCE, crs.as_ref())).transpose()?;
+        let output = &output.coloured_by("change");
         let delivery = Delivery::plan(output, None, &ReadSet::of(editions.iter().flat_map(|set| &set.layers)), run)?;
         let log = IssueLog::new(crs.as_ref(), run);
         let [old, new] =
@@ -93,7 +105,8 @@ pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, setti
             let [old, new] = [0, 1].map(|side| schema::position(&editions[side].schema, &pair.as_ref()?[side]));
             Some([old?, new?])
         });
-        let (result, changes) = Comparison { layers, min_share: *min_share, same: *same, codes, names }.run(run)?;
+        let (result, changes) =
+            Comparison { layers, min_share: *min_share, same: *same, tolerance, codes, names }.run(run)?;
         if changes.keys().eq(["created", "removed"]) {
             let [old, new] = layers.map(|layer| layer.geometries.bounds());
             run.report

@@ -1,5 +1,7 @@
 //! `--all-layers`: one command for every layer of a dataset or a folder.
 
+use crate::flag::REPORT;
+use crate::host::Hosted;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -27,6 +29,7 @@ pub fn each_layer(
     mut command: impl FnMut(&Source, &Destination) -> Result<Summary>,
 ) -> Result<Summary> {
     refuse_conflicts(input, output)?;
+    let output = &Destination { earlier_layers: Some(Hosted(Default::default())), ..output.clone() };
     let mut total = Summary { output: Some(names::without_password(&output.dataset)), ..Summary::default() };
     let jobs = with_run(settings, |run| {
         let Contents { layers, tables, .. } = Contents::of(input)?;
@@ -58,11 +61,15 @@ pub fn each_layer(
     })?;
     for (name, source, destination) in &jobs {
         let done = || listed(jobs[..total.layers.len()].iter().map(|job| &job.0));
-        let summary = command(source, destination).map_err(|error| match error {
-            Error::Cancelled => error,
-            _ if total.layers.is_empty() => error,
-            _ => Error::Failed(format!("layer {name}: {error}. The layers that are written: {}", done())),
-        })?;
+        // A topology is written again with each further layer.
+        let is_ours = destination.earlier_layers.is_some() && !total.layers.is_empty();
+        let summary =
+            command(source, &Destination { overwrite: destination.overwrite || is_ours, ..destination.clone() })
+                .map_err(|error| match error {
+                    Error::Cancelled => error,
+                    _ if total.layers.is_empty() => error,
+                    _ => Error::Failed(format!("layer {name}: {error}. The layers that are written: {}", done())),
+                })?;
         add(&mut total, name, summary);
     }
     Ok(total)
@@ -70,7 +77,8 @@ pub fn each_layer(
 
 fn refuse_conflicts(input: &Source, output: &Destination) -> Result<()> {
     let has_other_issues = output.issues_file.as_ref().is_some_and(|name| names::extension(name) != "gpkg");
-    let of_one_layer: [(&dyn Display, bool); 7] = [
+    let of_one_layer: [(&dyn Display, bool); 8] = [
+        (&REPORT, output.report.is_some()),
         (&LAYER, input.layer.is_some()),
         (&"a stream or a table", input.dataset == "-" || input.table.is_some()),
         (&"a result that is not written", ["", "-"].contains(&output.dataset.as_str())),
@@ -87,9 +95,15 @@ fn refuse_conflicts(input: &Source, output: &Destination) -> Result<()> {
 
 /// A layer that gives no rows is written all the same, so that the others are too.
 fn destination_of(name: &str, source: &Source, output: &Destination) -> Result<Destination> {
-    let each = Destination { allow_empty: true, ..output.clone() };
+    let each = Destination { allow_empty: true, earlier_layers: None, ..output.clone() };
     let place = Path::new(&output.dataset);
     let chosen = Format::choose(&output.dataset, output.format.as_deref());
+    if matches!(chosen, Ok(Format::TopoJson)) && place.extension().is_some() {
+        let beside = format!("{}_issues.gpkg", place.with_extension("").to_string_lossy());
+        let (issues_file, earlier_layers) =
+            (output.issues_file.clone().or(Some(beside)), output.earlier_layers.clone());
+        return Ok(Destination { layer: Some(name.into()), issues_file, earlier_layers, ..each });
+    }
     if names::is_database(&output.dataset)
         || (chosen.as_ref().is_ok_and(Format::is_container) && place.extension().is_some())
     {
@@ -97,7 +111,7 @@ fn destination_of(name: &str, source: &Source, output: &Destination) -> Result<D
     }
     if place.extension().is_some() && !place.is_dir() {
         return Err(Error::Usage(format!(
-            "{} holds one layer; with {ALL_LAYERS}, name a .gpkg file or a folder",
+            "{} holds one layer; with {ALL_LAYERS}, name a .gpkg or .topojson file, or a folder",
             output.dataset
         )));
     }
@@ -114,6 +128,9 @@ fn add(total: &mut Summary, name: &str, layer: Summary) {
     total.cut += layer.cut;
     total.dropped += layer.dropped;
     total.repaired += layer.repaired;
+    for (sum, own) in [(&mut total.gained_m2, layer.gained_m2), (&mut total.lost_m2, layer.lost_m2)] {
+        *sum = own.map(|own| own + sum.unwrap_or(0.0)).or(*sum);
+    }
     total.defects = layer.defects.map(|defects| defects + total.defects.unwrap_or(0));
     for (kind, count) in &layer.issues {
         *total.issues.entry(kind.clone()).or_default() += count;

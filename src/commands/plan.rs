@@ -1,12 +1,15 @@
 //! A command with its datasets, resolved once. Every front end makes one, asks it how the work may be divided, and runs it.
 
-use super::tessellate::{TessellateOptions, tessellate};
-use super::rasterize::{RasterizeOptions, rasterize};
-use super::polygonize::{PolygonizeOptions, polygonize};
 use super::buffer::{BufferOptions, buffer};
 use super::convert::{ConvertOptions, convert};
 use super::join::{JoinBy, JoinOptions, join};
+use super::polygonize::{PolygonizeOptions, polygonize};
+use super::rasterize::{RasterizeOptions, rasterize};
+use super::simplify::simplify_layers;
+use super::tessellate::{TessellateOptions, tessellate};
+use crate::flag::REPORT;
 use crate::flag::{MERGE, ON};
+use crate::options::Wording;
 use serde::Serialize;
 
 use super::borders::{BordersOptions, borders};
@@ -123,8 +126,9 @@ impl Plan {
             _ if self.takes_parts() => Execution::Streams,
             _ => return Execution::Whole(None),
         };
-        let Destination { preview, issues_file, split_by, .. } = &self.output;
+        let Destination { preview, report, issues_file, split_by, .. } = &self.output;
         let of_all_rows = [
+            (REPORT, report.is_some()),
             (PREVIEW, preview.is_some()),
             (ISSUES_FILE, issues_file.is_some()),
             (SPLIT_BY, split_by.is_some()),
@@ -141,9 +145,9 @@ impl Plan {
 
     /// Whether nothing need be done until its rows are asked for, since those are all that it gives.
     pub fn is_lazy(&self) -> bool {
-        let Destination { dataset, preview, issues_file, .. } = &self.output;
+        let Destination { dataset, issues_file, .. } = &self.output;
         let has_sums = matches!(&self.command, Command::Grid(options) if options.sum_raster.is_some());
-        self.takes_parts() && dataset.is_empty() && preview.is_none() && issues_file.is_none() && !has_sums
+        self.takes_parts() && dataset.is_empty() && !self.output.is_drawn() && issues_file.is_none() && !has_sums
     }
 
     /// Whether each row of the result comes from one row of the input, or in `transfer` of the target.
@@ -151,8 +155,8 @@ impl Plan {
         match &self.command {
             Command::Overlay(_) | Command::Dissolve(_) | Command::Borders(_) | Command::Change(_) => false,
             Command::Polygonize(_) | Command::Rasterize(_) | Command::Tessellate(_) => false,
-Command::Buffer(options) => options.merge.is_none(),
-Command::Zonal(options) => !options.long && options.group_by.is_empty(),
+            Command::Buffer(options) => options.merge.is_none(),
+            Command::Zonal(options) => !options.long && options.group_by.is_empty(),
             _ => true,
         }
     }
@@ -188,7 +192,14 @@ Command::Zonal(options) => !options.long && options.group_by.is_empty(),
         let for_layer =
             |input: &Source, output: &Destination| self.command.run(std::slice::from_ref(input), output, settings);
         match &self.inputs[..] {
-            inputs if !self.all_layers => self.command.run(inputs, &self.output, settings),
+            inputs if !self.all_layers => self.command.run(
+                inputs,
+                &Destination { wording: self.command.wording(), ..self.output.clone() },
+                settings,
+            ),
+            [input] if let Command::Simplify(options) = &self.command => {
+                simplify_layers(input, &self.output, options, settings)
+            }
             [input] => each_layer(input, &self.output, settings, for_layer),
             _ => Err(Error::usage(format!("{ALL_LAYERS} takes one dataset or folder, and no further {INPUT}"))),
         }
@@ -196,6 +207,34 @@ Command::Zonal(options) => !options.long && options.group_by.is_empty(),
 }
 
 impl Command {
+    pub(crate) fn wording(&self) -> Wording {
+        let (title, verb) = match self {
+            Self::Borders(_) => ("Borders between areas", ""),
+            Self::Buffer(options) => ("Land within a distance", if options.merge.is_some() { "" } else { "buffered" }),
+            Self::Change(_) => ("Changes between two editions", ""),
+            Self::Clip(_) => ("Features clipped to an area", "cut"),
+            Self::Convert(_) => ("A layer converted", ""),
+            Self::Dissolve(_) => ("Features merged into groups", ""),
+            Self::Extend(_) => ("Land given to the nearest feature", "extended"),
+            Self::Flatten(_) => ("Areas cut along their overlaps", "cut"),
+            Self::Grid(_) => ("Features cut on a grid", "cut"),
+            Self::Join(_) => ("Features joined to another layer", "joined"),
+            Self::Labels(_) => ("Points for labels", ""),
+            Self::Match(_) | Self::Mosaic(_) => ("Boundaries fitted to an outline", "fitted"),
+            Self::Overlay(_) => ("Two layers combined", "cut"),
+            Self::Polygonize(options) => {
+                ("A raster turned into areas", if options.clip.is_some() { "cut" } else { "" })
+            }
+            Self::Rasterize(_) => ("Features turned into a raster", ""),
+            Self::Simplify(_) => ("Boundaries simplified", "simplified"),
+            Self::Split(_) => ("Features split by another layer", "cut"),
+            Self::Stitch(_) => ("Gaps and overlaps mended", "stitched"),
+            Self::Tessellate(_) => ("Cells over a layer", ""),
+            Self::Transfer(_) => ("Numbers moved onto other areas", ""),
+            Self::Zonal(_) => ("Rasters summarised under features", ""),
+        };
+        Wording { title, verb }
+    }
     fn run(&self, inputs: &[Source], output: &Destination, settings: &Settings) -> Result<Summary> {
         let one = || if let [input] = inputs { Ok(input) } else { Err(Error::usage("this command takes one input")) };
         match self {
@@ -204,9 +243,9 @@ impl Command {
             Self::Convert(options) => convert(inputs, output, options, settings),
             Self::Join(options) => join(one()?, output, options, settings),
             Self::Polygonize(options) => polygonize(&one()?.dataset, output, options, settings),
-Self::Rasterize(options) => rasterize(one()?, output, options, settings),
-Self::Tessellate(options) => tessellate(inputs, output, options, settings),
-Self::Change(options) => change(one()?, output, options, settings),
+            Self::Rasterize(options) => rasterize(one()?, output, options, settings),
+            Self::Tessellate(options) => tessellate(inputs, output, options, settings),
+            Self::Change(options) => change(one()?, output, options, settings),
             Self::Clip(options) => clip(inputs, output, options, settings),
             Self::Dissolve(options) => dissolve(inputs, output, options, settings),
             Self::Extend(options) => extend(inputs, output, options, settings),

@@ -52,7 +52,12 @@ pub struct PolygonizeOptions {
 /// Writes a polygon for each patch of equal cells that touch by a side. The polygons are a coverage.
 ///
 /// `raster` is a file, or a folder or glob pattern of tiles.
-pub fn polygonize(raster: &str, output: &Destination, options: &PolygonizeOptions, settings: &Settings) -> Result<Summary> {
+pub fn polygonize(
+    raster: &str,
+    output: &Destination,
+    options: &PolygonizeOptions,
+    settings: &Settings,
+) -> Result<Summary> {
     let mut breaks = match &options.classes {
         Classes::Values => Vec::new(),
         Classes::Above(threshold) => vec![*threshold],
@@ -68,11 +73,18 @@ pub fn polygonize(raster: &str, output: &Destination, options: &PolygonizeOption
         let choice = RasterChoice { bands: &bands, crs: options.raster_crs.as_deref(), ..RasterChoice::default() };
         let SampledRaster { raster, mut bands, .. } = choice.open(raster, "value")?;
         if options.band.is_none() && raster.data_band_count > 1 {
-            return Err(Error::Usage(format!("{} has {} bands; choose one with {BAND}", raster.name, raster.data_band_count)));
+            return Err(Error::Usage(format!(
+                "{} has {} bands; choose one with {BAND}",
+                raster.name, raster.data_band_count
+            )));
         }
         let (band, grid, crs) = (bands.remove(0).1, raster.grid().reading(&raster.name)?, raster.crs.clone());
         let min_area = options.min_area.map(|area| area.checked(MIN_AREA, crs.as_ref())).transpose()?;
-        let overlay = options.clip.as_ref().map(|source| Input::open(&source.without_columns(), "clip-", &run.report)).transpose()?;
+        let overlay = options
+            .clip
+            .as_ref()
+            .map(|source| Input::open(&source.without_columns(), "clip-", &run.report))
+            .transpose()?;
         let mut read = ReadSet::of(&overlay);
         read.files.extend(raster.files.iter().cloned());
         let delivery = Delivery::plan(output, None, &read, run)?;
@@ -96,18 +108,27 @@ pub fn polygonize(raster: &str, output: &Destination, options: &PolygonizeOption
             band,
             grid,
         };
-        let polygonizer = Polygonizer { reader: reader.into(), is_threshold: matches!(options.classes, Classes::Above(_)), labels };
-        let origin = Origin { label: &raster.name, schema: &polygonizer.schema(), crs: crs.as_ref(), kind: Some(Kind::Polygon) };
+        let polygonizer =
+            Polygonizer { reader: reader.into(), is_threshold: matches!(options.classes, Classes::Above(_)), labels };
+        let origin =
+            Origin { label: &raster.name, schema: &polygonizer.schema(), crs: crs.as_ref(), kind: Some(Kind::Polygon) };
         let sink = RowSink::plain(&origin, options.measure, &delivery.finish, &run.report)?;
         let sieve = min_area.map(|(area, geodesy)| polygonizer.sieve(area, &geodesy, run)).transpose()?;
         let features = polygonizer.features(sieve, run)?;
         run.report.edit().rows_in = features.count.unwrap_or(0);
         if features.count == Some(0) && !output.allow_empty {
-            return Err(Error::Failed(format!("no cell of {} gives a polygon; check any threshold and overlay, or give {ALLOW_EMPTY}", raster.name)));
+            return Err(Error::Failed(format!(
+                "no cell of {} gives a polygon; check any threshold and overlay, or give {ALLOW_EMPTY}",
+                raster.name
+            )));
         }
         let pipeline = sink.pipeline(run);
         let backdrop = overlay.as_ref().map_or_else(Backdrop::none, |overlay| Backdrop::of_layer("overlay", overlay));
-        delivery.write(&sink, pipeline.rows(Arc::new(Trimmed(overlay)), features))?.publish(&pipeline.log, &backdrop, Vec::new())
+        delivery.write(&sink, pipeline.rows(Arc::new(Trimmed(overlay)), features))?.publish(
+            &pipeline.log,
+            &backdrop,
+            Vec::new(),
+        )
     })
 }
 

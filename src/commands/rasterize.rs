@@ -58,7 +58,12 @@ impl RasterizeOptions {
 }
 
 /// Writes a tiled, compressed GeoTIFF of the features of `input`. Any issues go to a GeoPackage beside it.
-pub fn rasterize(input: &Source, output: &Destination, options: &RasterizeOptions, settings: &Settings) -> Result<Summary> {
+pub fn rasterize(
+    input: &Source,
+    output: &Destination,
+    options: &RasterizeOptions,
+    settings: &Settings,
+) -> Result<Summary> {
     if !["tif", "tiff"].contains(&names::extension(&output.dataset).as_str()) {
         return Err(Error::usage("rasterize writes a GeoTIFF, so name an output that ends in .tif"));
     }
@@ -67,7 +72,8 @@ pub fn rasterize(input: &Source, output: &Destination, options: &RasterizeOption
     }
     with_run(settings, |run| {
         let column = if let Burn::Value(name) | Burn::Sum(name) = &options.burn { Some(name.clone()) } else { None };
-        let mut input = Input::open(&Source { fields: Some(Vec::from_iter(column)), ..input.clone() }, "", &run.report)?;
+        let mut input =
+            Input::open(&Source { fields: Some(Vec::from_iter(column)), ..input.clone() }, "", &run.report)?;
         let mut cutting = GridOptions::new(options.grid.clone());
         cutting.grid_crs.clone_from(&options.grid_crs);
         let rasters = SampledRaster::all(&cutting, &run.report)?;
@@ -103,10 +109,13 @@ pub fn rasterize(input: &Source, output: &Destination, options: &RasterizeOption
             (sink, log, staged, is_met)
         };
         if !is_met && !output.allow_empty {
-            return Err(Error::Failed(format!("no feature of {input} takes a cell of the grid; check their CRS and the size of the cells, or give {ALLOW_EMPTY}")));
+            return Err(Error::Failed(format!(
+                "no feature of {input} takes a cell of the grid; check their CRS and the size of the cells, or give {ALLOW_EMPTY}"
+            )));
         }
-        let summary = delivery.skip(&sink, Box::new(std::iter::empty()))?.publish(&log, &Backdrop::none(), vec![staged])?;
-        Ok(Summary { output: Some(output.dataset.clone()), cells: Some([width as u64, height as u64]), ..summary })
+        run.report.edit().output = Some(output.dataset.clone());
+        run.report.edit().cells = Some([width as u64, height as u64]);
+        delivery.skip(&sink, Box::new(std::iter::empty()))?.publish(&log, &Backdrop::none(), vec![staged])
     })
 }
 
@@ -114,18 +123,33 @@ pub fn rasterize(input: &Source, output: &Destination, options: &RasterizeOption
 fn destination_of_issues(output: &Destination) -> Destination {
     let stem = Path::new(&output.dataset).with_extension("").to_string_lossy().into_owned();
     let issues_file = output.issues_file.clone().or_else(|| Some(format!("{stem}_issues.gpkg")));
-    Destination { dataset: format!("{stem}.arrow"), issues_file, format: None, crs: None, preview: None, ..output.clone() }
+    Destination {
+        dataset: format!("{stem}.arrow"),
+        issues_file,
+        format: None,
+        crs: None,
+        preview: None,
+        ..output.clone()
+    }
 }
 
 /// Writes the raster aside, and tells whether it holds anything.
-fn draw(input: &Input, plan: &GridPlan, options: &RasterizeOptions, slot: &Slot, log: &IssueLog, run: &Run) -> Result<(Staged, bool)> {
+fn draw(
+    input: &Input,
+    plan: &GridPlan,
+    options: &RasterizeOptions,
+    slot: &Slot,
+    log: &IssueLog,
+    run: &Run,
+) -> Result<(Staged, bool)> {
     let (grid, crs) = (&plan.grids[0].lattice, plan.grids[0].crs.as_ref());
     let import = Import::new(input, crs, || Ok(Some(grid.footprint().bounds())), &run.report)?;
     let layer = IndexedLayer::load(input, Role::Input, crs, import, run)?;
     let (values, rule) = match &options.burn {
         Burn::Coverage => (Values::shares(), Rule::Coverage),
         burn => {
-            let values = if let Burn::Value(name) = burn { values_of(name, input, &layer)? } else { Values::presence() };
+            let values =
+                if let Burn::Value(name) = burn { values_of(name, input, &layer)? } else { Values::presence() };
             (values, if options.all_touched { Rule::AllTouched } else { Rule::Centre })
         }
     };
@@ -138,7 +162,13 @@ fn draw(input: &Input, plan: &GridPlan, options: &RasterizeOptions, slot: &Slot,
     let issues = layer.issues();
     let repaired = issues.iter().filter(|issue| issue.fixed).count() as u64;
     let dropped = issues.len() as u64 - repaired;
-    log.record(log.measure(crate::issues::Tally { rows_in: layer.len() as u64, repaired, dropped, issues, ..Default::default() })?)?;
+    log.record(log.measure(crate::issues::Tally {
+        rows_in: layer.len() as u64,
+        repaired,
+        dropped,
+        issues,
+        ..Default::default()
+    })?)?;
     Ok((staged, is_met))
 }
 

@@ -56,9 +56,15 @@ impl TessellateOptions {
 }
 
 /// Writes the whole cells that overlap the features of `inputs`, or hold their points, as a coverage in their CRS.
-pub fn tessellate(inputs: &[Source], output: &Destination, options: &TessellateOptions, settings: &Settings) -> Result<Summary> {
+pub fn tessellate(
+    inputs: &[Source],
+    output: &Destination,
+    options: &TessellateOptions,
+    settings: &Settings,
+) -> Result<Summary> {
     with_run(settings, |run| {
-        let inputs: Vec<Source> = inputs.iter().map(|source| source.without_columns().with_columns(&options.sums)).collect();
+        let inputs: Vec<Source> =
+            inputs.iter().map(|source| source.without_columns().with_columns(&options.sums)).collect();
         let inputs = InputSet::open(&inputs, None, &run.report)?;
         let crs = inputs.leader().crs.as_ref();
         let sums = NumberColumn::find_all(&inputs.layers[0].name, &inputs.schema, &options.sums, SUM)?;
@@ -69,15 +75,20 @@ pub fn tessellate(inputs: &[Source], output: &Destination, options: &TessellateO
             Cells::Hexagons(size) => laid(Tiling::Hexagons, size.checked(HEXAGONS, crs)?, &layer)?,
             Cells::Squares(size) => laid(Tiling::Squares, size.checked(SQUARES, crs)?, &layer)?,
             Cells::H3(resolution) => {
-                let resolution = resolution.try_into().map_err(|_| Error::usage(format!("{H3} must be from 0 to 15")))?;
+                let resolution =
+                    resolution.try_into().map_err(|_| Error::usage(format!("{H3} must be from 0 to 15")))?;
                 let degrees = Crs::wgs84().or_fail()?;
                 let edges = Edges::of(Some(&degrees), true).filter(|_| crs.is_some_and(|crs| crs.radii().is_some()));
-                let edges = edges.ok_or_else(|| Error::usage(format!("{H3} needs a CRS on the Earth; give one with {INPUT_CRS}")))?;
+                let edges = edges
+                    .ok_or_else(|| Error::usage(format!("{H3} needs a CRS on the Earth; give one with {INPUT_CRS}")))?;
                 (Tiling::H3(resolution, edges), Some(degrees))
             }
         };
-        let ways = Reprojection::between(crs, plane.as_ref())?.zip(Reprojection::between(plane.as_ref(), crs)?).map(Into::into);
-        let tessellator = Tessellator { tiling, ways, geodesy: Geodesy::of(plane.as_ref().or(crs)), counts: options.count, sums };
+        let ways = Reprojection::between(crs, plane.as_ref())?
+            .zip(Reprojection::between(plane.as_ref(), crs)?)
+            .map(Into::into);
+        let tessellator =
+            Tessellator { tiling, ways, geodesy: Geodesy::of(plane.as_ref().or(crs)), counts: options.count, sums };
         let cells = Arc::new(tessellator).cells(&layer, &log, run)?;
         deliver_layer(&cells, Some(Kind::Polygon), options.measure, &delivery, log, run)
     })
@@ -88,12 +99,15 @@ fn laid(tiling: fn(f64) -> Tiling, size: Distance, layer: &Layer) -> Result<(Til
     if !size.number().is_normal() {
         return Err(Error::usage("the size of a cell must be above 0"));
     }
-    let (Distance::Metres(metres), Some(crs), Some([major, minor])) = (size, &layer.crs, layer.crs.as_ref().and_then(Crs::radii)) else {
+    let (Distance::Metres(metres), Some(crs), Some([major, minor])) =
+        (size, &layer.crs, layer.crs.as_ref().and_then(Crs::radii))
+    else {
         return Ok((tiling(size.number()), None));
     };
     let (geodesy, bounds) = (Geodesy::of(Some(crs)), layer.geometries.bounds());
     let is_true = |place| (geodesy.area_scale(place) / crs.unit().powi(2) - 1.0).abs() <= TRUE_AREAS;
-    if bounds.is_empty() || (!crs.is_geographic() && bounds.corners().into_iter().chain([bounds.centre()]).all(is_true)) {
+    if bounds.is_empty() || (!crs.is_geographic() && bounds.corners().into_iter().chain([bounds.centre()]).all(is_true))
+    {
         return Ok((tiling(metres / crs.unit()), None));
     }
     // A mean in space does not mind the antimeridian.
@@ -101,6 +115,7 @@ fn laid(tiling: fn(f64) -> Tiling, size: Distance, layer: &Layer) -> Result<(Til
     let places = boxes.flat_map(|bounds| bounds.corners()).filter_map(|corner| geodesy.in_space(corner));
     let [x, y, z] = places.fold([0.0; 3], |sum, place| space::moved(sum, place, 1.0));
     let [longitude, latitude] = [y.atan2(x), z.atan2(x.hypot(y))].map(|angle| angle.to_degrees().round());
-    let plane = Crs::parse(&format!("+proj=laea +lat_0={latitude} +lon_0={longitude} +a={major} +b={minor}")).or_fail()?;
+    let plane =
+        Crs::parse(&format!("+proj=laea +lat_0={latitude} +lon_0={longitude} +a={major} +b={minor}")).or_fail()?;
     Ok((tiling(metres), Some(plane)))
 }

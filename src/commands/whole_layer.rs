@@ -32,10 +32,12 @@ impl Reshaping<'_> {
     ) -> Result<Summary> {
         with_run(settings, |run| {
             let inputs = InputSet::open(self.inputs, self.fixed, &run.report)?;
-            let delivery = Delivery::plan(self.output, None, &ReadSet::of(&inputs.layers), run)?;
+            let mut delivery = Delivery::plan(self.output, None, &ReadSet::of(&inputs.layers), run)?;
             let own = inputs.leader().crs.as_ref();
-            let crs = own.and(delivery.finish.crs.as_ref()).filter(|_| R::NEEDS_OUTPUT_CRS).or(own);
+            let crs = own.and(delivery.finish.crs.as_ref()).filter(|_| R::NEEDS_OUTPUT_CRS).or(own).cloned();
+            let crs = crs.as_ref();
             let operation = plan(crs)?;
+            delivery.expect_step(operation.step());
             let origin = if R::KEEPS_KINDS {
                 Origin::of(&inputs, crs)
             } else {
@@ -54,6 +56,7 @@ impl Reshaping<'_> {
                 outlines,
                 keeps_forms: R::KEEPS_KINDS,
                 judge: R::KEEPS_AREAS.then(|| Geodesy::of(crs)),
+                surveyor: Some(Geodesy::of(crs)).filter(|geodesy| geodesy.is_earth() && !R::KEEPS_KINDS),
                 overlay_fids: Vec::new(),
             };
             let written = delivery.write(&sink, pipeline.rows(Arc::new(reshaped), layer.features()))?;

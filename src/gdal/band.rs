@@ -78,7 +78,6 @@ pub fn read_windows(
     }
 }
 
-
 /// Writes one whole block of a band, which is of its own type.
 pub fn write_block(band: &RasterBand, [column, row]: [usize; 2], cells: &mut [u8]) -> Fallible<()> {
     let (width, height) = band.block_size();
@@ -86,7 +85,8 @@ pub fn write_block(band: &RasterBand, [column, row]: [usize; 2], cells: &mut [u8
     let is_written = unsafe {
         let cell_bytes = gdal_sys::GDALGetDataTypeSizeBytes(gdal_sys::GDALGetRasterDataType(band.c_rasterband()));
         cells.len() == width * height * cell_bytes as usize
-            && gdal_sys::GDALWriteBlock(band.c_rasterband(), column as i32, row as i32, cells.as_mut_ptr().cast()) == CPLErr::CE_None
+            && gdal_sys::GDALWriteBlock(band.c_rasterband(), column as i32, row as i32, cells.as_mut_ptr().cast())
+                == CPLErr::CE_None
     };
     if is_written { Ok(()) } else { Err("a block cannot be written".into()) }
 }

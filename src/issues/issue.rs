@@ -34,6 +34,37 @@ pub enum IssueKind {
 }
 
 impl IssueKind {
+    /// What the issues of the kind of that `name` are, for a reader who does not know the tool.
+    pub fn meaning(name: &str) -> &'static str {
+        const MEANINGS: [(IssueKind, &str); 25] = [
+            (IssueKind::ClipEmpty, "Features with no land inside the area that they belong to"),
+            (IssueKind::Unassigned, "Features that lie in none of the areas"),
+            (IssueKind::DetachedPart, "Small pieces that were cut off from the rest of their feature"),
+            (IssueKind::MicroPolygon, "Very small pieces"),
+            (IssueKind::CodeMismatch, "Features whose code and position point to different areas"),
+            (IssueKind::CodeFallback, "Features that were placed by position, as their code did not help"),
+            (IssueKind::InvalidGeometry, "Features whose outline was faulty"),
+            (IssueKind::InvalidOverlay, "Faulty features in the second layer"),
+            (IssueKind::NoGeometry, "Rows with no shape"),
+            (IssueKind::Overlap, "Land that was in two features at once"),
+            (IssueKind::Gap, "Land between features that was in none of them"),
+            (IssueKind::UnmatchedEdge, "Borders that two neighbours drew differently"),
+            (IssueKind::Absorbed, "Features or pieces that were merged into a neighbour, or were too thin to keep"),
+            (IssueKind::AreaChange, "Features whose area changed by over a tenth"),
+            (IssueKind::EmptyOverlay, "Areas that no feature fills"),
+            (IssueKind::Passthrough, "Features outside every area, kept as they were"),
+            (IssueKind::GapFill, "Areas that no feature fills, kept as rows of their own"),
+            (IssueKind::BladeUnused, "Features of the second layer that cut nothing"),
+            (IssueKind::Duplicate, "Features that were in the layer twice"),
+            (IssueKind::LandGained, "Large pieces of land that a feature gained"),
+            (IssueKind::LandLost, "Large pieces of land that a feature lost"),
+            (IssueKind::Spike, "Spikes of no width"),
+            (IssueKind::EmptyBuffer, "Features with no distance, or with nothing left once shrunk"),
+            (IssueKind::Unmatched, "Keys that only one of the two layers has"),
+            (IssueKind::SharedCell, "Points at the same place as another"),
+        ];
+        MEANINGS.iter().find(|(kind, _)| kind.name() == name).map_or("", |(_, meaning)| meaning)
+    }
     pub fn name(self) -> &'static str {
         match self {
             Self::ClipEmpty => "clip-empty",
@@ -129,6 +160,8 @@ pub struct Tally {
     pub cut: u64,
     pub dropped: u64,
     pub repaired: u64,
+    /// The square metres that they gained and lost, if that is measured.
+    pub land: Option<[f64; 2]>,
     pub extent: Rect,
     pub issues: Vec<Issue>,
 }

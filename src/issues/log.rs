@@ -76,6 +76,10 @@ impl IssueLog {
         summary.cut += tally.cut;
         summary.dropped += tally.dropped;
         summary.repaired += tally.repaired;
+        if let Some([gained, lost]) = tally.land {
+            *summary.gained_m2.get_or_insert(0.0) += gained;
+            *summary.lost_m2.get_or_insert(0.0) += lost;
+        }
         let Some(batch) = batch else { return Ok(()) };
         let kinds = IssueTable::kinds(&batch);
         let mut keys = Vec::new();

@@ -141,6 +141,12 @@ impl<T: Copy> Outlet<'_, T> {
         self.added_bytes += bytes;
     }
 
+    /// Counts the square metres that a feature gained and lost.
+    pub fn count_land(&mut self, moved: [f64; 2]) {
+        let land = self.tally.land.get_or_insert_default();
+        (0..2).for_each(|side| land[side] += moved[side]);
+    }
+
     pub fn report(&mut self, issue: Issue) {
         self.tally.issues.push(issue);
     }

@@ -1,6 +1,7 @@
 //! The loop of the commands that give each feature of a whole layer a new outline, and keep its row. A `Reshape` says
 //! which outlines change, and `Reshaped` restores their winding, Z and M and reports great changes of area.
 
+use ogrcut_kernel::{Boundary, topology};
 use std::borrow::Cow;
 
 use super::{Feature, Features, HeldShapes, Holding, Layer, Operation, Outlet, ShapeStore};
@@ -24,6 +25,11 @@ pub trait Reshape {
     /// Whether the layer goes to the output's CRS first. Going there afterwards adds vertices, and moves all.
     const NEEDS_OUTPUT_CRS: bool = false;
 
+    /// The step that it puts every coordinate on, if it does.
+    fn step(&self) -> Option<f64> {
+        None
+    }
+
     /// By row, for the features that change. One that is gone is empty. One that is flat gets its Z and M back.
     fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore>;
 }
@@ -44,6 +50,8 @@ pub struct Reshaped {
     pub keeps_forms: bool,
     /// Set if a great change of area is an issue.
     pub judge: Option<Geodesy>,
+    /// Set if the land that each gained and lost is counted.
+    pub surveyor: Option<Geodesy>,
     /// The overlay feature that each was fitted into; empty if there is no overlay.
     pub overlay_fids: Vec<Option<i64>>,
 }
@@ -62,8 +70,12 @@ impl Operation for Reshaped {
         let form_of = |shape: &Shape| if self.keeps_forms { shape.form } else { Form::Multi };
         let outline = self.outlines.has(feature.place()).then(|| self.outlines.shape(feature.place(), buffer));
         let Some(outline) = outline.transpose()?.filter(|outline| outline.xy != before.xy) else {
+            self.surveyor.iter().for_each(|_| out.count_land([0.0; 2]));
             return out.push(before, form_of(before), &[]).map(|()| false);
         };
+        if let Some(geodesy) = &self.surveyor {
+            out.count_land(moved_land(before, outline, geodesy)?);
+        }
         let mut after = outline.clone();
         after.orient_like(before);
         if after.dims.is_flat() && after.top_kind() == before.top_kind() {
@@ -74,6 +86,14 @@ impl Operation for Reshaped {
         }
         out.push(&after, form_of(&after), &[]).map(|()| true)
     }
+}
+
+/// The square metres that a feature gained and lost. The edges that stay cancel out, so only those that moved are noded.
+fn moved_land(before: &Shape, after: &Shape, geodesy: &Geodesy) -> Result<[f64; 2]> {
+    let area = |shape: &Shape| geodesy.size(shape, Kind::Polygon).unwrap_or(0.0);
+    let moved = Boundary::joined(vec![Boundary::of(&[before], |at| at), Boundary::of(&[after], |at| at).reversed()]);
+    let lost = area(&topology::enclosed(&moved.lines)?);
+    Ok([(area(after) - area(before) + lost).max(0.0), lost])
 }
 
 fn area_change(feature: &Feature, after: &Shape, geodesy: &Geodesy) -> Option<Issue> {

@@ -91,6 +91,12 @@ impl ShapeStore {
         self.blocks.extend(newer.blocks.iter().cloned());
     }
 
+    /// The shapes of some `numbers`, numbered from `first` on.
+    pub fn renumbered(&self, numbers: std::ops::Range<usize>, first: usize) -> Self {
+        let own = numbers.map(|number| *self.slots.get(number).unwrap_or(&NO_SLOT));
+        Self { blocks: self.blocks.clone(), slots: std::iter::repeat_n(NO_SLOT, first).chain(own).collect() }
+    }
+
     fn assign(&mut self, number: usize, slot: [u32; 2]) {
         self.slots.resize(self.slots.len().max(number + 1), NO_SLOT);
         self.slots[number] = slot;

@@ -128,6 +128,20 @@ impl Layer {
         Ok(empty.followed_by(shapes, ids))
     }
 
+    /// The shapes of several layers of one CRS, one after another and with no columns. Each goes by its name.
+    pub fn stacked(layers: &[(Arc<str>, Self)], run: &Run) -> Result<Self> {
+        let mut this = Self::of_shapes(Vec::new(), &[], layers.first().and_then(|(_, layer)| layer.crs.as_ref()))?;
+        let (mut all, mut fids) = (GeometryStore::default(), Vec::<i64>::new());
+        for (name, Self { geometries, fids: own, .. }) in layers {
+            Arc::make_mut(&mut all.shapes).update(&geometries.shapes.renumbered(0..own.len(), fids.len()));
+            all.boxes.extend(&geometries.boxes);
+            all.sizes.extend(&geometries.sizes);
+            add_rows(&mut this.files, name, own.len());
+            fids.extend(own.values());
+        }
+        Ok(Self { geometries: all.indexed(run)?.into(), first_fixed: fids.len(), fids: fids.into(), ..this })
+    }
+
     /// With more features after its own, for which its attributes have rows already. They are not in its index.
     pub fn followed_by(mut self, shapes: Vec<Shape>, ids: &[FeatureId]) -> Self {
         Arc::make_mut(&mut self.geometries).add(Packed::of(shapes));

@@ -13,7 +13,7 @@ use arrow_array::types::Int64Type;
 use super::staging::Staged;
 use super::{RowSink, Slot};
 use crate::error::{Context, Error, Result, Stream};
-use crate::flag::{SUM_COLUMN, SUM_RASTER};
+use crate::flag::SUM_COLUMN;
 use crate::io::raster::geotiff;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::rows::Rows;
@@ -25,13 +25,12 @@ use crate::system::FileExt;
 
 const SIDE: usize = 16;
 
-
 /// A tile's place in the order of writing: the file's tile row and column, then its own.
 type Key = [usize; 4];
 
 pub struct CellSums {
-/// The sum of what lay on no cell.
-pub outside: f64,
+    /// The sum of what lay on no cell.
+    pub outside: f64,
     slot: Slot,
     value: NumberColumn,
     /// Whether the value is its whole feature's, of which a piece gets its share.
@@ -63,7 +62,7 @@ impl CellSums {
         let scratch = tempfile::tempfile_in(&run.tmp_dir).writing(&scratch_label)?;
         let max_held = run.memory / 8 / (8 * SIDE * SIDE);
         Ok(Self {
-outside: 0.0,
+            outside: 0.0,
             slot,
             value,
             is_shared: sink.copies(found),
@@ -116,11 +115,11 @@ outside: 0.0,
             self.indices.each_ref().map(|name| rows[name.as_str()].as_primitive::<Int64Type>().values());
         for ((value, &column), &row) in values.iter().zip(columns).zip(lines) {
             let Some(value) = value.filter(|value| !value.is_nan()) else { continue };
-let (Ok(column), Ok(row)) = (usize::try_from(column), usize::try_from(row)) else {
-self.outside += value;
-continue;
-};
-let key = [row / TILE, column / TILE, row / SIDE, column / SIDE];
+            let (Ok(column), Ok(row)) = (usize::try_from(column), usize::try_from(row)) else {
+                self.outside += value;
+                continue;
+            };
+            let key = [row / TILE, column / TILE, row / SIDE, column / SIDE];
             if !self.held.contains_key(&key) {
                 if self.held.len() >= self.max_held {
                     self.store_all()?;
@@ -133,21 +132,21 @@ let key = [row / TILE, column / TILE, row / SIDE, column / SIDE];
     }
 
     pub fn write(&mut self, grid: &PlacedGrid, run: &Run) -> Result<Staged> {
-self.store_all()?;
-let (staged, keys) = (Staged::new(&self.slot)?, Vec::from_iter(self.stored.keys().copied()));
-let tiles = keys.chunk_by(|a, b| a[..2] == b[..2]).map(|keys| {
-    let mut cells = vec![0.0; TILE * TILE];
-    for &key in keys {
-        let first = key[2] * SIDE % TILE * TILE + key[3] * SIDE % TILE;
-        for (row, sums) in self.load(key)?.chunks(SIDE).enumerate() {
-            cells[first + row * TILE..][..SIDE].copy_from_slice(sums);
-        }
-    }
-    Ok(([keys[0][1], keys[0][0]], bytemuck::cast_slice(&cells).to_vec()))
-});
-let (crs, data_type) = (grid.crs.as_ref(), arrow_schema::DataType::Float64);
-let file = GeoTiff { grid: &grid.lattice, crs, data_type, nodata: None, categories: &[], threads: run.threads };
-file.write(&staged.path, &self.slot.name, tiles)?;
-Ok(staged)
+        self.store_all()?;
+        let (staged, keys) = (Staged::new(&self.slot)?, Vec::from_iter(self.stored.keys().copied()));
+        let tiles = keys.chunk_by(|a, b| a[..2] == b[..2]).map(|keys| {
+            let mut cells = vec![0.0; TILE * TILE];
+            for &key in keys {
+                let first = key[2] * SIDE % TILE * TILE + key[3] * SIDE % TILE;
+                for (row, sums) in self.load(key)?.chunks(SIDE).enumerate() {
+                    cells[first + row * TILE..][..SIDE].copy_from_slice(sums);
+                }
+            }
+            Ok(([keys[0][1], keys[0][0]], bytemuck::cast_slice(&cells).to_vec()))
+        });
+        let (crs, data_type) = (grid.crs.as_ref(), arrow_schema::DataType::Float64);
+        let file = GeoTiff { grid: &grid.lattice, crs, data_type, nodata: None, categories: &[], threads: run.threads };
+        file.write(&staged.path, &self.slot.name, tiles)?;
+        Ok(staged)
     }
 }

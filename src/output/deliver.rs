@@ -1,5 +1,7 @@
 //! Delivering a result with its issues and picture: all appear together, or none does.
 
+use super::report;
+use crate::flag::REPORT;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -36,6 +38,7 @@ pub struct Delivery {
     result: Target,
     issues: IssuesTarget,
     preview: Option<Slot>,
+    report: Option<(Slot, report::Datasets)>,
     splitting: Option<Splitting>,
     labels: Option<LabelSources>,
     /// Whether the result is written without its geometry.
@@ -118,8 +121,10 @@ impl Delivery {
             Some(path) => Some(preview::claim(path, destination.overwrite, &inputs.files)?),
             None => None,
         };
-        if preview.is_none() && destination.preview_column.is_some() {
-            return Err(Error::usage(format!("{PREVIEW_COLUMN} colours a picture, so it needs {PREVIEW}")));
+        let report =
+            destination.report.as_ref().map(|path| report::claim(path, destination.overwrite, inputs)).transpose()?;
+        if !destination.is_drawn() && destination.preview_column.is_some() {
+            return Err(Error::usage(format!("{PREVIEW_COLUMN} colours a picture, so it needs {PREVIEW} or {REPORT}")));
         }
         let issues = match &splitting {
             Some(splitting) => result.issues_of_all(&splitting.name_for_issues(), destination, inputs, run)?,
@@ -137,6 +142,7 @@ impl Delivery {
             result,
             issues,
             preview: None,
+            report: None,
             splitting,
             labels,
             is_plain,
@@ -147,7 +153,16 @@ impl Delivery {
             this.refuse_same_file(slot, PREVIEW)?;
         }
         this.preview = preview;
+        if let Some((slot, _)) = &report {
+            this.refuse_same_file(slot, REPORT)?;
+        }
+        this.report = report;
         Ok(this)
+    }
+
+    /// Tells that every coordinate will be on that `step`, of which a format may take advantage.
+    pub fn expect_step(&mut self, step: Option<f64>) {
+        self.destination.step = step;
     }
 
     /// Fails if `slot`, which `flag` names, is the place of another output.
@@ -201,12 +216,12 @@ impl Delivery {
         let mut gathered = None;
         if let Some(splitting) = &self.splitting {
             let rows =
-                if self.preview.is_some() { gathered.insert(Gathered::new(rows, run)?).rows(run)? } else { rows };
+                if destination.is_drawn() { gathered.insert(Gathered::new(rows, run)?).rows(run)? } else { rows };
             let split_files = Some(splitting.write(&plan, rows, run)?);
             return Ok(Written { delivery: self, sink, draft: None, gathered, split_files });
         }
         let mut draft = Draft::start(&self.result, destination, run)?;
-        if draft.writer.streams() && self.preview.is_none() {
+        if draft.writer.streams() && !destination.is_drawn() {
             draft.writer.write_layer(&plan, rows)?;
         } else {
             draft.write_gathered(plan, gathered.insert(Gathered::new(rows, run)?), run)?;
@@ -227,9 +242,9 @@ impl Delivery {
         )))
     }
 
-    /// Writes no result. The `rows` are read only for a preview.
+    /// Writes no result. The `rows` are read only for a map.
     pub fn skip<'a>(&'a self, sink: &'a RowSink, rows: Stream<Rows>) -> Result<Written<'a>> {
-        let gathered = self.preview.is_some().then(|| Gathered::new(rows, &self.run)).transpose()?;
+        let gathered = self.destination.is_drawn().then(|| Gathered::new(rows, &self.run)).transpose()?;
         Ok(Written { delivery: self, sink, draft: None, gathered, split_files: None })
     }
 }
@@ -252,7 +267,9 @@ impl Written<'_> {
             run,
         };
         let mut publication = Publication { staged: others, ..Publication::default() };
-        if let (Some(slot), Some(rows)) = (&delivery.preview, &self.gathered) {
+        let has_result =
+            self.split_files.is_some() || (self.draft.is_some() && !matches!(result.storage, Storage::Host(_)));
+        if let Some(rows) = self.gathered.as_ref().filter(|_| delivery.destination.is_drawn()) {
             let (issues, _) = issues.gather(&Format::Ipc, self.sink.finisher.crs.as_ref())?;
             let scene = Scene {
                 rows,
@@ -262,14 +279,19 @@ impl Written<'_> {
                 input_extent: log.extent(),
                 column: delivery.preview_column(self.sink)?,
             };
-            publication.staged.push(preview::draw(slot, &scene)?);
+            if let Some(slot) = &delivery.preview {
+                publication.staged.push(preview::draw(slot, &scene)?);
+            }
+            if let Some(place) = &delivery.report {
+                let mut summary = run.report.summary();
+                summary.output = summary.output.or(has_result.then(|| result.label.clone()));
+                publication.staged.push(report::write(place, &scene, &summary, &delivery.destination)?);
+            }
         }
         let receiver = &delivery.destination.receiver;
         if let Some(receiver) = receiver {
             issues.hand_to(&*receiver.0)?;
         }
-        let has_result =
-            self.split_files.is_some() || (self.draft.is_some() && !matches!(result.storage, Storage::Host(_)));
         let (outputs, files): (Vec<_>, Vec<_>) = self.split_files.into_iter().flatten().unzip();
         publication.staged.extend(files);
         if let IssuesTarget::Inside(wanted) = &delivery.issues {

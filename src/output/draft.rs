@@ -56,7 +56,10 @@ impl Draft {
                 let options = ParquetOptions::parse(options.iter().chain(&destination.layer_options))?;
                 Box::new(ParquetOutput { path, label, encoding, options, run: run.clone() })
             }
-            Format::TopoJson => Box::new(TopoJsonOutput { path, label, report: run.report.clone() }),
+            Format::TopoJson => {
+                let earlier = destination.earlier_layers.as_ref().map(|earlier| earlier.0.clone()).unwrap_or_default();
+                Box::new(TopoJsonOutput { path, label, step: destination.step, earlier, report: run.report.clone() })
+            }
             Format::GeoJson | Format::GeoJsonSeq => {
                 let options = GeoJsonOptions::parse(options.iter().chain(&destination.layer_options), &run.report)?;
                 let is_sequence = target.format == Format::GeoJsonSeq;

@@ -1,9 +1,12 @@
 //! Rows kept on disk until all are known.
 
+use crate::error::Context;
 use crate::error::{Result, Stream};
 use crate::io::table::rows::{GeometryStats, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::runtime::{Run, ordered};
+use arrow_array::RecordBatch;
+use ogrcut_kernel::{Shape, wkb};
 
 /// Rows on disk, for writers that must know the geometry types or the extent before the first row.
 #[derive(Clone)]
@@ -22,6 +25,19 @@ impl Gathered {
             spool.write(&rows.to_batch()?)?;
         }
         Ok(Self { spool: spool.finish()?, stats })
+    }
+
+    /// Visits each shape, with its attributes and its row among them.
+    pub fn each_shape(&self, mut visit: impl FnMut(Option<&Shape>, &RecordBatch, usize) -> Result<()>) -> Result<()> {
+        let mut shape = Shape::default();
+        for batch in self.spool.read()? {
+            let (attributes, shapes) = Rows::split_batch(batch?);
+            for (row, bytes) in shapes.iter().enumerate() {
+                let read = bytes.map(|bytes| wkb::read(bytes, &mut shape)).transpose().or_fail()?;
+                visit(read.map(|()| &shape), &attributes, row)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn rows(&self, run: &Run) -> Result<Stream<Rows>> {

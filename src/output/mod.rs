@@ -12,6 +12,7 @@ mod labels;
 mod partitioner;
 mod preview;
 mod publish;
+mod report;
 mod row_sink;
 mod sidecars;
 mod slot;

@@ -45,7 +45,9 @@ fn rasterizing_the_polygons_of_a_raster_gives_it_back() {
 #[test]
 fn classes_go_by_scaled_values_and_leave_masked_cells_out() {
     let lab = Lab::new();
-    lab.raster("raw.tif", 32633, [5e5, 10.0, 0.0, 0.0, 0.0, -10.0], [6, 1, 1], |_, column, _| [0_u8, 1, 3, 3, 4, 9][column]);
+    lab.raster("raw.tif", 32633, [5e5, 10.0, 0.0, 0.0, 0.0, -10.0], [6, 1, 1], |_, column, _| {
+        [0_u8, 1, 3, 3, 4, 9][column]
+    });
     lab.shell("gdal_translate -q -a_scale 0.1 -mask 1 raw.tif a.tif");
     assert_eq!(lab.result("polygonize a.tif").numbers("value"), [0.1, 0.3, 0.4, 0.9]);
     let classes = lab.result("polygonize a.tif --breaks 0.3,0.5");
@@ -64,7 +66,9 @@ fn a_sieve_leaves_no_small_patch_and_tiles_are_one_raster() {
     lab.raster("a.tif", 32633, [5e5, 1.0, 0.0, 0.0, 0.0, -1.0], [60, 40, 1], |_, column, row| value(column, row));
     for first in [0, 30] {
         let transform = [5e5 + first as f64, 1.0, 0.0, 0.0, 0.0, -1.0];
-        lab.raster(&format!("tiles/{first}.tif"), 32633, transform, [30, 40, 1], |_, column, row| value(first + column, row));
+        lab.raster(&format!("tiles/{first}.tif"), 32633, transform, [30, 40, 1], |_, column, row| {
+            value(first + column, row)
+        });
     }
     let sieved = lab.result("polygonize a.tif --min-area 12");
     assert!(sieved.areas().iter().all(|&area| area >= 12.0) && sieved.len() > 20);
@@ -86,9 +90,13 @@ fn centres_and_shares_are_those_of_geos() {
             let [x, y] = [(at % 20) as f64, (19 - at / 20) as f64];
             let last = shapes.iter().rposition(|shape| shape.contains(&point([x + 0.5, y + 0.5])).unwrap());
             assert_eq!(last, (!id.is_nan()).then(|| id as usize - 1), "seed {seed}");
-            assert!((share - all.intersection(&wkt(&square(x, y, x + 1.0, y + 1.0))).unwrap().area().unwrap()).abs() < 1e-6, "seed {seed}");
+            assert!(
+                (share - all.intersection(&wkt(&square(x, y, x + 1.0, y + 1.0))).unwrap().area().unwrap()).abs() < 1e-6,
+                "seed {seed}"
+            );
         }
-        let summary: serde_json::Value = serde_json::from_str(&lab.run(&format!("rasterize a.gpkg sums.tif --sum id --json {grid}"))).unwrap();
+        let summary: serde_json::Value =
+            serde_json::from_str(&lab.run(&format!("rasterize a.gpkg sums.tif --sum id --json {grid}"))).unwrap();
         assert_near(cells(&lab, "sums.tif").iter().sum::<f64>() + summary["outside"].as_f64().unwrap(), 6.0, 1e-9);
     }
 }
@@ -109,7 +117,9 @@ fn text_becomes_categories_on_a_grid_from_0_to_360() {
 #[test]
 fn a_float_band_of_many_values_needs_classes() {
     let lab = Lab::new();
-    lab.raster("a.tif", 32633, [5e5, 1.0, 0.0, 0.0, 0.0, -1.0], [110, 110, 1], |_, column, row| (row * 110 + column) as f32);
+    lab.raster("a.tif", 32633, [5e5, 1.0, 0.0, 0.0, 0.0, -1.0], [110, 110, 1], |_, column, row| {
+        (row * 110 + column) as f32
+    });
     lab.refuses(2, "polygonize a.tif", &["10000 distinct", "--above or --breaks"]);
     assert_says(&lab.run("polygonize a.tif --above 5"), &["a_polygons.gpkg"]);
 }
@@ -119,11 +129,19 @@ fn the_cells_are_just_those_that_overlap_and_they_keep_the_total() {
     let lab = Lab::new();
     for seed in seeds(4) {
         let rng = &mut Rng::with_seed(seed);
-        let shapes = [holed_star(rng, 20.0, 9.0), wkt("LINESTRING (0 0, 30 0, 40 17)"), wkt("MULTIPOINT ((-7.3 2.1), (50.2 50.3))")];
+        let shapes = [
+            holed_star(rng, 20.0, 9.0),
+            wkt("LINESTRING (0 0, 30 0, 40 17)"),
+            wkt("MULTIPOINT ((-7.3 2.1), (50.2 50.3))"),
+        ];
         lab.layer_of("a.gpkg", &shapes);
-        let result = lab.result(&format!("tessellate a.gpkg --{} 2 --sum id", ["hexagons", "squares"][seed as usize % 2]));
+        let result =
+            lab.result(&format!("tessellate a.gpkg --{} 2 --sum id", ["hexagons", "squares"][seed as usize % 2]));
         let tiles: Vec<Geometry> = coverage(&result);
-        assert!(shapes.iter().all(|shape| union(&tiles).buffer(1e-9, 1).unwrap().covers(shape).unwrap()), "seed {seed}");
+        assert!(
+            shapes.iter().all(|shape| union(&tiles).buffer(1e-9, 1).unwrap().covers(shape).unwrap()),
+            "seed {seed}"
+        );
         assert!(tiles.iter().all(|tile| shapes.iter().any(|shape| shape.intersects(tile).unwrap())), "seed {seed}");
         assert_near(result.numbers("id").iter().sum(), 6.0, 1e-9);
     }

@@ -26,7 +26,10 @@ fn kinds(lab: &Lab) -> Vec<String> {
 #[test]
 fn match_grows_and_trims_and_reports_what_changed_much() {
     let lab = with(&[square(0.2, 0.0, 10.0, 10.5), square(10.0, 1.0, 19.0, 9.0)], &[square(0.0, 0.0, 20.0, 10.0)]);
-    assert_says(&lab.run("match units.gpkg parents.gpkg"), &["units_matched.gpkg", "2 features in, 2 rows out (2 cut"]);
+    assert_says(
+        &lab.run("match units.gpkg parents.gpkg"),
+        &["units_matched.gpkg", "2 features in, 2 rows out (2 fitted"],
+    );
     assert_near(total_area(&coverage(&lab.result("match units.gpkg parents.gpkg"))), 200.0, 1e-12);
     assert_eq!(kinds(&lab), ["area-change 2 1"]);
     assert_says(lab.issues().text("reason")[0], &["from 71.", "to 98."]);

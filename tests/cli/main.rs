@@ -1,7 +1,7 @@
 //! Tests through the real binary and real GDAL, with plain GEOS as the judge.
 
-mod cells;
 mod cases;
+mod cells;
 mod clip;
 mod clip_properties;
 mod clip_steps;
@@ -37,6 +37,7 @@ mod publish;
 mod publish_properties;
 mod raster_sources;
 mod rasters;
+mod release;
 mod rounding;
 mod servers;
 mod sources;

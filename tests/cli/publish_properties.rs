@@ -85,8 +85,13 @@ fn simplified_lines_cross_only_where_they_did() {
                 at = at.map(|ordinate| ordinate + rng.f64() * 4.0 - 1.5);
                 at
             });
-            // A line that ends within a millimetre of another touches it.
-            if line.is_simple().unwrap() && before.iter().all(|other| other.distance(&line).unwrap() > 0.001) {
+            // A line that ends within a millimetre of another touches it, and so it does itself.
+            let [start, last] =
+                [0, line.get_num_points().unwrap() - 2].map(|at| line.get_point_n(at).unwrap().get_y().unwrap());
+            if line.is_simple().unwrap()
+                && (start - last).abs() > 0.01
+                && before.iter().all(|other| other.distance(&line).unwrap() > 0.001)
+            {
                 before.push(line);
             }
         }

@@ -118,17 +118,17 @@ impl AffineGrid {
     }
 
     /// The cells of so many columns and rows from an `origin`, as a grid of their own.
-pub fn window(&self, origin: [usize; 2], size: [usize; 2]) -> Self {
-    let ([a, b, _, d, e, _], [c, f]) = (self.transform, self.to_world(origin.map(|at| at as f64)));
-    Self { transform: [a, b, c, d, e, f], size: size.map(|cells| cells as i64), ..*self }
-}
+    pub fn window(&self, origin: [usize; 2], size: [usize; 2]) -> Self {
+        let ([a, b, _, d, e, _], [c, f]) = (self.transform, self.to_world(origin.map(|at| at as f64)));
+        Self { transform: [a, b, c, d, e, f], size: size.map(|cells| cells as i64), ..*self }
+    }
 
-/// Its outline, with a `margin` of that many cells.
-pub fn surroundings(&self, margin: f64) -> Shape {
-    Shape::quadrilateral(self.bounds().grown(margin).corners().map(|corner| self.to_world(corner)))
-}
+    /// Its outline, with a `margin` of that many cells.
+    pub fn surroundings(&self, margin: f64) -> Shape {
+        Shape::quadrilateral(self.bounds().grown(margin).corners().map(|corner| self.to_world(corner)))
+    }
 
-/// The same grid, moved along x.
+    /// The same grid, moved along x.
     pub fn shifted(&self, by: f64) -> Self {
         let mut shifted = self.clone();
         shifted.transform[2] += by;

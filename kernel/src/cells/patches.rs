@@ -33,7 +33,10 @@ pub fn extend_row(row: &mut Vec<CellRun>, end: u32, value: f64) {
 
 /// The place of each run of one row with that of each run of the next that it touches, and the columns where they do.
 #[inline]
-pub(super) fn contacts<'a>(above: &'a [CellRun], below: &'a [CellRun]) -> impl Iterator<Item = (usize, usize, Range<u32>)> + 'a {
+pub(super) fn contacts<'a>(
+    above: &'a [CellRun],
+    below: &'a [CellRun],
+) -> impl Iterator<Item = (usize, usize, Range<u32>)> + 'a {
     let (mut upper, mut lower, mut start) = (0, 0, 0);
     std::iter::from_fn(move || {
         let end = above.get(upper)?.end.min(below.get(lower)?.end);
@@ -126,7 +129,8 @@ pub struct Tracer {
 
 impl Tracer {
     pub fn new(width: u32) -> Self {
-        let (runs, traced) = (vec![CellRun { end: width + 1, value: f64::NAN }], vec![Traced { patch: NO_PATCH, since: 0 }]);
+        let (runs, traced) =
+            (vec![CellRun { end: width + 1, value: f64::NAN }], vec![Traced { patch: NO_PATCH, since: 0 }]);
         Self { width, row: 0, runs, traced, slots: Vec::new(), open: Vec::new(), free: Vec::new() }
     }
 
@@ -142,7 +146,9 @@ impl Tracer {
         let before = |runs: &[CellRun], at: usize| at.checked_sub(1).map_or(f64::NAN, |before| runs[before].value);
         for (down, run) in runs.iter().enumerate().filter(|(_, run)| !run.value.is_nan()) {
             let patch = match lower[down].patch {
-                NO_PATCH => self.opened(Patch { value: run.value, first: [row, start_of(&runs, down)], segments: Vec::new() }),
+                NO_PATCH => {
+                    self.opened(Patch { value: run.value, first: [row, start_of(&runs, down)], segments: Vec::new() })
+                }
                 known => self.root(known),
             };
             (lower[down].patch, self.slots[patch as usize].last_row) = (patch, row);
@@ -232,7 +238,9 @@ pub(super) mod tests {
     /// Each digit is a cell, and anything else a missing one.
     pub fn runs_of(text: &str) -> Vec<CellRun> {
         let mut runs = Vec::new();
-        text.chars().zip(1..).for_each(|(cell, end)| extend_row(&mut runs, end, cell.to_digit(10).map_or(f64::NAN, f64::from)));
+        text.chars()
+            .zip(1..)
+            .for_each(|(cell, end)| extend_row(&mut runs, end, cell.to_digit(10).map_or(f64::NAN, f64::from)));
         runs
     }
 
@@ -246,7 +254,10 @@ pub(super) mod tests {
 
     #[test]
     fn a_straight_side_has_a_vertex_only_where_its_neighbour_changes() {
-        assert_eq!(traced(&["1111", "22.."]), ["POLYGON ((0 0,4 0,4 1,2 1,0 1,0 0))", "POLYGON ((0 1,2 1,2 2,0 2,0 1))"]);
+        assert_eq!(
+            traced(&["1111", "22.."]),
+            ["POLYGON ((0 0,4 0,4 1,2 1,0 1,0 0))", "POLYGON ((0 1,2 1,2 2,0 2,0 1))"]
+        );
     }
 
     #[test]

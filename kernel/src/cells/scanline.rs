@@ -21,7 +21,13 @@ pub struct Scanner {
 impl Scanner {
     /// Those of one polygon. The grid must be small enough for a list of its rows.
     #[inline]
-    pub fn polygon(&mut self, grid: &AffineGrid, shape: &Shape, part: usize, mut found: impl FnMut(usize, Range<usize>)) {
+    pub fn polygon(
+        &mut self,
+        grid: &AffineGrid,
+        shape: &Shape,
+        part: usize,
+        mut found: impl FnMut(usize, Range<usize>),
+    ) {
         self.toggles.resize(self.toggles.len().max(grid.size[1] as usize), Vec::new());
         let [width, height] = grid.size.map(|cells| cells as f64);
         // The first row or column whose centre is not before a place.
@@ -29,12 +35,12 @@ impl Scanner {
         let (mut top, mut bottom) = (usize::MAX, 0);
         for ring in shape.paths_of(part).map(|ring| shape.path(ring)) {
             let vertex = |at: Xy| {
-    let uv = grid.to_cells(at);
-    (first_from(uv[1], height), uv)
-};
+                let uv = grid.to_cells(at);
+                (first_from(uv[1], height), uv)
+            };
             let mut last = vertex(ring[0]);
             for b in ring[1..].iter().map(|&at| vertex(at)) {
-let a = std::mem::replace(&mut last, b);
+                let a = std::mem::replace(&mut last, b);
                 let ((first, from), (end, to)) = if a.0 <= b.0 { (a, b) } else { (b, a) };
                 if first < end {
                     let slope = (to[0] - from[0]) / (to[1] - from[1]);
@@ -78,7 +84,8 @@ mod tests {
     fn centres_on_a_border_go_to_one_side() {
         let (grid, mut counts) = (AffineGrid::new([1.0, 0.0, 0.0, 0.0, -1.0, 3.0], [3, 3]).unwrap(), [[0; 3]; 3]);
         for half in ["POLYGON ((-9 -9, 9 -9, 9 9, 1.5 1.5, -9 -9))", "POLYGON ((-9 -9, 9 9, -9 9, -9 -9))"] {
-            Scanner::default().polygon(&grid, &shape(half), 0, |row, columns| columns.for_each(|column| counts[row][column] += 1));
+            Scanner::default()
+                .polygon(&grid, &shape(half), 0, |row, columns| columns.for_each(|column| counts[row][column] += 1));
         }
         assert_eq!(counts, [[1; 3]; 3]);
     }

@@ -30,7 +30,8 @@ impl Labeller {
                 labels[down] = self.labels[up];
             }
         }
-        for (label, _) in labels.iter_mut().zip(runs).filter(|(label, run)| **label == NO_LABEL && !run.value.is_nan()) {
+        for (label, _) in labels.iter_mut().zip(runs).filter(|(label, run)| **label == NO_LABEL && !run.value.is_nan())
+        {
             *label = self.count;
             self.count += 1;
         }
@@ -106,8 +107,10 @@ impl Survey {
                 borders_of[own as usize].push((other, length));
             }
         }
-        let small = (0..count).filter(|&label| self.parents[label as usize] == label && is_small(self.areas[label as usize]));
-        let mut waiting: BinaryHeap<_> = small.map(|label| Reverse((self.areas[label as usize].to_bits(), label))).collect();
+        let small =
+            (0..count).filter(|&label| self.parents[label as usize] == label && is_small(self.areas[label as usize]));
+        let mut waiting: BinaryHeap<_> =
+            small.map(|label| Reverse((self.areas[label as usize].to_bits(), label))).collect();
         while let Some(Reverse((area, own))) = waiting.pop() {
             if self.parents[own as usize] != own || self.areas[own as usize].to_bits() != area {
                 continue;
@@ -119,7 +122,10 @@ impl Survey {
             };
             // Its other neighbours of the taker's value now touch the taker.
             let value = self.values[taker as usize];
-            let joined = neighbours.iter().map(|it| it.0).filter(|&other| other != taker && self.values[other as usize] == value);
+            let joined = neighbours
+                .iter()
+                .map(|it| it.0)
+                .filter(|&other| other != taker && self.values[other as usize] == value);
             borders_of[own as usize].clone_from(&neighbours);
             for other in joined.chain([own]) {
                 self.parents[other as usize] = taker;
@@ -129,10 +135,15 @@ impl Survey {
                     borders_of[taker as usize].append(&mut more);
                 }
             }
-            waiting.extend(is_small(self.areas[taker as usize]).then(|| Reverse((self.areas[taker as usize].to_bits(), taker))));
+            waiting.extend(
+                is_small(self.areas[taker as usize]).then(|| Reverse((self.areas[taker as usize].to_bits(), taker))),
+            );
         }
         let roots: Vec<u32> = (0..count).map(|label| self.root(label)).collect();
-        Sieve { labeller: Labeller::default(), values: roots.into_iter().map(|root| self.values[root as usize]).collect() }
+        Sieve {
+            labeller: Labeller::default(),
+            values: roots.into_iter().map(|root| self.values[root as usize]).collect(),
+        }
     }
 
     /// The patches that those `borders` of one are now with, each once with its length.
@@ -140,7 +151,10 @@ impl Survey {
         borders.iter_mut().for_each(|border| border.0 = self.root(border.0));
         borders.retain(|border| border.0 != own);
         borders.sort_by_key(|border| border.0);
-        borders.chunk_by(|a, b| a.0 == b.0).map(|alike| (alike[0].0, alike.iter().map(|border| border.1).sum())).collect()
+        borders
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|alike| (alike[0].0, alike.iter().map(|border| border.1).sum()))
+            .collect()
     }
 }
 

@@ -106,6 +106,7 @@ impl Chain<'_> {
         let reshaped = Reshaped {
             outlines: fitted.outlines,
             keeps_forms: false,
+            surveyor: Some(Geodesy::of(crs)).filter(Geodesy::is_earth),
             judge: self.extends.then_some(rules.geodesy),
             overlay_fids,
         };

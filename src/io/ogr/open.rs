@@ -33,6 +33,14 @@ pub struct Reading {
     pub access: Access,
 }
 
+/// Where a CSV file's header starts. A table that lacks its key column has one all the same, so that its columns can be named.
+fn header_offset(name: &str, source: &Source) -> Option<usize> {
+    match &source.key_column {
+        Some(key) => csv_file::header_offset(name, Some(key)).or_else(|| csv_file::header_offset(name, Some(""))),
+        None => csv_file::header_offset(name, source.geometry_column.as_deref()),
+    }
+}
+
 impl Reading {
     pub fn of(name: &str, source: &Source, report: &Report) -> Fallible<Self> {
         let access = if names::extension(name) == "gpkg" { Access::to(Path::new(name)) } else { Access::ReadOnly };
@@ -40,10 +48,7 @@ impl Reading {
         let mut this = Self { name: name.into(), options, access };
         if access == Access::Immutable {
             this.prefer("IMMUTABLE=YES");
-        } else if let Some(offset) = csv_file::header_offset(
-            name,
-            source.key_column.as_ref().or(source.geometry_column.as_ref()).map(String::as_str),
-        ) {
+        } else if let Some(offset) = header_offset(name, source) {
             // GDAL takes a header with a number in it for a row.
             this.prefer("HEADERS=YES");
             if offset > 0 {

@@ -115,12 +115,12 @@ impl Band {
     }
 
     /// [`Self::decode`] into an empty list, with values that are to be shown as they were meant.
-pub fn decode_exactly(&self, cells: &[u8], mask: Option<&[u8]>, out: &mut Vec<f64>) {
-    Self { scaling: None, ..self.clone() }.decode(cells, mask, out);
-    self.scale_exactly(out);
-}
+    pub fn decode_exactly(&self, cells: &[u8], mask: Option<&[u8]>, out: &mut Vec<f64>) {
+        Self { scaling: None, ..self.clone() }.decode(cells, mask, out);
+        self.scale_exactly(out);
+    }
 
-/// Scales numbers as stored into the decimals that they were meant to be, where the scale is such as a tenth.
+    /// Scales numbers as stored into the decimals that they were meant to be, where the scale is such as a tenth.
     pub(super) fn scale_exactly(&self, numbers: &mut [f64]) {
         let Some((scale, offset)) = self.scaling else { return };
         let (scale, offset) = (as_meant(scale), as_meant(offset));

@@ -121,11 +121,11 @@ impl Raster {
     }
 
     /// What the band of that number calls each of its values, from 0 on.
-pub fn category_names(&self, number: usize) -> Result<Vec<String>> {
-    self.with_dataset(|dataset| Ok(crate::gdal::band::category_names(&dataset.rasterband(number)?)))
-}
+    pub fn category_names(&self, number: usize) -> Result<Vec<String>> {
+        self.with_dataset(|dataset| Ok(crate::gdal::band::category_names(&dataset.rasterband(number)?)))
+    }
 
-/// Whether it is a mosaic of tiles that differ in scale or offset, whose stored values are therefore lost.
+    /// Whether it is a mosaic of tiles that differ in scale or offset, whose stored values are therefore lost.
     pub fn is_rescaled(&self) -> bool {
         self.tiled.as_ref().is_some_and(|(tiles, _)| tiles.is_rescaled())
     }

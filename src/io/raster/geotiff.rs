@@ -10,7 +10,7 @@ use ogrcut_kernel::cells::grid::AffineGrid;
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::gdal::band::{set_category_names, write_block};
-use crate::gdal::watch::watched;
+use crate::gdal::watched;
 
 /// The side of a tile.
 pub const TILE: usize = 256;
@@ -80,9 +80,11 @@ impl GeoTiff<'_> {
 
     fn create<T: GdalType>(&self, driver: &Driver, path: &Path) -> gdal::errors::Result<gdal::Dataset> {
         let [width, height] = self.grid.size.map(|cells| cells as usize);
-        let mut options: RasterCreationOptions = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=2", "BIGTIFF=IF_SAFER"].into_iter().collect();
+        let mut options: RasterCreationOptions =
+            ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=2", "BIGTIFF=IF_SAFER"].into_iter().collect();
         options.set_name_value("NUM_THREADS", &self.threads.to_string())?;
-        options.set_name_value("SPARSE_OK", if width as f64 * height as f64 > MAX_DENSE_CELLS { "YES" } else { "NO" })?;
+        options
+            .set_name_value("SPARSE_OK", if width as f64 * height as f64 > MAX_DENSE_CELLS { "YES" } else { "NO" })?;
         driver.create_with_band_type_with_options::<T, _>(path, width, height, 1, &options)
     }
 }

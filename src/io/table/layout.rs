@@ -142,12 +142,15 @@ impl Layout {
     }
 }
 
-/// Whether a header has the column that was `asked` for, or else columns that geometry would be taken from.
+/// Whether a header has the column that was `asked` for, or else columns that geometry would be taken from. If the name is
+/// empty, any line of several names will do.
 pub fn names_geometry(header: &[&str], asked: Option<&str>) -> bool {
     let has = |names: &[&str]| header.iter().any(|cell| names.iter().any(|name| cell.eq_ignore_ascii_case(name)));
     asked.map_or_else(
         || has(&GEOMETRY_NAMES) || POINT_NAMES.iter().any(|[x, y]| has(x) && has(y)),
-        |asked| has(&[asked]),
+        |asked| {
+            if asked.is_empty() { header.iter().filter(|cell| !cell.is_empty()).count() > 1 } else { has(&[asked]) }
+        },
     )
 }
 

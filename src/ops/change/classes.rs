@@ -4,7 +4,6 @@ use super::links::Basis;
 use std::collections::BTreeMap;
 
 use super::links::Link;
-use ogrcut_kernel::tolerances::TIE;
 
 /// A link, or a unit that has none.
 pub struct Row {
@@ -15,11 +14,13 @@ pub struct Row {
 }
 
 /// The rows by cluster, and how many units each class has. Clusters count from 1, by their first old unit; those with none
-/// come last. `counts` are those of the old units and the new.
+/// come last. `counts` are those of the old units and the new. A link that `is_same` has kept its outline, and `by_distance` says
+/// that this holds however little its units overlap.
 pub fn classify(
     links: &[Link],
     counts: [usize; 2],
-    same: f64,
+    is_same: impl Fn(usize) -> bool,
+    by_distance: bool,
     is_renamed: impl Fn([usize; 2]) -> bool,
 ) -> (Vec<Row>, BTreeMap<String, u64>) {
     // The old units and then the new. Each points towards the first of its cluster.
@@ -40,19 +41,24 @@ pub fn classify(
         leaders[unit] = leader_of(&mut leaders, unit);
         members[leaders[unit]][usize::from(unit >= counts[0])] += 1;
     }
-    let class_of = |link: &Link| match members[leaders[link.units[0]]] {
+    let class_of = |link: &Link, number: usize| match members[leaders[link.units[0]]] {
+        [1, 1] if is_same(number) && (by_distance || link.basis == Basis::Share) => {
+            if is_renamed(link.units) {
+                "renamed"
+            } else {
+                "unchanged"
+            }
+        }
         _ if link.basis == Basis::Code => "relocated",
         _ if link.basis == Basis::Overlap => "complex",
-        [1, 1] if link.shares()[2] < same * (1.0 - TIE) => "modified",
-        [1, 1] if is_renamed(link.units) => "renamed",
-        [1, 1] => "unchanged",
+        [1, 1] => "modified",
         [1, _] => "split",
         [_, 1] => "merge",
         _ => "complex",
     };
     let linked = links.iter().zip(0..).map(|(link, number)| Row {
         cluster: leaders[link.units[0]],
-        class: class_of(link),
+        class: class_of(link, number),
         units: link.units.map(Some),
         link: Some(number),
     });

@@ -57,6 +57,12 @@ pub struct Links {
 }
 
 impl Links {
+    /// For each link, its share of the land that its old unit has in all of its links.
+    pub fn weights(&self) -> Vec<f64> {
+        let mut totals = HashMap::<usize, f64>::default();
+        self.all.iter().for_each(|link| *totals.entry(link.units[0]).or_default() += link.shared);
+        self.all.iter().map(|link| link.shared / totals[&link.units[0]]).collect()
+    }
     fn append(&mut self, links: Vec<Link>, land: Block) {
         self.shared.put(self.lands..self.lands + links.len(), land);
         self.all.extend(links.iter().zip(self.lands..).map(|(&link, land)| Link { land, ..link }));

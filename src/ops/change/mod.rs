@@ -3,8 +3,12 @@
 mod classes;
 mod links;
 
+use crate::crs::{Distance, Geodesy};
 use crate::layer::{Attributes, ShapeStore, fingerprint};
+use arrow_array::Array;
 use ogrcut_kernel::clip::mask;
+use ogrcut_kernel::hausdorff;
+use ogrcut_kernel::tolerances::TIE;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -34,6 +38,8 @@ pub struct Comparison<'a> {
     pub layers: [&'a Layer; 2],
     pub min_share: f64,
     pub same: f64,
+    /// If it is given, it decides in place of `same` whether an outline has changed.
+    pub tolerance: Option<Distance>,
     /// The places of the column of codes in each edition, and of that of names.
     pub codes: Option<[usize; 2]>,
     pub names: Option<[usize; 2]>,
@@ -49,7 +55,7 @@ impl Comparison<'_> {
         let (codes, names) = (codes?, names?);
         let mut links = editions.links(self.min_share, run)?;
         let differs = |texts: &Option<[Texts; 2]>, [old, new]: [usize; 2]| {
-            texts.as_ref().is_some_and(|texts| texts[0][old] != texts[1][new])
+            texts.as_ref().is_some_and(|texts| texts[1][new].is_some() && texts[0][old] != texts[1][new])
         };
         let is_renamed = |units| differs(&codes, units) || differs(&names, units);
         links.pair_equals_first(self.same, is_renamed);
@@ -57,7 +63,15 @@ impl Comparison<'_> {
             editions.add_relocated(&mut links, codes, run)?;
         }
         editions.add_redrawn(&mut links, run)?;
-        let (rows, counts) = classes::classify(&links.all, self.layers.map(Layer::len), self.same, is_renamed);
+        let geodesy = Geodesy::of(layers[1].crs.as_ref());
+        let are_same = run.map_all(&links.all, |link| {
+            let Some(tolerance) = self.tolerance else { return Ok(link.shares()[2] >= self.same * (1.0 - TIE)) };
+            let [old, new] = [0, 1].map(|side| layers[side].geometries.shapes.get(link.units[side]));
+            Ok(hausdorff::is_within(&old?, &new?, geodesy.tolerance(tolerance)))
+        })?;
+        let (is_same, weights) = (|link: usize| are_same[link], links.weights());
+        let (rows, counts) =
+            classes::classify(&links.all, self.layers.map(Layer::len), is_same, self.tolerance.is_some(), is_renamed);
         let of_chunk = |rows: &[Row]| {
             let mut shapes = Packing::default();
             for row in rows {
@@ -77,7 +91,7 @@ impl Comparison<'_> {
             .for_each(|packed| geometries.add(packed));
         let fids = rows.iter().map(|row| row.cluster as i64).collect();
         let named = self.layers.into_iter().rfind(|layer| layer.len() > 0).unwrap_or(self.layers[1]);
-        let attributes = Attributes::built(rows.len(), run, |some| self.attributes(&rows[some], &links.all))?;
+        let attributes = Attributes::built(rows.len(), run, |some| self.attributes(&rows[some], &links.all, &weights))?;
         Ok((named.derived(geometries, fids, attributes), counts))
     }
 
@@ -93,7 +107,7 @@ impl Comparison<'_> {
         Ok(texts)
     }
 
-    fn attributes(&self, rows: &[Row], links: &[links::Link]) -> Result<arrow_array::RecordBatch> {
+    fn attributes(&self, rows: &[Row], links: &[links::Link], weights: &[f64]) -> Result<arrow_array::RecordBatch> {
         let units = [0, 1].map(|side| rows.iter().map(|row| Some(row.units[side]? as u32)).collect::<UInt32Array>());
         let mut columns: Vec<(Field, ArrayRef)> = Vec::new();
         let mut add =
@@ -118,6 +132,8 @@ impl Comparison<'_> {
                 columns.push((field.clone().with_name(name).with_nullable(true), values));
             }
         }
+        let weights: Float64Array = rows.iter().map(|row| Some(weights[row.link?])).collect();
+        columns.push((Field::new("weight", weights.data_type().clone(), true), Arc::new(weights)));
         let (fields, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         schema::batch(Schema::new(fields).into(), columns, rows.len()).or_fail()
     }

@@ -18,7 +18,10 @@ use crate::error::{Context, Error, Result};
 use crate::flag::{ABOVE, BREAKS};
 use crate::io::table::schema;
 use crate::issues::Issue;
-use crate::layer::{Feature, FeatureStream, Features, HeldShapes, IndexedLayer, Operation, Outlet, Packer, ShapeStore, Shapes, lies_within, polygons_of};
+use crate::layer::{
+    Feature, FeatureStream, Features, HeldShapes, IndexedLayer, Operation, Outlet, Packer, ShapeStore, Shapes,
+    lies_within, polygons_of,
+};
 use crate::runtime::{Run, ordered};
 pub use rows::RowReader;
 
@@ -54,7 +57,8 @@ impl Polygonizer {
     }
 
     pub fn schema(&self) -> SchemaRef {
-        let value = Field::new("value", if self.has_whole_values() { DataType::Int64 } else { DataType::Float64 }, true);
+        let value =
+            Field::new("value", if self.has_whole_values() { DataType::Int64 } else { DataType::Float64 }, true);
         let label = (!self.labels.is_empty()).then(|| Field::new("label", DataType::Utf8, true));
         Arc::new(Schema::new([value].into_iter().chain(label).collect::<Vec<_>>()))
     }
@@ -63,7 +67,8 @@ impl Polygonizer {
     fn checker(&self) -> impl FnMut(&[CellRun]) -> Result<()> + use<> {
         let RowReader { band, breaks, raster, .. } = &*self.reader;
         let (is_float, is_long) = (band.data_type.is_floating(), band.data_type.is_integer() && band.cell_bytes() == 8);
-        let (name, is_checked, mut seen) = (raster.name.clone(), breaks.is_empty() && (is_float || is_long), HashSet::default());
+        let (name, is_checked, mut seen) =
+            (raster.name.clone(), breaks.is_empty() && (is_float || is_long), HashSet::default());
         move |runs| {
             for run in runs.iter().take_while(|_| is_checked).filter(|run| !run.value.is_nan()) {
                 let cause = match is_float && seen.insert(run.value.to_bits()) {
@@ -98,7 +103,8 @@ impl Polygonizer {
 
     /// The patches, some at a time, as each ends.
     fn patches(&self, mut sieve: Option<Sieve>, run: &Run) -> impl Iterator<Item = Result<Vec<Patch>>> + Send + use<> {
-        let (mut tracer, mut check, is_threshold) = (Tracer::new(self.reader.raster.size[0] as u32), self.checker(), self.is_threshold);
+        let (mut tracer, mut check, is_threshold) =
+            (Tracer::new(self.reader.raster.size[0] as u32), self.checker(), self.is_threshold);
         let mut rows = self.reader.rows("polygonize", run).chain([Ok(vec![Vec::new()])]);
         let mut strip = Vec::new().into_iter();
         let mut next_batch = move || -> Result<Option<Vec<Patch>>> {
@@ -115,7 +121,8 @@ impl Polygonizer {
                 }
                 if is_threshold {
                     let classes = std::mem::take(&mut runs).into_iter();
-                    classes.for_each(|run| extend_row(&mut runs, run.end, if run.value > 0.0 { 1.0 } else { f64::NAN }));
+                    classes
+                        .for_each(|run| extend_row(&mut runs, run.end, if run.value > 0.0 { 1.0 } else { f64::NAN }));
                 }
                 let known = patches.len();
                 tracer.push(runs, &mut patches);
@@ -131,7 +138,8 @@ impl Polygonizer {
         let (reader, shared) = (self.reader.clone(), run.clone());
         let blocks = ordered::map(run, self.patches(sieve, run), move |mut patches| {
             patches.sort_unstable_by_key(|patch| patch.first);
-            let (facts, mut packer) = (Vec::from_iter(patches.iter().map(|patch| (patch.first, patch.value))), Packer::default());
+            let (facts, mut packer) =
+                (Vec::from_iter(patches.iter().map(|patch| (patch.first, patch.value))), Packer::default());
             patches.into_iter().for_each(|patch| packer.push(&patch.polygon(&reader.grid)));
             Ok((facts, packer.finish(&shared)?))
         });
@@ -144,7 +152,8 @@ impl Polygonizer {
         all.sort_unstable_by_key(|((first, _), _)| *first);
         let polygons = Arc::new(Polygons(store, all.into_iter().map(|((_, value), number)| (number, value)).collect()));
 
-        let (count, columns, source_file) = (polygons.1.len(), self.schema(), Arc::<str>::from(self.reader.raster.name.as_str()));
+        let (count, columns, source_file) =
+            (polygons.1.len(), self.schema(), Arc::<str>::from(self.reader.raster.name.as_str()));
         let batch = move |first: usize| {
             let values = || polygons.1[first..count.min(first + BATCH_ROWS)].iter().map(|(_, value)| *value);
             let mut arrays: Vec<ArrayRef> = vec![match self.has_whole_values() {
@@ -152,7 +161,9 @@ impl Polygonizer {
                 false => Arc::new(Float64Array::from_iter_values(values())),
             }];
             let label = |value: f64| self.labels.get(value as usize).filter(|label| value >= 0.0 && !label.is_empty());
-            arrays.extend((!self.labels.is_empty()).then(|| Arc::new(values().map(label).collect::<StringArray>()) as ArrayRef));
+            arrays.extend(
+                (!self.labels.is_empty()).then(|| Arc::new(values().map(label).collect::<StringArray>()) as ArrayRef),
+            );
             let rows = values().len();
             Ok(Features {
                 file: 0,
@@ -186,7 +197,9 @@ impl Operation for Trimmed {
         match lies_within(feature.shape, &met) {
             Some(true) => out.push(feature.shape, Form::Single, &[]).map(|()| false),
             Some(false) => Ok(false),
-            None => out.push(&overlay::masked(feature.shape, &polygons_of(&met), Keep::Inside)?, Form::Single, &[]).map(|()| true),
+            None => out
+                .push(&overlay::masked(feature.shape, &polygons_of(&met), Keep::Inside)?, Form::Single, &[])
+                .map(|()| true),
         }
     }
 

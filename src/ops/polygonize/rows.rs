@@ -47,7 +47,8 @@ impl RowReader {
     /// All rows in order, some at a time.
     pub fn rows(self: &Arc<Self>, stage: &'static str, run: &Run) -> Stream<Vec<Vec<CellRun>>> {
         let (this, height) = (self.clone(), self.raster.size[1]);
-        let (step, advance) = (STRIP_ROWS.next_multiple_of(self.band.block_size[1]), run.stage(stage, Some(height as u64)));
+        let (step, advance) =
+            (STRIP_ROWS.next_multiple_of(self.band.block_size[1]), run.stage(stage, Some(height as u64)));
         let strips = ordered::map(run, (0..height).step_by(step).map(Ok), move |first| {
             let mut rows = vec![Vec::new(); step.min(height - first)];
             let block_rows = this.band.block_size[1];
@@ -73,13 +74,19 @@ impl RowReader {
             rows.iter_mut().for_each(|row| extend_row(row, (origin[0] + width) as u32, f64::NAN));
             return Ok(());
         }
-        let (block, mask) = (raster.values(band, place, cache)?, band.mask.map(|mask| raster.mask(band, mask, place, cache)).transpose()?);
+        let (block, mask) = (
+            raster.values(band, place, cache)?,
+            band.mask.map(|mask| raster.mask(band, mask, place, cache)).transpose()?,
+        );
         let (cells, mask) = (block.all()?, mask.as_ref().map(|mask| mask.all()).transpose()?);
         let (mut starts, mut firsts, mut marks, mut values) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (number, (row, cells)) in rows.iter_mut().zip(cells.chunks(width * size)).enumerate() {
             starts.clear();
             starts.push(0);
-            [add_starts::<1>, add_starts::<2>, add_starts::<4>, add_starts::<8>][size.ilog2() as usize](cells, &mut starts);
+            [add_starts::<1>, add_starts::<2>, add_starts::<4>, add_starts::<8>][size.ilog2() as usize](
+                cells,
+                &mut starts,
+            );
             marks.clear();
             if let Some(mask) = mask.as_ref().and_then(|mask| mask.get(number * width..(number + 1) * width)) {
                 add_starts::<1>(mask, &mut starts);
@@ -90,7 +97,8 @@ impl RowReader {
             firsts.clear();
             starts.iter().for_each(|&at| firsts.extend_from_slice(&cells[at * size..][..size]));
             values.clear();
-            let decode = if self.breaks.is_empty() && band.scaling.is_some() { Band::decode_exactly } else { Band::decode };
+            let decode =
+                if self.breaks.is_empty() && band.scaling.is_some() { Band::decode_exactly } else { Band::decode };
             decode(band, &firsts, Some(&marks), &mut values);
             for (&value, end) in values.iter().zip(starts[1..].iter().chain([&width])) {
                 let is_plain = self.breaks.is_empty() || value.is_nan();

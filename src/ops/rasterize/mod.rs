@@ -61,7 +61,9 @@ impl Rasterizer {
     pub fn tiles(self: &Arc<Self>, run: &Run) -> Stream<Tile> {
         let (this, [width, height]) = (self.clone(), self.grid.size.map(|cells| cells as usize));
         let [across, down] = WINDOW_TILES.map(|tiles| tiles * TILE);
-        let origins = (0..height).step_by(down).flat_map(move |row| (0..width).step_by(across).map(move |column| Ok([column, row])));
+        let origins = (0..height)
+            .step_by(down)
+            .flat_map(move |row| (0..width).step_by(across).map(move |column| Ok([column, row])));
         let advance = run.stage("rasterize", Some((width.div_ceil(across) * height.div_ceil(down)) as u64));
         let size = self.values.data_type.primitive_width().unwrap_or(1);
         let draw = [Self::window::<1>, Self::window::<2>, Self::window::<4>, Self::window::<8>][size.ilog2() as usize];
@@ -81,7 +83,8 @@ impl Rasterizer {
         if numbers.is_empty() {
             return Ok(Vec::new());
         }
-        let shifts = self.period.filter(|_| self.layer.wraps_to(&bounds)).map_or(vec![0.0], |period| period.shifts().into());
+        let shifts =
+            self.period.filter(|_| self.layer.wraps_to(&bounds)).map_or(vec![0.0], |period| period.shifts().into());
         let windows: Vec<AffineGrid> = shifts.into_iter().map(|shift| window.shifted(shift)).collect();
         let ([width, height], blank) = (size.map(|cells| cells.next_multiple_of(TILE)), self.values.blank::<N>());
         let mut canvas = Canvas { width, cells: vec![blank; width * height] };
@@ -91,7 +94,9 @@ impl Rasterizer {
             self.draw_features(&windows, &numbers, &mut canvas)?;
         }
         let mut tiles = Vec::new();
-        for (row, column) in (0..height).step_by(TILE).flat_map(|row| (0..width).step_by(TILE).map(move |column| (row, column))) {
+        for (row, column) in
+            (0..height).step_by(TILE).flat_map(|row| (0..width).step_by(TILE).map(move |column| (row, column)))
+        {
             let lines = || (row..row + TILE).map(|row| &canvas.cells[row * width + column..][..TILE]);
             if lines().flatten().any(|cell| *cell != blank) {
                 let cells = lines().map(|line| line.as_flattened()).collect::<Vec<_>>().concat();
@@ -112,7 +117,12 @@ impl Rasterizer {
     }
 
     /// Later features are drawn over earlier ones.
-    fn draw_features<const N: usize>(&self, windows: &[AffineGrid], numbers: &[usize], canvas: &mut Canvas<N>) -> Result<()> {
+    fn draw_features<const N: usize>(
+        &self,
+        windows: &[AffineGrid],
+        numbers: &[usize],
+        canvas: &mut Canvas<N>,
+    ) -> Result<()> {
         let (mut buffer, mut scanner, mut walker) = (Shape::default(), Scanner::default(), CoverWalker::default());
         for &number in numbers {
             let Some(value) = self.values.of_feature(number) else { continue };
@@ -122,14 +132,22 @@ impl Rasterizer {
                 let mut fill = |row, columns| canvas.fill(row, columns, value);
                 for part in shape.parts() {
                     match (shape.kind(part), shape.outline(part)) {
-                        (Kind::Polygon, _) if self.rule == Rule::Centre => scanner.polygon(window, &shape, part, &mut fill),
+                        (Kind::Polygon, _) if self.rule == Rule::Centre => {
+                            scanner.polygon(window, &shape, part, &mut fill)
+                        }
                         (Kind::Polygon, _) => walker.walk(window, &shape.part(part), |covered| {
                             if covered.fraction > TOUCHED {
-                                fill(covered.row as usize, covered.columns.start as usize..covered.columns.end as usize);
+                                fill(
+                                    covered.row as usize,
+                                    covered.columns.start as usize..covered.columns.end as usize,
+                                );
                             }
                         }),
                         (_, &[point]) => scanner.edge(window, point, point, &mut fill),
-                        (_, line) => line.array_windows().filter(|[a, b]| a != b).for_each(|&[a, b]| scanner.edge(window, a, b, &mut fill)),
+                        (_, line) => line
+                            .array_windows()
+                            .filter(|[a, b]| a != b)
+                            .for_each(|&[a, b]| scanner.edge(window, a, b, &mut fill)),
                     }
                 }
             }
@@ -137,7 +155,12 @@ impl Rasterizer {
         Ok(())
     }
 
-    fn draw_coverage<const N: usize>(&self, windows: &[AffineGrid], numbers: &[usize], canvas: &mut Canvas<N>) -> Result<()> {
+    fn draw_coverage<const N: usize>(
+        &self,
+        windows: &[AffineGrid],
+        numbers: &[usize],
+        canvas: &mut Canvas<N>,
+    ) -> Result<()> {
         let (mut buffer, mut polygons) = (Shape::default(), Vec::new());
         for &number in numbers {
             let whole = self.layer.shape(number, &mut buffer)?;

@@ -34,7 +34,14 @@ pub struct Values {
 impl Values {
     /// 1 for every feature, and 0 for none.
     pub fn presence() -> Self {
-        Self { data_type: DataType::UInt8, nodata: None, categories: Vec::new(), cells: vec![0, 1], nulls: None, is_constant: true }
+        Self {
+            data_type: DataType::UInt8,
+            nodata: None,
+            categories: Vec::new(),
+            cells: vec![0, 1],
+            nulls: None,
+            is_constant: true,
+        }
     }
 
     /// Shares, which no feature gives alone.
@@ -52,13 +59,21 @@ impl Values {
         };
         let known = || numbers.iter().flatten().filter(|number| !number.is_nan());
         if stored.is_integer() && known().any(|number| number.abs() >= 2_f64.powi(53)) {
-            return Err(Error::Usage(format!("column {name} has numbers that no cell holds exactly; store them as text, which gets codes")));
+            return Err(Error::Usage(format!(
+                "column {name} has numbers that no cell holds exactly; store them as text, which gets codes"
+            )));
         }
-        let fits = |[least, most]: [f64; 2]| known().all(|number| (least..=most).contains(&number) && number.fract() == 0.0);
+        let fits =
+            |[least, most]: [f64; 2]| known().all(|number| (least..=most).contains(&number) && number.fract() == 0.0);
         let whole = WHOLE_TYPES.into_iter().find(|(_, range, _)| !stored.is_floating() && fits(*range));
-        let float = || if known().all(|number| f64::from(number as f32) == number) { DataType::Float32 } else { DataType::Float64 };
-        let (data_type, nodata) = whole.map_or_else(|| (float(), f64::NAN), |(data_type, _, nodata)| (data_type, nodata));
-        let all = Float64Array::from_iter_values([nodata].into_iter().chain(numbers.iter().map(|number| number.unwrap_or(nodata))));
+        let float = || {
+            if known().all(|number| f64::from(number as f32) == number) { DataType::Float32 } else { DataType::Float64 }
+        };
+        let (data_type, nodata) =
+            whole.map_or_else(|| (float(), f64::NAN), |(data_type, _, nodata)| (data_type, nodata));
+        let all = Float64Array::from_iter_values(
+            [nodata].into_iter().chain(numbers.iter().map(|number| number.unwrap_or(nodata))),
+        );
         let cells = schema::cast(&(Arc::new(all) as ArrayRef), &data_type).or_fail()?.to_data().buffers()[0].to_vec();
         let nulls = Some(numbers.iter().map(|number| number.is_some_and(|number| !number.is_nan())).collect());
         Ok(Self { data_type, nodata: Some(nodata), categories, cells, nulls, is_constant: false })
@@ -81,7 +96,11 @@ fn coded(column: &ArrayRef) -> Result<(Float64Array, Vec<String>)> {
     let (ranks, firsts) = keys::ranks(std::slice::from_ref(column), column.len())?;
     let texts = schema::cast(column, &DataType::LargeUtf8).or_fail()?;
     let texts = texts.as_string::<i64>();
-    let names = firsts.iter().map(|&row| row as usize).filter(|&row| texts.is_valid(row)).map(|row| texts.value(row).to_string());
+    let names = firsts
+        .iter()
+        .map(|&row| row as usize)
+        .filter(|&row| texts.is_valid(row))
+        .map(|row| texts.value(row).to_string());
     let codes = ranks.iter().enumerate().map(|(row, &rank)| texts.is_valid(row).then(|| f64::from(rank) + 1.0));
     Ok((codes.collect(), [String::new()].into_iter().chain(names).collect()))
 }

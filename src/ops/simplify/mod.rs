@@ -32,7 +32,7 @@ pub enum Detail {
 pub struct Simplify {
     detail: Option<Detail>,
     /// In the CRS's units.
-    step: Option<f64>,
+    pub step: Option<f64>,
     geodesy: Geodesy,
     touching: f64,
     period: Option<LongitudePeriod>,
@@ -217,6 +217,12 @@ impl Simplify {
 impl Simplify {
     /// The new shape of every feature.
     pub fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
+        let (outlines, issues) = self.outlines_and_issues(layer, log, run)?;
+        log.add_all(issues, run).map(|()| outlines)
+    }
+
+    /// [`Self::outlines`], which logs only the issues of small islands, and returns the rest.
+    pub fn outlines_and_issues(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<(ShapeStore, Vec<Issue>)> {
         let before = layer.geometries.vertices();
         // Rounding alone leaves what is on its step as it is, and brings together what nearly matches anyway.
         let layer = &if self.detail.is_some() { layer.with_edges_matched(true, run)? } else { layer.clone() };
@@ -243,7 +249,6 @@ impl Simplify {
             "{after} of {before} vertices are left ({:.1}%)",
             100.0 * after as f64 / before.max(1) as f64
         ));
-        log.add_all(issues.into_iter().flatten().collect(), run)?;
-        Ok(ShapeStore::of_blocks(blocks))
+        Ok((ShapeStore::of_blocks(blocks), issues.concat()))
     }
 }

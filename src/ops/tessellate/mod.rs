@@ -41,7 +41,9 @@ fn too_many() -> Error {
 }
 
 fn unplaced() -> Error {
-    Error::step("the layer spans too much of the Earth for cells in one plane, or its CRS is wrong; H3 cells cover all of it")
+    Error::step(
+        "the layer spans too much of the Earth for cells in one plane, or its CRS is wrong; H3 cells cover all of it",
+    )
 }
 
 impl Tessellator {
@@ -63,8 +65,13 @@ impl Tessellator {
         for kind in [Kind::Polygon, Kind::Line, Kind::Point].into_iter().filter(|&kind| shape.has(kind)) {
             let (own, known) = (shape.select(shape.parts_of(kind)), cells.len());
             match kind {
-                Kind::Point => own.xy.iter().try_for_each(|&point| self.tiling.cell_at(point).map(|cell| cells.push((cell, 1.0))))?,
-                Kind::Polygon if own.form == Form::Collection => self.flood(&topology::union(&[&own], 0.0)?, &mut cells)?,
+                Kind::Point => own
+                    .xy
+                    .iter()
+                    .try_for_each(|&point| self.tiling.cell_at(point).map(|cell| cells.push((cell, 1.0))))?,
+                Kind::Polygon if own.form == Form::Collection => {
+                    self.flood(&topology::union(&[&own], 0.0)?, &mut cells)?
+                }
                 _ => self.flood(&own, &mut cells)?,
             }
             if known > 0 {
@@ -100,7 +107,9 @@ impl Tessellator {
                 continue;
             }
             self.tiling.add_neighbours(id, &mut waiting);
-            let size_of = |piece: &Shape| (!piece.is_empty()).then(|| if self.sums.is_empty() { 1.0 } else { self.geodesy.top_size(piece).1 });
+            let size_of = |piece: &Shape| {
+                (!piece.is_empty()).then(|| if self.sums.is_empty() { 1.0 } else { self.geodesy.top_size(piece).1 })
+            };
             let size = match shape.has(Kind::Polygon).then(|| relate(&cell.shape, cell.bounds(), &feature)) {
                 None => size_of(&overlay::clip(&feature, &[&cell], Keep::Inside)?),
                 Some(Relation::Outside) => None,
@@ -118,12 +127,17 @@ impl Tessellator {
         let (this, width) = (self.clone(), 1 + self.sums.len());
         let batches = layer.features().tallied("tessellate", log, run, move |features| {
             let read = |column: &NumberColumn| column.of_features(features.attributes.columns(), &features.fids);
-            let (columns, mut ids, mut amounts) = (this.sums.iter().map(read).collect::<Result<Vec<_>>>()?, Vec::new(), Vec::new());
+            let (columns, mut ids, mut amounts) =
+                (this.sums.iter().map(read).collect::<Result<Vec<_>>>()?, Vec::new(), Vec::new());
             let tally = features.each(|feature, _| {
-                let value = |values: &Float64Array| Some(values.value(feature.row)).filter(|it| values.is_valid(feature.row) && !it.is_nan());
+                let value = |values: &Float64Array| {
+                    Some(values.value(feature.row)).filter(|it| values.is_valid(feature.row) && !it.is_nan())
+                };
                 for (id, share) in this.cells_of(feature.shape)? {
                     ids.push(id);
-                    amounts.extend([1.0].into_iter().chain(columns.iter().map(|values| share * value(values).unwrap_or(0.0))));
+                    amounts.extend(
+                        [1.0].into_iter().chain(columns.iter().map(|values| share * value(values).unwrap_or(0.0))),
+                    );
                 }
                 Ok(())
             })?;
@@ -161,7 +175,9 @@ impl Tessellator {
             shapes.finish(run)
         };
         let mut geometries = GeometryStore::default();
-        run.map_all(cells.chunks(1024).collect::<Vec<_>>(), pack)?.into_iter().for_each(|packed| geometries.add(packed));
+        run.map_all(cells.chunks(1024).collect::<Vec<_>>(), pack)?
+            .into_iter()
+            .for_each(|packed| geometries.add(packed));
         geometries.indexed(run)
     }
 
@@ -176,9 +192,15 @@ impl Tessellator {
         Attributes::built(cells.len(), run, |rows| {
             let cells = &cells[rows];
             let total = |which: usize| cells.iter().map(move |(_, place)| totals[place + which]);
-            let mut arrays: Vec<ArrayRef> = vec![Arc::new(StringArray::from_iter_values(cells.iter().map(|(id, _)| self.tiling.name(*id))))];
-            arrays.extend(self.counts.then(|| Arc::new(Int64Array::from_iter_values(total(0).map(|count| count as i64))) as ArrayRef));
-            arrays.extend((1..=self.sums.len()).map(|which| Arc::new(Float64Array::from_iter_values(total(which))) as ArrayRef));
+            let mut arrays: Vec<ArrayRef> =
+                vec![Arc::new(StringArray::from_iter_values(cells.iter().map(|(id, _)| self.tiling.name(*id))))];
+            arrays.extend(
+                self.counts
+                    .then(|| Arc::new(Int64Array::from_iter_values(total(0).map(|count| count as i64))) as ArrayRef),
+            );
+            arrays.extend(
+                (1..=self.sums.len()).map(|which| Arc::new(Float64Array::from_iter_values(total(which))) as ArrayRef),
+            );
             schema::batch(columns.clone(), arrays, cells.len()).or_fail()
         })
     }

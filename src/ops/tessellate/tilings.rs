@@ -74,15 +74,19 @@ impl Tiling {
     pub fn outline(&self, id: CellId) -> Result<Shape> {
         let [column, row] = place_of(id).map(|index| index as f64);
         match *self {
-            Self::Squares(side) => Ok(Shape::quadrilateral(Rect::from_sides([column, row, column + 1.0, row + 1.0].map(|at| at * side)).corners())),
+            Self::Squares(side) => Ok(Shape::quadrilateral(
+                Rect::from_sides([column, row, column + 1.0, row + 1.0].map(|at| at * side)).corners(),
+            )),
             Self::Hexagons(spacing) => {
                 let corners = [[1.0, 1.0], [0.0, 2.0], [-1.0, 1.0], [-1.0, -1.0], [0.0, -2.0], [1.0, -1.0], [1.0, 1.0]];
-                let corner = |[across, up]: Xy| [(column + across) * spacing / 2.0, (3.0 * row + up) * spacing / 12_f64.sqrt()];
+                let corner =
+                    |[across, up]: Xy| [(column + across) * spacing / 2.0, (3.0 * row + up) * spacing / 12_f64.sqrt()];
                 Ok(Shape::of_path(Kind::Polygon, &corners.map(corner)))
             }
             Self::H3(_, edges) => {
                 let boundary = CellIndex::try_from(id).or_fail()?.boundary();
-                let ring: Vec<Xy> = boundary.iter().chain(boundary.first()).map(|corner| [corner.lng(), corner.lat()]).collect();
+                let ring: Vec<Xy> =
+                    boundary.iter().chain(boundary.first()).map(|corner| [corner.lng(), corner.lat()]).collect();
                 let cell = Shape::of_path(Kind::Polygon, &ring);
                 Ok(edges.straightened(&cell, &cell.bounds())?.unwrap_or(cell))
             }

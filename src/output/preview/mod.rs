@@ -4,6 +4,7 @@ mod canvas;
 mod palette;
 mod scene;
 
+pub use palette::Palette;
 #[cfg(feature = "cli")]
 pub use scene::paint;
-pub use scene::{Backdrop, Scene, claim, draw};
+pub use scene::{Backdrop, Scene, View, claim, draw, issue_style};

@@ -12,8 +12,10 @@ use crate::error::{Context, Result};
 use crate::io::table::schema;
 use crate::output::gathered::Gathered;
 
-const CATEGORIES: [Colour; 10] =
-    [0x4e79a7, 0xf28e2b, 0x59a14f, 0xb07aa1, 0x76b7b2, 0xedc948, 0xff9da7, 0x9c755f, 0x86bcf0, 0xa0d88a];
+const CATEGORIES: [Colour; 12] = [
+    0x4e79a7, 0xf28e2b, 0x59a14f, 0xb07aa1, 0x76b7b2, 0xedc948, 0xff9da7, 0x9c755f, 0x86bcf0, 0xa0d88a, 0xd37295,
+    0x499894,
+];
 const RAMP: [Colour; 5] = [0xf0d12f, 0x7ad151, 0x22a884, 0x2a788e, 0x414487];
 const OTHER: Colour = 0xc9ccd1;
 /// About this many rows decide the colours.
@@ -39,6 +41,10 @@ fn rounded(number: f64) -> String {
     if short == 0.0 || (1e-4..1e9).contains(&short.abs()) { short.to_string() } else { format!("{short:e}") }
 }
 
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok()
+}
+
 impl Palette {
     pub fn of(rows: &Gathered, column: usize) -> Result<Self> {
         let stride = rows.stats.rows.div_ceil(SAMPLE).max(1) as usize;
@@ -58,13 +64,15 @@ impl Palette {
         let has_nulls = counts.remove(&None).is_some();
         let mut counts: Vec<(String, usize)> =
             counts.into_iter().filter_map(|(value, count)| Some((value?, count))).collect();
-        let (classes, mut legend) = if is_numeric && counts.len() > RAMP.len() {
+        let are_codes = counts.len() <= CATEGORIES.len()
+            && counts.iter().all(|(text, _)| number(text).is_some_and(|it| it.fract() == 0.0));
+        let (classes, mut legend) = if is_numeric && counts.len() > RAMP.len() && !are_codes {
             ranges(&counts)
         } else {
             counts.sort_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(&b.0)));
             let mut values: Vec<String> =
                 counts.iter().take(CATEGORIES.len()).map(|(value, _)| value.clone()).collect();
-            values.sort();
+            values.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)).then(a.cmp(b)));
             let legend = values.iter().cloned().zip(CATEGORIES).collect();
             (Classes::Values(values), legend)
         };

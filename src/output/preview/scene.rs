@@ -1,5 +1,7 @@
 //! What the picture shows. Rows stream past, so memory is the canvas's.
 
+use crate::crs::{Crs, Geodesy};
+use ogrcut_kernel::Metric;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,14 +11,13 @@ use super::palette::Palette;
 use crate::error::{Context, Error, Result, counted};
 use crate::flag::PREVIEW;
 use crate::io::names;
-use crate::io::table::rows::Rows;
 use crate::issues::IssueTable;
 use crate::layer::IndexedLayer;
 use crate::output::Slot;
 use crate::output::finish::Finisher;
 use crate::output::gathered::Gathered;
 use crate::output::staging::Staged;
-use ogrcut_kernel::{Kind, Rect, Shape, Xy, segment, wkb};
+use ogrcut_kernel::{Kind, Rect, Shape, Xy, segment};
 
 const MAP_SIZE: Xy = [960.0, 720.0];
 const MARGIN: f64 = 20.0;
@@ -66,7 +67,7 @@ pub fn claim(path: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Slot> {
     Slot::claim(&name, overwrite, inputs)
 }
 
-fn issue_style(kind: &str) -> Style {
+pub fn issue_style(kind: &str) -> Style {
     let colour = match kind {
         "detached-part" => 0xe31a1c,
         "micro-polygon" => 0xff7f00,
@@ -79,6 +80,8 @@ fn issue_style(kind: &str) -> Style {
         "gap" => 0x0059ff,
         "unmatched-edge" => 0xff7f00,
         "area-change" => 0x6a3d9a,
+        "land-gained" => 0x1a9850,
+        "land-lost" => 0xb35806,
         _ => 0x111111,
     };
     // These are slivers, which a mere outline would not show among the borders.
@@ -87,21 +90,33 @@ fn issue_style(kind: &str) -> Style {
 }
 
 /// The map from coordinates to pixels.
-struct View {
-    extent: Rect,
+pub struct View {
+    pub extent: Rect,
+    /// Along x, at its middle. `None` off the Earth.
+    pub metres_per_pixel: Option<f64>,
     scale: Xy,
 }
 
 impl View {
-    fn new(extent: Rect, is_geographic: bool) -> Self {
+    pub fn new(extent: Rect, crs: Option<&Crs>) -> Self {
+        let (geodesy, is_geographic) = (Geodesy::of(crs), crs.is_some_and(Crs::is_geographic));
         let extent = if extent.is_empty() { Rect::at([0.0; 2]) } else { extent };
         let extent = extent.grown(if extent.longest_side() > 0.0 { 0.04 * extent.longest_side() } else { 1.0 });
         let squeeze = if is_geographic { extent.centre()[1].to_radians().cos().max(0.2) } else { 1.0 };
         let scale = (MAP_SIZE[0] / (extent.width() * squeeze)).min(MAP_SIZE[1] / extent.height());
-        Self { extent, scale: [scale * squeeze, scale] }
+        let metres = geodesy
+            .is_earth()
+            .then(|| geodesy.scale_at(extent.centre()))
+            .flatten()
+            .map(|local| local.length([1.0, 0.0]));
+        Self {
+            extent,
+            metres_per_pixel: metres.map(|metres| metres / (scale * squeeze)),
+            scale: [scale * squeeze, scale],
+        }
     }
 
-    fn pixel(&self, [x, y]: Xy) -> Xy {
+    pub fn pixel(&self, [x, y]: Xy) -> Xy {
         [MARGIN + (x - self.extent.min[0]) * self.scale[0], MARGIN + (self.extent.max[1] - y) * self.scale[1]]
     }
 
@@ -139,20 +154,18 @@ impl View {
     }
 }
 
-/// Visits each shape, with its attributes and its row among them.
-fn each_shape(
-    rows: &Gathered,
-    mut visit: impl FnMut(Option<&Shape>, &arrow_array::RecordBatch, usize) -> Result<()>,
-) -> Result<()> {
-    let mut shape = Shape::default();
-    for batch in rows.spool.read()? {
-        let (attributes, shapes) = Rows::split_batch(batch?);
-        for (row, bytes) in shapes.iter().enumerate() {
-            let read = bytes.map(|bytes| wkb::read(bytes, &mut shape)).transpose().or_fail()?;
-            visit(read.map(|()| &shape), &attributes, row)?;
-        }
-    }
-    Ok(())
+/// A bar of a round length at the lower left, where it is true at the map's middle.
+fn draw_scale_bar(view: &View, [left, level]: Xy, canvas: &mut Canvas) {
+    const LONGEST: f64 = 140.0;
+    let Some(metres) = view.metres_per_pixel.map(|metres| metres * LONGEST) else { return };
+    let power = 10_f64.powf(metres.log10().floor());
+    let length =
+        [5.0, 2.0, 1.0].into_iter().map(|digit| digit * power).find(|&length| length <= metres).unwrap_or(power);
+    let right = left + LONGEST * length / metres;
+    let bar = [[left, level - 5.0], [left, level], [right, level], [right, level - 5.0]];
+    canvas.paths([bar.into_iter()].into_iter(), Style { fill: None, stroke: Some((0x30343a, 1.5)) });
+    let label = if length >= 1000.0 { format!("{} km", length / 1000.0) } else { format!("{} m", length as f32) };
+    canvas.text([right + 8.0, level + 1.0], &label);
 }
 
 pub fn draw(slot: &Slot, scene: &Scene) -> Result<Staged> {
@@ -167,7 +180,7 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
     let finisher = scene.finisher;
     let result = &scene.rows.stats;
     let extent = if result.rows > 0 { result.extent } else { scene.issues.stats.extent };
-    let view = View::new(extent, finisher.crs.as_ref().is_some_and(|crs| crs.is_geographic()));
+    let view = View::new(extent, finisher.crs.as_ref());
     let [right, bottom] = view.pixel([view.extent.max[0], view.extent.min[1]]);
     let palette = scene.column.map(|column| Palette::of(scene.rows, column)).transpose()?;
     let legend_height = 300.0 + LINE_HEIGHT * palette.as_ref().map_or(0, |palette| palette.legend.len()) as f64;
@@ -176,7 +189,7 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
 
     let mut count = 0_usize;
     let mut chosen = Vec::new();
-    each_shape(scene.rows, |shape, attributes, row| {
+    scene.rows.each_shape(|shape, attributes, row| {
         if let Some(palette) = palette.as_ref().filter(|_| row == 0) {
             chosen = palette.colours(attributes)?;
         }
@@ -208,7 +221,7 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
         }
     });
     let mut kinds = BTreeMap::<String, u64>::new();
-    each_shape(scene.issues, |shape, attributes, row| {
+    scene.issues.each_shape(|shape, attributes, row| {
         let kind = IssueTable::kinds(attributes).value(row);
         *kinds.entry(kind.into()).or_default() += 1;
         let Some((shape, bounds)) =
@@ -227,6 +240,7 @@ pub fn paint(scene: &Scene, as_svg: bool) -> Result<Vec<u8>> {
     })?;
 
     canvas.end_map().or_fail()?;
+    draw_scale_bar(&view, [MARGIN, bottom + MARGIN - 8.0], &mut canvas);
     let filled = |colour| Style { fill: Some(colour), stroke: None };
     let mut own = vec![(format!("result ({})", counted(result.rows, "row")), filled(FILLS[0]))];
     if let Some(Palette { title, legend, .. }) = palette {
