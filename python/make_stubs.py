@@ -2,7 +2,7 @@
 
 import inspect
 
-from ogrcut._call import STREAMING
+
 from ogrcut._commands import signature_of
 from ogrcut._definition import COMMANDS, RASTERS, Argument, Command
 
@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, overload
 from typing_extensions import Unpack
 
 from ._commands import formats as formats
+from ._commands import info as info
 from ._layers import DaskFrame, Layer, Path
 from ._messages import OgrcutWarning as OgrcutWarning
 from ._native import Error as Error
@@ -36,7 +37,7 @@ BY_VALUE_NAME = {
     **dict.fromkeys(["XMIN,YMIN,XMAX,YMAX", "A B C D E F"], "Sequence[float]"),
     **dict.fromkeys(["FILE", "DIR", "CSV", "FOLDER"], "Path"),
 }
-ON_DASK = {*STREAMING, "transfer", "dissolve"}
+ON_DASK = {"buffer", "clip", "convert", "dissolve", "grid", "join", "labels", "overlay", "split", "transfer", "zonal"}
 RETURNS = {"process": "list[Summary]", "worker": "list[str]"}
 
 

@@ -113,10 +113,21 @@ def write_wards(tracts: gpd.GeoDataFrame) -> None:
     earlier = wards[["code", "geometry"]].copy()
     earlier.loc[wards.town == "South 1", "code"] = "W00"
     earlier.loc[wards.town == "North 4", "code"] += "a"
-    earlier.dissolve("code", as_index=False).to_parquet(FOLDER / "wards_2020.parquet")
+    earlier["people_2020"] = (0.96 * wards.people).round().astype(int)
+    earlier.dissolve("code", as_index=False, aggfunc="sum").to_parquet(FOLDER / "wards_2020.parquet")
     frame = shapely.box(0, 0, WIDTH, HEIGHT).segmentize(200)
     outline = shapely.transform(frame, lambda xy: xy + 250 * np.sin(xy[:, ::-1] / 900))
     placed([outline]).to_parquet(FOLDER / "outline.parquet")
+
+
+def write_river_and_clinics() -> None:
+    along = np.arange(0, WIDTH + 1, 500)
+    river = placed([shapely.linestrings(along, river_at(along))])
+    x = np.array([7000, 16_000, 22_000, 31_000, 42_000])
+    places = shapely.points(x, river_at(x) + np.array([1500, -5000, 4000, 1000, -2500]))
+    clinics = placed(places, clinic=["West", "South", "North", "Central", "East"])
+    for name, layer in ("river", river), ("clinics", clinics):
+        layer.to_crs(4326).to_file(FOLDER / f"{name}.geojson", COORDINATE_PRECISION=5)
 
 
 def main() -> None:
@@ -128,6 +139,7 @@ def main() -> None:
     hexagons().to_parquet(FOLDER / "hexagons.parquet")
     area = shapely.Point(22_000, 18_000).buffer(13_000, quad_segs=3)
     placed([area]).to_crs(4326).to_file(FOLDER / "study_area.geojson", COORDINATE_PRECISION=5)
+    write_river_and_clinics()
     write_depths()
     write_people(layers["buildings"])
     write_heat()

@@ -49,7 +49,7 @@ def stated(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def keywords_of(command: Command, given: dict[str, Any]) -> dict[str, list[str]]:
-    """The values of each keyword as text. Layers and rasters must be lists of names already, and a switch has no value."""
+    """The values of each keyword as text; a switch has none. Layers and rasters must be lists of names already."""
     keywords: dict[str, list[str]] = {}
     for keyword, value in stated(given).items():
         argument = command.arguments[keyword]
@@ -63,7 +63,7 @@ def keywords_of(command: Command, given: dict[str, Any]) -> dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Plan:
-    """What the library says of a call: whether it `streams`, `reduces` or needs the `whole` layer, and which option does."""
+    """Whether a call `streams`, `reduces` or needs the `whole` layer, and which option makes it so."""
 
     execution: str
     obstacle: str | None = None
@@ -173,5 +173,7 @@ class Call:
         return any(table.is_one_shot for table in self.tables.values())
 
     def start(self) -> Run:
-        native = _native.Run.command(self.command.name, self.keywords, self.tables, WORKER, self.geometry_type, self.indexes)
+        native = _native.Run.command(
+            self.command.name, self.keywords, self.tables, WORKER, self.geometry_type, self.indexes
+        )
         return Run(native, shows_progress=self.shows_progress)

@@ -22,7 +22,7 @@ def formats() -> list[dict[str, Any]]:
 
 
 def info(dataset: _layers.Path, layer: str | None = None) -> dict[str, Any]:
-    """What a dataset holds: its `layers`, each with its rows, geometry types, CRS, extent and columns; or its `raster`."""
+    """What a dataset holds: its `raster`, or its `layers` with their rows, geometry types, CRS, extent and columns."""
     return dict(json.loads(_native.info(os.fsdecode(dataset), layer)))
 
 

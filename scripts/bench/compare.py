@@ -80,6 +80,32 @@ def of_parcels() -> dict[str, Workload]:
     return {f"{name}-parcels": job for name, job in jobs.items()}
 
 
+def of_proximity_and_cells() -> dict[str, Workload]:
+    grid = "--transform 5 0 464990 0 -5 4535010 --width 14004 --height 14004"
+    return {
+        "buffer-rivers": against(
+            "buffer rivers.parquet --distance 500m", Answer("area", 136.8489, 23402, 1e-2), shapely="shapely_buffer"
+        ),
+        "buffer-merge": against(
+            "buffer stops.parquet --distance 800m --merge", Answer("area", 5.61124, 1, 1e-2), shapely="shapely_merged"
+        ),
+        "join-nearest": against(
+            "join buildings.parquet rivers.parquet --nearest",
+            Answer("distance_m", 3.23819e10, 1_000_000, 5e-3),
+            geopandas="geopandas_nearest",
+        ),
+        "join-count": against(
+            "join counties.parquet buildings.parquet --count", Answer("count", 997525, 3109), SedonaDB="sedona_count"
+        ),
+        "polygonize": against("polygonize land_cover.tif", Answer("area", 5.76e10, 112920), rasterio="gdal_polygonize"),
+        "rasterize": against(
+            f"rasterize parcels.parquet --value people {grid}",
+            Answer("cells", 4802057632, 196002206, 1e-5, 1e-5),
+            rasterio="gdal_rasterize",
+        ),
+    }
+
+
 def workloads() -> dict[str, Workload]:
     # Rows may differ a little where tools have other rules for touching and rounding.
     rivers, counties = 13250.064911678865, 819.8467640116908
@@ -166,6 +192,7 @@ def workloads() -> dict[str, Workload]:
             {"topo-tools": "topo-tools change counties.parquet ragged.parquet peer.parquet"},
         ),
         **of_parcels(),
+        **of_proximity_and_cells(),
     }
     add_mapshaper(all_of_them["stitch-counties"], "-clean", "counties")
     add_mapshaper(all_of_them["stitch-ragged"], "-clean", "ragged")

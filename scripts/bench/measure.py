@@ -13,14 +13,16 @@ from dataclasses import dataclass
 
 import psutil
 import pyarrow.parquet as pq
+import rasterio
 import shapely
 
 OUTPUT = "ours.parquet"
+RASTER_OUTPUT = "ours.tif"
 
 
 @dataclass
 class Answer:
-    """The sum of `area`, `length` or a column and the number of rows, each with the share by which it may differ."""
+    """The sum of `area`, `length`, a column or a raster's `cells`, and the number of rows, each with its slack."""
 
     measure: str
     total: float
@@ -34,6 +36,11 @@ class Answer:
         return Answer(self.measure, self.total * copies, rows, self.total_slack, self.row_slack)
 
     def check(self, path: str = OUTPUT) -> None:
+        if self.measure == "cells":
+            with rasterio.open(RASTER_OUTPUT) as raster:
+                cells = raster.read(1, masked=True)
+            self.require(cells.count(), cells.sum(dtype="int64"))
+            return
         rows, total = 0, 0.0
         file = pq.ParquetFile(path)
         if self.measure in file.schema_arrow.names:
@@ -62,7 +69,8 @@ class Answer:
 
 
 def ours(arguments: str) -> str:
-    return f"ogrcut {arguments} --output {OUTPUT} --overwrite --quiet"
+    output = RASTER_OUTPUT if arguments.startswith("rasterize") else OUTPUT
+    return f"ogrcut {arguments} --output {output} --overwrite --quiet"
 
 
 def seconds(command: str, runs: int = 1) -> float:

@@ -139,6 +139,81 @@ def shapely_waters(source: str, _: str, output: str) -> None:
     a.set_geometry([waters], crs=a.crs).to_crs(4326).to_parquet(output)
 
 
+def shapely_buffer(source: str, _: str, output: str) -> None:
+    """500 m around each feature, in the UTM zone of its middle."""
+    import geopandas as gpd
+    import pandas as pd
+
+    a = gpd.read_parquet(source)
+    zones = 32601 + ((a.bounds.minx + a.bounds.maxx) / 2 + 180) // 6 % 60
+    a.set_geometry(
+        pd.concat(part.to_crs(int(zone)).buffer(500).to_crs(a.crs) for zone, part in a.groupby(zones))
+    ).to_parquet(output)
+
+
+def shapely_merged(source: str, _: str, output: str) -> None:
+    """The land within 800 m of any feature, in the layer's UTM zone."""
+    import geopandas as gpd
+
+    a = gpd.read_parquet(source)
+    a = a.to_crs(a.estimate_utm_crs())
+    gpd.GeoDataFrame(geometry=[a.buffer(800).union_all()], crs=a.crs).to_crs(4326).to_parquet(output)
+
+
+def geopandas_nearest(source: str, other: str, output: str) -> None:
+    """In an equal-area plane of the USA, whose distances are off by up to 2%."""
+    import geopandas as gpd
+
+    a, b = gpd.read_parquet(source), gpd.read_parquet(other).cx[-130:-60, 20:55]
+    a.to_crs(5070).sjoin_nearest(b.to_crs(5070), distance_col="distance_m").set_geometry(a.geometry).to_parquet(output)
+
+
+def sedona_count(source: str, other: str, output: str) -> None:
+    import sedona.db
+
+    db = sedona.db.connect()
+    db.read_parquet(source).to_view("a")
+    db.read_parquet(other).to_view("b")
+    counts = "SELECT a.fips, count(*) AS count FROM a JOIN b ON ST_Intersects(a.geometry, b.geometry) GROUP BY a.fips"
+    db.sql(f"SELECT a.*, c.count FROM a LEFT JOIN ({counts}) c ON a.fips = c.fips").to_parquet(output)
+
+
+def gdal_polygonize(source: str, _: str, output: str) -> None:
+    """A recent GDAL's polygonizer, through rasterio."""
+    import geopandas as gpd
+    import numpy as np
+    import rasterio
+    import rasterio.features
+    import shapely
+
+    with rasterio.open(source) as grid:
+        patches = rasterio.features.shapes(grid.read(1), transform=grid.transform)
+        shapes, values = [], []
+        for patch, value in patches:
+            shell, *holes = map(np.array, patch["coordinates"])
+            shapes.append(shapely.Polygon(shell, holes))
+            values.append(value)
+        gpd.GeoDataFrame({"value": values}, geometry=shapes, crs=grid.crs).to_parquet(output)
+
+
+def gdal_rasterize(source: str, _: str, output: str) -> None:
+    """A recent GDAL burns `people` into cells of 5 m, in memory, through rasterio."""
+    import geopandas as gpd
+    import rasterio
+    import rasterio.features
+
+    a, side = gpd.read_parquet(source), 14_004
+    place = rasterio.Affine(5, 0, 464_990, 0, -5, 4_535_010)
+    cells = rasterio.features.rasterize(
+        zip(a.geometry, a.people), (side, side), fill=255, transform=place, dtype="uint8"
+    )
+    layout = {"tiled": True, "compress": "deflate", "num_threads": "all_cpus", "nodata": 255}
+    with rasterio.open(
+        output, "w", height=side, width=side, count=1, dtype="uint8", crs=a.crs, transform=place, **layout
+    ) as out:
+        out.write(cells, 1)
+
+
 def gdal_copy(source: str, _: str, output: str) -> None:
     """No geometry work: a recent GDAL copies a file by its Arrow path, and indexes it if it is a GeoPackage."""
     import pyogrio

@@ -125,6 +125,29 @@ def write_people(path: Path) -> None:
         out.write(values, 1)
 
 
+def write_land_cover(path: Path) -> None:
+    """Eight classes on 64M cells of 30 m, in patches of every size."""
+    rng, side = np.random.default_rng(10), 8000
+    field = np.zeros((side, side), "f4")
+    for step, weight in (400, 1), (50, 0.5), (8, 0.2):
+        coarse = rng.normal(0, weight, (side // step + 1,) * 2).astype("f4")
+        at, share = np.arange(side) // step, (np.arange(side) % step / step).astype("f4")
+        rows = coarse[:, at] * (1 - share) + coarse[:, at + 1] * share
+        field += rows[at] * (1 - share[:, None]) + rows[at + 1] * share[:, None]
+    shape = {"height": side, "width": side, "count": 1, "dtype": "uint8", "tiled": True, "compress": "deflate"}
+    with rasterio.open(path, "w", crs=5070, transform=rasterio.Affine(30, 0, 0, 0, -30, 2_000_000), **shape) as out:
+        out.write(np.digitize(field, np.linspace(-1.2, 1.2, 7)).astype("uint8"), 1)
+
+
+def write_stops(path: Path) -> None:
+    """100,000 points, crowded about 200 towns of one UTM zone."""
+    rng = np.random.default_rng(11)
+    towns = rng.uniform((-95.5, 32), (-90.5, 46), (200, 2))
+    layer(shapely.points(towns[rng.integers(0, 200, 100_000)] + rng.normal(0, 0.04, (100_000, 2)))).to_parquet(
+        path, index=False
+    )
+
+
 def main(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(7)
@@ -167,6 +190,8 @@ def main(out: Path) -> None:
     write_raster(out / "world_30s.tif", (-180, -90, 180, 90), 120)
     write_raster(out / "conus_1m.tif", CONUS, 60)
     write_people(out / "people_1km.tif")
+    write_land_cover(out / "land_cover.tif")
+    write_stops(out / "stops.parquet")
     for name in "parcels", "fields", "surveyed":
         write_parcels(out, name, 700)
     gpd.read_parquet(out / "parcels.parquet").to_file(out / "parcels.shp")

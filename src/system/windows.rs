@@ -24,7 +24,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 use windows_sys::Win32::System::IO::CancelIoEx;
 use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
-use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, GetCurrentProcess, TerminateProcess};
+use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, DETACHED_PROCESS, GetCurrentProcess, TerminateProcess};
 use windows_sys::core::{BOOL, s, w};
 
 pub const IGNORES_CASE: bool = true;
@@ -253,9 +253,11 @@ pub fn with_errno<T>(work: impl FnOnce() -> T) -> (T, io::Error) {
     (result, io::Error::from_raw_os_error(if take_errno() == Some(ENOSPC) { ERROR_DISK_FULL as i32 } else { 0 }))
 }
 
-/// The child has a console of its own, with no window.
+/// This program needs no console as a child. Another, such as Python's launcher, may start a child in turn, which would open a
+/// window unless it inherits a console that has none.
 pub fn detach_from_terminal(command: &mut Command) {
-    command.creation_flags(CREATE_NO_WINDOW);
+    let is_this_program = std::env::current_exe().is_ok_and(|this| this.as_os_str() == command.get_program());
+    command.creation_flags(if is_this_program { DETACHED_PROCESS } else { CREATE_NO_WINDOW });
 }
 
 pub fn is_closed_pipe(error: &io::Error) -> bool {

@@ -95,8 +95,8 @@ fn centres_and_shares_are_those_of_geos() {
                 "seed {seed}"
             );
         }
-        let summary: serde_json::Value =
-            serde_json::from_str(&lab.run(&format!("rasterize a.gpkg sums.tif --sum id --json {grid}"))).unwrap();
+        let printed = lab.run(&format!("rasterize a.gpkg sums.tif --sum id --json {grid}"));
+        let summary: serde_json::Value = serde_json::from_str(printed.lines().next().unwrap()).unwrap();
         assert_near(cells(&lab, "sums.tif").iter().sum::<f64>() + summary["outside"].as_f64().unwrap(), 6.0, 1e-9);
     }
 }

@@ -40,7 +40,10 @@ fn levels_still_nest_once_simplified() {
         assert_eq!(topology["transform"]["scale"], serde_json::json!([0.25, 0.25]));
         lab.run("convert light.topojson alone.topojson -l units");
         let alone: serde_json::Value = serde_json::from_slice(&lab.bytes("alone.topojson")).unwrap();
-        assert_eq!(topology["arcs"].as_array().unwrap().len(), alone["arcs"].as_array().unwrap().len());
+        let edges = |topology: &serde_json::Value| -> usize {
+            topology["arcs"].as_array().unwrap().iter().map(|arc| arc.as_array().unwrap().len() - 1).sum()
+        };
+        assert_eq!(edges(&topology), edges(&alone), "the other layers add no edge");
         assert_eq!(lab.read("light.topojson:units").areas(), lab.result("convert alone.topojson").areas());
     }
 }

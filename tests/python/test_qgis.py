@@ -180,3 +180,17 @@ def test_selections_memory_layers_styles_and_cancelling(qgis):
     with sqlite3.connect("repeated.gpkg") as repeated, sqlite3.connect("keyed.gpkg") as keyed:
         assert repeated.execute("select fid, geom from repeated").fetchall() == [(7, "text")] * 2
         assert keyed.execute("select min(fid), max(fid), min(fid_1) from keyed").fetchall() == [(1, 16, 1)]
+
+
+def test_the_algorithms_of_proximity_and_cells(qgis):
+    clinics, depth = "data/valley/clinics.geojson", "data/valley/depth.tif"
+    process(qgis, "buffer", INPUT=clinics, DISTANCE="1km, 2km", MERGE="true", OUTPUT="rings.gpkg", REPORT="rings.html")
+    assert list(gpd.read_file("rings.gpkg").distance_m) == [1000, 2000] and Path("rings.html").exists()
+    process(qgis, "join", INPUT=clinics, OTHER=clinics, PARTNERS=6, OUTPUT="next.gpkg")
+    assert gpd.read_file("next.gpkg").distance_m.min() > 0
+    process(qgis, "polygonize", INPUT=depth, BREAKS="0, 1", OUTPUT="classes.gpkg")
+    assert set(gpd.read_file("classes.gpkg").value) == {0, 1, 2}
+    process(qgis, "rasterize", INPUT="classes.gpkg", LIKE=depth, VALUE="value", OUTPUT="classes.tif")
+    assert "Type=Byte" in run("gdalinfo", "classes.tif")
+    process(qgis, "tessellate", INPUT=clinics, SHAPE=2, SIZE=5, COUNT="true", OUTPUT="h3.gpkg")
+    assert gpd.read_file("h3.gpkg")["count"].sum() == len(gpd.read_file(clinics))

@@ -17,7 +17,7 @@ def page():
     names = [MARKUP, "Overton", "Underton"]
     shapes = [box(0, 0, 110, 100), box(100, 0, 200, 100), box(150, 0, 300, 100)]
     gpd.GeoDataFrame({"name": names}, geometry=shapes, crs=3857).to_file("wards.gpkg")
-    subprocess.run("ogrcut stitch wards.gpkg --label-column name --report page.html".split(), check=True)
+    subprocess.run(["ogrcut", "stitch", "wards.gpkg", "--label-column", "name", "--report", "page.html"], check=True)
     address, trouble = Path("page.html").resolve().as_uri(), []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

@@ -24,7 +24,7 @@ def refuse_ids(frame: Any, condition: str) -> None:
 
 def spread(command: Command, given: dict[str, Any]) -> Any:
     """The keywords must be normalised."""
-    # The output is a folder, to which each partition writes. Some options are for a written result only, so the plan has one.
+    # Some options are for a written result only, so the plan has an output: the folder that each partition writes to.
     plan = Plan.of(command, {"output": "folder", **given})
     if plan.execution == "whole":
         what = f"{command.name} with {plan.obstacle}" if plan.obstacle else command.name

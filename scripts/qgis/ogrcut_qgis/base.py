@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
     QgsProcessingParameterVectorDestination,
@@ -88,15 +89,26 @@ class Algorithm(Described):
         """The datasets that follow the input, and the flags."""
         raise NotImplementedError
 
-    def initAlgorithm(self, _config: object = None) -> None:
+    def add_input(self) -> None:
         self.add_layer("INPUT", self.INPUT_LABEL, self.INPUT_KINDS)
+
+    def add_label(self) -> None:
+        self.add_fields("LABEL", "Field that names features in the issues", "INPUT")
+
+    def input_arguments(self, call: Call) -> tuple[str, list[str]]:
+        source, flags = call.layer("INPUT", "--layer", "--input-crs")
+        return source, flags + call.columns("LABEL", "--label-column")
+
+    def initAlgorithm(self, _config: object = None) -> None:
+        self.add_input()
         self.add_own_parameters()
         if self.HAS_MEASURE:
             self.add_switch("MEASURE", "Add length or area, in metres")
         if self.HAS_SHARE:
             self.add_fields("SHARE", "Fields to divide among pieces, by size", "INPUT", several=True, numeric=True)
-        self.add_fields("LABEL", "Field that names features in the issues", "INPUT")
+        self.add_label()
         self.addParameter(QgsProcessingParameterVectorDestination("OUTPUT", "Result"))
+        self.addParameter(QgsProcessingParameterFileDestination("REPORT", "Report", "*.html", None, True, False))
         self.addOutput(QgsProcessingOutputVectorLayer("ISSUES", "Issues"))
         self.addOutput(QgsProcessingOutputNumber("ROWS", "Rows written"))
 
@@ -104,9 +116,10 @@ class Algorithm(Described):
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
         call = Call(self, parameters, context, feedback)
-        source, flags = call.layer("INPUT", "--layer", "--input-crs")
+        source, flags = self.input_arguments(call)
         datasets, own_flags = self.own_arguments(call)
-        flags += own_flags + call.columns("LABEL", "--label-column")
+        report = call.get("FileOutput", "REPORT") if parameters.get("REPORT") else None
+        flags += own_flags + ([f"--report={report}"] if report else [])
         flags += call.switch("MEASURE", "--measure") if self.HAS_MEASURE else []
         flags += call.columns("SHARE", "--share") if self.HAS_SHARE else []
         asked = call.get("OutputLayer", "OUTPUT")
@@ -119,4 +132,6 @@ class Algorithm(Described):
         result = summary["output"] and results.uri(output, summary["output_layer"])
         issues = summary["issues_output"] and results.uri(summary["issues_output"], summary["issues_layer"])
         results.load(context, asked, result, issues)
-        return {"OUTPUT": result, "ISSUES": issues, "ROWS": summary["rows_out"]}
+        return {"OUTPUT": result, "ISSUES": issues, "ROWS": summary["rows_out"]} | (
+            {"REPORT": report} if report else {}
+        )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .base import POLYGONS, Algorithm
+from .base import ANY_GEOMETRY, POLYGONS, Algorithm
 from .call import Call
 from .cutting import add_code_fields, code_flags
 
@@ -67,8 +67,9 @@ class Check(Coverage):
 
 class Extend(Coverage):
     NAME = COMMAND = "extend"
-    TITLE = "Extend polygons"
-    HELP = "Grows polygons over the empty land around them. Each point goes to the nearest."
+    TITLE = "Extend polygons, or give Voronoi cells"
+    HELP = "Gives the empty land around points, lines or polygons to the nearest of them, on the ellipsoid."
+    INPUT_KINDS = ANY_GEOMETRY
 
     def add_own_parameters(self) -> None:
         self.add_text("DISTANCE", "Grow no farther than this, such as 2km or 12nmi")

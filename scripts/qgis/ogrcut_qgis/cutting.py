@@ -51,7 +51,8 @@ class Clip(Cutting):
     )
 
     def add_own_parameters(self) -> None:
-        self.add_layer("OVERLAY", "Overlay layer", POLYGONS)
+        self.add_layer("OVERLAY", "Overlay layer", ANY_GEOMETRY)
+        self.add_text("WITHIN", "Use the land within this distance of it, such as 500m")
         self.add_choice("ASSIGN", "Clip each feature to", MODES, default=len(MODES) - 1)
         self.add_switch("KEEP_WHOLE", "Keep features whole: only choose and tag them")
         self.add_layer("ORIGINAL", "Original layer, before it was extended", POLYGONS, optional=True)
@@ -59,7 +60,9 @@ class Clip(Cutting):
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
         overlay, flags = call.layer("OVERLAY", "--overlay-layer", "--overlay-crs")
-        flags += call.choice("ASSIGN", MODES) + call.switch("KEEP_WHOLE", "--keep-whole")
+        flags += (
+            call.choice("ASSIGN", MODES) + call.switch("KEEP_WHOLE", "--keep-whole") + call.text("WITHIN", "--within")
+        )
         return [overlay], flags + call.optional_layer("ORIGINAL", "--original") + code_flags(call)
 
 

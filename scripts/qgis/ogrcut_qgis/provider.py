@@ -4,8 +4,10 @@ from processing.core.ProcessingConfig import ProcessingConfig, Setting
 from qgis.core import QgsApplication, QgsProcessingProvider
 
 from .boundaries import Check, Extend, Match, Mosaic, Stitch
+from .cells import Polygonize, Rasterize, Tessellate
 from .cutting import Clip, CrossingPoints, Flatten, Grid, Overlay, Split, SplitByLength
 from .program import SETTING
+from .proximity import Buffer, Join
 from .publishing import Borders, Change, Dissolve, Labels, Simplify
 from .tables import Process, Transfer, Zonal
 
@@ -13,6 +15,7 @@ ALGORITHMS = [
     *(Match, Stitch, Check, Extend, Mosaic),
     *(Clip, Overlay, Flatten, Grid, Split, SplitByLength, CrossingPoints),
     *(Dissolve, Simplify, Borders, Labels, Change),
+    *(Buffer, Join, Polygonize, Rasterize, Tessellate),
     *(Zonal, Transfer, Process),
 ]
 

@@ -41,9 +41,12 @@ class Simplify(Publishing):
         self.add_text("TOLERANCE", "Move no border farther than this, such as 100m")
         self.add_text("KEEP", "Or keep this share of the vertices, such as 10%")
         self.add_text("ROUND", "Put coordinates on multiples of this step, such as 0.0001")
+        self.add_text("MIN_AREA", "Leave out smaller islands and holes, such as 5ha")
+        self.add_text("GAP_WIDTH", "First close gaps up to this wide, such as 1m")
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
-        return [], call.text("TOLERANCE", "--tolerance") + call.text("KEEP", "--keep") + call.text("ROUND", "--round")
+        flags = call.text("TOLERANCE", "--tolerance") + call.text("KEEP", "--keep") + call.text("ROUND", "--round")
+        return [], flags + call.text("MIN_AREA", "--min-area") + call.text("GAP_WIDTH", "--gap-width")
 
 
 class Borders(Publishing):
@@ -55,9 +58,12 @@ class Borders(Publishing):
     def add_own_parameters(self) -> None:
         self.add_fields("LEVELS", "Fields of the levels, from the highest down", "INPUT", several=True)
         self.add_fields("FIELDS", "Fields to copy from both sides", "INPUT", several=True)
+        self.add_text("GAP_WIDTH", "First close gaps up to this wide, such as 1m")
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
-        return [], call.columns("LEVELS", "--levels") + call.columns("FIELDS", "--fields")
+        return [], call.columns("LEVELS", "--levels") + call.columns("FIELDS", "--fields") + call.text(
+            "GAP_WIDTH", "--gap-width"
+        )
 
 
 class Labels(Publishing):
@@ -88,10 +94,12 @@ class Change(Publishing):
             self.add_fields(f"NEW_{what.upper()}", f"Field of {what}s in the new edition, if it differs", "NEW")
         self.add_text("MIN_SHARE", "Link units when this share of either lies in the other (0.8)")
         self.add_text("SAME", "A unit is modified if its editions share less than this (0.98)")
+        self.add_text("TOLERANCE", "Or if a border moved farther than this, such as 50m")
 
     def own_arguments(self, call: Call) -> tuple[list[str], list[str]]:
         new, flags = call.layer("NEW", "--new-layer", "--new-crs")
         for what in "code", "name":
             fields = [field for edition in ("OLD", "NEW") for field in call.get("Fields", f"{edition}_{what.upper()}")]
             flags += [f"--{what}-column={':'.join(fields)}"] if fields else []
+        flags += call.text("TOLERANCE", "--tolerance")
         return [new], flags + call.text("MIN_SHARE", "--min-share") + call.text("SAME", "--same")

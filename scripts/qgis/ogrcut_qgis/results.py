@@ -32,6 +32,8 @@ COLOURS = {
     "gap": "#0059ff",
     "unmatched-edge": "#ff7f00",
     "area-change": "#6a3d9a",
+    "land-gained": "#1a9850",
+    "land-lost": "#b35806",
 }
 OTHER_COLOUR = "#111111"
 # A QGIS layer draws one kind of geometry, so mixed issues are loaded once for each that they have.
@@ -47,7 +49,7 @@ def tell(summary: dict[str, Any], feedback: QgsProcessingFeedback) -> None:
         f"{count} {noun}{'' if count == 1 else 's'}"
         for count, noun in [(summary["rows_in"], "feature"), (summary["rows_out"], "row")]
     )
-    fates = "{cut} cut, {dropped} dropped, {repaired} repaired".format(**summary)
+    fates = "{cut} changed, {dropped} dropped, {repaired} repaired".format(**summary)
     feedback.pushInfo(f"{features} in, {rows} out ({fates})")
     for kind, count in summary.get("changes", {}).items():
         feedback.pushInfo(f"changes: {count} {kind}")

@@ -11,5 +11,4 @@ pub mod numbers;
 pub mod rows;
 pub mod schema;
 pub mod spool;
-#[cfg(feature = "cli")]
 pub mod spooled;

@@ -78,7 +78,12 @@ impl Rasterizer {
 
     fn window<const N: usize>(&self, origin: [usize; 2], size: [usize; 2]) -> Result<Vec<Tile>> {
         let (window, mut numbers) = (self.grid.window(origin, size), Vec::new());
-        let bounds = window.surroundings(1.0).bounds();
+        let mut bounds = window.surroundings(1.0).bounds();
+        if let Some(period) = self.period.filter(|period| period.is_on_globe(&window.footprint().bounds())) {
+            // A margin that passes a pole would make the window look like planar data, which does not wrap.
+            bounds.min[1] = bounds.min[1].max(-period.0 / 4.0);
+            bounds.max[1] = bounds.max[1].min(period.0 / 4.0);
+        }
         self.layer.numbers_around(&bounds, &mut numbers);
         if numbers.is_empty() {
             return Ok(Vec::new());
