@@ -2,7 +2,6 @@
 
 import inspect
 
-
 from ogrcut._commands import signature_of
 from ogrcut._definition import COMMANDS, RASTERS, Argument, Command
 

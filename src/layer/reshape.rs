@@ -90,10 +90,11 @@ impl Operation for Reshaped {
 
 /// The square metres that a feature gained and lost. The edges that stay cancel out, so only those that moved are noded.
 fn moved_land(before: &Shape, after: &Shape, geodesy: &Geodesy) -> Result<[f64; 2]> {
-    let area = |shape: &Shape| geodesy.size(shape, Kind::Polygon).unwrap_or(0.0);
-    let moved = Boundary::joined(vec![Boundary::of(&[before], |at| at), Boundary::of(&[after], |at| at).reversed()]);
-    let lost = area(&topology::enclosed(&moved.lines)?);
-    Ok([(area(after) - area(before) + lost).max(0.0), lost])
+    let enclosed = |moved: &Boundary| -> Result<f64> {
+        Ok(geodesy.size(&topology::enclosed(&moved.lines)?, Kind::Polygon).unwrap_or(0.0))
+    };
+    let moved = Boundary::between(after, before);
+    Ok([enclosed(&moved)?, enclosed(&moved.reversed())?])
 }
 
 fn area_change(feature: &Feature, after: &Shape, geodesy: &Geodesy) -> Option<Issue> {

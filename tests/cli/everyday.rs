@@ -174,7 +174,9 @@ fn a_preview_is_coloured_by_a_column_whose_text_stays_text() {
     lab.result("grid odd.gpkg --cell-size 1 --preview p.svg --preview-column code");
     assert_says(&String::from_utf8(lab.bytes("p.svg")).unwrap(), &[">code</text>", ">&lt;b&gt;&amp;</text>"]);
     lab.result("grid odd.gpkg --cell-size 1 --preview p.svg --preview-column index_i");
-    assert_says(&String::from_utf8(lab.bytes("p.svg")).unwrap(), &[">0 to 1</text>", ">7 to 8</text>"]);
+    assert_says(&String::from_utf8(lab.bytes("p.svg")).unwrap(), &[">0</text>", ">8</text>"]);
+    lab.result("grid odd.gpkg --cell-size 0.53 --preview p.svg --preview-column index_i");
+    assert_says(&String::from_utf8(lab.bytes("p.svg")).unwrap(), &[">0 to 3</text>", ">13 to 16</text>"]);
     lab.refuses(2, "grid odd.gpkg o.gpkg --cell-size 1 --preview q.png --preview-column x", &["no column"]);
 }
 

@@ -105,6 +105,13 @@ fn a_csv_file_as_people_save_it_is_read_or_refused_by_its_cause() {
         lab.write("roads.csv", format!("{title}{rows}"));
         assert_is_the_cut(&lab, "roads.csv", "code");
     }
+    lab.write("bare.csv", "WKT\n\"POLYGON ((0 0, 2 0, 2 3, 0 0))\"\n");
+    // Later releases of GDAL read it.
+    if gdal::Dataset::open(lab.path("bare.csv")).is_ok() {
+        assert_eq!(lab.result("convert bare.csv").areas(), [3.0]);
+    } else {
+        lab.refuses(1, "convert bare.csv o.gpkg", &["bare.csv", "of one column"]);
+    }
     lab.write("roads.csvt", "String,WKT");
     lab.refuses(1, &format!("grid roads.csv o.gpkg {CUT}"), &["roads.csv", "above its header"]);
     for (rows, cause) in [("1,2,a\0b\n", "NUL"), ("1,2,a,b\n", "more cells")] {

@@ -67,10 +67,11 @@ impl Patch {
     }
 
     /// Its valid polygon, with a shell that runs counter-clockwise.
-    pub fn polygon(mut self, grid: &AffineGrid) -> Shape {
-        let segments = &mut self.segments;
-        segments.sort_unstable();
+    pub fn polygon(self, grid: &AffineGrid) -> Shape {
+        let sorted = SortedSegments::of(self.segments);
+        let segments = &sorted.all;
         let (mut polygon, mut is_used) = (Shape::default(), vec![false; segments.len()]);
+        polygon.xy.reserve(segments.len() + segments.len() / 4);
         polygon.form = Form::Single;
         let step = |[from, to]: [Corner; 2]| [0, 1].map(|axis| i64::from(to[axis]) - i64::from(from[axis]));
         let position = |[row, column]: Corner| grid.to_world([column.into(), row.into()]);
@@ -80,7 +81,7 @@ impl Patch {
             while !std::mem::replace(&mut is_used[at], true) {
                 let segment = segments[at];
                 polygon.xy.push(position(segment[0]));
-                at = segments.partition_point(|next| next[0] < segment[1]);
+                at = sorted.first_from(segment[1]);
                 // Where the patch touches itself at a corner, a turn away from it keeps each ring simple.
                 let ([down, across], [next_down, next_across]) = (step(segment), step(segments[at]));
                 let has_choice = segments.get(at + 1).is_some_and(|other| other[0] == segment[1]);
@@ -97,6 +98,50 @@ impl Patch {
         }
         polygon
     }
+}
+
+/// Segments by their first corners, with an index of bands of rows. A ring stays among a few bands at a time, and so in the cache.
+struct SortedSegments {
+    all: Vec<[Corner; 2]>,
+    first_row: u32,
+    /// A band has two to this power rows.
+    shift: u32,
+    /// Where each band starts in `all`, and the last ends.
+    starts: Vec<usize>,
+}
+
+impl SortedSegments {
+    fn of(segments: Vec<[Corner; 2]>) -> Self {
+        let rows = segments.iter().map(|[[row, _], _]| *row);
+        let (first_row, last_row) = (rows.clone().min().unwrap_or(0), rows.max().unwrap_or(0));
+        // There are no more bands than segments, so a tall, plain patch costs little.
+        let shift = ((last_row - first_row) as usize / segments.len().max(1) + 1).next_power_of_two().ilog2();
+        let band_of = |row: u32| ((row - first_row) >> shift) as usize;
+        let mut starts = vec![0; band_of(last_row) + 2];
+        segments.iter().for_each(|[[row, _], _]| starts[band_of(*row)] += 1);
+        (1..starts.len()).for_each(|band| starts[band] += starts[band - 1]);
+        let mut all = vec![[[0; 2]; 2]; segments.len()];
+        for segment in segments.into_iter().rev() {
+            let place = &mut starts[band_of(segment[0][0])];
+            *place -= 1;
+            all[*place] = segment;
+        }
+        starts.array_windows().for_each(|&[start, end]| all[start..end].sort_by_key(|segment| order(segment[0])));
+        Self { all, first_row, shift, starts }
+    }
+
+    /// The place of the first that starts at a corner.
+    #[inline]
+    fn first_from(&self, corner: Corner) -> usize {
+        let band = ((corner[0] - self.first_row) >> self.shift) as usize;
+        let in_band = &self.all[self.starts[band]..self.starts[band + 1]];
+        self.starts[band] + in_band.partition_point(|segment| order(segment[0]) < order(corner))
+    }
+}
+
+#[inline]
+fn order([row, column]: Corner) -> u64 {
+    u64::from(row) << 32 | u64::from(column)
 }
 
 const NO_PATCH: u32 = u32::MAX;

@@ -46,6 +46,21 @@ impl Boundary {
         Self::of_runs(unmatched(&lines, Kind::Line), |run| boundaries[run.owner].owners[run.path_number])
     }
 
+    /// The edges of `ours` that `theirs` lacks, and the other way round with the land on the other side. They go counter-clockwise
+    /// around what only `ours` covers, and clockwise around what only `theirs` does.
+    pub fn between(ours: &Shape, theirs: &Shape) -> Self {
+        let rings_of = |polygons: &Shape, owner: usize| {
+            let run = |(path_number, has_land_on_left)| Run {
+                owner,
+                path_number,
+                path: polygons.path(path_number),
+                has_land_on_left,
+            };
+            Self::of_runs(paths_of(polygons, Kind::Polygon).map(run).collect(), |run| run.owner)
+        };
+        Self::joined(vec![rings_of(ours, 0), rings_of(theirs, 1).reversed()])
+    }
+
     /// With the land on the other side.
     pub fn reversed(mut self) -> Self {
         self.lines.paths().for_each(|path| self.lines.reverse_path(path));
@@ -109,7 +124,8 @@ fn paths_of(shape: &Shape, kind: Kind) -> impl Iterator<Item = (usize, bool)> {
 }
 
 fn unmatched_within(shapes: &[&Shape], owners: Range<usize>, kind: Kind) -> Vec<Waiting> {
-    let mut matcher = Matcher { shapes, waiting: HashTable::new() };
+    // All the edges of the first shape will wait.
+    let mut matcher = Matcher { shapes, waiting: HashTable::with_capacity(shapes[owners.start].xy.len()) };
     let hash = |point: Xy| FixedState::default().hash_one(segment::bits(point));
     for (owner, shape) in owners.map(|owner| (owner as u32, shapes[owner])) {
         for (path, has_land_on_left) in paths_of(shape, kind) {

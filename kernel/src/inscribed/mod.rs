@@ -72,7 +72,14 @@ pub fn is_narrower(shape: &Shape, part: usize, width: f64) -> bool {
     if 2.0 * (area - discs) > width * measure::part_length(shape, part) {
         return false;
     }
-    area <= FRAC_PI_4 * width * width || max_width(&shape.part(part)) <= width
+    if area <= FRAC_PI_4 * width * width {
+        return true;
+    }
+    let polygon = shape.part(part);
+    if let [a, b, c, _] = polygon.xy[..] {
+        return 2.0 * incircle([a, b, c]).radius <= width;
+    }
+    !Triangles::of(&Indexed::of(&polygon)).hold_more_than(width / 2.0)
 }
 
 fn incircle([a, b, c]: [Xy; 3]) -> Circle {
@@ -101,6 +108,26 @@ mod tests {
         ] {
             let circle = largest_circle(&shape(wkt));
             assert!((circle.radius / radius - 1.0).abs() < 2e-3, "{wkt}: {circle:?}");
+        }
+    }
+
+    #[test]
+    fn a_hairline_is_measured_to_within_rounding() {
+        for seed in 0..300 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (start, heading) = ([-100.0 + rng.f64(), 40.0 + rng.f64()], 0.3 * rng.f64());
+            let width = 1e-13 * 10_f64.powf(3.0 * rng.f64());
+            let mut side = |offset: f64| -> Vec<Xy> {
+                let inner = (1..8).map(|at| f64::from(at) + 0.9 * rng.f64());
+                let at = |along: f64| [start[0] + 0.03 * along, start[1] + 0.03 * along * heading + offset];
+                [0.0].into_iter().chain(inner).chain([9.0]).map(at).collect()
+            };
+            let (mut ring, upper) = (side(0.0), side(width));
+            ring.extend(upper.into_iter().rev().chain([ring[0]]));
+            let hairline = Shape::of_path(Kind::Polygon, &ring);
+            let slack = 3.0 * hairline.bounds().rounding() + 0.05 * width;
+            assert!((max_width(&hairline) - width).abs() <= slack, "seed {seed}");
+            assert!(is_narrower(&hairline, 0, width + slack), "seed {seed}");
         }
     }
 

@@ -37,6 +37,7 @@ impl Triangle {
 pub struct Triangles<'a> {
     polygons: &'a Indexed<'a>,
     all: Vec<Triangle>,
+    /// Distances are off by up to this. With less slack, the search would chase that noise along the whole of a hairline.
     rounding: f64,
 }
 
@@ -58,16 +59,26 @@ impl Queue {
 
 impl<'a> Triangles<'a> {
     pub fn of(polygons: &'a Indexed<'a>) -> Self {
-        let mut this = Self { polygons, all: Vec::new(), rounding: polygons.bounds().rounding() / 4.0 };
+        let mut this = Self { polygons, all: Vec::new(), rounding: polygons.bounds().rounding() };
         this.all = triangulate(polygons).into_iter().map(|corners| this.triangle(corners)).collect();
         this
     }
 
     /// The largest circle, given one that lies inside.
-    pub fn improve(&self, mut best: Circle) -> Circle {
+    pub fn improve(&self, best: Circle) -> Circle {
+        self.search(best, |best| best.radius)
+    }
+
+    /// Whether a circle of more than that radius fits. It costs far less than the largest circle does.
+    pub fn hold_more_than(&self, radius: f64) -> bool {
+        self.search(Circle::default(), |best| if best.radius > radius { f64::INFINITY } else { radius }).radius > radius
+    }
+
+    /// Improves on `best`, wherever a circle could be larger than the radius that is then `to_beat`.
+    fn search(&self, mut best: Circle, to_beat: impl Fn(Circle) -> f64) -> Circle {
         let mut queue = Queue::default();
         let could_beat = |triangle: &Triangle, best: Circle| {
-            triangle.bound.radius > best.radius * (1.0 + CIRCLE_PRECISION) + self.rounding
+            triangle.bound.radius > to_beat(best) * (1.0 + CIRCLE_PRECISION) + self.rounding
         };
         self.all
             .iter()
@@ -121,7 +132,7 @@ impl<'a> Triangles<'a> {
         let (first, length) = triangle.longest_side();
         let [a, b, c] = [0, 1, 2].map(|step| triangle.corners[(first + step) % 3]);
         let point = segment::along(a.point, b.point, 0.5);
-        (length > 8.0 * self.rounding).then(|| {
+        (length > 2.0 * self.rounding).then(|| {
             let middle = Corner { point, edge: self.polygons.nearest_edge(point, f64::INFINITY).1 };
             [self.triangle([a, middle, c]), self.triangle([middle, b, c])]
         })

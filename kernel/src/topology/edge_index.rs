@@ -43,6 +43,18 @@ fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item =
     })
 }
 
+/// Whether the edges of one run are all one feature's, and a monotone chain. No two of them can then cross or snap.
+fn is_plain_chain(linework: &Linework, edges: &[NearEdge]) -> bool {
+    let Some(first) = edges.first().and_then(|edge| linework.sides_of(edge.id).next()) else { return true };
+    let is_monotone = |axis: usize| {
+        let rising = edges.iter().filter(|edge| edge.points[0][axis] < edge.points[1][axis]).count();
+        let falling = edges.iter().filter(|edge| edge.points[0][axis] > edge.points[1][axis]).count();
+        rising.max(falling) == RUN_EDGES as usize
+    };
+    (is_monotone(0) || is_monotone(1))
+        && edges.iter().all(|edge| linework.sides_of(edge.id).any(|side| side.label == first.label))
+}
+
 impl EdgeIndex {
     /// Starts a round, of the edges that were added since the last.
     pub fn add_new_edges(&mut self, linework: &Linework) {
@@ -65,7 +77,7 @@ impl EdgeIndex {
     }
 
     /// Visits once each pair of live edges whose boxes are within `reach` or rounding, and of which one is of the last
-    /// round. What is found comes in an order that does not depend on threads.
+    /// round; but maybe not those in one feature's monotone chain. What is found comes in an order that does not depend on threads.
     pub fn new_pairs<T: Default + Send>(
         &self,
         linework: &Linework,
@@ -88,7 +100,8 @@ impl EdgeIndex {
                     let margin = reach.margin(&run.bounds);
                     let near = run.bounds.grown(margin);
                     let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
-                    for other in others {
+                    let is_plain = is_plain_chain(linework, &ours);
+                    for other in others.iter().filter(|other| !(is_plain && other.edges == run.edges)) {
                         for theirs in live_edges(linework, other).filter(|edge| edge.bounds.meets(&near)) {
                             let meeting = boxes.meeting(&theirs.bounds).map(|place| &ours[place]);
                             for edge in meeting.filter(|edge| edge.id > theirs.id) {

@@ -5,6 +5,7 @@
 //! features without a point test. Once faces have owners, a feature is the outline of its faces.
 
 mod boundary_edge;
+mod buried;
 mod claims;
 mod covers;
 mod cracks;

@@ -1,9 +1,10 @@
 //! The union of many valid polygons, which may match, nearly match, overlap or lie apart.
 //!
 //! Edges that two polygons share cancel out, and the rest are snapped and noded at once. In a heap nearly all crossings lie inside
-//! the result, and there are as many as the square of the polygons. A heap is therefore halved, and the unions of its halves are
-//! united, as in JTS's `CascadedPolygonUnion`. Polygons that meet no other pass through as they are.
+//! the result, and there are as many as the square of the polygons. So those that others cover are left out. What is still a heap
+//! is halved, and the unions of its halves are united, as in JTS's `CascadedPolygonUnion`. Polygons that meet no other pass through.
 
+use super::buried::unburied;
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
 use super::outline;
@@ -11,16 +12,30 @@ use super::subdivision::{FaceId, Subdivision};
 use crate::parallel;
 use crate::{Boundary, Form, GeometryError, PackedIndex, Rect, Shape, Tolerance, clusters};
 
-/// More polygons than this are a heap if the boxes of over half this many hold one point.
-const HEAP: usize = 16;
+/// Polygons are a heap if the boxes of more than this many hold one point.
+const HEAP: usize = 8;
+/// One that is deeper than this has too many crossings to be noded at once.
+const DEEP_HEAP: usize = 16;
 
 /// The flat union of the polygons of `shapes`. Borders that are within `snap` of each other become one.
 pub fn union(shapes: &[&Shape], snap: f64) -> Result<Shape, GeometryError> {
-    let boxes: Vec<Rect> = shapes.iter().map(|shape| shape.bounds().grown(snap)).collect();
-    if let Some(order) = heap_order(&boxes) {
+    if heap_order(&boxes_of(shapes, snap), HEAP).is_some() {
+        cascaded(&unburied(shapes), snap)
+    } else {
+        cascaded(shapes, snap)
+    }
+}
+
+fn boxes_of(shapes: &[&Shape], snap: f64) -> Vec<Rect> {
+    shapes.iter().map(|shape| shape.bounds().grown(snap)).collect()
+}
+
+fn cascaded(shapes: &[&Shape], snap: f64) -> Result<Shape, GeometryError> {
+    let boxes = boxes_of(shapes, snap);
+    if let Some(order) = heap_order(&boxes, DEEP_HEAP) {
         let sorted: Vec<&Shape> = order.into_iter().map(|place| shapes[place as usize]).collect();
         let (first, second) = sorted.split_at(sorted.len().next_power_of_two() / 2);
-        let (first, second) = parallel::both(|| union(first, snap), || union(second, snap));
+        let (first, second) = parallel::both(|| cascaded(first, snap), || cascaded(second, snap));
         return merged(vec![first?, second?], snap);
     }
     let of_cluster = |places: &Vec<usize>| match places[..] {
@@ -70,14 +85,14 @@ pub fn within(boundary: &Boundary, snap: f64) -> Result<Shape, GeometryError> {
     Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
 }
 
-/// The places of `boxes` in spatial order, if a sample shows that some of them are a heap.
-fn heap_order(boxes: &[Rect]) -> Option<Vec<u32>> {
+/// The places of `boxes` in spatial order, if a sample shows that more than `depth` of them hold one point.
+fn heap_order(boxes: &[Rect], depth: usize) -> Option<Vec<u32>> {
     const SAMPLES: usize = 64;
-    let index = (boxes.len() > HEAP).then(|| PackedIndex::new(boxes))?;
+    let index = (boxes.len() > depth).then(|| PackedIndex::new(boxes))?;
     let is_buried = |&place: &u32| {
         let mut met = 0;
         index.each(&Rect::at(boxes[place as usize].centre()), |_| met += 1);
-        met > HEAP / 2
+        met > depth
     };
     index.order.iter().step_by(boxes.len().div_ceil(SAMPLES)).any(is_buried).then(|| index.order.clone())
 }
@@ -100,12 +115,12 @@ mod tests {
     fn a_heap_is_united_as_if_all_were_noded_at_once() {
         for seed in 0..40 {
             let rng = &mut fastrand::Rng::with_seed(seed);
-            let spread = [1e-9, 2.0, 30.0][seed as usize % 3];
+            let spread = [1e-9, 2.0, 8.0, 30.0, 12.0][seed as usize % 5];
             let disc = |_| {
                 let (centre, raggedness) = ([0; 2].map(|_| spread * rng.f64()), [0.0, 0.9][seed as usize % 2]);
                 polygon(&star(rng, centre, 3.0, raggedness, 9))
             };
-            let discs: Vec<Shape> = (0..70).map(disc).collect();
+            let discs: Vec<Shape> = (0..90).map(disc).collect();
             let discs: Vec<&Shape> = discs.iter().collect();
             let (cascaded, plain) =
                 (union(&discs, 0.0).unwrap(), topology::region(&discs, |cover| !cover.is_empty()).unwrap());

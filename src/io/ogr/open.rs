@@ -95,17 +95,19 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<
             ["shp", "gpkg", "gdb", "fgb", "geojson", "csv"].contains(&names::extension(entry).as_str())
         };
         match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
-            [] if is_raster(name) => Err(
-    "it is a raster, and a layer is needed here; for its statistics run ogrcut zonal LAYER OUTPUT --raster RASTER, and for its \
-     outlines ogrcut polygonize RASTER OUTPUT"
-        .into(),
-),
-[] => Err(cause),
+            [] if is_raster(name) => Err(IS_RASTER.into()),
+            [] if csv_file::has_one_column(name) => {
+                Err("GDAL reads no CSV file of one column; add a second, such as an id".into())
+            }
+            [] => Err(cause),
             [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
             several => Err(format!("it holds several datasets ({}); name one as {name}/NAME", listed(several)).into()),
         }
     })
 }
+
+const IS_RASTER: &str = "it is a raster, and a layer is needed here; for its statistics run ogrcut zonal LAYER OUTPUT --raster \
+    RASTER, and for its outlines ogrcut polygonize RASTER OUTPUT";
 
 fn is_raster(name: &str) -> bool {
     let options = DatasetOptions { open_flags: GdalOpenFlags::GDAL_OF_RASTER, ..Default::default() };

@@ -91,18 +91,21 @@ impl Outline {
 }
 
 fn of_tile(tile: Tile, touching: f64) -> Result<TileOutline> {
+    const SAMPLE: usize = 64;
     let is_needed =
         |shape: &Shape| !shape.dims.is_flat() || shape.parts().any(|part| shape.kind(part) != Kind::Polygon);
     let loose = tile.numbers.iter().zip(tile.shapes).filter(|(_, shape)| is_needed(shape));
     let mut outline =
         TileOutline { loose: loose.map(|(&row, &shape)| (row, shape.clone())).collect(), ..TileOutline::default() };
-    let boundary = Boundary::of(tile.shapes, |place| tile.numbers[place]);
-
-    let vertices: usize = tile.shapes.iter().map(|shape| shape.xy.len()).sum();
-    if 2 * boundary.lines.xy.len() < vertices {
-        outline.boundary = boundary;
-    } else {
-        outline.united = topology::union(tile.shapes, touching)?;
+    let boundary_of = |shapes: &[&Shape]| Boundary::of(shapes, |place| tile.numbers[place]);
+    let vertices = |shapes: &[&Shape]| shapes.iter().map(|shape| shape.xy.len()).sum::<usize>();
+    // The first few lie together. If they share no edge at all, as buffers do not, the rest are not matched.
+    let sample = tile.shapes.get(..SAMPLE).filter(|_| tile.shapes.len() > 4 * SAMPLE);
+    let is_loose = sample.is_some_and(|few| boundary_of(few).lines.xy.len() == vertices(few));
+    let boundary = (!is_loose).then(|| boundary_of(tile.shapes));
+    match boundary.filter(|boundary| 2 * boundary.lines.xy.len() < vertices(tile.shapes)) {
+        Some(boundary) => outline.boundary = boundary,
+        None => outline.united = topology::union(tile.shapes, touching)?,
     }
     Ok(outline)
 }

@@ -78,9 +78,12 @@ impl Chords {
         visit: &mut impl FnMut(Foot) -> f64,
     ) {
         if range.len() <= LEAF_CHORDS {
-            for foot in range.map(|chord| self.foot(chord, point)) {
-                if foot.distance <= *radius {
-                    *radius = visit(foot);
+            for chord in range {
+                let nearest = space::nearest_point(self.all[chord].from, self.all[chord].to, point);
+                let step = space::step(nearest, point);
+                // Most are plainly too far, and need no square root.
+                if space::dot(step, step) <= (1.0 + 1e-9) * *radius * *radius && space::length(step) <= *radius {
+                    *radius = visit(Foot { chord, point: nearest, distance: space::length(step) });
                 }
             }
             return;
