@@ -18,6 +18,8 @@ const CATEGORIES: [Colour; 12] = [
 ];
 const RAMP: [Colour; 5] = [0xf0d12f, 0x7ad151, 0x22a884, 0x2a788e, 0x414487];
 const OTHER: Colour = 0xc9ccd1;
+/// Pale, so that the changes stand out.
+const UNCHANGED: Colour = 0xe9ecef;
 /// About this many rows decide the colours.
 const SAMPLE: u64 = 20_000;
 
@@ -73,7 +75,11 @@ impl Palette {
             let mut values: Vec<String> =
                 counts.iter().take(CATEGORIES.len()).map(|(value, _)| value.clone()).collect();
             values.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)).then(a.cmp(b)));
-            let legend = values.iter().cloned().zip(CATEGORIES).collect();
+            let line = |(value, colour): (&String, Colour)| match value.strip_suffix(".0").filter(|_| is_numeric) {
+                Some(whole) => (whole.into(), colour),
+                None => (value.clone(), if value == "unchanged" { UNCHANGED } else { colour }),
+            };
+            let legend = values.iter().zip(CATEGORIES).map(line).collect();
             (Classes::Values(values), legend)
         };
         if matches!(classes, Classes::Values(_)) && counts.len() > CATEGORIES.len() {

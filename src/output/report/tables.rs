@@ -152,14 +152,22 @@ pub fn of_issues(issues: &Gathered, view: &View) -> Result<Section> {
         let units = [
             ("label_a", "unit_a", "feature"),
             ("label_b", "unit_b", "feature"),
-            ("overlay_label", "overlay_fid", "area"),
+            ("overlay_label", "overlay_fid", "feature of the second layer, number"),
         ];
-        let names = units.map(|(label, fid, noun)| text(label).or_else(|| Some(format!("{noun} {}", text(fid)?))));
+        let mut names = units.map(|(label, fid, noun)| text(label).or_else(|| Some(format!("{noun} {}", text(fid)?))));
+        if names[0].is_some() {
+            names[2] = text("overlay_label");
+        }
         let area = number_of(rows, "area_m2", row);
+        let growth = number_of(rows, "change_ratio", row).filter(|_| text("kind").as_deref() == Some("area-change"));
+        let in_words = |ratio: f64| {
+            let percent = with_commas((100.0 * ratio.abs()).round() as u64);
+            format!("it {} by {percent}%", if ratio > 0.0 { "grew" } else { "shrank" })
+        };
         vec![
             (text("kind").unwrap_or_default(), None),
             (names.into_iter().flatten().collect::<Vec<_>>().join("; "), None),
-            (text("reason").unwrap_or_default(), None),
+            (growth.map(in_words).or(text("reason")).unwrap_or_default(), None),
             (area.map(spelled_area).unwrap_or_default(), Some(area.unwrap_or(0.0))),
             (if text("fixed").as_deref() == Some("true") { "yes" } else { "no" }.into(), None),
         ]
