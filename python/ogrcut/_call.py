@@ -118,7 +118,9 @@ class Call:
         self.files = FileStates(
             name for keyword in given if keyword in LAYERS or keyword in RASTERS for name in given[keyword]
         )
-        self.keywords = keywords_of(command, given) | ({"same_layer": []} if is_self_join else {})
+        self.keywords = keywords_of(command, given)
+        if is_self_join:
+            self.keywords["same_layer"] = []
 
     def name_layers(self, keyword: str, value: Any) -> list[str]:
         is_several = isinstance(value, list | tuple) and not _layers.is_shapes(value)

@@ -93,7 +93,12 @@ pub fn whole_listing<T>(list: impl FnOnce() -> T) -> Fallible<T> {
         let entries = config::with_options(&[("CPL_DEBUG", STORES)], list);
         watch.check()?;
         match watch.0.borrow_mut().listing_error.take().flatten() {
-            Some(body) => Err(format!("the server did not list all its files, and said: {body:.300}").into()),
+            Some(body) => {
+                // The rest of a reply may repeat the request, with its key and token.
+                let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
+                let said = code.map(|(code, _)| format!(", and said {code:.80}")).unwrap_or_default();
+                Err(format!("the server did not list all its files{said}").into())
+            }
             None => Ok(entries),
         }
     })

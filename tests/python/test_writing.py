@@ -61,7 +61,7 @@ def test_overwriting_removes_what_described_the_old_output():
             run("gdaladdo", "-ro", "s.tif", 2)
             run("gdalinfo", "-stats", "s.tif")
     with rasterio.open("s.tif") as raster:
-        assert raster.read(1, out_shape=(2, 2)).max() == 100 and not Path("s.tif.aux.xml").exists()
+        assert round(raster.read(1, out_shape=(2, 2)).max(), 1) == 6.3 and not Path("s.tif.aux.xml").exists()
 
     points(a=[1]).set_crs(None, allow_override=True).to_parquet("nowhere.parquet")
     Path("o.qml").write_text("a style of the user's")

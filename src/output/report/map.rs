@@ -8,7 +8,7 @@ use ogrcut_kernel::{Kind, Shape, Xy, segment};
 use serde::Serialize;
 
 use super::sentences::counted;
-use super::tables::shortened;
+use super::sentences::shortened;
 use crate::error::Result;
 use crate::issues::IssueTable;
 use crate::output::gathered::Gathered;

@@ -58,7 +58,7 @@ pub fn write(
         title: Some(destination.wording.title).filter(|title| !title.is_empty()).unwrap_or("What ogrcut did"),
         version: env!("CARGO_PKG_VERSION"),
         sentences: sentences::of(summary, datasets, destination.wording),
-        warnings: summary.warnings.iter().take(50).map(|warning| tables::shortened(warning, 1000)).collect(),
+        warnings: summary.warnings.iter().take(50).map(|warning| sentences::shortened(warning, 1000)).collect(),
         map: (!extent.is_empty()).then(|| map::Map::of(scene, &view)).transpose()?,
         sections: units.into_iter().chain(issues).collect(),
         style: include_str!("page.css"),

@@ -84,3 +84,7 @@ pub fn of(summary: &Summary, Datasets([inputs, overlays]): &Datasets, wording: W
     });
     all
 }
+
+pub fn shortened(text: &str, letters: usize) -> String {
+    text.char_indices().nth(letters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}

@@ -10,6 +10,7 @@ use ogrcut_kernel::{Shape, segment};
 use serde::Serialize;
 
 use super::map::{add_dot, add_part, css_colour, issue_colour, position};
+use super::sentences::shortened;
 use crate::error::Result;
 use crate::issues::IssueKind;
 use crate::output::gathered::Gathered;
@@ -61,10 +62,6 @@ struct Row {
     /// The greater stay if there are too many.
     #[serde(skip)]
     rank: f64,
-}
-
-pub fn shortened(text: &str, letters: usize) -> String {
-    text.char_indices().nth(letters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn text_of(rows: &RecordBatch, column: &str, row: usize) -> Option<String> {
