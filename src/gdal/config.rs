@@ -64,11 +64,15 @@ pub fn tmp_dir() -> PathBuf {
 /// Opens the dataset of that `name`. If it is remote, GDAL asks for each file beside it, since it would take a listing that
 /// broke off for a whole one.
 pub fn without_remote_listing<T>(name: &str, open: impl FnOnce() -> T) -> T {
-    let is_remote = ["/vsis3", "/vsigs", "/vsiaz", "/vsiadls", "/vsioss", "/vsiswift", "/vsicurl"]
-        .iter()
-        .any(|prefix| name.contains(prefix));
     let is_chosen = gdal::config::get_config_option(NO_LISTING.0, "").is_ok_and(|value| !value.is_empty());
-    if is_remote && !is_chosen { with_options(&[NO_LISTING], open) } else { open() }
+    if is_on_a_server(name) && !is_chosen { with_options(&[NO_LISTING], open) } else { open() }
+}
+
+/// Whether one of GDAL's names has a remote path anywhere in it.
+pub fn is_on_a_server(name: &str) -> bool {
+    ["/vsis3", "/vsigs", "/vsiaz", "/vsiadls", "/vsioss", "/vsiswift", "/vsicurl"]
+        .iter()
+        .any(|prefix| name.contains(prefix))
 }
 
 pub fn register_drivers() {

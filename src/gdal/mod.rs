@@ -10,6 +10,7 @@ pub mod domain;
 pub mod feature;
 pub mod spatial;
 mod strings;
+pub mod unstreamed;
 pub mod vector;
 pub mod vsi;
 mod watch;

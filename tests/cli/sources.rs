@@ -128,6 +128,22 @@ fn a_sidecar_that_the_server_fails_to_give_is_not_absent() {
 }
 
 #[test]
+fn only_a_zarr_chunk_that_is_absent_reads_as_missing() {
+    let lab = with_zone();
+    lab.raster("r.tif", 4326, [10.0, 1.0, 0.0, 11.0, 0.0, -1.0], [3, 2, 1], |_, column, _| [1.0, 2.0, 4.0][column]);
+    lab.shell("gdal_translate -q -of Zarr -a_nodata -9 -co BLOCKSIZE=1,1 r.tif r.zarr");
+    std::fs::remove_file(lab.path("r.zarr/r/0.0")).unwrap();
+    let mut failures = 0..2;
+    let busy_twice = serve_bucket(&lab, move |target| target.ends_with("r/0.1") && failures.next().is_some());
+    let name = r#"'ZARR:"/vsis3/lake/r.zarr":/r'"#;
+    assert_eq!(sum(&lab, &format!("{name} {busy_twice}")), 6.0);
+    for chunk in ["r/0.1", "X/0"] {
+        let broken = serve_bucket(&lab, move |target| target.ends_with(chunk));
+        lab.refuses(1, &format!("zonal zone.gpkg o.gpkg --raster {name} {broken}"), &["503"]);
+    }
+}
+
+#[test]
 #[cfg_attr(windows, ignore = "needs ln -s")]
 fn links_are_followed_and_no_file_counts_twice() {
     let lab = Lab::new();

@@ -183,7 +183,8 @@ def test_selections_memory_layers_styles_and_cancelling(qgis):
 
 
 def test_the_algorithms_of_proximity_and_cells(qgis):
-    clinics, depth = "data/valley/clinics.geojson", "data/valley/depth.tif"
+    # QGIS writes statistics beside a raster, so it gets a copy.
+    clinics, depth = "data/valley/clinics.geojson", shutil.copy("data/valley/depth.tif", "depth.tif")
     process(qgis, "buffer", INPUT=clinics, DISTANCE="1km, 2km", MERGE="true", OUTPUT="rings.gpkg", REPORT="rings.html")
     assert list(gpd.read_file("rings.gpkg").distance_m) == [1000, 2000] and Path("rings.html").exists()
     process(qgis, "join", INPUT=clinics, OTHER=clinics, PARTNERS=6, OUTPUT="next.gpkg")

@@ -1,6 +1,7 @@
 //! Opening rasters, and reading their bands block by block.
 
 use super::handle::IdleDatasets;
+use crate::gdal::unstreamed::as_given;
 use ogrcut_kernel::cells::grid::AffineGrid;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -74,7 +75,8 @@ impl Raster {
             let mut dataset = open_dataset(&resolved, rows, watch).reading(&name)?;
             if dataset.raster_count() == 0 {
                 let entries = dataset.metadata_domain("SUBDATASETS").unwrap_or_default();
-                let parts = entries.iter().filter_map(|entry| entry.split_once("_NAME=")).map(|(_, name)| name);
+                let parts =
+                    entries.iter().filter_map(|entry| entry.split_once("_NAME=")).map(|(_, name)| as_given(name));
                 return Err(format!("it has no bands of its own; name one of its subdatasets: {}", listed(parts)))
                     .reading(name);
             }

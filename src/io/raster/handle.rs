@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::band::Mask;
 use crate::error::Fallible;
 use crate::gdal::band::read_window;
+use crate::gdal::unstreamed::unstreamed;
 use crate::gdal::{Watch, config};
+use crate::io::names;
 
 #[derive(Clone, Copy)]
 pub(super) enum RowOrder {
@@ -18,10 +20,17 @@ pub(super) enum RowOrder {
 }
 
 pub(super) fn open_dataset(name: &str, rows: RowOrder, watch: &Watch) -> Fallible<Dataset> {
-    let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
-    let open =
-        || Dataset::open_ex(crate::io::names::openable(name), DatasetOptions { open_flags, ..Default::default() });
-    let open = || watch.confirm(config::without_remote_listing(name, open));
+    let open_as = |name: &str| {
+        let open_flags = GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR;
+        let open = || Dataset::open_ex(names::openable(name), DatasetOptions { open_flags, ..Default::default() });
+        watch.confirm(config::without_remote_listing(name, open))
+    };
+    let open = || match open_as(name)? {
+        dataset if dataset.driver().short_name() == "Zarr" && config::is_on_a_server(name) => {
+            open_as(&unstreamed(name))
+        }
+        dataset => Ok(dataset),
+    };
     match rows {
         RowOrder::Usual => open(),
         RowOrder::AsStored => config::with_options(&[("GDAL_NETCDF_BOTTOMUP", "NO")], open),
