@@ -116,9 +116,14 @@ impl<'a> GridJob<'a> {
         let (gridder, pipeline) = (Gridder::new(plan, options, &run), sink.pipeline(&run));
         let first = &gridder.plan.grids[0];
         let sums = match sums {
-            Some((slot, column)) => {
-                Some(Arc::new(Mutex::new(CellSums::new(slot, &input.name, column, &sink, first, &run)?)))
-            }
+            Some((slot, column)) => Some(Arc::new(Mutex::new(CellSums::new(
+                slot,
+                &input.name,
+                (column, crate::flag::SUM_COLUMN),
+                &sink,
+                first,
+                &run,
+            )?))),
             None => None,
         };
         let features = gridder.apportion(FeatureStream::of(&input, options.part, &run)?, &run);

@@ -228,6 +228,7 @@ impl Command {
             Self::Rasterize(_) => ("Features turned into a raster", ""),
             Self::Simplify(_) => ("Boundaries simplified", "simplified"),
             Self::Split(_) => ("Features split by another layer", "cut"),
+            Self::Stitch(options) if options.check => ("A check for gaps and overlaps", ""),
             Self::Stitch(_) => ("Gaps and overlaps mended", "stitched"),
             Self::Tessellate(_) => ("Cells over a layer", ""),
             Self::Transfer(_) => ("Numbers moved onto other areas", ""),

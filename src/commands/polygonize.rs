@@ -1,5 +1,8 @@
 //! `polygonize`: a polygon for each patch of a raster.
 
+use crate::layer::IndexedLayer;
+use crate::runtime::Run;
+use ogrcut_kernel::{Rect, Shape, topology};
 use std::sync::Arc;
 
 use ogrcut_kernel::Kind;
@@ -91,6 +94,9 @@ pub fn polygonize(
         let extent = || Ok(Some(grid.footprint().bounds()));
         let overlay = overlay.map(|overlay| load_overlay(&overlay, crs.as_ref(), extent, false, run)).transpose()?;
 
+        let issues = overlay.clone();
+        let overlay = overlay.map(|overlay| united(&overlay, &grid.footprint().bounds(), run)).transpose()?;
+
         let labels = match options.classes {
             Classes::Values if band.scaling.is_none() => raster.category_names(band.number)?,
             Classes::Breaks(_) => ranges(&breaks),
@@ -123,6 +129,7 @@ pub fn polygonize(
             )));
         }
         let pipeline = sink.pipeline(run);
+        pipeline.log.add(issues.iter().flat_map(|overlay| overlay.issues()).collect())?;
         let backdrop = overlay.as_ref().map_or_else(Backdrop::none, |overlay| Backdrop::of_layer("overlay", overlay));
         delivery.write(&sink, pipeline.rows(Arc::new(Trimmed(overlay)), features))?.publish(
             &pipeline.log,
@@ -130,6 +137,15 @@ pub fn polygonize(
             Vec::new(),
         )
     })
+}
+
+/// The union of an overlay, with a feature for each polygon. Neighbouring patches are then cut by the very same edges.
+fn united(overlay: &IndexedLayer, extent: &Rect, run: &Run) -> Result<Arc<IndexedLayer>> {
+    let near = overlay.around(extent)?;
+    let shapes: Vec<&Shape> = near.iter().map(|(_, polygons)| &*polygons.shape).collect();
+    let union = run.in_pool(|| Ok(topology::union(&shapes, 0.0)?))?;
+    let parts: Vec<Shape> = union.parts().map(|part| union.part(part)).collect();
+    overlay.replaced_by(&parts, &Vec::from_iter(parts.iter().map(|_| overlay.id(near[0].0))), run)
 }
 
 /// The range of each class.

@@ -76,6 +76,7 @@ pub fn rasterize(
             Input::open(&Source { fields: Some(Vec::from_iter(column)), ..input.clone() }, "", &run.report)?;
         let mut cutting = GridOptions::new(options.grid.clone());
         cutting.grid_crs.clone_from(&options.grid_crs);
+        cutting.ends_with_polygons = true;
         let rasters = SampledRaster::all(&cutting, &run.report)?;
         if rasters.len() > 1 {
             return Err(Error::usage("a raster has one grid, so name one to be like"));
@@ -95,7 +96,7 @@ pub fn rasterize(
             let sink = row_sink(&input, &plan, &cutting, &Default::default(), run)?;
             let (gridder, pipeline) = (Gridder::new(plan, &cutting, run), sink.pipeline(run));
             let grid = &gridder.plan.grids[0];
-            let sums = Arc::new(Mutex::new(CellSums::new(slot, &input.name, column, &sink, grid, run)?));
+            let sums = Arc::new(Mutex::new(CellSums::new(slot, &input.name, (column, SUM), &sink, grid, run)?));
             let pieces = pipeline.rows(gridder.clone(), gridder.apportion(FeatureStream::of(&input, None, run)?, run));
             CellSums::tap(&sums, pieces).try_for_each(|rows| rows.map(drop))?;
             let mut sums = locked(&sums);
@@ -109,8 +110,9 @@ pub fn rasterize(
             (sink, log, staged, is_met)
         };
         if !is_met && !output.allow_empty {
+            let valued = if let Burn::Value(name) = &options.burn { format!(" with a {name}") } else { String::new() };
             return Err(Error::Failed(format!(
-                "no feature of {input} takes a cell of the grid; check their CRS and the size of the cells, or give {ALLOW_EMPTY}"
+                "no feature of {input}{valued} takes a cell of the grid; check their CRS and the size of the cells, or give {ALLOW_EMPTY}"
             )));
         }
         run.report.edit().output = Some(output.dataset.clone());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ogrcut_kernel::{Kind, space};
+use ogrcut_kernel::{Indexed, Kind, Location, Rect, Xy, space};
 
 use super::whole_layer::{deliver_layer, load_layer};
 use crate::crs::{Crs, Distance, Edges, Geodesy, Reprojection};
@@ -13,7 +13,7 @@ use crate::io::input::ReadSet;
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::IssueLog;
 use crate::layer::{Holding, InputSet, Layer};
-use crate::ops::tessellate::{Tessellator, Tiling};
+use crate::ops::tessellate::{Tessellator, Tiling, unplaced};
 use crate::options::{Destination, Source};
 use crate::output::Delivery;
 use crate::runtime::Settings;
@@ -84,14 +84,53 @@ pub fn tessellate(
                 (Tiling::H3(resolution, edges), Some(degrees))
             }
         };
-        let ways = Reprojection::between(crs, plane.as_ref())?
-            .zip(Reprojection::between(plane.as_ref(), crs)?)
-            .map(Into::into);
-        let tessellator =
-            Tessellator { tiling, ways, geodesy: Geodesy::of(plane.as_ref().or(crs)), counts: options.count, sums };
+        let there = Vec::from_iter(Reprojection::between(crs, plane.as_ref())?);
+        let bounds = layer.geometries.bounds();
+        let period = crs.and_then(Crs::period).filter(|period| !there.is_empty() && period.is_on_globe(&bounds));
+        let tessellator = Tessellator {
+            tiling,
+            there,
+            back: way_back(&tiling, plane.as_ref(), crs)?,
+            world: period.map(|period| period.world_of(&bounds)),
+            geodesy: Geodesy::of(plane.as_ref().or(crs)),
+            counts: options.count,
+            sums,
+        };
         let cells = Arc::new(tessellator).cells(&layer, &log, run)?;
         deliver_layer(&cells, Some(Kind::Polygon), options.measure, &delivery, log, run)
     })
+}
+
+/// From an equal-area plane, cells go by way of longitude and latitude. They are split at 180° there, just as their neighbours are.
+fn way_back(tiling: &Tiling, plane: Option<&Crs>, crs: Option<&Crs>) -> Result<Vec<Reprojection>> {
+    if matches!(tiling, Tiling::H3(..)) {
+        return Ok(Vec::from_iter(Reprojection::between(plane, crs)?));
+    }
+    let angles = plane.and(crs).and_then(Crs::base);
+    let steps = [Reprojection::between(plane, angles.as_ref())?, Reprojection::between(angles.as_ref(), crs)?];
+    Ok(steps.into_iter().flatten().map(|step| step.for_cells_of(tiling.spacing())).collect())
+}
+
+/// Fails if a feature holds, or comes near, a position in degrees. An azimuthal plane is torn open opposite its centre.
+fn refuse_if_near(antipode: Xy, layer: &Layer, crs: &Crs) -> Result<()> {
+    /// As a share of the world's width: 20°.
+    const NEAR: f64 = 1.0 / 18.0;
+    let mut place = [antipode];
+    if !Reprojection::new(&Crs::wgs84().or_fail()?, crs)?.points(&mut place) {
+        return Ok(());
+    }
+    let (world, [[x, y]]) = (crs.world_width(), place);
+    for point in [[x, y], [x - world, y], [x + world, y]] {
+        let (around, mut rows) = (Rect::at(point).grown(NEAR * world), Vec::new());
+        layer.geometries.each_near(&around, |row| rows.push(row));
+        for row in rows {
+            let feature = Indexed::owning(layer.geometries.shapes.get(row)?);
+            if feature.any_edge(&around, |_| true) || feature.locate(point) != Location::Outside {
+                return Err(unplaced());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The tiling of a checked `size`, and the CRS that it is laid in unless that is the layer's.
@@ -115,6 +154,7 @@ fn laid(tiling: fn(f64) -> Tiling, size: Distance, layer: &Layer) -> Result<(Til
     let places = boxes.flat_map(|bounds| bounds.corners()).filter_map(|corner| geodesy.in_space(corner));
     let [x, y, z] = places.fold([0.0; 3], |sum, place| space::moved(sum, place, 1.0));
     let [longitude, latitude] = [y.atan2(x), z.atan2(x.hypot(y))].map(|angle| angle.to_degrees().round());
+    refuse_if_near([longitude - 180_f64.copysign(longitude), -latitude], layer, crs)?;
     let plane =
         Crs::parse(&format!("+proj=laea +lat_0={latitude} +lon_0={longitude} +a={major} +b={minor}")).or_fail()?;
     Ok((tiling(metres), Some(plane)))

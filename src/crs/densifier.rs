@@ -23,7 +23,7 @@ pub struct Densifier<'a> {
 impl<'a> Densifier<'a> {
     pub fn new(reprojection: &'a Reprojection) -> Self {
         let [shortest, step] = [&reprojection.from, &reprojection.to].map(Crs::short_step);
-        Self { reprojection, shortest, within: &[], max_stray: MAX_STRAY * step }
+        Self { reprojection, shortest, within: &[], max_stray: MAX_STRAY * reprojection.slack * step }
     }
 
     /// For lines that are themselves only near their true course: to about a centimetre.

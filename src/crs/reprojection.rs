@@ -28,6 +28,8 @@ pub struct Reprojection {
     heights: Option<Heights>,
     datum_check: Option<DatumCheck>,
     through_angles: Lazy<Option<Box<[Reprojection; 2]>>>,
+    /// How many times farther than usual an edge may stray from its course.
+    pub(super) slack: f64,
 }
 
 /// Set if Z is converted. The first shape that has Z shows whether PROJ can do that properly.
@@ -45,6 +47,7 @@ impl Reprojection {
             heights: None,
             datum_check: None,
             through_angles: Lazy::default(),
+            slack: 1.0,
         };
         let first = this.build();
         // PROJ accepts a CRS whose method it lacks, and then gives no position a place. That is slow to ask, so it is
@@ -58,6 +61,11 @@ impl Reprojection {
         }
         locked(&this.idle).push(first);
         Ok(this)
+    }
+
+    /// For the outlines of cells that are so many metres across. They keep their course to a 100,000th of that.
+    pub fn for_cells_of(self, metres: f64) -> Self {
+        Self { slack: (metres / 1000.0).max(1.0), ..self }
     }
 
     /// `None` if the two are the same, or either is unknown.

@@ -13,7 +13,7 @@ use arrow_array::types::Int64Type;
 use super::staging::Staged;
 use super::{RowSink, Slot};
 use crate::error::{Context, Error, Result, Stream};
-use crate::flag::SUM_COLUMN;
+use crate::flag::Flag;
 use crate::io::raster::geotiff;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::rows::Rows;
@@ -50,12 +50,18 @@ pub struct CellSums {
 impl CellSums {
     /// Sums `column` of the rows that `sink` makes, whose first added columns are their indices in `grid`. It must be made
     /// [`RowSink::with_shares`].
-    pub fn new(slot: Slot, input: &str, column: &str, sink: &RowSink, grid: &PlacedGrid, run: &Run) -> Result<Self> {
-        let found =
-            schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("{SUM_COLUMN}: {cause}")))?;
+    pub fn new(
+        slot: Slot,
+        input: &str,
+        (column, flag): (&str, Flag),
+        sink: &RowSink,
+        grid: &PlacedGrid,
+        run: &Run,
+    ) -> Result<Self> {
+        let found = schema::find(&sink.schema, column).map_err(|cause| Error::Usage(format!("{flag}: {cause}")))?;
         // A size that was measured before is its whole feature's, so the piece's own is meant.
         let found = sink.measured_again.iter().find(|(old, _)| *old == found).map_or(found, |(_, new)| *new);
-        let value = NumberColumn::find(input, &sink.schema, sink.schema.field(found).name(), SUM_COLUMN)?;
+        let value = NumberColumn::find(input, &sink.schema, sink.schema.field(found).name(), flag)?;
         let indices = [0, 1].map(|axis| sink.added_names[axis].clone());
         geotiff::check_size(&grid.lattice)?;
         let scratch_label = scratch_label(&run.tmp_dir);

@@ -12,9 +12,9 @@ use crate::io::arrow::parquet_write::ParquetOptions;
 use crate::io::format::Format;
 use crate::io::gpkg::{Catalogue, views_over};
 use crate::io::input::{Input, ReadSet};
-use crate::io::names;
 use crate::io::ogr::write::{OgrWriter, layers_of};
 use crate::io::writer::layer_exists;
+use crate::io::{json, names};
 use crate::options::{Destination, GeometryEncoding, Part, Source};
 use crate::runtime::{Report, Run};
 
@@ -63,7 +63,10 @@ fn refuse_other_layers(slot: &Slot, format: &Format, layer: &str) -> Result<()> 
     if !can_hold_several || !slot.is_taken() {
         return Ok(());
     }
-    let mut layers = layers_of(&slot.path).map_err(unreadable).writing(&slot.name)?;
+    refuse_to_lose(layers_of(&slot.path).map_err(unreadable).writing(&slot.name)?, slot, layer)
+}
+
+fn refuse_to_lose(mut layers: Vec<String>, slot: &Slot, layer: &str) -> Result<()> {
     if layers.len() < 2 {
         return Ok(());
     }
@@ -190,6 +193,13 @@ impl Target {
             None => {
                 let target = Self::file(dataset, format, layer, *overwrite, inputs)?;
                 target.check_layer(*overwrite, inputs, run)?;
+                // Only a run of all layers makes a whole topology anew.
+                if let (Format::TopoJson, Storage::File(slot), None) =
+                    (&target.format, &target.storage, &destination.earlier_layers)
+                {
+                    let layers = json::read::layer_names(&slot.path.to_string_lossy()).unwrap_or_default();
+                    refuse_to_lose(layers, slot, &target.layer)?;
+                }
                 Ok(target)
             }
         }

@@ -19,6 +19,9 @@ const MAX_CELLS: f64 = 20_000.0;
 /// A line is followed past a pole in steps down to this share of a short step: about a millimetre.
 const FINEST_STEP: f64 = 1e-5;
 
+/// A line may stray from its course by this share of a cell, if that is more than a millimetre.
+const MAX_STRAY: f64 = 1e-5;
+
 pub struct Carving<'a> {
     grid: &'a PlacedGrid,
     foreign: &'a GridCrs,
@@ -138,8 +141,10 @@ impl<'a> Carving<'a> {
         path.xy.extend((band.min[1 - axis] as i64..=band.max[1 - axis] as i64).map(corner));
         path.end_path();
         path.end_part(Kind::Line);
-        let points =
-            Densifier { shortest: FINEST_STEP * back.from.short_step(), ..Densifier::new(back) }.densify(&path).xy;
+        let mut densifier = Densifier { shortest: FINEST_STEP * back.from.short_step(), ..Densifier::new(back) };
+        let cell_in_steps = self.grid.lattice.signed_cell_area().abs().sqrt() / back.from.short_step();
+        densifier.max_stray = densifier.max_stray.max(MAX_STRAY * cell_in_steps * back.to.short_step());
+        let points = densifier.densify(&path).xy;
         let place = |point| {
             let mut point = [point];
             back.points(&mut point).then_some(point[0])

@@ -37,6 +37,8 @@ pub struct GridOptions {
     pub grid: Grid,
     /// The CRS that a grid other than a raster's is laid in; by default, the input's.
     pub grid_crs: Option<String>,
+    /// Where polygons end on a grid line, the grid has no row or column beyond it. Only a point there would need one.
+    pub(crate) ends_with_polygons: bool,
     /// Add the rasters' values.
     pub attribute: bool,
     /// The bands to read, from 1; all when empty.
@@ -73,6 +75,7 @@ impl GridOptions {
         Self {
             grid,
             grid_crs: None,
+            ends_with_polygons: false,
             attribute: false,
             bands: Vec::new(),
             columns: Vec::new(),

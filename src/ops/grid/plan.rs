@@ -1,6 +1,7 @@
 //! Which grids a run cuts on, and which columns it adds.
 
 use arrow_schema::{DataType, Field};
+use ogrcut_kernel::Kind;
 
 use super::values::ValueColumn;
 use super::{Grid, GridOptions, PlacedGrid, SampledRaster};
@@ -53,7 +54,13 @@ impl GridPlan {
                     None => extent_in(&extent(input)?, there.as_ref())?,
                 };
                 let side = side_in_units(size, own_crs.as_ref().or(plan.crs.as_ref()), &area)?;
-                squares(side, &area, sides.is_none(), report)?
+                squares(
+                    side,
+                    &area,
+                    sides.is_none(),
+                    options.ends_with_polygons && input.kind == Some(Kind::Polygon),
+                    report,
+                )?
             }
         };
         plan.grids.push(match there {
@@ -209,8 +216,11 @@ fn side_in_units(size: Distance, crs: Option<&Crs>, area: &Rect) -> Result<f64> 
 }
 
 /// Square cells over an `area`. Unless they are `aligned` to multiples of their side, they start at its top left.
-fn squares(side: f64, area: &Rect, aligned: bool, report: &Report) -> Result<AffineGrid> {
-    let lattice = AffineGrid::covering(area, side, aligned).map_err(unusable)?;
+fn squares(side: f64, area: &Rect, aligned: bool, is_tight: bool, report: &Report) -> Result<AffineGrid> {
+    let mut lattice = AffineGrid::covering(area, side, aligned).map_err(unusable)?;
+    if is_tight && aligned {
+        lattice.size = lattice.to_cells([area.max[0], area.min[1]]).map(|cells| (cells.ceil() as i64).max(1));
+    }
     let transform = lattice.transform.map(|term| term.to_string()).join(",");
     let [width, height] = lattice.size;
     report.note(format!("the grid is {TRANSFORM}={transform} {WIDTH} {width} {HEIGHT} {height}"));

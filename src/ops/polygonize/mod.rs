@@ -2,6 +2,7 @@
 
 mod rows;
 
+use crate::crs::Crs;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray};
@@ -17,7 +18,6 @@ use crate::crs::Geodesy;
 use crate::error::{Context, Error, Result};
 use crate::flag::{ABOVE, BREAKS};
 use crate::io::table::schema;
-use crate::issues::Issue;
 use crate::layer::{
     Feature, FeatureStream, Features, HeldShapes, IndexedLayer, Operation, Outlet, Packer, ShapeStore, Shapes,
     lies_within, polygons_of,
@@ -136,11 +136,15 @@ impl Polygonizer {
     /// The polygons with their columns, in the order of their first cells.
     pub fn features(self, sieve: Option<Sieve>, run: &Run) -> Result<FeatureStream> {
         let (reader, shared) = (self.reader.clone(), run.clone());
+        let period = reader.raster.crs.as_ref().and_then(Crs::period);
+        let pole = period.filter(|it| it.is_on_globe(&reader.grid.footprint().bounds())).map(|it| it.0 / 4.0);
         let blocks = ordered::map(run, self.patches(sieve, run), move |mut patches| {
             patches.sort_unstable_by_key(|patch| patch.first);
             let (facts, mut packer) =
                 (Vec::from_iter(patches.iter().map(|patch| (patch.first, patch.value))), Packer::default());
-            patches.into_iter().for_each(|patch| packer.push(&patch.polygon(&reader.grid)));
+            for patch in patches {
+                packer.push(&within_the_poles(patch.polygon(&reader.grid), pole)?);
+            }
             Ok((facts, packer.finish(&shared)?))
         });
         let (mut store, mut all) = (ShapeStore::default(), Vec::new());
@@ -179,6 +183,13 @@ impl Polygonizer {
     }
 }
 
+/// Cells whose centres are on a pole, as in climate models, reach beyond it. They are cut off at that latitude.
+fn within_the_poles(mut polygon: Shape, pole: Option<f64>) -> Result<Shape> {
+    let Some(pole) = pole.filter(|&pole| polygon.xy.iter().any(|[_, y]| y.abs() > pole)) else { return Ok(polygon) };
+    polygon.xy.iter_mut().for_each(|[_, y]| *y = y.clamp(-pole, pole));
+    Ok(ogrcut_kernel::valid::valid_anew(polygon)?)
+}
+
 /// Gives a row for each polygon, or for each of its pieces within an overlay.
 pub struct Trimmed(pub Option<Arc<IndexedLayer>>);
 
@@ -201,9 +212,5 @@ impl Operation for Trimmed {
                 .push(&overlay::masked(feature.shape, &polygons_of(&met), Keep::Inside)?, Form::Single, &[])
                 .map(|()| true),
         }
-    }
-
-    fn last_issues(&self) -> Result<Vec<Issue>> {
-        Ok(self.0.iter().flat_map(|layer| layer.issues()).collect())
     }
 }

@@ -129,11 +129,21 @@ impl Rasterizer {
         canvas: &mut Canvas<N>,
     ) -> Result<()> {
         let (mut buffer, mut scanner, mut walker) = (Shape::default(), Scanner::default(), CoverWalker::default());
+        let pole = self.period.map(|period| period.0 / 4.0);
+        let pole = pole.filter(|pole| {
+            self.rule == Rule::Centre && windows[0].surroundings(0.0).xy.iter().any(|[_, y]| y.abs() > *pole)
+        });
         for &number in numbers {
             let Some(value) = self.values.of_feature(number) else { continue };
             let whole = self.layer.shape(number, &mut buffer)?;
             for window in windows {
-                let shape = self.near(number, whole, window)?;
+                let mut shape = self.near(number, whole, window)?;
+                if let Some(pole) = pole.filter(|&pole| shape.xy.iter().any(|[_, y]| y.abs() == pole)) {
+                    // A centre that is on a pole has no other side to belong to.
+                    let beyond = pole + 1e3 * window.snap * window.transform[4].abs();
+                    let on_pole = shape.to_mut().xy.iter_mut().filter(|[_, y]| y.abs() == pole);
+                    on_pole.for_each(|[_, y]| *y = beyond.copysign(*y));
+                }
                 let mut fill = |row, columns| canvas.fill(row, columns, value);
                 for part in shape.parts() {
                     match (shape.kind(part), shape.outline(part)) {

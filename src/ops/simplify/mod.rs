@@ -1,5 +1,6 @@
 //! Leaving out vertices, and rounding the rest, so that neighbours stay neighbours.
 
+mod border_lines;
 mod islands;
 mod marks;
 
@@ -243,12 +244,16 @@ impl Simplify {
                 Ok((ShapeStore::block_of(tile.numbers.iter().copied().zip(shapes), run)?, issues, vertices))
             })
         })?;
-        let (blocks, issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
+        let (blocks, mut issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
+        let mut outlines = ShapeStore::of_blocks(blocks);
+        if self.step.is_some() && geometries.sizes.iter().any(|size| !size.has_lines && !size.has_points) {
+            issues.push(border_lines::trim_border_lines(layer, &mut outlines)?);
+        }
         let after: usize = vertices.iter().sum();
         run.report.note(format!(
             "{after} of {before} vertices are left ({:.1}%)",
             100.0 * after as f64 / before.max(1) as f64
         ));
-        Ok((ShapeStore::of_blocks(blocks), issues.concat()))
+        Ok((outlines, issues.concat()))
     }
 }

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 use foldhash::{HashMap, HashSet};
-use ogrcut_kernel::clip::{Keep, overlay};
+use ogrcut_kernel::clip::{Keep, overlay, wrap};
 use ogrcut_kernel::relate::{Relation, relate};
-use ogrcut_kernel::{Form, Indexed, Kind, Shape, measure, predicate, topology};
+use ogrcut_kernel::{Form, Indexed, Kind, Rect, Shape, measure, predicate, topology};
 
 use crate::crs::{Geodesy, Reprojection};
 use crate::error::{Context, Error, Result};
@@ -28,8 +28,11 @@ const MAX_CELLS: usize = 50_000_000;
 
 pub struct Tessellator {
     pub tiling: Tiling,
-    /// From the layer's CRS to the tiling's and back, if they differ.
-    pub ways: Option<[Reprojection; 2]>,
+    /// The steps from the layer's CRS to the tiling's, and those back.
+    pub there: Vec<Reprojection>,
+    pub back: Vec<Reprojection>,
+    /// All longitudes as the layer counts them, if it is in those and the tiling is not.
+    pub world: Option<Rect>,
     /// That of the tiling's CRS.
     pub geodesy: Geodesy,
     pub counts: bool,
@@ -40,22 +43,20 @@ fn too_many() -> Error {
     Error::usage(format!("there would be over {MAX_CELLS} cells; choose larger ones, and check their unit"))
 }
 
-fn unplaced() -> Error {
+pub fn unplaced() -> Error {
     Error::step(
         "the layer spans too much of the Earth for cells in one plane, or its CRS is wrong; H3 cells cover all of it",
     )
 }
 
-impl Tessellator {
-    /// `way` is 0 to the tiling's CRS, and 1 back.
-    fn moved(&self, shape: Shape, way: usize) -> Result<Shape> {
-        let Some(ways) = &self.ways else { return Ok(shape) };
-        ways[way].placed(&shape)?.ok_or_else(unplaced)
-    }
+fn moved(shape: Shape, steps: &[Reprojection]) -> Result<Shape> {
+    steps.iter().try_fold(shape, |shape, step| step.placed(&shape)?.ok_or_else(unplaced))
+}
 
+impl Tessellator {
     /// The cells of a feature, each with its share. Only its highest kind of part has a share.
     fn cells_of(&self, shape: &Shape) -> Result<Vec<(CellId, f64)>> {
-        let shape = self.tiling.aligned(self.moved(shape.flat(), 0)?)?;
+        let shape = self.tiling.aligned(moved(shape.flat(), &self.there)?)?;
         let (spacing, bounds) = (self.tiling.spacing(), shape.bounds());
         let estimate = measure::area(&shape) / spacing.powi(2) + measure::size(&shape, Kind::Line) / spacing;
         if estimate > MAX_CELLS as f64 || bounds.sides().iter().any(|side| side.abs() > MAX_INDEX * spacing / 2.0) {
@@ -168,7 +169,10 @@ impl Tessellator {
         let pack = |cells: &[(CellId, usize)]| {
             let mut shapes = Packing::default();
             for (id, _) in cells {
-                let mut outline = self.moved(self.tiling.outline(*id)?, 1)?;
+                let mut outline = moved(self.tiling.outline(*id)?, &self.back)?;
+                if let Some(world) = &self.world {
+                    outline = wrap::into_world(outline, world)?;
+                }
                 outline.form = if outline.parts().len() == 1 { Form::Single } else { Form::Multi };
                 shapes.push(&outline, outline.bounds());
             }

@@ -9,7 +9,11 @@ use crate::options::{Source, Wording};
 use crate::summary::{Summary, spelled_area, with_commas};
 
 /// The names of the inputs, and of any second layer.
-pub struct Datasets([Vec<String>; 2]);
+pub struct Datasets {
+    inputs: Vec<String>,
+    overlays: Vec<String>,
+    is_raster: bool,
+}
 
 /// A page is passed on, so it names a file without its folder.
 fn short_name(dataset: &str) -> String {
@@ -28,9 +32,9 @@ impl Datasets {
         };
         let [mut inputs, overlays] =
             [&read.sources, &read.overlays].map(|sources| sources.iter().map(name).collect::<Vec<_>>());
-        // A raster is no layer.
-        inputs.extend(read.files.last().filter(|_| inputs.is_empty()).map(|file| short_name(&file.to_string_lossy())));
-        Self([inputs, overlays])
+        let is_raster = inputs.is_empty();
+        inputs.extend(read.files.last().filter(|_| is_raster).map(|file| short_name(&file.to_string_lossy())));
+        Self { inputs, overlays, is_raster }
     }
 }
 
@@ -42,9 +46,11 @@ fn were(count: u64, done: &str) -> String {
     format!("{} {} {done}.", counted(count, "feature"), if count == 1 { "was" } else { "were" })
 }
 
-pub fn of(summary: &Summary, Datasets([inputs, overlays]): &Datasets, wording: Wording) -> Vec<String> {
+pub fn of(summary: &Summary, datasets: &Datasets, wording: Wording) -> Vec<String> {
+    let Datasets { inputs, overlays, is_raster } = datasets;
+    let read = if *is_raster { "traced in" } else { "read from" };
     let against = if overlays.is_empty() { String::new() } else { format!(", and set against {}", listed(overlays)) };
-    let mut all = vec![were(summary.rows_in, &format!("read from {}{against}", listed(inputs)))];
+    let mut all = vec![were(summary.rows_in, &format!("{read} {}{against}", listed(inputs)))];
     let place = summary.output.as_ref().map(|output| format!(", in {},", short_name(output))).unwrap_or_default();
     all.push(match (summary.cells, summary.defects) {
         (Some([width, height]), _) => {
