@@ -1,7 +1,7 @@
 //! OGC's spatial predicates between two valid shapes.
 //!
-//! Where the two outlines stay apart or only cross, the edge indexes settle the answer. GEOS is asked where they touch, and
-//! for pairs that have no polygon. `intersects` never needs it.
+//! Where the two outlines stay apart or only cross, the edge indexes settle the answer. They also show where lines run along lines.
+//! GEOS is asked where outlines touch, and for the other pairs that have no polygon. `intersects` never needs it.
 
 use crate::segment::{self, Meeting};
 use crate::{Form, GeometryError, Indexed, Kind, Location, Rect, Xy, engine};
@@ -35,6 +35,20 @@ impl Predicate {
         if !has_room {
             return Ok(false);
         }
+        let is_linear = |shape: &Indexed| shape.has_lines() && !shape.has_points() && !shape.shape.has(Kind::Polygon);
+        if self != Self::Touches && is_linear(a) && is_linear(b) {
+            let [has_some, has_all] = runs_along(a, b);
+            return Ok(if self == Self::Within { has_all } else { has_some && !has_all && !runs_along(b, a)[1] });
+        }
+        if let Some((mixed, other)) =
+            [(a, b), (b, a)].into_iter().find(|(shape, _)| self == Self::Touches && is_mixed(shape))
+        {
+            let kinds = [Kind::Point, Kind::Line, Kind::Polygon].into_iter().filter(|&kind| mixed.shape.has(kind));
+            let members = kinds.map(|kind| Indexed::owning(mixed.shape.select(mixed.shape.parts_of(kind))));
+            let verdicts = members.filter(|member| intersects(member, other)).map(|member| self.holds(&member, other));
+            let verdicts = verdicts.collect::<Result<Vec<bool>, _>>()?;
+            return Ok(!verdicts.is_empty() && !verdicts.contains(&false));
+        }
         let against = Placement::of(a, b).or_else(|| (self == Self::Touches).then(|| Placement::of(b, a))?);
         Ok(match (self, against) {
             (Self::Within, Some(place)) => place.interiors_meet && !place.exceeds,
@@ -43,6 +57,30 @@ impl Predicate {
             (_, None) => intersects(a, b) && engine::holds(self, &a.shape, &b.shape)?,
         })
     }
+}
+
+fn is_mixed(shape: &Indexed) -> bool {
+    shape.shape.parts().any(|part| shape.shape.kind(part) != shape.shape.kind(0))
+}
+
+/// Whether some stretch of `lines` runs along `others`, and whether all of them do. GEOS rounds crossings first, which bends lines.
+fn runs_along(lines: &Indexed, others: &Indexed) -> [bool; 2] {
+    let (mut has_some, mut has_all, mut stretches) = (false, true, Vec::new());
+    let edges = lines.shape.paths().flat_map(|path| lines.shape.path(path).array_windows());
+    for &[a, b] in edges.filter(|[a, b]| a != b) {
+        stretches.clear();
+        others.each_edge(&Rect::spanning(a, b), |edge| {
+            if let Meeting::Overlap(from, to) = segment::meet(a, b, edge.a, edge.b) {
+                stretches.push((from, to));
+            }
+        });
+        stretches.sort_by(|a, b| segment::compare(&a.0, &b.0));
+        let (start, end) = segment::sorted(a, b);
+        let extended = |reached: Xy, &(from, to): &(Xy, Xy)| if from <= reached && reached < to { to } else { reached };
+        has_some |= !stretches.is_empty();
+        has_all &= stretches.iter().fold(start, extended) == end;
+    }
+    [has_some, has_all]
 }
 
 /// Whether two shapes have a point in common.
@@ -123,6 +161,18 @@ mod tests {
 
     use super::*;
     use crate::testing::{in_geos, indexed};
+
+    #[test]
+    fn lines_that_cross_themselves_and_collections_are_judged_exactly() {
+        let holds = |predicate: Predicate, a, b| predicate.holds(&indexed(a), &indexed(b)).unwrap();
+        let (street, network) = ("LINESTRING (0 2, 7 4)", "MULTILINESTRING ((0 2, 7 4), (4 6, 2 1))");
+        assert!(holds(Predicate::Within, street, network) && !holds(Predicate::Overlaps, street, network));
+        assert!(holds(Predicate::Overlaps, "LINESTRING (6 3, 2 3, 4 5, 2 0)", "LINESTRING (7 2, 5 3, 2 0, 4 5)"));
+        assert!(!holds(Predicate::Within, "LINESTRING (0 0, 3 0)", "MULTILINESTRING ((0 0, 1 0), (2 0, 3 0))"));
+        let mixed = "GEOMETRYCOLLECTION (POINT (9 9), POLYGON ((0 0, 2 0, 2 2, 0 0)))";
+        assert!(holds(Predicate::Touches, "LINESTRING (9 9, 9 5)", mixed));
+        assert!(!holds(Predicate::Touches, "LINESTRING (9 9, 1.5 0.5)", mixed));
+    }
 
     #[test]
     fn each_predicate_is_what_geos_says() {

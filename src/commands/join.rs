@@ -13,7 +13,7 @@ use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
 use crate::layer::{Carried, FeatureStream, Import, IndexedLayer, Operation, Role, shared_crs, surroundings_of};
-use crate::ops::join::{Aggregate, ByDistance, ByKey, ByPredicate, Finder, Pairs, Partners, Totals};
+use crate::ops::join::{Aggregate, ByDistance, ByKey, ByPredicate, Finder, InBlocks, Pairs, Partners, Totals};
 use crate::options::{Destination, Measures, Part, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::{Report, Run, Settings};
@@ -93,7 +93,11 @@ pub fn join(input: &Source, output: &Destination, options: &JoinOptions, setting
         let key_column = keys.as_ref().map(|[_, theirs]| theirs.clone());
         let fields = options.summarised().or(options.other.fields.clone());
         let source = Source { fields, key_column: key_column.clone(), ..options.other.clone() };
-        let other = Input::open(&source.with_columns(key_column.as_slice()), "other-", &run.report)?;
+        let mut other = Input::open(&source.with_columns(key_column.as_slice()), "other-", &run.report)?;
+        let blocks = if keys.is_some() { 1 } else { block_count(&other, run) };
+        if blocks > 1 {
+            [&mut input, &mut other].into_iter().try_for_each(|layer| layer.keep(&run.tmp_dir))?;
+        }
         let delivery = Delivery::plan(output, options.part, &ReadSet::of([&input, &other]), run)?;
         let crs = match keys {
             Some(_) => input.crs.clone(),
@@ -106,6 +110,7 @@ pub fn join(input: &Source, output: &Destination, options: &JoinOptions, setting
             crs,
             statistics,
             hidden: None,
+            blocks,
             allows_empty: output.allow_empty,
             delivery,
             run,
@@ -118,25 +123,30 @@ pub fn join(input: &Source, output: &Destination, options: &JoinOptions, setting
                 job.finish(&input, finder)
             }
             (&JoinBy::Predicate(predicate), _) => {
-                let (finder, _) = job.by_predicate(
-                    &mut input,
-                    predicate,
-                    matches!(predicate, Predicate::Contains | Predicate::Overlaps),
-                )?;
-                job.finish(&input, finder)
+                let needs_all = matches!(predicate, Predicate::Contains | Predicate::Overlaps);
+                job.search(&mut input, usize::MAX, |input, block| {
+                    Ok(job.by_predicate(input, predicate, needs_all, block)?.0)
+                })
             }
-            (&JoinBy::Within(limit), _) => {
-                let finder = job.by_distance(&mut input, usize::MAX, Some(limit))?;
-                job.finish(&input, finder)
-            }
-            (&JoinBy::Nearest(count, limit), _) => {
-                let mut finder = job.by_distance(&mut input, count, limit)?;
+            (&JoinBy::Within(limit), _) => job
+                .search(&mut input, usize::MAX, |input, block| job.by_distance(input, usize::MAX, Some(limit), block)),
+            (&JoinBy::Nearest(count, limit), _) => job.search(&mut input, count, |input, block| {
+                let mut finder = job.by_distance(input, count, limit, block)?;
                 finder.skips_itself = options.same_layer || input.is_same_layer(&other);
-                job.finish(&input, finder)
-            }
+                Ok(finder)
+            }),
             (JoinBy::Key(_), None) => unreachable!("a join by key has its columns"),
         }
     })
+}
+
+/// In how many blocks a layer must be indexed, so that each fits in memory.
+fn block_count(other: &Input, run: &Run) -> u64 {
+    const ROW_BYTES: u64 = 300;
+    /// Smaller or more blocks would save next to nothing, and the input is read once for each.
+    const LEAST_ROWS: u64 = 20_000;
+    const MOST_BLOCKS: u64 = 64;
+    other.rows.unwrap_or(0).div_ceil(LEAST_ROWS.max(run.memory as u64 / ROW_BYTES)).clamp(1, MOST_BLOCKS)
 }
 
 /// The input, and the names of the two key columns. A colon parts them, unless the input has a column of the whole `word`.
@@ -178,12 +188,36 @@ struct JoinJob<'a> {
     statistics: Vec<(Aggregate, NumberColumn)>,
     /// The other's key column, if the input has it under the same name.
     hidden: Option<usize>,
+    /// In how many blocks the other layer is indexed.
+    blocks: u64,
     allows_empty: bool,
     delivery: Delivery,
     run: &'a Run,
 }
 
 impl JoinJob<'_> {
+    /// Joins with the finder of the whole other layer, or of each of its blocks in turn. A feature has at `most` so many partners.
+    fn search<F: Finder>(
+        &self,
+        input: &mut Input,
+        most: usize,
+        finder_of: impl Fn(&mut Input, Option<Part>) -> Result<F>,
+    ) -> Result<Summary> {
+        if self.blocks == 1 {
+            let finder = finder_of(input, None)?;
+            return self.finish(input, finder);
+        }
+        let mut all = InBlocks::new(self.other.schema.clone(), most);
+        for number in 1..=self.blocks {
+            let block = finder_of(input, Part::new(number, self.blocks))?;
+            all.add(block, self.features_of(input)?, self.run)?;
+        }
+        self.finish(input, all)
+    }
+
+    fn features_of(&self, input: &Input) -> Result<FeatureStream> {
+        FeatureStream::of(input, self.options.part, self.run).map(FeatureStream::numbered)
+    }
     /// Also gives the CRS of the search. If all of a layer in another CRS is `needed`, that is longitude and latitude, where
     /// everything has a place.
     fn by_predicate(
@@ -191,6 +225,7 @@ impl JoinJob<'_> {
         input: &mut Input,
         predicate: Predicate,
         needed: bool,
+        block: Option<Part>,
     ) -> Result<(ByPredicate, Option<Crs>)> {
         let Self { other, run, .. } = *self;
         let differs = |crs: &&Crs| other.crs.as_ref().is_some_and(|theirs| !theirs.same_as(crs));
@@ -198,18 +233,22 @@ impl JoinJob<'_> {
             self.crs.as_ref().filter(|crs| needed && differs(crs) && crs.radii().is_some() && !crs.is_geographic());
         let crs = angles.and_then(Crs::base).or(self.crs.clone());
         let extent = || if needed { Ok(None) } else { surroundings_of(input, run).map(Some) };
-        let layer = IndexedLayer::load(
-            other,
-            Role::Blade,
-            crs.as_ref(),
-            Import::new(other, crs.as_ref(), extent, &run.report)?,
-            run,
-        )?;
+        let import = Import::new(other, crs.as_ref(), extent, &run.report)?;
+        let layer = match block {
+            Some(block) => IndexedLayer::load_part(other, block, Role::Blade, crs.as_ref(), import, run)?,
+            None => IndexedLayer::load(other, Role::Blade, crs.as_ref(), import, run)?,
+        };
         let import = Import::new(input, crs.as_ref(), || Ok(None), &Report::default())?;
         Ok((ByPredicate { other: layer, predicate, import }, crs))
     }
 
-    fn by_distance(&self, input: &mut Input, count: usize, limit: Option<Distance>) -> Result<ByDistance> {
+    fn by_distance(
+        &self,
+        input: &mut Input,
+        count: usize,
+        limit: Option<Distance>,
+        block: Option<Part>,
+    ) -> Result<ByDistance> {
         if count == 0 {
             return Err(Error::usage(format!("{K} must be at least 1")));
         }
@@ -225,10 +264,8 @@ impl JoinJob<'_> {
         if own.is_none() {
             self.run.report.warn(format!("{input} has no CRS, so distance_m is in its own units"));
         }
-        let (meeting, crs) = self.by_predicate(input, Predicate::Intersects, true)?;
-        let mut finder = ByDistance::new(meeting, crs.as_ref(), self.run)?;
-        (finder.count, finder.limit) = (count, limit);
-        Ok(finder)
+        let (meeting, crs) = self.by_predicate(input, Predicate::Intersects, true, block)?;
+        ByDistance::new(meeting, count, limit, crs.as_ref(), self.run)
     }
 
     fn finish<F: Finder>(&self, input: &Input, finder: F) -> Result<Summary> {
@@ -258,8 +295,7 @@ impl JoinJob<'_> {
         let plan = RowPlan { numbered: false, added, measures: &Measures::default() };
         let sink = RowSink::new(&origin, plan, &delivery.finish, &run.report)?;
         let pipeline = sink.pipeline(run);
-        let written =
-            delivery.write(&sink, pipeline.rows(Arc::new(operation), FeatureStream::of(input, options.part, run)?))?;
+        let written = delivery.write(&sink, pipeline.rows(Arc::new(operation), self.features_of(input)?))?;
         let Summary { rows_in, cut: joined, .. } = run.report.summary();
         if rows_in > 0 && joined == 0 && options.part.is_none() {
             run.report.warn(format!(

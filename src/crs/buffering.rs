@@ -4,6 +4,8 @@
 //! as for a large distance or near a pole, a path is halved until each stretch fits an azimuthal equidistant plane of its own.
 //! It is buffered there and brought back along geodesics, and the stretches are united.
 
+use std::f64::consts::PI;
+
 use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
 use ogrcut_kernel::buffer::{Cap, FINE_ARC, OffsetCurves};
 use ogrcut_kernel::clip::wrap;
@@ -29,7 +31,7 @@ const PLANE_RADIUS: f64 = 300_000.0;
 const MAX_STRAY: f64 = 4e-4;
 /// A path whose buffer would cover its box this many times over is halved, since its curve has too many crossings.
 const CROWDED: f64 = 24.0;
-const FEW_VERTICES: usize = 48;
+const FEW_VERTICES: usize = 24;
 
 /// Buffers the shapes of one CRS.
 pub struct Buffering {
@@ -175,7 +177,15 @@ impl Buffering {
             && self.geodesy.scale_at(bounds.centre()).is_some_and(|scale| {
                 let [width, height] =
                     [[bounds.width(), 0.0], [0.0, bounds.height()]].map(|side| scale.length(side) + distance);
-                measure::path_length(path) * scale.extremes()[0] * distance > CROWDED * width * height
+                // The curve has an arc at each corner, however short the edges there are.
+                let turn = |&[a, b, c]: &[Xy; 3]| {
+                    let [u, v] = [segment::step(a, b), segment::step(b, c)].map(|step| scale.apply(step));
+                    (u[0] * v[1] - u[1] * v[0]).atan2(u[0] * v[0] + u[1] * v[1]).abs()
+                };
+                let (along, most) =
+                    (measure::path_length(path) * scale.extremes()[0], CROWDED * width * height / distance);
+                along + PI * path.len() as f64 * distance > most
+                    && along + path.array_windows().map(turn).sum::<f64>() * distance > most
             })
     }
 

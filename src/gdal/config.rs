@@ -11,7 +11,10 @@ use crate::flag::CONFIG;
 use crate::runtime::{Run, Settings, ThreadSetup, locked};
 
 /// Options that hold unless the user or the environment gives others.
-const DEFAULTS: [(&str, &str); 5] = [
+const DEFAULTS: [(&str, &str); 7] = [
+    // GDAL would take a header for a row if it has a number, or if all the rows are text.
+    ("OGR_XLSX_HEADERS", "FORCE"),
+    ("OGR_ODS_HEADERS", "FORCE"),
     // No limit on the size of one feature.
     ("OGR_GEOJSON_MAX_OBJ_SIZE", "0"),
     // Every digit of a coordinate written as text.

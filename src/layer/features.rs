@@ -37,7 +37,7 @@ pub struct Features {
     /// The dataset's place among the inputs, and its name.
     pub file: usize,
     pub source_file: Arc<str>,
-    /// The place of row 0 among all features, if they are stored or held.
+    /// The place of row 0 among all features, if they are stored, held or numbered.
     pub first: usize,
     /// The rows to work on.
     pub rows: Range<usize>,
@@ -154,6 +154,17 @@ impl FeatureStream {
             Ok(Features { attributes: features.attributes.project(&[]).or_fail()?, ..features })
         };
         Self { batches: Box::new(self.batches.map(strip)), count: self.count }
+    }
+
+    /// The same features, which then know their places among all.
+    pub fn numbered(self) -> Self {
+        let mut next = 0;
+        let mut number = move |features: Features| {
+            next += features.fids.len();
+            Features { first: next - features.fids.len(), ..features }
+        };
+
+        Self { batches: Box::new(self.batches.map(move |features| features.map(&mut number))), count: self.count }
     }
 
     /// What `work` gives for each batch, in order and on all threads. It is a `stage` of the run's progress.

@@ -4,6 +4,7 @@
 use super::in_memory::Buffer;
 use crate::crs::{Buffering, Distance};
 use crate::flag::WITHIN;
+use crate::options::Part;
 use ogrcut_kernel::buffer::Cap;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -80,6 +81,18 @@ impl IndexedLayer {
         Self::load_buffered(input, role, crs, import, None, run)
     }
 
+    /// [`Self::load`] for a `part` of the rows.
+    pub fn load_part(
+        input: &Input,
+        part: Part,
+        role: Role,
+        crs: Option<&Crs>,
+        import: Option<Import>,
+        run: &Run,
+    ) -> Result<Arc<Self>> {
+        Self::read(input, Some(part), role, crs.or(input.crs.as_ref()).and_then(Crs::period), import, None, run)
+    }
+
     /// [`Self::load`], with each feature's buffer in its place if there is a `distance`, which has been checked.
     pub fn load_buffered(
         input: &Input,
@@ -97,17 +110,19 @@ impl IndexedLayer {
         let period = crs.or(input.crs.as_ref()).and_then(Crs::period);
         // What is imported depends on the input's extent, and so serves one run only.
         let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
-            return Self::read(input, role, period, import, buffer, run);
+            return Self::read(input, None, role, period, import, buffer, run);
         };
         let (mut indexes, name) = (locked(indexes), format!("{input} {} {period:?} {distance:?}", role as u8));
         if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
-        Self::read(input, role, period, None, buffer, run).inspect(|layer| drop(indexes.insert(name, layer.clone())))
+        Self::read(input, None, role, period, None, buffer, run)
+            .inspect(|layer| drop(indexes.insert(name, layer.clone())))
     }
 
     fn read(
         input: &Input,
+        part: Option<Part>,
         role: Role,
         period: Option<LongitudePeriod>,
         import: Option<Import>,
@@ -122,7 +137,7 @@ impl IndexedLayer {
         let count = (input.rows.unwrap_or(0) as usize / 2).into();
         let loader = Loader { preparer, buffer, geodesy: Geodesy::of(input.crs.as_ref()), count, run: run.clone() };
         let mut boxes = Vec::new();
-        for loaded in ordered::map(run, input.batches(None, run)?, move |batch| loader.load(batch)) {
+        for loaded in ordered::map(run, input.batches(part, run)?, move |batch| loader.load(batch)) {
             let loaded = loaded?;
             boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
             this.fids.extend(loaded.fids);

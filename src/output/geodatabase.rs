@@ -47,3 +47,10 @@ pub fn copy_aside(original: &Path, copy: &Path) -> Fallible<FolderState> {
     }
     Ok(state)
 }
+
+/// The name that GDAL would give a table. An earlier run's table is found, and replaced, only by that.
+pub fn table_name(wanted: &str) -> String {
+    let name = wanted.replace(|letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric(), "_");
+    let is_reserved = ["gdb_", "sde_", "delta_"].iter().any(|prefix| name.starts_with(prefix));
+    if is_reserved || name.starts_with(|letter: char| letter.is_ascii_digit()) { format!("_{name}") } else { name }
+}

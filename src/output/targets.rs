@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Slot;
 use super::slot::Occupant;
+use super::{Slot, geodatabase};
 use crate::error::{Cause, Context, Error, Result, explained, listed};
 use crate::flag::{GEOMETRY_ENCODING_GEOARROW, ISSUES_FILE, OUTPUT_LAYER, OVERWRITE, PART};
 use crate::host::{Hosted, Receiver};
@@ -170,7 +170,10 @@ impl Target {
         if destination.layer.is_some() && names_no_layer {
             run.report.no_effect(OUTPUT_LAYER, "this format's layer has the name of its file");
         }
-        let layer = destination.layer.clone().unwrap_or_else(|| stem(dataset));
+        let mut layer = destination.layer.clone().unwrap_or_else(|| stem(dataset));
+        if format.is("OpenFileGDB") {
+            layer = geodatabase::table_name(&layer);
+        }
         match part {
             Some(_) if format != Format::Parquet => {
                 Err(Error::Usage(format!("{PART} writes a folder of GeoParquet files; leave out -f")))

@@ -160,3 +160,39 @@ fn cells_cross_180_and_hold_a_pole() {
     assert_near(total_area(&world), 360.0 * 180.0, 1e-9);
     lab.refuses(2, "tessellate a.gpkg o.gpkg --h3 12", &["over 50000000 cells"]);
 }
+
+#[test]
+fn hexagons_follow_the_layers_longitudes_and_refuse_the_whole_world() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(4326), &[square(170.0, 0.0, 200.0, 9.0)], &[]);
+    let cells = union(&coverage(&lab.result("tessellate a.gpkg --hexagons 300km")));
+    assert!(cells.covers(&wkt(&square(170.0, 0.0, 200.0, 9.0))).unwrap());
+    lab.layer_in("a.gpkg", Some(3857), &[square(19.5e6, 7.5e6, 20_037_508.0, 8.5e6)], &[]);
+    coverage(&lab.result("tessellate a.gpkg --squares 300km"));
+    for world in [square(-180.0, -90.0, 180.0, 90.0), square(-180.0, -60.0, 180.0, 75.0)] {
+        lab.layer_in("a.gpkg", Some(4326), &[world], &[]);
+        lab.refuses(1, "tessellate a.gpkg o.gpkg --hexagons 1000km", &["too much of the Earth"]);
+    }
+}
+
+#[test]
+fn cells_that_pass_a_pole_end_there_and_come_back() {
+    let lab = Lab::new();
+    lab.raster("a.tif", 4326, [-180.0, 2.0, 0.0, 91.0, 0.0, -2.0], [180, 91, 1], |_, _, row| row.div_ceil(45) as u8);
+    assert_near(lab.result("polygonize a.tif --measure").numbers("area_m2").iter().sum(), 5.100_656_217e14, 1e-8);
+    lab.run("rasterize out.parquet b.tif --like a.tif --value value");
+    assert_eq!(cells(&lab, "b.tif"), cells(&lab, "a.tif"));
+    lab.run("rasterize out.parquet c.tif --cell-size 10 --coverage");
+    assert_eq!(cells(&lab, "c.tif"), [1.0; 36 * 18]);
+}
+
+#[test]
+fn patches_stay_a_coverage_within_polygons_that_overlap() {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(3));
+    let value = |_, column: usize, row: usize| Rng::with_seed((row * 100 + column) as u64).u8(0..3);
+    lab.raster("a.tif", 3857, [0.0, 0.7, 0.0, 28.0, 0.0, -0.7], [40, 40, 1], value);
+    let areas = [9.0, 13.0, 17.0].map(|x| star(rng, [x, 14.0], 8.0, 0.3, 5));
+    lab.layer_of("areas.gpkg", &areas);
+    let patches = coverage(&lab.result("polygonize a.tif --clip areas.gpkg"));
+    assert_near(total_area(&patches), union(&areas).area().unwrap(), 1e-9);
+}

@@ -224,6 +224,67 @@ fn predicates_are_those_of_geos_whatever_is_stored() {
 }
 
 #[test]
+fn a_layer_that_is_indexed_in_blocks_gives_the_same_rows() {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(1));
+    // Whole steps make ties, and heaps of points at one place.
+    let point = |at| format!("{},{},{at}\n", f64::from(rng.u8(..90)) / 100.0, f64::from(rng.u8(..90)) / 100.0);
+    lab.write("b.csv", format!("lon,lat,v\n{}", (0..45_000).map(point).collect::<String>()));
+    lab.run("convert b.csv b.parquet");
+    let shapes = [square(0.1, 0.1, 0.15, 0.13), "POINT (0.5 0.5)".into(), "LINESTRING (2 2, 3 2)".into()];
+    lab.layer_in("a.gpkg", Some(4326), &shapes, &[]);
+    for flags in ["", "--within 2km", "--nearest --k 3", "--nearest --k 40"] {
+        let rows = |memory| lab.result(&format!("join a.gpkg b.parquet {flags} {memory}")).rows(&["parent", "v"]);
+        assert_eq!(rows("--memory 1M --batch-rows 2"), rows(""), "{flags}");
+    }
+    let first_three =
+        |flags| lab.result(&format!("join a.gpkg b.parquet --where 'id = 2' {flags}")).numbers("v")[..3].to_vec();
+    assert_eq!(first_three("--nearest --k 3"), first_three("--within 2km"));
+}
+
+#[test]
+fn a_track_that_jitters_on_the_spot_has_the_buffer_of_its_hull() {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(1));
+    let track = wkt(&wkt_of(&Vec::from_iter((0..400).map(|_| [between(rng, 0.0, 9.0), between(rng, 0.0, 9.0)]))));
+    let wanted = track.convex_hull().unwrap().buffer(1000.0, 64).unwrap().area().unwrap();
+    lab.layer_of("a.gpkg", &[track]);
+    assert_near(lab.result("buffer a.gpkg --distance 1000").areas()[0], wanted, 0.005);
+}
+
+#[test]
+fn a_sheet_of_text_has_a_header_and_a_column_may_be_named_geometry() {
+    let lab = Lab::new();
+    lab.write("a.csv", "wkt,code\nPOINT (0 0),x\n");
+    lab.write("b.csv", "code,geometry\nx,round\n");
+    lab.shell("ogr2ogr b.xlsx b.csv");
+    for table in ["b.csv", "b.xlsx"] {
+        lab.run(&format!("join a.csv {table} o.gpkg --on code --overwrite"));
+        assert_eq!(lab.read("o.gpkg:o").text("geometry"), ["round"], "{table}");
+    }
+    lab.write("titled.csv", "Shapes,Field2\ncode,shape\n");
+    lab.shell("ogr2ogr titled.xlsx titled.csv");
+    lab.refuses(1, "join a.csv titled.xlsx p.gpkg --on code", &["seems to be a title"]);
+}
+
+#[test]
+fn no_format_loses_a_row_a_height_or_its_old_layer_unsaid() {
+    let lab = Lab::new();
+    lab.write("a.csv", "wkt,n\nPOINT Z (1 2 3),a\n\"MULTIPOINT ((0 0), (3 5))\",b\n");
+    for name in ["o.fgb", "o.shp", "o.gdb --output-layer 'my stops'", "o.gdb --output-layer 'my stops'"] {
+        lab.run(&format!("convert a.csv {name} --overwrite"));
+        let listing = lab.shell(&format!("ogrinfo -al {}", &name[..5]));
+        assert!(listing.contains("1 2 3") && listing.matches("Feature Count: 2").count() == 1, "{listing}");
+    }
+    lab.write("nulls.csv", "wkt,n\nPOINT (1 2),a\n,b\n");
+    lab.shell("ogr2ogr -lco SPATIAL_INDEX=NO theirs.fgb nulls.csv");
+    if lab.shell("ogrinfo -so -al theirs.fgb").contains("Feature Count: 2") {
+        lab.run("convert nulls.csv nulls.fgb");
+        assert_says(&lab.shell("ogrinfo -so -al nulls.fgb"), &["Feature Count: 2"]);
+    } else {
+        lab.refuses(1, "convert nulls.csv nulls.fgb", &["rows with no geometry"]);
+    }
+}
+
+#[test]
 fn a_key_joins_a_table_as_people_save_it() {
     let lab = Lab::new();
     lab.write("a.csv", "wkt,fips\nPOINT (0 0),01001\n,01003\nPOINT (2 0),01005\n");

@@ -98,3 +98,15 @@ fn a_report_stays_small_and_says_what_it_leaves_out() {
     );
     lab.refuses(1, "convert a.csv p.parquet --report page.html", &["page.html", "--overwrite"]);
 }
+
+#[test]
+fn lines_go_where_rounding_takes_their_polygon_and_no_layer_is_lost() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(3857), &["POLYGON ((0 0, 9 0, 9 4, 30 4, 30 4.2, 9 4.2, 9 9, 0 9, 0 0))"], &[]);
+    lab.run("convert a.gpkg levels.gpkg --output-layer units");
+    lab.run("borders a.gpkg levels.gpkg --output-layer lines");
+    lab.run("simplify levels.gpkg web.topojson --all-layers --round 1");
+    assert_eq!(total_length(&lab.result("convert web.topojson -l lines").shapes()), 36.0);
+    lab.refuses(1, "convert a.gpkg web.topojson --overwrite", &["would lose its layers"]);
+    lab.run("simplify levels.gpkg web.topojson --all-layers --round 1 --overwrite");
+}

@@ -118,6 +118,10 @@ impl SpaceBoxes {
         self.entries.push((bounds.rounded(self.origin), number));
     }
 
+    pub fn retain(&mut self, is_wanted: impl Fn(u32) -> bool) {
+        self.entries.retain(|entry| is_wanted(entry.1));
+    }
+
     pub fn into_tree(mut self) -> SpaceTree {
         sort_spatially(&mut self.entries);
         let leaves = self.entries.chunks(FANOUT).map(|few| FewBoxes::new(few.iter().map(|entry| entry.0)));

@@ -48,12 +48,6 @@ pub fn header_offset(name: &str, geometry_column: Option<&str>) -> Option<usize>
     None
 }
 
-pub fn has_one_column(name: &str) -> bool {
-    let file = is_named_so(name).then(|| VsiFile::open(name).ok()).flatten();
-    let header = file.and_then(|file| BufReader::new(file).lines().next()?.ok());
-    header.is_some_and(|header| cells(&header).len() == 1)
-}
-
 /// The number of rows that are not blank, once each is known to fit the header of `columns` cells.
 /// `None` if no usual separator gives such a header.
 pub fn count_rows(name: &str, columns: usize) -> Fallible<Option<u64>> {

@@ -96,9 +96,7 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<
         };
         match &entries.filter(|entry| is_dataset(entry) && !entry.starts_with("__MACOSX")).collect::<Vec<_>>()[..] {
             [] if is_raster(name) => Err(IS_RASTER.into()),
-            [] if csv_file::has_one_column(name) => {
-                Err("GDAL reads no CSV file of one column; add a second, such as an id".into())
-            }
+            [] if csv_file::is_named_so(name) && cause.to_string().contains("not recognized") => Err(IS_NO_CSV.into()),
             [] => Err(cause),
             [only] => watch.check().ok().map_or(Err(cause), |()| watch.confirm(open(&format!("{name}/{only}")))),
             several => Err(format!("it holds several datasets ({}); name one as {name}/NAME", listed(several)).into()),
@@ -108,6 +106,9 @@ fn open_dataset(name: &str, user_options: &[String], watch: &Watch) -> Fallible<
 
 const IS_RASTER: &str = "it is a raster, and a layer is needed here; for its statistics run ogrcut zonal LAYER OUTPUT --raster \
     RASTER, and for its outlines ogrcut polygonize RASTER OUTPUT";
+
+const IS_NO_CSV: &str =
+    "GDAL reads no CSV file of one column, or in UTF-16; save it as CSV UTF-8, with at least two columns";
 
 fn is_raster(name: &str) -> bool {
     let options = DatasetOptions { open_flags: GdalOpenFlags::GDAL_OF_RASTER, ..Default::default() };

@@ -20,7 +20,7 @@ use crate::io::writer::{LayerPlan, LayerWriter, OWNER_COLUMN};
 use crate::io::{format, names};
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
-use ogrcut_kernel::{GeometryType, TypeSet};
+use ogrcut_kernel::{BaseType, Form, GeometryType, Kind, TypeSet, wkb};
 
 /// A dataset open for writing. Where the format has transactions, nothing counts until [`Self::close`].
 pub struct OgrWriter {
@@ -52,12 +52,18 @@ fn faithful_options(driver: &str) -> &'static [&'static str] {
     }
 }
 
+fn needs_one_type(driver: &str) -> bool {
+    ["ESRI Shapefile", "OpenFileGDB"].contains(&driver)
+}
+
 /// The type to declare, as OGR numbers it.
 fn declared_type(types: TypeSet, driver: &str) -> u32 {
-    let needs_one = ["ESRI Shapefile", "OpenFileGDB"].contains(&driver);
-    let is_one_type = types.iter().count() == 1 || (needs_one && types.kind().is_some());
+    let is_one_type = types.iter().count() == 1 || (needs_one_type(driver) && types.kind().is_some());
     let dims = types.dims();
     match types.iter().last().filter(|_| is_one_type) {
+        // Its header says which dimensions every row has.
+        None if driver == "FlatGeobuf" && dims.m => 2000 + 1000 * u32::from(dims.z),
+        None if driver == "FlatGeobuf" => wkbUnknown | u32::from(dims.z) << 31,
         None => wkbUnknown,
         Some(widest) if dims.m => GeometryType { dims, ..widest }.code(),
         // OGR spells Z without M in the old way.
@@ -217,7 +223,10 @@ impl OgrWriter {
                 subtype: 0,
             }))?;
         }
-        Ok(NewLayer { layer, fields, has_geometry: plan.has_geometry, text_geometry })
+        let mixes_points =
+            plan.types.kind() == Some(Kind::Point) && plan.types.iter().any(|it| it.base == BaseType::MultiPoint);
+        let wraps_points = mixes_points && needs_one_type(&driver);
+        Ok(NewLayer { layer, fields, has_geometry: plan.has_geometry, text_geometry, wraps_points })
     }
 
     fn append(&self, target: &NewLayer, rows: &Rows, watch: &Watch) -> Fallible<()> {
@@ -232,6 +241,7 @@ impl OgrWriter {
                 feature.set_fid(-1);
                 match (target.text_geometry, wkb) {
                     (None, _) if !target.has_geometry => {}
+                    (None, Some(wkb)) if target.wraps_points => feature.set_geometry(Some(&as_multi(wkb)?))?,
                     (None, wkb) => feature.set_geometry(wkb)?,
                     (Some(field), None) => feature.set_null(field),
                     (Some(field), Some(wkb)) => feature.set_text(field, &Geometry::from_wkb(wkb)?.iso_wkt()?)?,
@@ -249,6 +259,14 @@ struct NewLayer<'a> {
     has_geometry: bool,
     /// The field that takes geometry as WKT, in a format that holds none.
     text_geometry: Option<i32>,
+    /// Whether single points must become multipoints, like the others.
+    wraps_points: bool,
+}
+
+fn as_multi(bytes: &[u8]) -> Fallible<Vec<u8>> {
+    let (shape, mut multi) = (wkb::from_bytes(bytes)?, Vec::new());
+    wkb::write(&shape, shape.parts(), Form::Multi, &mut multi);
+    Ok(multi)
 }
 
 impl LayerWriter for OgrWriter {
@@ -261,8 +279,16 @@ impl LayerWriter for OgrWriter {
         let Some(dataset) = &self.dataset else { return Ok(()) };
         let write = |watch: &Watch| {
             let target = self.create_layer(dataset, plan, watch).writing(&self.label)?;
+            let (mut count, mut has_nulls) = (0, false);
             for batch in rows {
-                self.append(&target, &batch?, watch).writing(&self.label)?;
+                let batch = batch?;
+                self.append(&target, &batch, watch).writing(&self.label)?;
+                count += batch.attributes.num_rows() as u64;
+                has_nulls |= plan.has_geometry && batch.geometry.wkb.iter().any(|wkb| wkb.is_none());
+            }
+            if has_nulls && self.driver.short_name() == "FlatGeobuf" && target.layer.count(false) != Some(count) {
+                let cause = "this GDAL leaves rows with no geometry out of a FlatGeobuf file; choose another format";
+                return Err(Error::write(&self.label, cause));
             }
             target.fields.losses().iter().for_each(|loss| self.warn(loss));
             self.relay_warnings(watch);

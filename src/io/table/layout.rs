@@ -60,7 +60,11 @@ impl Layout {
         }
         let geometry = match source.geometry_column.as_ref().or(facts.primary.as_ref()) {
             Some(name) => Geometry::Column(table.field(schema::find(table, name)?).clone()),
-            None if source.key_column.is_some() => guess_geometry(table, role).unwrap_or(Geometry::Unread),
+            // A table's column may only be named like geometry, and must not be lost.
+            None if source.key_column.is_some() => {
+                let marked = table.fields().iter().find(|field| geo_metadata::encoding(field).is_some());
+                marked.map_or(Geometry::Unread, |field| Geometry::Column(field.as_ref().clone()))
+            }
             None => guess_geometry(table, role)?,
         };
         let wanted: Vec<usize> = match &source.fields {
@@ -171,7 +175,7 @@ fn guess_geometry(table: &Schema, role: &str) -> Fallible<Geometry> {
         Some(Geometry::Points { x: named(x)?.name().clone(), y: named(y)?.name().clone(), in_degrees })
     };
     POINT_NAMES.into_iter().zip([true, false]).find_map(points).ok_or_else(|| {
-        let columns = listed(schema::names(table).map(|name| format!("{name:?}")));
+        let columns = listed(schema::names(table).map(|name| format!("{name:?}"))) + schema::title_hint(table);
         let for_points = if role.is_empty() { &format!("or in a CSV file those of x and y with {OO} X_POSSIBLE_NAMES=A {OO} Y_POSSIBLE_NAMES=B") } else { "or rename those of x and y to lon and lat" };
         NoGeometry(format!(
             "it has no geometry column, and no lon and lat columns; its columns are {columns}. Name the one that holds WKT or WKB \

@@ -30,8 +30,17 @@ pub fn places(schema: &Schema) -> HashMap<&str, usize> {
 
 /// [`position`], or a message that lists the columns.
 pub fn find(schema: &Schema, name: &str) -> Fallible<usize> {
-    position(schema, name)
-        .ok_or_else(|| format!("it has no column {name:?}; its columns are {}", listed(names(schema))).into())
+    position(schema, name).ok_or_else(|| {
+        format!("it has no column {name:?}; its columns are {}{}", listed(names(schema)), title_hint(schema)).into()
+    })
+}
+
+/// What to add to a message about a missing column, if the header looks like a sheet's title: one cell, and after it
+/// the names that GDAL gives to empty ones.
+pub fn title_hint(schema: &Schema) -> &'static str {
+    let is_unnamed = |(at, name): (usize, &str)| name == format!("Field{}", at + 1);
+    let is_title = schema.fields().len() > 1 && names(schema).enumerate().skip(1).all(is_unnamed);
+    if is_title { " (its first row seems to be a title; remove the rows above the header)" } else { "" }
 }
 
 /// `wanted`, with a suffix if it is taken in any letter case.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use ogrcut_kernel::proximity::{Gauge, SpaceBox, SpaceBoxes, SpaceLinework, SpaceTree};
-use ogrcut_kernel::{Kind, Shape};
+use ogrcut_kernel::{Kind, Shape, segment};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
@@ -40,15 +40,25 @@ pub struct ByDistance {
     tree: SpaceTree,
     cache: Cache<usize, Arc<SpaceLinework>, BySize>,
     has_polygons: bool,
+    has_only_points: bool,
     /// A polygon of up to this many units across holds nothing that is far from all its vertices.
     small: f64,
     /// Half the step that distances are rounded to.
     slack: f64,
     /// The most partners of a feature, and the greatest distance.
-    pub count: usize,
-    pub limit: f64,
+    count: usize,
+    limit: f64,
     /// Whether the two layers are one, so that a feature is not its own partner.
     pub skips_itself: bool,
+}
+
+/// What some features of the other layer are, and where. Boxes and points come with their feature's number.
+#[derive(Default)]
+struct Survey {
+    has_polygons: bool,
+    has_lines: bool,
+    boxes: Vec<(SpaceBox, u32)>,
+    points: Vec<([u64; 2], u32)>,
 }
 
 #[derive(Default)]
@@ -60,8 +70,8 @@ pub struct Scratch {
 }
 
 impl ByDistance {
-    /// It finds the one nearest, until it is told otherwise. `crs` is that of the search.
-    pub fn new(meeting: ByPredicate, crs: Option<&Crs>, run: &Run) -> Result<Self> {
+    /// It finds that `count` of the nearest within the `limit`. `crs` is that of the search.
+    pub fn new(meeting: ByPredicate, count: usize, limit: f64, crs: Option<&Crs>, run: &Run) -> Result<Self> {
         const BATCH: usize = 256;
         const BATCHES_AT_ONCE: usize = 512;
         let is_earth = crs.is_some_and(|crs| crs.radii().is_some());
@@ -80,38 +90,59 @@ impl ByDistance {
             has_polygons: false,
             small: crs.filter(|_| is_earth).map_or(f64::INFINITY, |crs| 1000.0 * crs.short_step()),
             slack: if is_earth { 0.5 / PER_METRE } else { 0.0 },
-            count: 1,
-            limit: f64::INFINITY,
+            has_only_points: true,
+            count,
+            limit,
             skips_itself: false,
             meeting,
         };
-        let (mut boxes, count) = (None, this.count());
+        let (mut boxes, mut points, count) = (None, Vec::new(), this.count());
         for start in (0..count).step_by(BATCH * BATCHES_AT_ONCE) {
             let firsts: Vec<usize> = (start..count).step_by(BATCH).take(BATCHES_AT_ONCE).collect();
-            for (has_polygons, found) in run.map_all(firsts, |first| this.boxes_of(first..count.min(first + BATCH)))? {
-                this.has_polygons |= has_polygons;
-                for (bounds, number) in found {
+            for mut found in run.map_all(firsts, |first| this.boxes_of(first..count.min(first + BATCH)))? {
+                this.has_polygons |= found.has_polygons;
+                this.has_only_points &= !found.has_polygons && !found.has_lines;
+                points.append(&mut found.points);
+                for (bounds, number) in found.boxes {
                     boxes.get_or_insert_with(|| SpaceBoxes::near(bounds.min)).push(&bounds, number);
                 }
             }
         }
-        if let Some(boxes) = boxes {
+        if let Some(mut boxes) = boxes {
+            let surplus = this.surplus_among(points);
+            boxes.retain(|number| !surplus.contains(&number));
             this.tree = run.in_pool(|| Ok(boxes.into_tree()))?;
         }
         Ok(this)
     }
 
-    /// Whether those features have polygons, and their boxes.
-    fn boxes_of(&self, numbers: std::ops::Range<usize>) -> Result<(bool, Vec<(SpaceBox, u32)>)> {
+    /// Of the points at one place, as of addresses that were geocoded to a town, only the first few can be anybody's nearest.
+    fn surplus_among(&self, mut points: Vec<([u64; 2], u32)>) -> HashSet<u32> {
+        points.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| self.rank(a.1).cmp(&self.rank(b.1))));
+        // One more is kept, since a feature may not be its own partner.
+        let places = points.chunk_by(|a, b| a.0 == b.0);
+        places.flat_map(|alike| alike.iter().skip(self.count.saturating_add(1))).map(|point| point.1).collect()
+    }
+
+    /// What settles a tie.
+    fn rank(&self, number: u32) -> (i64, u32) {
+        (self.fid(number as usize), number)
+    }
+
+    fn boxes_of(&self, numbers: std::ops::Range<usize>) -> Result<Survey> {
         let (other, mut buffer, mut linework) = (&self.meeting.other, Shape::default(), SpaceLinework::default());
-        let (mut has_polygons, mut boxes) = (false, Vec::new());
+        let mut survey = Survey::default();
         for number in numbers {
             let shape = other.shape(number, &mut buffer)?;
-            has_polygons |= shape.has(Kind::Polygon);
+            survey.has_polygons |= shape.has(Kind::Polygon);
+            survey.has_lines |= shape.has(Kind::Line);
+            if let ([point], true) = (&shape.xy[..], self.count < usize::MAX) {
+                survey.points.push((segment::bits(*point), number as u32));
+            }
             self.gauge.place(shape, &mut linework).map_err(|error| error.blaming(other.label(), other.fid(number)))?;
-            boxes.extend(linework.boxes(BOXED_RUNS).map(|bounds| (bounds, number as u32)));
+            survey.boxes.extend(linework.boxes(BOXED_RUNS).map(|bounds| (bounds, number as u32)));
         }
-        Ok((has_polygons, boxes))
+        Ok(survey)
     }
 
     fn linework_of(&self, number: usize) -> Result<Arc<SpaceLinework>> {
@@ -127,8 +158,7 @@ impl ByDistance {
     }
 
     fn order(&self, a: &Partner, b: &Partner) -> std::cmp::Ordering {
-        let fid = |partner: &Partner| (self.fid(partner.number as usize), partner.number);
-        a.distance.total_cmp(&b.distance).then_with(|| fid(a).cmp(&fid(b)))
+        a.distance.total_cmp(&b.distance).then_with(|| self.rank(a.number).cmp(&self.rank(b.number)))
     }
 
     /// Fills `near` with the `count` nearest features that have not been `seen`, by the distance between their outlines.
@@ -211,7 +241,9 @@ impl Finder for ByDistance {
             scratch.linework.index();
             self.search(scratch, own_fid, self.count - found.len())?;
         }
-        if !self.has_polygons {
+        // Points that meet are at no distance anyway.
+        let are_points = self.has_only_points && shape.top_kind() == Some(Kind::Point);
+        if !self.has_polygons && !are_points {
             // A line or a point can meet a feature only if it comes within the feature's own size of its outline.
             let nearest = scratch.near.iter().map(|partner| partner.distance).fold(self.limit, f64::min);
             let size = scratch.linework.boxes(usize::MAX).map(|bounds| bounds.diagonal()).sum::<f64>();
