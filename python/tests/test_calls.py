@@ -66,7 +66,7 @@ def test_paths_and_frames_give_what_the_command_line_gives(name):
 def test_every_flag_is_a_keyword_with_its_help():
     commands = re.findall(r"^  ([a-z]+) ", command("--help").split("Options:")[0], re.MULTILINE)
     for name in set(commands) - {"formats", "completions", "man", "help"}:
-        flags = set(re.findall(r"^ +(?:-\w, )?--([a-z-]+)", command(name, "--help"), re.MULTILINE))
+        flags = set(re.findall(r"^ +(?:-\w, )?--([a-z0-9-]+)", command(name, "--help"), re.MULTILINE))
         function = getattr(ogrcut, name)
         keywords = set(inspect.signature(function).parameters)
         missing = {flag.replace("-", "_") for flag in flags} - keywords

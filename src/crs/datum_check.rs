@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::{Crs, Reprojection};
+use super::Crs;
 use crate::gdal::spatial::Transformation;
 use crate::runtime::{Report, locked};
 use ogrcut_kernel::{Xy, segment};
@@ -37,9 +37,9 @@ impl DatumCheck {
         (from.datum() != to.datum()).then(|| Self { report: report.clone(), state: Mutex::default() })
     }
 
-    /// Takes positions, each with where `reprojection` has put it.
-    pub fn compare(&self, reprojection: &Reprojection, moves: [[Xy; 2]; 2]) {
-        let (Reprojection { from, to, .. }, state) = (reprojection, &mut *locked(&self.state));
+    /// Takes positions, each with where the reprojection has put it.
+    pub fn compare(&self, [from, to]: [&Crs; 2], moves: [[Xy; 2]; 2]) {
+        let state = &mut *locked(&self.state);
         for [before, after] in moves {
             let square = before.map(|ordinate| (ordinate / (SQUARE * from.short_step())).floor() as i64);
             if state.is_done || !state.squares.insert(square) {

@@ -148,7 +148,7 @@ impl Reprojection {
         let is_placed = self.are_plausible(points)
             && self.with(|transformation| transformation.apply(points, &mut [])) == Some(true);
         if let (Some(check), Some((first, middle)), true) = (&self.datum_check, ends, is_placed) {
-            check.compare(self, [[first, points[0]], [middle, points[points.len() / 2]]]);
+            check.compare([&self.from, &self.to], [[first, points[0]], [middle, points[points.len() / 2]]]);
         }
         is_placed
     }

@@ -23,6 +23,7 @@ pub fn with_slashes(path: &str) -> String {
 }
 
 /// A path without the drive that it starts with, so that a colon in the rest has another meaning.
+#[cfg(feature = "cli")]
 pub fn without_drive(path: &str) -> &str {
     path
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::object::{Cursor, Position, push};
+use super::coordinates::{Cursor, Position, push};
 use crate::error::Fallible;
 use ogrcut_kernel::{Rect, Shape};
 

@@ -2,6 +2,7 @@
 
 mod arcs;
 mod columns;
+mod coordinates;
 mod features;
 pub mod geojson_write;
 mod members;
