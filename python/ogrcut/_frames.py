@@ -1,4 +1,4 @@
-"""From a GeoDataFrame to Arrow and back, with its index and its types. Only this file needs geopandas and pyarrow."""
+"""From a GeoDataFrame to Arrow and back, with its index and its types. It needs geopandas and pyarrow."""
 
 import functools
 import json
@@ -15,17 +15,7 @@ try:
 except ImportError as error:
     raise ImportError(f"frames need {error.name}: pip install geopandas pyarrow") from error
 
-# By shapely's type ids, of which the third is a ring.
-TYPE_NAMES = [
-    "Point",
-    "LineString",
-    "LineString",
-    "Polygon",
-    "MultiPoint",
-    "MultiLineString",
-    "MultiPolygon",
-    "GeometryCollection",
-]
+from . import _wkb
 
 
 @dataclass(frozen=True)
@@ -49,13 +39,13 @@ def as_frame(layer: Any) -> Any:
     return geopandas.GeoDataFrame(geometry=layer)
 
 
-def geometry_column(name: str, shapes: Any) -> tuple[Any, Any, dict[str, Any]]:
-    """Its field, its array, and what GeoParquet's metadata says of it."""
+def geometry_column(name: str, shapes: Any, array: Any = None) -> tuple[Any, Any, dict[str, Any]]:
+    """Its field, its array, and what GeoParquet's metadata says of it. `array` is its WKB, if that is at hand."""
     crs = shapes.crs.to_json_dict() if shapes.crs else None
     marks = {"ARROW:extension:name": "geoarrow.wkb", "ARROW:extension:metadata": json.dumps({"crs": crs})}
-    values = numpy.asarray(shapes.array)
-    types = [TYPE_NAMES[code] for code in numpy.unique(shapely.get_type_id(values)) if code >= 0]
-    array = pyarrow.array(shapely.to_wkb(values, flavor="iso"), pyarrow.binary())
+    if array is None:
+        array = pyarrow.array(shapely.to_wkb(numpy.asarray(shapes.array), flavor="iso"), pyarrow.binary())
+    types = sorted({type_name for type_name, _ in _wkb.types_in(array)})
     return (
         pyarrow.field(name, array.type, metadata=marks),
         array,
@@ -86,12 +76,14 @@ def named_levels(frame: Any) -> list[Any]:
 
 def to_table(frame: Any, position_column: str | None) -> tuple[Any, Pattern]:
     """The frame's columns, after the levels of its index that have a name of their own."""
-    levels = named_levels(frame)
+    levels, wkb = named_levels(frame), {}
+    if _wkb.COLUMN in frame.columns:
+        frame, wkb = frame.drop(columns=_wkb.COLUMN), {frame.active_geometry_name: _wkb.array_of(frame)}
     fields, arrays, described, columns = [], [], {}, {}
     for label, values in [*((level, frame.index.get_level_values(level)) for level in levels), *frame.items()]:
         name = str(label)
         if values.dtype.name == "geometry":
-            field, array, described[name] = geometry_column(name, values)
+            field, array, described[name] = geometry_column(name, values, wkb.get(label))
         else:
             array = attribute_column(name, values)
             field = pyarrow.field(name, array.type)
@@ -163,8 +155,11 @@ def to_values(field: Any, column: Any, dtype: Any) -> Any:
     return values
 
 
-def to_frame(stream: Any, pattern: Pattern | None) -> Any:
-    """A GeoDataFrame, or a DataFrame if there is no geometry. Each row gets the index of the row that it came from."""
+def to_frame(stream: Any, pattern: Pattern | None, *, keeps_wkb: bool = False) -> Any:
+    """A GeoDataFrame, or a DataFrame if there is no geometry. Each row gets the index of the row that it came from.
+
+    With `keeps_wkb`, an active geometry that comes as WKB stays so, as `_wkb` describes.
+    """
     table = pyarrow.table(stream)
     known = pattern.columns if pattern else {}
     index = None
@@ -174,15 +169,20 @@ def to_frame(stream: Any, pattern: Pattern | None) -> Any:
         if not positions.null_count:
             index = pattern.index.take(positions.to_numpy())
             table = table.drop_columns([name for name in pattern.index_columns if name in table.column_names])
-    columns = {}
-    for field, column in zip(table.schema, table.columns, strict=True):
+    columns, wkb = {}, None
+    for at, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
         label, dtype, arrow_type = known.get(field.name, (field.name, None, None))
-        columns[label] = to_values(field, column, dtype if arrow_type == field.type else None)
+        extension, metadata = geoarrow_marks(field)
+        if keeps_wkb and extension == "geoarrow.wkb" and at == table.num_columns - 1:
+            columns[label], wkb = _wkb.null_geometry(len(column), crs_in(metadata)), column
+        else:
+            columns[label] = to_values(field, column, dtype if arrow_type == field.type else None)
     frame = pandas.DataFrame(columns, copy=False)
     if index is not None:
         frame.index = index
     shapes = [label for label, values in columns.items() if values.dtype.name == "geometry"]
-    return geopandas.GeoDataFrame(frame, geometry=shapes[-1]) if shapes else frame
+    frame = geopandas.GeoDataFrame(frame, geometry=shapes[-1]) if shapes else frame
+    return frame if wkb is None else _wkb.attached(frame, wkb)
 
 
 def stacked(frames: list[Any]) -> Any:

@@ -94,10 +94,13 @@ class Result(Rereadable):
 
     def to_geopandas(self) -> "geopandas.GeoDataFrame":
         """All the rows. Those from a GeoDataFrame keep its index and types; a plain table gives a DataFrame."""
+        return self._to_frame(keeps_wkb=False)
+
+    def _to_frame(self, *, keeps_wkb: bool) -> Any:
         from . import _frames
 
         schema, batches = self._rows()
-        return _frames.to_frame(Rows(schema, list(batches)), self._call.pattern)
+        return _frames.to_frame(Rows(schema, list(batches)), self._call.pattern, keeps_wkb=keeps_wkb)
 
     @property
     def summary(self) -> Summary:

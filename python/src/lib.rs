@@ -81,6 +81,13 @@ fn raster_grid(py: Python, name: &str) -> PyResult<String> {
     py.detach(|| embedded::raster_grid(name)).map(|grid| grid.to_string()).map_err(raised)
 }
 
+/// The box around a table's geometries.
+#[pyfunction]
+fn extent(py: Python, rows: &Table) -> PyResult<Option<[f64; 4]>> {
+    let host = Host { tables: [("the table".into(), rows.shared())].into(), ..Host::default() };
+    py.detach(|| embedded::extent("the table", &host)).map_err(raised)
+}
+
 /// A PNG picture of a result and its issues.
 #[pyfunction]
 fn picture<'py>(py: Python<'py>, rows: &Table, issues: &Table) -> PyResult<Bound<'py, PyBytes>> {
@@ -107,5 +114,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(info, module)?)?;
     module.add_function(wrap_pyfunction!(formats, module)?)?;
     module.add_function(wrap_pyfunction!(raster_grid, module)?)?;
+    module.add_function(wrap_pyfunction!(extent, module)?)?;
     module.add_function(wrap_pyfunction!(picture, module)?)
 }

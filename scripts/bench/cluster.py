@@ -1,6 +1,6 @@
 """Times `overlay` and `zonal` of many buildings on two Dask workers, beside the command and dask-geopandas.
 
-Run it in the data folder. It exits with 1 if an answer is wrong, or if a run from files to files misses its target.
+Run it in the data folder. It exits with 1 if an answer is wrong, or if a target is missed.
 """
 
 from __future__ import annotations
@@ -28,7 +28,9 @@ from distributed import Client
 from exactextract import exact_extract
 from measure import seconds
 
-MOST_TIMES_THE_COMMAND = 1.5
+# From files to files, and as a lazy frame.
+MOST_TIMES_THE_COMMAND = [1.5, 2.5]
+MOST_MEGABYTES = 600
 # With five times the rows.
 MOST_MEMORY_GROWTH = 1.25
 # The peers are timed on this many files, one for each worker.
@@ -135,14 +137,14 @@ def compare(workload: Workload, whole: Path, fifth: Path, few: Path, runs: int) 
         "Dask, a lazy frame and `to_parquet`": lambda frame, folder: workload.ours(frame).to_parquet(folder),
     }
     holds: list[bool] = []
-    for way, write in ways.items():
+    for (way, write), most_times in zip(ways.items(), MOST_TIMES_THE_COMMAND, strict=True):
         _, least = on_cluster(write, fifth, output, 1)
-        taken, most = on_cluster(write, whole, output, 1 if holds else runs)
+        taken, most = on_cluster(write, whole, output, runs)
         found = totals(output, workload.column)
         if found[::2] != wanted[::2] or not math.isclose(found[1], wanted[1], rel_tol=1e-9):
             sys.exit(f"WRONG: {workload.name}, {way}: {found}, and the command {wanted}")
         print(f"| | {way} | {taken:.1f} s | {taken / base:.1f}x | {most} MB ({least} at a fifth) |", flush=True)
-        holds.append(taken <= MOST_TIMES_THE_COMMAND * base and most <= MOST_MEMORY_GROWTH * least)
+        holds.append(taken <= most_times * base and most <= min(MOST_MEGABYTES, MOST_MEMORY_GROWTH * least))
 
     taken, most = on_cluster(lambda frame, folder: workload.peer(frame).to_parquet(folder), few, output, 1)
     command(few, 1)
@@ -151,7 +153,7 @@ def compare(workload: Workload, whole: Path, fifth: Path, few: Path, runs: int) 
         sys.exit(f"WRONG: {workload.name} gives {ours}, and dask-geopandas {theirs}")
     taken *= len(list(whole.iterdir())) / PEER_FILES
     print(f"| | dask-geopandas, scaled from {PEER_FILES} files | {taken:.0f} s | {taken / base:.0f}x | {most} MB |")
-    return holds[0]
+    return all(holds)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::definition::Work;
 use super::definition::with_whole_values;
 use super::host::Host;
+use crate::commands::survey;
 use crate::error::guarded;
 use crate::gdal::config::with_run;
 use crate::io::arrow::host_write::HostOutput;
@@ -171,6 +172,14 @@ pub fn picture(result: &str, issues: &str, host: &Host) -> Result<Vec<u8>, Error
             let open = |name| Input::open(&host.dataset(name), "", &run.report);
             view::picture(&open(result)?, &open(issues)?, run)
         })
+    })
+}
+
+/// The box around the geometries of one of the host's tables, if it has any, found on one thread.
+pub fn extent(table: &str, host: &Host) -> Result<Option<[f64; 4]>, Error> {
+    with_run(&Settings { threads: Some(1), ..Settings::default() }, |run| {
+        let (_, _, extent) = survey(&Input::open(&host.dataset(table), "", &run.report)?, run)?;
+        Ok((!extent.is_empty()).then(|| extent.sides()))
     })
 }
 

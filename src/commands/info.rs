@@ -109,7 +109,7 @@ fn of_layer(name: String, source: &Source, run: &Run) -> Result<LayerInfo> {
 }
 
 /// The number of features, their types and their extent, from reading them all.
-fn survey(input: &Input, run: &Run) -> Result<(u64, Vec<String>, Rect)> {
+pub(crate) fn survey(input: &Input, run: &Run) -> Result<(u64, Vec<String>, Rect)> {
     let preparer = Preparer::new(input, Role::Input, run);
     let surveys = ordered::map(run, input.batches(None, run)?, move |batch| {
         let (mut shape, mut types, mut extent) = (Shape::default(), TypeSet::default(), Rect::EMPTY);

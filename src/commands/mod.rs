@@ -42,6 +42,8 @@ pub use extend::{ExtendOptions, extend};
 pub use fit::{FitOptions, Merge, Prefer, fit, mosaic};
 pub use flatten::{FlattenOptions, flatten};
 pub use grid::{grid, grid_stream};
+#[cfg(feature = "cli")]
+pub(crate) use info::survey;
 pub use info::{ColumnInfo, Info, LayerInfo, RasterInfo, info};
 pub use join::{JoinBy, JoinOptions, join};
 pub use labels::{LabelsOptions, labels};

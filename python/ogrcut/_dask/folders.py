@@ -13,10 +13,10 @@ import dask.dataframe
 import dask.utils
 import dask_geopandas
 import pyarrow.parquet
-from dask.task_spec import Task
 
 from .. import _frames, _native
 from .._layers import Path as Name
+from . import wkb_frames
 from .columns import flat
 from .graph import Graph
 from .job import Job
@@ -27,19 +27,16 @@ FAILURE_MARK = "_failed"
 
 def file_read_by(task: Any) -> str | None:
     """The local Parquet file that a task of `read_parquet` reads from, with no filter."""
-    reader = task.func if isinstance(task, Task) else None
-    if type(reader).__name__ != "ParquetFunctionWrapper":
+    if not wkb_frames.reads_parquet(task):
         return None
-    facts, piece = vars(reader), task.args[0]
+    facts, piece = vars(task.func), task.args[0]
     is_plain = "file" in facts["fs"].protocol and not facts["common_kwargs"].get("filters") and isinstance(piece, dict)
     return str(piece["piece"][0]) if is_plain else None
 
 
 def source_of(frame: Any) -> str | None:
     """The file or folder that a frame is the whole of, if it comes straight from `dask_geopandas.read_parquet`."""
-    if type(frame.expr).__name__ != "FromGraph":
-        return None
-    found = [file_read_by(task) for task in frame.expr.operand("layer").values()]
+    found = [file_read_by(task) for task in wkb_frames.last_tasks(frame)]
     files = [file for file in found if file]
     if not files or len(files) != len(found):
         return None
@@ -157,7 +154,7 @@ def from_files(job: Job, source: str, frame: Any, folder: OutputFolder) -> Any:
         raise ValueError(f"output: {folder.name} holds the input; choose another folder")
     model, count = job.model(frame._meta, format=None, co=None, lco=None), frame.npartitions
     labels = [*_frames.named_levels(frame._meta), *frame.columns]
-    first_file = str(file_read_by(next(iter(frame.expr.operand("layer").values()))))
+    first_file = str(file_read_by(wkb_frames.last_tasks(frame)[0]))
     hidden = {frame._meta.active_geometry_name, "__null_dask_index__", *box_columns(first_file)}
     fields = [str(label) for label in labels if label not in hidden]
     graph = Graph(job.name)
@@ -172,8 +169,11 @@ def from_files(job: Job, source: str, frame: Any, folder: OutputFolder) -> Any:
 
 def from_frame(result: Any, folder: OutputFolder) -> Any:
     """The result may be read from the parts that it replaces."""
+    keywords: dict[str, Any] = {"name_function": lambda at: f"part-{at + 1}.parquet", "write_index": False}
+    if (wkb_frame := wkb_frames.as_wkb(result)) is not None:
+        result, keywords["engine"] = wkb_frame, wkb_frames.WritingEngine
     result = result.map_partitions(flat, meta=flat(result._meta))
     with folder.draft() as draft:
-        result.to_parquet(draft, name_function=lambda at: f"part-{at + 1}.parquet", write_index=False)
+        result.to_parquet(draft, **keywords)
         files = folder.publish(draft, result.npartitions)
     return read_back(files, has_geometry=isinstance(result, dask_geopandas.GeoDataFrame))

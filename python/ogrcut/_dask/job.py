@@ -100,14 +100,18 @@ class Job:
     def rows(self, partition: Any, on_warning: Any = tell, **changes: Any) -> Any:
         return rows_of(self.start(partition, on_warning, **changes), on_warning)
 
+    def wkb_rows(self, partition: Any, on_warning: Any = tell) -> Any:
+        """The same, with their geometry as WKB."""
+        return rows_of(self.start(partition, on_warning), on_warning, keeps_wkb=True)
+
     def model(self, sample: Any, **changes: Any) -> Any:
         """The result for a sample of the input. It checks the arguments, and has the columns of the whole result."""
         return self.start(sample, ignore, **changes).to_geopandas()
 
 
-def rows_of(result: Result, on_warning: Any) -> Any:
+def rows_of(result: Result, on_warning: Any, *, keeps_wkb: bool = False) -> Any:
     """A lazy frame has no table of issues, so they are told as a warning."""
-    rows = result.to_geopandas()
+    rows = result._to_frame(keeps_wkb=keeps_wkb)
     issues = result.summary.issues.items()
     if counts := ", ".join(f"{count:,} {kind}" for kind, count in issues if kind != UNUSED_BLADE):
         on_warning(f"{HAS_ISSUES} ({counts}); run the command on that partition alone to see them")

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy
 
+from . import wkb_frames
 from .columns import sample_of
 from .graph import Graph
-from .job import Job
+from .job import Job, ignore
 
 # As near as this share of a cell, a coordinate is on a grid line.
 ON_GRID_LINE = 1e-9
@@ -19,12 +20,12 @@ Counted = tuple[Any, int]
 def by_partition(job: Job, frame: Any) -> Any:
     if "cell_size" in job.given and "extent" not in job.given:
         job.given["extent"] = aligned_extent(job, frame)
-    model = job.model(sample_of(job, frame)).iloc[:0]
+    model = job.wkb_rows(sample_of(job, frame), ignore).iloc[:0]
     parent = parent_column(job, model)
     graph = Graph(job.name)
     held, held_model = graph.hold(job), graph.hold(model)
     results, first_row = [], graph.hold(0)
-    for partition in graph.partitions_of(frame):
+    for partition in wkb_frames.partitions_of(frame, graph):
         counted = graph.add(cut, held, partition, held_model)
         if parent:
             # Only this small step waits for the partitions before it. If they were counted apart from their cuts, Dask
@@ -32,7 +33,7 @@ def by_partition(job: Job, frame: Any) -> Any:
             counted = graph.add(renumber, counted, parent, first_row)
             first_row = graph.add(count_of, counted)
         results.append(graph.add(rows_of, counted))
-    return graph.frame(results, model)
+    return wkb_frames.result_of(graph, results, model)
 
 
 def parent_column(job: Job, model: Any) -> str | None:
@@ -47,7 +48,7 @@ def parent_column(job: Job, model: Any) -> str | None:
 def cut(job: Job, partition: Any, model: Any) -> Counted:
     if not len(partition):
         return model, 0
-    rows = job.rows(partition)
+    rows = job.wkb_rows(partition)
     if extra := [name for name in rows.columns if name not in model.columns and rows[name].notna().any()]:
         raise ValueError(
             f"a partition gives {extra[0]}, and the first does not; "

@@ -13,7 +13,7 @@ from .job import HAS_ISSUES, Job, ignore, tell
 
 # For each quantity, what the targets that get any of it get, by their place in the result. A quantity is known by its
 # kind, its column and its category.
-Gifts: TypeAlias = dict[tuple[str, str, Any], Any]
+Totals: TypeAlias = dict[tuple[str, str, Any], Any]
 
 # Sizes that differ by less than this share are equal, and a smaller share of a sum is rounding.
 TIE = 1e-7
@@ -34,7 +34,7 @@ def by_tree(job: Job, frame: Any, target: Any) -> Any:
     model = job.model(sample, **({"target": target} if is_frame else {}))
     graph = Graph(job.name)
     held, is_on_earth = graph.hold(job), can_measure(job, sample)
-    leaves = [graph.add(give, held, partition, is_on_earth) for partition in graph.partitions_of(frame)]
+    leaves = [graph.add(totals_of, held, partition, is_on_earth) for partition in graph.partitions_of(frame)]
     return graph.frame([graph.add(finish, held, graph.hold(model), graph.tree(merge, leaves))], model)
 
 
@@ -53,7 +53,7 @@ def tell_of_issues(message: str) -> None:
         tell(message)
 
 
-def give(job: Job, partition: Any, is_on_earth: bool) -> Gifts:
+def totals_of(job: Job, partition: Any, is_on_earth: bool) -> Totals:
     if not len(partition):
         return {}
     rows = flat(partition)
@@ -67,20 +67,20 @@ def give(job: Job, partition: Any, is_on_earth: bool) -> Gifts:
     table = moved(job, rows, filled, factors, tell_of_issues, measure=is_on_earth)
 
     columns = iter(table.items())
-    gifts: Gifts = {("sum", name, None): next(columns)[1] for name in sums}
+    totals: Totals = {("sum", name, None): next(columns)[1] for name in sums}
     averages = {(kind, name, None): next(columns)[1] for kind, name in by_size}
     measures = {name: values for label, values in columns for name in MEASURES if label.startswith(name)}
     sizes = sizes_on_targets(job, rows, measures)
-    gifts |= {key: values * sizes for key, values in averages.items()}
-    gifts |= {("measure", name, None): values for name, values in measures.items()}
-    gifts = {key: values[values != 0] for key, values in gifts.items()}
+    totals |= {key: values * sizes for key, values in averages.items()}
+    totals |= {("measure", name, None): values for name, values in measures.items()}
+    totals = {key: values[values != 0] for key, values in totals.items()}
     for name in job.values("majority"):
-        gifts |= category_sizes(job, rows, name, sizes)
+        totals |= category_sizes(job, rows, name, sizes)
     is_filtered = {"where", "bbox"} & job.given.keys()
     read = uncut(job, rows, ["where", "bbox", "input_crs"]).index if is_filtered else rows.index
     for name, values in zip(sums, filled, strict=True):
-        gifts["source", name, None] = pandas.Series([values[read].sum(), abs(values[read]).sum()], ["sum", "all"])
-    return gifts
+        totals["source", name, None] = pandas.Series([values[read].sum(), abs(values[read]).sum()], ["sum", "all"])
+    return totals
 
 
 def sizes_on_targets(job: Job, rows: Any, measures: dict[str, Any]) -> Any:
@@ -94,30 +94,30 @@ def sizes_on_targets(job: Job, rows: Any, measures: dict[str, Any]) -> Any:
     return sizes + moved(job, rows, [planar], [], **BY_SIZE_ALONE).iloc[:, 0]
 
 
-def category_sizes(job: Job, rows: Any, name: str, sizes: Any) -> Gifts:
+def category_sizes(job: Job, rows: Any, name: str, sizes: Any) -> Totals:
     codes, categories = pandas.factorize(rows[label_of(rows, name)])
-    gifts: Gifts = {}
+    totals: Totals = {}
     for first in range(0, len(categories), CATEGORIES_IN_A_RUN):
         some = range(first, min(first + CATEGORIES_IN_A_RUN, len(categories)))
         # Sums go along, since what is ignored as a sliver depends on whether their total is kept.
         sums = [numpy.zeros(len(rows))] if job.values("sum") else []
         shares = moved(job, rows, sums, [(codes == code).astype("float64") for code in some]).iloc[:, len(sums) :]
         for code, (_, share) in zip(some, shares.items(), strict=True):
-            gifts["category", name, categories[code]] = (share * sizes)[share != 0]
-    return gifts
+            totals["category", name, categories[code]] = (share * sizes)[share != 0]
+    return totals
 
 
-def merge(*parts: Gifts) -> Gifts:
-    merged: Gifts = {}
-    for gifts in parts:
-        for key, values in gifts.items():
+def merge(*parts: Totals) -> Totals:
+    merged: Totals = {}
+    for totals in parts:
+        for key, values in totals.items():
             merged[key] = merged[key].add(values, fill_value=0) if key in merged else values
     return merged
 
 
-def majority(gifts: Gifts, name: str, sizes: Any) -> Any:
+def majority(totals: Totals, name: str, sizes: Any) -> Any:
     """Of categories that tie, the least wins. There is none where most of the source has none."""
-    own = {key[2]: values for key, values in gifts.items() if key[:2] == ("category", name)}
+    own = {key[2]: values for key, values in totals.items() if key[:2] == ("category", name)}
     most, known, winners = numpy.zeros(len(sizes)), numpy.zeros(len(sizes)), numpy.full(len(sizes), None, object)
     for values in own.values():
         most[values.index] = numpy.maximum(most[values.index], values)
@@ -141,9 +141,9 @@ def in_type_of(values: Any, model: Any) -> Any:
     return column.astype(pandas.array(numpy.empty(0, plain)).dtype if column.isna().any() else plain)
 
 
-def finish(job: Job, model: Any, gifts: Gifts) -> Any:
+def finish(job: Job, model: Any, totals: Totals) -> Any:
     def total(kind: str, name: str = "") -> Any:
-        values = gifts.get((kind, name, None), pandas.Series([], dtype="float64"))
+        values = totals.get((kind, name, None), pandas.Series([], dtype="float64"))
         return values.reindex(range(len(model)), fill_value=0.0).to_numpy()
 
     def if_mostly_known(name: str, values: Any) -> Any:
@@ -152,12 +152,12 @@ def finish(job: Job, model: Any, gifts: Gifts) -> Any:
 
     columns = [if_mostly_known(name, total("sum", name)) for name in job.all_values("sum")]
     for name, sums in zip(job.all_values("sum"), columns, strict=True):
-        account_for(name, total("sum", name).sum(), gifts.get(("source", name, None)), numpy.isnan(sums).sum())
+        account_for(name, total("sum", name).sum(), totals.get(("source", name, None)), numpy.isnan(sums).sum())
     with numpy.errstate(invalid="ignore"):
         columns += [
             if_mostly_known(name, total("amount", name) / total("known", name)) for name in job.all_values("mean")
         ]
-    columns += [majority(gifts, name, total("size")) for name in job.all_values("majority")]
+    columns += [majority(totals, name, total("size")) for name in job.all_values("majority")]
     labels = [label for label in model.columns if model[label].dtype.name != "geometry"]
     if job.given.get("measure"):
         first = max(at for at, label in enumerate(labels) if str(label).startswith("count"))

@@ -7,6 +7,7 @@ import geopandas
 import numpy
 import pandas
 
+from . import wkb_frames
 from .columns import can_measure, flat, label_of
 from .graph import Graph
 from .job import Job, run
@@ -25,7 +26,8 @@ def by_group(job: Job, frame: Any) -> Any:
     if set(statistics_of(job)) <= set(POOLED):
         is_by_count = "weights" in job.given or job.given.get("cell_weight") == "fraction"
         is_by_size = not is_by_count and can_measure(job, frame._meta, measure=False, above=[LOWEST])
-        leaves = [graph.add(sample, held, partition, is_by_size) for partition in graph.partitions_of(frame)]
+        partitions = wkb_frames.partitions_of(frame, graph)
+        leaves = [graph.add(sample, held, partition, is_by_size) for partition in partitions]
         table = graph.add(as_asked, held, graph.tree(pool, leaves, held))
     else:
         frame = frame.map_partitions(flat)
