@@ -22,7 +22,15 @@ def formats() -> list[dict[str, Any]]:
 
 
 def info(dataset: _layers.Path, layer: str | None = None) -> dict[str, Any]:
-    """What a dataset holds: its `raster`, or its `layers` with their rows, geometry types, CRS, extent and columns."""
+    """What a dataset holds: its `raster`, or its `layers` with their rows, geometry types, CRS, extent and columns.
+
+    Parameters
+    ----------
+    dataset
+        A file, folder, URL or PG: connection, with layers or a raster
+    layer
+        Describe only this layer
+    """
     return dict(json.loads(_native.info(os.fsdecode(dataset), layer)))
 
 

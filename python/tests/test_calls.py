@@ -70,8 +70,9 @@ def test_every_flag_is_a_keyword_with_its_help():
         function = getattr(ogrcut, name)
         keywords = set(inspect.signature(function).parameters)
         missing = {flag.replace("-", "_") for flag in flags} - keywords
-        assert len(flags) > 8 and missing <= {"help", "quiet", "json", "plan", "features"}, name
-        assert all(f"\n{keyword}\n    " in function.__doc__ for keyword in keywords)
+        assert flags == {"help", "json", "layer"} if name == "info" else len(flags) > 8, name
+        assert missing <= {"help", "quiet", "json", "plan", "features"}, name
+        assert all(f"\n{keyword}\n    " in inspect.getdoc(function) for keyword in keywords), name
         assert not re.search("--[a-z]", function.__doc__), name
     assert inspect.signature(ogrcut.overlay).parameters["how"].default == "intersection"
 
