@@ -90,11 +90,8 @@ impl Operation for Reshaped {
 
 /// The square metres that a feature gained and lost. The edges that stay cancel out, so only those that moved are noded.
 fn moved_land(before: &Shape, after: &Shape, geodesy: &Geodesy) -> Result<[f64; 2]> {
-    let enclosed = |moved: &Boundary| -> Result<f64> {
-        Ok(geodesy.size(&topology::enclosed(&moved.lines)?, Kind::Polygon).unwrap_or(0.0))
-    };
-    let moved = Boundary::between(after, before);
-    Ok([enclosed(&moved)?, enclosed(&moved.reversed())?])
+    let sides = topology::enclosed_on_each_side(&Boundary::between(after, before).lines)?;
+    Ok([0, 1].map(|side| geodesy.size(&sides[side], Kind::Polygon).unwrap_or(0.0)))
 }
 
 fn area_change(feature: &Feature, after: &Shape, geodesy: &Geodesy) -> Option<Issue> {

@@ -31,7 +31,9 @@ mod union;
 pub use defects::{Defect, DefectKind};
 pub use extend::extend;
 pub use nearness::{Globe, Growth, Projection};
-pub use regions::{carve, differences, enclosed, has_rings_apart, holes, partition, region, uncovered};
+pub use regions::{
+    carve, differences, enclosed, enclosed_on_each_side, has_rings_apart, holes, partition, region, uncovered,
+};
 pub use rules::{OverlapRule, StitchRules, Tier};
 pub use stitch::{inspect, stitch, stitch_closing_cracks};
 pub use union::{merged, union, within};

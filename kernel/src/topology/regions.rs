@@ -19,13 +19,25 @@ pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Sha
 
 /// The flat polygons that `paths` go around. Together they must close, with the land on their left.
 pub fn enclosed(paths: &Shape) -> Result<Shape, GeometryError> {
+    wound_around(paths, &[1]).map(|mut polygons| polygons.swap_remove(0))
+}
+
+/// What closed `paths` have on their left, as [`enclosed`] gives it, and then what they have on their right.
+pub fn enclosed_on_each_side(paths: &Shape) -> Result<Vec<Shape>, GeometryError> {
+    wound_around(paths, &[1, -1])
+}
+
+/// For each of `signs`, the polygons where the winding number of `paths` has that sign.
+fn wound_around(paths: &Shape, signs: &[i32]) -> Result<Vec<Shape>, GeometryError> {
     let mut linework = Linework::with_capacity(paths.xy.len());
-    paths.paths().for_each(|path| linework.add_path(paths.path(path), Side { label: 0, winding: 1 }));
+    for (label, &winding) in (0..).zip(signs) {
+        paths.paths().for_each(|path| linework.add_path(paths.path(path), Side { label, winding }));
+    }
     let subdivision = Subdivision::new(linework, Tolerance::NONE)?;
     let covers = Covers::of(&subdivision);
     let owner = |face| covers.of_face(face).first().copied().unwrap_or(NONE);
     let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
-    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+    Ok(outline::dissolve(&subdivision, &owners, &vec![true; signs.len()]))
 }
 
 /// Whether no two edges of some polygons meet but those that follow each other, and each has its own polygon on one side
@@ -143,4 +155,17 @@ fn linework_of(shapes: &[&Shape], order: impl IntoIterator<Item = Label>) -> Lin
         linework.add_polygons(shapes[label as usize], label);
     }
     linework
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_same, shape};
+
+    #[test]
+    fn a_figure_of_eight_has_one_loop_on_each_side() {
+        let sides = enclosed_on_each_side(&shape("LINESTRING (0 0, 4 4, 4 0, 0 4, 0 0)")).unwrap();
+        assert_same(&sides[0], "POLYGON ((0 0, 2 2, 0 4, 0 0))");
+        assert_same(&sides[1], "POLYGON ((2 2, 4 0, 4 4, 2 2))");
+    }
 }
