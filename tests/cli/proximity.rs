@@ -180,6 +180,27 @@ fn the_nearest_are_those_of_brute_force() {
 }
 
 #[test]
+fn the_nearest_from_across_the_world_is_that_of_brute_force() {
+    let lab = Lab::new();
+    for seed in seeds(4) {
+        let (rng, place) = (&mut Rng::with_seed(seed), PLACES[seed as usize % 4]);
+        let mut scatter = |count: usize, size: f64| -> Vec<Vec<Xy>> {
+            let wrapped = |[x, y]: Xy| vec![[(x + 540.0) % 360.0 - 180.0, y]];
+            (0..count).map(|_| wrapped(path_near(rng, place, size, 0)[0])).collect()
+        };
+        let (ours, theirs) = (scatter(100, 2e7), scatter(600, 200_000.0));
+        in_degrees(&lab, "a.gpkg", &ours);
+        in_degrees(&lab, "b.gpkg", &theirs);
+        let nearest = |own: &Vec<Xy>| {
+            let all = theirs.iter().zip(1..).map(|(other, fid)| (metres(own[0], other[0]), f64::from(fid)));
+            all.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1
+        };
+        let found = lab.result("join a.gpkg b.gpkg --nearest");
+        assert_eq!(found.numbers("other_fid"), ours.iter().map(nearest).collect::<Vec<_>>(), "seed {seed}");
+    }
+}
+
+#[test]
 fn what_lies_within_a_polygon_is_at_no_distance_in_any_crs() {
     let lab = Lab::new();
     lab.layer_in("zones.gpkg", Some(4326), &[square(14.0, 59.0, 16.0, 61.0), square(-170.0, -10.0, -160.0, 0.0)], &[]);

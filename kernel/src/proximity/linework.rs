@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::limit::{Gauge, Limit};
 use super::tree::{SpaceBox, SpaceBoxes, SpaceTree};
 use crate::densify::divided;
 use crate::space::{self, Xyz};
@@ -17,15 +18,6 @@ use crate::{Shape, Xy, segment};
 const RUN_EDGES: usize = 6;
 /// A parabola misses its edge by about the square of its sag over its length. This is the most that may be, in metres.
 const MAX_MISFIT: f64 = 1e-4;
-
-/// Turns chords into true distances.
-pub trait Gauge {
-    /// The true distance between two places.
-    fn distance(&self, a: Xyz, b: Xyz) -> f64;
-
-    /// No two places that are that `distance` apart have a longer chord.
-    fn longest_chord(&self, distance: f64) -> f64;
-}
 
 #[derive(Clone, Copy)]
 struct Vertex {
@@ -125,25 +117,25 @@ impl SpaceLinework {
     }
 
     /// The true distance between the two, if it is no more than `limit`. The larger should be indexed.
-    pub fn distance_to(&self, other: &Self, limit: f64, gauge: &impl Gauge) -> Option<f64> {
+    pub fn distance_to<G: Gauge>(&self, other: &Self, limit: f64, gauge: &G) -> Option<f64> {
         let (small, large) = if self.runs.len() <= other.runs.len() { (self, other) } else { (other, self) };
-        let mut nearest = Nearest { gauge, distance: limit, chord: gauge.longest_chord(limit), is_found: false };
+        let mut nearest = Nearest { limit: Limit::new(gauge, limit), is_found: false };
         // Runs from all over come first, so that the limit falls early.
         let stride = small.runs.len().isqrt().max(1);
         for run in (0..stride).flat_map(|first| small.runs[first..].iter().step_by(stride)) {
             let ours = small.of_run(run);
-            let (bounds, mut chord) = (bounds_of(ours), nearest.chord);
+            let (bounds, mut limit) = (bounds_of(ours), Limit { ..nearest.limit });
             let ball = (bounds.centre(), bounds.diagonal() / 2.0);
-            let mut measure = |run: usize, chord: &mut f64| {
+            let mut measure = |run: usize, limit: &mut Limit<G>| {
                 nearest.between(ours, ball, large.of_run(&large.runs[run]));
-                *chord = nearest.chord;
+                (limit.distance, limit.chord) = (nearest.limit.distance, nearest.limit.chord);
             };
             match &large.tree {
-                Some(tree) => tree.search(&bounds, &mut chord, measure),
-                None => (0..large.runs.len()).for_each(|run| measure(run, &mut chord)),
+                Some(tree) => tree.search(&bounds, &mut limit, measure),
+                None => (0..large.runs.len()).for_each(|run| measure(run, &mut limit)),
             }
         }
-        nearest.is_found.then_some(nearest.distance)
+        nearest.is_found.then_some(nearest.limit.distance)
     }
 }
 
@@ -158,11 +150,9 @@ fn bounds_of(run: &[Vertex]) -> SpaceBox {
     run.iter().map(|vertex| SpaceBox::about(vertex.at, f64::from(sag))).fold(SpaceBox::EMPTY, SpaceBox::union)
 }
 
-/// The least distance so far, and the longest chord that could better it.
 struct Nearest<'a, G> {
-    gauge: &'a G,
-    distance: f64,
-    chord: f64,
+    /// The least distance so far, once one is found.
+    limit: Limit<'a, G>,
     is_found: bool,
 }
 
@@ -180,13 +170,13 @@ impl<G: Gauge> Nearest<'_, G> {
         while let Some(least) = away
             .iter_mut()
             .min_by(|a, b| a.0.total_cmp(&b.0))
-            .filter(|it| it.0 < f64::INFINITY && it.0 - radius <= self.chord)
+            .filter(|it| it.0 < f64::INFINITY && it.0 - radius <= self.limit.chord)
         {
             let (from, to) = edge_of(theirs, least.1);
             least.0 = f64::INFINITY;
             ours.iter().for_each(|vertex| self.measure(vertex.at, &from, to));
             for end in [from.at, to] {
-                if ours.len() > 1 && space::distance(end, centre) - radius <= self.chord {
+                if ours.len() > 1 && space::distance(end, centre) - radius <= self.limit.chord {
                     ours.array_windows().for_each(|[from, to]| self.measure(end, from, to.at));
                 }
             }
@@ -198,15 +188,19 @@ impl<G: Gauge> Nearest<'_, G> {
     fn measure(&mut self, point: Xyz, from: &Vertex, to: Xyz) {
         let mut foot = space::nearest_point(from.at, to, point);
         let apart = space::step(foot, point);
-        if space::dot(apart, apart) > (self.chord + f64::from(from.sag)).powi(2) {
+        if space::dot(apart, apart) > (self.limit.chord + f64::from(from.sag)).powi(2) {
             return;
         }
         if from.sag > 0.0 {
             foot = foot_on_parabola(from, to, point, foot);
         }
-        let distance = self.gauge.distance(point, foot);
-        if distance <= self.distance {
-            (self.distance, self.chord, self.is_found) = (distance, self.gauge.longest_chord(distance), true);
+        if self.limit.rules_out(|| [point, foot].map(|place| SpaceBox::about(place, 0.0))) {
+            return;
+        }
+        let distance = self.limit.gauge.distance(point, foot);
+        if distance <= self.limit.distance {
+            self.limit.lower_to(distance);
+            self.is_found = true;
         }
     }
 }
@@ -233,19 +227,8 @@ mod tests {
     use geos::Geom;
 
     use super::*;
+    use crate::proximity::limit::Flat;
     use crate::testing::{in_geos, polygon, shape, star};
-
-    struct Flat;
-
-    impl Gauge for Flat {
-        fn distance(&self, a: Xyz, b: Xyz) -> f64 {
-            space::distance(a, b)
-        }
-
-        fn longest_chord(&self, distance: f64) -> f64 {
-            distance
-        }
-    }
 
     fn placed(shape: &Shape, place: impl Fn(Xy) -> Xyz) -> SpaceLinework {
         let mut linework = SpaceLinework::default();

@@ -2,6 +2,7 @@
 //!
 //! Boxes are kept in single precision, rounded outwards, and eight are measured at once.
 
+use super::limit::{Gauge, Limit};
 use crate::parallel;
 use crate::space::{self, Xyz};
 
@@ -66,6 +67,13 @@ impl FewBoxes {
             }
         }
         Self(few)
+    }
+
+    /// The box at a `place`, where these are steps from an `origin`.
+    fn at(&self, place: usize, origin: Xyz) -> SpaceBox {
+        let [min, max] =
+            [0, 1].map(|corner| [0, 1, 2].map(|axis| origin[axis] + f64::from(self.0[corner][axis][place])));
+        SpaceBox { min, max }
     }
 
     fn around(&self) -> Corners {
@@ -161,35 +169,39 @@ fn sort_spatially(entries: &mut [(Corners, u32)]) {
 impl SpaceTree {
     /// Visits the number of each box that is within `limit` of `near`, the nearer ones mostly first. A visit may lower the limit.
     #[inline]
-    pub fn search(&self, near: &SpaceBox, limit: &mut f64, mut visit: impl FnMut(usize, &mut f64)) {
+    pub fn search<G: Gauge>(&self, near: &SpaceBox, limit: &mut Limit<G>, mut visit: impl FnMut(usize, &mut Limit<G>)) {
         if !self.numbers.is_empty() {
-            self.search_below(self.levels.len() - 1, 0, &near.rounded(self.origin), limit, &mut visit);
+            self.search_below(self.levels.len() - 1, 0, (near, &near.rounded(self.origin)), limit, &mut visit);
         }
     }
 
-    fn search_below(
+    fn search_below<G: Gauge>(
         &self,
         level: usize,
         node: usize,
-        near: &Corners,
-        limit: &mut f64,
-        visit: &mut impl FnMut(usize, &mut f64),
+        near @ (bounds, corners): (&SpaceBox, &Corners),
+        limit: &mut Limit<G>,
+        visit: &mut impl FnMut(usize, &mut Limit<G>),
     ) {
         let count = if level == 0 { self.numbers.len() } else { self.levels[level - 1].len() } - node * FANOUT;
         // The bits of a square sort as it does, and its last three give way to its place.
-        let squares = self.levels[level][node].distances(near);
+        let squares = self.levels[level][node].distances(corners);
         let mut keys: [u32; FANOUT] =
             std::array::from_fn(
                 |place| if place < count { squares[place].to_bits() & !7 | place as u32 } else { u32::MAX },
             );
         loop {
             let key = keys.into_iter().fold(u32::MAX, u32::min);
-            if key == u32::MAX || f64::from(f32::from_bits(key & !7).min(f32::MAX) * (1.0 - ROUNDING)) > *limit * *limit
+            if key == u32::MAX
+                || f64::from(f32::from_bits(key & !7).min(f32::MAX) * (1.0 - ROUNDING)) > limit.chord * limit.chord
             {
                 return;
             }
             let place = key as usize & 7;
             keys[place] = u32::MAX;
+            if limit.rules_out(|| [*bounds, self.levels[level][node].at(place, self.origin)]) {
+                continue;
+            }
             match level {
                 0 => visit(self.numbers[node * FANOUT + place] as usize, limit),
                 _ => self.search_below(level - 1, node * FANOUT + place, near, limit, visit),
@@ -201,6 +213,7 @@ impl SpaceTree {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::proximity::limit::Flat;
 
     #[test]
     fn the_nearest_is_that_of_a_scan() {
@@ -212,11 +225,14 @@ mod tests {
             points.iter().zip(0..).for_each(|(&at, number)| boxes.push(&SpaceBox::about(at, 0.0), number));
             let tree = boxes.into_tree();
             for from in (0..50).map(|_| point()) {
-                let mut limit = f64::INFINITY;
+                let mut limit = Limit::new(&Flat, f64::INFINITY);
                 tree.search(&SpaceBox::about(from, 0.0), &mut limit, |at, limit| {
-                    *limit = limit.min(space::distance(from, points[at]))
+                    limit.lower_to(limit.distance.min(space::distance(from, points[at])))
                 });
-                assert_eq!(limit, points.iter().map(|&at| space::distance(from, at)).fold(f64::INFINITY, f64::min));
+                assert_eq!(
+                    limit.distance,
+                    points.iter().map(|&at| space::distance(from, at)).fold(f64::INFINITY, f64::min)
+                );
             }
         }
     }

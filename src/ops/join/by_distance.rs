@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use ogrcut_kernel::proximity::{Gauge, SpaceBox, SpaceBoxes, SpaceLinework, SpaceTree};
+use ogrcut_kernel::proximity::{Limit, SpaceBox, SpaceBoxes, SpaceLinework, SpaceTree};
 use ogrcut_kernel::{Kind, Shape, segment};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -169,9 +169,9 @@ impl ByDistance {
         count: usize,
     ) -> Result<()> {
         let (mut limit, mut outcome) = (self.limit, Ok(()));
-        let mut chord = self.gauge.longest_chord(limit + self.slack);
+        let mut reach = Limit::new(&self.gauge, limit + self.slack);
         for bounds in linework.boxes(BOXED_RUNS) {
-            self.tree.search(&bounds, &mut chord, |number, chord| {
+            self.tree.search(&bounds, &mut reach, |number, reach| {
                 if !seen.insert(number) || own_fid.is_some_and(|own| own == self.fid(number)) {
                     return;
                 }
@@ -184,7 +184,7 @@ impl ByDistance {
                     near.sort_unstable_by(|a, b| self.order(a, b));
                     near.truncate(count);
                     limit = near[count - 1].distance;
-                    *chord = self.gauge.longest_chord(limit + self.slack);
+                    reach.lower_to(limit + self.slack);
                 }
             });
         }
