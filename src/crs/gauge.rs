@@ -1,6 +1,6 @@
 //! Geodesic distances between places in space, for the search for the nearest.
 
-use geographiclib_rs::InverseGeodesic;
+use geographiclib_rs::{Geodesic, InverseGeodesic};
 use ogrcut_kernel::proximity::{Gauge, SpaceBox, SpaceLinework};
 use ogrcut_kernel::space::{self, Xyz};
 use ogrcut_kernel::{Shape, Xy};
@@ -46,19 +46,29 @@ impl GeodesicGauge {
         let unplaced = || Error::step(format!("it has no place on the Earth in {}; check the layer's CRS", self.name));
         linework.fill(shape, self.straight, &place).ok_or_else(unplaced)
     }
+
+    /// [`Gauge::distance`] for a long chord. It is not inlined, since that slows the loop over short ones.
+    #[inline(never)]
+    fn geodesic_length(&self, ellipsoid: &Ellipsoid, ends: [Xyz; 2], limit: f64) -> f64 {
+        if self.are_farther(|| ends.map(|end| SpaceBox::about(end, 0.0)), limit) {
+            return f64::INFINITY;
+        }
+        let [from, to] =
+            ends.map(|[x, y, z]| [y.atan2(x), z.atan2((1.0 - ellipsoid.e2) * x.hypot(y))].map(f64::to_degrees));
+        let along = |geodesic: &Geodesic| geodesic.inverse(from[1], from[0], to[1], to[0]);
+        self.geodesy.geodesic().map_or_else(|| space::distance(ends[0], ends[1]), along)
+    }
 }
 
 impl Gauge for GeodesicGauge {
     #[inline]
-    fn distance(&self, a: Xyz, b: Xyz) -> f64 {
+    fn distance(&self, a: Xyz, b: Xyz, limit: f64) -> f64 {
         let chord = space::distance(a, b);
         let Some(ellipsoid) = self.geodesy.ellipsoid() else { return chord };
         if chord <= SPHERICAL {
             return chord * (1.0 + (chord / ellipsoid.major).powi(2) / 24.0);
         }
-        let [from, to] =
-            [a, b].map(|[x, y, z]| [y.atan2(x), z.atan2((1.0 - ellipsoid.e2) * x.hypot(y))].map(f64::to_degrees));
-        self.geodesy.geodesic().map_or(chord, |geodesic| geodesic.inverse(from[1], from[0], to[1], to[0]))
+        self.geodesic_length(ellipsoid, [a, b], limit)
     }
 
     /// No geodesic is straighter than the ellipsoid is at a pole.
@@ -101,8 +111,6 @@ fn least_distance(ellipsoid: &Ellipsoid, boxes: [SpaceBox; 2]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use geographiclib_rs::Geodesic;
-
     use super::*;
 
     #[test]

@@ -5,8 +5,8 @@ use crate::space::Xyz;
 
 /// Turns chords into true distances.
 pub trait Gauge {
-    /// The true distance between two places.
-    fn distance(&self, a: Xyz, b: Xyz) -> f64;
+    /// The true distance between two places. It may be infinity if it is over `limit`.
+    fn distance(&self, a: Xyz, b: Xyz, limit: f64) -> f64;
 
     /// No two places that are that `distance` apart have a longer chord.
     fn longest_chord(&self, distance: f64) -> f64;
@@ -48,7 +48,7 @@ pub(super) struct Flat;
 
 #[cfg(test)]
 impl Gauge for Flat {
-    fn distance(&self, a: Xyz, b: Xyz) -> f64 {
+    fn distance(&self, a: Xyz, b: Xyz, _: f64) -> f64 {
         crate::space::distance(a, b)
     }
 

@@ -194,10 +194,7 @@ impl<G: Gauge> Nearest<'_, G> {
         if from.sag > 0.0 {
             foot = foot_on_parabola(from, to, point, foot);
         }
-        if self.limit.rules_out(|| [point, foot].map(|place| SpaceBox::about(place, 0.0))) {
-            return;
-        }
-        let distance = self.limit.gauge.distance(point, foot);
+        let distance = self.limit.gauge.distance(point, foot, self.limit.distance);
         if distance <= self.limit.distance {
             self.limit.lower_to(distance);
             self.is_found = true;
