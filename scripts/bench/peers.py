@@ -209,7 +209,7 @@ def gdal_rasterize(source: str, _: str, output: str) -> None:
     )
     layout = {"tiled": True, "compress": "deflate", "num_threads": "all_cpus", "nodata": 255}
     with rasterio.open(
-        output, "w", height=side, width=side, count=1, dtype="uint8", crs=a.crs, transform=place, **layout
+        output, "w", "GTiff", height=side, width=side, count=1, dtype="uint8", crs=a.crs, transform=place, **layout
     ) as out:
         out.write(cells, 1)
 
