@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 /// Up to this many metres, an arc of a sphere over the same chord is the geodesic to a part in four million.
 const SPHERICAL: f64 = 150_000.0;
-/// Beyond this many metres, the longest chord leaves a doubt of over a hundred, which grows as the cube of the distance.
+/// Beyond this many metres, the longest chord is over 100 m too long, and that excess grows as the cube of the distance.
 const FAR: f64 = 2_000_000.0;
 /// Lambert's formula is not relied on for an ellipsoid that is flatter than this.
 const MAX_FLATTENING: f64 = 0.01;
@@ -119,15 +119,7 @@ mod tests {
         for flattening in [0.0, 1.0 / 298.257223563, 0.99 * MAX_FLATTENING] {
             let (major, minor) = (6378137.0, 6378137.0 * (1.0 - flattening));
             let (ellipsoid, geodesic) = (Ellipsoid::new([major, minor]), Geodesic::new(major, flattening));
-            let in_space = |[longitude, latitude]: Xy| {
-                let (longitude, reduced) =
-                    (longitude.to_radians(), (minor / major * latitude.to_radians().tan()).atan());
-                [
-                    major * reduced.cos() * longitude.cos(),
-                    major * reduced.cos() * longitude.sin(),
-                    minor * reduced.sin(),
-                ]
-            };
+            let in_space = |degrees: Xy| ellipsoid.in_space(degrees.map(f64::to_radians));
             for case in 0..60_000 {
                 let mut up_to = |size: f64| (2.0 * rng.f64() - 1.0) * size;
                 let from = [up_to(180.0), up_to([90.0, 1.0, 90.0][case % 3])];

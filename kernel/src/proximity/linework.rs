@@ -119,23 +119,24 @@ impl SpaceLinework {
     /// The true distance between the two, if it is no more than `limit`. The larger should be indexed.
     pub fn distance_to<G: Gauge>(&self, other: &Self, limit: f64, gauge: &G) -> Option<f64> {
         let (small, large) = if self.runs.len() <= other.runs.len() { (self, other) } else { (other, self) };
-        let mut nearest = Nearest { limit: Limit::new(gauge, limit), is_found: false };
+        let (mut limit, mut is_found) = (Limit::new(gauge, limit), false);
         // Runs from all over come first, so that the limit falls early.
         let stride = small.runs.len().isqrt().max(1);
         for run in (0..stride).flat_map(|first| small.runs[first..].iter().step_by(stride)) {
             let ours = small.of_run(run);
-            let (bounds, mut limit) = (bounds_of(ours), Limit { ..nearest.limit });
+            let bounds = bounds_of(ours);
             let ball = (bounds.centre(), bounds.diagonal() / 2.0);
             let mut measure = |run: usize, limit: &mut Limit<G>| {
+                let mut nearest = Nearest { limit, is_found: false };
                 nearest.between(ours, ball, large.of_run(&large.runs[run]));
-                (limit.distance, limit.chord) = (nearest.limit.distance, nearest.limit.chord);
+                is_found |= nearest.is_found;
             };
             match &large.tree {
                 Some(tree) => tree.search(&bounds, &mut limit, measure),
                 None => (0..large.runs.len()).for_each(|run| measure(run, &mut limit)),
             }
         }
-        nearest.is_found.then_some(nearest.limit.distance)
+        is_found.then_some(limit.distance)
     }
 }
 
@@ -150,13 +151,13 @@ fn bounds_of(run: &[Vertex]) -> SpaceBox {
     run.iter().map(|vertex| SpaceBox::about(vertex.at, f64::from(sag))).fold(SpaceBox::EMPTY, SpaceBox::union)
 }
 
-struct Nearest<'a, G> {
-    /// The least distance so far, once one is found.
-    limit: Limit<'a, G>,
+/// Lowers a limit to each distance that it finds within it.
+struct Nearest<'a, 'gauge, G> {
+    limit: &'a mut Limit<'gauge, G>,
     is_found: bool,
 }
 
-impl<G: Gauge> Nearest<'_, G> {
+impl<G: Gauge> Nearest<'_, '_, G> {
     /// The `ball` is a centre and a radius that hold all of `ours`.
     #[inline]
     fn between(&mut self, ours: &[Vertex], (centre, radius): (Xyz, f64), theirs: &[Vertex]) {

@@ -11,10 +11,19 @@ use crate::{GeometryError, Kind, Rect, Shape, Tolerance, Xy, coverage, inscribed
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
 pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, GeometryError> {
     let subdivision = Subdivision::new(linework_of(shapes, 0..shapes.len() as Label), Tolerance::NONE)?;
-    let covers = Covers::of(&subdivision);
-    let owner = |face| if stays(covers.of_face(face)) { 0 } else { NONE };
+    Ok(dissolve_by_cover(&subdivision, 1, |cover| stays(cover).then_some(0)).swap_remove(0))
+}
+
+/// The polygons of each of `count` owners. `owner_of` gives a face its owner, from the labels that cover it.
+pub(super) fn dissolve_by_cover(
+    subdivision: &Subdivision,
+    count: usize,
+    owner_of: impl Fn(&[Label]) -> Option<Label>,
+) -> Vec<Shape> {
+    let covers = Covers::of(subdivision);
+    let owner = |face| owner_of(covers.of_face(face)).unwrap_or(NONE);
     let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
-    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+    outline::dissolve(subdivision, &owners, &vec![true; count])
 }
 
 /// The flat polygons that `paths` go around. Together they must close, with the land on their left.
@@ -34,10 +43,7 @@ fn wound_around(paths: &Shape, signs: &[i32]) -> Result<Vec<Shape>, GeometryErro
         paths.paths().for_each(|path| linework.add_path(paths.path(path), Side { label, winding }));
     }
     let subdivision = Subdivision::new(linework, Tolerance::NONE)?;
-    let covers = Covers::of(&subdivision);
-    let owner = |face| covers.of_face(face).first().copied().unwrap_or(NONE);
-    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
-    Ok(outline::dissolve(&subdivision, &owners, &vec![true; signs.len()]))
+    Ok(dissolve_by_cover(&subdivision, signs.len(), |cover| cover.first().copied()))
 }
 
 /// Whether no two edges of some polygons meet but those that follow each other, and each has its own polygon on one side

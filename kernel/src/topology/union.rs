@@ -5,10 +5,9 @@
 //! is halved, and the unions of its halves are united, as in JTS's `CascadedPolygonUnion`. Polygons that meet no other pass through.
 
 use super::buried::unburied;
-use super::covers::Covers;
-use super::linework::{Label, Linework, NONE, Side};
-use super::outline;
-use super::subdivision::{FaceId, Subdivision};
+use super::linework::{Label, Linework, Side};
+use super::regions::dissolve_by_cover;
+use super::subdivision::Subdivision;
 use crate::parallel;
 use crate::{Boundary, Form, GeometryError, PackedIndex, Rect, Shape, Tolerance, clusters};
 
@@ -79,10 +78,7 @@ pub fn within(boundary: &Boundary, snap: f64) -> Result<Shape, GeometryError> {
         linework.add_path(boundary.lines.path(path), Side { label: owner as Label, winding: 1 });
     }
     let subdivision = Subdivision::as_one(linework, Tolerance::in_plane(snap))?;
-    let covers = Covers::of(&subdivision);
-    let owner = |face| covers.of_face(face).first().copied().unwrap_or(NONE);
-    let owners: Vec<Label> = (0..subdivision.face_count() as FaceId).map(owner).collect();
-    Ok(outline::dissolve(&subdivision, &owners, &[true]).swap_remove(0))
+    Ok(dissolve_by_cover(&subdivision, 1, |cover| cover.first().copied()).swap_remove(0))
 }
 
 /// The places of `boxes` in spatial order, if a sample shows that more than `depth` of them hold one point.
