@@ -240,6 +240,11 @@ impl<'a> Indexed<'a> {
         place(on_boundary, depth > 0)
     }
 
+    /// Where a box lies with respect to the shape's polygons. It is on the boundary if the box of any edge meets it.
+    pub fn locate_box(&self, bounds: &Rect) -> Location {
+        if self.any_edge(bounds, |_| true) { Location::Boundary } else { self.locate(bounds.min) }
+    }
+
     /// Whether a simple ring runs counter-clockwise.
     #[inline]
     pub fn is_counter_clockwise(&self, path: usize) -> bool {

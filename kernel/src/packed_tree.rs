@@ -2,7 +2,7 @@
 //! box, and the clusters of boxes that hang together.
 
 use super::bits::Bits;
-use super::{Rect, segment};
+use super::{Location, Rect, segment};
 use crate::parallel;
 
 pub const FANOUT: usize = 8;
@@ -25,6 +25,11 @@ impl FewBoxes {
             }
         }
         few
+    }
+
+    #[inline]
+    fn get(&self, place: usize) -> Rect {
+        Rect { min: self.min.each_ref().map(|row| row[place]), max: self.max.each_ref().map(|row| row[place]) }
     }
 
     /// The places of the boxes that meet `near`, ascending.
@@ -81,6 +86,29 @@ impl PackedTree {
             }
         }
     }
+
+    fn each_located_below(
+        &self,
+        level: usize,
+        node: usize,
+        near: &Rect,
+        locate: &impl Fn(&Rect) -> Location,
+        visit: &mut impl FnMut(usize, Location),
+    ) {
+        let boxes = &self.levels[level][node];
+        for at in boxes.meeting(near) {
+            let (bounds, place) = (boxes.get(at), node * FANOUT + at);
+            let is_too_large = level > 0 && (bounds.width() > near.width() || bounds.height() > near.height());
+            match (if is_too_large { Location::Boundary } else { locate(&bounds) }, level) {
+                (Location::Outside, _) => {}
+                (location, 0) => visit(place, location),
+                (Location::Boundary, _) => self.each_located_below(level - 1, place, near, locate, visit),
+                (Location::Inside, _) => {
+                    self.each_below(level - 1, place, near, &mut |place| visit(place, Location::Inside))
+                }
+            }
+        }
+    }
 }
 
 /// Orders `items` so that each few, and each few of those, lie together: by halving them across their longer side.
@@ -126,6 +154,20 @@ impl PackedIndex {
     #[inline]
     pub fn each(&self, near: &Rect, mut visit: impl FnMut(usize)) {
         self.tree.each(near, |place| visit(self.order[place] as usize));
+    }
+
+    /// Visits the number of each box that is not outside a region within `near`, with where it is. `locate` says that of any box,
+    /// and is asked about many boxes at once where it can be.
+    pub fn each_located(
+        &self,
+        near: &Rect,
+        locate: impl Fn(&Rect) -> Location,
+        mut visit: impl FnMut(usize, Location),
+    ) {
+        if !self.order.is_empty() {
+            let visit = &mut |place: usize, location| visit(self.order[place] as usize, location);
+            self.tree.each_located_below(self.tree.levels.len() - 1, 0, near, &locate, visit);
+        }
     }
 
     #[inline]

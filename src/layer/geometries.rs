@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::store::{Block, Packer, ShapeStore};
 use crate::error::Result;
 use crate::runtime::{Run, checkpoint, parallel};
-use ogrcut_kernel::{Boundary, Form, PackedIndex, Rect, Shape};
+use ogrcut_kernel::{Boundary, Form, Indexed, Location, PackedIndex, Rect, Shape};
 
 /// The least vertices of a tile. Its tables then fit the processor's cache.
 const TILE_VERTICES: usize = 1 << 15;
@@ -88,7 +88,10 @@ impl GeometryStore {
     pub fn for_rows(rows: Option<u64>, run: &Run) -> Self {
         const ROW_BYTES: usize = 100;
         run.spill_store.forfeit((rows.unwrap_or(0) as usize).saturating_mul(ROW_BYTES).saturating_sub(run.memory / 6));
-        Self::default()
+        // A file may claim any number of rows.
+        let room = (rows.unwrap_or(0) as usize).min(run.memory / ROW_BYTES);
+        let shapes = Arc::new(ShapeStore::with_capacity(room));
+        Self { shapes, boxes: Vec::with_capacity(room), sizes: Vec::with_capacity(room), index: None }
     }
 
     pub fn add(&mut self, Packed(block, facts): Packed) {
@@ -140,25 +143,32 @@ impl GeometryStore {
         }
     }
 
+    /// Visits the number of each shape whose box is not outside some `polygons`, with where it is.
+    pub fn each_located(&self, polygons: &Indexed, visit: impl FnMut(usize, Location)) {
+        if let Some(index) = &self.index {
+            index.each_located(polygons.bounds(), |bounds| polygons.locate_box(bounds), visit);
+        }
+    }
+
     /// The numbers of the shapes that are not empty, so that those near each other in the plane are so here.
     pub fn in_spatial_order(&self) -> impl Iterator<Item = usize> {
         self.index.iter().flat_map(|index| &index.order).map(|&number| number as usize)
     }
 
     pub fn fetch(&self, numbers: &[usize]) -> Result<Vec<Shape>> {
+        const AT_ONCE: usize = 4096;
         // They are read in the order in which they were stored.
         let some = |numbers: &[usize]| -> Result<Vec<Shape>> {
             let mut order: Vec<(usize, usize)> = numbers.iter().copied().zip(0..).collect();
             order.sort_unstable();
-            let (ascending, places): (Vec<usize>, Vec<usize>) = order.into_iter().unzip();
             let mut shapes = vec![Shape::default(); numbers.len()];
-            for (place, shape) in places.into_iter().zip(self.shapes.get_all(&ascending)?) {
-                shapes[place] = shape;
-            }
-            Ok(shapes)
+            self.shapes.read_all(&order, &mut shapes).map(|()| shapes)
         };
+        if numbers.len() <= AT_ONCE {
+            return some(numbers);
+        }
         let mut shapes = Vec::with_capacity(numbers.len());
-        for more in parallel::map_chunks(numbers, 4096, some) {
+        for more in parallel::map_chunks(numbers, AT_ONCE, some) {
             shapes.append(&mut more?);
         }
         Ok(shapes)

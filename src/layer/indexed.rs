@@ -345,10 +345,10 @@ impl IndexedLayer {
         self.period_for(near).is_some()
     }
 
-    /// The box of a feature, if that is known without reading it.
-    #[inline]
-    pub fn known_bounds(&self, number: usize) -> Option<&Rect> {
-        self.stored.boxes.get(number).filter(|bounds| !bounds.is_empty())
+    /// Visits once each feature that may meet a shape on its own longitude period, with whether it is plainly inside that.
+    pub fn each_candidate(&self, ours: &Indexed, mut visit: impl FnMut(usize, bool)) {
+        self.tree.near(ours.bounds()).into_iter().for_each(|number| visit(number, false));
+        self.stored.each_located(ours, |number, location| visit(number, location == Location::Inside));
     }
 
     /// A feature as an input of that `extent` sees it: on every longitude period, if another than its own is there.

@@ -52,6 +52,10 @@ pub struct ShapeStore {
 }
 
 impl ShapeStore {
+    pub fn with_capacity(numbers: usize) -> Self {
+        Self { blocks: Vec::new(), slots: Vec::with_capacity(numbers) }
+    }
+
     /// Of shapes that stay in memory.
     pub fn of(numbered: impl IntoIterator<Item = (usize, Shape)>) -> Self {
         let (numbers, shapes): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
@@ -118,28 +122,30 @@ impl ShapeStore {
         Ok(self.held_or_decoded(number, &mut buffer)?.cloned().unwrap_or(buffer))
     }
 
-    /// Copies, for ascending `numbers`. Those that were stored side by side are read at once.
-    pub fn get_all(&self, numbers: &[usize]) -> Result<Vec<Shape>> {
+    /// Copies shapes, by ascending number, to their places among empty `shapes`. Those that were stored side by side are read at once.
+    pub fn read_all(&self, numbers_and_places: &[(usize, usize)], shapes: &mut [Shape]) -> Result<()> {
         const MAX_SKIPPED: usize = 4;
         let slot = |number: usize| self.slots.get(number).unwrap_or(&NO_SLOT).map(|at| at as usize);
-        let follows = |&a: &usize, &b: &usize| {
-            let ([block, place], [next_block, next_place]) = (slot(a), slot(b));
+        let follows = |a: &(usize, usize), b: &(usize, usize)| {
+            let ([block, place], [next_block, next_place]) = (slot(a.0), slot(b.0));
             block == next_block && (place..=place + MAX_SKIPPED).contains(&next_place)
         };
-        let mut shapes = Vec::with_capacity(numbers.len());
-        for run in numbers.chunk_by(follows) {
-            let ([block, first], [_, last]) = (slot(run[0]), slot(run[run.len() - 1]));
+        for run in numbers_and_places.chunk_by(follows) {
+            let ([block, first], [_, last]) = (slot(run[0].0), slot(run[run.len() - 1].0));
             let Some(Block::Packed(bytes, starts)) = self.blocks.get(block).map(|block| &**block) else {
-                run.iter().try_for_each(|&number| self.get(number).map(|shape| shapes.push(shape)))?;
+                run.iter().try_for_each(|&(number, to)| self.get(number).map(|shape| shapes[to] = shape))?;
                 continue;
             };
             let bytes = bytes.bytes(starts[first]..starts[last + 1])?;
-            for [_, place] in run.iter().map(|&number| slot(number)) {
+            for &(number, to) in run {
+                let [_, place] = slot(number);
                 let own = &bytes[starts[place] - starts[first]..starts[place + 1] - starts[first]];
-                shapes.push(if own.is_empty() { Shape::default() } else { wkb::from_bytes(own).or_fail()? });
+                if !own.is_empty() {
+                    wkb::read(own, &mut shapes[to]).or_fail()?;
+                }
             }
         }
-        Ok(shapes)
+        Ok(())
     }
 
     /// `None` if the shape is in `buffer`. It is empty if there is none.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use ogrcut_kernel::predicate::Predicate;
-use ogrcut_kernel::{Indexed, Location, Shape};
+use ogrcut_kernel::{Indexed, Shape};
 
 use super::finder::{Finder, Partner};
 use crate::error::{Error, Result};
@@ -36,29 +36,34 @@ impl ByPredicate {
     ) -> Result<()> {
         let Self { other, predicate, .. } = self;
         let bounds = shape.bounds();
-        other.numbers_around(&bounds, numbers);
-        if numbers.is_empty() {
+        if !other.meets(&bounds) {
             return Ok(());
         }
         let (ours, wraps) = (Indexed::of(shape), other.wraps_to(&bounds));
+        if wraps {
+            other.numbers_around(&bounds, numbers);
+        } else {
+            // A feature whose box is inside ours need not be read.
+            let takes_inner = matches!(predicate, Predicate::Intersects | Predicate::Contains);
+            numbers.clear();
+            other.each_candidate(&ours, |number, is_inside| match is_inside {
+                true => found.extend(takes_inner.then(|| Partner::at(number, distance))),
+                false => numbers.push(number),
+            });
+            numbers.sort_unstable();
+        }
         for &number in &*numbers {
-            let holds = match other.known_bounds(number) {
-                _ if wraps && *predicate == Predicate::Intersects => {
-                    predicate.holds(&ours, &*other.seen_from(&bounds, number)?)?
-                }
-                _ if wraps => predicate.holds(&ours, &Indexed::owning(other.wrapped_like(&bounds, number)?))?,
-                // A box that none of our edges comes near is wholly inside or outside, and its feature need not be read.
-                Some(theirs) if !ours.any_edge(theirs, |_| true) => {
-                    matches!(predicate, Predicate::Intersects | Predicate::Contains)
-                        && ours.locate(theirs.min) == Location::Inside
-                }
-                _ => {
+            let holds = match (wraps, predicate) {
+                (true, Predicate::Intersects) => predicate.holds(&ours, &*other.seen_from(&bounds, number)?)?,
+                (true, _) => predicate.holds(&ours, &Indexed::owning(other.wrapped_like(&bounds, number)?))?,
+                (false, _) => {
                     let theirs = other.get(number)?;
                     !theirs.shape.is_empty() && predicate.holds(&ours, &theirs)?
                 }
             };
             found.extend(holds.then(|| Partner::at(number, distance)));
         }
+        found.sort_unstable_by_key(|partner| partner.number);
         found.sort_by_key(|partner| other.fid(partner.number as usize));
         Ok(())
     }
