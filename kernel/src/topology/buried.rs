@@ -11,6 +11,8 @@ use crate::{Form, Kind, Rect, Shape, Xy};
 const CELLS_ACROSS: f64 = 40.0;
 /// One that is larger than this is always kept.
 const MAX_CELLS: usize = u64::BITS as usize;
+/// The words of this many rows are numbered together.
+const BLOCK_ROWS: usize = 16;
 
 /// The cells of one polygon, with a bit for each column.
 struct Footprint {
@@ -61,16 +63,19 @@ impl Footprint {
         Some(Self { corner, rows })
     }
 
-    /// Its cells as they fall in the words of a whole grid. `number_of` numbers those, from their place in a row, and that row.
+    /// Its cells as they fall in the words of a whole grid. `number_of` numbers the blocks of those, from their column and row.
     fn words(&self, mut number_of: impl FnMut([usize; 2]) -> usize) -> Vec<Word> {
         let (first, shift) = (self.corner[0] / MAX_CELLS, self.corner[0] % MAX_CELLS);
         let mut words = Vec::with_capacity(2 * self.rows.len());
-        for (cells, row) in self.rows.iter().zip(self.corner[1]..) {
-            for half in 0..2 {
+        for half in 0..2 {
+            let mut block = None;
+            for (cells, row) in self.rows.iter().zip(self.corner[1]..) {
                 let [touched, filled] =
                     [cells.touched, cells.filled].map(|bits| (u128::from(bits) << shift >> (half * MAX_CELLS)) as u64);
+                block = block.filter(|_| row % BLOCK_ROWS > 0);
                 if touched != 0 {
-                    words.push(Word { number: number_of([first + half, row]), touched, filled, filled_last: 0 });
+                    let block = *block.get_or_insert_with(|| number_of([first + half, row / BLOCK_ROWS]));
+                    words.push(Word { number: block * BLOCK_ROWS + row % BLOCK_ROWS, touched, filled, filled_last: 0 });
                 }
             }
         }
@@ -106,7 +111,7 @@ pub fn unburied<'a>(shapes: &[&'a Shape]) -> Vec<&'a Shape> {
     let mut footprints: Vec<Option<Vec<Word>>> = shapes.iter().zip(&boxes).map(words_of).collect();
 
     // Each polygon is judged against those that were kept before it and all that come after it, so no two excuse each other.
-    let (mut before, mut after) = (vec![0; numbers.len()], vec![0; numbers.len()]);
+    let [mut before, mut after] = [(); 2].map(|()| vec![0; numbers.len() * BLOCK_ROWS]);
     for word in footprints.iter_mut().rev().flatten().flatten() {
         word.filled_last = word.filled & !after[word.number];
         after[word.number] |= word.filled;

@@ -4,9 +4,10 @@
 
 use std::ops::Range;
 
-use super::linework::{EdgeId, Linework};
+use super::linework::{EdgeId, LabelledEdge, Linework};
 use super::near_edge::NearEdge;
 use super::slant_tree::SlantTree;
+use crate::bits::Bits;
 use crate::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
 use crate::parallel::{self, Lazy};
 use crate::{Rect, Tolerance};
@@ -36,22 +37,38 @@ pub struct EdgeIndex {
     indexed: EdgeId,
 }
 
+#[inline]
+fn near_edge(linework: &Linework, id: EdgeId) -> NearEdge {
+    let points = linework.ends_of(id);
+    NearEdge { id, ends: linework.edges[id as usize].ends, points, bounds: Rect::spanning(points[0], points[1]) }
+}
+
 fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item = NearEdge> + 'a {
-    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| {
-        let points = linework.ends_of(id);
-        NearEdge { id, ends: linework.edges[id as usize].ends, points, bounds: Rect::spanning(points[0], points[1]) }
-    })
+    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| near_edge(linework, id))
+}
+
+/// The live edges of a run whose boxes meet `near`.
+#[inline]
+fn edges_near<'a>(linework: &'a Linework, run: &EdgeRun, near: &Rect) -> impl Iterator<Item = NearEdge> + use<'a> {
+    let first = run.edges.start;
+    let is_near = |edge: &LabelledEdge| {
+        let [from, to] = edge.ends.map(|end| linework.points[end as usize]);
+        edge.is_live() & Rect::spanning(from, to).meets(near)
+    };
+    let places = Bits::of(linework.edges[first as usize..run.edges.end as usize].iter().map(is_near));
+    places.map(move |place| near_edge(linework, first + place as EdgeId))
 }
 
 /// Whether the edges of one run are all one feature's, and a monotone chain. No two of them can then cross or snap.
-fn is_plain_chain(linework: &Linework, edges: &[NearEdge]) -> bool {
+fn is_plain_chain(linework: &Linework, run: &EdgeRun, edges: &[NearEdge]) -> bool {
     let Some(first) = edges.first().and_then(|edge| linework.sides_of(edge.id).next()) else { return true };
     let is_monotone = |axis: usize| {
         let rising = edges.iter().filter(|edge| edge.points[0][axis] < edge.points[1][axis]).count();
         let falling = edges.iter().filter(|edge| edge.points[0][axis] > edge.points[1][axis]).count();
-        rising.max(falling) == RUN_EDGES as usize
+        rising.max(falling) == edges.len()
     };
-    (is_monotone(0) || is_monotone(1))
+    edges.len() == run.edges.len()
+        && (is_monotone(0) || is_monotone(1))
         && edges.iter().all(|edge| linework.sides_of(edge.id).any(|side| side.label == first.label))
 }
 
@@ -100,9 +117,9 @@ impl EdgeIndex {
                     let margin = reach.margin(&run.bounds);
                     let near = run.bounds.grown(margin);
                     let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
-                    let is_plain = is_plain_chain(linework, &ours);
+                    let is_plain = is_plain_chain(linework, run, &ours);
                     for other in others.iter().filter(|other| !(is_plain && other.edges == run.edges)) {
-                        for theirs in live_edges(linework, other).filter(|edge| edge.bounds.meets(&near)) {
+                        for theirs in edges_near(linework, other, &near) {
                             let meeting = boxes.meeting(&theirs.bounds).map(|place| &ours[place]);
                             for edge in meeting.filter(|edge| edge.id > theirs.id) {
                                 visit(&theirs, edge, &mut found);
@@ -175,9 +192,7 @@ impl EdgeIndex {
     pub fn each_edge(&self, linework: &Linework, near: &Rect, mut visit: impl FnMut(&NearEdge)) {
         for round in &self.rounds {
             round.tree.each(near, |number| {
-                for edge in live_edges(linework, &round.runs[number]).filter(|edge| edge.bounds.meets(near)) {
-                    visit(&edge);
-                }
+                edges_near(linework, &round.runs[number], near).for_each(|edge| visit(&edge));
             });
         }
     }

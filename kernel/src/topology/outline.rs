@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use super::linework::{Label, VertexId};
+use super::linework::{Label, NONE, VertexId};
 use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
 use crate::{Dims, Kind, Shape, Xy, winding};
 
@@ -20,8 +20,17 @@ pub struct RingCutter {
 impl RingCutter {
     /// [`face_polygon`], with this cutter's buffers.
     pub fn face_polygon(&mut self, subdivision: &Subdivision, face: FaceId) -> Shape {
+        let boundary = subdivision.boundary(face);
+        if is_short_simple_ring(subdivision, boundary) {
+            let mut polygon = Shape::default();
+            polygon.xy =
+                boundary.iter().chain(&boundary[..1]).map(|&half_edge| subdivision.start_of(half_edge)).collect();
+            polygon.end_path();
+            polygon.end_part(Kind::Polygon);
+            return polygon;
+        }
         self.visited.clear();
-        for &half_edge in subdivision.boundary(face) {
+        for &half_edge in boundary {
             if subdivision.right_of(half_edge) != face {
                 self.follow(subdivision, half_edge);
             }
@@ -68,6 +77,21 @@ impl RingCutter {
         out.end_part(Kind::Polygon);
         self.rings.reset(Dims::default());
     }
+}
+
+/// Whether the `boundary` of a face is one walk of a few edges, which passes no vertex twice.
+fn is_short_simple_ring(subdivision: &Subdivision, boundary: &[HalfEdge]) -> bool {
+    const SHORT: usize = 32;
+    if !(3..=SHORT).contains(&boundary.len()) || subdivision.next(boundary[boundary.len() - 1]) != boundary[0] {
+        return false;
+    }
+    let mut passed = [NONE; SHORT];
+    boundary.iter().enumerate().all(|(place, &half_edge)| {
+        let vertex = subdivision.origin(half_edge);
+        let is_new = !passed.contains(&vertex);
+        passed[place] = vertex;
+        is_new
+    })
 }
 
 /// A bounded face, without the edges that have it on both sides.
@@ -119,7 +143,7 @@ mod tests {
     use super::*;
     use crate::testing::{assert_same, shape, without_geos};
     use crate::topology::covers::Covers;
-    use crate::topology::linework::{Linework, NONE};
+    use crate::topology::linework::Linework;
 
     fn subdivision(wkts: &[&str]) -> Subdivision {
         let shapes: Vec<Shape> = wkts.iter().map(|wkt| shape(wkt)).collect();

@@ -48,26 +48,38 @@ fn cascaded(shapes: &[&Shape], snap: f64) -> Result<Shape, GeometryError> {
     Ok(all)
 }
 
-/// [`union`] for flat `unions` that are made already. Only their polygons that come near another's box cost anything.
+/// [`union`] for flat `unions` that are made already. Only their polygons that come near one of another cost anything.
 pub fn merged(mut unions: Vec<Shape>, snap: f64) -> Result<Shape, GeometryError> {
     unions.retain(|united| !united.is_empty());
     if unions.len() < 2 {
         return Ok(unions.pop().unwrap_or_default());
     }
     let boxes: Vec<Rect> = unions.iter().map(|united| united.bounds().grown(2.0 * snap)).collect();
-    let (index, mut all, mut near) = (PackedIndex::new(&boxes), Shape::default(), Vec::new());
-    for (own, united) in unions.into_iter().enumerate() {
+    let (index, mut all) = (PackedIndex::new(&boxes), Shape::default());
+    // The union and the part of each polygon that comes near another union's box, and its own box.
+    let (mut near, mut near_boxes) = (Vec::new(), Vec::new());
+    for (own, united) in unions.iter().enumerate() {
         let mut others = Vec::new();
         index.each(&boxes[own], |other| others.extend((other != own).then_some(boxes[other])));
-        let is_near = |part: &usize| {
-            let bounds = united.part_bounds(*part);
-            others.iter().any(|other| other.meets(&bounds))
-        };
-        let (own_near, apart): (Vec<usize>, Vec<usize>) = united.parts().partition(is_near);
-        apart.into_iter().for_each(|part| all.append_part(&united, part));
-        near.push(united.select(own_near));
+        for (part, bounds) in united.parts().map(|part| (part, united.part_bounds(part))) {
+            if others.iter().any(|other| other.meets(&bounds)) {
+                near.push((own, part));
+                near_boxes.push(bounds.grown(snap));
+            } else {
+                all.append_part(united, part);
+            }
+        }
     }
-    all.append(&union(&near.iter().collect::<Vec<_>>(), snap)?);
+    let is_heap = heap_order(&near_boxes, DEEP_HEAP).is_some();
+    let groups = if is_heap { vec![Vec::from_iter(0..near.len())] } else { clusters(&near_boxes) };
+    let of_group = |places: &Vec<usize>| {
+        let of_union = |own: &[usize]| unions[near[own[0]].0].select(own.iter().map(|&place| near[place].1));
+        let mut shapes: Vec<Shape> = places.chunk_by(|&a, &b| near[a].0 == near[b].0).map(of_union).collect();
+        if shapes.len() == 1 { Ok(shapes.swap_remove(0)) } else { union(&shapes.iter().collect::<Vec<_>>(), snap) }
+    };
+    for united in parallel::map_each(&groups, 16, of_group) {
+        all.append(&united?);
+    }
     Ok(all)
 }
 
