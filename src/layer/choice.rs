@@ -79,7 +79,7 @@ impl Chooser {
     /// The size of what a feature has in common with an overlay feature.
     pub fn overlap(&self, subject: &Subject, met: &Candidate) -> Result<f64> {
         let kind = subject.shape.top_kind().unwrap_or(Kind::Point);
-        Ok(if met.holds_it() { self.size(subject.shape, kind) } else { self.size(&subject.clip(&met.polygons)?, kind) })
+        Ok(if met.holds_it() { self.size(subject.shape, kind) } else { self.size(&met.piece_of(subject)?, kind) })
     }
 
     /// For each of the `files`, the sums of the `amounts` that its features give each overlay feature that they overlap.
@@ -194,7 +194,7 @@ impl Chooser {
 
     /// The one that has by far the most of a polygon in the plane, if that can be told with no cut.
     fn plainly_largest(&self, subject: &Subject, met: &[&Candidate]) -> Option<usize> {
-        let area = |met: &&Candidate| Some((subject.common_area(&met.polygons)?, met.number));
+        let area = |met: &&Candidate| Some((met.common_area(subject)?, met.number));
         let mut areas = met.iter().map(area).collect::<Option<Vec<_>>>()?;
         areas.sort_by(|a, b| b.0.total_cmp(&a.0));
         let slack = subject.bounds.hairline() * measure::perimeter(subject.shape);

@@ -7,6 +7,7 @@ use super::{IndexedLayer, Polygons};
 use crate::crs::Whole;
 use crate::error::Result;
 use ogrcut_kernel::clip::borderline::shared_stretches;
+use ogrcut_kernel::clip::small_rings::TwoCrossings;
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::clip::{Keep, overlay};
 use ogrcut_kernel::relate::Relation;
@@ -18,9 +19,29 @@ pub struct Candidate<'a> {
     pub number: usize,
     pub polygons: Polygons<'a>,
     pub relation: Relation,
+    /// Where the two cross, if that is known.
+    crossings: Option<TwoCrossings>,
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
+    #[inline]
+    pub fn new(subject: &Subject, number: usize, polygons: Polygons<'a>) -> Self {
+        let (relation, crossings) = subject.relate_for_cutting(&polygons);
+        Self { number, polygons, relation, crossings }
+    }
+
+    /// What its `subject` has within it.
+    #[inline]
+    pub fn piece_of(&self, subject: &Subject) -> Result<Shape, GeometryError> {
+        subject.clip_at(&self.polygons, self.crossings)
+    }
+
+    /// See [`Subject::common_area`].
+    #[inline]
+    pub fn common_area(&self, subject: &Subject) -> Option<f64> {
+        subject.common_area(&self.polygons, self.crossings)
+    }
+
     /// Whether all of the feature is within it.
     #[inline]
     pub fn holds_it(&self) -> bool {
@@ -33,11 +54,13 @@ impl IndexedLayer {
     #[inline]
     pub fn candidates_for(&self, subject: &Subject) -> Result<Vec<Candidate<'_>>> {
         if let Some(holder) = self.holder_of(&subject.bounds)? {
-            let met = |number| Ok(Candidate { number, polygons: self.get(number)?, relation: Relation::Inside });
+            let met = |number| {
+                Ok(Candidate { number, polygons: self.get(number)?, relation: Relation::Inside, crossings: None })
+            };
             return holder.into_iter().map(met).collect();
         }
         let near = self.around(&subject.bounds)?.into_iter();
-        let met = near.map(|(number, polygons)| Candidate { number, relation: subject.relate(&polygons), polygons });
+        let met = near.map(|(number, polygons)| Candidate::new(subject, number, polygons));
         Ok(met.filter(|met| met.relation != Relation::Outside).collect())
     }
 

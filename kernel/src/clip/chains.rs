@@ -5,8 +5,9 @@
 use smallvec::SmallVec;
 
 use super::Keep;
+use super::crossing::clean_crossing;
 use crate::segment::{self, Meeting};
-use crate::{Indexed, Kind, Location, Rect, Shape, Xy, box_edge, geos_crossing, valid, winding};
+use crate::{Indexed, Kind, Location, Rect, Shape, Xy, box_edge, valid, winding};
 
 /// Indices into the arrays that hold something for each of the two shapes.
 const FEATURE: usize = 0;
@@ -65,12 +66,6 @@ pub fn clip(feature: &Indexed, overlay: &Indexed, keep: Keep) -> Option<Shape> {
     is_sound.then_some(pieces)
 }
 
-/// Whether an end of either edge is on the other, to within a few rounding errors.
-fn is_grazing([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> bool {
-    let reach = Rect::around(&[a, b, c, d]).hairline();
-    segment::has_an_end_within([a, b], [c, d], reach)
-}
-
 /// `None` unless the boundaries only cross, and cleanly.
 fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Few<Crossing>> {
     let mut found = Few::new();
@@ -79,13 +74,10 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Few<Crossing>> {
         let first = feature.shape.vertices_of(ring).start;
         let is_hard = overlay.any_meeting(path, |number, edge, meeting| {
             let [a, b] = [path[number], path[number + 1]];
-            let Some(xy) = (meeting == Meeting::Cross).then(|| geos_crossing::find(a, b, edge.a, edge.b)).flatten()
+            let Some(xy) = (meeting == Meeting::Cross).then(|| clean_crossing([a, b], [edge.a, edge.b])).flatten()
             else {
                 return true;
             };
-            if is_grazing([a, b], [edge.a, edge.b]) {
-                return true;
-            }
             let goes_left = segment::orient(edge.a, edge.b, b) > 0.0;
             let place = |ring, vertex, enters| Place { ring, vertex, enters, has_interior_on_left: true };
             found.push(Crossing {

@@ -4,6 +4,7 @@
 use std::cell::OnceCell;
 
 use super::common_area::common_area;
+use super::small_rings::{self, TwoCrossings, is_short_ring};
 use super::{Keep, overlay};
 use crate::heights::Heights;
 use crate::relate::{Relation, relate, relate_nearby};
@@ -61,6 +62,21 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// [`Self::relate`], with the crossings of two short rings, which spare a second search if they are cut.
+    #[inline]
+    pub fn relate_for_cutting(&self, overlay: &Indexed) -> (Relation, Option<TwoCrossings>) {
+        let are_short = is_short_ring(self.shape) && is_short_ring(&overlay.shape);
+        let found = are_short.then(|| small_rings::relate(&self.shape.xy, &self.bounds, overlay)).flatten();
+        found.unwrap_or_else(|| (self.relate(overlay), None))
+    }
+
+    /// [`Self::clip`], with any `crossings` that [`Self::relate_for_cutting`] found.
+    #[inline]
+    pub fn clip_at(&self, overlay: &Indexed, crossings: Option<TwoCrossings>) -> Result<Shape, GeometryError> {
+        let crossings = crossings.filter(|_| self.shape.dims.is_flat());
+        crossings.and_then(|crossings| crossings.piece(self.indexed(), overlay)).map_or_else(|| self.clip(overlay), Ok)
+    }
+
     pub fn clip(&self, overlay: &Indexed) -> Result<Shape, GeometryError> {
         if self.is_long {
             return Ok(overlay::clip_points_and_lines(self.indexed(), &[overlay], Keep::Inside));
@@ -79,7 +95,10 @@ impl<'a> Subject<'a> {
     }
 
     /// The area in the plane that polygons have in common with an overlay feature. `None` if their piece is quicker found.
-    pub fn common_area(&self, overlay: &Indexed) -> Option<f64> {
+    pub fn common_area(&self, overlay: &Indexed, crossings: Option<TwoCrossings>) -> Option<f64> {
+        if let Some(area) = crossings.and_then(|crossings| crossings.common_area(self.indexed(), overlay)) {
+            return Some(area.max(0.0));
+        }
         let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape.xy.len());
         let are_alike = more < LONG.max(16 * fewer);
         (are_alike && self.shape.top_kind() == Some(Kind::Polygon) && self.shape.form != Form::Collection)

@@ -209,7 +209,7 @@ impl<'a> Editions<'a> {
                         (None, Entry::Vacant(place)) => place.insert(read()?),
                     };
                     let is_too_little = || {
-                        own.common_area(index)
+                        own.common_area(index, None)
                             .map_or_else(|| own.relate(index) == Relation::Outside, |area| area < least)
                     };
                     if shape.xy != index.shape.xy && is_too_little() {

@@ -63,13 +63,7 @@ impl Planner {
     ) -> Result<Vec<Candidate<'_>>> {
         let chooser = &self.chooser;
         if let Settled::Given(given) = &self.settled {
-            let met = |number| {
-                chooser.overlay.get(number).map(|polygons| Candidate {
-                    number,
-                    relation: subject.relate(&polygons),
-                    polygons,
-                })
-            };
+            let met = |number| chooser.overlay.get(number).map(|polygons| Candidate::new(subject, number, polygons));
             return Ok(Vec::from_iter(
                 given[feature.place()].map(met).transpose()?.filter(|met| met.relation != Relation::Outside),
             ));

@@ -83,7 +83,7 @@ impl Overlayer {
         out: &mut Outlet<Source>,
     ) -> Result<()> {
         let subject = Subject::new(feature.shape, feature.bounds);
-        let mut pieces = met.iter().map(|met| subject.clip(&met.polygons)).collect::<Result<Vec<_>, _>>()?;
+        let mut pieces = met.iter().map(|met| met.piece_of(&subject)).collect::<Result<Vec<_>, _>>()?;
         if self.how != How::Intersection {
             pieces.push(self.rest_of(feature, met)?);
         }
@@ -153,7 +153,7 @@ impl Operation for Overlayer {
         let sharing: Option<(Whole, _)> = has_borders.then(|| (self.geodesy.whole(whole), polygons_of(&met)));
         let sharing = sharing.as_ref().map(|(size, polygons)| (size, IndexedSet::new(polygons)));
         for own in met.iter().filter(|_| self.how.has_pairs()) {
-            let shape = if own.holds_it() { whole } else { &subject.clip(&own.polygons)? };
+            let shape = if own.holds_it() { whole } else { &own.piece_of(&subject)? };
             let form = overlay::form_of(whole, shape);
             for parts in out.rows_of(shape, form) {
                 let share = sharing.as_ref().map(|(size, all)| {

@@ -105,7 +105,7 @@ impl Interpolator {
         let first = all.areal_weights.len();
         for met in &met {
             if let Some(area) = whole.planar_area().filter(|_| weight == 0.0 && met.relation == Relation::Overlaps)
-                && let Some(share) = subject.common_area(&met.polygons).map(|common| common / area)
+                && let Some(share) = met.common_area(&subject).map(|common| common / area)
                 && share > TIE
             {
                 all.areal_weights.push(ArealWeight {
@@ -118,7 +118,7 @@ impl Interpolator {
                 });
                 continue;
             }
-            let piece = if met.holds_it() { shape } else { &subject.clip(&met.polygons)? };
+            let piece = if met.holds_it() { shape } else { &met.piece_of(&subject)? };
             if piece.has(whole.kind) {
                 let on_it = if met.holds_it() { 1.0 } else { whole.share(piece) };
                 let share = on_it - share_on_borders(&whole, piece, piece.parts(), &met.polygons, &sharing);
