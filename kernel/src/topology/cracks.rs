@@ -5,34 +5,54 @@ use crate::tolerances::NEAR_MISS;
 use std::collections::BTreeMap;
 
 use super::boundary_edge::BoundaryEdge;
-use super::linework::Label;
-use super::pass::Pass;
-use super::subdivision::OUTSIDE_FACE;
-use super::{Defect, DefectKind, StitchRules, region};
-use crate::{BoxTree, GeometryError, Kind, Rect, Shape, Tolerance, Xy, inscribed, measure, segment, winding};
+use super::linework::{Label, Linework, Side};
+use super::subdivision::{OUTSIDE_FACE, Subdivision};
+use super::{Defect, DefectKind, StitchRules, Tier, region};
+use crate::coverage;
+use crate::{
+    GeometryError, Kind, PackedIndex, Rect, Shape, Tolerance, Xy, inscribed, measure, parallel, segment, winding,
+};
 
 /// Two edges face each other if the cosine between one and the other's reverse is above this: within about 25°.
 const FACING: f64 = 0.9;
 
-/// A crack is where edges of two features face each other within the gap width, for longer than they are apart.
-pub fn open_to_the_outside(pass: &Pass, rules: &StitchRules) -> Result<Vec<Defect>, GeometryError> {
-    let outer: Vec<BoundaryEdge> =
-        pass.subdivision.boundary(OUTSIDE_FACE).iter().filter_map(|&half_edge| pass.border(half_edge)).collect();
+/// The edges of a coverage that face the outside, and not a hole. Only its unmatched edges are noded for this.
+pub fn edges_facing_outside(coverage: &[&Shape]) -> Result<Vec<BoundaryEdge>, GeometryError> {
+    let mut linework = Linework::default();
+    for run in coverage::unmatched(coverage, Kind::Polygon) {
+        linework
+            .add_path(run.path, Side { label: run.owner as Label, winding: if run.has_land_on_left { 1 } else { -1 } });
+    }
+    let subdivision = Subdivision::new(linework, Tolerance::NONE)?;
+    let border = |&half_edge: &u32| {
+        let owner = subdivision.linework.sides_of(half_edge / 2).next()?.label;
+        Some(BoundaryEdge { from: subdivision.start_of(half_edge), to: subdivision.end_of(half_edge), owner })
+    };
+    Ok(subdivision.boundary(OUTSIDE_FACE).iter().filter_map(border).collect())
+}
+
+/// A crack is where `outer` edges of two features face each other within the gap width, for longer than they are apart.
+pub fn between(outer: &[BoundaryEdge], tiers: &[Tier], rules: &StitchRules) -> Result<Vec<Defect>, GeometryError> {
     let bounds = |border: &BoundaryEdge| Rect::spanning(border.from, border.to);
-    let tree = BoxTree::new(outer.iter().map(bounds).zip(0..));
+    let index = PackedIndex::new(&outer.iter().map(bounds).collect::<Vec<_>>());
+    let strips_of = |ours: &BoundaryEdge| {
+        let mut near = Vec::new();
+        index.each(&bounds(ours).grown(rules.gap_width.margin(&bounds(ours))), |at| {
+            near.extend((ours.owner < outer[at].owner).then_some(at));
+        });
+        near.sort_unstable();
+        let strip =
+            |theirs: &BoundaryEdge| Some(([ours.owner, theirs.owner], strip_between(ours, theirs, rules.gap_width)?));
+        near.into_iter().filter_map(|at| strip(&outer[at])).collect::<Vec<_>>()
+    };
     let mut between = BTreeMap::<[Label; 2], Vec<Shape>>::new();
-    for ours in &outer {
-        let near = tree.near(&bounds(ours).grown(rules.gap_width.margin(&bounds(ours))));
-        for theirs in near.into_iter().map(|at| &outer[at]).filter(|theirs| ours.owner < theirs.owner) {
-            if let Some(strip) = strip_between(ours, theirs, rules.gap_width) {
-                between.entry([ours.owner, theirs.owner]).or_default().push(strip);
-            }
-        }
+    for (pair, strip) in parallel::map_each(outer, 1024, strips_of).into_iter().flatten() {
+        between.entry(pair).or_default().push(strip);
     }
     let mut cracks = Vec::new();
     for (mut pair, strips) in between {
         // The first of the two is the one that can take the crack, and between two fixed features there is none to mend.
-        let is_fixed = |label: Label| pass.subdivision.linework.is_fixed(label);
+        let is_fixed = |label: Label| tiers.get(label as usize) == Some(&Tier::Fixed);
         pair.sort_by_key(|&label| is_fixed(label));
         if is_fixed(pair[0]) {
             continue;

@@ -9,7 +9,7 @@ use super::covers::Covers;
 use super::linework::{Label, Linework, NONE};
 use super::owners;
 use super::rules::Ranks;
-use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
+use super::subdivision::{FaceId, HalfEdge, OUTSIDE_FACE, Subdivision, twin};
 use super::{Defect, DefectKind, StitchRules, Tier, nearness, outline};
 use crate::parallel;
 use crate::tolerances::GAP_PRECISION;
@@ -116,7 +116,7 @@ impl<'a> Pass<'a> {
     }
 
     /// A half-edge as a border, if it has nobody's land on its left and somebody's on its right.
-    pub fn border(&self, half_edge: HalfEdge) -> Option<BoundaryEdge> {
+    fn border(&self, half_edge: HalfEdge) -> Option<BoundaryEdge> {
         let subdivision = &self.subdivision;
         let [left, owner] =
             [subdivision.left_of(half_edge), subdivision.right_of(half_edge)].map(|face| self.owners[face as usize]);
@@ -127,6 +127,11 @@ impl<'a> Pass<'a> {
         })
     }
 
+    pub fn edges_facing_outside(&self) -> Vec<BoundaryEdge> {
+        self.subdivision.boundary(OUTSIDE_FACE).iter().filter_map(|&half_edge| self.border(half_edge)).collect()
+    }
+
+    /// With the edges around holes.
     pub fn outer_boundary(&self) -> Vec<BoundaryEdge> {
         let empty_faces =
             (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE);

@@ -57,8 +57,8 @@ pub fn stitch_closing_cracks(
     const MAX_ROUNDS: usize = 8;
     let mut defects = stitch(shapes, tiers, rules)?;
     for _ in 0..MAX_ROUNDS {
-        let mut cracks =
-            cracks::open_to_the_outside(&Pass::new(shapes, &Ranks::new(shapes, tiers, rules), *rules, false)?, rules)?;
+        let outer = cracks::edges_facing_outside(&shapes.iter().map(|shape| &**shape).collect::<Vec<_>>())?;
+        let mut cracks = cracks::between(&outer, tiers, rules)?;
         if cracks.is_empty() {
             break;
         }
@@ -282,7 +282,7 @@ pub fn inspect(
     let mut defects = pass.overlaps(0.0);
     defects.extend(defects::unmatched_edges(&pass.subdivision, &pass.covers));
     defects.extend(pass.gaps(false)?.into_iter().map(Gap::into_defect));
-    let cracks = if seeks_cracks { cracks::open_to_the_outside(&pass, rules)? } else { Vec::new() };
+    let cracks = if seeks_cracks { cracks::between(&pass.edges_facing_outside(), tiers, rules)? } else { Vec::new() };
     drop(pass);
     // What snapping finds in a coverage is no defect if stitching would leave it so.
     let mut draft: Vec<Cow<Shape>> = shapes.iter().map(|shape| Cow::Borrowed(&**shape)).collect();
