@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::Xy;
 use crate::parallel;
 use crate::space::{self, Xyz};
@@ -61,6 +63,27 @@ impl Chords {
     /// Visits the foot of each chord within `radius` of `point`. The visit returns the radius from then on.
     pub fn each_within(&self, point: Xyz, mut radius: f64, mut visit: impl FnMut(Foot) -> f64) {
         self.search(0, 0..self.all.len(), point, &mut radius, &mut visit);
+    }
+
+    /// Whether any chord is within `radius` of `point`.
+    pub fn any_within(&self, point: Xyz, radius: f64) -> bool {
+        let mut is_found = false;
+        self.each_within(point, radius, |_| {
+            is_found = true;
+            0.0
+        });
+        is_found
+    }
+
+    /// The chords that end and start at a vertex, unless others are there too.
+    pub fn around(&self, vertex: Xyz) -> Option<[&Chord; 2]> {
+        let mut found = SmallVec::<[&Chord; 2]>::new();
+        self.each_within(vertex, 0.0, |foot| {
+            found.push(&self.all[foot.chord]);
+            0.0
+        });
+        let [a, b] = found[..] else { return None };
+        [[a, b], [b, a]].into_iter().find(|[ending, starting]| ending.to == vertex && starting.from == vertex)
     }
 
     pub fn nearest(&self, point: Xyz) -> Option<Foot> {

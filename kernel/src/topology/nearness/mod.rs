@@ -72,7 +72,7 @@ pub fn share_gap(
         .max(2.0 * measure::area(&local) / measure::part_length(&local, 0) / gap.paths().len() as f64);
     let demand = Demand {
         precision: (precision * width).max(64.0 * bounds.rounding() / bounds.longest_side()),
-
+        is_enclosed: borders.len() == gap.xy.len() - gap.paths().len(),
         width: 1.1 * width,
         max_sites: GAP_SITES_PER_BORDER * borders.len(),
     };
@@ -100,7 +100,8 @@ pub fn share_open_land(
         }
     };
     let (surface, precision) = surface_of(globe, &area);
-    let demand = Demand { precision, width: 0.0, max_sites: MAX_SITES };
+    let demand =
+        Demand { precision, is_enclosed: growing.len() == outer_boundary.len(), width: 0.0, max_sites: MAX_SITES };
     let buffer = growth.distance.map(|(distance, globe)| {
         let distance = if globe.is_some() { distance } else { distance.min(2.0 * area.longest_side()) };
         let (surface, precision) = surface_of(globe, &land.grown(distance));

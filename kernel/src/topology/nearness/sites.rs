@@ -12,7 +12,7 @@ use super::chords::{Chord, Chords, Foot};
 use super::surface::Surface;
 use super::thinning;
 use super::voronoi::{Bisector, DelaunayEdge, FAR, Site, Voronoi};
-use crate::parallel;
+use crate::parallel::{self, Lazy};
 use crate::space::{self, Xyz};
 use crate::topology::linework::{Label, NONE};
 use crate::{GeometryError, Xy};
@@ -22,11 +22,14 @@ use crate::{GeometryError, Xy};
 const MAX_STRAY: f64 = 1.0 / 3.0;
 const JUNCTION_OFFSET: f64 = 1.0 / 4.0;
 const MIN_SPACING: f64 = 1.0 / 16.0;
+/// A point this near a Voronoi vertex is that vertex, but for rounding.
+const CENTRE_SLACK: f64 = 1.0 / 1024.0;
 
 /// How exact the Voronoi edges must be, and where. Distances are in the surface's units.
 pub struct Demand {
     pub precision: f64,
-
+    /// Whether the borders go all round the empty land, so that what is behind them does not matter.
+    pub is_enclosed: bool,
     /// If the empty land is known to be at most this wide, each vertex gets a site across from it at once.
     pub width: f64,
     pub max_sites: usize,
@@ -160,9 +163,10 @@ impl<'a> Sites<'a> {
             if known > self.claims.demand.max_sites {
                 return Ok(false);
             }
+            let clearances = vec![Lazy::default(); self.voronoi.delaunay.num_all_faces()];
             let check = |&edge: &FixedDirectedEdgeHandle| {
                 let edge = self.voronoi.delaunay.directed_edge(edge);
-                Some((edge.vertices().map(|vertex| vertex.fix()), self.remedy(edge)?))
+                Some((edge.vertices().map(|vertex| vertex.fix()), self.remedy(edge, &clearances)?))
             };
             let strays = parallel::map_each(&doubtful, 64, check);
             let mut treated = Vec::new();
@@ -203,15 +207,42 @@ impl<'a> Sites<'a> {
         }
     }
 
+    /// Whether it is plain that [`Self::probe`] finds nothing at a `point`, as that is the `centre` of a clear circle: the one
+    /// through the triangle on the left of an edge. Two or three edges end there, and `clearances` has the answer for each triangle.
+    fn is_clear_centre(&self, point: Xyz, centre: Xyz, edge: DelaunayEdge, clearances: &[Lazy<bool>]) -> bool {
+        let Claims { chords, demand, .. } = self.claims;
+        let slack = CENTRE_SLACK * demand.precision;
+        let Some(triangle) = edge.face().as_inner().filter(|_| space::distance(point, centre) <= slack) else {
+            return false;
+        };
+        *clearances[triangle.index()].get(|| {
+            let radii = triangle.vertices().map(|site| space::distance(centre, site.data().point));
+            let radius = radii.into_iter().fold(0.0, f64::max) - MAX_STRAY * demand.precision;
+            !chords.any_within(centre, radius.max(0.0) + 2.0 * slack)
+        })
+    }
+
     /// `None` if the Voronoi edge between two sites keeps to the true bisector.
-    fn remedy(&self, edge: DelaunayEdge) -> Option<Remedy> {
+    fn remedy(&self, edge: DelaunayEdge, clearances: &[Lazy<bool>]) -> Option<Remedy> {
         let sites = [*edge.from().data(), *edge.to().data()];
         let bisector = self.voronoi.bisector(edge)?;
         let [from, to] = self.span_that_matters(&bisector)?;
         let (mut worst, mut limit) = (None, MAX_STRAY * self.claims.demand.precision);
+        let mut is_all_inland = false;
         let mut is_intruded = |reach: f64| {
-            let Some(probe) = self.probe(self.voronoi.point_on(&bisector, reach), sites) else { return false };
-            if probe.stray() >= limit && !self.is_inland(&probe) {
+            if is_all_inland {
+                return false;
+            }
+            let point = self.voronoi.point_on(&bisector, reach);
+            let mut ends = bisector.centres.into_iter().zip([edge.rev(), edge]);
+            if ends.any(|(centre, side)| self.is_clear_centre(point, centre, side, clearances)) {
+                return false;
+            }
+            let Some(probe) = self.probe(point, sites) else { return false };
+            let is_far_from_borders = probe.nearest.distance > (reach - from).max(to - reach);
+            if (is_far_from_borders || probe.stray() >= limit) && self.is_inland(&probe) {
+                is_all_inland = is_far_from_borders;
+            } else if probe.stray() >= limit {
                 (limit, worst) = (probe.stray(), Some(probe));
             }
             true
@@ -230,12 +261,7 @@ impl<'a> Sites<'a> {
     fn probe(&self, point: Xyz, sites: [Site; 2]) -> Option<Probe> {
         let Claims { chords, demand, .. } = self.claims;
         let radius = space::distance(point, sites[0].point).max(space::distance(point, sites[1].point));
-        let mut intrudes = false;
-        chords.each_within(point, (radius - MAX_STRAY * demand.precision).max(0.0), |_| {
-            intrudes = true;
-            0.0
-        });
-        if !intrudes {
+        if !chords.any_within(point, (radius - MAX_STRAY * demand.precision).max(0.0)) {
             return None;
         }
         // The sites are on borders only to within rounding, and on the globe a little above them.
@@ -263,7 +289,20 @@ impl<'a> Sites<'a> {
 
     /// Voronoi edges go on across the land itself, where they do not matter.
     fn is_inland(&self, probe: &Probe) -> bool {
-        probe.own.iter().chain([&probe.nearest]).all(|foot| self.is_behind(foot, probe.point))
+        let is_inland = |foot: &Foot| self.is_behind(foot, probe.point) || self.is_behind_corner(foot, probe.point);
+        self.claims.demand.is_enclosed && probe.own.iter().all(is_inland) && is_inland(&probe.nearest)
+    }
+
+    /// Whether a foot is at a corner, and the point behind that.
+    fn is_behind_corner(&self, foot: &Foot, point: Xyz) -> bool {
+        /// Where a border turns right back, the sum of its two normals is shorter than this, and has no sure direction.
+        const LEAST_NORMAL: f64 = 1e-3;
+        let (chords, surface) = (self.claims.chords, self.voronoi.surface);
+        let is_corner = [chords.all[foot.chord].from, chords.all[foot.chord].to].contains(&foot.point);
+        let Some(around) = is_corner.then(|| chords.around(foot.point)).flatten() else { return false };
+        let [before, after] = around.map(|chord| surface.left_of(chord.from, chord.to));
+        let normal = space::moved(before, after, 1.0);
+        space::length(normal) > LEAST_NORMAL && space::dot(space::step(foot.point, point), normal) < 0.0
     }
 
     /// The feet of a point of the true bisector near a probe.

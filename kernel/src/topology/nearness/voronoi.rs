@@ -50,6 +50,8 @@ pub struct Bisector {
     pub leftwards: Xyz,
     /// Where the Voronoi edge starts and ends.
     pub span: [f64; 2],
+    /// The Voronoi vertices there.
+    pub centres: [Xyz; 2],
 }
 
 impl<'a> Voronoi<'a> {
@@ -139,11 +141,8 @@ impl<'a> Voronoi<'a> {
             Surface::Round(_) => space::dot(centre, leftwards).atan2(space::dot(centre, middle)),
             Surface::Flat(_) => space::dot(space::step(middle, centre), leftwards),
         };
-        Some(Bisector {
-            middle,
-            leftwards,
-            span: [reach(self.centre_left_of(edge.rev())?), reach(self.centre_left_of(edge)?)],
-        })
+        let centres = [self.centre_left_of(edge.rev())?, self.centre_left_of(edge)?];
+        Some(Bisector { middle, leftwards, span: centres.map(reach), centres })
     }
 
     pub fn point_on(&self, bisector: &Bisector, reach: f64) -> Xyz {
