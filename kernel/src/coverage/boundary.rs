@@ -199,4 +199,30 @@ mod tests {
             assert_eq!(boundary.owners, [0, 0, 1]);
         }
     }
+
+    #[test]
+    fn in_a_heap_each_edge_is_left_as_often_as_it_outnumbers_its_reverse() {
+        let net_counts = |paths: Vec<&[Xy]>| {
+            let mut counts = std::collections::BTreeMap::new();
+            for [from, to] in paths.iter().flat_map(|path| path.array_windows()).map(|edge| edge.map(segment::bits)) {
+                *counts.entry(segment::sorted(from, to)).or_insert(0_i32) += if from < to { 1 } else { -1 };
+            }
+            counts.retain(|_, count| *count != 0);
+            counts
+        };
+        for seed in 0..200 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let walk = |_| {
+                let mut path: Vec<Xy> = (0..9).map(|_| [0; 2].map(|_| f64::from(rng.u8(..3)))).collect();
+                path.dedup();
+                Shape::of_path(Kind::Line, &path)
+            };
+            let lines: Vec<Shape> = (0..40).map(walk).collect();
+            let runs = unmatched(&lines.iter().collect::<Vec<_>>(), Kind::Line);
+            let wanted = net_counts(lines.iter().map(|line| &line.xy[..]).collect());
+            assert_eq!(net_counts(runs.iter().map(|run| run.path).collect()), wanted, "seed {seed}");
+            let left: usize = runs.iter().map(|run| run.path.len() - 1).sum();
+            assert_eq!(left as i32, wanted.values().map(|count| count.abs()).sum::<i32>(), "seed {seed}");
+        }
+    }
 }

@@ -7,6 +7,7 @@ pub mod islands;
 mod matching;
 pub mod nodes;
 pub mod rounding;
+mod shortcuts;
 pub mod simplify;
 pub mod slivers;
 mod verify;

@@ -35,7 +35,11 @@ fn hash(point: Xy) -> u64 {
 fn distinct_vertices(shape: &Shape, path: usize, is_ring: bool, out: &mut Vec<usize>) {
     out.clear();
     let vertices = shape.vertices_of(path);
-    out.extend(vertices.clone().filter(|&vertex| vertex == vertices.start || shape.xy[vertex] != shape.xy[vertex - 1]));
+    out.extend(vertices.clone());
+    // Nearly no path has repeats, and a fold shows that with no branch.
+    if shape.xy[vertices].array_windows().fold(false, |any, [a, b]| any | ((a[0] == b[0]) & (a[1] == b[1]))) {
+        out.dedup_by_key(|vertex| shape.xy[*vertex]);
+    }
     if is_ring && out.len() > 1 {
         out.pop();
     }
@@ -50,9 +54,10 @@ fn paths(shape: &Shape) -> impl Iterator<Item = (usize, usize, bool)> {
 impl Nodes {
     /// Those of the first `own` shapes. The others only count as their neighbours.
     pub fn of(shapes: &[&Shape], own: usize) -> Self {
-        let mut this = Self { positions: Vec::new(), of_vertex: Vec::new(), starts: Vec::new() };
-        let mut table =
-            HashTable::<u32>::with_capacity(shapes[..own].iter().map(|shape| shape.xy.len()).sum::<usize>() / 2);
+        let own_vertices: usize = shapes[..own].iter().map(|shape| shape.xy.len()).sum();
+        let (positions, of_vertex) = (Vec::with_capacity(own_vertices), Vec::with_capacity(own_vertices));
+        let mut this = Self { positions, of_vertex, starts: Vec::new() };
+        let mut table = HashTable::<u32>::with_capacity(own_vertices / 2);
         let extent = shapes[..own].iter().fold(Rect::EMPTY, |extent, shape| extent.union(&shape.bounds()));
         let (mut vertices, mut hashes) = (Vec::new(), Vec::new());
         for (number, shape) in shapes.iter().enumerate() {

@@ -6,10 +6,10 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::nodes::{Chain, Nodes, each_chain};
+use super::nodes::{Nodes, each_chain};
+use super::shortcuts::Shortcuts;
 use crate::segment::{self, Meeting};
 use crate::{Indexed, Kind, PackedIndex, Rect, Scale, Shape, Tolerance, Xy};
 
@@ -140,44 +140,16 @@ impl Simplifier<'_> {
     }
 
     /// One round: the further vertices of the own shapes that must be kept, as `is_kept` stands.
-    pub fn untangle(&self, is_kept: &dyn Fn(usize, usize) -> bool) -> Vec<(usize, usize)> {
-        let extent = self.shapes[..self.own].iter().fold(Rect::EMPTY, |extent, shape| extent.union(&shape.bounds()));
-        let mut points = Vec::new();
-        // For each pair of ends, the chain between them that has the best claim to be straight.
-        let mut straightest = HashMap::default();
-        for (number, shape) in self.shapes.iter().enumerate() {
-            let kept = (0..shape.xy.len()).filter(|&vertex| is_kept(number, vertex)).map(|vertex| shape.xy[vertex]);
-            points.extend(kept.filter(|&point| extent.holds(point)).map(segment::bits));
-            each_chain(
-                shape,
-                |vertex| is_kept(number, vertex),
-                |chain| {
-                    if extent.holds(chain.points[0]) {
-                        let claim = claim_of(chain);
-                        straightest.entry(ends_of(chain)).and_modify(|best| *best = claim.min(*best)).or_insert(claim);
-                    }
-                },
-            );
-        }
-        points.sort_unstable();
-        points.dedup();
-        let obstacles: Vec<Rect> = points.into_iter().map(|bits| Rect::at(bits.map(f64::from_bits))).collect();
-        let index = PackedIndex::new(&obstacles);
-        let is_blocked = |stretch: &[Xy]| {
-            let (mut is_blocked, mut width) = (false, None);
-            index.each(&Rect::around(stretch), |at| {
-                is_blocked = is_blocked || is_passed_over(obstacles[at].min, stretch, &mut width);
-            });
-            is_blocked
-        };
+    pub fn untangle(&self, is_kept: &impl Fn(usize, usize) -> bool) -> Vec<(usize, usize)> {
+        let shortcuts = Shortcuts::of(self.shapes, self.own, is_kept);
         let (mut added, mut spans) = (Vec::new(), Vec::new());
-        for (number, shape) in self.shapes[..self.own].iter().enumerate() {
+        for number in shortcuts.doubtful_shapes() {
             each_chain(
-                shape,
+                self.shapes[number],
                 |vertex| is_kept(number, vertex),
                 |chain| {
                     let whole = &chain.points[..];
-                    if whole.len() == 2 || (straightest[&ends_of(chain)] == claim_of(chain) && !is_blocked(whole)) {
+                    if whole.len() == 2 || (shortcuts.has_best_claim(whole) && !shortcuts.is_blocked(whole)) {
                         return;
                     }
                     let scales = self.scales_along(whole);
@@ -185,7 +157,10 @@ impl Simplifier<'_> {
                     while let Some(span) = spans.pop() {
                         let stretch = &whole[span.first..=span.last];
                         let Some((at, offset)) = self.split_of(whole, &scales, span) else { continue };
-                        if stretch.len() == whole.len() || offset > self.tolerance.distance || is_blocked(stretch) {
+                        if stretch.len() == whole.len()
+                            || offset > self.tolerance.distance
+                            || shortcuts.is_blocked(stretch)
+                        {
                             added.push((number, chain.vertices[at]));
                             spans.extend(span.split(at));
                         }
@@ -257,44 +232,6 @@ fn farthest(
         }
     }
     best.map(|(at, offset)| (at, offset.sqrt()))
-}
-
-fn ends_of(chain: &Chain) -> [[u64; 2]; 2] {
-    [chain.points[0], chain.points[chain.points.len() - 1]].map(segment::bits)
-}
-
-/// Of two chains between the same ends, only the lesser may become straight.
-fn claim_of(chain: &Chain) -> (usize, [u64; 2]) {
-    (chain.points.len(), segment::bits(chain.points[1]))
-}
-
-/// Whether a point lies on or between a `stretch` and the edge between its ends. `width` keeps the square of how far apart
-/// those two get.
-fn is_passed_over(point: Xy, stretch: &[Xy], width: &mut Option<f64>) -> bool {
-    let [start, end] = [stretch[0], stretch[stretch.len() - 1]];
-    if point == start || point == end {
-        return start == end;
-    }
-    let offset = |&vertex: &Xy| segment::distance_squared_to_edge(start, end, vertex);
-    let width = *width.get_or_insert_with(|| stretch.iter().map(offset).fold(0.0, f64::max));
-    if offset(&point) > 2.0 * width + Rect::spanning(start, end).hairline().powi(2) {
-        return false;
-    }
-    let mut winding = 0;
-    for [a, b] in stretch.array_windows().copied().chain([[end, start]]) {
-        let passes = (a[1] > point[1]) != (b[1] > point[1]);
-        let is_near = Rect::spanning(a, b).holds(point);
-        if passes || is_near {
-            let side = segment::orient(a, b, point);
-            if side == 0.0 && is_near {
-                return true;
-            }
-            if passes && (side > 0.0) == (b[1] > a[1]) {
-                winding += if side > 0.0 { 1 } else { -1 };
-            }
-        }
-    }
-    winding != 0
 }
 
 /// The shapes' boxes and edges, indexed once that is needed.
