@@ -2,7 +2,8 @@
 
 use ogrcut_kernel::contact::contact;
 use ogrcut_kernel::{
-    Edge, GeometryError, Indexed, IndexedSet, Location, Rect, Shape, inscribed, measure, segment, topology,
+    Boundary, Edge, GeometryError, Indexed, IndexedSet, Location, Rect, Shape, Xy, inscribed, measure, segment,
+    topology,
 };
 
 /// A piece of over this share of its feature is worth a look.
@@ -23,6 +24,12 @@ pub fn moved(
     let indexes = [before, after].map(Indexed::of);
     // A piece that is no strip reaches at least this far from the other outline.
     let depth = (NOTABLE * area / (2.0 * STRIP_LENGTH + 2.0)).sqrt();
+    let changes = Boundary::between(before, after);
+    let is_far =
+        |(path, &owner): (usize, &usize)| strays(changes.lines.path(path), &indexes[1 - owner], depth, |_| true);
+    if !changes.lines.paths().zip(&changes.owners).any(is_far) {
+        return Ok([Vec::new(), Vec::new()]);
+    }
     let notable = [0, 1].map(|own| straying_parts(&indexes[own], &indexes[1 - own], NOTABLE * area, depth));
     let mut found = [Vec::new(), Vec::new()];
     for (own, parts) in notable.iter().enumerate().filter(|(_, parts)| !parts.is_empty()) {
@@ -39,28 +46,31 @@ pub fn moved(
     Ok(found)
 }
 
+/// Whether a `path` gets far `from` a shape, at a point that `counts`. It does if a stretch of it is over `depth` away.
+fn strays(path: &[Xy], from: &Indexed, depth: f64, counts: impl Fn(Xy) -> bool) -> bool {
+    // A hairline of a feature would otherwise take steps without end.
+    let step = (depth / 2.0).max(measure::path_length(path) / (1000 + 8 * path.len()) as f64);
+    let mut until_next = 0.0;
+    path.windows(2).any(|edge| {
+        let length = segment::distance(edge[0], edge[1]);
+        while until_next <= length && length > 0.0 {
+            let point = segment::along(edge[0], edge[1], until_next / length);
+            let is_near = |edge: Edge| segment::distance_squared_to_edge(edge.a, edge.b, point) < depth * depth / 4.0;
+            if !from.any_edge(&Rect::at(point).grown(depth / 2.0), is_near) && counts(point) {
+                return true;
+            }
+            until_next += step;
+        }
+        until_next -= length;
+        false
+    })
+}
+
 /// The parts of `own` of over that `area` that may hold land over `depth` from the `other` shape. Such land has a stretch
 /// of one outline beside it that is far from the other outline.
 fn straying_parts(own: &Indexed, other: &Indexed, area: f64, depth: f64) -> Shape {
-    let strays = |path: &[[f64; 2]], from: &Indexed, counts_in: Location| {
-        // A hairline of a feature would otherwise take steps without end.
-        let step = (depth / 2.0).max(measure::path_length(path) / (1000 + 8 * path.len()) as f64);
-        let mut until_next = 0.0;
-        path.windows(2).any(|edge| {
-            let length = segment::distance(edge[0], edge[1]);
-            while until_next <= length && length > 0.0 {
-                let point = segment::along(edge[0], edge[1], until_next / length);
-                let is_near =
-                    |edge: Edge| segment::distance_squared_to_edge(edge.a, edge.b, point) < depth * depth / 4.0;
-                if !from.any_edge(&Rect::at(point).grown(depth / 2.0), is_near) && from.locate(point) == counts_in {
-                    return true;
-                }
-                until_next += step;
-            }
-            until_next -= length;
-            false
-        })
-    };
+    let strays =
+        |path: &[Xy], from: &Indexed, side: Location| strays(path, from, depth, |point| from.locate(point) == side);
     let shape = &*own.shape;
     let is_straying = |&part: &usize| {
         let theirs = || other.paths_near(&shape.part_bounds(part));
