@@ -1,11 +1,12 @@
 //! A coordinate reference system, as PROJ describes it: parsed once, compared by meaning, and safe to share between
 //! threads.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
+use serde_json::Value;
 
 use crate::error::Fallible;
 use crate::error::{Error, Result};
@@ -58,6 +59,14 @@ impl Answers {
     }
 }
 
+/// The latest definitions with their CRSs. PROJ takes tens of milliseconds over one, and a run meets the same few many times.
+static PARSED: Mutex<VecDeque<(Value, Crs)>> = Mutex::new(VecDeque::new());
+
+/// The same for PROJJSON however it is spaced and ordered.
+fn normalised(definition: &str) -> Value {
+    serde_json::from_str(definition).ok().filter(Value::is_object).unwrap_or_else(|| definition.into())
+}
+
 impl Crs {
     /// From anything that GDAL takes: `EPSG:4326`, WKT, PROJJSON, a PROJ string. An epoch may follow, as `@2020.5`.
     pub fn parse(definition: &str) -> Fallible<Self> {
@@ -66,25 +75,32 @@ impl Crs {
         {
             return Ok(Self::parse(crs.trim_end())?.at_epoch(Some(epoch)));
         }
-        // PROJ takes tens of milliseconds over a definition, and the layers of a run often have the same.
-        static LAST: Mutex<Option<(String, Crs)>> = Mutex::new(None);
-        if let Some((_, crs)) =
-            locked(&LAST).as_ref().filter(|(text, crs)| text == definition || crs.has_projjson(definition))
-        {
-            return Ok(crs.clone());
+        if let Some(crs) = Self::parsed_lately(definition) {
+            return Ok(crs);
         }
         quietly(|| {
             let shown: String = definition.chars().take(60).collect();
             let unknown = || format!("{shown:?} is not a CRS that PROJ knows; give a code such as EPSG:4326, or WKT");
             let crs = SpatialRef::from_definition(definition).ok().as_ref().and_then(Self::of).ok_or_else(unknown)?;
-            *locked(&LAST) = Some((definition.into(), crs.clone()));
+            if crs.epoch().is_none() {
+                crs.remember(crs.projjson());
+            }
+            crs.remember(definition);
             Ok(crs)
         })
     }
 
-    fn has_projjson(&self, text: &str) -> bool {
-        let value = |text| serde_json::from_str::<serde_json::Value>(text).ok();
-        value(text).is_some_and(|theirs| Some(theirs) == value(self.projjson()))
+    fn parsed_lately(definition: &str) -> Option<Self> {
+        let wanted = normalised(definition);
+        locked(&PARSED).iter().find(|(known, _)| *known == wanted).map(|(_, crs)| crs.clone())
+    }
+
+    fn remember(&self, definition: &str) {
+        const KEPT: usize = 16;
+        let (definition, mut parsed) = (normalised(definition), locked(&PARSED));
+        parsed.retain(|(known, _)| *known != definition);
+        parsed.truncate(KEPT - 1);
+        parsed.push_front((definition, self.clone()));
     }
 
     /// From a file's metadata, which may not name another file or a URL as a user can.
@@ -116,7 +132,7 @@ impl Crs {
             .then(|| Some([reference.semi_major().ok()?, reference.semi_minor().ok()?]))
             .flatten();
         let projjson = reference.to_projjson().ok()?;
-        Some(Self(Arc::new(Facts {
+        let this = Self(Arc::new(Facts {
             answers: Answers::about(&projjson),
             is_interrupted: ["Interrupted", "PROJ igh", "PROJ imoll"].iter().any(|method| projjson.contains(method)),
             projjson,
@@ -127,7 +143,13 @@ impl Crs {
             radii,
             has_heights: reference.axes_count() == 3,
             epoch: spatial::epoch(reference),
-        })))
+        }));
+        // PROJJSON holds all of an EPSG definition, so parsing that would only give this again.
+        if this.0.name.starts_with("EPSG:") && this.epoch().is_none() {
+            this.0.answers.reference.get(|| SharedReference::of(reference));
+            this.remember(this.projjson());
+        }
+        Some(this)
     }
 
     pub fn reference(&self) -> Fallible<SpatialRef> {
@@ -161,8 +183,8 @@ impl Crs {
 
     /// The name of its geodetic datum, the same for an ensemble as for the datum of that name.
     pub(super) fn datum(&self) -> Option<String> {
-        let definition: serde_json::Value = serde_json::from_str(self.projjson()).ok()?;
-        let inner = |crs: &'_ serde_json::Value| {
+        let definition: Value = serde_json::from_str(self.projjson()).ok()?;
+        let inner = |crs: &Value| {
             ["/source_crs", "/components/0", "/base_crs"].iter().find_map(|path| crs.pointer(path).cloned())
         };
         let geodetic = std::iter::successors(Some(definition), inner).last()?;
@@ -179,7 +201,7 @@ impl Crs {
         if quietly(has_method) {
             return Ok(());
         }
-        let definition: serde_json::Value = serde_json::from_str(self.projjson()).unwrap_or_default();
+        let definition: Value = serde_json::from_str(self.projjson()).unwrap_or_default();
         Err(Error::Failed(format!(
             "PROJ {} cannot use the CRS {self}, whose method is {}; use a newer PROJ, or give the same CRS as a PROJ string with {INPUT_CRS}",
             spatial::proj_version(),
