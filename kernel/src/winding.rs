@@ -15,7 +15,9 @@ pub fn is_counter_clockwise(ring: &[Xy]) -> bool {
 
 /// [`is_counter_clockwise`] by the turn at the least vertex, which is exact for a simple ring however thin.
 pub fn turns_left(ring: &[Xy]) -> bool {
-    let Some(at) = (0..ring.len()).reduce(|least, next| if ring[next] < ring[least] { next } else { least }) else {
+    let west = ring.iter().fold(f64::INFINITY, |west, &[x, _]| if x < west { x } else { west });
+    let westmost = (0..ring.len()).filter(|&at| ring[at][0] == west);
+    let Some(at) = westmost.reduce(|least, next| if ring[next][1] < ring[least][1] { next } else { least }) else {
         return false;
     };
     let (before, after) = ring.split_at(at);

@@ -98,7 +98,11 @@ impl TwoCrossings {
 
     /// The area of that piece.
     pub fn common_area(self, feature: &Indexed, overlay: &Indexed) -> Option<f64> {
-        let ring = self.ring(feature, overlay, |[a, b], [c, d]| Some(segment::crossing(a, b, c, d)))?;
+        let crossing_of = |[a, b]: [Xy; 2], [c, d]: [Xy; 2]| {
+            let [before, after] = [segment::orient(c, d, a), segment::orient(c, d, b)];
+            Some(segment::along(a, b, before / (before - after)))
+        };
+        let ring = self.ring(feature, overlay, crossing_of)?;
         Some(winding::signed_area(&ring) * if feature.is_counter_clockwise(0) { 1.0 } else { -1.0 })
     }
 

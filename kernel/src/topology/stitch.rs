@@ -5,6 +5,7 @@
 
 use super::union::union;
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
@@ -13,7 +14,7 @@ use super::boundary_edge::BoundaryEdge;
 use super::linework::Label;
 use super::pass::{Gap, Pass};
 use super::rules::{Ranks, StitchRules};
-use super::{Defect, DefectKind, Tier, cracks, defects};
+use super::{Defect, DefectKind, Tier, cracks, defects, region};
 use crate::parallel;
 use crate::{Form, GeometryError, Shape, Tolerance, segment, verify};
 
@@ -68,19 +69,20 @@ pub fn stitch_closing_cracks(
         let main = (0..shapes.len()).map(|place| tiers.get(place).copied().unwrap_or(Tier::Main));
         let all_tiers: Vec<Tier> = main.chain(cracks.iter().map(|_| Tier::Third)).collect();
         let mut found = stitch(&mut filled, &all_tiers, rules)?;
-        let mut is_raw = vec![false; shapes.len()];
+        let mut gains = BTreeMap::<usize, Vec<Shape>>::new();
         for (crack, land) in cracks.iter().zip(filled.split_off(shapes.len())) {
-            let taker = filled[crack.features[0]].to_mut();
-            taker.flatten();
-            taker.append(&land);
-            is_raw[crack.features[0]] = true;
+            gains.entry(crack.features[0]).or_default().push(land.into_owned());
+        }
+        // All are one coverage now, so joining some moves no edge.
+        for (taker, lands) in gains {
+            let own: Vec<&Shape> = [&*filled[taker]].into_iter().chain(&lands).collect();
+            filled[taker] = Cow::Owned(region(&own, |cover| !cover.is_empty())?);
         }
         for (shape, new) in shapes.iter_mut().zip(filled) {
             if let Cow::Owned(new) = new {
                 *shape = Cow::Owned(new);
             }
         }
-        restitch(shapes, is_raw, tiers, rules)?;
         found.retain(|defect| !matches!(defect.kind, DefectKind::Overlap | DefectKind::Duplicate));
         // The wedges that a crack leaves at its bends are part of it.
         let crack_of = |defect: &Defect| {

@@ -63,11 +63,12 @@ impl Globe<'_> {
     #[inline]
     pub fn angles(&self, [x, y, z]: Xyz) -> Xy {
         let from_axis = (x * x + y * y).sqrt();
-        // Each round gains two digits.
-        let height = (0..7).fold(z, |height: f64, _| {
+        // Newton's method, with a slope that is right to four digits. So is the first guess, and each round gains as many.
+        let slope = 1.0 - self.e2;
+        let height = (0..3).fold(z / slope, |height: f64, _| {
             let radius = (from_axis * from_axis + height * height).sqrt();
             let (sinh, cosh) = self.bulge(height / radius);
-            (z + sinh * radius) / cosh
+            height + (z + sinh * radius - height * cosh) / slope
         });
         let [longitude, latitude] = [y.atan2(x), height.atan2(from_axis)].map(|angle| angle / self.radians_per_unit());
         let west = self.world.min[0];

@@ -284,7 +284,8 @@ impl<'a> Sites<'a> {
         let Chord { from, to, .. } = self.claims.chords.all[foot.chord];
         foot.point != from
             && foot.point != to
-            && space::dot(space::step(from, point), self.voronoi.surface.left_of(from, to)) < 0.0
+            && space::dot(space::step(from, point), space::cross(self.voronoi.surface.up(from), space::step(from, to)))
+                < 0.0
     }
 
     /// Voronoi edges go on across the land itself, where they do not matter.
