@@ -114,8 +114,12 @@ pub fn polygonize(
             band,
             grid,
         };
-        let polygonizer =
-            Polygonizer { reader: reader.into(), is_threshold: matches!(options.classes, Classes::Above(_)), labels };
+        let polygonizer = Polygonizer {
+            reader: reader.into(),
+            is_threshold: matches!(options.classes, Classes::Above(_)),
+            labels,
+            is_reprojected: delivery.finish.crs.as_ref().zip(crs.as_ref()).is_some_and(|(to, from)| !to.same_as(from)),
+        };
         let origin =
             Origin { label: &raster.name, schema: &polygonizer.schema(), crs: crs.as_ref(), kind: Some(Kind::Polygon) };
         let sink = RowSink::plain(&origin, options.measure, &delivery.finish, &run.report)?;

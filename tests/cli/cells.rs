@@ -115,6 +115,17 @@ fn text_becomes_categories_on_a_grid_from_0_to_360() {
 }
 
 #[test]
+fn patches_on_either_side_of_a_rasters_seam_match_in_another_crs() {
+    for (west, crs) in [(0.0, "EPSG:3857"), (0.0, "ESRI:54009"), (-5.0, "EPSG:8857"), (-180.0, "EPSG:8859")] {
+        let lab = Lab::new();
+        let class = |_, column: usize, row: usize| if column < 18 { row / 3 } else { 9 + row / 5 } as u8;
+        lab.raster("a.tif", 4326, [west, 10.0, 0.0, 60.0, 0.0, -10.0], [36, 12, 1], class);
+        let land = union(&coverage(&lab.result(&format!("polygonize a.tif --output-crs {crs}"))));
+        assert_eq!((land.get_num_geometries().unwrap(), land.get_num_interior_rings().unwrap()), (1, 0), "{crs}");
+    }
+}
+
+#[test]
 fn a_float_band_of_many_values_needs_classes() {
     let lab = Lab::new();
     lab.raster("a.tif", 32633, [5e5, 1.0, 0.0, 0.0, 0.0, -1.0], [110, 110, 1], |_, column, row| {

@@ -295,6 +295,9 @@ fn no_format_loses_a_row_a_height_or_its_old_layer_unsaid() {
         let listing = lab.shell(&format!("ogrinfo -al {}", &name[..5]));
         assert!(listing.contains("1 2 3") && listing.matches("Feature Count: 2").count() == 1, "{listing}");
     }
+    lab.write("bare.geojson", r#"{"type": "Feature", "properties": {"n": "kept"}, "geometry": null}"#);
+    lab.run("convert bare.geojson bare.gdb");
+    assert_says(&lab.shell("ogrinfo -al bare.gdb"), &["Feature Count: 1", "kept"]);
     lab.write("nulls.csv", "wkt,n\nPOINT (1 2),a\n,b\n");
     lab.shell("ogr2ogr -lco SPATIAL_INDEX=NO theirs.fgb nulls.csv");
     if lab.shell("ogrinfo -so -al theirs.fgb").contains("Feature Count: 2") {

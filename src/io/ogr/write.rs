@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gdal::vector::Geometry;
 use gdal::{Dataset, DatasetOptions, Driver, DriverManager, GdalOpenFlags, Metadata};
-use gdal_sys::OGRwkbGeometryType::wkbUnknown;
+use gdal_sys::OGRwkbGeometryType::{wkbPoint, wkbUnknown};
 
 use super::csv_file;
 use super::fields::{FieldWriter, Support};
@@ -64,6 +64,8 @@ fn declared_type(types: TypeSet, driver: &str) -> u32 {
         // Its header says which dimensions every row has.
         None if driver == "FlatGeobuf" && dims.m => 2000 + 1000 * u32::from(dims.z),
         None if driver == "FlatGeobuf" => wkbUnknown | u32::from(dims.z) << 31,
+        // It must have a type, even if it has no geometry.
+        None if driver == "OpenFileGDB" && types.iter().count() == 0 => wkbPoint,
         None => wkbUnknown,
         Some(widest) if dims.m => GeometryType { dims, ..widest }.code(),
         // OGR spells Z without M in the old way.

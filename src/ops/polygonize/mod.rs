@@ -1,6 +1,7 @@
 //! A polygon for each patch of a raster.
 
 mod rows;
+mod seam;
 
 use crate::crs::Crs;
 use std::sync::Arc;
@@ -39,6 +40,8 @@ pub struct Polygonizer {
     pub is_threshold: bool,
     /// What each value is called, from 0 on.
     pub labels: Vec<String>,
+    /// Whether the polygons go on to another CRS.
+    pub is_reprojected: bool,
 }
 
 /// The polygons as they were traced, and for each in order its number there and its value.
@@ -138,12 +141,15 @@ impl Polygonizer {
         let (reader, shared) = (self.reader.clone(), run.clone());
         let period = reader.raster.crs.as_ref().and_then(Crs::period);
         let pole = period.filter(|it| it.is_on_globe(&reader.grid.footprint().bounds())).map(|it| it.0 / 4.0);
+        let joins_seam = self.is_reprojected && period.is_some_and(|period| seam::has_seam(&reader.grid, period));
         let blocks = ordered::map(run, self.patches(sieve, run), move |mut patches| {
             patches.sort_unstable_by_key(|patch| patch.first);
             let (facts, mut packer) =
                 (Vec::from_iter(patches.iter().map(|patch| (patch.first, patch.value))), Packer::default());
             for patch in patches {
-                packer.push(&within_the_poles(patch.polygon(&reader.grid), pole)?);
+                let polygon = patch.polygon(&reader.grid);
+                let polygon = if joins_seam { seam::noded_along_seam(&polygon, &reader.grid) } else { polygon };
+                packer.push(&within_the_poles(polygon, pole)?);
             }
             Ok((facts, packer.finish(&shared)?))
         });
