@@ -1,11 +1,8 @@
 //! A second layer with a spatial index, such as an overlay or a blade. It finds the features near a box, also across
 //! the antimeridian, and gives each as a valid shape with its edges indexed. It may be larger than memory.
 
-use super::in_memory::Buffer;
-use crate::crs::{Buffering, Distance};
-use crate::flag::WITHIN;
-use crate::options::Part;
-use ogrcut_kernel::buffer::Cap;
+mod load;
+
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -14,17 +11,16 @@ use arrow_schema::{Schema, SchemaRef};
 
 use super::features::{HeldShapes, Shapes};
 use super::grid_locator::GridLocator;
-use super::in_memory::{InMemory, Loader, check};
+use super::in_memory::InMemory;
 use super::patch::boxes_along;
 use super::recent::Recent;
-use super::{Attributes, Feature, FeatureId, FeatureStream, Features, GeometryStore, Import, Parsed, Preparer, Role};
+use super::{Attributes, Feature, FeatureId, FeatureStream, Features, GeometryStore, Preparer, Role};
 use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Error, Result};
-use crate::flag::OVERLAY_WHERE;
-use crate::io::input::Input;
+use crate::flag::{OVERLAY_WHERE, WITHIN};
 use crate::io::table::schema;
 use crate::issues::Issue;
-use crate::runtime::{Lazy, Reservation, Run, locked, ordered};
+use crate::runtime::{Lazy, Reservation, Run};
 use ogrcut_kernel::clip::{mask, wrap};
 use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, PackedIndex, Rect, Shape, measure};
 
@@ -76,113 +72,6 @@ impl Deref for Polygons<'_> {
 }
 
 impl IndexedLayer {
-    /// `crs` is that of the run, which a layer with none of its own is taken to be in.
-    pub fn load(input: &Input, role: Role, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
-        Self::load_buffered(input, role, crs, import, None, run)
-    }
-
-    /// [`Self::load`] for a `part` of the rows.
-    pub fn load_part(
-        input: &Input,
-        part: Part,
-        role: Role,
-        crs: Option<&Crs>,
-        import: Option<Import>,
-        run: &Run,
-    ) -> Result<Arc<Self>> {
-        Self::read(input, Some(part), role, crs.or(input.crs.as_ref()).and_then(Crs::period), import, None, run)
-    }
-
-    /// [`Self::load`], with each feature's buffer in its place if there is a `distance`, which has been checked.
-    pub fn load_buffered(
-        input: &Input,
-        role: Role,
-        crs: Option<&Crs>,
-        import: Option<Import>,
-        distance: Option<Distance>,
-        run: &Run,
-    ) -> Result<Arc<Self>> {
-        let buffer = distance.map(|distance| Buffer {
-            buffering: Buffering::new(input.crs.as_ref().or(crs), distance, Cap::Round),
-            distance: distance.number(),
-            preparer: Preparer::new(input, role, run),
-        });
-        let period = crs.or(input.crs.as_ref()).and_then(Crs::period);
-        // What is imported depends on the input's extent, and so serves one run only.
-        let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
-            return Self::read(input, None, role, period, import, buffer, run);
-        };
-        let (mut indexes, name) = (locked(indexes), format!("{input} {} {period:?} {distance:?}", role as u8));
-        if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
-            return Ok(known);
-        }
-        Self::read(input, None, role, period, None, buffer, run)
-            .inspect(|layer| drop(indexes.insert(name, layer.clone())))
-    }
-
-    fn read(
-        input: &Input,
-        part: Option<Part>,
-        role: Role,
-        period: Option<LongitudePeriod>,
-        import: Option<Import>,
-        buffer: Option<Buffer>,
-        run: &Run,
-    ) -> Result<Arc<Self>> {
-        let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
-        let mut this = Self::empty(preparer.clone(), input.schema.clone());
-        this.period = period;
-        this.own_crs = input.crs.clone();
-        this.stored = GeometryStore::for_rows(input.rows, run);
-        let count = (input.rows.unwrap_or(0) as usize / 2).into();
-        let loader = Loader { preparer, buffer, geodesy: Geodesy::of(input.crs.as_ref()), count, run: run.clone() };
-        let mut boxes = Vec::new();
-        for loaded in ordered::map(run, input.batches(part, run)?, move |batch| loader.load(batch)) {
-            let loaded = loaded?;
-            boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
-            this.fids.extend(loaded.fids);
-            this.early_issues.extend(loaded.issues);
-            this.in_memory.extend(loaded.in_memory);
-            this._reservations.extend(loaded.reservation);
-            this.stored.add(loaded.stored);
-            this.attributes.append(loaded.attributes);
-            this.own_extent = this.own_extent.union(&loaded.extent);
-            this.vertices += loaded.vertices;
-        }
-        this.with_boxes(boxes, run).map(Arc::new)
-    }
-
-    fn empty(preparer: Arc<Preparer>, columns: SchemaRef) -> Self {
-        Self {
-            attributes: Attributes::new(columns),
-            own_extent: Rect::EMPTY,
-            own_crs: None,
-            vertices: 0,
-            fids: Vec::new(),
-            early_issues: Vec::new(),
-            in_memory: Vec::new(),
-            tree: BoxTree::new([]),
-            _reservations: Vec::new(),
-            stored: GeometryStore::default(),
-            recent: Recent::new(0, 1),
-            preparer,
-            extent: Rect::EMPTY,
-            period: None,
-            grid_locator: Lazy::default(),
-            boundary: Lazy::default(),
-            by_fid: Lazy::default(),
-        }
-    }
-
-    /// With the `boxes` of its features in memory' parts.
-    fn with_boxes(mut self, boxes: Vec<(Rect, usize)>, run: &Run) -> Result<Self> {
-        self.extent = boxes.iter().fold(self.stored.bounds(), |extent, (bounds, _)| extent.union(bounds));
-        self.tree = BoxTree::new(boxes);
-        self.stored = self.stored.indexed(run)?;
-        self.recent = Recent::new(self.len(), run.threads);
-        Ok(self)
-    }
-
     pub fn label(&self) -> &str {
         &self.preparer.label
     }
@@ -214,27 +103,6 @@ impl IndexedLayer {
         });
         let from = by_fid.partition_point(|&number| self.fid(number) < fid);
         by_fid[from..].iter().copied().take_while(move |&number| self.fid(number) == fid)
-    }
-
-    /// The same layer with each polygon of each feature, once that is valid, as a feature of its own.
-    pub fn in_parts(input: &Input, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
-        let own = Self::load(input, Role::Input, None, None, run)?;
-        let preparer = Preparer::new(input, Role::Overlay, run).importing(import);
-        let parts = run.map_all(0..own.len(), |number| {
-            let whole = own.get(number)?;
-            let whole = &whole.shape;
-            let place = |part| {
-                let shape = whole.part(part);
-                let parsed = Some(shape.bounds()).filter(|bounds| preparer.wants(own.fid(number), bounds));
-                let checked =
-                    check(&preparer, own.fid(number), parsed.map_or(Parsed::Elsewhere, Parsed::Shape), shape)?;
-                Ok((checked.index.shape.into_owned(), own.id(number)))
-            };
-            whole.parts_of(Kind::Polygon).map(place).collect::<Result<Vec<_>>>()
-        })?;
-        let (shapes, ids): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
-        let period = crs.and_then(Crs::period);
-        Ok(Arc::new(Self { period, ..own.of_valid(&shapes, &ids, run)? }))
     }
 
     pub fn id(&self, number: usize) -> FeatureId {
@@ -365,20 +233,6 @@ impl IndexedLayer {
         };
         wrap::into_world(own.shape.clone().into_owned(), &period.world_of(extent))
             .at_feature(self.label(), self.fid(number))
-    }
-
-    /// A layer in its place, of valid polygons that need no attributes and are on the right longitude period.
-    pub fn replaced_by(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Arc<Self>> {
-        self.of_valid(shapes, ids, run).map(Arc::new)
-    }
-
-    fn of_valid(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Self> {
-        let mut this = Self::empty(self.preparer.clone(), Arc::new(Schema::empty()));
-        (this.own_crs, this.own_extent) = (self.own_crs.clone(), self.own_extent);
-        this.fids = ids.iter().map(|id| id.fid).collect();
-        this.vertices = shapes.iter().map(|shape| shape.xy.len()).sum();
-        this.in_memory = run.map_all(shapes, |shape| Ok(Some(Box::new(InMemory::of_valid(shape.clone())))))?;
-        this.with_boxes(shapes.iter().map(Shape::bounds).zip(0..).collect(), run)
     }
 
     /// The area of a whole feature, also where only some of it was reprojected.
