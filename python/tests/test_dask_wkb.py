@@ -71,6 +71,16 @@ def test_a_chain_from_files_to_files_is_that_of_decoded_frames(seed):
     assert_same_files("quick", "plain")
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_parents_count_on_through_files_whose_columns_are_not_read(seed):
+    write_parts(dirty(seed), row_group_size=4)
+    filters = [None, [("people", ">", 9)], [("floor", "!=", 1), ("people", ">", 20)]][seed // 2]
+    frame = dask_geopandas.read_parquet("in", filters=filters, split_row_groups=seed == 1)
+    quick, plain = (ogrcut.overlay(parts, ZONES, how="identity").compute() for parts in (frame, touched(frame)))
+    assert_geodataframe_equal(quick, plain)
+    assert quick["parent"].max() > 15
+
+
 def test_no_shape_is_made_between_files_and_files(monkeypatch):
     write_parts(layer())
     made, from_wkb = [], shapely.from_wkb

@@ -1,9 +1,11 @@
 """Commands that stream: each partition is a run of its own."""
 
 import math
+import operator
 from typing import Any
 
 import numpy
+import pyarrow
 
 from . import wkb_frames
 from .columns import sample_of
@@ -25,13 +27,14 @@ def by_partition(job: Job, frame: Any) -> Any:
     graph = Graph(job.name)
     held, held_model = graph.hold(job), graph.hold(model)
     results, first_row = [], graph.hold(0)
-    for partition in wkb_frames.partitions_of(frame, graph):
+    lengths = wkb_frames.lengths_of(frame, graph) if parent else None
+    for number, partition in enumerate(wkb_frames.partitions_of(frame, graph)):
         counted = graph.add(cut, held, partition, held_model)
         if parent:
-            # Only this small step waits for the partitions before it. If they were counted apart from their cuts, Dask
-            # would read them all first, and hold them.
             counted = graph.add(renumber, counted, parent, first_row)
-            first_row = graph.add(count_of, counted)
+            # With no lengths, this small step waits for the cuts before it. If partitions were counted apart from their
+            # cuts, Dask would read them all first, and hold them.
+            first_row = graph.add(operator.add, first_row, lengths[number]) if lengths else graph.add(count_of, counted)
         results.append(graph.add(rows_of, counted))
     return wkb_frames.result_of(graph, results, model)
 
@@ -48,6 +51,8 @@ def parent_column(job: Job, model: Any) -> str | None:
 def cut(job: Job, partition: Any, model: Any) -> Counted:
     if not len(partition):
         return model, 0
+    # Arrow keeps what reading and writing have freed, and the cut cannot use that memory.
+    pyarrow.default_memory_pool().release_unused()
     rows = job.wkb_rows(partition)
     if extra := [name for name in rows.columns if name not in model.columns and rows[name].notna().any()]:
         raise ValueError(

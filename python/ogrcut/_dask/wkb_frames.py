@@ -48,6 +48,20 @@ def partitions_of(frame: Any, graph: Graph) -> list[TaskRef]:
     return graph.partitions_of(frame)
 
 
+def lengths_of(frame: Any, graph: Graph) -> list[TaskRef] | None:
+    """How many rows each partition has, if that can be known without reading its columns."""
+    tasks = last_tasks(frame)
+    return (
+        [graph.add(length, task.func, *task.args) for task in tasks]
+        if tasks and all(map(reads_parquet, tasks))
+        else None
+    )
+
+
+def length(reader: Any, piece: Any) -> int:
+    return len(reader.project_columns([])(piece))
+
+
 def read(reader: Any, piece: Any) -> Any:
     """What dask-geopandas reads, with its columns, filters and index, but for the decoding of WKB."""
     chunks: list[Any] = []
@@ -68,7 +82,10 @@ def read(reader: Any, piece: Any) -> Any:
     reader = copy.copy(reader)
     reader.engine = Engine
     frame = reader(piece)
-    return _wkb.attached(frame, pyarrow.chunked_array(chunks)) if chunks else frame
+    frame = _wkb.attached(frame, pyarrow.chunked_array(chunks)) if chunks else frame
+    # A class lives on until Python next looks for cycles, and would keep the WKB that long.
+    chunks.clear()
+    return frame
 
 
 class WritingEngine(GeoArrowEngine):
