@@ -87,6 +87,12 @@ impl PackedTree {
         }
     }
 
+    fn any_below(&self, level: usize, node: usize, near: &Rect) -> bool {
+        self.levels[level][node]
+            .meeting(near)
+            .any(|at| level == 0 || self.any_below(level - 1, node * FANOUT + at, near))
+    }
+
     fn each_located_below(
         &self,
         level: usize,
@@ -172,9 +178,7 @@ impl PackedIndex {
 
     #[inline]
     pub fn meets(&self, near: &Rect) -> bool {
-        let mut is_met = false;
-        self.tree.each(near, |_| is_met = true);
-        is_met
+        !self.order.is_empty() && self.tree.any_below(self.tree.levels.len() - 1, 0, near)
     }
 }
 
@@ -199,4 +203,30 @@ pub fn clusters(boxes: &[Rect]) -> Vec<Vec<usize>> {
         all.push(cluster);
     }
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Indexed;
+    use crate::testing::{polygon, star};
+
+    #[test]
+    fn boxes_are_located_by_whole_branches_as_they_are_one_by_one() {
+        for seed in 0..20 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let region = Indexed::owning(polygon(&star(rng, [50.0; 2], 40.0, 0.6, 60)));
+            let count = [0, 5, 3000][seed as usize % 3];
+            let boxes: Vec<Rect> =
+                (0..count).map(|_| Rect::at([0; 2].map(|_| 100.0 * rng.f64())).grown(rng.f64())).collect();
+            let (index, mut found) = (PackedIndex::new(&boxes), vec![Location::Outside; count]);
+            index.each_located(
+                region.bounds(),
+                |bounds| region.locate_box(bounds),
+                |number, place| found[number] = place,
+            );
+            assert_eq!(found, Vec::from_iter(boxes.iter().map(|bounds| region.locate_box(bounds))), "seed {seed}");
+            assert_eq!(index.meets(region.bounds()), boxes.iter().any(|bounds| bounds.meets(region.bounds())));
+        }
+    }
 }

@@ -36,7 +36,7 @@ pub use feature_id::FeatureId;
 pub use features::{Feature, FeatureStream, Features, HeldShapes, Shapes};
 pub use geometries::{GeometryStore, Packing, Tile};
 pub use import::{Import, shared_crs};
-pub use indexed::{IndexedLayer, Polygons};
+pub use indexed::{IndexedLayer, LastPoint, Polygons};
 pub use input_set::InputSet;
 pub use meeting::{Candidate, lies_within, polygons_of, rest_of, share_on_borders};
 pub use operation::{Collector, Operation, Outlet, Piece, Pipeline, Sink};

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use geos::{Geom, Geometry};
 
 use crate::support::judge::coverage;
-use crate::support::random::{polygon, ragged_coverage, seeds, star, total_area, union};
+use crate::support::random::{between, polygon, ragged_coverage, seeds, star, total_area, union};
 use crate::support::{Lab, assert_near, assert_says, square, wkt};
 
 /// A coverage in no order, in which a few features are out of place; and another that is moved against it.
@@ -141,5 +141,31 @@ fn a_large_geojson_file_is_read_as_gdal_reads_it() {
             lab.result(&format!("grid {name}.geojson {options}")) == lab.result(&format!("grid {name}.gpkg {options}")),
             "{name}"
         );
+    }
+}
+
+#[test]
+fn a_stored_overlay_covers_what_geos_says_on_either_side_of_its_holes() {
+    for seed in seeds(2) {
+        let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+        let mut fields = ragged_coverage(rng, 44);
+        fields.retain(|field| {
+            let middle = field.get_centroid().unwrap();
+            (middle.get_x().unwrap() - 200.0).hypot(middle.get_y().unwrap() - 200.0) > 60.0
+        });
+        let mut place = [100.0, 200.0];
+        let step = |number| {
+            let stride = if number % 9 == 0 { 150.0 } else { 8.0 };
+            place = place.map(|ordinate| (ordinate + between(rng, -stride, stride)).clamp(-40.0, 480.0));
+            star(rng, place, 1.0, 0.3, 5)
+        };
+        let (huts, land): (Vec<Geometry>, _) = ((0..600).map(step).collect(), union(&fields));
+        lab.layer_of("fields.gpkg", &fields);
+        lab.layer_of("huts.gpkg", &huts);
+        let wanted = huts.iter().map(|hut| hut.difference(&land).unwrap().area().unwrap());
+        let wanted: Vec<f64> = wanted.filter(|&area| area > 1e-12).collect();
+        let rests = lab.result("overlay huts.gpkg fields.gpkg --how difference --memory 1M").areas();
+        assert_eq!(rests.len(), wanted.len(), "seed {seed}");
+        rests.into_iter().zip(wanted).for_each(|(got, wanted)| assert_near(got, wanted, 1e-6));
     }
 }

@@ -104,14 +104,17 @@ impl Matcher<'_> {
             if edge.has_land_on_left { [xy[vertex], xy[vertex + 1]] } else { [xy[vertex + 1], xy[vertex]] }
         };
         let spread = |edge: &Waiting| u64::from(edge.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let is_match = |other: &Waiting| {
-            other.hash == edge.hash && {
-                let [from, to] = ends(&edge);
-                ends(other) == [to, from]
-            }
-        };
-        match self.waiting.find_entry(spread(&edge), is_match) {
-            Ok(found) => drop(found.remove()),
+        let [from, to] = ends(&edge);
+        // The hash alone nearly always tells, and so small a test is compiled into the table's own loop.
+        match self.waiting.find_entry(spread(&edge), |other| other.hash == edge.hash) {
+            Ok(found) if ends(found.get()) == [to, from] => drop(found.remove()),
+            Ok(_) => match self
+                .waiting
+                .find_entry(spread(&edge), |other| other.hash == edge.hash && ends(other) == [to, from])
+            {
+                Ok(found) => drop(found.remove()),
+                Err(absent) => drop(absent.into_table().insert_unique(spread(&edge), edge, spread)),
+            },
             Err(absent) => drop(absent.into_table().insert_unique(spread(&edge), edge, spread)),
         }
     }
@@ -124,8 +127,10 @@ fn paths_of(shape: &Shape, kind: Kind) -> impl Iterator<Item = (usize, bool)> {
 }
 
 fn unmatched_within(shapes: &[&Shape], owners: Range<usize>, kind: Kind) -> Vec<Waiting> {
-    // All the edges of the first shape will wait.
-    let mut matcher = Matcher { shapes, waiting: HashTable::with_capacity(shapes[owners.start].xy.len()) };
+    // All the edges of the first shape will wait. A table with room to spare is seldom rebuilt as edges come and go.
+    let vertices: usize = shapes[owners.clone()].iter().map(|shape| shape.xy.len()).sum();
+    let room = shapes[owners.start].xy.len().max(vertices / 4);
+    let mut matcher = Matcher { shapes, waiting: HashTable::with_capacity(room) };
     let hash = |point: Xy| FixedState::default().hash_one(segment::bits(point));
     for (owner, shape) in owners.map(|owner| (owner as u32, shapes[owner])) {
         for (path, has_land_on_left) in paths_of(shape, kind) {
@@ -155,7 +160,8 @@ pub fn unmatched<'a>(shapes: &[&'a Shape], kind: Kind) -> Vec<Run<'a>> {
     // Neighbours are mostly near each other in a layer too, so few edges are left to be matched across chunks.
     let mut left = parallel::map_each(&chunks, 1, |owners| unmatched_within(shapes, owners.clone(), kind));
     if left.len() > 1 {
-        let mut matcher = Matcher { shapes, waiting: HashTable::new() };
+        let mut matcher =
+            Matcher { shapes, waiting: HashTable::with_capacity(left.iter().map(Vec::len).sum::<usize>() / 2) };
         left.into_iter().flatten().for_each(|edge| matcher.offer(edge));
         left = vec![matcher.waiting.into_iter().collect()];
     }

@@ -39,7 +39,7 @@ pub fn stitch(shapes: &mut [Cow<Shape>], tiers: &[Tier], rules: &StitchRules) ->
     }
     let is_same = |(before, after): (&Cow<Shape>, &Cow<Shape>)| {
         matches!(after, Cow::Borrowed(_))
-            || (before.form != Form::Collection && fingerprint(before) == fingerprint(after))
+            || (before.form != Form::Collection && (before == after || fingerprint(before) == fingerprint(after)))
     };
     if given.iter().zip(&*shapes).all(is_same) {
         shapes.clone_from_slice(&given);

@@ -120,6 +120,24 @@ mod tests {
     }
 
     #[test]
+    fn unions_are_merged_as_if_all_their_polygons_were_noded_at_once() {
+        for seed in 0..30 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let mut disc = |_| {
+                let (centre, radius) = ([0; 2].map(|_| 90.0 * rng.f64()), if rng.u8(..20) == 0 { 15.0 } else { 2.0 });
+                polygon(&star(rng, centre, radius, 0.5, 9))
+            };
+            let discs: Vec<Shape> = (0..150).map(&mut disc).collect();
+            let discs: Vec<&Shape> = discs.iter().collect();
+            let unions = discs.chunks([5, 50][seed as usize % 2]).map(|some| union(some, 0.0).unwrap()).collect();
+            let (merged, plain) =
+                (merged(unions, 0.0).unwrap(), topology::region(&discs, |cover| !cover.is_empty()).unwrap());
+            assert!((measure::area(&merged) - measure::area(&plain)).abs() < 1e-8, "seed {seed}");
+            assert_eq!((merged.parts(), valid::problem(&merged).unwrap()), (plain.parts(), None), "seed {seed}");
+        }
+    }
+
+    #[test]
     fn a_heap_is_united_as_if_all_were_noded_at_once() {
         for seed in 0..40 {
             let rng = &mut fastrand::Rng::with_seed(seed);

@@ -24,9 +24,6 @@ use ogrcut_kernel::TypeSet;
 /// A wider table has so few rows in a group that dictionaries would take far more memory than they save space.
 const MAX_DICTIONARIES: usize = 512;
 
-/// A page is copied several times on its way out, and one of this size stays in the processor's cache meanwhile.
-const PAGE_BYTES: usize = 1 << 18;
-
 /// The creation options that Parquet output takes.
 #[derive(Clone, Copy)]
 pub struct ParquetOptions {
@@ -150,7 +147,6 @@ impl ParquetWriter {
             .set_dictionary_enabled(layout.schema.fields().len() <= MAX_DICTIONARIES)
             .set_offset_index_disabled(true)
             .set_write_batch_size(8192)
-            .set_data_page_size_limit(PAGE_BYTES)
             .set_data_page_row_count_limit(usize::MAX);
         if let Some(geometry) = layout.geometry.as_deref().map(ColumnPath::from) {
             properties = properties

@@ -22,7 +22,7 @@ use crate::io::table::schema;
 use crate::issues::Issue;
 use crate::runtime::{Lazy, Reservation, Run};
 use ogrcut_kernel::clip::{mask, wrap};
-use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, PackedIndex, Rect, Shape, measure};
+use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, PackedIndex, Rect, Shape, Xy, measure};
 
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
@@ -51,6 +51,10 @@ pub struct IndexedLayer {
     /// The numbers of the features, by ascending FID.
     by_fid: Lazy<Vec<usize>>,
 }
+
+/// What [`IndexedLayer::covers`] found last in one layer: a point, and whether that is covered.
+#[derive(Default)]
+pub struct LastPoint(Option<(Xy, bool)>);
 
 /// A feature's valid shape, indexed. It is empty if the feature is not used.
 #[derive(Clone)]
@@ -153,13 +157,23 @@ impl IndexedLayer {
         Ok(())
     }
 
-    /// Whether it is plain, with no cut, that its features together cover one. Far from their boundary, one point tells.
+    /// Whether it is plain, with no cut, that its features together cover one. Far from their boundary, one point tells; and
+    /// so does the `last` that was tested, if no boundary lies between the two.
     #[inline]
-    pub fn covers(&self, feature: &Feature) -> Result<bool> {
-        if !matches!(self.boundary.known(), Some(Some(boundary)) if !boundary.meets(&feature.bounds)) {
-            return Ok(false);
-        }
-        let (point, mut near) = (feature.shape.xy[0], Vec::new());
+    pub fn covers(&self, feature: &Feature, last: &mut LastPoint) -> Result<bool> {
+        let Some(Some(boundary)) = self.boundary.known() else { return Ok(false) };
+        let point = feature.shape.xy[0];
+        let is_covered = match last.0 {
+            Some((known, is_covered)) if !boundary.meets(&feature.bounds.union(&Rect::at(known))) => is_covered,
+            _ if boundary.meets(&feature.bounds) => return Ok(false),
+            _ => self.covers_point(point)?,
+        };
+        last.0 = Some((point, is_covered));
+        Ok(is_covered)
+    }
+
+    fn covers_point(&self, point: Xy) -> Result<bool> {
+        let mut near = Vec::new();
         self.stored.each_near(&Rect::at(point), |number| near.push(number));
         for number in near {
             if self.get(number)?.locate(point) != Location::Outside {

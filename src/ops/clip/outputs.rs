@@ -15,8 +15,8 @@ use crate::crs::Geodesy;
 use crate::error::{Result, Stream};
 use crate::issues::{Issue, IssueKind};
 use crate::layer::{
-    BatchCodes, Carried, Feature, FeatureStream, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of,
-    share_on_borders,
+    BatchCodes, Carried, Feature, FeatureStream, Features, IndexedLayer, LastPoint, Operation, Outlet, Piece,
+    polygons_of, share_on_borders,
 };
 use crate::runtime::locked;
 use ogrcut_kernel::clip::overlay;
@@ -74,14 +74,14 @@ pub struct Trimmer {
 impl Operation for Trimmer {
     const STAGE: &'static str = "clip";
     type Tag = u32;
-    type Scratch = BatchCodes;
+    type Scratch = (BatchCodes, LastPoint);
 
-    fn scratch(&self, features: &Features) -> Result<BatchCodes> {
-        self.planner.chooser.codes_of(features)
+    fn scratch(&self, features: &Features) -> Result<Self::Scratch> {
+        Ok((self.planner.chooser.codes_of(features)?, LastPoint::default()))
     }
 
-    fn apply(&self, feature: &Feature, codes: &mut BatchCodes, out: &mut Outlet<u32>) -> Result<bool> {
-        if self.assembler.overlay.covers(feature)? {
+    fn apply(&self, feature: &Feature, (codes, last): &mut Self::Scratch, out: &mut Outlet<u32>) -> Result<bool> {
+        if self.assembler.overlay.covers(feature, last)? {
             let whole = Some((0, None)).filter(|_| self.planner.mode != Assign::Erase);
             return self.assembler.give(feature, whole.as_slice(), out);
         }

@@ -11,7 +11,7 @@ use crate::flag::HOW_IDENTITY;
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::Issue;
 use crate::layer::{
-    Candidate, Carried, Feature, Features, IndexedLayer, Operation, Outlet, Piece, polygons_of, rest_of,
+    Candidate, Carried, Feature, Features, IndexedLayer, LastPoint, Operation, Outlet, Piece, polygons_of, rest_of,
     share_on_borders,
 };
 use crate::runtime::Lazy;
@@ -70,8 +70,8 @@ impl Overlayer {
     }
 
     /// What the overlay features that a feature has `met` leave of it.
-    fn rest_of(&self, feature: &Feature, met: &[Candidate]) -> Result<Shape> {
-        Ok(if self.overlay.covers(feature)? { Shape::default() } else { rest_of(feature.shape, met)? })
+    fn rest_of(&self, feature: &Feature, met: &[Candidate], last: &mut LastPoint) -> Result<Shape> {
+        Ok(if self.overlay.covers(feature, last)? { Shape::default() } else { rest_of(feature.shape, met)? })
     }
 
     /// The rows of a polygon, once its thin pieces have gone to their neighbours.
@@ -80,12 +80,13 @@ impl Overlayer {
         feature: &Feature,
         met: &[Candidate],
         width: Distance,
+        last: &mut LastPoint,
         out: &mut Outlet<Source>,
     ) -> Result<()> {
         let subject = Subject::new(feature.shape, feature.bounds);
         let mut pieces = met.iter().map(|met| met.piece_of(&subject)).collect::<Result<Vec<_>, _>>()?;
         if self.how != How::Intersection {
-            pieces.push(self.rest_of(feature, met)?);
+            pieces.push(self.rest_of(feature, met, last)?);
         }
         let scale_at = |point| self.geodesy.scale_at(point).unwrap_or(Scale::ONE);
         slivers::give_away(&mut pieces, feature.shape, self.geodesy.tolerance(width), &scale_at)?;
@@ -131,13 +132,13 @@ impl Overlayer {
 impl Operation for Overlayer {
     const STAGE: &'static str = "overlay";
     type Tag = Source;
-    type Scratch = ();
+    type Scratch = LastPoint;
 
-    fn scratch(&self, _: &Features) -> Result<()> {
-        Ok(())
+    fn scratch(&self, _: &Features) -> Result<LastPoint> {
+        Ok(LastPoint::default())
     }
 
-    fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Source>) -> Result<bool> {
+    fn apply(&self, feature: &Feature, last: &mut LastPoint, out: &mut Outlet<Source>) -> Result<bool> {
         let Feature { shape: whole, fid, .. } = *feature;
         if self.how.has_overlay_rests() && whole.parts_of(Kind::Polygon).count() < whole.parts().len() {
             return Err(Error::step(format!("it is not a polygon, which union and symdiff need; use {HOW_IDENTITY}")));
@@ -147,7 +148,7 @@ impl Operation for Overlayer {
         let was_cut = met.iter().any(|met| !met.holds_it());
         let is_area = whole.form != Form::Collection && whole.has(Kind::Polygon);
         if let Some(width) = self.min_width.filter(|_| was_cut && is_area) {
-            return self.push_without_slivers(feature, &met, width, out).map(|()| true);
+            return self.push_without_slivers(feature, &met, width, last, out).map(|()| true);
         }
         let has_borders = self.shares_input && met.len() > 1 && whole.top_kind() != Some(Kind::Polygon);
         let sharing: Option<(Whole, _)> = has_borders.then(|| (self.geodesy.whole(whole), polygons_of(&met)));
@@ -164,7 +165,7 @@ impl Operation for Overlayer {
             }
         }
         if self.how != How::Intersection {
-            let rest = self.rest_of(feature, &met)?;
+            let rest = self.rest_of(feature, &met, last)?;
             self.push_rows(&rest, overlay::form_of(whole, &rest), Some(fid), None, out)?;
         }
         Ok(was_cut)
@@ -207,14 +208,14 @@ impl Operation for OverlayRests {
     const STAGE: &'static str = "rests";
     const IS_COUNTED: bool = false;
     type Tag = Source;
-    type Scratch = ();
+    type Scratch = LastPoint;
 
-    fn scratch(&self, _: &Features) -> Result<()> {
-        Ok(())
+    fn scratch(&self, _: &Features) -> Result<LastPoint> {
+        Ok(LastPoint::default())
     }
 
-    fn apply(&self, feature: &Feature, (): &mut (), out: &mut Outlet<Source>) -> Result<bool> {
-        if self.input.covers(feature)? {
+    fn apply(&self, feature: &Feature, last: &mut LastPoint, out: &mut Outlet<Source>) -> Result<bool> {
+        if self.input.covers(feature, last)? {
             return Ok(false);
         }
         let rest = rest_of(feature.shape, &self.input.candidates_for(&Subject::new(feature.shape, feature.bounds))?)?;

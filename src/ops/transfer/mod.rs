@@ -15,7 +15,7 @@ use crate::crs::{Reprojected, Reprojection};
 use crate::error::Result;
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::{IssueLog, Tally};
-use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, polygons_of, rest_of, share_on_borders};
+use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, LastPoint, polygons_of, rest_of, share_on_borders};
 use crate::runtime::Run;
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::relate::Relation;
@@ -69,12 +69,12 @@ impl Interpolator {
             misplaced: Vec::new(),
         };
         let mut tally = Tally::default();
-        let mut buffer = Default::default();
+        let (mut buffer, mut last) = (Shape::default(), LastPoint::default());
         for row in features.rows.clone() {
             let known = tally.rows_in;
             match features.read(row, &mut buffer, &mut tally)? {
                 Some(feature) => self
-                    .give(&feature, &mut all, &mut tally)
+                    .give(&feature, &mut last, &mut all, &mut tally)
                     .map_err(|error| error.blaming(features.label(), feature.fid))?,
                 // A feature that a filter leaves out is not read at all.
                 None => all.misplaced.extend((tally.rows_in > known).then_some(Misplaced {
@@ -92,7 +92,7 @@ impl Interpolator {
         Ok((all, tally))
     }
 
-    fn give(&self, feature: &Feature, all: &mut BatchWeights, tally: &mut Tally) -> Result<()> {
+    fn give(&self, feature: &Feature, last: &mut LastPoint, all: &mut BatchWeights, tally: &mut Tally) -> Result<()> {
         let Feature { shape, row, .. } = *feature;
         let geodesy = &self.plan.geodesy;
         let whole = geodesy.whole(shape);
@@ -132,7 +132,7 @@ impl Interpolator {
         let given: f64 = all.areal_weights[first..].iter().map(|areal_weight| areal_weight.share).sum();
         let placed = match all.areal_weights.len() - first {
             count if count < 2 || self.plan.sums.is_empty() || size == 0.0 => given,
-            _ if self.target.covers(feature)? => 1.0,
+            _ if self.target.covers(feature, last)? => 1.0,
             _ if weight > 0.0 => 1.0 - self.weight_of(&rest_of(shape, &met)?)? / weight,
             _ => 1.0 - whole.share(&rest_of(shape, &met)?),
         };
