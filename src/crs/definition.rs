@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
@@ -85,7 +86,10 @@ impl Crs {
             if crs.epoch().is_none() {
                 crs.remember(crs.projjson());
             }
-            crs.remember(definition);
+            // A file may say something else the next time.
+            if !Path::new(definition).exists() {
+                crs.remember(definition);
+            }
             Ok(crs)
         })
     }
@@ -303,6 +307,16 @@ impl fmt::Display for Crs {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_definition_in_a_file_is_read_anew() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("crs.prj");
+        for code in [32619, 32620] {
+            std::fs::write(&path, SpatialRef::from_epsg(code).unwrap().to_wkt().unwrap()).unwrap();
+            assert_eq!(Crs::parse(path.to_str().unwrap()).unwrap().to_string(), format!("EPSG:{code}"));
+        }
+    }
 
     #[test]
     fn files_in_one_crs_share_what_proj_has_said_of_it() {

@@ -227,9 +227,13 @@ impl IndexedLayer {
         self.period_for(near).is_some()
     }
 
-    /// Visits once each feature that may meet a shape on its own longitude period, with whether it is plainly inside that.
+    /// Visits each feature that may meet a shape on its own longitude period, with whether it is plainly inside that. Only one
+    /// that is not may come twice.
     pub fn each_candidate(&self, ours: &Indexed, mut visit: impl FnMut(usize, bool)) {
-        self.tree.near(ours.bounds()).into_iter().for_each(|number| visit(number, false));
+        self.tree.any(ours.bounds(), |number| {
+            visit(number, false);
+            false
+        });
         self.stored.each_located(ours, |number, location| visit(number, location == Location::Inside));
     }
 

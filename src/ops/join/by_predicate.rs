@@ -35,11 +35,8 @@ impl ByPredicate {
         found: &mut Vec<Partner>,
     ) -> Result<()> {
         let Self { other, predicate, .. } = self;
-        let bounds = shape.bounds();
-        if !other.meets(&bounds) {
-            return Ok(());
-        }
-        let (ours, wraps) = (Indexed::of(shape), other.wraps_to(&bounds));
+        let ours = Indexed::of(shape);
+        let (bounds, wraps) = (*ours.bounds(), other.wraps_to(ours.bounds()));
         if wraps {
             other.numbers_around(&bounds, numbers);
         } else {
@@ -51,6 +48,7 @@ impl ByPredicate {
                 false => numbers.push(number),
             });
             numbers.sort_unstable();
+            numbers.dedup();
         }
         for &number in &*numbers {
             let holds = match (wraps, predicate) {
