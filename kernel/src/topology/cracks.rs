@@ -5,10 +5,9 @@ use crate::tolerances::NEAR_MISS;
 use std::collections::BTreeMap;
 
 use super::boundary_edge::BoundaryEdge;
-use super::linework::{Label, Linework, Side};
-use super::subdivision::{OUTSIDE_FACE, Subdivision};
+use super::linework::{Label, Linework};
+use super::subdivision::{HalfEdge, OUTSIDE_FACE, Subdivision};
 use super::{Defect, DefectKind, StitchRules, Tier, region};
-use crate::coverage;
 use crate::{
     GeometryError, Kind, PackedIndex, Rect, Shape, Tolerance, Xy, inscribed, measure, parallel, segment, winding,
 };
@@ -18,13 +17,8 @@ const FACING: f64 = 0.9;
 
 /// The edges of a coverage that face the outside, and not a hole. Only its unmatched edges are noded for this.
 pub fn edges_facing_outside(coverage: &[&Shape]) -> Result<Vec<BoundaryEdge>, GeometryError> {
-    let mut linework = Linework::default();
-    for run in coverage::unmatched(coverage, Kind::Polygon) {
-        linework
-            .add_path(run.path, Side { label: run.owner as Label, winding: if run.has_land_on_left { 1 } else { -1 } });
-    }
-    let subdivision = Subdivision::new(linework, Tolerance::NONE)?;
-    let border = |&half_edge: &u32| {
+    let subdivision = Subdivision::new(Linework::of_unmatched(coverage, |place| place as Label), Tolerance::NONE)?;
+    let border = |&half_edge: &HalfEdge| {
         let owner = subdivision.linework.sides_of(half_edge / 2).next()?.label;
         Some(BoundaryEdge { from: subdivision.start_of(half_edge), to: subdivision.end_of(half_edge), owner })
     };

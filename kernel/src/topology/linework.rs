@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 
 use super::id_table::IdTable;
 use crate::parallel::checkpoint;
-use crate::{Kind, Shape, Xy, segment, winding};
+use crate::{Kind, Shape, Xy, coverage, segment, winding};
 
 pub type VertexId = u32;
 pub type EdgeId = u32;
@@ -83,6 +83,16 @@ impl Linework {
         for (shape, label) in shapes.zip(0..) {
             checkpoint();
             linework.add_polygons(shape, label);
+        }
+        linework
+    }
+
+    /// The edges of `shapes` that do not lie between two of them. `label_of` labels each, from the place of its shape.
+    pub fn of_unmatched(shapes: &[&Shape], label_of: impl Fn(usize) -> Label) -> Self {
+        let mut linework = Self::default();
+        for run in coverage::unmatched(shapes, Kind::Polygon) {
+            let winding = if run.has_land_on_left { 1 } else { -1 };
+            linework.add_path(run.path, Side { label: label_of(run.owner), winding });
         }
         linework
     }

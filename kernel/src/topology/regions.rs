@@ -6,7 +6,7 @@ use super::linework::{Label, Linework, NONE, Side};
 use super::outline::{self, RingCutter};
 use super::subdivision::{FaceId, Subdivision};
 use crate::parallel;
-use crate::{GeometryError, Kind, Rect, Shape, Tolerance, Xy, coverage, inscribed, measure};
+use crate::{GeometryError, Rect, Shape, Tolerance, Xy, inscribed, measure};
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
 pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, GeometryError> {
@@ -98,7 +98,7 @@ pub fn partition(shapes: &[&Shape], snap: Tolerance) -> Result<Vec<(Shape, Vec<L
 
 /// The polygons wider than `tolerance` that are in one of `frames` and in none of `shapes`, each with its frame's place.
 pub fn uncovered(frames: &[&Shape], shapes: &[&Shape], tolerance: f64) -> Result<Vec<(usize, Shape)>, GeometryError> {
-    let mut linework = outer_edges(shapes);
+    let mut linework = Linework::of_unmatched(shapes, |_| 0);
     for (frame, label) in frames.iter().zip(1..) {
         linework.add_polygons(frame, label);
     }
@@ -114,22 +114,13 @@ pub fn uncovered(frames: &[&Shape], shapes: &[&Shape], tolerance: f64) -> Result
 
 /// The polygons wider than `tolerance` that `shapes` enclose and do not cover.
 pub fn holes(shapes: &[&Shape], tolerance: f64) -> Result<Vec<Shape>, GeometryError> {
-    let subdivision = Subdivision::new(outer_edges(shapes), Tolerance::NONE)?;
+    let subdivision = Subdivision::new(Linework::of_unmatched(shapes, |_| 0), Tolerance::NONE)?;
     let covers = Covers::of(&subdivision);
     let empty: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| covers.of_face(face).is_empty()).collect();
     let wide = |&face: &FaceId| {
         Some(outline::face_polygon(&subdivision, face)).filter(|hole| !inscribed::is_narrower(hole, 0, tolerance))
     };
     Ok(parallel::map_each(&empty, 64, wide).into_iter().flatten().collect())
-}
-
-/// All `shapes` as label 0, without the edges that lie between two of them.
-fn outer_edges(shapes: &[&Shape]) -> Linework {
-    let mut linework = Linework::default();
-    for run in coverage::unmatched(shapes, Kind::Polygon) {
-        linework.add_path(run.path, Side { label: 0, winding: if run.has_land_on_left { 1 } else { -1 } });
-    }
-    linework
 }
 
 /// The connected pieces of each of two sets of valid polygons that the other lacks, if they are of over that `area`.

@@ -48,7 +48,7 @@ fn cascaded(shapes: &[&Shape], snap: f64) -> Result<Shape, GeometryError> {
     Ok(all)
 }
 
-/// [`union`] for flat `unions` that are made already. Only their polygons that come near one of another cost anything.
+/// [`union`] for flat `unions` that are made already. A polygon is noded again only if it is near another union's.
 pub fn merged(mut unions: Vec<Shape>, snap: f64) -> Result<Shape, GeometryError> {
     unions.retain(|united| !united.is_empty());
     if unions.len() < 2 {

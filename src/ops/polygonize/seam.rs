@@ -6,8 +6,8 @@ use ogrcut_kernel::{LongitudePeriod, Shape};
 /// Whether the first and the last column of a grid meet on the globe.
 pub fn has_seam(grid: &AffineGrid, period: LongitudePeriod) -> bool {
     let [first, last] = [0.0, grid.size[0] as f64].map(|column| grid.to_world([column, 0.0]));
-    let is_a_turn_on = |shift: f64| grid.to_cells([first[0] + shift, first[1]]) == grid.to_cells(last);
-    period.shifts()[1..].iter().copied().any(is_a_turn_on)
+    let meet_when_shifted = |shift: f64| grid.to_cells([first[0] + shift, first[1]]) == grid.to_cells(last);
+    period.shifts()[1..].iter().copied().any(meet_when_shifted)
 }
 
 /// A patch with a vertex at each row where it runs along the seam, so that it matches whatever is on the other side.
