@@ -125,7 +125,7 @@ fn refuse_if_near(antipode: Xy, layer: &Layer, crs: &Crs) -> Result<()> {
         layer.geometries.each_near(&around, |row| rows.push(row));
         for row in rows {
             let feature = Indexed::owning(layer.geometries.shapes.get(row)?);
-            if feature.any_edge(&around, |_| true) || feature.locate(point) != Location::Outside {
+            if feature.locate_box(&around) != Location::Outside {
                 return Err(unplaced());
             }
         }

@@ -123,6 +123,19 @@ pub fn wkt2(definition: &str) -> Option<String> {
     })
 }
 
+/// Whether MapInfo has the projection of a CRS on the Earth. GDAL writes a layer in any other as a plain drawing.
+pub fn is_known_to_mapinfo(reference: &SpatialRef) -> bool {
+    let mut text = null_mut();
+    // SAFETY: the handle is live, and the text is ours to free once copied.
+    let clause = quietly(|| unsafe {
+        gdal_sys::OSRExportToMICoordSys(reference.to_c_hsrs(), &mut text);
+        let clause = text_at(text);
+        gdal_sys::VSIFree(text.cast());
+        clause
+    });
+    clause.starts_with("Earth")
+}
+
 pub fn epoch(reference: &SpatialRef) -> Option<f64> {
     // SAFETY: the handle is live.
     Some(unsafe { gdal_sys::OSRGetCoordinateEpoch(reference.to_c_hsrs()) }).filter(|&epoch| epoch > 0.0)

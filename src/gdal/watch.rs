@@ -139,6 +139,11 @@ impl Watch {
         unanswered.or(heard.failure.take()).map_or(Ok(()), |failure| Err(failure.into()))
     }
 
+    /// Forgets the failure so far if it holds `words`, for a call that recovers from it.
+    pub fn ignore_failure(&self, words: &str) {
+        self.0.borrow_mut().failure.take_if(|failure| failure.contains(words));
+    }
+
     /// [`Self::confirm`] for a call that writes. The drivers of text formats ignore a full disk, and only `errno` tells.
     pub fn confirm_write<T>(&self, write: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
         use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};

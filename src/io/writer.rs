@@ -6,7 +6,7 @@ use super::table::rows::Rows;
 use crate::crs::Crs;
 use crate::error::{Result, Stream};
 use crate::flag::{OUTPUT_LAYER, OVERWRITE};
-use ogrcut_kernel::TypeSet;
+use ogrcut_kernel::{Kind, TypeSet};
 
 /// What a new layer is to be.
 pub struct LayerPlan<'a> {
@@ -15,6 +15,8 @@ pub struct LayerPlan<'a> {
     pub crs: Option<&'a Crs>,
     /// The types of all rows. Empty if they are not known, which a writer that [`LayerWriter::streams`] allows.
     pub types: TypeSet,
+    /// What the rows would be, which is all that tells the type of a layer with no geometry in any row.
+    pub kind: Option<Kind>,
     /// False for a plain table.
     pub has_geometry: bool,
     pub geometry_column: Option<&'a str>,
@@ -25,7 +27,8 @@ pub struct LayerPlan<'a> {
 impl<'a> LayerPlan<'a> {
     /// With no wishes for its geometry column or options.
     pub fn new(name: &'a str, schema: &'a Schema, crs: Option<&'a Crs>) -> Self {
-        Self { name, schema, crs, types: TypeSet::default(), has_geometry: true, geometry_column: None, options: &[] }
+        let types = TypeSet::default();
+        Self { name, schema, crs, types, kind: None, has_geometry: true, geometry_column: None, options: &[] }
     }
 }
 

@@ -204,6 +204,7 @@ impl Delivery {
 
         self.preview_column(sink)?;
         let plan = LayerPlan {
+            kind: sink.kind,
             has_geometry: sink.has_geometry && !self.is_plain,
             geometry_column: destination.geometry_column.as_deref(),
             options: &destination.layer_options,

@@ -72,6 +72,8 @@ pub struct RowSink {
     /// The CRS of the pieces that come in.
     pub crs: Option<Crs>,
     pub finisher: Finisher,
+    /// That of the features, if they are of one.
+    pub kind: Option<Kind>,
     /// False if the rows are a plain table.
     pub has_geometry: bool,
     /// The names that the operation's own columns were given.
@@ -185,6 +187,7 @@ impl RowSink {
             schema,
             crs: origin.crs.cloned(),
             finisher: Finisher::new(origin.crs, finish, report)?,
+            kind: origin.kind,
             has_geometry: true,
             added_names,
             numbered: plan.numbered,

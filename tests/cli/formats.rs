@@ -189,6 +189,36 @@ fn the_output_can_be_reprojected() {
 }
 
 #[test]
+fn a_crs_with_no_wkt1_is_kept_or_refused() {
+    let lab = lab();
+    lab.layer_in("land.gpkg", Some(4326), &[square(10.0, 50.0, 11.0, 51.0)], &[]);
+    lab.shell("ogr2ogr theirs.gpkg roads.gpkg");
+    for name in ["new.gpkg", "theirs.gpkg", "o.fgb", "o.shp", "o.gdb", "o.sqlite"] {
+        lab.run(&format!("convert land.gpkg {name} --output-layer o --output-crs EPSG:8857"));
+        assert_says(&lab.shell(&format!("ogrinfo -so {name} o")), &["Equal Earth"]);
+    }
+    lab.run("match new.gpkg new.gpkg matched.gpkg");
+    assert_says(&lab.shell("ogrinfo -so matched.gpkg matched"), &["Equal Earth", "Feature Count: 1"]);
+    ["new.gpkg", "theirs.gpkg", "matched.gpkg"].into_iter().for_each(|name| lab.assert_is_sound(name));
+    for name in ["o.tab", "o.mif"] {
+        lab.refuses(1, &format!("convert new.gpkg {name}"), &["cannot name the CRS EPSG:8857", "--output-crs"]);
+        lab.run(&format!("convert new.gpkg {name} --output-crs EPSG:32632"));
+    }
+}
+
+#[test]
+fn an_empty_result_has_its_input_s_type_where_a_layer_needs_one() {
+    let lab = lab();
+    lab.shell("ogr2ogr lines.gpkg roads.gpkg -nlt LINESTRING");
+    for name in ["gdb", "shp"] {
+        lab.run(&format!("convert lines.gpkg lines.{name} --where 'id < 0'"));
+        assert_says(&lab.shell(&format!("ogrinfo -so -al lines.{name}")), &["Line String", "Feature Count: 0"]);
+        lab.run(&format!("buffer lines.gpkg zones.{name} --distance 5m --where 'id < 0'"));
+        assert_says(&lab.shell(&format!("ogrinfo -so -al zones.{name}")), &["Polygon", "Feature Count: 0"]);
+    }
+}
+
+#[test]
 fn one_geojson_feature_may_be_over_200_megabytes() {
     let lab = Lab::new();
     let properties: String = (0..30).map(|number| format!(r#""text{number}": "{}", "#, "x".repeat(7 << 20))).collect();

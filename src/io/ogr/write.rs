@@ -4,23 +4,23 @@ use std::path::Path;
 
 use gdal::vector::Geometry;
 use gdal::{Dataset, DatasetOptions, Driver, DriverManager, GdalOpenFlags, Metadata};
-use gdal_sys::OGRwkbGeometryType::{wkbPoint, wkbUnknown};
+use gdal_sys::OGRwkbGeometryType::{wkbMultiLineString, wkbMultiPolygon, wkbPoint, wkbUnknown};
 
 use super::csv_file;
 use super::fields::{FieldWriter, Support};
 use super::open::is_issues_layer;
 use crate::crs::Crs;
 use crate::error::{Context, Error, Fallible, Result, Stream};
-use crate::flag::{LCO, OUTPUT_GEOMETRY_COLUMN};
+use crate::flag::{LCO, OUTPUT_CRS, OUTPUT_GEOMETRY_COLUMN};
 use crate::gdal::vector::{self, FieldDefinition, OgrLayer};
-use crate::gdal::{Watch, config, quietly, watched};
+use crate::gdal::{Watch, config, quietly, spatial, watched};
 use crate::io::table::rows::Rows;
 use crate::io::table::schema;
 use crate::io::writer::{LayerPlan, LayerWriter, OWNER_COLUMN};
 use crate::io::{format, names};
 use crate::runtime::Run;
 use crate::runtime::cleanup::ExitHold;
-use ogrcut_kernel::{BaseType, Form, GeometryType, Kind, TypeSet, wkb};
+use ogrcut_kernel::{BaseType, Form, GeometryType, Kind, wkb};
 
 /// A dataset open for writing. Where the format has transactions, nothing counts until [`Self::close`].
 pub struct OgrWriter {
@@ -57,7 +57,8 @@ fn needs_one_type(driver: &str) -> bool {
 }
 
 /// The type to declare, as OGR numbers it.
-fn declared_type(types: TypeSet, driver: &str) -> u32 {
+fn declared_type(plan: &LayerPlan, driver: &str) -> u32 {
+    let types = plan.types;
     let is_one_type = types.iter().count() == 1 || (needs_one_type(driver) && types.kind().is_some());
     let dims = types.dims();
     match types.iter().last().filter(|_| is_one_type) {
@@ -65,7 +66,11 @@ fn declared_type(types: TypeSet, driver: &str) -> u32 {
         None if driver == "FlatGeobuf" && dims.m => 2000 + 1000 * u32::from(dims.z),
         None if driver == "FlatGeobuf" => wkbUnknown | u32::from(dims.z) << 31,
         // It must have a type, even if it has no geometry.
-        None if driver == "OpenFileGDB" && types.iter().count() == 0 => wkbPoint,
+        None if needs_one_type(driver) && types.iter().count() == 0 => match plan.kind {
+            Some(Kind::Polygon) => wkbMultiPolygon,
+            Some(Kind::Line) => wkbMultiLineString,
+            _ => wkbPoint,
+        },
         None => wkbUnknown,
         Some(widest) if dims.m => GeometryType { dims, ..widest }.code(),
         // OGR spells Z without M in the old way.
@@ -200,10 +205,23 @@ impl OgrWriter {
         let driver = self.driver.short_name();
         let crs = plan.crs.map(Crs::reference).transpose()?;
         let crs = crs.filter(|_| plan.has_geometry);
+        if let Some((named, reference)) = plan.crs.zip(crs.as_ref())
+            && driver == "MapInfo File"
+            && named.radii().is_some()
+            && !spatial::is_known_to_mapinfo(reference)
+        {
+            return Err(format!("MapInfo cannot name the CRS {named}; choose another {OUTPUT_CRS} or format").into());
+        }
         let geometry_type =
-            if plan.has_geometry { declared_type(plan.types, &driver) } else { gdal_sys::OGRwkbGeometryType::wkbNone };
+            if plan.has_geometry { declared_type(plan, &driver) } else { gdal_sys::OGRwkbGeometryType::wkbNone };
         let options = self.layer_options(plan);
-        let mut layer = watch.confirm(OgrLayer::create(dataset, plan.name, crs.as_ref(), geometry_type, &options))?;
+        let created = OgrLayer::create(dataset, plan.name, crs.as_ref(), geometry_type, &options);
+        if driver == "GPKG" {
+            // GDAL tries WKT1 first, and then stores WKT2 for a CRS that has none.
+            watch.ignore_failure("proj_as_wkt");
+        }
+        let mut layer = watch.confirm(created)?;
+
         self.relay_warnings(watch);
 
         self.tell_of_format(plan);
