@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 use serde_json::Value;
 
+use super::projjson::PlainCrs;
 use crate::error::Fallible;
 use crate::error::{Error, Result};
 use crate::flag::INPUT_CRS;
@@ -68,6 +69,10 @@ fn normalised(definition: &str) -> Value {
     serde_json::from_str(definition).ok().filter(Value::is_object).unwrap_or_else(|| definition.into())
 }
 
+fn is_interrupted(projjson: &str) -> bool {
+    ["Interrupted", "PROJ igh", "PROJ imoll"].iter().any(|method| projjson.contains(method))
+}
+
 impl Crs {
     /// From anything that GDAL takes: `EPSG:4326`, WKT, PROJJSON, a PROJ string. An epoch may follow, as `@2020.5`.
     pub fn parse(definition: &str) -> Fallible<Self> {
@@ -76,7 +81,7 @@ impl Crs {
         {
             return Ok(Self::parse(crs.trim_end())?.at_epoch(Some(epoch)));
         }
-        if let Some(crs) = Self::parsed_lately(definition) {
+        if let Some(crs) = Self::parsed_lately(definition).or_else(|| Self::of_plain(definition)) {
             return Ok(crs);
         }
         quietly(|| {
@@ -92,6 +97,23 @@ impl Crs {
             }
             Ok(crs)
         })
+    }
+
+    fn of_plain(definition: &str) -> Option<Self> {
+        let json = normalised(definition);
+        let (PlainCrs { code, is_geographic, radii }, projjson) = (PlainCrs::of(&json)?, json.to_string());
+        Some(Self(Arc::new(Facts {
+            answers: Answers::about(&projjson),
+            is_interrupted: is_interrupted(&projjson),
+            projjson,
+            name: code,
+            geographic: is_geographic,
+            rotated: false,
+            unit: 1.0,
+            radii: Some(radii),
+            has_heights: false,
+            epoch: None,
+        })))
     }
 
     fn parsed_lately(definition: &str) -> Option<Self> {
@@ -138,7 +160,7 @@ impl Crs {
         let projjson = reference.to_projjson().ok()?;
         let this = Self(Arc::new(Facts {
             answers: Answers::about(&projjson),
-            is_interrupted: ["Interrupted", "PROJ igh", "PROJ imoll"].iter().any(|method| projjson.contains(method)),
+            is_interrupted: is_interrupted(&projjson),
             projjson,
             name,
             geographic,
@@ -316,6 +338,25 @@ mod tests {
             std::fs::write(&path, SpatialRef::from_epsg(code).unwrap().to_wkt().unwrap()).unwrap();
             assert_eq!(Crs::parse(path.to_str().unwrap()).unwrap().to_string(), format!("EPSG:{code}"));
         }
+    }
+
+    #[test]
+    fn plain_projjson_gives_the_facts_that_proj_does() {
+        let codes =
+            (2000..2400).step_by(7).chain(4200..4330).chain([3857, 4807, 4978, 4979, 5513, 7415, 8857, 27700, 32618]);
+        let definitions = codes.map(|code| format!("EPSG:{code}")).chain(["OGC:CRS84".into(), "ESRI:54052".into()]);
+        let mut plain = 0;
+        for reference in definitions.filter_map(|code| quietly(|| SpatialRef::from_definition(&code)).ok()) {
+            let by_proj = Crs::of(&reference).unwrap();
+            let Some(ours) = Crs::of_plain(by_proj.projjson()) else { continue };
+            let facts = |Crs(it): &Crs| {
+                (it.name.clone(), it.geographic, it.rotated, it.unit, it.radii, it.has_heights, it.is_interrupted)
+            };
+            assert_eq!(facts(&ours), facts(&by_proj));
+            assert!(ours.same_as(&by_proj), "{ours}");
+            plain += 1;
+        }
+        assert!(plain > 100, "{plain}");
     }
 
     #[test]

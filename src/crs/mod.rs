@@ -17,6 +17,7 @@ mod geodesy;
 mod globe_view;
 mod placing;
 mod projected;
+mod projjson;
 mod reprojection;
 mod seam;
 mod vicinity;
