@@ -99,9 +99,10 @@ impl Ellipsoid {
         let bulge = 4.0 * self.e2 * flat;
         let slope = sin * (bulge * cos * cos - 1.0);
         let bend = cos * (bulge * (cos * cos - 3.0 * sin * sin) + 1.5 * (bulge * sin * cos).powi(2) - 1.0);
+        let terms = [cos / 2.0, slope * (1.0 / 6.0), bend * (1.0 / 24.0)];
         let below = |[[x0, a], [x1, b]]: [Xy; 2]| {
             let squares = a * a + b * b;
-            (x0 - x1) * ((a + b) * (cos / 2.0 + bend * squares / 24.0) + slope * (squares + a * b) / 6.0)
+            (x0 - x1) * ((a + b) * (terms[0] + terms[2] * squares) + terms[1] * (squares + a * b))
         };
         edges.map(below).sum::<f64>() * (self.major * flat).powi(2) * (1.0 - self.e2)
     }

@@ -45,6 +45,8 @@ pub struct Attributes {
     pages: Vec<Arc<Page>>,
     /// Where each page starts, and the last ends.
     starts: Vec<usize>,
+    /// The page of one row in every [`SPILLED_ROWS`], from which the search for a row's own starts.
+    signposts: Vec<u32>,
     /// About what a row takes, on each page.
     row_bytes: Vec<usize>,
 }
@@ -59,7 +61,7 @@ impl From<RecordBatch> for Attributes {
 
 impl Attributes {
     pub fn new(schema: SchemaRef) -> Self {
-        Self { schema, pages: Vec::new(), starts: vec![0], row_bytes: Vec::new() }
+        Self { schema, pages: Vec::new(), starts: vec![0], signposts: Vec::new(), row_bytes: Vec::new() }
     }
 
     /// Those of one batch, put wherever there is room.
@@ -79,16 +81,22 @@ impl Attributes {
     }
 
     fn push(&mut self, rows: &RecordBatch, page: Page) {
-        self.starts.push(self.len() + rows.num_rows());
-        self.row_bytes.push(schema::text_bytes(rows).into_iter().max().unwrap_or(0) + 8 * rows.num_columns());
-        self.pages.push(page.into());
+        let row_bytes = schema::text_bytes(rows).into_iter().max().unwrap_or(0) + 8 * rows.num_columns();
+        self.add_page(page.into(), rows.num_rows(), row_bytes);
     }
 
     pub fn append(&mut self, more: Self) {
-        let first = self.len();
-        self.starts.extend(more.starts[1..].iter().map(|start| first + start));
-        self.pages.extend(more.pages);
-        self.row_bytes.extend(more.row_bytes);
+        for (number, page) in more.pages.into_iter().enumerate() {
+            self.add_page(page, more.starts[number + 1] - more.starts[number], more.row_bytes[number]);
+        }
+    }
+
+    fn add_page(&mut self, page: Arc<Page>, rows: usize, row_bytes: usize) {
+        let end = self.len() + rows;
+        self.signposts.resize(end.div_ceil(SPILLED_ROWS), self.pages.len() as u32);
+        self.starts.push(end);
+        self.row_bytes.push(row_bytes);
+        self.pages.push(page);
     }
 
     fn len(&self) -> usize {
@@ -97,7 +105,8 @@ impl Attributes {
 
     #[inline]
     fn page_of(&self, row: usize) -> usize {
-        self.starts.partition_point(|&start| start <= row) - 1
+        let first = self.signposts.get(row / SPILLED_ROWS).map_or(self.pages.len(), |&page| page as usize);
+        first + self.starts[first + 1..].iter().take_while(|&&start| start <= row).count()
     }
 
     /// At most about what a copy of a row takes.

@@ -13,6 +13,9 @@ use ogrcut_kernel::{Boundary, Form, Indexed, Location, PackedIndex, Rect, Shape}
 /// The least vertices of a tile. Its tables then fit the processor's cache.
 const TILE_VERTICES: usize = 1 << 15;
 
+/// The shapes of one branch of the index, which lie in a compact box. Tiles of small shapes end where a branch does.
+const BRANCH: usize = 64;
+
 #[derive(Clone, Copy, Default)]
 pub struct Size {
     pub vertices: u32,
@@ -161,7 +164,7 @@ impl GeometryStore {
         let some = |numbers: &[usize]| -> Result<Vec<Shape>> {
             let mut order: Vec<(usize, usize)> = numbers.iter().copied().zip(0..).collect();
             order.sort_unstable();
-            let mut shapes = vec![Shape::default(); numbers.len()];
+            let mut shapes: Vec<Shape> = std::iter::repeat_with(Shape::default).take(numbers.len()).collect();
             self.shapes.read_all(&order, &mut shapes).map(|()| shapes)
         };
         if numbers.len() <= AT_ONCE {
@@ -184,10 +187,12 @@ impl GeometryStore {
     ) -> Result<Vec<U>> {
         // No neighbour may be much larger than a tile, as it is read again for each.
         let largest = margin.and_then(|_| self.sizes.iter().map(|size| size.vertices as usize).max());
-        let (least, mut vertices) = (largest.unwrap_or(0).max(TILE_VERTICES), 0);
+        let (least, mut vertices, mut count) = (largest.unwrap_or(0).max(TILE_VERTICES), 0, 0);
         let is_full = |&number: &usize| {
-            vertices = if vertices >= least { 0 } else { vertices } + self.sizes[number].vertices as usize;
-            vertices >= least
+            (vertices, count) = (vertices + self.sizes[number].vertices as usize, count + 1);
+            let is_full = vertices >= least && (count % BRANCH == 0 || vertices >= least + least / 4);
+            vertices = if is_full { 0 } else { vertices };
+            is_full
         };
         let tiles: Vec<&[usize]> = numbers.split_inclusive(is_full).collect();
         let of_tile = |&own: &&[usize]| {
@@ -201,15 +206,9 @@ impl GeometryStore {
 
     /// The other shapes, ascending, whose boxes are within `margin` of those of some that are in spatial order; and a few more.
     pub fn neighbours(&self, own: &[usize], margin: f64) -> Vec<usize> {
-        let area = |bounds: &Rect| bounds.width() * bounds.height();
-        let mut found = foldhash::HashSet::default();
-        for few in own.chunks(8).map(|few| few.iter().map(|&number| self.boxes[number].grown(margin))) {
-            let around = few.clone().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
-            if area(&around) <= 4.0 * few.clone().map(|bounds| area(&bounds)).sum::<f64>() {
-                self.each_near(&around, |number| _ = found.insert(number));
-            } else {
-                few.for_each(|bounds| self.each_near(&bounds, |number| _ = found.insert(number)));
-            }
+        let mut found = foldhash::HashSet::with_capacity_and_hasher(2 * own.len(), Default::default());
+        for branch in own.chunks(BRANCH) {
+            self.each_near_any(branch, margin, &mut |number| _ = found.insert(number));
             // Where many shapes meet at a point, all are soon found.
             if found.len() == self.len() {
                 break;
@@ -219,6 +218,18 @@ impl GeometryStore {
         let mut found = Vec::from_iter(found);
         found.sort_unstable();
         found
+    }
+
+    /// Visits the shapes within `margin` of `some`, and a few more, perhaps twice. One search does for those that fill their box.
+    fn each_near_any(&self, some: &[usize], margin: f64, visit: &mut impl FnMut(usize)) {
+        let area = |bounds: &Rect| bounds.width() * bounds.height();
+        let boxes = some.iter().map(|&number| self.boxes[number].grown(margin));
+        let around = boxes.clone().fold(Rect::EMPTY, |all, bounds| all.union(&bounds));
+        let slack = if some.len() > 8 { 1.25 } else { 4.0 };
+        if some.len() == 1 || area(&around) <= slack * boxes.map(|bounds| area(&bounds)).sum::<f64>() {
+            return self.each_near(&around, visit);
+        }
+        some.chunks(some.len().div_ceil(8)).for_each(|few| self.each_near_any(few, margin, visit));
     }
 
     /// The boundary of the polygons of those `numbers`, which are in spatial order. Call it within the pool.

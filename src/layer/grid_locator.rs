@@ -13,6 +13,8 @@ const MAX_CELLS: f64 = 2e6;
 /// Clear cells that are connected within a square block of this side are looked up together.
 const BLOCK: usize = u16::BITS as usize;
 
+const RUN_EDGES: usize = 6;
+
 /// Some cells of a block: for each row, a bit for each column.
 type Patch = [u16; BLOCK];
 
@@ -57,7 +59,9 @@ impl GridLocator {
             for ring in shape.paths().map(|path| shape.path(path)) {
                 // A ring that is not closed will be, once it is repaired.
                 this.mark(ring[ring.len() - 1], ring[0]);
-                ring.windows(2).for_each(|edge| this.mark(edge[0], edge[1]));
+                (0..ring.len() - 1)
+                    .step_by(RUN_EDGES)
+                    .for_each(|first| this.mark_run(&ring[first..ring.len().min(first + RUN_EDGES + 1)]));
             }
         })
         .ok()?;
@@ -66,7 +70,20 @@ impl GridLocator {
 
     #[inline]
     fn cell_at(&self, point: Xy) -> [usize; 2] {
-        [0, 1].map(|axis| (((point[axis] - self.extent.min[axis]) / self.side) as usize).min(self.size[axis] - 1))
+        let along = |axis: usize| {
+            (((point[axis] - self.extent.min[axis]) / self.side) as u32 as usize).min(self.size[axis] - 1)
+        };
+        [along(0), along(1)]
+    }
+
+    /// Marks the cells that some edges may pass through. Most runs of short ones stay within two cells, and are marked as one.
+    fn mark_run(&self, path: &[Xy]) {
+        let bounds = Rect::around(path);
+        let [first, last] = [self.cell_at(bounds.min), self.cell_at(bounds.max)];
+        if (last[0] - first[0]) + (last[1] - first[1]) <= 1 {
+            return self.mark(bounds.min, bounds.max);
+        }
+        path.windows(2).for_each(|edge| self.mark(edge[0], edge[1]));
     }
 
     /// Marks the cells that an edge may pass through.
@@ -76,7 +93,7 @@ impl GridLocator {
         if !near.meets(&self.extent) {
             return;
         }
-        let [first, last] = [near.min, near.max].map(|corner| self.cell_at(corner));
+        let [first, last] = [self.cell_at(near.min), self.cell_at(near.max)];
         if (last[0] - first[0]).min(last[1] - first[1]) > 1
             && bounds.longest_side() > self.side.max(1e3 * bounds.rounding())
         {
@@ -93,7 +110,7 @@ impl GridLocator {
     /// The one overlay feature that holds a box, or none if it meets none. `None` if the map cannot tell.
     #[inline]
     pub fn holder(&self, locate: Locate, bounds: &Rect) -> Result<Option<Option<usize>>> {
-        let [first, last] = [bounds.min, bounds.max].map(|corner| self.cell_at(corner));
+        let [first, last] = [self.cell_at(bounds.min), self.cell_at(bounds.max)];
         if !self.extent.covers(bounds) || last[0] > first[0] + 1 || last[1] > first[1] + 1 {
             return Ok(None);
         }

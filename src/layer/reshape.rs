@@ -59,13 +59,13 @@ pub struct Reshaped {
 impl Operation for Reshaped {
     const STAGE: &'static str = "outputs";
     type Tag = ();
-    type Scratch = Shape;
+    type Scratch = [Shape; 2];
 
-    fn scratch(&self, _: &Features) -> Result<Shape> {
-        Ok(Shape::default())
+    fn scratch(&self, _: &Features) -> Result<[Shape; 2]> {
+        Ok(Default::default())
     }
 
-    fn apply(&self, feature: &Feature, buffer: &mut Shape, out: &mut Outlet<()>) -> Result<bool> {
+    fn apply(&self, feature: &Feature, [buffer, after]: &mut [Shape; 2], out: &mut Outlet<()>) -> Result<bool> {
         let before = feature.shape;
         let form_of = |shape: &Shape| if self.keeps_forms { shape.form } else { Form::Multi };
         let outline = self.outlines.has(feature.place()).then(|| self.outlines.shape(feature.place(), buffer));
@@ -76,15 +76,17 @@ impl Operation for Reshaped {
         if let Some(geodesy) = &self.surveyor {
             out.count_land(moved_land(before, outline, geodesy)?);
         }
-        let mut after = outline.clone();
+        after.reset(outline.dims);
+        after.append(outline);
+        after.form = outline.form;
         after.orient_like(before);
         if after.dims.is_flat() && after.top_kind() == before.top_kind() {
-            Heights::restore_from_edges(before, &mut after);
+            Heights::restore_from_edges(before, after);
         }
-        if let Some(issue) = self.judge.as_ref().and_then(|geodesy| area_change(feature, &after, geodesy)) {
+        if let Some(issue) = self.judge.as_ref().and_then(|geodesy| area_change(feature, after, geodesy)) {
             out.report(issue.within(self.overlay_fids.get(feature.place()).copied().flatten()));
         }
-        out.push(&after, form_of(&after), &[]).map(|()| true)
+        out.push(after, form_of(after), &[]).map(|()| true)
     }
 }
 

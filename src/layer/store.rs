@@ -65,11 +65,12 @@ impl ShapeStore {
     /// Packs numbered shapes for [`Self::of_blocks`].
     pub fn block_of(numbered: impl IntoIterator<Item = (usize, Shape)>, run: &Run) -> Result<(Vec<usize>, Block)> {
         // They will be read by number.
-        let mut numbered: Vec<_> = numbered.into_iter().collect();
-        numbered.sort_unstable_by_key(|(number, _)| *number);
+        let numbered: Vec<_> = numbered.into_iter().collect();
+        let mut sorted: Vec<(usize, &Shape)> = numbered.iter().map(|(number, shape)| (*number, shape)).collect();
+        sorted.sort_unstable_by_key(|(number, _)| *number);
         let mut packer = Packer::default();
-        numbered.iter().for_each(|(_, shape)| packer.push(shape));
-        Ok((numbered.into_iter().map(|(number, _)| number).collect(), packer.finish(run)?))
+        sorted.iter().for_each(|(_, shape)| packer.push(shape));
+        Ok((sorted.into_iter().map(|(number, _)| number).collect(), packer.finish(run)?))
     }
 
     pub fn of_blocks(blocks: impl IntoIterator<Item = (Vec<usize>, Block)>) -> Self {

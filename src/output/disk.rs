@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::system;
 
-const WRITE_BEHIND_INTERVAL: Duration = Duration::from_millis(40);
+const WRITE_BEHIND_INTERVAL: Duration = Duration::from_millis(15);
 
 /// Some drivers ignore a failed last write. A file that was cut short so has no room for one more byte.
 pub fn check_room(path: &Path) -> io::Result<()> {

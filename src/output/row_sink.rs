@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, UInt32Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
@@ -88,6 +89,8 @@ pub struct RowSink {
     appends_shares: bool,
     geodesy: Geodesy,
     measured: Vec<Kind>,
+    /// The WKB of the last batch of rows. The next is given room for as much, which spares copying it as it grows.
+    last_bytes: AtomicUsize,
     report: Report,
 }
 
@@ -197,6 +200,7 @@ impl RowSink {
             shared,
             geodesy,
             measured,
+            last_bytes: AtomicUsize::new(0),
             report: report.clone(),
         })
     }
@@ -269,6 +273,9 @@ impl Collector for RowCollector<'_> {
 
     fn push(&mut self, &Piece { shape, ref parts, form, share }: &Piece) -> Option<Issue> {
         let Self { sink, parents, parent, pending, .. } = self;
+        if pending.parent_rows.is_empty() {
+            pending.geometry.reserve(sink.last_bytes.load(Ordering::Relaxed) / 8 * 9);
+        }
         if parts.is_empty() {
             pending.geometry.push_shape(None);
         } else if !sink.finisher.changes(shape) {
@@ -311,6 +318,7 @@ impl Collector for RowCollector<'_> {
     fn finish(&mut self, added: Vec<ArrayRef>) -> Result<Rows> {
         let sink = self.sink;
         let PendingRows { mut geometry, parent_rows, splits, shares, sizes, .. } = std::mem::take(&mut self.pending);
+        sink.last_bytes.store(geometry.byte_count(), Ordering::Relaxed);
         let parent_rows = UInt32Array::from(parent_rows);
         let mut columns = schema::take_rows(&self.parents.attributes, &parent_rows).or_fail()?;
         for column in &sink.shared {

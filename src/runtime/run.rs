@@ -66,7 +66,8 @@ impl Run {
             invalid: settings.invalid,
             report: Report::default(),
             cancel: settings.cancel.clone(),
-            cores: Cores::new(threads),
+            // A core idles while one thread hands over to the next. Unless the user has set a limit, a spare permit fills that.
+            cores: Cores::new(threads + usize::from(settings.threads.is_none())),
             thread_pool: ThreadPool::default(),
             setup,
             pool: Arc::default(),

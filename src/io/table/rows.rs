@@ -55,6 +55,11 @@ impl Default for GeometryBuilder {
 }
 
 impl GeometryBuilder {
+    /// Makes room for that many more bytes of WKB.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes);
+    }
+
     #[inline]
     pub fn push(&mut self, shape: &Shape, parts: std::ops::Range<usize>, form: Form) {
         let bounds = parts.clone().fold(Rect::EMPTY, |bounds, part| bounds.union(&shape.part_bounds(part)));
