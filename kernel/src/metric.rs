@@ -146,7 +146,9 @@ impl Tolerance<'_> {
     #[inline]
     pub fn nearest(&self, a: Xy, b: Xy, point: Xy) -> Option<(Xy, f64)> {
         let bounds = Rect::spanning(a, b);
-        if self.metric.is_none() && !bounds.grown(2.0 * self.distance.max(bounds.rounding())).holds(point) {
+        let ample = 4.0 * self.distance.max(bounds.rounding());
+        let is_off_its_line = segment::orient(a, b, point).abs() > ample * (bounds.width() + bounds.height());
+        if self.metric.is_none() & (is_off_its_line | !bounds.grown(ample).holds(point)) {
             return None;
         }
         let in_plane = segment::nearest_point(a, b, point);

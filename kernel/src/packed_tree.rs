@@ -2,10 +2,9 @@
 //! box, and the clusters of boxes that hang together.
 
 use super::bits::Bits;
-use super::{Location, Rect, segment};
-use crate::parallel;
-
-pub const FANOUT: usize = 8;
+use super::disjoint_sets::DisjointSets;
+use super::packing::{FANOUT, packing_order};
+use super::{Location, Rect};
 
 /// Up to [`FANOUT`] boxes, side by side so that all are compared at once and with no branch.
 pub struct FewBoxes {
@@ -117,26 +116,6 @@ impl PackedTree {
     }
 }
 
-/// Orders `items` so that each few, and each few of those, lie together: by halving them across their longer side.
-pub fn sort_for_packing<T: Send>(items: &mut [T], centre: &(impl Fn(&T) -> [f64; 2] + Sync)) {
-    /// Halves of more items than this are sorted at once.
-    const PARALLEL: usize = 4096;
-    if items.len() <= FANOUT {
-        return;
-    }
-    let extent = items.iter().fold(Rect::EMPTY, |all, item| all.union(&Rect::at(centre(item))));
-    let axis = usize::from(extent.height() > extent.width());
-    let middle = items.len().next_power_of_two() / 2;
-    items.select_nth_unstable_by(middle, |a, b| centre(a)[axis].total_cmp(&centre(b)[axis]));
-    let (before, after) = items.split_at_mut(middle);
-    if middle > PARALLEL {
-        parallel::both(|| sort_for_packing(before, centre), || sort_for_packing(after, centre));
-    } else {
-        sort_for_packing(before, centre);
-        sort_for_packing(after, centre);
-    }
-}
-
 /// A [`PackedTree`] over numbered boxes in any order. It takes a third of the time and half the memory of a `BoxTree`.
 pub struct PackedIndex {
     /// The numbers of the boxes that are not empty. Those that are near each other here are so in the plane.
@@ -146,13 +125,8 @@ pub struct PackedIndex {
 
 impl PackedIndex {
     pub fn new(boxes: &[Rect]) -> Self {
-        // Single precision is enough to order them, and halves what is moved.
-        let origin = boxes.iter().find(|bounds| !bounds.is_empty()).map_or([0.0; 2], |bounds| bounds.min);
-        let centre = |bounds: &Rect| segment::step(origin, bounds.centre()).map(|ordinate| ordinate as f32);
-        let entries = boxes.iter().zip(0..).filter(|(bounds, _)| !bounds.is_empty());
-        let mut entries: Vec<([f32; 2], u32)> = entries.map(|(bounds, number)| (centre(bounds), number)).collect();
-        sort_for_packing(&mut entries, &|entry| entry.0.map(f64::from));
-        let order: Vec<u32> = entries.into_iter().map(|entry| entry.1).collect();
+        let numbers = (0..boxes.len() as u32).filter(|&number| !boxes[number as usize].is_empty());
+        let order = packing_order(numbers, |number| boxes[number].centre());
         Self { tree: PackedTree::new(order.iter().map(|&number| boxes[number as usize])), order }
     }
 
@@ -185,22 +159,27 @@ impl PackedIndex {
 /// The sets of boxes that hang together by meeting, each by the places of its boxes and led by its first.
 pub fn clusters(boxes: &[Rect]) -> Vec<Vec<usize>> {
     let index = PackedIndex::new(boxes);
-    let mut is_taken = vec![false; boxes.len()];
-    let mut all = Vec::new();
-    for first in 0..boxes.len() {
-        if std::mem::replace(&mut is_taken[first], true) {
-            continue;
+    let mut sets = DisjointSets::new(boxes.len());
+    // One search does for the few boxes of a node.
+    for (few, first) in index.order.chunks(FANOUT).zip((0..).step_by(FANOUT)) {
+        let own = few.iter().map(|&number| boxes[number as usize]);
+        let (around, own) = (own.clone().fold(Rect::EMPTY, |all, bounds| all.union(&bounds)), FewBoxes::new(own));
+        index.tree.each(&around, |place| {
+            if place >= first {
+                let other = index.order[place];
+                own.meeting(&boxes[other as usize]).for_each(|at| sets.join(few[at], other));
+            }
+        });
+    }
+    let (mut all, mut place_of) = (Vec::<Vec<usize>>::new(), vec![0; boxes.len()]);
+    for number in 0..boxes.len() {
+        match sets.root(number as u32) as usize {
+            first if first == number => {
+                place_of[number] = all.len();
+                all.push(vec![number]);
+            }
+            first => all[place_of[first]].push(number),
         }
-        let mut cluster = vec![first];
-        let mut next = 0;
-        while let Some(&member) = cluster.get(next) {
-            index.each(&boxes[member], |other| {
-                cluster.extend((!std::mem::replace(&mut is_taken[other], true)).then_some(other));
-            });
-            next += 1;
-        }
-        cluster.sort_unstable();
-        all.push(cluster);
     }
     all
 }
@@ -210,6 +189,28 @@ mod tests {
     use super::*;
     use crate::Indexed;
     use crate::testing::{polygon, star};
+
+    #[test]
+    fn clusters_are_those_of_comparing_every_pair() {
+        for seed in 0..20 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let mut boxes: Vec<Rect> = (0..300)
+                .map(|_| Rect::at([0; 2].map(|_| f64::from(rng.u8(..80)))).grown(f64::from(rng.u8(..4))))
+                .collect();
+            boxes[7] = Rect::EMPTY;
+            let mut firsts = Vec::from_iter(0..boxes.len());
+            let pairs = || (0..300).flat_map(|a| (0..300).map(move |b| (a, b)));
+            let meeting: Vec<_> = pairs().filter(|&(a, b)| boxes[a].meets(&boxes[b])).collect();
+            while let Some(&(a, b)) = meeting.iter().find(|&&(a, b)| firsts[a] > firsts[b]) {
+                firsts[a] = firsts[b];
+            }
+            let found = clusters(&boxes);
+            assert_eq!(found.concat().len(), boxes.len());
+            assert!(
+                found.iter().all(|cluster| cluster.is_sorted() && cluster.iter().all(|&at| firsts[at] == cluster[0]))
+            );
+        }
+    }
 
     #[test]
     fn boxes_are_located_by_whole_branches_as_they_are_one_by_one() {

@@ -50,7 +50,12 @@ impl Rect {
 
     #[inline]
     pub fn around(points: &[Xy]) -> Self {
-        points.iter().fold(Self::EMPTY, |rect, &point| rect.union(&Self::at(point)))
+        // Each comparison waits for the one before it, so two boxes grow side by side.
+        let (pairs, odd) = points.as_chunks::<2>();
+        let first = odd.first().map_or(Self::EMPTY, |&point| Self::EMPTY.union(&Self::at(point)));
+        let grow = |[a, b]: [Self; 2], &[p, q]: &[Xy; 2]| [a.union(&Self::at(p)), b.union(&Self::at(q))];
+        let [a, b] = pairs.iter().fold([first, Self::EMPTY], grow);
+        a.union(&b)
     }
 
     #[inline]
@@ -123,18 +128,6 @@ impl Rect {
     /// Counter-clockwise from the lower left.
     pub fn corners(&self) -> [Xy; 4] {
         [self.min, [self.max[0], self.min[1]], self.max, [self.min[0], self.max[1]]]
-    }
-
-    /// The place of a point along a Z-order curve over the box.
-    #[inline]
-    pub fn curve_position(&self, point: Xy) -> u32 {
-        let spread = |axis: usize| {
-            let bits = u32::from(((point[axis] - self.min[axis]) / self.longest_side() * 65535.0) as u16);
-            [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)]
-                .iter()
-                .fold(bits, |bits, (shift, mask)| (bits | bits << shift) & mask)
-        };
-        spread(0) | spread(1) << 1
     }
 
     /// A few units in the last place of the box's coordinates: the size of rounding error here.

@@ -30,19 +30,19 @@ pub fn is_small_simple_ring(ring: &[Xy]) -> bool {
     })
 }
 
-/// Whether a ring goes once round the mean of its vertices, and never turns back. It is then simple.
+/// Whether it is plain that a ring goes once round the mean of its vertices, and never turns back. It is then simple.
 fn is_star(ring: &[Xy]) -> bool {
     let sum = ring[1..].iter().fold([0.0; 2], |sum, vertex| [sum[0] + vertex[0], sum[1] + vertex[1]]);
     let edges = ring.len() - 1;
     let centre = [sum[0] / edges as f64, sum[1] / edges as f64];
-    let (mut left, mut right, mut passes) = (0, 0, 0);
+    let (mut keeps_left, mut keeps_right, mut passes) = (true, true, 0);
     for &[a, b] in ring.array_windows() {
-        let side = segment::orient(a, b, centre);
-        left += usize::from(side > 0.0);
-        right += usize::from(side < 0.0);
+        let (side, error) = segment::rounded_orient(a, b, centre);
+        keeps_left &= side > error;
+        keeps_right &= side < -error;
         passes += usize::from((a[1] > centre[1]) != (b[1] > centre[1]));
     }
-    left.max(right) == edges && passes == 2
+    (keeps_left | keeps_right) & (passes == 2)
 }
 
 pub fn touches_another(polygons: &Indexed, ring: usize) -> bool {

@@ -6,6 +6,21 @@ use super::{Rect, Xy};
 /// Positive when `c` is left of the line from `a` to `b`, zero when on it. The sign is exact.
 #[inline]
 pub fn orient(a: Xy, b: Xy, c: Xy) -> f64 {
+    let (determinant, error) = rounded_orient(a, b, c);
+    // `robust` has the same filter, but branches there on the sign, which a processor cannot predict.
+    if determinant.abs() >= error { determinant } else { orient_exactly(a, b, c) }
+}
+
+/// [`orient`] in plain arithmetic, and a size above which its sign is sure (Ozaki and others, 2016).
+#[inline]
+pub fn rounded_orient(a: Xy, b: Xy, c: Xy) -> (f64, f64) {
+    const ERROR: f64 = 3.330_669_062_177_372_2e-16;
+    let (left, right) = ((a[0] - c[0]) * (b[1] - c[1]), (a[1] - c[1]) * (b[0] - c[0]));
+    (left - right, ERROR * (left + right).abs())
+}
+
+#[cold]
+fn orient_exactly(a: Xy, b: Xy, c: Xy) -> f64 {
     let coord = |[x, y]: Xy| robust::Coord { x, y };
     robust::orient2d(coord(a), coord(b), coord(c))
 }
@@ -111,6 +126,18 @@ pub fn nearest_fraction(a: Xy, b: Xy, point: Xy) -> f64 {
 #[inline]
 pub fn distance_squared_to_edge(a: Xy, b: Xy, point: Xy) -> f64 {
     distance_squared(along(a, b, nearest_fraction(a, b, point)), point)
+}
+
+/// `a == b`, with no branch.
+#[inline]
+pub fn are_same(a: Xy, b: Xy) -> bool {
+    (a[0] == b[0]) & (a[1] == b[1])
+}
+
+/// `a < b`, with no branch.
+#[inline]
+pub fn is_less(a: Xy, b: Xy) -> bool {
+    (a[0] < b[0]) | ((a[0] == b[0]) & (a[1] < b[1]))
 }
 
 /// Orders positions by x, then y.

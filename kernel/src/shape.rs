@@ -278,6 +278,11 @@ impl Shape {
         self.zm.get_mut(vertices).unwrap_or_default().reverse();
     }
 
+    /// Reverses each path.
+    pub fn reverse(&mut self) {
+        self.paths().for_each(|path| self.reverse_path(path));
+    }
+
     /// Turns shells counter-clockwise (or clockwise) and holes the other way.
     pub fn orient(&mut self, counter_clockwise: bool) {
         for part in self.parts() {

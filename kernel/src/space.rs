@@ -28,6 +28,12 @@ pub fn distance(a: Xyz, b: Xyz) -> f64 {
     length(step(a, b))
 }
 
+/// How far a point is from the axis through the poles.
+#[inline]
+pub fn from_axis([x, y, _]: Xyz) -> f64 {
+    (x * x + y * y).sqrt()
+}
+
 /// The signed area of a triangle on the unit sphere (Van Oosterom and Strackee).
 pub fn triangle_area(a: Xyz, b: Xyz, c: Xyz) -> f64 {
     2.0 * dot(a, cross(step(a, b), step(a, c))).atan2(1.0 + dot(a, b) + dot(b, c) + dot(c, a))

@@ -7,7 +7,7 @@ use super::{IndexedLayer, Polygons};
 use crate::crs::Whole;
 use crate::error::Result;
 use ogrcut_kernel::clip::borderline::shared_stretches;
-use ogrcut_kernel::clip::small_rings::TwoCrossings;
+use ogrcut_kernel::clip::small_rings::Crossings;
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::clip::{Keep, overlay};
 use ogrcut_kernel::relate::Relation;
@@ -20,7 +20,7 @@ pub struct Candidate<'a> {
     pub polygons: Polygons<'a>,
     pub relation: Relation,
     /// Where the two cross, if that is known.
-    crossings: Option<TwoCrossings>,
+    crossings: Option<Crossings>,
 }
 
 impl<'a> Candidate<'a> {

@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 
 use super::patches::{CellRun, contacts, extend_row};
+use crate::disjoint_sets::DisjointSets;
 use crate::segment;
 
 const NO_LABEL: u32 = u32::MAX;
@@ -44,7 +45,7 @@ impl Labeller {
 pub struct Survey {
     labeller: Labeller,
     /// By label. A patch is known by its least.
-    parents: Vec<u32>,
+    sets: DisjointSets,
     values: Vec<f64>,
     areas: Vec<f64>,
     borders: HashMap<(u32, u32), f64>,
@@ -56,8 +57,8 @@ impl Survey {
         let (above, upper) = self.labeller.push(runs);
         let lower = self.labeller.labels.clone();
         for (at, (run, &label)) in runs.iter().zip(&lower).enumerate().filter(|(_, (_, label))| **label != NO_LABEL) {
-            if label as usize == self.parents.len() {
-                self.parents.push(label);
+            if label as usize == self.sets.count() {
+                self.sets.push();
                 self.values.push(run.value);
                 self.areas.push(0.0);
             }
@@ -66,8 +67,7 @@ impl Survey {
         lower.array_windows().for_each(|&[left, right]| self.add_border(left, right, sides[1]));
         for (up, down, columns) in contacts(&above, runs) {
             if above[up].value == runs[down].value {
-                let (least, other) = segment::sorted(self.root(upper[up]), self.root(lower[down]));
-                self.parents[other as usize] = least;
+                self.sets.join(upper[up], lower[down]);
             } else {
                 self.add_border(upper[up], lower[down], sides[0] * columns.len() as f64);
             }
@@ -80,20 +80,11 @@ impl Survey {
         }
     }
 
-    fn root(&mut self, mut label: u32) -> u32 {
-        while self.parents[label as usize] != label {
-            let parent = self.parents[label as usize];
-            self.parents[label as usize] = self.parents[parent as usize];
-            label = parent;
-        }
-        label
-    }
-
     /// Merges the patches that are under `min_area`. One with no neighbour stays, unless it `drops_islands`.
     pub fn sieve(mut self, min_area: f64, drops_islands: bool) -> Sieve {
-        let count = self.parents.len() as u32;
+        let count = self.sets.count() as u32;
         for label in 0..count {
-            let (root, area) = (self.root(label), std::mem::take(&mut self.areas[label as usize]));
+            let (root, area) = (self.sets.root(label), std::mem::take(&mut self.areas[label as usize]));
             self.areas[root as usize] += area;
         }
         // A patch that is large enough stays so, and needs no list of its borders.
@@ -102,17 +93,16 @@ impl Survey {
         let mut borders: Vec<_> = std::mem::take(&mut self.borders).into_iter().collect();
         borders.sort_unstable_by_key(|border| border.0);
         for ((a, b), length) in borders {
-            let (a, b) = (self.root(a), self.root(b));
+            let (a, b) = (self.sets.root(a), self.sets.root(b));
             for (own, other) in [(a, b), (b, a)].into_iter().filter(|&(own, _)| is_small(self.areas[own as usize])) {
                 borders_of[own as usize].push((other, length));
             }
         }
-        let small =
-            (0..count).filter(|&label| self.parents[label as usize] == label && is_small(self.areas[label as usize]));
+        let small = (0..count).filter(|&label| self.sets.is_root(label) && is_small(self.areas[label as usize]));
         let mut waiting: BinaryHeap<_> =
             small.map(|label| Reverse((self.areas[label as usize].to_bits(), label))).collect();
         while let Some(Reverse((area, own))) = waiting.pop() {
-            if self.parents[own as usize] != own || self.areas[own as usize].to_bits() != area {
+            if !self.sets.is_root(own) || self.areas[own as usize].to_bits() != area {
                 continue;
             }
             let neighbours = self.neighbours(own, std::mem::take(&mut borders_of[own as usize]));
@@ -128,7 +118,7 @@ impl Survey {
                 .filter(|&other| other != taker && self.values[other as usize] == value);
             borders_of[own as usize].clone_from(&neighbours);
             for other in joined.chain([own]) {
-                self.parents[other as usize] = taker;
+                self.sets.attach(other, taker);
                 self.areas[taker as usize] += self.areas[other as usize];
                 let mut more = std::mem::take(&mut borders_of[other as usize]);
                 if is_small(self.areas[taker as usize]) {
@@ -139,7 +129,7 @@ impl Survey {
                 is_small(self.areas[taker as usize]).then(|| Reverse((self.areas[taker as usize].to_bits(), taker))),
             );
         }
-        let roots: Vec<u32> = (0..count).map(|label| self.root(label)).collect();
+        let roots: Vec<u32> = (0..count).map(|label| self.sets.root(label)).collect();
         Sieve {
             labeller: Labeller::default(),
             values: roots.into_iter().map(|root| self.values[root as usize]).collect(),
@@ -148,7 +138,7 @@ impl Survey {
 
     /// The patches that those `borders` of one are now with, each once with its length.
     fn neighbours(&mut self, own: u32, mut borders: Vec<(u32, f64)>) -> Vec<(u32, f64)> {
-        borders.iter_mut().for_each(|border| border.0 = self.root(border.0));
+        borders.iter_mut().for_each(|border| border.0 = self.sets.root(border.0));
         borders.retain(|border| border.0 != own);
         borders.sort_by_key(|border| border.0);
         borders

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Keep;
 use super::crossing::clean_crossing;
 use crate::segment::{self, Meeting};
-use crate::{Indexed, Kind, Location, Rect, Shape, Xy, box_edge, valid, winding};
+use crate::{Edge, Indexed, Kind, Location, Rect, Shape, Xy, box_edge, valid, winding};
 
 /// Indices into the arrays that hold something for each of the two shapes.
 const FEATURE: usize = 0;
@@ -32,6 +32,18 @@ struct Crossing {
     on: [Place; 2],
 }
 
+impl Crossing {
+    /// Of an edge of the feature and one of the overlay, as if both had their interior on the left. `None` unless it is clean.
+    #[inline]
+    fn of(ours: Edge, theirs: Edge) -> Option<Self> {
+        let goes_left = segment::orient(theirs.a, theirs.b, ours.b) > 0.0;
+        let place =
+            |edge: Edge, enters| Place { ring: edge.path, vertex: edge.vertex, enters, has_interior_on_left: true };
+        let xy = clean_crossing([ours.a, ours.b], [theirs.a, theirs.b])?;
+        Some(Self { xy, on: [place(ours, goes_left), place(theirs, !goes_left)] })
+    }
+}
+
 /// A stretch of one shape's ring that stays, from one crossing to the next.
 #[derive(Clone, Copy)]
 struct Chain {
@@ -46,7 +58,24 @@ struct Chain {
 /// The flat polygons of `feature` on one side of `overlay`, valid. `None` if the boundaries touch, or come so near that
 /// rounding tangles the result.
 pub fn clip(feature: &Indexed, overlay: &Indexed, keep: Keep) -> Option<Shape> {
-    let tracer = Tracer { shapes: [feature, overlay], keep, crossings: crossings(feature, overlay)? };
+    join_at(crossings(feature, overlay)?, feature, overlay, keep)
+}
+
+/// [`clip`] to the inside, for two single rings that meet only where those pairs of their `edges` cross.
+pub fn intersect_rings(feature: &Indexed, overlay: &Indexed, edges: impl Iterator<Item = [usize; 2]>) -> Option<Shape> {
+    let edge = |rings: &Indexed, vertex: usize| Edge {
+        path: 0,
+        vertex,
+        a: rings.shape.xy[vertex],
+        b: rings.shape.xy[vertex + 1],
+    };
+    let crossings = edges.map(|[own, other]| Crossing::of(edge(feature, own), edge(overlay, other)));
+    join_at(crossings.collect::<Option<_>>()?, feature, overlay, Keep::Inside)
+}
+
+fn join_at(mut crossings: Few<Crossing>, feature: &Indexed, overlay: &Indexed, keep: Keep) -> Option<Shape> {
+    allow_for_windings(&mut crossings, feature, overlay);
+    let tracer = Tracer { shapes: [feature, overlay], keep, crossings };
     let mut rings = Shape::default();
     rings.xy.reserve(FEW_VERTICES);
     tracer.trace(&mut rings)?;
@@ -73,34 +102,30 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Few<Crossing>> {
         let path = feature.shape.path(ring);
         let first = feature.shape.vertices_of(ring).start;
         let is_hard = overlay.any_meeting(path, |number, edge, meeting| {
-            let [a, b] = [path[number], path[number + 1]];
-            let Some(xy) = (meeting == Meeting::Cross).then(|| clean_crossing([a, b], [edge.a, edge.b])).flatten()
-            else {
-                return true;
-            };
-            let goes_left = segment::orient(edge.a, edge.b, b) > 0.0;
-            let place = |ring, vertex, enters| Place { ring, vertex, enters, has_interior_on_left: true };
-            found.push(Crossing {
-                xy,
-                on: [place(ring, first + number, goes_left), place(edge.path, edge.vertex, !goes_left)],
-            });
-            false
+            let ours = Edge { path: ring, vertex: first + number, a: path[number], b: path[number + 1] };
+            let crossing = (meeting == Meeting::Cross).then(|| Crossing::of(ours, edge)).flatten();
+            crossing.map(|crossing| found.push(crossing)).is_none()
         });
         if is_hard {
             return None;
         }
     }
+    Some(found)
+}
+
+/// Corrects the `crossings` of the rings that have their interior on the right.
+fn allow_for_windings(crossings: &mut [Crossing], feature: &Indexed, overlay: &Indexed) {
     for (side, other) in [(FEATURE, overlay), (OVERLAY, feature)] {
-        let mut rings: Few<usize> = found.iter().map(|crossing| crossing.on[1 - side].ring).collect();
+        let mut rings: Few<usize> = crossings.iter().map(|crossing| crossing.on[1 - side].ring).collect();
         rings.sort_unstable();
         rings.dedup();
         rings.retain(|ring| !other.has_interior_on_left(*ring));
-        for crossing in found.iter_mut().filter(|crossing| rings.binary_search(&crossing.on[1 - side].ring).is_ok()) {
+        for crossing in crossings.iter_mut().filter(|crossing| rings.binary_search(&crossing.on[1 - side].ring).is_ok())
+        {
             crossing.on[1 - side].has_interior_on_left = false;
             crossing.on[side].enters ^= true;
         }
     }
-    Some(found)
 }
 
 struct Tracer<'a> {

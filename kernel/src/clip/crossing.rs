@@ -21,18 +21,23 @@ thread_local! {
 /// The position that GEOS gives two edges that cross. `None` if an end of either is within a few rounding errors of the other.
 pub fn clean_crossing(ours: [Xy; 2], theirs: [Xy; 2]) -> Option<Xy> {
     // Neighbours run along an edge in opposite directions, and must get the same answer whoever asks first.
-    let [[a, b], [c, d]] = [ours, theirs].map(|edge| {
-        let [from, to] = edge.map(segment::bits);
-        let first = usize::from((from[0] > to[0]) | ((from[0] == to[0]) & (from[1] > to[1])));
-        [[from, to][first], [from, to][1 - first]]
-    });
+    let ([a, b], [c, d]) = (undirected(ours), undirected(theirs));
     let ends = [a, b, c, d];
     RECENT.with_borrow_mut(|slots| {
-        match &mut slots[FixedState::default().hash_one([a[0] ^ b[1], c[0] ^ d[1]]) as usize % SLOTS] {
+        match &mut slots[FixedState::default().hash_one((a[0] ^ b[1], c[0] ^ d[1])) as usize % SLOTS] {
             Some((known, crossing)) if are_same(known, &ends) => *crossing,
             slot => slot.insert((ends, find(ends.map(|end| end.map(f64::from_bits))))).1,
         }
     })
+}
+
+/// The ends of an edge as keys, the same whichever way it runs.
+#[inline]
+fn undirected([from, to]: [Xy; 2]) -> [[u64; 2]; 2] {
+    let key = |[x, y]: [u64; 2]| u128::from(x) << 64 | u128::from(y);
+    let (from, to) = (key(segment::bits(from)), key(segment::bits(to)));
+    let split = |key: u128| [(key >> 64) as u64, key as u64];
+    [split(from.min(to)), split(from.max(to))]
 }
 
 /// `==` would call the C library for this.

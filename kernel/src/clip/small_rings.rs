@@ -1,7 +1,10 @@
 //! The commonest pair in an overlay of two coverages: two polygons of one short ring each, whose boundaries only cross.
 //!
-//! One search tells both how they relate and where they cross. If that is twice, their piece is one chain of each ring.
+//! One search tells both how they relate and where they cross. Mostly that is twice, and their piece is one chain of each ring.
 
+use smallvec::SmallVec;
+
+use super::chains;
 use super::crossing::clean_crossing;
 use crate::bits::Bits;
 use crate::index::locate_in;
@@ -11,12 +14,16 @@ use crate::{Form, Indexed, Kind, Location, Rect, Shape, Xy, valid, winding};
 
 /// The most edges of a short ring.
 const MAX_EDGES: usize = 32;
-/// The most pairs of edges whose boxes meet.
-const MAX_PAIRS: usize = 63;
 
-/// The edges at which two rings cross: for each of the two crossings, the number of the feature's and of the overlay's.
+/// The most crossings that are remembered.
+const MAX_CROSSINGS: usize = 7;
+
+/// The edges at which two rings cross: for each crossing, the number of the feature's and of the overlay's.
 #[derive(Clone, Copy, Debug)]
-pub struct TwoCrossings([[u8; 2]; 2]);
+pub struct Crossings {
+    count: u8,
+    edges: [[u8; 2]; MAX_CROSSINGS + 1],
+}
 
 #[inline]
 pub fn is_short_ring(shape: &Shape) -> bool {
@@ -26,11 +33,13 @@ pub fn is_short_ring(shape: &Shape) -> bool {
         && shape.form != Form::Collection
 }
 
-/// How a short ring with those `bounds` stands to another. `None` if they touch, or run together a long way.
-pub fn relate(ours: &[Xy], bounds: &Rect, overlay: &Indexed) -> Option<(Relation, Option<TwoCrossings>)> {
+/// How a short ring with those `bounds` stands to another. `None` if they touch.
+pub fn relate(ours: &[Xy], bounds: &Rect, overlay: &Indexed) -> Option<(Relation, Option<Crossings>)> {
     let theirs = &overlay.shape.xy[..];
     let relation = match crossing_edges(ours, bounds, theirs)? {
-        (2, edges) => return Some((Relation::Overlaps, Some(TwoCrossings(edges)))),
+        (count @ 1..=MAX_CROSSINGS, edges) => {
+            return Some((Relation::Overlaps, Some(Crossings { count: count as u8, edges })));
+        }
         (1.., _) => Relation::Overlaps,
         _ if overlay.bounds().covers(bounds) && locate_in(theirs, ours[0]) == Location::Inside => Relation::Inside,
         _ if bounds.covers(overlay.bounds()) && locate_in(ours, theirs[0]) == Location::Inside => Relation::Overlaps,
@@ -44,31 +53,30 @@ fn edges_near(ring: &[Xy], near: &Rect) -> Bits {
     Bits::of(ring.array_windows().map(|&[a, b]| Rect::spanning(a, b).meets(near)))
 }
 
-/// How many pairs of edges cross, and the numbers of the first two. `None` if any touch, or too many come near each other.
-fn crossing_edges(ours: &[Xy], bounds: &Rect, theirs: &[Xy]) -> Option<(usize, [[u8; 2]; 2])> {
-    let (mut boxes, mut numbers, mut count) = ([Rect::EMPTY; MAX_EDGES], [0; MAX_EDGES], 0);
-    let mut near = Rect::EMPTY;
-    for number in edges_near(theirs, bounds) {
-        (boxes[count], numbers[count]) = (Rect::spanning(theirs[number], theirs[number + 1]), number as u8);
-        near = near.union(&boxes[count]);
-        count += 1;
-    }
-    // Each pair is written down, and counted only if it is to stay. That takes no branch.
-    let (mut pairs, mut pair_count) = ([[0; 2]; MAX_PAIRS + 1], 0);
+/// How many pairs of edges cross, and the numbers of the first few. `None` if any touch.
+fn crossing_edges(ours: &[Xy], bounds: &Rect, theirs: &[Xy]) -> Option<(usize, [[u8; 2]; MAX_CROSSINGS + 1])> {
+    let (mut near, mut others) = (Rect::EMPTY, SmallVec::<[(Rect, u8); MAX_EDGES]>::new());
+    others.extend(edges_near(theirs, bounds).map(|number| {
+        let bounds = Rect::spanning(theirs[number], theirs[number + 1]);
+        near = near.union(&bounds);
+        (bounds, number as u8)
+    }));
+    let others = &others[..];
+    // All boxes are compared first, which takes no branch: for each of our edges, the places of the others that it meets.
+    let (mut met, mut meeting) = ([Bits(0); MAX_EDGES], Bits(0));
     for own in edges_near(ours, &near) {
         let bounds = Rect::spanning(ours[own], ours[own + 1]);
-        for (other, &number) in boxes[..count].iter().zip(&numbers) {
-            pairs[pair_count.min(MAX_PAIRS)] = [own as u8, number];
-            pair_count += usize::from(other.meets(&bounds));
+        met[own] = Bits::of(others.iter().map(|(other, _)| other.meets(&bounds)));
+        meeting.0 |= u64::from(met[own].0 != 0) << own;
+    }
+    let (mut crossings, mut count) = ([[0; 2]; MAX_CROSSINGS + 1], 0);
+    for own in meeting {
+        for other in met[own].map(|place| usize::from(others[place].1)) {
+            crossings[count.min(MAX_CROSSINGS)] = [own as u8, other as u8];
+            count += usize::from(cross([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]])?);
         }
     }
-    let (mut crossings, mut crossing_count) = ([[0; 2]; 4], 0);
-    for &pair in pairs[..MAX_PAIRS].get(..pair_count)? {
-        let [own, other] = pair.map(usize::from);
-        crossings[crossing_count.min(3)] = pair;
-        crossing_count += usize::from(cross([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]])?);
-    }
-    Some((crossing_count, [crossings[0], crossings[1]]))
+    Some((count, crossings))
 }
 
 /// Whether two edges cross. `None` if they touch.
@@ -82,12 +90,21 @@ fn cross([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> Option<bool> {
     Some(((sides[0] > 0.0) != (sides[1] > 0.0)) & ((sides[2] > 0.0) != (sides[3] > 0.0)))
 }
 
-impl TwoCrossings {
-    /// The flat, valid polygon that the two have in common, wound like the feature. `None` if rounding leaves that in doubt.
+impl Crossings {
+    /// The flat, valid polygons that the two have in common, wound like the feature. `None` if rounding leaves those in doubt.
     pub fn piece(self, feature: &Indexed, overlay: &Indexed) -> Option<Shape> {
+        if !self.leave_one_chain_each() {
+            let edges = self.edges[..self.count.into()].iter().map(|edges| edges.map(usize::from));
+            let mut pieces = chains::intersect_rings(feature, overlay, edges)?;
+            if !feature.is_counter_clockwise(0) {
+                pieces.reverse();
+            }
+            return Some(pieces);
+        }
         let mut piece = Shape::default();
         piece.xy = self.ring(feature, overlay, clean_crossing)?;
         piece.xy.dedup();
+
         piece.end_path();
         piece.end_part(Kind::Polygon);
         let is_sound = piece.xy.len() > 3
@@ -96,17 +113,23 @@ impl TwoCrossings {
         is_sound.then_some(piece)
     }
 
-    /// The area of that piece.
+    /// The area of that piece, if it is one chain of each ring.
     pub fn common_area(self, feature: &Indexed, overlay: &Indexed) -> Option<f64> {
         let crossing_of = |[a, b]: [Xy; 2], [c, d]: [Xy; 2]| {
             let [before, after] = [segment::orient(c, d, a), segment::orient(c, d, b)];
             Some(segment::along(a, b, before / (before - after)))
         };
-        let ring = self.ring(feature, overlay, crossing_of)?;
+        let ring = self.leave_one_chain_each().then(|| self.ring(feature, overlay, crossing_of))??;
         Some(winding::signed_area(&ring) * if feature.is_counter_clockwise(0) { 1.0 } else { -1.0 })
     }
 
-    /// `None` if both crossings are on one edge, where only their rounded positions could tell their order.
+    /// Whether there are two, and not on one edge, where only their rounded positions could tell their order.
+    #[inline]
+    fn leave_one_chain_each(&self) -> bool {
+        let [first, second, ..] = self.edges;
+        self.count == 2 && first[0] != second[0] && first[1] != second[1]
+    }
+
     #[inline]
     fn ring(
         self,
@@ -115,10 +138,7 @@ impl TwoCrossings {
         crossing_of: impl Fn([Xy; 2], [Xy; 2]) -> Option<Xy>,
     ) -> Option<Vec<Xy>> {
         let (ours, theirs) = (&feature.shape.xy[..], &overlay.shape.xy[..]);
-        let [first, second] = self.0.map(|edges| edges.map(usize::from));
-        if first[0] == second[0] || first[1] == second[1] {
-            return None;
-        }
+        let [first, second] = [self.edges[0], self.edges[1]].map(|edges| edges.map(usize::from));
         let goes_left = segment::orient(theirs[first[1]], theirs[first[1] + 1], ours[first[0] + 1]) > 0.0;
         let [entry, exit] =
             if goes_left == overlay.is_counter_clockwise(0) { [first, second] } else { [second, first] };
@@ -190,7 +210,8 @@ mod tests {
             }
             if let Some(piece) = crossings.and_then(|crossings| crossings.piece(&ours, &theirs)) {
                 assert_same(&piece, &wkt_of(&overlay::clip(&ours, &[&theirs], Keep::Inside).unwrap()));
-                assert_eq!(winding::turns_left(&piece.xy), ours.is_counter_clockwise(0), "seed {seed}");
+                let is_wound_alike = |part| winding::turns_left(piece.outline(part)) == ours.is_counter_clockwise(0);
+                assert!(piece.parts().all(is_wound_alike), "seed {seed}");
                 pieces += 1;
             }
         }

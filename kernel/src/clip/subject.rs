@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 
 use super::common_area::common_area;
-use super::small_rings::{self, TwoCrossings, is_short_ring};
+use super::small_rings::{self, Crossings, is_short_ring};
 use super::{Keep, overlay};
 use crate::heights::Heights;
 use crate::relate::{Relation, relate, relate_nearby};
@@ -64,7 +64,7 @@ impl<'a> Subject<'a> {
 
     /// [`Self::relate`], with the crossings of two short rings, which spare a second search if they are cut.
     #[inline]
-    pub fn relate_for_cutting(&self, overlay: &Indexed) -> (Relation, Option<TwoCrossings>) {
+    pub fn relate_for_cutting(&self, overlay: &Indexed) -> (Relation, Option<Crossings>) {
         let are_short = is_short_ring(self.shape) && is_short_ring(&overlay.shape);
         let found = are_short.then(|| small_rings::relate(&self.shape.xy, &self.bounds, overlay)).flatten();
         found.unwrap_or_else(|| (self.relate(overlay), None))
@@ -72,7 +72,7 @@ impl<'a> Subject<'a> {
 
     /// [`Self::clip`], with any `crossings` that [`Self::relate_for_cutting`] found.
     #[inline]
-    pub fn clip_at(&self, overlay: &Indexed, crossings: Option<TwoCrossings>) -> Result<Shape, GeometryError> {
+    pub fn clip_at(&self, overlay: &Indexed, crossings: Option<Crossings>) -> Result<Shape, GeometryError> {
         let crossings = crossings.filter(|_| self.shape.dims.is_flat());
         crossings.and_then(|crossings| crossings.piece(self.indexed(), overlay)).map_or_else(|| self.clip(overlay), Ok)
     }
@@ -95,7 +95,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The area in the plane that polygons have in common with an overlay feature. `None` if their piece is quicker found.
-    pub fn common_area(&self, overlay: &Indexed, crossings: Option<TwoCrossings>) -> Option<f64> {
+    pub fn common_area(&self, overlay: &Indexed, crossings: Option<Crossings>) -> Option<f64> {
         if let Some(area) = crossings.and_then(|crossings| crossings.common_area(self.indexed(), overlay)) {
             return Some(area.max(0.0));
         }

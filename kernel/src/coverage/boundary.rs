@@ -1,20 +1,15 @@
 //! The outer boundary of a set of polygons: the edges that no other runs along with land on its other side. Edges
 //! cancel by hash, and only if they are the same bit for bit. What is left closes into rings around the union.
 
-use std::hash::BuildHasher;
-use std::ops::Range;
-
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-
+use super::cancelling::cancel;
 use super::has_land_on_left;
 use crate::parallel;
-use crate::{Kind, Shape, Xy, segment};
+use crate::{Kind, Shape, Xy};
 
 /// The vertices in one unit of parallel work.
 const CHUNK_VERTICES: usize = 1 << 16;
 
-/// Consecutive unmatched edges of one path.
+/// Consecutive edges of one path.
 pub struct Run<'a> {
     /// The places of its shape, and of its path in that.
     pub owner: usize,
@@ -48,22 +43,15 @@ impl Boundary {
 
     /// The edges of `ours` that `theirs` lacks, and the other way round with the land on the other side. They go counter-clockwise
     /// around what only `ours` covers, and clockwise around what only `theirs` does.
-    pub fn between(ours: &Shape, theirs: &Shape) -> Self {
-        let rings_of = |polygons: &Shape, owner: usize| {
-            let run = |(path_number, has_land_on_left)| Run {
-                owner,
-                path_number,
-                path: polygons.path(path_number),
-                has_land_on_left,
-            };
-            Self::of_runs(paths_of(polygons, Kind::Polygon).map(run).collect(), |run| run.owner)
-        };
-        Self::joined(vec![rings_of(ours, 0), rings_of(theirs, 1).reversed()])
+    pub fn between<'a>(ours: &'a Shape, theirs: &'a Shape) -> Self {
+        let turned = |run: Run<'a>| Run { has_land_on_left: !run.has_land_on_left, ..run };
+        let rings = paths_of(ours, 0, Kind::Polygon).chain(paths_of(theirs, 1, Kind::Polygon).map(turned));
+        Self::of_runs(cancel(&rings.collect::<Vec<_>>()), |run| run.owner)
     }
 
     /// With the land on the other side.
     pub fn reversed(mut self) -> Self {
-        self.lines.paths().for_each(|path| self.lines.reverse_path(path));
+        self.lines.reverse();
         self
     }
 
@@ -81,119 +69,45 @@ impl Boundary {
     }
 }
 
-/// An edge that is waiting for its match.
-#[derive(Clone, Copy)]
-struct Waiting {
-    owner: u32,
-    vertex: u32,
-    has_land_on_left: bool,
-    hash: u32,
-}
-
-struct Matcher<'a> {
-    shapes: &'a [&'a Shape],
-    waiting: HashTable<Waiting>,
-}
-
-impl Matcher<'_> {
-    /// Matches an edge with one that came earlier, or else lets it wait.
-    #[inline]
-    fn offer(&mut self, edge: Waiting) {
-        let ends = |edge: &Waiting| {
-            let (xy, vertex) = (&self.shapes[edge.owner as usize].xy, edge.vertex as usize);
-            if edge.has_land_on_left { [xy[vertex], xy[vertex + 1]] } else { [xy[vertex + 1], xy[vertex]] }
-        };
-        let spread = |edge: &Waiting| u64::from(edge.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let [from, to] = ends(&edge);
-        // The hash alone nearly always tells, and so small a test is compiled into the table's own loop.
-        match self.waiting.find_entry(spread(&edge), |other| other.hash == edge.hash) {
-            Ok(found) if ends(found.get()) == [to, from] => drop(found.remove()),
-            Ok(_) => match self
-                .waiting
-                .find_entry(spread(&edge), |other| other.hash == edge.hash && ends(other) == [to, from])
-            {
-                Ok(found) => drop(found.remove()),
-                Err(absent) => drop(absent.into_table().insert_unique(spread(&edge), edge, spread)),
-            },
-            Err(absent) => drop(absent.into_table().insert_unique(spread(&edge), edge, spread)),
-        }
-    }
-}
-
-/// The paths of one kind in a shape, each with whether its land is on its left. That of a line is.
-fn paths_of(shape: &Shape, kind: Kind) -> impl Iterator<Item = (usize, bool)> {
-    let side = move |part, path| kind == Kind::Line || has_land_on_left(shape, part, path);
-    shape.parts_of(kind).flat_map(move |part| shape.paths_of(part).map(move |path| (path, side(part, path))))
-}
-
-fn unmatched_within(shapes: &[&Shape], owners: Range<usize>, kind: Kind) -> Vec<Waiting> {
-    // All the edges of the first shape will wait. A table with room to spare is seldom rebuilt as edges come and go.
-    let vertices: usize = shapes[owners.clone()].iter().map(|shape| shape.xy.len()).sum();
-    let room = shapes[owners.start].xy.len().max(vertices / 4);
-    let mut matcher = Matcher { shapes, waiting: HashTable::with_capacity(room) };
-    let hash = |point: Xy| FixedState::default().hash_one(segment::bits(point));
-    for (owner, shape) in owners.map(|owner| (owner as u32, shapes[owner])) {
-        for (path, has_land_on_left) in paths_of(shape, kind) {
-            let mut last = hash(shape.path(path)[0]);
-            for (edge, vertex) in shape.path(path).windows(2).zip(shape.vertices_of(path).start as u32..) {
-                if edge[0] != edge[1] {
-                    let first = std::mem::replace(&mut last, hash(edge[1]));
-                    let hash = (first.wrapping_add(last) >> 32) as u32;
-                    matcher.offer(Waiting { owner, vertex, has_land_on_left, hash });
-                }
-            }
-        }
-    }
-    matcher.waiting.into_iter().collect()
+/// The paths of one kind in the shape of an `owner`. The land of a line is on its left.
+fn paths_of(shape: &Shape, owner: usize, kind: Kind) -> impl Iterator<Item = Run<'_>> {
+    let run = move |part, path_number| Run {
+        owner,
+        path_number,
+        path: shape.path(path_number),
+        has_land_on_left: kind == Kind::Line || has_land_on_left(shape, part, path_number),
+    };
+    shape.parts_of(kind).flat_map(move |part| shape.paths_of(part).map(move |path| run(part, path)))
 }
 
 /// The unmatched edges of the polygons, or of the lines, of some shapes; in their order.
 pub fn unmatched<'a>(shapes: &[&'a Shape], kind: Kind) -> Vec<Run<'a>> {
-    let (mut starts, mut chunks) = (vec![0], Vec::<Range<usize>>::new());
+    let (mut chunks, mut vertices) = (Vec::<std::ops::Range<usize>>::new(), 0);
     for (owner, shape) in shapes.iter().enumerate() {
-        starts.push(starts[owner] + shape.xy.len());
         match chunks.last_mut() {
-            Some(chunk) if starts[owner] - starts[chunk.start] < CHUNK_VERTICES => chunk.end += 1,
-            _ => chunks.push(owner..owner + 1),
-        }
-    }
-    // Neighbours are mostly near each other in a layer too, so few edges are left to be matched across chunks.
-    let mut left = parallel::map_each(&chunks, 1, |owners| unmatched_within(shapes, owners.clone(), kind));
-    if left.len() > 1 {
-        let mut matcher =
-            Matcher { shapes, waiting: HashTable::with_capacity(left.iter().map(Vec::len).sum::<usize>() / 2) };
-        left.into_iter().flatten().for_each(|edge| matcher.offer(edge));
-        left = vec![matcher.waiting.into_iter().collect()];
-    }
-    let mut is_unmatched = vec![false; starts[shapes.len()]];
-    let mut has_any = vec![false; shapes.len()];
-    for edge in left.into_iter().flatten() {
-        is_unmatched[starts[edge.owner as usize] + edge.vertex as usize] = true;
-        has_any[edge.owner as usize] = true;
-    }
-    let mut runs = Vec::new();
-    for (owner, shape) in shapes.iter().enumerate().filter(|&(owner, _)| has_any[owner]) {
-        for (path_number, has_land_on_left) in paths_of(shape, kind) {
-            let mut first = shape.vertices_of(path_number).start;
-            for edges in is_unmatched[starts[owner]..][shape.vertices_of(path_number)].chunk_by(|a, b| a == b) {
-                if edges[0] {
-                    runs.push(Run {
-                        owner,
-                        path_number,
-                        path: &shape.xy[first..=first + edges.len()],
-                        has_land_on_left,
-                    });
-                }
-                first += edges.len();
+            Some(chunk) if vertices < CHUNK_VERTICES => chunk.end += 1,
+            _ => {
+                chunks.push(owner..owner + 1);
+                vertices = 0;
             }
         }
+        vertices += shape.xy.len();
     }
-    runs
+    // Neighbours are mostly near each other in a layer too, so few edges are left to be matched across chunks.
+    let mut left = parallel::map_each(&chunks, 1, |owners| {
+        cancel(&owners.clone().flat_map(|owner| paths_of(shapes[owner], owner, kind)).collect::<Vec<_>>())
+    });
+    if left.len() > 1 {
+        cancel(&left.into_iter().flatten().collect::<Vec<_>>())
+    } else {
+        left.pop().unwrap_or_default()
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::segment;
     use crate::testing::{shape, wkt_of};
 
     #[test]

@@ -3,9 +3,11 @@
 //! `matching` makes nearly equal ones so.
 
 mod boundary;
+mod cancelling;
+mod chains;
 pub mod islands;
 mod matching;
-pub mod nodes;
+mod nodes;
 pub mod rounding;
 mod shortcuts;
 pub mod simplify;
@@ -16,7 +18,8 @@ use foldhash::HashMap;
 pub use matching::{EdgeMatching, NearMiss};
 
 use super::{Kind, Shape, Xy, segment, winding};
-use nodes::{Nodes, each_chain};
+use chains::Chains;
+use nodes::Nodes;
 
 pub use boundary::{Boundary, unmatched};
 pub use verify::verify;
@@ -71,17 +74,17 @@ impl Coverage {
     /// Of valid shapes.
     pub fn of(shapes: &[&Shape]) -> Self {
         let nodes = Nodes::of(shapes, shapes.len());
-        let mut this = Self::default();
+        let (mut this, mut chains) = (Self::default(), Chains::default());
         let mut by_first_edge = HashMap::<[[u64; 2]; 2], usize>::default();
         for (number, shape) in shapes.iter().enumerate() {
             let mut legs = Vec::<Leg>::new();
             let mut is_on_left = false;
             let is_node = |vertex| nodes.at(number, vertex).is_some_and(|position| position.is_node);
-            each_chain(shape, is_node, |chain| {
+            chains.each(shape, is_node, |chain| {
                 let first_edge: [Xy; 2] = [chain.points[0], chain.points[1]];
                 let arc = *by_first_edge.entry(first_edge.map(segment::bits)).or_insert(this.sides.len());
                 if arc == this.sides.len() {
-                    this.arcs.push_path(&chain.points);
+                    this.arcs.push_path(chain.points);
                     this.arcs.end_part(Kind::Line);
                     this.sides.push([None; 2]);
                 }

@@ -1,19 +1,17 @@
-//! Finding the nodes of a coverage, which are the vertices where borders meet or part, and the chains of vertices
-//! between them. A chain is the same, and runs the same way, in every shape that has it.
+//! Finding the nodes of a coverage, which are the vertices where borders meet or part.
 
-use std::hash::BuildHasher;
+use super::chains::{distinct_vertices, paths};
+use crate::positions::Positions;
+use crate::{Rect, Shape, Xy, segment};
 
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-
-use crate::{Kind, Rect, Shape, Xy, segment};
+/// Stands for a position that no own shape has.
+const FOREIGN: u32 = u32::MAX;
 
 /// What the paths that pass through a position say of it.
 #[derive(Clone, Copy)]
-pub struct Position {
-    point: Xy,
-    /// A hash of the two positions beside it on the first of them.
-    beside: u64,
+pub struct Visits {
+    /// The two positions beside it on the first of them, ascending.
+    beside: [u32; 2],
     /// Whether they differ in those, or one ends there.
     pub is_node: bool,
     pub is_shared: bool,
@@ -21,137 +19,89 @@ pub struct Position {
 
 /// The positions of the vertices of some shapes.
 pub struct Nodes {
-    positions: Vec<Position>,
-    /// For each vertex of all the shapes; and where each shape's start.
+    /// By the number of its position.
+    visits: Vec<Visits>,
+    /// That number for each vertex of the own shapes; and where each shape's start.
     of_vertex: Vec<u32>,
     starts: Vec<usize>,
-}
-
-fn hash(point: Xy) -> u64 {
-    FixedState::default().hash_one(segment::bits(point))
-}
-
-/// Fills `out` with the vertices of a path, without repeats and without a ring's last.
-fn distinct_vertices(shape: &Shape, path: usize, is_ring: bool, out: &mut Vec<usize>) {
-    out.clear();
-    let vertices = shape.vertices_of(path);
-    out.extend(vertices.clone());
-    // Nearly no path has repeats, and a fold shows that with no branch.
-    if shape.xy[vertices].array_windows().fold(false, |any, [a, b]| any | ((a[0] == b[0]) & (a[1] == b[1]))) {
-        out.dedup_by_key(|vertex| shape.xy[*vertex]);
-    }
-    if is_ring && out.len() > 1 {
-        out.pop();
-    }
-}
-
-fn paths(shape: &Shape) -> impl Iterator<Item = (usize, usize, bool)> {
-    shape
-        .parts()
-        .flat_map(move |part| shape.paths_of(part).map(move |path| (part, path, shape.kind(part) == Kind::Polygon)))
 }
 
 impl Nodes {
     /// Those of the first `own` shapes. The others only count as their neighbours.
     pub fn of(shapes: &[&Shape], own: usize) -> Self {
         let own_vertices: usize = shapes[..own].iter().map(|shape| shape.xy.len()).sum();
-        let (positions, of_vertex) = (Vec::with_capacity(own_vertices), Vec::with_capacity(own_vertices));
-        let mut this = Self { positions, of_vertex, starts: Vec::new() };
-        let mut table = HashTable::<u32>::with_capacity(own_vertices / 2);
-        let extent = shapes[..own].iter().fold(Rect::EMPTY, |extent, shape| extent.union(&shape.bounds()));
-        let (mut vertices, mut hashes) = (Vec::new(), Vec::new());
-        for (number, shape) in shapes.iter().enumerate() {
-            let (is_own, start) = (number < own, this.of_vertex.len());
-            if is_own {
-                this.starts.push(start);
-                this.of_vertex.resize(start + shape.xy.len(), u32::MAX);
-            }
-            for (_, path, is_ring) in
-                paths(shape).filter(|path| is_own || Rect::around(shape.path(path.1)).meets(&extent))
-            {
+        let visits = Vec::with_capacity(own_vertices);
+        let mut this = Self { visits, of_vertex: vec![FOREIGN; own_vertices], starts: Vec::with_capacity(own) };
+        let mut positions = Positions::with_capacity(own_vertices);
+        let (mut vertices, mut numbers, mut start) = (Vec::new(), Vec::new(), 0);
+        for shape in &shapes[..own] {
+            for (_, path, is_ring) in paths(shape) {
                 distinct_vertices(shape, path, is_ring, &mut vertices);
-                hashes.clear();
-                hashes.extend(vertices.iter().map(|&vertex| hash(shape.xy[vertex])));
-                let last = vertices.len() - 1;
-                for (at, &vertex) in vertices.iter().enumerate() {
-                    let [before, after] = [if at == 0 { last } else { at - 1 }, if at == last { 0 } else { at + 1 }];
-                    let new = Position {
-                        point: shape.xy[vertex],
-                        beside: hashes[before].wrapping_add(hashes[after]),
-                        is_node: !is_ring && (at == 0 || at == last),
-                        is_shared: false,
-                    };
-                    if let Some(position) = this.meet(&mut table, hashes[at], new, is_own) {
-                        this.of_vertex[start + vertex] = position;
-                    }
-                }
+                number_along(vertices.iter().map(|&vertex| shape.xy[vertex]), &mut positions, &mut numbers);
+                vertices.iter().zip(&numbers).for_each(|(vertex, &number)| this.of_vertex[start + vertex] = number);
+                this.pass_through(&numbers, is_ring);
+            }
+            this.starts.push(start);
+            start += shape.xy.len();
+        }
+        let extent = if own < shapes.len() { Rect::around(&positions) } else { Rect::EMPTY };
+        for shape in &shapes[own..] {
+            for (_, path, is_ring) in paths(shape).filter(|path| Rect::around(shape.path(path.1)).meets(&extent)) {
+                distinct_vertices(shape, path, is_ring, &mut vertices);
+                numbers.clear();
+                numbers.extend(vertices.iter().map(|&vertex| positions.find(shape.xy[vertex]).unwrap_or(FOREIGN)));
+                this.pass_through(&numbers, is_ring);
             }
         }
         this
     }
 
-    /// Returns the number of the position, if it `is_own`.
+    /// Notes a path through the positions of those `numbers`.
     #[inline]
-    fn meet(&mut self, table: &mut HashTable<u32>, hashed: u64, new: Position, is_own: bool) -> Option<u32> {
-        let positions = &mut self.positions;
-        let Some(&number) = table.find(hashed, |&known| positions[known as usize].point == new.point) else {
-            return is_own.then(|| {
-                positions.push(new);
-                let number = positions.len() as u32 - 1;
-                *table.insert_unique(hashed, number, |&known| hash(positions[known as usize].point)).get()
-            });
-        };
-        let known = &mut positions[number as usize];
-        known.is_node |= new.is_node || known.beside != new.beside;
-        known.is_shared = true;
-        is_own.then_some(number)
+    fn pass_through(&mut self, numbers: &[u32], is_ring: bool) {
+        let last = numbers.len() - 1;
+        for (at, &number) in numbers.iter().enumerate().filter(|&(_, &number)| number != FOREIGN) {
+            let [before, after] =
+                [numbers[if at == 0 { last } else { at - 1 }], numbers[if at == last { 0 } else { at + 1 }]];
+            let (beside, is_end) = ([before.min(after), before.max(after)], !is_ring && (at == 0 || at == last));
+            match self.visits.get_mut(number as usize) {
+                Some(known) => {
+                    known.is_node |= is_end | (known.beside != beside);
+                    known.is_shared = true;
+                }
+                None => self.visits.push(Visits { beside, is_node: is_end, is_shared: false }),
+            }
+        }
+    }
+
+    /// How many positions there are.
+    pub fn count(&self) -> usize {
+        self.visits.len()
+    }
+
+    /// The number of the position of a vertex that is in a chain.
+    #[inline]
+    pub fn number_of(&self, shape: usize, vertex: usize) -> usize {
+        self.of_vertex[self.starts[shape] + vertex] as usize
     }
 
     /// `None` for a vertex that repeats the one before it, or closes a ring.
     #[inline]
-    pub fn at(&self, shape: usize, vertex: usize) -> Option<&Position> {
-        self.positions.get(self.of_vertex[self.starts[shape] + vertex] as usize)
+    pub fn at(&self, shape: usize, vertex: usize) -> Option<&Visits> {
+        self.visits.get(self.number_of(shape, vertex))
     }
 }
 
-/// A stretch of a path, with no repeats. It runs the same way in every path that has it.
-#[derive(Default)]
-pub struct Chain {
-    pub points: Vec<Xy>,
-    /// The vertex of the shape that each is.
-    pub vertices: Vec<usize>,
-    pub part: usize,
-    pub path: usize,
-    /// Whether its path runs the other way.
-    pub is_reversed: bool,
-}
-
-/// Visits the chains from each vertex that `is_end` to the next, path by path. A ring with none has one at its least vertex.
-pub fn each_chain(shape: &Shape, is_end: impl Fn(usize) -> bool, mut visit: impl FnMut(&Chain)) {
-    let (mut vertices, mut chain) = (Vec::new(), Chain::default());
-    for (part, path, is_ring) in paths(shape) {
-        distinct_vertices(shape, path, is_ring, &mut vertices);
-        if is_ring {
-            let by_place = |&a: &usize, &b: &usize| segment::compare(&shape.xy[vertices[a]], &shape.xy[vertices[b]]);
-            let first = vertices.iter().position(|&vertex| is_end(vertex));
-            let first = first.or_else(|| (0..vertices.len()).min_by(by_place)).unwrap_or(0);
-            vertices.rotate_left(first);
-            vertices.push(vertices[0]);
-        }
-        let mut first = 0;
-        for last in (1..vertices.len()).filter(|&at| at + 1 == vertices.len() || is_end(vertices[at])) {
-            let leading = |end: usize, next: usize| [end, next].map(|at| shape.xy[vertices[at]]);
-            (chain.part, chain.path) = (part, path);
-            chain.is_reversed = leading(last, last - 1) < leading(first, first + 1);
-            chain.vertices.clear();
-            chain.vertices.extend_from_slice(&vertices[first..=last]);
-            if chain.is_reversed {
-                chain.vertices.reverse();
-            }
-            chain.points.clear();
-            chain.points.extend(chain.vertices.iter().map(|&vertex| shape.xy[vertex]));
-            visit(&chain);
-            first = last;
-        }
-    }
+/// Fills `numbers` with those of the points of a `path`.
+#[inline]
+fn number_along(path: impl Iterator<Item = Xy>, positions: &mut Positions, numbers: &mut Vec<u32>) {
+    numbers.clear();
+    let mut last = 0_u32;
+    numbers.extend(path.map(|point| {
+        // A border that is known already was nearly always numbered from its other end.
+        let guess = last.wrapping_sub(1);
+        let is_right = positions.get(guess as usize).is_some_and(|&known| segment::are_same(known, point));
+        last = if is_right { guess } else { positions.add(point) };
+        last
+    }));
 }

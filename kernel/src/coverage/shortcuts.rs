@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::nodes::each_chain;
-use crate::{PackedIndex, Rect, Shape, Xy, segment};
+use super::chains::{Chain, Chains};
+use crate::positions::Positions;
+use crate::{Kind, PackedIndex, Rect, Shape, Xy, segment};
 
 /// The chains between two kept positions.
 struct Shortcut {
@@ -18,12 +19,13 @@ struct Shortcut {
 
 pub struct Shortcuts {
     all: Vec<Shortcut>,
-    by_ends: HashMap<[[u64; 2]; 2], usize>,
+    /// By the numbers of their ends among the obstacles.
+    by_ends: HashMap<(u32, u32), u32>,
     points: Vec<Xy>,
     /// The place of an own shape, and that of a shortcut which would leave out some of its vertices.
     taken: Vec<[usize; 2]>,
     /// The kept vertices.
-    obstacles: Vec<Rect>,
+    obstacles: Positions,
     index: PackedIndex,
 }
 
@@ -31,49 +33,43 @@ impl Shortcuts {
     /// Those among the first `own` of some `shapes`, by the vertices of each that are kept.
     pub fn of(shapes: &[&Shape], own: usize, is_kept: &impl Fn(usize, usize) -> bool) -> Self {
         let extent = shapes[..own].iter().fold(Rect::EMPTY, |extent, shape| extent.union(&shape.bounds()));
-        let (mut all, mut points, mut taken) = (Vec::<Shortcut>::new(), Vec::new(), Vec::new());
-        let mut by_ends = HashMap::with_capacity_and_hasher(2 * shapes.len(), Default::default());
-        let (mut kept, mut marks) = (Vec::new(), Vec::new());
+        let mut points = Vec::with_capacity(shapes.iter().map(|shape| shape.xy.len()).sum());
+        let (mut all, mut taken) = (Vec::<Shortcut>::new(), Vec::new());
+        let mut by_ends = HashMap::with_capacity_and_hasher(3 * shapes.len(), Default::default());
+        let (mut obstacles, mut chains) = (Positions::with_capacity(4 * shapes.len()), Chains::default());
         for (number, shape) in shapes.iter().enumerate() {
-            marks.clear();
-            marks.extend((0..shape.xy.len()).map(|vertex| is_kept(number, vertex)));
-            let own_kept = shape.xy.iter().zip(&marks).filter(|(point, is_kept)| **is_kept && extent.holds(**point));
-            kept.extend(own_kept.map(|(&point, _)| segment::bits(point)));
-            each_chain(
-                shape,
-                |vertex| marks[vertex],
-                |chain| {
-                    let chain = &chain.points[..];
-                    if !extent.holds(chain[0]) {
-                        return;
+            shape.parts_of(Kind::Point).for_each(|part| _ = obstacles.add(shape.outline(part)[0]));
+            let visit = |Chain { points: chain, .. }: Chain| {
+                let mut number_of = |end: Xy| extent.holds(end).then(|| obstacles.add(end));
+                let (Some(from), Some(to)) = (number_of(chain[0]), number_of(chain[chain.len() - 1])) else { return };
+                let store = |points: &mut Vec<Xy>| {
+                    points.extend_from_slice(chain);
+                    points.len() - chain.len()..points.len()
+                };
+                let place = match by_ends.entry((from, to)) {
+                    Entry::Vacant(new) => {
+                        all.push(Shortcut { straightest: store(&mut points), is_contested: false });
+                        *new.insert(all.len() as u32 - 1) as usize
                     }
-                    let store = |points: &mut Vec<Xy>| {
-                        points.extend_from_slice(chain);
-                        points.len() - chain.len()..points.len()
-                    };
-                    let place = match by_ends.entry(ends_of(chain)) {
-                        Entry::Vacant(new) => {
-                            all.push(Shortcut { straightest: store(&mut points), is_contested: false });
-                            *new.insert(all.len() - 1)
-                        }
-                        Entry::Occupied(known) => {
-                            let shortcut: &mut Shortcut = &mut all[*known.get()];
-                            let best = &points[shortcut.straightest.clone()];
-                            shortcut.is_contested |= best != chain;
+                    Entry::Occupied(known) => {
+                        let shortcut: &mut Shortcut = &mut all[*known.get() as usize];
+                        let best = &points[shortcut.straightest.clone()];
+                        let are_same = |same, (&a, &b): (&Xy, &Xy)| same & segment::are_same(a, b);
+                        if !best.iter().zip(chain).fold(best.len() == chain.len(), are_same) {
+                            shortcut.is_contested = true;
                             if claim_of(chain) < claim_of(best) {
                                 shortcut.straightest = store(&mut points);
                             }
-                            *known.get()
                         }
-                    };
-                    taken.extend((number < own && chain.len() > 2).then_some([number, place]));
-                },
-            );
+                        *known.get() as usize
+                    }
+                };
+                taken.extend((number < own && chain.len() > 2).then_some([number, place]));
+            };
+            chains.each(shape, |vertex| is_kept(number, vertex), visit);
         }
-        kept.sort_unstable();
-        kept.dedup();
-        let obstacles: Vec<Rect> = kept.into_iter().map(|bits| Rect::at(bits.map(f64::from_bits))).collect();
-        Self { all, by_ends, points, taken, index: PackedIndex::new(&obstacles), obstacles }
+        let index = PackedIndex::new(&obstacles.iter().map(|&point| Rect::at(point)).collect::<Vec<_>>());
+        Self { all, by_ends, points, taken, obstacles, index }
     }
 
     /// The places, ascending, of the own shapes that may not take all their shortcuts. A shared border is tested once.
@@ -89,21 +85,20 @@ impl Shortcuts {
 
     /// Of the chains between the same ends as one of an own shape, only those with the best claim may become straight.
     pub fn has_best_claim(&self, chain: &[Xy]) -> bool {
-        claim_of(&self.points[self.all[self.by_ends[&ends_of(chain)]].straightest.clone()]) == claim_of(chain)
+        let ends = self.obstacles.find(chain[0]).zip(self.obstacles.find(chain[chain.len() - 1]));
+        let best =
+            ends.and_then(|ends| self.by_ends.get(&ends)).map(|&place| self.all[place as usize].straightest.clone());
+        best.is_none_or(|best| claim_of(&self.points[best]) == claim_of(chain))
     }
 
     /// Whether the edge between the ends of a stretch would pass over a kept vertex.
     pub fn is_blocked(&self, stretch: &[Xy]) -> bool {
         let (mut is_blocked, mut width) = (false, None);
         self.index.each(&Rect::around(stretch), |at| {
-            is_blocked = is_blocked || is_passed_over(self.obstacles[at].min, stretch, &mut width);
+            is_blocked = is_blocked || is_passed_over(self.obstacles[at], stretch, &mut width);
         });
         is_blocked
     }
-}
-
-fn ends_of(chain: &[Xy]) -> [[u64; 2]; 2] {
-    [chain[0], chain[chain.len() - 1]].map(segment::bits)
 }
 
 /// The lesser is the better.

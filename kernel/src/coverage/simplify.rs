@@ -5,11 +5,14 @@
 //! A chain is judged only by itself and by what was kept before the round, so all who share it choose alike.
 
 use std::cell::OnceCell;
+use std::hint::select_unpredictable;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::nodes::{Nodes, each_chain};
+use super::chains::Chains;
+use super::nodes::Nodes;
 use super::shortcuts::Shortcuts;
+use crate::bits::Bits;
 use crate::segment::{self, Meeting};
 use crate::{Indexed, Kind, PackedIndex, Rect, Scale, Shape, Tolerance, Xy};
 
@@ -99,56 +102,83 @@ impl Span {
     }
 }
 
+/// A chain that has been ranked: the place of its last point, and where its ranks start and end.
+#[derive(Clone, Copy)]
+struct Ranked {
+    last: u32,
+    places: [u32; 2],
+}
+
 impl Simplifier<'_> {
     /// Passes on each own shape's vertices that may be kept, with the least tolerance at which each is not.
     /// Those for which that is within the tolerance are left out.
     pub fn rank(&self, keep: &mut dyn FnMut(usize, usize, f64)) {
         let nodes = Nodes::of(self.shapes, self.own);
         let neighbours = Neighbours { shapes: self.shapes, index: OnceCell::new() };
-        let mut spans = Vec::new();
+        let (mut chains, mut spans) = (Chains::default(), Vec::new());
+        // A border is ranked once. What stays of each chain is listed, and found again by its second position.
+        let (mut ranks, mut ranked) = (Vec::new(), vec![None::<Ranked>; nodes.count()]);
         for (number, shape) in self.shapes[..self.own].iter().enumerate() {
             let is_shared = |vertex| nodes.at(number, vertex).is_none_or(|position| position.is_shared);
             let pinned = neighbours.pinned(number, is_shared, self.touching);
             let is_node = |vertex| {
                 nodes.at(number, vertex).is_some_and(|position| position.is_node)
-                    || self.graticule.is_some_and(|graticule| graticule.is_node(shape, vertex, self.touching))
-                    || (!pinned.is_empty() && pinned.binary_search(&segment::bits(shape.xy[vertex])).is_ok())
+                    | self.graticule.is_some_and(|graticule| graticule.is_node(shape, vertex, self.touching))
+                    | (!pinned.is_empty() && pinned.binary_search(&segment::bits(shape.xy[vertex])).is_ok())
             };
             for part in shape.parts_of(Kind::Point) {
                 keep(number, shape.vertices_of(shape.paths_of(part).start).start, f64::INFINITY);
             }
-            each_chain(shape, is_node, |chain| {
+            chains.each(shape, is_node, |chain| {
                 let last = chain.points.len() - 1;
                 let is_line = shape.kind(chain.part) == Kind::Line;
                 let ends = if chain.is_reversed { [last, 0] } else { [0, last] };
                 ends[..1 + usize::from(is_line)]
                     .iter()
                     .for_each(|&end| keep(number, chain.vertices[end], f64::INFINITY));
-                let scales = self.scales_along(&chain.points);
-                spans.push((Span::of(&chain.points), f64::INFINITY));
-                while let Some((span, outer)) = spans.pop() {
-                    let Some((at, offset)) = self.split_of(&chain.points, &scales, span) else { continue };
-                    let is_closed = chain.points[span.first] == chain.points[span.last];
-                    let rank = if is_closed { outer } else { offset.min(outer) };
-                    if rank > self.tolerance.distance {
-                        keep(number, chain.vertices[at], rank);
-                        spans.extend(span.split(at).map(|half| (half, rank)));
-                    }
+                if last < 2 {
+                    return;
+                }
+                let known = &mut ranked[nodes.number_of(number, chain.vertices[1])];
+                let own = known.filter(|known| known.last as usize == last).unwrap_or_else(|| {
+                    let start = ranks.len() as u32;
+                    self.rank_chain(chain.points, &mut spans, &mut ranks);
+                    Ranked { last: last as u32, places: [start, ranks.len() as u32] }
+                });
+                *known = Some(own);
+                for &(at, rank) in &ranks[own.places[0] as usize..own.places[1] as usize] {
+                    keep(number, chain.vertices[at], rank);
                 }
             });
+        }
+    }
+
+    /// Adds to `ranks` the place and the rank of each inner point of a chain that stays. `spans` is an empty buffer.
+    #[inline]
+    fn rank_chain(&self, points: &[Xy], spans: &mut Vec<(Span, f64)>, ranks: &mut Vec<(usize, f64)>) {
+        let scales = self.scales_along(points);
+        spans.push((Span::of(points), f64::INFINITY));
+        while let Some((span, outer)) = spans.pop() {
+            let Some((at, offset)) = self.split_of(points, &scales, span) else { continue };
+            let is_closed = points[span.first] == points[span.last];
+            let rank = if is_closed { outer } else { offset.min(outer) };
+            if rank > self.tolerance.distance {
+                ranks.push((at, rank));
+                spans.extend(span.split(at).map(|half| (half, rank)));
+            }
         }
     }
 
     /// One round: the further vertices of the own shapes that must be kept, as `is_kept` stands.
     pub fn untangle(&self, is_kept: &impl Fn(usize, usize) -> bool) -> Vec<(usize, usize)> {
         let shortcuts = Shortcuts::of(self.shapes, self.own, is_kept);
-        let (mut added, mut spans) = (Vec::new(), Vec::new());
+        let (mut added, mut spans, mut chains) = (Vec::new(), Vec::new(), Chains::default());
         for number in shortcuts.doubtful_shapes() {
-            each_chain(
+            chains.each(
                 self.shapes[number],
                 |vertex| is_kept(number, vertex),
                 |chain| {
-                    let whole = &chain.points[..];
+                    let whole = chain.points;
                     if whole.len() == 2 || (shortcuts.has_best_claim(whole) && !shortcuts.is_blocked(whole)) {
                         return;
                     }
@@ -222,16 +252,15 @@ fn farthest(
     Span { first, last, .. }: Span,
     vertices: std::ops::Range<usize>,
 ) -> Option<(usize, f64)> {
-    let mut best = None::<(usize, f64)>;
+    let mut best = (vertices.clone().next()?, 0);
     for at in vertices {
         let scale = scales.get(at).unwrap_or(&scales[0]);
         let local = |end: usize| scale.apply(segment::step(points[at], points[end]));
-        let offset = segment::distance_squared_to_edge(local(first), local(last), [0.0; 2]);
-        if best.is_none_or(|best| offset > best.1 || (offset == best.1 && 2 * at <= first + last)) {
-            best = Some((at, offset));
-        }
+        // The bits of a square sort as it does, and integers are chosen between with no branch.
+        let offset = segment::distance_squared_to_edge(local(first), local(last), [0.0; 2]).to_bits();
+        best = select_unpredictable(offset + u64::from(2 * at <= first + last) > best.1, (at, offset), best);
     }
-    best.map(|(at, offset)| (at, offset.sqrt()))
+    Some((best.0, f64::from_bits(best.1).sqrt()))
 }
 
 /// The shapes' boxes and edges, indexed once that is needed.
@@ -296,9 +325,15 @@ fn nearly_meet(ours: [Xy; 2], theirs: [Xy; 2], reach: f64) -> bool {
 /// A shape with only the vertices that are kept, which may leave out where a ring starts.
 pub fn with_only(shape: &Shape, is_kept: impl Fn(usize) -> bool) -> Shape {
     shape.rebuilt(|path, kind, out| {
-        let kept = || shape.vertices_of(path).filter(|&vertex| is_kept(vertex));
-        for vertex in kept().chain(kept().take(usize::from(kind == Kind::Polygon))) {
-            out.push(shape.xy[vertex], shape.zm_at(vertex));
+        let vertices = shape.vertices_of(path);
+        for batch in vertices.clone().step_by(64).map(|first| first..vertices.end.min(first + 64)) {
+            let kept = Bits::of(batch.clone().map(&is_kept));
+            out.xy.reserve(kept.0.count_ones() as usize + 1);
+            kept.map(|at| batch.start + at).for_each(|vertex| out.push(shape.xy[vertex], shape.zm_at(vertex)));
+        }
+        if kind == Kind::Polygon && !out.open_path().is_empty() {
+            let first = out.xy.len() - out.open_path().len();
+            out.push(out.xy[first], out.zm_at(first));
         }
     })
 }

@@ -32,6 +32,11 @@ impl<'a, G: Gauge> Limit<'a, G> {
     }
 
     #[inline]
+    pub fn distance(&self) -> f64 {
+        self.distance
+    }
+
+    #[inline]
     pub fn lower_to(&mut self, distance: f64) {
         *self = Self::new(self.gauge, distance);
     }
@@ -43,10 +48,8 @@ impl<'a, G: Gauge> Limit<'a, G> {
 }
 
 /// Chords as they are.
-#[cfg(test)]
-pub(super) struct Flat;
+pub struct Flat;
 
-#[cfg(test)]
 impl Gauge for Flat {
     fn distance(&self, a: Xyz, b: Xyz, _: f64) -> f64 {
         crate::space::distance(a, b)

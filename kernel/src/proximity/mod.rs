@@ -7,6 +7,6 @@ mod limit;
 mod linework;
 mod tree;
 
-pub use limit::{Gauge, Limit};
+pub use limit::{Flat, Gauge, Limit};
 pub use linework::SpaceLinework;
 pub use tree::{SpaceBox, SpaceBoxes, SpaceTree};

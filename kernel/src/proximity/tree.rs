@@ -3,10 +3,10 @@
 //! Boxes are kept in single precision, rounded outwards, and eight are measured at once.
 
 use super::limit::{Gauge, Limit};
-use crate::parallel;
+use crate::bits::Bits;
+use crate::packing::{FANOUT, packing_order};
 use crate::space::{self, Xyz};
 
-const FANOUT: usize = 8;
 /// More than the share by which a distance in single precision can be too great.
 const ROUNDING: f32 = 1e-5;
 
@@ -130,39 +130,18 @@ impl SpaceBoxes {
         self.entries.retain(|entry| is_wanted(entry.1));
     }
 
-    pub fn into_tree(mut self) -> SpaceTree {
-        sort_spatially(&mut self.entries);
-        let leaves = self.entries.chunks(FANOUT).map(|few| FewBoxes::new(few.iter().map(|entry| entry.0)));
+    pub fn into_tree(self) -> SpaceTree {
+        let entries = &self.entries;
+        let order = packing_order(0..entries.len() as u32, |at| {
+            let [min, max] = &entries[at].0;
+            [f64::from(min[0] + max[0]), f64::from(min[1] + max[1]), f64::from(min[2] + max[2])]
+        });
+        let leaves = order.chunks(FANOUT).map(|few| FewBoxes::new(few.iter().map(|&at| entries[at as usize].0)));
         let mut levels = vec![leaves.collect::<Vec<_>>()];
         while let Some(below) = levels.last().filter(|below| below.len() > 1) {
             levels.push(below.chunks(FANOUT).map(|few| FewBoxes::new(few.iter().map(FewBoxes::around))).collect());
         }
-        SpaceTree { origin: self.origin, numbers: self.entries.iter().map(|entry| entry.1).collect(), levels }
-    }
-}
-
-/// As in a k-d tree, so that each aligned run of a power of two lies together.
-fn sort_spatially(entries: &mut [(Corners, u32)]) {
-    const SAMPLES: usize = 32;
-    const SHARED: usize = 1 << 14;
-    if entries.len() <= FANOUT {
-        return;
-    }
-    let centre = |entry: &(Corners, u32), axis: usize| entry.0[0][axis] + entry.0[1][axis];
-    let spread = |axis: usize| {
-        let sample = entries.iter().step_by(entries.len().div_ceil(SAMPLES)).map(|entry| centre(entry, axis));
-        sample.clone().fold(f32::NEG_INFINITY, f32::max) - sample.fold(f32::INFINITY, f32::min)
-    };
-    let spreads = [0, 1, 2].map(spread);
-    let axis = (0..3).max_by(|&a, &b| spreads[a].total_cmp(&spreads[b])).unwrap_or(0);
-    let middle = entries.len().next_power_of_two() / 2;
-    entries.select_nth_unstable_by(middle, |a, b| centre(a, axis).total_cmp(&centre(b, axis)));
-    let (first, second) = entries.split_at_mut(middle);
-    if middle >= SHARED {
-        parallel::both(|| sort_spatially(first), || sort_spatially(second));
-    } else {
-        sort_spatially(first);
-        sort_spatially(second);
+        SpaceTree { origin: self.origin, numbers: order.into_iter().map(|at| entries[at as usize].1).collect(), levels }
     }
 }
 
@@ -175,6 +154,36 @@ impl SpaceTree {
         }
     }
 
+    /// Calls `found` for boxes within a `chord` of `near`, in no set order, until it returns true.
+    #[inline]
+    pub fn any_within(&self, near: &SpaceBox, chord: f64, mut found: impl FnMut(usize) -> bool) -> bool {
+        let square = ((chord * chord) as f32 * (1.0 + 2.0 * ROUNDING)).next_up();
+        !self.numbers.is_empty()
+            && self.any_below(self.levels.len() - 1, 0, &near.rounded(self.origin), square, &mut found)
+    }
+
+    fn any_below(
+        &self,
+        level: usize,
+        node: usize,
+        near: &Corners,
+        square: f32,
+        found: &mut impl FnMut(usize) -> bool,
+    ) -> bool {
+        let squares = self.levels[level][node].distances(near);
+        let places = Bits::of(squares.into_iter().map(|own| own <= square)).map(|place| node * FANOUT + place);
+        places.take_while(|&place| place < self.count_on(level)).any(|place| match level {
+            0 => found(self.numbers[place] as usize),
+            _ => self.any_below(level - 1, place, near, square, found),
+        })
+    }
+
+    /// How many boxes a level has.
+    #[inline]
+    fn count_on(&self, level: usize) -> usize {
+        if level == 0 { self.numbers.len() } else { self.levels[level - 1].len() }
+    }
+
     fn search_below<G: Gauge>(
         &self,
         level: usize,
@@ -183,7 +192,7 @@ impl SpaceTree {
         limit: &mut Limit<G>,
         visit: &mut impl FnMut(usize, &mut Limit<G>),
     ) {
-        let count = if level == 0 { self.numbers.len() } else { self.levels[level - 1].len() } - node * FANOUT;
+        let count = self.count_on(level) - node * FANOUT;
         // The bits of a square sort as it does, and its last three give way to its place.
         let squares = self.levels[level][node].distances(corners);
         let mut keys: [u32; FANOUT] =

@@ -28,10 +28,8 @@ impl<'a> Claims<'a> {
         let area_of = |face| {
             let boundary = subdivision.boundary(face);
             let origin = subdivision.start_of(boundary[0]);
-            boundary
-                .iter()
-                .map(|&edge| segment::orient(origin, subdivision.start_of(edge), subdivision.end_of(edge)) / 2.0)
-                .sum()
+            let segments = boundary.iter().flat_map(|&half_edge| subdivision.segments_of(half_edge));
+            segments.map(|[from, to]| segment::orient(origin, from, to) / 2.0).sum()
         };
         let mut disputed = HashMap::<Label, Vec<(FaceId, f64)>>::default();
         for face in subdivision.bounded_faces().filter(|&face| covers.of_face(face).len() > 1) {

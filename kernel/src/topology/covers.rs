@@ -49,7 +49,7 @@ impl Covers {
 fn add_across(subdivision: &Subdivision, half_edge: HalfEdge, on_left: &[Side], stacked: &mut Vec<Side>) {
     let (sense, start) = (if half_edge.is_multiple_of(2) { -1 } else { 1 }, stacked.len());
     stacked.extend_from_slice(on_left);
-    let sides = subdivision.linework.sides_of(half_edge / 2);
+    let sides = subdivision.linework.sides_of(subdivision.edge_of(half_edge));
     stacked.extend(sides.map(|side| Side { winding: sense * side.winding, ..side }));
     stacked[start..].sort();
     let mut end = start;

@@ -5,8 +5,8 @@ use crate::tolerances::NEAR_MISS;
 use std::collections::BTreeMap;
 
 use super::boundary_edge::BoundaryEdge;
-use super::linework::{Label, Linework};
-use super::subdivision::{HalfEdge, OUTSIDE_FACE, Subdivision};
+use super::linework::{Label, Linework, Side};
+use super::subdivision::{OUTSIDE_FACE, Subdivision};
 use super::{Defect, DefectKind, StitchRules, Tier, region};
 use crate::{
     GeometryError, Kind, PackedIndex, Rect, Shape, Tolerance, Xy, inscribed, measure, parallel, segment, winding,
@@ -18,11 +18,13 @@ const FACING: f64 = 0.9;
 /// The edges of a coverage that face the outside, and not a hole. Only its unmatched edges are noded for this.
 pub fn edges_facing_outside(coverage: &[&Shape]) -> Result<Vec<BoundaryEdge>, GeometryError> {
     let subdivision = Subdivision::new(Linework::of_unmatched(coverage, |place| place as Label), Tolerance::NONE)?;
-    let border = |&half_edge: &HalfEdge| {
-        let owner = subdivision.linework.sides_of(half_edge / 2).next()?.label;
-        Some(BoundaryEdge { from: subdivision.start_of(half_edge), to: subdivision.end_of(half_edge), owner })
-    };
-    Ok(subdivision.boundary(OUTSIDE_FACE).iter().filter_map(border).collect())
+    let mut borders = Vec::new();
+    for &half_edge in subdivision.boundary(OUTSIDE_FACE) {
+        if let Some(Side { label: owner, .. }) = subdivision.linework.sides_of(subdivision.edge_of(half_edge)).next() {
+            borders.extend(subdivision.segments_of(half_edge).map(|[from, to]| BoundaryEdge { from, to, owner }));
+        }
+    }
+    Ok(borders)
 }
 
 /// A crack is where `outer` edges of two features face each other within the gap width, for longer than they are apart.

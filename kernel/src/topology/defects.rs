@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::covers::Covers;
 use super::linework::{Label, VertexId};
-use super::subdivision::{Subdivision, twin};
+use super::subdivision::Subdivision;
 use crate::{Kind, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,19 +44,20 @@ pub fn unmatched_edges(subdivision: &Subdivision, covers: &Covers) -> Vec<Defect
     let mut borders = BTreeMap::<(Label, Label), Shape>::new();
     let mut touches: BTreeMap<VertexId, Vec<Label>> =
         linework.joined_vertices.iter().map(|&vertex| (vertex, Vec::new())).collect();
-    for half_edge in subdivision.half_edges() {
+    let steps_of = |half_edge| subdivision.steps_of(half_edge).map(move |ends| (half_edge, ends));
+    for (half_edge, ends) in subdivision.half_edges().flat_map(steps_of) {
         let [left, right] =
             [subdivision.left_of(half_edge), subdivision.right_of(half_edge)].map(|face| covers.of_face(face));
-        let ends = [half_edge, twin(half_edge)].map(|half_edge| subdivision.origin(half_edge));
-        let is_altered = linework.edges[half_edge as usize / 2].is_altered;
+        let is_altered = linework.edges[subdivision.edge_of(half_edge) as usize].is_altered;
         match (left, right) {
             (&[left], &[right]) if is_altered && left < right => {
                 let lines = borders.entry((left, right)).or_default();
-                if lines.open_path().last() != Some(&subdivision.start_of(half_edge)) {
+                let [from, to] = ends.map(|end| linework.points[end as usize]);
+                if lines.open_path().last() != Some(&from) {
                     end_line(lines);
-                    lines.xy.push(subdivision.start_of(half_edge));
+                    lines.xy.push(from);
                 }
-                lines.xy.push(subdivision.end_of(half_edge));
+                lines.xy.push(to);
             }
             ([_, _, ..], _) => {}
             _ => {

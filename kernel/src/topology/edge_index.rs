@@ -8,21 +8,35 @@ use super::linework::{EdgeId, LabelledEdge, Linework};
 use super::near_edge::NearEdge;
 use super::slant_tree::SlantTree;
 use crate::bits::Bits;
-use crate::packed_tree::{FANOUT, FewBoxes, PackedTree, sort_for_packing};
+use crate::packed_tree::{FewBoxes, PackedTree};
+use crate::packing::{FANOUT, packing_order};
 use crate::parallel::{self, Lazy};
 use crate::{Rect, Tolerance};
 
 /// Consecutive edges lie together, and this many share a box.
 const RUN_EDGES: u32 = FANOUT as u32;
-/// The runs in one unit of parallel work.
+/// The edges, or the runs, in one unit of parallel work.
+const EDGES_IN_CHUNK: usize = 1 << 15;
 const RUNS_IN_CHUNK: usize = 512;
 
 /// Where the boxes of more runs than this meet each one's on average, boxes along the edges do better.
 const CROWD: usize = 100;
 
+#[derive(Clone)]
 struct EdgeRun {
     edges: Range<EdgeId>,
     bounds: Rect,
+    /// The first edge of a monotone chain of one feature's edges that it lies within, if it does. No two edges of such a chain can
+    /// cross or snap.
+    chain: Option<EdgeId>,
+}
+
+/// Edges that follow each other, with the same sides, and all go one way along an axis.
+#[derive(Clone, Copy)]
+struct MonotoneChain {
+    first: EdgeId,
+    /// A bit for each of east, west, north and south, if all go that way.
+    directions: u8,
 }
 
 struct Round {
@@ -47,6 +61,34 @@ fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item =
     run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| near_edge(linework, id))
 }
 
+fn runs_of(linework: &Linework, edges: Range<EdgeId>) -> Vec<EdgeRun> {
+    let (mut runs, mut first) = (Vec::new(), edges.start);
+    let mut chain = MonotoneChain { first, directions: 0 };
+    while first < edges.end {
+        let (mut bounds, mut directions, mut end) = (Rect::EMPTY, u8::MAX, first);
+        let follows = |id: EdgeId| linework.edges[id as usize - 1].ends[1] == linework.edges[id as usize].ends[0];
+        let mut has_same_sides = true;
+        while end == first || (end < edges.end.min(first + RUN_EDGES) && follows(end)) {
+            let [from, to] = linework.ends_of(end);
+            bounds = bounds.union(&Rect::spanning(from, to));
+            let ways = [from[0] < to[0], from[0] > to[0], from[1] < to[1], from[1] > to[1]];
+            directions &= ways.into_iter().fold(0, |bits, goes| 2 * bits + u8::from(goes));
+            has_same_sides &= linework.have_same_sides(first, end);
+            end += 1;
+        }
+        directions &= if has_same_sides { u8::MAX } else { 0 };
+        let goes_on =
+            chain.directions & directions != 0 && follows(first) && linework.have_same_sides(chain.first, first);
+        chain = match goes_on {
+            true => MonotoneChain { directions: chain.directions & directions, ..chain },
+            false => MonotoneChain { first, directions },
+        };
+        runs.push(EdgeRun { edges: first..end, bounds, chain: (directions != 0).then_some(chain.first) });
+        first = end;
+    }
+    runs
+}
+
 /// The live edges of a run whose boxes meet `near`.
 #[inline]
 fn edges_near<'a>(linework: &'a Linework, run: &EdgeRun, near: &Rect) -> impl Iterator<Item = NearEdge> + use<'a> {
@@ -59,36 +101,14 @@ fn edges_near<'a>(linework: &'a Linework, run: &EdgeRun, near: &Rect) -> impl It
     places.map(move |place| near_edge(linework, first + place as EdgeId))
 }
 
-/// Whether the edges of one run are all one feature's, and a monotone chain. No two of them can then cross or snap.
-fn is_plain_chain(linework: &Linework, run: &EdgeRun, edges: &[NearEdge]) -> bool {
-    let Some(first) = edges.first().and_then(|edge| linework.sides_of(edge.id).next()) else { return true };
-    let is_monotone = |axis: usize| {
-        let rising = edges.iter().filter(|edge| edge.points[0][axis] < edge.points[1][axis]).count();
-        let falling = edges.iter().filter(|edge| edge.points[0][axis] > edge.points[1][axis]).count();
-        rising.max(falling) == edges.len()
-    };
-    edges.len() == run.edges.len()
-        && (is_monotone(0) || is_monotone(1))
-        && edges.iter().all(|edge| linework.sides_of(edge.id).any(|side| side.label == first.label))
-}
-
 impl EdgeIndex {
     /// Starts a round, of the edges that were added since the last.
     pub fn add_new_edges(&mut self, linework: &Linework) {
-        let mut runs: Vec<EdgeRun> = Vec::new();
-        for id in self.indexed..linework.edges.len() as EdgeId {
-            let [from, to] = linework.ends_of(id);
-            let bounds = Rect::spanning(from, to);
-            match runs.last_mut() {
-                Some(run) if id - run.edges.start < RUN_EDGES && linework.ends_of(id - 1)[1] == from => {
-                    run.edges.end += 1;
-                    run.bounds = run.bounds.union(&bounds);
-                }
-                _ => runs.push(EdgeRun { edges: id..id + 1, bounds }),
-            }
-        }
-        self.indexed = linework.edges.len() as EdgeId;
-        sort_for_packing(&mut runs, &|run| run.bounds.centre());
+        let first = std::mem::replace(&mut self.indexed, linework.edges.len() as EdgeId);
+        let of_some = |new: Range<usize>| runs_of(linework, first + new.start as EdgeId..first + new.end as EdgeId);
+        let runs = parallel::map_ranges((self.indexed - first) as usize, EDGES_IN_CHUNK, of_some).concat();
+        let order = packing_order(0..runs.len() as u32, |number| runs[number].bounds.centre());
+        let runs: Vec<EdgeRun> = order.into_iter().map(|number| runs[number as usize].clone()).collect();
         let tree = PackedTree::new(runs.iter().map(|run| run.bounds));
         self.rounds.push(Round { runs, tree, slant_tree: Lazy::default() });
     }
@@ -111,14 +131,13 @@ impl EdgeIndex {
             let mut others: [Vec<&EdgeRun>; FANOUT] = Default::default();
             for few in runs.chunks(FANOUT) {
                 self.earlier_runs_near(few, reach, &mut others);
-                for (run, others) in few.iter().zip(&others) {
+                for (run, others) in few.iter().zip(&others).filter(|(_, others)| !others.is_empty()) {
                     ours.clear();
                     ours.extend(live_edges(linework, run));
                     let margin = reach.margin(&run.bounds);
                     let near = run.bounds.grown(margin);
                     let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
-                    let is_plain = is_plain_chain(linework, run, &ours);
-                    for other in others.iter().filter(|other| !(is_plain && other.edges == run.edges)) {
+                    for other in others {
                         for theirs in edges_near(linework, other, &near) {
                             let meeting = boxes.meeting(&theirs.bounds).map(|place| &ours[place]);
                             for edge in meeting.filter(|edge| edge.id > theirs.id) {
@@ -172,7 +191,8 @@ impl EdgeIndex {
         })
     }
 
-    /// For each of a few runs that lie together, those within `reach` that were not added after it. One search does for all.
+    /// For each of a few runs that lie together, those within `reach` that were not added after it, nor are in its chain. One search
+    /// does for all.
     fn earlier_runs_near<'a>(&'a self, few: &[EdgeRun], reach: Tolerance, found: &mut [Vec<&'a EdgeRun>; FANOUT]) {
         let reaches = || few.iter().map(|run| run.bounds.grown(reach.margin(&run.bounds)));
         let boxes = FewBoxes::new(reaches());
@@ -181,7 +201,10 @@ impl EdgeIndex {
         for round in &self.rounds {
             round.tree.each(&around, |number| {
                 let other = &round.runs[number];
-                for place in boxes.meeting(&other.bounds).filter(|&place| other.edges.start <= few[place].edges.start) {
+                let counts = |run: &EdgeRun| {
+                    (other.edges.start <= run.edges.start) & (run.chain.is_none() | (run.chain != other.chain))
+                };
+                for place in boxes.meeting(&other.bounds).filter(|&place| counts(&few[place])) {
                     found[place].push(other);
                 }
             });

@@ -2,12 +2,10 @@
 //! and on which side. It is what noding works on.
 
 use std::borrow::Borrow;
-use std::hash::BuildHasher;
 
-use foldhash::fast::RandomState;
-
-use super::id_table::IdTable;
+use crate::id_table::IdTable;
 use crate::parallel::checkpoint;
+use crate::positions::Positions;
 use crate::{Kind, Shape, Xy, coverage, segment, winding};
 
 pub type VertexId = u32;
@@ -44,16 +42,17 @@ impl LabelledEdge {
 
 #[derive(Default)]
 pub struct Linework {
-    pub points: Vec<Xy>,
+    pub points: Positions,
     pub edges: Vec<LabelledEdge>,
     /// Linked lists that are never changed, so the pieces of an edge can share its list.
     sides: Vec<(Side, u32)>,
-    vertex_at: IdTable,
-    hasher: RandomState,
+
     /// For each vertex, how many edges were ever added there, and the last of them.
     stars: Vec<(u32, EdgeId)>,
     /// For each end of each edge, the edge that was added there before it.
     earlier: Vec<[EdgeId; 2]>,
+    /// The last side that was put before a list, that list, and the longer one. The next edge of a border needs the same.
+    last_prepended: Option<(Side, u32, u32)>,
     /// For each label, whether snapping must leave its outline where it is. It may be empty.
     pub is_fixed: Vec<bool>,
     /// The labels whose outlines were changed, with repeats.
@@ -65,9 +64,9 @@ pub struct Linework {
 impl Linework {
     pub fn with_capacity(vertices: usize) -> Self {
         Self {
-            points: Vec::with_capacity(vertices),
+            points: Positions::with_capacity(vertices),
             edges: Vec::with_capacity(vertices),
-            vertex_at: IdTable::with_capacity(vertices),
+
             stars: Vec::with_capacity(vertices),
             earlier: Vec::with_capacity(vertices),
             ..Self::default()
@@ -110,38 +109,40 @@ impl Linework {
 
     /// The paths of one label must together close into rings, unless their winding is zero.
     pub fn add_path(&mut self, path: &[Xy], side: Side) {
-        let Some((&first, rest)) = path.split_first() else { return };
+        let Some(&first) = path.first() else { return };
         let alone = self.prepend(side, NONE);
-        let mut from = self.vertex(first);
-        for few in rest.chunks(IdTable::BATCH) {
-            self.expect_vertices(few.iter().copied());
-            for &point in few {
-                // Along a border that is known already, the next vertex was nearly always added just before or after this one.
-                let is_it = |&vertex: &VertexId| self.points.get(vertex as usize) == Some(&point);
-                let to = [from.wrapping_sub(1), from + 1].into_iter().find(is_it).unwrap_or_else(|| self.vertex(point));
-                self.add_edge([from, to], alone, false);
-                from = to;
+        let (mut from, mut last_known, mut expected) = (self.vertex(first), None, 0);
+        for (at, &point) in path.iter().enumerate().skip(1) {
+            if let Some((edge, to)) = last_known.and_then(|edge| self.onward(edge, from, point)) {
+                self.add_sides(edge, from, alone, false);
+                (from, last_known) = (to, Some(edge));
+                continue;
             }
+            if at >= expected {
+                expected = path.len().min(at + IdTable::BATCH);
+                self.points.expect(path[at..expected].iter().copied());
+            }
+            let to = self.vertex(point);
+            last_known = self.add_edge([from, to], alone, false);
+            from = to;
         }
     }
 
+    /// Along a border that is known already, the next edge was nearly always added just before or after the `last`. This is that
+    /// edge and its other end, if it leads `from` a vertex to a `point`.
     #[inline]
-    fn hash_of(&self, point: Xy) -> u64 {
-        self.hasher.hash_one(segment::bits(point))
-    }
-
-    /// Makes [`Self::vertex`] quicker for a batch of points.
-    #[inline]
-    pub(super) fn expect_vertices(&self, points: impl Iterator<Item = Xy>) {
-        self.vertex_at.make_ready(points.map(|point| self.hash_of(point)));
+    fn onward(&self, last: EdgeId, from: VertexId, point: Xy) -> Option<(EdgeId, VertexId)> {
+        let is_forward = self.edges[last as usize].ends[1] == from;
+        let id = if is_forward { last + 1 } else { last.wrapping_sub(1) };
+        let edge = self.edges.get(id as usize)?;
+        let [start, end] = [!is_forward, is_forward].map(|is_end| edge.ends[usize::from(is_end)]);
+        (start == from && edge.is_live() && segment::are_same(self.points[end as usize], point)).then_some((id, end))
     }
 
     #[inline]
     pub(super) fn vertex(&mut self, point: Xy) -> VertexId {
-        let (hash, new) = (self.hash_of(point), self.points.len() as VertexId);
-        let vertex = self.vertex_at.find_or_add(hash, new, |known| self.points[known as usize] == point);
-        if vertex == new {
-            self.points.push(point);
+        let vertex = self.points.add(point);
+        if vertex as usize == self.stars.len() {
             self.stars.push((0, NONE));
         }
         vertex
@@ -151,44 +152,81 @@ impl Linework {
     #[inline]
     fn edge_between(&self, [a, b]: [VertexId; 2]) -> Option<EdgeId> {
         let (from, to) = if self.stars[a as usize].0 <= self.stars[b as usize].0 { (a, b) } else { (b, a) };
-        let mut id = self.stars[from as usize].1;
-        while let Some(edge) = self.edges.get(id as usize) {
-            if edge.is_live() && edge.ends.contains(&to) {
-                return Some(id);
-            }
-            id = self.earlier[id as usize][usize::from(edge.ends[1] == from)];
+        let leads_there = |edge: &LabelledEdge| edge.is_live() && edge.ends.contains(&to);
+        self.edges_at(from).map(|(id, _)| id).find(|&id| leads_there(&self.edges[id as usize]))
+    }
+
+    /// The edges that were ever added at a vertex, each with whether that is its end and not its start. It cannot be frozen.
+    #[inline]
+    pub(super) fn edges_at(&self, vertex: VertexId) -> impl Iterator<Item = (EdgeId, bool)> {
+        let mut next = self.stars[vertex as usize].1;
+        std::iter::from_fn(move || {
+            let (id, ends_here) = (next, self.edges.get(next as usize)?.ends[1] == vertex);
+            next = self.earlier[id as usize][usize::from(ends_here)];
+            Some((id, ends_here))
+        })
+    }
+
+    #[inline]
+    fn prepend(&mut self, side: Side, list: u32) -> u32 {
+        if let Some((_, _, longer)) = self.last_prepended.filter(|last| (last.0, last.1) == (side, list)) {
+            return longer;
         }
+        let longer = self.sides.len() as u32;
+        self.sides.push((side, list));
+        self.last_prepended = Some((side, list, longer));
+        longer
+    }
+
+    /// Adds the sides of `list` to the edge between two vertices, which is made if there is none. Returns it if it was there.
+    #[inline]
+    fn add_edge(&mut self, ends: [VertexId; 2], list: u32, is_altered: bool) -> Option<EdgeId> {
+        if ends[0] == ends[1] {
+            return None;
+        }
+        if let Some(known) = (self.stars[ends[1] as usize].0 > 0).then(|| self.edge_between(ends)).flatten() {
+            self.add_sides(known, ends[0], list, is_altered);
+            return Some(known);
+        }
+        let new = self.edges.len() as EdgeId;
+        let mut add_at = |end: VertexId| {
+            let (count, last) = &mut self.stars[end as usize];
+            *count += 1;
+            std::mem::replace(last, new)
+        };
+        self.earlier.push([add_at(ends[0]), add_at(ends[1])]);
+        self.edges.push(LabelledEdge { ends, first_side: list, is_altered });
         None
     }
 
-    fn prepend(&mut self, side: Side, list: u32) -> u32 {
-        self.sides.push((side, list));
-        self.sides.len() as u32 - 1
-    }
-
-    /// Adds the sides of `list` to the edge between two vertices, which is made if there is none.
+    /// Adds to an edge the sides of `list`, which are as seen `from` one of its ends.
     #[inline]
-    fn add_edge(&mut self, ends: [VertexId; 2], mut list: u32, is_altered: bool) {
-        if ends[0] == ends[1] {
-            return;
-        }
-        let Some(known) = self.edge_between(ends) else {
-            let new = self.edges.len() as EdgeId;
-            self.earlier.push(ends.map(|end| {
-                let (count, last) = &mut self.stars[end as usize];
-                *count += 1;
-                std::mem::replace(last, new)
-            }));
-            return self.edges.push(LabelledEdge { ends, first_side: list, is_altered });
-        };
-        let mut edge = self.edges[known as usize];
-        let sense = if edge.ends == ends { 1 } else { -1 };
+    fn add_sides(&mut self, edge: EdgeId, from: VertexId, mut list: u32, is_altered: bool) {
+        let LabelledEdge { ends, mut first_side, .. } = self.edges[edge as usize];
+        let sense = if ends[0] == from { 1 } else { -1 };
         while let Some(&(side, next)) = self.sides.get(list as usize) {
-            edge.first_side = self.prepend(Side { winding: sense * side.winding, ..side }, edge.first_side);
+            first_side = self.prepend(Side { winding: sense * side.winding, ..side }, first_side);
             list = next;
         }
+        let edge = &mut self.edges[edge as usize];
+        edge.first_side = first_side;
         edge.is_altered |= is_altered;
-        self.edges[known as usize] = edge;
+    }
+
+    /// Whether two edges share one list of sides. Others may have the same sides too.
+    #[inline]
+    pub(super) fn have_same_sides(&self, a: EdgeId, b: EdgeId) -> bool {
+        self.edges[a as usize].first_side == self.edges[b as usize].first_side
+    }
+
+    /// Whether an edge goes on from the one before it, with the same sides, at a vertex that no other ever had.
+    #[inline]
+    pub(super) fn continues(&self, edge: EdgeId) -> bool {
+        let [before, edge] = [&self.edges[edge as usize - 1], &self.edges[edge as usize]];
+        (before.ends[1] == edge.ends[0])
+            & (before.first_side == edge.first_side)
+            & (before.is_altered == edge.is_altered)
+            & (self.stars[edge.ends[0] as usize].0 == 2)
     }
 
     /// Replaces each edge by a path from its start to its end, or from and to where those have moved.
@@ -215,11 +253,12 @@ impl Linework {
     /// Gives every side label 0.
     pub(super) fn forget_labels(&mut self) {
         self.sides.iter_mut().for_each(|(side, _)| side.label = 0);
+        self.last_prepended = None;
     }
 
     /// Frees what only adding edges needs.
     pub(super) fn freeze(&mut self) {
-        self.vertex_at = IdTable::default();
+        self.points.freeze();
         self.stars = Vec::new();
         self.earlier = Vec::new();
     }

@@ -9,10 +9,11 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 
 use super::edge_index::EdgeIndex;
-use super::id_table::IdTable;
+
 use super::linework::{EdgeId, Linework, VertexId};
 use super::near_edge::NearEdge;
 use super::snapping::{self, Edits, Near};
+use crate::id_table::IdTable;
 use crate::parallel::{self, checkpoint};
 use crate::segment::{self, Meeting};
 use crate::tolerances::MAX_DOUBLINGS;
@@ -57,8 +58,15 @@ struct Findings {
     clashes: Vec<[EdgeId; 2]>,
 }
 
+pub struct Noded {
+    pub index: EdgeIndex,
+    /// Whether all that it took was to split pairs of the given edges, each at its own crossing.
+    pub has_only_crossings: bool,
+}
+
 /// Snaps features together within `snap`, or rounding if that is more, and nodes all edges.
-pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<EdgeIndex, GeometryError> {
+pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryError> {
+    let mut has_only_crossings = true;
     let mut index = EdgeIndex::default();
     let mut clashes: Vec<[EdgeId; 2]> = Vec::new();
     let mut rung = Some(Rung::Snapping(0));
@@ -89,15 +97,18 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<EdgeIndex, Geome
         if !snaps.is_empty() {
             rung = rung.and_then(Rung::next);
             snaps.apply(linework);
+            has_only_crossings = false;
             continue;
         }
-        let Some(&[edge, _]) = clashes.first() else { return Ok(index) };
+        let Some(&[edge, _]) = clashes.first() else { return Ok(Noded { index, has_only_crossings }) };
         let Some(now) = (if is_snapping { Some(Rung::Rounding(0)) } else { rung }) else {
             let [x, y] = linework.ends_of(edge)[0];
             return Err(GeometryError::Check(format!("the edges near ({x}, {y}) cannot be made to meet cleanly")));
         };
         clashes.sort_unstable();
-        ClashMender::mend_all(linework, &clashes, now.slack()).apply(linework);
+        let ClashMender { edits, has_only_crossed, .. } = ClashMender::mend_all(linework, &clashes, now.slack());
+        has_only_crossings &= is_snapping && has_only_crossed;
+        edits.apply(linework);
         rung = now.next();
     }
 }
@@ -109,7 +120,7 @@ fn clash(ours: &NearEdge, theirs: &NearEdge) -> bool {
         if ours.ends[our_end] == theirs.ends[their_end] {
             let corner = ours.points[our_end];
             let [a, b] = [ours.points[1 - our_end], theirs.points[1 - their_end]];
-            return (a < corner) == (b < corner) && segment::orient(corner, a, b) == 0.0;
+            return segment::is_less(a, corner) == segment::is_less(b, corner) && segment::orient(corner, a, b) == 0.0;
         }
     }
     segment::meet(ours.points[0], ours.points[1], theirs.points[0], theirs.points[1]) != Meeting::Apart
@@ -148,21 +159,23 @@ struct ClashMender<'a> {
     squares: Vec<([u64; 3], VertexId)>,
     square_places: IdTable,
     hasher: RandomState,
+    /// Whether each pair so far got a vertex just where it crosses.
+    has_only_crossed: bool,
 }
 
 impl<'a> ClashMender<'a> {
-    fn mend_all(linework: &'a mut Linework, clashes: &[[EdgeId; 2]], slack: f64) -> Edits {
+    fn mend_all(linework: &'a mut Linework, clashes: &[[EdgeId; 2]], slack: f64) -> Self {
         /// The crossings of this many clashes are held at a time.
         const AT_ONCE: usize = 1 << 15;
         let (squares, square_places) = (Vec::with_capacity(clashes.len()), IdTable::with_capacity(clashes.len()));
-        let mut this =
-            Self { linework, edits: Edits::default(), slack, squares, square_places, hasher: RandomState::default() };
+        let (edits, hasher) = Default::default();
+        let mut this = Self { linework, edits, slack, squares, square_places, hasher, has_only_crossed: true };
         for pairs in clashes.chunks(AT_ONCE) {
             let crossings = parallel::map_each(pairs, 2048, |&pair| Crossing::of(this.linework, pair, slack));
             for (pairs, crossings) in pairs.chunks(IdTable::BATCH).zip(crossings.chunks(IdTable::BATCH)) {
                 let coming = crossings.iter().flatten();
                 this.square_places.make_ready(coming.clone().map(|crossing| this.hasher.hash_one(crossing.square)));
-                this.linework.expect_vertices(coming.map(|crossing| crossing.point));
+                this.linework.points.expect(coming.map(|crossing| crossing.point));
                 for (&pair, crossing) in pairs.iter().zip(crossings) {
                     match crossing {
                         Some(crossing) => this.join_at(crossing, pair),
@@ -171,7 +184,7 @@ impl<'a> ClashMender<'a> {
                 }
             }
         }
-        this.edits
+        this
     }
 
     /// Many edges through nearly one point get one vertex, and not a knot.
@@ -181,12 +194,13 @@ impl<'a> ClashMender<'a> {
         if place == new {
             self.squares.push((square, self.linework.vertex(point)));
         }
-        for edge in pair {
-            self.edits.insert(edge, self.squares[place as usize].1);
-        }
+        let vertex = self.squares[place as usize].1;
+        self.has_only_crossed &= self.linework.points[vertex as usize] == point;
+        pair.into_iter().for_each(|edge| self.edits.insert(edge, vertex));
     }
 
     fn join_by_their_ends(&mut self, pair: [EdgeId; 2]) {
+        self.has_only_crossed = false;
         let [[a, b], [c, d]] = pair.map(|edge| self.linework.ends_of(edge));
         let reach = self.slack * Rect::around(&[a, b, c, d]).rounding();
         let crosses = segment::meet(a, b, c, d) == Meeting::Cross;

@@ -18,16 +18,14 @@ pub struct RingCutter {
 }
 
 impl RingCutter {
-    /// [`face_polygon`], with this cutter's buffers.
-    pub fn face_polygon(&mut self, subdivision: &Subdivision, face: FaceId) -> Shape {
+    /// Adds a [`face_polygon`] to `out`.
+    pub fn add_face(&mut self, subdivision: &Subdivision, face: FaceId, out: &mut Shape) {
         let boundary = subdivision.boundary(face);
         if is_short_simple_ring(subdivision, boundary) {
-            let mut polygon = Shape::default();
-            polygon.xy =
-                boundary.iter().chain(&boundary[..1]).map(|&half_edge| subdivision.start_of(half_edge)).collect();
-            polygon.end_path();
-            polygon.end_part(Kind::Polygon);
-            return polygon;
+            boundary.iter().for_each(|&half_edge| out.xy.extend(subdivision.points_of(half_edge)));
+            out.xy.push(subdivision.start_of(boundary[0]));
+            out.end_path();
+            return out.end_part(Kind::Polygon);
         }
         self.visited.clear();
         for &half_edge in boundary {
@@ -35,10 +33,7 @@ impl RingCutter {
                 self.follow(subdivision, half_edge);
             }
         }
-        let mut polygon = Shape::default();
-        polygon.xy.reserve_exact(self.rings.xy.len());
-        self.finish_polygon(&mut polygon);
-        polygon
+        self.finish_polygon(out);
     }
 
     #[inline]
@@ -47,7 +42,7 @@ impl RingCutter {
         if self.open.is_empty() || subdivision.is_junction(origin) {
             self.visited.insert(origin, self.open.len());
         }
-        self.open.push(subdivision.start_of(half_edge));
+        self.open.extend(subdivision.points_of(half_edge));
         let end = subdivision.end_of(half_edge);
         let start = if end == self.open[0] {
             Some(0)
@@ -79,10 +74,10 @@ impl RingCutter {
     }
 }
 
-/// Whether the `boundary` of a face is one walk of a few edges, which passes no vertex twice.
+/// Whether the `boundary` of a face is one walk of a few half-edges, which passes no vertex twice.
 fn is_short_simple_ring(subdivision: &Subdivision, boundary: &[HalfEdge]) -> bool {
     const SHORT: usize = 32;
-    if !(3..=SHORT).contains(&boundary.len()) || subdivision.next(boundary[boundary.len() - 1]) != boundary[0] {
+    if !(1..=SHORT).contains(&boundary.len()) || subdivision.next(boundary[boundary.len() - 1]) != boundary[0] {
         return false;
     }
     let mut passed = [NONE; SHORT];
@@ -96,7 +91,10 @@ fn is_short_simple_ring(subdivision: &Subdivision, boundary: &[HalfEdge]) -> boo
 
 /// A bounded face, without the edges that have it on both sides.
 pub fn face_polygon(subdivision: &Subdivision, face: FaceId) -> Shape {
-    RingCutter::default().face_polygon(subdivision, face)
+    let mut polygon = Shape::default();
+    polygon.xy.reserve_exact(subdivision.edge_count_of(face) + 1);
+    RingCutter::default().add_face(subdivision, face, &mut polygon);
+    polygon
 }
 
 /// The union of the faces of each owner that `is_wanted`, as flat shapes by owner. `owners` has one for each face, or
@@ -104,7 +102,7 @@ pub fn face_polygon(subdivision: &Subdivision, face: FaceId) -> Shape {
 pub fn dissolve(subdivision: &Subdivision, owners: &[Label], is_wanted: &[bool]) -> Vec<Shape> {
     let mut shapes = vec![Shape::default(); is_wanted.len()];
     let mut is_gathered = vec![false; subdivision.face_count()];
-    let mut is_traced = vec![false; 2 * subdivision.linework.edges.len()];
+    let mut is_traced = vec![false; subdivision.half_edges().len()];
     let mut cutter = RingCutter::default();
     for first in subdivision.bounded_faces() {
         let owner = owners[first as usize];

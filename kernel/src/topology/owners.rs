@@ -17,15 +17,17 @@ pub fn borders_of(
     owners: &[Label],
     geodesy: Option<&dyn Metric>,
 ) -> Vec<(Label, f64)> {
-    let ends = |half_edge| [subdivision.start_of(half_edge), subdivision.end_of(half_edge)];
-    let corners = subdivision.boundary(face).iter().map(|&half_edge| Rect::at(subdivision.start_of(half_edge)));
+    let corners =
+        subdivision.boundary(face).iter().flat_map(|&half_edge| subdivision.points_of(half_edge)).map(Rect::at);
     let bounds = corners.fold(Rect::EMPTY, |bounds, corner| bounds.union(&corner));
     let even_scale = geodesy.map_or(Some(Scale::ONE), |geodesy| geodesy.even_scale(&bounds));
     let length = |[from, to]: [Xy; 2]| match (even_scale, geodesy) {
         (None, Some(geodesy)) => geodesy.length_along(&[from, to]),
         _ => even_scale.unwrap_or(Scale::ONE).length(segment::step(from, to)),
     };
-    let border = |&half_edge: &HalfEdge| (owners[subdivision.right_of(half_edge) as usize], length(ends(half_edge)));
+    let border = |&half_edge: &HalfEdge| {
+        (owners[subdivision.right_of(half_edge) as usize], subdivision.segments_of(half_edge).map(length).sum::<f64>())
+    };
     let mut borders: Vec<(Label, f64)> =
         subdivision.boundary(face).iter().map(border).filter(|border| border.0 != NONE).collect();
     borders.sort_by_key(|border| border.0);

@@ -106,8 +106,8 @@ impl<'a> Pass<'a> {
         let is_narrow = takers > 0 && ((!is_lake && self.rules.gap_width.spans(&polygon)) || is_narrower(0.0));
         let mut pieces = Vec::new();
         if shares_out && is_narrow && borders.len() > 2 && takers > 1 && !is_narrower(hairline / GAP_PRECISION) {
-            let around = self.subdivision.boundary(face).iter().filter_map(|&half_edge| self.border(half_edge));
-            let around: Vec<BoundaryEdge> = around.filter(|border| !self.is_fixed(border.owner)).collect();
+            let mut around = self.borders_around([face]);
+            around.retain(|border| !self.is_fixed(border.owner));
             pieces = nearness::share_gap(&polygon, &around, GAP_PRECISION, self.rules.geodesy)?;
         }
         let is_worth_reporting = !is_narrower(self.rules.tolerance);
@@ -115,30 +115,33 @@ impl<'a> Pass<'a> {
         Ok(Some(Gap { face, polygon, neighbours, is_narrow, is_worth_reporting, pieces }))
     }
 
-    /// A half-edge as a border, if it has nobody's land on its left and somebody's on its right.
-    fn border(&self, half_edge: HalfEdge) -> Option<BoundaryEdge> {
-        let subdivision = &self.subdivision;
-        let [left, owner] =
-            [subdivision.left_of(half_edge), subdivision.right_of(half_edge)].map(|face| self.owners[face as usize]);
-        (left == NONE && owner != NONE).then(|| BoundaryEdge {
-            from: subdivision.start_of(half_edge),
-            to: subdivision.end_of(half_edge),
-            owner,
-        })
+    /// The edges around some faces of nobody's that have somebody's land on their right.
+    fn borders_around(&self, empty_faces: impl IntoIterator<Item = FaceId>) -> Vec<BoundaryEdge> {
+        let mut borders = Vec::new();
+        for &half_edge in empty_faces.into_iter().flat_map(|face| self.subdivision.boundary(face)) {
+            let owner = self.owners[self.subdivision.right_of(half_edge) as usize];
+            if owner != NONE {
+                borders.extend(self.subdivision.segments_of(half_edge).map(|[from, to]| BoundaryEdge {
+                    from,
+                    to,
+                    owner,
+                }));
+            }
+        }
+        borders
+    }
+
+    fn empty_faces(&self) -> impl Iterator<Item = FaceId> {
+        (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE)
     }
 
     pub fn edges_facing_outside(&self) -> Vec<BoundaryEdge> {
-        self.subdivision.boundary(OUTSIDE_FACE).iter().filter_map(|&half_edge| self.border(half_edge)).collect()
+        self.borders_around([OUTSIDE_FACE])
     }
 
     /// With the edges around holes.
     pub fn outer_boundary(&self) -> Vec<BoundaryEdge> {
-        let empty_faces =
-            (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE);
-        empty_faces
-            .flat_map(|face| self.subdivision.boundary(face))
-            .filter_map(|&half_edge| self.border(half_edge))
-            .collect()
+        self.borders_around(self.empty_faces())
     }
 
     /// For each feature, whether it must be outlined anew.
@@ -165,34 +168,35 @@ impl<'a> Pass<'a> {
     /// snapping distance of another feature's edge.
     pub fn is_settled(&self) -> bool {
         let Subdivision { linework, index, .. } = &self.subdivision;
-        let owner_beside = |half_edge: HalfEdge| {
-            self.owners.get(self.subdivision.left_of(half_edge) as usize).copied().unwrap_or(NONE)
-        };
-        let empty_faces =
-            (0..self.subdivision.face_count() as FaceId).filter(|&face| self.owners[face as usize] == NONE);
-        let outer_boundary: Vec<HalfEdge> =
-            empty_faces.flat_map(|face| self.subdivision.boundary(face)).copied().collect();
-        let hairline = Rect::around(&linework.points).hairline();
-        let is_clear = |&half_edge: &HalfEdge| {
+        let owner_beside = |half_edge: HalfEdge| self.owners[self.subdivision.left_of(half_edge) as usize];
+        let around_empty = self.empty_faces().flat_map(|face| self.subdivision.boundary(face));
+        let mut corners = Vec::new();
+        for &half_edge in around_empty {
             let owner = owner_beside(twin(half_edge));
-            let mut is_clear = owner != NONE;
-            for corner in [half_edge, twin(half_edge)].map(|end| self.subdivision.start_of(end)) {
-                let reach = 2.0 * self.rules.snap.margin(&Rect::at(corner)).max(hairline);
-                index.each_edge(linework, &Rect::at(corner).grown(reach), |edge| {
-                    let [a, b] = edge.points;
-                    let sides = [2 * edge.id, 2 * edge.id + 1].map(owner_beside);
-                    is_clear &= a == corner
-                        || b == corner
-                        || sides[0] == sides[1]
-                        || sides.contains(&owner)
-                        || !segment::passes_within(a, b, corner, reach);
-                });
+            if owner == NONE {
+                return false;
             }
+            let points = self.subdivision.points_of(half_edge).chain([self.subdivision.end_of(half_edge)]);
+            corners.extend(points.map(|corner| (corner, owner)));
+        }
+        corners.dedup();
+        let hairline = Rect::around(&linework.points).hairline();
+        let is_clear = |&(corner, owner): &(Xy, Label)| {
+            let reach = 2.0 * self.rules.snap.margin(&Rect::at(corner)).max(hairline);
+            let mut is_clear = true;
+            index.each_edge(linework, &Rect::at(corner).grown(reach), |edge| {
+                let [a, b] = edge.points;
+                let sides =
+                    self.subdivision.along(edge.id).map_or([NONE; 2], |along| [along, twin(along)].map(owner_beside));
+                is_clear &= a == corner
+                    || b == corner
+                    || sides[0] == sides[1]
+                    || sides.contains(&owner)
+                    || !segment::passes_within(a, b, corner, reach);
+            });
             is_clear
         };
-        parallel::map_chunks(&outer_boundary, 4096, |some| some.iter().all(is_clear))
-            .into_iter()
-            .all(|is_clear| is_clear)
+        parallel::map_chunks(&corners, 4096, |some| some.iter().all(is_clear)).into_iter().all(|is_clear| is_clear)
     }
 
     pub fn place_of_a_change(&self) -> Option<Xy> {

@@ -3,14 +3,14 @@
 
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
-use super::outline::{self, RingCutter};
+use super::outline;
 use super::subdivision::{FaceId, Subdivision};
 use crate::parallel;
-use crate::{GeometryError, Rect, Shape, Tolerance, Xy, inscribed, measure};
+use crate::{GeometryError, Shape, Tolerance, inscribed, measure};
 
 /// The flat polygons where `stays` accepts the places in `shapes`, ascending, of those that cover a point.
 pub fn region(shapes: &[&Shape], stays: impl Fn(&[Label]) -> bool) -> Result<Shape, GeometryError> {
-    let subdivision = Subdivision::new(linework_of(shapes, 0..shapes.len() as Label), Tolerance::NONE)?;
+    let subdivision = Subdivision::new(Linework::of_shapes(shapes), Tolerance::NONE)?;
     Ok(dissolve_by_cover(&subdivision, 1, |cover| stays(cover).then_some(0)).swap_remove(0))
 }
 
@@ -55,7 +55,7 @@ pub fn has_rings_apart(polygons: &Shape) -> bool {
     let edge_count = polygons.xy.len() - polygons.paths().len();
     let has_land_on_one_side = |half_edge| {
         let [left, right] = [subdivision.left_of(half_edge), subdivision.right_of(half_edge)];
-        let own = linework.sides_of(half_edge / 2).next().map(|side| side.label);
+        let own = linework.sides_of(subdivision.edge_of(half_edge)).next().map(|side| side.label);
         [covers.of_face(left), covers.of_face(right)].concat() == own.as_slice()
     };
     [linework.points.len(), linework.edges.len()] == [edge_count; 2]
@@ -76,24 +76,6 @@ pub fn carve(polygons: &Shape, blades: &Shape) -> Result<Shape, GeometryError> {
         faces.append(&outline::face_polygon(&subdivision, face));
     }
     Ok(faces)
-}
-
-/// The flat faces into which the outlines of `shapes` cut them, once snapped, each with the places of those that cover it.
-pub fn partition(shapes: &[&Shape], snap: Tolerance) -> Result<Vec<(Shape, Vec<Label>)>, GeometryError> {
-    let subdivision = Subdivision::new(linework_of(shapes, in_spatial_order(shapes)), snap)?;
-    let covers = Covers::of(&subdivision);
-    let covered: Vec<FaceId> = subdivision.bounded_faces().filter(|&face| !covers.of_face(face).is_empty()).collect();
-    let mut pieces = Vec::with_capacity(covered.len());
-    // A few at a time, so that the list is not held twice.
-    for some in covered.chunks(1 << 16) {
-        let lists = parallel::map_chunks(some, 1024, |faces| {
-            let mut cutter = RingCutter::default();
-            let piece = |&face| (cutter.face_polygon(&subdivision, face), covers.of_face(face).to_vec());
-            faces.iter().map(piece).collect::<Vec<_>>()
-        });
-        pieces.extend(lists.into_iter().flatten());
-    }
-    Ok(pieces)
 }
 
 /// The polygons wider than `tolerance` that are in one of `frames` and in none of `shapes`, each with its frame's place.
@@ -125,7 +107,7 @@ pub fn holes(shapes: &[&Shape], tolerance: f64) -> Result<Vec<Shape>, GeometryEr
 
 /// The connected pieces of each of two sets of valid polygons that the other lacks, if they are of over that `area`.
 pub fn differences(shapes: [&Shape; 2], area: f64) -> Result<[Vec<Shape>; 2], GeometryError> {
-    let subdivision = Subdivision::new(linework_of(&shapes, 0..2), Tolerance::NONE)?;
+    let subdivision = Subdivision::new(Linework::of_shapes(&shapes), Tolerance::NONE)?;
     let covers = Covers::of(&subdivision);
     let only_in = |label: Label| {
         let faces = subdivision.bounded_faces().filter(|&face| covers.of_face(face) == [label]);
@@ -135,23 +117,6 @@ pub fn differences(shapes: [&Shape; 2], area: f64) -> Result<[Vec<Shape>; 2], Ge
             .collect()
     };
     Ok([0, 1].map(only_in))
-}
-
-/// The places of `shapes` along a space-filling curve. Added in that order, the edges of a face lie together in memory.
-fn in_spatial_order(shapes: &[&Shape]) -> Vec<Label> {
-    let centres: Vec<Xy> = shapes.iter().map(|shape| shape.bounds().centre()).collect();
-    let extent = Rect::around(&centres);
-    let mut labels: Vec<Label> = (0..shapes.len() as Label).collect();
-    labels.sort_by_cached_key(|&label| extent.curve_position(centres[label as usize]));
-    labels
-}
-
-fn linework_of(shapes: &[&Shape], order: impl IntoIterator<Item = Label>) -> Linework {
-    let mut linework = Linework::with_capacity(shapes.iter().map(|shape| shape.xy.len()).sum());
-    for label in order {
-        linework.add_polygons(shapes[label as usize], label);
-    }
-    linework
 }
 
 #[cfg(test)]

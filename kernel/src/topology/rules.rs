@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::linework::Label;
-use crate::{Metric, Shape, Tolerance, measure};
+use crate::{Metric, Shape, Tolerance, measure, parallel};
 
 /// Which of the features that overlap keeps the land. A tie goes to the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl<'a> Ranks<'a> {
         let size = |shape: &Cow<Shape>| geodesy.map_or_else(|| measure::area(shape), |geodesy| geodesy.area_of(shape));
         let by_area = matches!(rule, OverlapRule::Largest | OverlapRule::Smallest);
         let sizes = if by_area { shapes.iter().map(size).collect() } else { Vec::new() };
-        Self { rule, geodesy, areas: shapes.iter().map(|shape| measure::area(shape)).collect(), sizes, tiers }
+        Self { rule, geodesy, areas: parallel::map_each(shapes, 256, |shape| measure::area(shape)), sizes, tiers }
     }
 
     pub fn tier(&self, label: Label) -> Tier {

@@ -2,15 +2,17 @@
 //! face on its left, and holes are assigned by a ray to the west.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::arcs::Arcs;
 use super::edge_index::EdgeIndex;
 use super::linework::{EdgeId, Linework, NONE, VertexId};
-use super::noding;
+use super::noding::{self, Noded};
 use crate::grouping::grouped;
 use crate::parallel;
 use crate::{GeometryError, Rect, Tolerance, Xy, segment};
 
-/// An edge in one direction, with its face on the left: twice the edge's id, and one more against its direction.
+/// An arc in one direction, with its face on the left: twice the arc's id, and one more against its direction.
 pub type HalfEdge = u32;
 pub type FaceId = u32;
 
@@ -23,7 +25,10 @@ const STRETCH: usize = 1 << 15;
 pub struct Subdivision {
     pub linework: Linework,
     pub index: EdgeIndex,
-    /// For each half-edge: the next one around its face, and that face. [`NONE`] if its edge divides nothing.
+    /// See [`Noded::has_only_crossings`].
+    pub has_only_crossings: bool,
+    arcs: Arcs,
+    /// For each half-edge: the next one around its face, and that face.
     next: Vec<HalfEdge>,
     face: Vec<FaceId>,
     /// The half-edges of all faces, face by face and cycle by cycle; and where each face's start.
@@ -43,39 +48,85 @@ struct Cycle {
 impl Subdivision {
     /// Snaps the features of a linework together within `snap`, and nodes it.
     pub fn new(mut linework: Linework, snap: Tolerance) -> Result<Self, GeometryError> {
-        let index = noding::node(&mut linework, snap)?;
-        Ok(Self::of_noded(linework, index))
+        let noded = noding::node(&mut linework, snap)?;
+        Ok(Self::of_noded(linework, noded))
     }
 
     /// [`Self::new`], where labels only say what may be snapped together. All then count as label 0.
     pub fn as_one(mut linework: Linework, snap: Tolerance) -> Result<Self, GeometryError> {
-        let index = noding::node(&mut linework, snap)?;
+        let noded = noding::node(&mut linework, snap)?;
         linework.forget_labels();
-        Ok(Self::of_noded(linework, index))
+        Ok(Self::of_noded(linework, noded))
     }
 
-    fn of_noded(mut linework: Linework, index: EdgeIndex) -> Self {
+    fn of_noded(mut linework: Linework, Noded { index, has_only_crossings }: Noded) -> Self {
+        let arcs = Arcs::of(&linework);
+        let (next, is_junction) = link(&linework, &arcs);
         linework.freeze();
-        let unset = vec![NONE; 2 * linework.edges.len()];
-        let mut this = Self {
-            linework,
-            index,
-            next: unset.clone(),
-            face: unset,
-            boundaries: Vec::new(),
-            starts: Vec::new(),
-            is_junction: Vec::new(),
-        };
-        this.link();
+        let (face, boundaries, starts) = (vec![NONE; next.len()], Vec::new(), Vec::new());
+        let mut this = Self { linework, index, has_only_crossings, arcs, next, face, boundaries, starts, is_junction };
         let (walks, cycles) = this.trace_cycles();
         let faces = this.faces_of(&cycles, &this.index);
         this.gather(&walks, &cycles, &faces);
         this
     }
 
+    /// One of the edges of a half-edge. All have the same sides.
+    #[inline]
+    pub fn edge_of(&self, half_edge: HalfEdge) -> EdgeId {
+        self.arcs.all[half_edge as usize / 2].edges.start
+    }
+
+    /// The half-edge that runs as an edge does, unless that divides nothing.
+    #[inline]
+    pub fn along(&self, edge: EdgeId) -> Option<HalfEdge> {
+        Some(self.arcs.of_edge[edge as usize]).filter(|&arc| arc != NONE).map(|arc| 2 * arc)
+    }
+
+    /// How many edges a half-edge has.
+    #[inline]
+    fn step_count(&self, half_edge: HalfEdge) -> u32 {
+        let Range { start, end } = self.arcs.all[half_edge as usize / 2].edges;
+        end - start
+    }
+
+    /// The ends of its edge of that `number`, in its direction.
+    #[inline]
+    fn step(&self, half_edge: HalfEdge, number: u32) -> [VertexId; 2] {
+        let (Range { start, end }, back) =
+            (self.arcs.all[half_edge as usize / 2].edges.clone(), half_edge as usize % 2);
+        let ends = &self.linework.edges[[start + number, end - 1 - number][back] as usize].ends;
+        [ends[back], ends[1 - back]]
+    }
+
+    /// [`Self::step`], as positions.
+    #[inline]
+    fn segment(&self, half_edge: HalfEdge, number: u32) -> [Xy; 2] {
+        let [from, to] = self.step(half_edge, number);
+        [self.linework.points[from as usize], self.linework.points[to as usize]]
+    }
+
+    /// The ends of each edge of a half-edge, in its direction.
+    #[inline]
+    pub fn steps_of(&self, half_edge: HalfEdge) -> impl ExactSizeIterator<Item = [VertexId; 2]> {
+        (0..self.step_count(half_edge)).map(move |number| self.step(half_edge, number))
+    }
+
+    /// [`Self::steps_of`], as positions.
+    #[inline]
+    pub fn segments_of(&self, half_edge: HalfEdge) -> impl ExactSizeIterator<Item = [Xy; 2]> {
+        (0..self.step_count(half_edge)).map(move |number| self.segment(half_edge, number))
+    }
+
+    /// The positions of a half-edge, but for its last.
+    #[inline]
+    pub fn points_of(&self, half_edge: HalfEdge) -> impl ExactSizeIterator<Item = Xy> {
+        self.steps_of(half_edge).map(|[from, _]| self.linework.points[from as usize])
+    }
+
     #[inline]
     pub fn origin(&self, half_edge: HalfEdge) -> VertexId {
-        self.linework.edges[half_edge as usize / 2].ends[half_edge as usize % 2]
+        self.step(half_edge, 0)[0]
     }
 
     #[inline]
@@ -108,9 +159,9 @@ impl Subdivision {
         self.is_junction[vertex as usize]
     }
 
-    /// Every half-edge that is in use, in the order in which its edge was added.
-    pub fn half_edges(&self) -> impl Iterator<Item = HalfEdge> + '_ {
-        (0..self.next.len() as HalfEdge).filter(|&half_edge| self.next(half_edge) != NONE)
+    /// In the order in which their edges were added.
+    pub fn half_edges(&self) -> Range<HalfEdge> {
+        0..self.next.len() as HalfEdge
     }
 
     /// With [`OUTSIDE_FACE`].
@@ -126,48 +177,17 @@ impl Subdivision {
         &self.boundaries[self.starts[face as usize] as usize..self.starts[face as usize + 1] as usize]
     }
 
-    /// Sorts the edges around each vertex, and so finds each half-edge's next.
-    fn link(&mut self) {
-        let linework = &self.linework;
-        let dividing = parallel::map_ranges(linework.edges.len(), STRETCH, |edges| {
-            let dividing = edges.map(|edge| edge as EdgeId).filter(|&edge| linework.divides(edge));
-            dividing.flat_map(|edge| [2 * edge, 2 * edge + 1]).collect::<Vec<HalfEdge>>()
-        });
-        let (leaving, starts) = grouped(&dividing.concat(), linework.points.len(), |half_edge| self.origin(half_edge));
-        drop(dividing);
-        self.is_junction = starts.windows(2).map(|span| span[1] - span[0] != 2).collect();
-        let sorted = parallel::map_ranges(linework.points.len(), STRETCH, |vertices| {
-            let first = starts[vertices.start] as usize;
-            let mut sorted = leaving[first..starts[vertices.end] as usize].to_vec();
-            let mut ends = Vec::new();
-            for vertex in vertices.filter(|&vertex| starts[vertex + 1] - starts[vertex] > 2) {
-                let around = &mut sorted[starts[vertex] as usize - first..starts[vertex + 1] as usize - first];
-                ends.clear();
-                ends.extend(around.iter().map(|&half_edge| (self.end_of(half_edge), half_edge)));
-                ends.sort_unstable_by(|a, b| by_angle(linework.points[vertex], a.0, b.0));
-                around.iter_mut().zip(&ends).for_each(|(half_edge, end)| *half_edge = end.1);
-            }
-            sorted
-        });
-        drop(leaving);
-        for (sorted, first) in sorted.iter().zip((0..).step_by(STRETCH)) {
-            for span in starts[first..].windows(2).take(STRETCH) {
-                let around = &sorted[(span[0] - starts[first]) as usize..(span[1] - starts[first]) as usize];
-                let Some(mut clockwise) = around.last().copied() else { continue };
-                for &half_edge in around {
-                    self.next[twin(half_edge) as usize] = clockwise;
-                    clockwise = half_edge;
-                }
-            }
-        }
+    /// How many edges go around a face.
+    pub fn edge_count_of(&self, face: FaceId) -> usize {
+        self.boundary(face).iter().map(|&half_edge| self.step_count(half_edge) as usize).sum()
     }
 
     /// Returns the half-edges cycle by cycle. Each one's `face` is its cycle's number for now.
     fn trace_cycles(&mut self) -> (Vec<HalfEdge>, Vec<Cycle>) {
         let mut walks = Vec::with_capacity(self.next.len());
         let mut spans = Vec::new();
-        for first in 0..self.next.len() as HalfEdge {
-            if self.next(first) == NONE || self.left_of(first) != NONE {
+        for first in self.half_edges() {
+            if self.left_of(first) != NONE {
                 continue;
             }
             let start = walks.len();
@@ -189,13 +209,19 @@ impl Subdivision {
 
     /// A face's own ring turns left at its least vertex, on every visit.
     fn outer_corner(&self, walk: &[HalfEdge]) -> Option<Xy> {
+        let west_of = |half_edge: HalfEdge| self.arcs.all[half_edge as usize / 2].west;
+        let west = walk.iter().fold(f64::INFINITY, |west, &half_edge| west.min(west_of(half_edge)));
         let (mut least, mut is_outer) = ([f64::INFINITY; 2], false);
-        for (&half_edge, &next) in walk.iter().zip(walk[1..].iter().chain(&walk[..1])) {
-            let corner = self.start_of(next);
-            if corner <= least {
-                let turns_left = segment::orient(self.start_of(half_edge), corner, self.end_of(next)) > 0.0;
-                is_outer = !turns_left || (is_outer && corner == least);
-                least = corner;
+        for &half_edge in walk.iter().filter(|&&half_edge| west_of(half_edge) == west) {
+            for at in 0..self.step_count(half_edge) {
+                let [from, corner] = self.segment(half_edge, at);
+                if corner[0] == west && corner[1] <= least[1] {
+                    let is_last = at + 1 == self.step_count(half_edge);
+                    let [_, to] =
+                        if is_last { self.segment(self.next(half_edge), 0) } else { self.segment(half_edge, at + 1) };
+                    is_outer = segment::orient(from, corner, to) <= 0.0 || (is_outer && corner == least);
+                    least = corner;
+                }
             }
         }
         is_outer.then_some(least)
@@ -234,13 +260,12 @@ impl Subdivision {
             index.each_edge(&self.linework, &Rect::spanning(far, point), |edge| {
                 let runs_north = edge.points[0][1] < edge.points[1][1];
                 let [low, high] = if runs_north { edge.points } else { [edge.points[1], edge.points[0]] };
-                let southward = 2 * edge.id + u32::from(runs_north);
                 if (low[1]..high[1]).contains(&point[1])
-                    && self.next(southward) != NONE
+                    && let Some(along) = self.along(edge.id)
                     && segment::orient(low, high, point) < 0.0
                     && nearest.is_none_or(|(_, other)| is_east_of([low, high], other))
                 {
-                    nearest = Some((southward, [low, high]));
+                    nearest = Some((if runs_north { twin(along) } else { along }, [low, high]));
                 }
             });
             if far[0] == westmost || nearest.is_some_and(|(_, [low, high])| segment::orient(low, high, far) > 0.0) {
@@ -266,6 +291,42 @@ impl Subdivision {
     }
 }
 
+/// Sorts the arcs around each vertex at which some end. Returns each half-edge's next, and whether each vertex is a junction.
+fn link(linework: &Linework, arcs: &Arcs) -> (Vec<HalfEdge>, Vec<bool>) {
+    let next: Vec<AtomicU32> = (0..2 * arcs.all.len()).map(|_| AtomicU32::new(NONE)).collect();
+    let is_junction = parallel::map_ranges(linework.points.len(), STRETCH, |vertices| {
+        // Each half-edge that leaves the vertex, and the far end of its first edge.
+        let mut leaving = Vec::<(HalfEdge, VertexId)>::new();
+        let link_at = |vertex: usize| {
+            leaving.clear();
+            for (edge, ends_here) in linework.edges_at(vertex as VertexId) {
+                let arc = arcs.of_edge[edge as usize];
+                if arc == NONE {
+                    continue;
+                }
+                if !ends_here && edge > 0 && arcs.of_edge[edge as usize - 1] == arc {
+                    return false;
+                }
+                leaving.push((
+                    2 * arc + u32::from(ends_here),
+                    linework.edges[edge as usize].ends[usize::from(!ends_here)],
+                ));
+            }
+            if leaving.len() > 2 {
+                let points = &linework.points;
+                leaving.sort_unstable_by(|a, b| by_angle(points[vertex], points[a.1 as usize], points[b.1 as usize]));
+            }
+            let mut clockwise = leaving.last().map_or(NONE, |last| last.0);
+            for &(half_edge, _) in &leaving {
+                next[twin(half_edge) as usize].store(std::mem::replace(&mut clockwise, half_edge), Ordering::Relaxed);
+            }
+            leaving.len() != 2
+        };
+        vertices.map(link_at).collect::<Vec<bool>>()
+    });
+    (next.into_iter().map(AtomicU32::into_inner).collect(), is_junction.concat())
+}
+
 #[inline]
 pub fn twin(half_edge: HalfEdge) -> HalfEdge {
     half_edge ^ 1
@@ -273,7 +334,8 @@ pub fn twin(half_edge: HalfEdge) -> HalfEdge {
 
 /// Counter-clockwise around `centre`, from just past south.
 fn by_angle(centre: Xy, a: Xy, b: Xy) -> std::cmp::Ordering {
-    (a < centre).cmp(&(b < centre)).then_with(|| 0.0_f64.total_cmp(&(segment::orient(centre, a, b) + 0.0)))
+    let by_turn = 0.0_f64.total_cmp(&(segment::orient(centre, a, b) + 0.0));
+    segment::is_less(a, centre).cmp(&segment::is_less(b, centre)).then(by_turn)
 }
 
 /// For two edges that run north through one level, and do not cross.

@@ -2,23 +2,22 @@
 
 mod keep;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{DataType, Field};
-use foldhash::HashMap;
+use rayon::slice::ParallelSliceMut;
 
 use crate::error::{Error, Result, explained};
 use crate::flag::SNAP;
-use crate::layer::{Feature, Features, Layer, Operation, Outlet, Patch};
+use crate::layer::{Feature, Features, Layer, Operation, Outlet, Patch, Piece};
 use crate::runtime::{Run, parallel};
 use ogrcut_kernel::heights::Heights;
-use ogrcut_kernel::{Dims, Form, Rect, Shape, Tolerance, clusters, segment, topology, winding};
+use ogrcut_kernel::topology::{self, Faces};
+use ogrcut_kernel::{Dims, Form, Rect, Shape, Tolerance, clusters, segment, winding};
 
 pub use keep::Winner;
-
-/// A face, and the rows of the features that cover it, ascending.
-type Piece = (Shape, Vec<u32>);
 
 /// Stands for the features outside a patch.
 const REST: u32 = u32::MAX;
@@ -28,13 +27,35 @@ pub fn added_fields() -> Vec<Field> {
     ["parent", "piece_id", "count"].map(|name| Field::new(name, DataType::Int64, true)).into()
 }
 
+/// A face of one of several sets.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct FaceId {
+    set: u32,
+    face: u32,
+}
+
+impl FaceId {
+    fn cover(self, sets: &[Faces]) -> &[u32] {
+        sets[self.set as usize].cover(self.face as usize)
+    }
+}
+
+/// A face as a row has it.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    face: FaceId,
+    piece_id: i64,
+    count: i64,
+}
+
 /// Gives each feature of a layer the pieces that it covers; with a winner, only those that it wins.
 pub struct Flattened {
-    /// Those of the features that may overlap others; and the number of each among those of its first feature.
-    pieces: Vec<Piece>,
-    numbers: Vec<usize>,
-    /// The places there of each such feature's own.
-    of_row: HashMap<usize, Vec<usize>>,
+    /// Those of the features that may overlap others, labelled by row; and whether each row is of those.
+    sets: Vec<Faces>,
+    may_overlap: Vec<bool>,
+    /// What those rows get, row by row; and where each row's start.
+    shares: Vec<Share>,
+    starts: Vec<usize>,
     /// For each row, how many pieces come before those that it is the first to cover. Any other feature's are its parts.
     earlier: Vec<usize>,
 }
@@ -44,73 +65,97 @@ impl Flattened {
         let ranks = winner.map(|winner| winner.ranks(layer)).transpose()?;
         let advance = run.stage("flatten", Some(layer.len() as u64));
         let patches = layer.on_its_defects(&[snap], run, |patch| {
-            Ok(pieces_of(patch, snap, run)?.map(|pieces| (patch.rows.clone(), pieces)))
+            Ok(faces_of(patch, snap, run)?.map(|sets| (patch.rows.clone(), sets)))
         })?;
-        let (rows, pieces): (Vec<_>, Vec<_>) = patches.into_iter().unzip();
-        let (rows, pieces) = (rows.concat(), joined(pieces));
         advance(layer.len() as u64);
-        let mut counts: Vec<usize> = layer.geometries.sizes.iter().map(|size| size.parts as usize).collect();
-        rows.iter().for_each(|&row| counts[row] = 0);
-        let mut of_row: HashMap<usize, Vec<usize>> = rows.into_iter().map(|row| (row, Vec::new())).collect();
-        let mut numbers = Vec::with_capacity(pieces.len());
-        for (place, (_, rows)) in pieces.iter().enumerate() {
-            let best = ranks.as_ref().and_then(|ranks| rows.iter().min_by_key(|&&row| ranks[row as usize]));
-            for &row in best.map_or(&rows[..], std::slice::from_ref) {
-                of_row.entry(row as usize).or_default().push(place);
-            }
-            let count = &mut counts[rows[0] as usize];
-            numbers.push(*count);
-            *count += 1;
+        let (mut sets, mut may_overlap) = (Vec::new(), vec![false; layer.len()]);
+        let mut firsts: Vec<usize> = layer.geometries.sizes.iter().map(|size| size.parts as usize).collect();
+        for (rows, mut more) in patches {
+            rows.into_iter().for_each(|row| (may_overlap[row], firsts[row]) = (true, 0));
+            sets.append(&mut more);
         }
-        let earlier = counts.into_iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
-        Ok(Self { pieces, numbers, of_row, earlier })
+        let faces = run.in_pool(|| Ok(in_order(&sets)))?;
+        let takers_of = |face: FaceId| {
+            let cover = face.cover(&sets);
+            let best = ranks.as_ref().and_then(|ranks| cover.iter().min_by_key(|&&row| ranks[row as usize]));
+            best.map_or(cover, std::slice::from_ref).iter().map(|&row| row as usize)
+        };
+        let mut counts = vec![0; layer.len() + 1];
+        for &face in &faces {
+            firsts[face.cover(&sets)[0] as usize] += 1;
+            takers_of(face).for_each(|row| counts[row] += 1);
+        }
+        let (earlier, starts) = (sums_before(firsts), sums_before(counts));
+        let (mut shares, mut next) = (vec![Share::default(); starts[layer.len()]], starts.clone());
+        for of_first in faces.chunk_by(|a, b| a.cover(&sets)[0] == b.cover(&sets)[0]) {
+            for (&face, piece_id) in of_first.iter().zip(earlier[of_first[0].cover(&sets)[0] as usize] as i64..) {
+                for row in takers_of(face) {
+                    shares[next[row]] = Share { face, piece_id, count: face.cover(&sets).len() as i64 };
+                    next[row] += 1;
+                }
+            }
+        }
+        Ok(Self { sets, may_overlap, shares, starts, earlier })
     }
 }
 
-fn parts_as_pieces(shape: &Shape) -> Vec<Piece> {
-    shape.parts().map(|part| (shape.part(part).flat(), vec![0])).collect()
+/// For each of some `counts`, the sum of those before it.
+fn sums_before(counts: Vec<usize>) -> Vec<usize> {
+    counts.into_iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect()
 }
 
-/// By the first feature that covers each, and then from west to east.
-fn in_order(mut pieces: Vec<Piece>) -> Vec<Piece> {
-    let keys = parallel::map_each(&pieces, 4096, |(face, cover)| (cover[0], face.bounds().min));
-    let mut keyed: Vec<_> = keys.into_iter().zip(0..).collect();
-    keyed.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1)));
-    keyed.into_iter().map(|(_, place): (_, usize)| std::mem::take(&mut pieces[place])).collect()
+/// The faces of the patches' own rows: by the first that covers each, and then from west to east.
+fn in_order(sets: &[Faces]) -> Vec<FaceId> {
+    let keys_of = |set: usize| {
+        let faces = &sets[set];
+        let id = move |face: usize| FaceId { set: set as u32, face: face as u32 };
+        faces.polygons.parts().map(move |face| (faces.cover(face)[0], faces.polygons.part_bounds(face).min, id(face)))
+    };
+    let own_keys = |some: Range<usize>| some.flat_map(keys_of).filter(|key| key.0 != REST).collect::<Vec<_>>();
+    let mut keys = parallel::map_ranges(sets.len(), 16, own_keys).concat();
+    keys.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1).then(a.2.cmp(&b.2))));
+    keys.into_iter().map(|(.., face)| face).collect()
 }
 
 /// `None` if the rest of the layer is cut. Clusters that do not touch are worked apart.
-fn pieces_of(patch: &Patch, snap: Tolerance, run: &Run) -> Result<Option<Vec<Piece>>> {
-    let boxes: Vec<Rect> =
-        patch.shapes.iter().map(Shape::bounds).map(|bounds| bounds.grown(snap.margin(&bounds))).collect();
+fn faces_of(patch: &Patch, snap: Tolerance, run: &Run) -> Result<Option<Vec<Faces>>> {
+    let reach = |shape: &Shape| shape.bounds().grown(snap.margin(&shape.bounds()));
+    let boxes: Vec<Rect> = run.in_pool(|| Ok(parallel::map_each(&patch.shapes, 1024, reach)))?;
     let by_cluster = run.map_all(clusters(&boxes), |places| {
         let shapes: Vec<&Shape> = places.iter().map(|&place| &patch.shapes[place]).collect();
-        let mut pieces = match shapes[..] {
-            [alone] if alone.form != Form::Collection => parts_as_pieces(alone),
+        let mut sets = match shapes[..] {
+            [alone] if alone.form != Form::Collection => vec![Faces::of_one(alone)],
             _ => topology::partition(&shapes, snap).map_err(|fault| {
                 Error::step(explained(format!("cannot flatten: {fault}; try another {SNAP}"), fault))
             })?,
         };
-        for label in pieces.iter_mut().flat_map(|(_, labels)| labels) {
-            *label = patch.rows.get(places[*label as usize]).map_or(REST, |&row| row as u32);
-        }
-        Ok(pieces)
+        let row_of = |label: u32| patch.rows.get(places[label as usize]).map_or(REST, |&row| row as u32);
+        sets.iter_mut().for_each(|faces| faces.relabel(row_of));
+        Ok(sets)
     })?;
-    let of_rest = by_cluster.iter().flatten().filter(|piece| piece.1.ends_with(&[REST]));
-    let rest_vertices = of_rest.map(|piece| (piece.1 == [REST]).then_some(piece.0.xy.len())).sum::<Option<usize>>();
-    let is_rest_whole = rest_vertices == Some(patch.shapes.get(patch.rows.len()).map_or(0, |rest| rest.xy.len()));
-    let mut pieces = joined(by_cluster);
-    pieces.retain(|piece| piece.1 != [REST]);
-    is_rest_whole.then(|| run.in_pool(|| Ok(in_order(pieces)))).transpose()
+    let sets: Vec<Faces> = by_cluster.into_iter().flatten().collect();
+    Ok(patch.shapes.get(patch.rows.len()).is_none_or(|rest| is_left_whole(rest, &sets)).then_some(sets))
 }
 
-/// With no copy of the first, which is often all.
-fn joined(lists: Vec<Vec<Piece>>) -> Vec<Piece> {
-    let append = |mut all: Vec<Piece>, mut more| {
-        all.append(&mut more);
-        all
-    };
-    lists.into_iter().reduce(append).unwrap_or_default()
+/// Whether the `rest` of the layer has faces of its own, with no more vertices than it had.
+fn is_left_whole(rest: &Shape, sets: &[Faces]) -> bool {
+    let faces = sets.iter().flat_map(|faces| faces.polygons.parts().map(move |face| (faces, face)));
+    let vertices = faces.filter(|(faces, face)| faces.cover(*face).ends_with(&[REST])).map(|(faces, face)| {
+        let rings = faces.polygons.paths_of(face).map(|ring| faces.polygons.path(ring).len());
+        (faces.cover(face) == [REST]).then(|| rings.sum::<usize>())
+    });
+    vertices.sum::<Option<usize>>() == Some(rest.xy.len())
+}
+
+impl Flattened {
+    /// What a row gets of a feature that overlaps no other: its parts, from west to east.
+    fn parts_of(&self, feature: &Feature) -> ([Faces; 1], Vec<Share>) {
+        let (shape, first) = (feature.shape, self.earlier[feature.place()] as i64);
+        let mut parts: Vec<_> = shape.parts().map(|part| (shape.part_bounds(part).min, part as u32)).collect();
+        parts.sort_by(|a, b| segment::compare(&a.0, &b.0));
+        let share = |((_, face), piece_id)| Share { face: FaceId { set: 0, face }, piece_id, count: 1 };
+        ([Faces::of_one(shape)], parts.into_iter().zip(first..).map(share).collect())
+    }
 }
 
 impl Operation for Flattened {
@@ -122,28 +167,29 @@ impl Operation for Flattened {
         Ok(Shape::default())
     }
 
-    fn apply(&self, feature: &Feature, piece: &mut Shape, out: &mut Outlet<[i64; 3]>) -> Result<bool> {
-        let heights = Heights::of(feature.shape);
-        let is_counter_clockwise = winding::is_counter_clockwise(feature.shape.outline(0));
-        let mut give = |face: &Shape, number: usize, count: usize| {
-            piece.reset(Dims::default());
-            piece.append(face);
-            piece.orient(is_counter_clockwise);
-            heights.iter().for_each(|heights| heights.apply(piece));
-            out.push(piece, Form::Single, &[[feature.fid, number as i64, count as i64]])
+    fn apply(&self, feature: &Feature, pieces: &mut Shape, out: &mut Outlet<[i64; 3]>) -> Result<bool> {
+        let row = feature.place();
+        let alone = (!self.may_overlap[row]).then(|| self.parts_of(feature));
+        let (sets, shares) = match &alone {
+            Some((sets, shares)) => (&sets[..], &shares[..]),
+            None => (&self.sets[..], &self.shares[self.starts[row]..self.starts[row + 1]]),
         };
-        let Some(own) = self.of_row.get(&feature.place()) else {
-            let mut parts = in_order(parts_as_pieces(feature.shape)).into_iter().zip(self.earlier[feature.place()]..);
-            return parts.try_for_each(|((face, _), number)| give(&face, number, 1)).map(|()| false);
-        };
-        for &place in own {
-            let (face, cover) = &self.pieces[place];
-            give(face, self.earlier[cover[0] as usize] + self.numbers[place], cover.len())?;
+        pieces.reset(Dims::default());
+        for Share { face: FaceId { set, face }, .. } in shares {
+            pieces.append_part(&sets[*set as usize].polygons, *face as usize);
         }
-        if own.is_empty() {
+        if !winding::is_counter_clockwise(feature.shape.outline(0)) {
+            pieces.reverse();
+        }
+        Heights::restore(feature.shape, pieces);
+        for (part, share) in shares.iter().enumerate() {
+            let piece = Piece { shape: pieces, parts: part..part + 1, form: Form::Single, share: None };
+            out.push_row(piece, &[[feature.fid, share.piece_id, share.count]])?;
+        }
+        if shares.is_empty() {
             out.report(feature.id().absorbed(feature.shape));
         }
-        Ok(own.len() != feature.shape.parts().len())
+        Ok(shares.len() != feature.shape.parts().len())
     }
 
     fn columns(&self, tags: &[[i64; 3]]) -> Result<Vec<ArrayRef>> {

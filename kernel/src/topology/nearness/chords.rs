@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::surface::Surface;
 use crate::Xy;
-use crate::parallel;
+use crate::proximity::{Flat, Limit, SpaceBox, SpaceBoxes, SpaceTree};
 use crate::space::{self, Xyz};
 use crate::topology::linework::Label;
 
@@ -34,24 +35,30 @@ pub struct Foot {
     pub distance: f64,
 }
 
-const LEAF_CHORDS: usize = 4;
+/// Chords that follow each other lie together, and up to this many share a box.
+const RUN_CHORDS: usize = 4;
+/// Up to this many, as around most gaps, a scan beats the tree.
+const FEW_CHORDS: usize = 12;
 
-/// The least and the greatest corner of a box in space.
-type Cuboid = [Xyz; 2];
-
-/// Chords in a binary tree of boxes.
+/// Chords in a tree of boxes.
 pub struct Chords {
     pub all: Vec<Chord>,
-    /// In pre-order. Each node halves its range of `all`.
-    boxes: Vec<Cuboid>,
+    /// Where each run of them starts, and the last ends.
+    starts: Vec<u32>,
+    tree: SpaceTree,
 }
 
 impl Chords {
     /// There must be some.
-    pub fn new(mut all: Vec<Chord>) -> Self {
-        let mut boxes = vec![[[0.0; 3]; 2]; 2 * all.len().div_ceil(LEAF_CHORDS) - 1];
-        build(&mut all, &mut boxes);
-        Self { all, boxes }
+    pub fn new(all: Vec<Chord>) -> Self {
+        let (mut boxes, mut starts) = (SpaceBoxes::near(all[0].from), vec![0]);
+        let runs = all.chunk_by(|a, b| a.to == b.from).flat_map(|path| path.chunks(RUN_CHORDS));
+        for (run, number) in runs.zip(0..) {
+            let ends = run.iter().map(|chord| SpaceBox::about(chord.to, 0.0));
+            boxes.push(&ends.fold(SpaceBox::about(run[0].from, 0.0), SpaceBox::union), number);
+            starts.push(starts[number as usize] + run.len() as u32);
+        }
+        Self { all, starts, tree: boxes.into_tree() }
     }
 
     #[inline]
@@ -61,22 +68,69 @@ impl Chords {
     }
 
     /// Visits the foot of each chord within `radius` of `point`. The visit returns the radius from then on.
-    pub fn each_within(&self, point: Xyz, mut radius: f64, mut visit: impl FnMut(Foot) -> f64) {
-        self.search(0, 0..self.all.len(), point, &mut radius, &mut visit);
+    pub fn each_within(&self, point: Xyz, radius: f64, mut visit: impl FnMut(Foot) -> f64) {
+        let mut scan = |chords: Range<usize>, limit: &mut Limit<Flat>| {
+            for (chord, &Chord { from, to, .. }) in chords.clone().zip(&self.all[chords]) {
+                let nearest = space::nearest_point(from, to, point);
+                let (step, radius) = (space::step(nearest, point), limit.distance());
+                // Most are plainly too far, and need no square root.
+                if space::dot(step, step) <= (1.0 + 1e-9) * radius * radius && space::length(step) <= radius {
+                    limit.lower_to(visit(Foot { chord, point: nearest, distance: space::length(step) }));
+                }
+            }
+        };
+        let limit = &mut Limit::new(&Flat, radius);
+        if self.all.len() <= FEW_CHORDS {
+            return scan(0..self.all.len(), limit);
+        }
+        self.tree.search(&SpaceBox::about(point, 0.0), limit, |run, limit| scan(self.chords_of(run), limit));
+    }
+
+    /// Whether a point is on the land's side of a border, as seen from its `foot` there.
+    pub fn is_on_land_side(&self, foot: &Foot, point: Xyz, surface: Surface) -> bool {
+        self.is_behind(foot, point, surface) || self.is_behind_corner(foot, point, surface)
+    }
+
+    /// Whether a point is behind a border, and not beyond either of its ends.
+    #[inline]
+    pub fn is_behind(&self, foot: &Foot, point: Xyz, surface: Surface) -> bool {
+        let Chord { from, to, .. } = self.all[foot.chord];
+        foot.point != from
+            && foot.point != to
+            && space::dot(space::step(from, point), space::cross(surface.up(from), space::step(from, to))) < 0.0
+    }
+
+    /// Whether a foot is at a corner, and the point behind that.
+    fn is_behind_corner(&self, foot: &Foot, point: Xyz, surface: Surface) -> bool {
+        /// Where a border turns right back, the sum of its two normals is shorter than this, and has no sure direction.
+        const LEAST_NORMAL: f64 = 1e-3;
+        let is_corner = [self.all[foot.chord].from, self.all[foot.chord].to].contains(&foot.point);
+        let Some(around) = is_corner.then(|| self.around(foot.point)).flatten() else { return false };
+        let [before, after] = around.map(|chord| surface.left_of(chord.from, chord.to));
+        let normal = space::moved(before, after, 1.0);
+        space::length(normal) > LEAST_NORMAL && space::dot(space::step(foot.point, point), normal) < 0.0
     }
 
     /// Whether any chord is within `radius` of `point`.
     pub fn any_within(&self, point: Xyz, radius: f64) -> bool {
-        let mut is_found = false;
-        self.each_within(point, radius, |_| {
-            is_found = true;
-            0.0
-        });
-        is_found
+        let is_near = |chord: &Chord| {
+            let step = space::step(space::nearest_point(chord.from, chord.to, point), point);
+            space::dot(step, step) <= radius * radius
+        };
+        if self.all.len() <= FEW_CHORDS {
+            return self.all.iter().any(is_near);
+        }
+        self.tree
+            .any_within(&SpaceBox::about(point, 0.0), radius, |run| self.all[self.chords_of(run)].iter().any(is_near))
+    }
+
+    #[inline]
+    fn chords_of(&self, run: usize) -> Range<usize> {
+        self.starts[run] as usize..self.starts[run + 1] as usize
     }
 
     /// The chords that end and start at a vertex, unless others are there too.
-    pub fn around(&self, vertex: Xyz) -> Option<[&Chord; 2]> {
+    fn around(&self, vertex: Xyz) -> Option<[&Chord; 2]> {
         let mut found = SmallVec::<[&Chord; 2]>::new();
         self.each_within(vertex, 0.0, |foot| {
             found.push(&self.all[foot.chord]);
@@ -90,79 +144,5 @@ impl Chords {
         let mut nearest = None;
         self.each_within(point, f64::INFINITY, |foot| nearest.insert(foot).distance);
         nearest
-    }
-
-    fn search(
-        &self,
-        node: usize,
-        range: Range<usize>,
-        point: Xyz,
-        radius: &mut f64,
-        visit: &mut impl FnMut(Foot) -> f64,
-    ) {
-        if range.len() <= LEAF_CHORDS {
-            for chord in range {
-                let nearest = space::nearest_point(self.all[chord].from, self.all[chord].to, point);
-                let step = space::step(nearest, point);
-                // Most are plainly too far, and need no square root.
-                if space::dot(step, step) <= (1.0 + 1e-9) * *radius * *radius && space::length(step) <= *radius {
-                    *radius = visit(Foot { chord, point: nearest, distance: space::length(step) });
-                }
-            }
-            return;
-        }
-        let first = first_half(range.len());
-        let middle = range.start + first;
-        let half = |node: usize, range| (distance_squared(&self.boxes[node], point), node, range);
-        let [left, right] =
-            [half(node + 1, range.start..middle), half(node + 2 * first / LEAF_CHORDS, middle..range.end)];
-        let (near, far) = if right.0 < left.0 { (right, left) } else { (left, right) };
-        if near.0 <= *radius * *radius {
-            self.search(near.1, near.2, point, radius, visit);
-            if far.0 <= *radius * *radius {
-                self.search(far.1, far.2, point, radius, visit);
-            }
-        }
-    }
-}
-
-#[inline]
-fn distance_squared([low, high]: &Cuboid, point: Xyz) -> f64 {
-    let positive = |number: f64| if number > 0.0 { number } else { 0.0 };
-    let along = |axis: usize| positive(low[axis] - point[axis]) + positive(point[axis] - high[axis]);
-    let outside = [along(0), along(1), along(2)];
-    space::dot(outside, outside)
-}
-
-/// Whole leaves, so that the size of a subtree follows from its range.
-fn first_half(count: usize) -> usize {
-    count.div_ceil(LEAF_CHORDS) / 2 * LEAF_CHORDS
-}
-
-fn build(chords: &mut [Chord], boxes: &mut [Cuboid]) {
-    /// Halves of more chords than this are built at once.
-    const PARALLEL: usize = 4096;
-    let [mut low, mut high] = [chords[0].from; 2];
-    for (end, axis) in
-        chords.iter().flat_map(|chord| [chord.from, chord.to]).flat_map(|end| [0, 1, 2].map(|axis| (end, axis)))
-    {
-        low[axis] = if end[axis] < low[axis] { end[axis] } else { low[axis] };
-        high[axis] = if end[axis] > high[axis] { end[axis] } else { high[axis] };
-    }
-    boxes[0] = [low, high];
-    if chords.len() <= LEAF_CHORDS {
-        return;
-    }
-    let sides = space::step(low, high);
-    let axis = (0..3).max_by(|&a, &b| sides[a].total_cmp(&sides[b])).unwrap_or(0);
-    let middle = first_half(chords.len());
-    chords.select_nth_unstable_by(middle, |a, b| (a.from[axis] + a.to[axis]).total_cmp(&(b.from[axis] + b.to[axis])));
-    let (first, second) = chords.split_at_mut(middle);
-    let (first_boxes, second_boxes) = boxes[1..].split_at_mut(2 * middle / LEAF_CHORDS - 1);
-    if middle > PARALLEL {
-        parallel::both(|| build(first, first_boxes), || build(second, second_boxes));
-    } else {
-        build(first, first_boxes);
-        build(second, second_boxes);
     }
 }

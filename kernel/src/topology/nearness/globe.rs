@@ -62,7 +62,7 @@ impl Globe<'_> {
     /// The longitude and latitude of a place, within the world.
     #[inline]
     pub fn angles(&self, [x, y, z]: Xyz) -> Xy {
-        let from_axis = (x * x + y * y).sqrt();
+        let from_axis = space::from_axis([x, y, z]);
         // Newton's method, with a slope that is right to four digits. So is the first guess, and each round gains as many.
         let slope = 1.0 - self.e2;
         let height = (0..3).fold(z / slope, |height: f64, _| {

@@ -5,6 +5,7 @@
 mod buffer;
 mod chords;
 mod globe;
+
 mod projector;
 mod sites;
 mod surface;
@@ -23,7 +24,7 @@ use super::linework::{Label, Linework, Side};
 use super::outline;
 use super::subdivision::Subdivision;
 use crate::parallel;
-use crate::{GeometryError, Metric, Rect, Scale, Shape, Tolerance, Xy, inscribed, measure, segment};
+use crate::{GeometryError, Kind, Metric, Rect, Scale, Shape, Tolerance, Xy, inscribed, measure, segment};
 
 pub use globe::{Globe, Projection};
 
@@ -68,7 +69,14 @@ pub fn share_gap(
     let frame = Frame::around(&bounds, metric.and_then(|metric| metric.scale_at(bounds.centre())));
     let mut local = gap.clone();
     local.xy.iter_mut().for_each(|vertex| *vertex = frame.local(*vertex));
-    let width = inscribed::max_width(&local)
+    let circle = inscribed::largest_circle(&local);
+    // Most gaps are triangles, and their bisectors meet at the incentre.
+    if gap.xy.len() == 4 && borders.len() == 3 {
+        let centre = frame.in_layer(circle.centre);
+        let piece = |side: &BoundaryEdge| Shape::of_path(Kind::Polygon, &[side.from, side.to, centre, side.from]);
+        return Ok(borders.iter().map(|side| (side.owner, piece(side))).collect());
+    }
+    let width = (2.0 * circle.radius)
         .max(2.0 * measure::area(&local) / measure::part_length(&local, 0) / gap.paths().len() as f64);
     let demand = Demand {
         precision: (precision * width).max(64.0 * bounds.rounding() / bounds.longest_side()),

@@ -104,7 +104,7 @@ impl<'a> LineProjector<'a> {
         let from = std::mem::replace(&mut self.at, to);
         let Surface::Round(_) = self.surface else { return };
         let length = space::distance(from, to);
-        let from_axis = from[0].hypot(from[1]).min(to[0].hypot(to[1])) - length;
+        let from_axis = space::from_axis(from).min(space::from_axis(to)) - length;
         let strays_by_over = |tolerance: f64| length > tolerance && length * length > 7.0 * tolerance * from_axis;
         let is_near = || space::angle(from, self.cap.0) < self.cap.1 + 2.0 * length + 2.0 * ROUGH;
         if strays_by_over(self.tolerance / 2.0) && (strays_by_over(ROUGH) || is_near()) {
@@ -211,8 +211,8 @@ fn within(labelled: &[LabelledLine], window: &Shape) -> Result<Vec<LabelledLine>
     for half_edge in subdivision.half_edges() {
         let [left, right] = [subdivision.left_of(half_edge), subdivision.right_of(half_edge)].map(labels_of);
         for label in left.iter().filter(|label| !right.contains(label)) {
-            let points = vec![subdivision.start_of(half_edge), subdivision.end_of(half_edge)];
-            edges.push(LabelledLine { left: label - 1, right: NONE, points });
+            let line = |ends: [Xy; 2]| LabelledLine { left: label - 1, right: NONE, points: ends.into() };
+            edges.extend(subdivision.segments_of(half_edge).map(line));
         }
     }
     Ok(edges)

@@ -9,6 +9,7 @@ use spade::Triangulation;
 use spade::handles::{FixedDirectedEdgeHandle, FixedVertexHandle};
 
 use super::chords::{Chord, Chords, Foot};
+
 use super::surface::Surface;
 use super::thinning;
 use super::voronoi::{Bisector, DelaunayEdge, FAR, Site, Voronoi};
@@ -45,6 +46,7 @@ pub struct Junction {
 pub struct Sites<'a> {
     pub voronoi: Voronoi<'a>,
     pub junctions: Vec<Junction>,
+
     claims: Claims<'a>,
     /// On the globe, the cap within which Voronoi edges matter.
     cap: Option<(Xyz, f64)>,
@@ -279,31 +281,10 @@ impl<'a> Sites<'a> {
         Some(Probe { point, own: [feet[0]?, feet[1]?], nearest: feet[2]? })
     }
 
-    /// Whether a point is behind a border, and not beyond either of its ends.
-    fn is_behind(&self, foot: &Foot, point: Xyz) -> bool {
-        let Chord { from, to, .. } = self.claims.chords.all[foot.chord];
-        foot.point != from
-            && foot.point != to
-            && space::dot(space::step(from, point), space::cross(self.voronoi.surface.up(from), space::step(from, to)))
-                < 0.0
-    }
-
     /// Voronoi edges go on across the land itself, where they do not matter.
     fn is_inland(&self, probe: &Probe) -> bool {
-        let is_inland = |foot: &Foot| self.is_behind(foot, probe.point) || self.is_behind_corner(foot, probe.point);
+        let is_inland = |foot: &Foot| self.claims.chords.is_on_land_side(foot, probe.point, self.voronoi.surface);
         self.claims.demand.is_enclosed && probe.own.iter().all(is_inland) && is_inland(&probe.nearest)
-    }
-
-    /// Whether a foot is at a corner, and the point behind that.
-    fn is_behind_corner(&self, foot: &Foot, point: Xyz) -> bool {
-        /// Where a border turns right back, the sum of its two normals is shorter than this, and has no sure direction.
-        const LEAST_NORMAL: f64 = 1e-3;
-        let (chords, surface) = (self.claims.chords, self.voronoi.surface);
-        let is_corner = [chords.all[foot.chord].from, chords.all[foot.chord].to].contains(&foot.point);
-        let Some(around) = is_corner.then(|| chords.around(foot.point)).flatten() else { return false };
-        let [before, after] = around.map(|chord| surface.left_of(chord.from, chord.to));
-        let normal = space::moved(before, after, 1.0);
-        space::length(normal) > LEAST_NORMAL && space::dot(space::step(foot.point, point), normal) < 0.0
     }
 
     /// The feet of a point of the true bisector near a probe.
@@ -313,7 +294,7 @@ impl<'a> Sites<'a> {
         let mut pair =
             if probe.nearest.distance < nearer.distance { [probe.nearest, nearer] } else { [nearer, farther] };
         let mut point = probe.point;
-        if pair.iter().any(|foot| self.is_behind(foot, point)) {
+        if pair.iter().any(|foot| self.claims.chords.is_behind(foot, point, self.voronoi.surface)) {
             point = space::along(pair[0].point, pair[1].point, 0.5);
         }
         // Newton's steps towards equal distances, which are safe between borders that face each other.

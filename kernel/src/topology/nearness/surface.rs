@@ -140,9 +140,9 @@ impl Surface<'_> {
     /// Halves a chord, which ends at `end` in the layer, until it keeps to the edge's course. The ends of an edge that
     /// goes round the globe may be near each other, unless it `is_short`.
     fn follow(&self, chord: Chord, end: Xy, tolerance: f64, is_short: bool, out: &mut Vec<Chord>) -> Option<()> {
-        let from_axis = |point: Xyz| point[0].hypot(point[1]);
         let length = chord.length();
-        let is_plain = is_short && length * length < tolerance * from_axis(chord.from).min(from_axis(chord.to));
+        let is_plain =
+            is_short && length * length < tolerance * space::from_axis(chord.from).min(space::from_axis(chord.to));
         let middle = segment::along(chord.start, end, 0.5);
         if matches!(self, Self::Round(_)) && !is_plain && middle != chord.start && middle != end {
             let place = self.place(middle)?;

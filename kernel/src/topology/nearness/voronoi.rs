@@ -24,11 +24,17 @@ pub struct Site {
     projected: Xy,
 }
 
+impl Site {
+    fn new(point: Xyz, owner: Label, projected: Xy) -> Self {
+        Self { point, owner, projected: spade::mitigate_underflow(projected.into()).into() }
+    }
+}
+
 impl HasPosition for Site {
     type Scalar = f64;
 
     fn position(&self) -> Point2<f64> {
-        spade::mitigate_underflow(self.projected.into())
+        self.projected.into()
     }
 }
 
@@ -85,12 +91,12 @@ impl<'a> Voronoi<'a> {
     /// `None` for one that the far sites stand for.
     fn site(&self, point: Xyz, owner: Label) -> Option<Site> {
         let Surface::Round(_) = self.surface else {
-            return Some(Site { point, owner, projected: [point[0], point[1]] });
+            return Some(Site::new(point, owner, [point[0], point[1]]));
         };
         let [x, y, z] = self.axes.map(|axis| space::dot(axis, point));
         let stretch = if z > 0.0 { 1.0 / (1.0 + z) } else { (1.0 - z) / (x * x + y * y) };
         let projected = [x * stretch, y * stretch];
-        projected.iter().all(|ordinate| ordinate.abs() < self.far / 2.0).then_some(Site { point, owner, projected })
+        projected.iter().all(|ordinate| ordinate.abs() < self.far / 2.0).then(|| Site::new(point, owner, projected))
     }
 
     pub fn insert(&mut self, point: Xyz, owner: Label, near: FixedVertexHandle) -> Result<(), GeometryError> {
@@ -153,6 +159,11 @@ impl<'a> Voronoi<'a> {
 impl Bisector {
     /// On the globe: the span from where it first enters a cap to where it last leaves it.
     pub fn span_in_cap(&self, (centre, radius): (Xyz, f64)) -> Option<[f64; 2]> {
+        // Up to a radian, a chord is over nine tenths of its arc.
+        let is_well_within = |end: &Xyz| space::distance(*end, centre) < 0.9 * radius.min(1.0);
+        if self.centres.iter().all(is_well_within) && self.span[1] - self.span[0] < PI {
+            return Some(self.span).filter(|[from, to]| from < to);
+        }
         let [towards, aside] = [self.middle, self.leftwards].map(|direction| space::dot(centre, direction));
         let half = if radius >= PI { PI } else { (radius.cos() / towards.hypot(aside)).max(-1.0).acos() };
         let on_lap = |lap: f64| {

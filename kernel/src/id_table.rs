@@ -12,7 +12,7 @@ pub struct IdTable {
 
 impl IdTable {
     /// How many lookups are worth making ready at once.
-    pub const BATCH: usize = 64;
+    pub const BATCH: usize = 32;
     /// A table of fewer slots stays in the processor's cache.
     const SMALL: usize = 1 << 15;
 
@@ -33,25 +33,36 @@ impl IdTable {
         }
     }
 
-    /// The id of that `hash` that `is_it`. If there is none, `new` is added and returned.
+    /// The id of that `hash` that `is_it`.
+    #[inline]
+    pub fn find(&self, hash: u64, is_it: impl Fn(u32) -> bool) -> Option<u32> {
+        self.probe(hash, is_it).ok()
+    }
+
+    /// That id, or else the place of the free slot that it would take.
+    #[inline]
+    fn probe(&self, hash: u64, is_it: impl Fn(u32) -> bool) -> Result<u32, usize> {
+        let mut at = self.home_of(hash);
+        while let Some(&slot @ 1..) = self.slots.get(at) {
+            if slot >> 32 == hash >> 32 && is_it(slot as u32 - 1) {
+                return Ok(slot as u32 - 1);
+            }
+            at = if at + 1 == self.slots.len() { 0 } else { at + 1 };
+        }
+        Err(at)
+    }
+
+    /// [`Self::find`]. If there is none, `new` is added and returned.
     #[inline]
     pub fn find_or_add(&mut self, hash: u64, new: u32, is_it: impl Fn(u32) -> bool) -> u32 {
         if 4 * self.count >= 3 * self.slots.len() {
             self.grow();
         }
-        let mut at = self.home_of(hash);
-        loop {
-            let slot = self.slots[at];
-            if slot == 0 {
-                self.slots[at] = hash >> 32 << 32 | u64::from(new + 1);
-                self.count += 1;
-                return new;
-            }
-            if slot >> 32 == hash >> 32 && is_it(slot as u32 - 1) {
-                return slot as u32 - 1;
-            }
-            at = if at + 1 == self.slots.len() { 0 } else { at + 1 };
-        }
+        self.probe(hash, is_it).unwrap_or_else(|free| {
+            self.slots[free] = hash >> 32 << 32 | u64::from(new + 1);
+            self.count += 1;
+            new
+        })
     }
 
     /// Slots keep nearly their order, so this runs straight through memory.
