@@ -162,8 +162,8 @@ impl GeometryStore {
         const AT_ONCE: usize = 4096;
         // They are read in the order in which they were stored.
         let some = |numbers: &[usize]| -> Result<Vec<Shape>> {
-            let mut order: Vec<(usize, usize)> = numbers.iter().copied().zip(0..).collect();
-            order.sort_unstable();
+            let mut order: Vec<(u32, u32)> = numbers.iter().map(|&number| number as u32).zip(0..).collect();
+            order.sort_unstable_by_key(|&(number, _)| number);
             let mut shapes: Vec<Shape> = std::iter::repeat_with(Shape::default).take(numbers.len()).collect();
             self.shapes.read_all(&order, &mut shapes).map(|()| shapes)
         };

@@ -30,6 +30,8 @@ pub struct Patch {
     pub shapes: Vec<Shape>,
     pub ids: Vec<FeatureId>,
     pub tiers: Vec<Tier>,
+    /// Of all its shapes.
+    pub bounds: Rect,
 }
 
 impl Patch {
@@ -39,21 +41,19 @@ impl Patch {
         !defects.iter().any(|defect| defect.features.contains(&rest)) && !matches!(draft.get(rest), Some(Cow::Owned(_)))
     }
 
-    pub fn bounds(&self) -> Rect {
-        self.shapes.iter().fold(Rect::EMPTY, |bounds, shape| bounds.union(&shape.bounds()))
-    }
-
     pub fn new(layer: &Layer, rows: Vec<usize>, run: &Run) -> Result<Self> {
         Ok(Self {
             shapes: layer.fetch(&rows, run)?,
             ids: rows.iter().map(|&row| layer.id(row)).collect(),
             tiers: rows.iter().map(|&row| Tier::of(row >= layer.first_fixed)).collect(),
+            bounds: rows.iter().fold(Rect::EMPTY, |bounds, &row| bounds.union(&layer.geometries.boxes[row])),
             rows,
         })
     }
 
     /// Adds a shape that stands in for the rest.
     pub(super) fn add_rest(&mut self, rest: Shape) {
+        self.bounds = self.bounds.union(&rest.bounds());
         self.shapes.push(rest);
         self.ids.extend(self.ids.last().cloned());
         self.tiers.push(Tier::Main);

@@ -124,17 +124,18 @@ impl ShapeStore {
     }
 
     /// Copies shapes, by ascending number, to their places among empty `shapes`. Those that were stored side by side are read at once.
-    pub fn read_all(&self, numbers_and_places: &[(usize, usize)], shapes: &mut [Shape]) -> Result<()> {
+    pub fn read_all(&self, numbers_and_places: &[(u32, u32)], shapes: &mut [Shape]) -> Result<()> {
         const MAX_SKIPPED: usize = 4;
-        let slot = |number: usize| self.slots.get(number).unwrap_or(&NO_SLOT).map(|at| at as usize);
-        let follows = |a: &(usize, usize), b: &(usize, usize)| {
+        let slot = |number: u32| self.slots.get(number as usize).unwrap_or(&NO_SLOT).map(|at| at as usize);
+        let follows = |a: &(u32, u32), b: &(u32, u32)| {
             let ([block, place], [next_block, next_place]) = (slot(a.0), slot(b.0));
             block == next_block && (place..=place + MAX_SKIPPED).contains(&next_place)
         };
         for run in numbers_and_places.chunk_by(follows) {
             let ([block, first], [_, last]) = (slot(run[0].0), slot(run[run.len() - 1].0));
             let Some(Block::Packed(bytes, starts)) = self.blocks.get(block).map(|block| &**block) else {
-                run.iter().try_for_each(|&(number, to)| self.get(number).map(|shape| shapes[to] = shape))?;
+                run.iter()
+                    .try_for_each(|&(number, to)| self.get(number as usize).map(|shape| shapes[to as usize] = shape))?;
                 continue;
             };
             let bytes = bytes.bytes(starts[first]..starts[last + 1])?;
@@ -142,7 +143,7 @@ impl ShapeStore {
                 let [_, place] = slot(number);
                 let own = &bytes[starts[place] - starts[first]..starts[place + 1] - starts[first]];
                 if !own.is_empty() {
-                    wkb::read(own, &mut shapes[to]).or_fail()?;
+                    wkb::read(own, &mut shapes[to as usize]).or_fail()?;
                 }
             }
         }

@@ -27,6 +27,9 @@ use ogrcut_kernel::{Form, Kind};
 /// Shares that exceed the whole by no more than this do so by rounding.
 const SHARE_SLACK: f64 = 1e-6;
 
+/// A batch with more WKB than this has one huge feature, and says nothing of the next.
+const MAX_RESERVED: usize = 4 << 20;
+
 /// The layer that pieces come from.
 pub struct Origin<'a> {
     pub label: &'a str,
@@ -318,7 +321,7 @@ impl Collector for RowCollector<'_> {
     fn finish(&mut self, added: Vec<ArrayRef>) -> Result<Rows> {
         let sink = self.sink;
         let PendingRows { mut geometry, parent_rows, splits, shares, sizes, .. } = std::mem::take(&mut self.pending);
-        sink.last_bytes.store(geometry.byte_count(), Ordering::Relaxed);
+        sink.last_bytes.store(geometry.byte_count().min(MAX_RESERVED), Ordering::Relaxed);
         let parent_rows = UInt32Array::from(parent_rows);
         let mut columns = schema::take_rows(&self.parents.attributes, &parent_rows).or_fail()?;
         for column in &sink.shared {

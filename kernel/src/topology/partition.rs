@@ -39,6 +39,11 @@ impl Faces {
         &self.labels[if face == 0 { 0 } else { self.ends[face - 1] }..self.ends[face]]
     }
 
+    /// That of each face.
+    pub fn covers(&self) -> impl Iterator<Item = &[Label]> {
+        self.polygons.parts().map(|face| self.cover(face))
+    }
+
     /// The new labels must keep the order of the old.
     pub fn relabel(&mut self, new: impl Fn(Label) -> Label) {
         self.labels.iter_mut().for_each(|label| *label = new(*label));
@@ -51,8 +56,8 @@ pub fn partition(shapes: &[&Shape], snap: Tolerance) -> Result<Vec<Faces>, Geome
 }
 
 fn in_tiles_of(vertices: usize, shapes: &[&Shape], snap: Tolerance) -> Result<Vec<Faces>, GeometryError> {
-    let reach = |shape: &&Shape| shape.bounds().grown(2.0 * snap.margin(&shape.bounds()));
-    let boxes = parallel::map_each(shapes, 1024, reach);
+    let widened = |bounds: Rect| bounds.grown(2.0 * snap.margin(&bounds));
+    let boxes = parallel::map_each(shapes, 1024, |shape| widened(shape.bounds()));
     let index = PackedIndex::new(&boxes);
     let must_be_one = AtomicBool::new(false);
     let of_tile = |Tile { own, all }: &Tile| {
@@ -130,8 +135,10 @@ mod tests {
     use crate::segment;
     use crate::testing::{polygon, star};
 
-    /// Each face's edges and cover, wherever its rings start.
-    fn canonical(all: &[Faces]) -> Vec<(Vec<Label>, Vec<[[u64; 2]; 2]>)> {
+    type Edge = [[u64; 2]; 2];
+
+    /// Each face's cover and edges, wherever its rings start.
+    fn canonical(all: &[Faces]) -> Vec<(Vec<Label>, Vec<Edge>)> {
         let edges_of = |face: &Shape| {
             let edges = face.paths().flat_map(|ring| face.path(ring).array_windows());
             let mut edges: Vec<_> = edges.map(|edge| edge.map(segment::bits)).collect();

@@ -146,7 +146,7 @@ impl Extender {
         run: &Run,
     ) -> Result<Vec<Shape>> {
         let advance = run.stage("extend", Some(groups.iter().map(|group| group.rows.len() as u64).sum()));
-        let precision = self.precision(&patch.bounds(), crs);
+        let precision = self.precision(&patch.bounds, crs);
         let grown = run.map_all(groups, |Group { rows, extent }| {
             let mut shapes: Vec<_> = rows.iter().map(|&row| Cow::Borrowed(&patch.shapes[row])).collect();
             let ids: Vec<FeatureId> = rows.iter().map(|&row| patch.ids[row].clone()).collect();

@@ -85,7 +85,7 @@ impl Fitting<'_> {
             draft[place] = Cow::Borrowed(&patch.shapes[place]);
         }
         let shapes: Vec<&Shape> = draft.iter().map(|shape| &**shape).collect();
-        self.frames.report_bare_land(&shapes, rules.snap.margin(&patch.bounds()).max(rules.tolerance), log, run)?;
+        self.frames.report_bare_land(&shapes, rules.snap.margin(&patch.bounds).max(rules.tolerance), log, run)?;
         self.report_moved_land(&shapes, &numbers, rules.tolerance)?;
         let row_of = |place: usize| patch.rows.get(place).copied().unwrap_or_else(|| layer.len() + place - rests.end);
         Ok(Some(Fitted { outlines: ShapeStore::of(verified(draft, row_of, run)?), numbers, fillers }))
@@ -115,7 +115,7 @@ impl Fitting<'_> {
         let is_reported =
             |number: &usize| !filled.contains(number) && (are_kept || self.assignments.expected.contains(number));
         let reported: Vec<usize> = (0..self.overlay.len()).filter(is_reported).collect();
-        let bounds = self.patch.bounds();
+        let bounds = self.patch.bounds;
         let mut unfilled =
             self.run.map_all(reported, |number| Ok((number, self.overlay.wrapped_like(&bounds, number)?)))?;
         unfilled.retain(|(_, shape)| !shape.is_empty());

@@ -34,18 +34,11 @@ struct FaceId {
     face: u32,
 }
 
-impl FaceId {
-    fn cover(self, sets: &[Faces]) -> &[u32] {
-        sets[self.set as usize].cover(self.face as usize)
-    }
-}
-
 /// A face as a row has it.
 #[derive(Clone, Copy, Default)]
 struct Share {
     face: FaceId,
-    piece_id: i64,
-    count: i64,
+    piece_id: usize,
 }
 
 /// Gives each feature of a layer the pieces that it covers; with a winner, only those that it wins.
@@ -75,28 +68,40 @@ impl Flattened {
             sets.append(&mut more);
         }
         let faces = run.in_pool(|| Ok(in_order(&sets)))?;
-        let takers_of = |face: FaceId| {
-            let cover = face.cover(&sets);
-            let best = ranks.as_ref().and_then(|ranks| cover.iter().min_by_key(|&&row| ranks[row as usize]));
-            best.map_or(cover, std::slice::from_ref).iter().map(|&row| row as usize)
-        };
+        // Counting needs no order, and so goes straight through memory.
         let mut counts = vec![0; layer.len() + 1];
-        for &face in &faces {
-            firsts[face.cover(&sets)[0] as usize] += 1;
-            takers_of(face).for_each(|row| counts[row] += 1);
+        for cover in sets.iter().flat_map(Faces::covers).filter(|cover| cover[0] != REST) {
+            firsts[cover[0] as usize] += 1;
+            takers(cover, ranks.as_deref()).iter().for_each(|&row| counts[row as usize] += 1);
         }
         let (earlier, starts) = (sums_before(firsts), sums_before(counts));
         let (mut shares, mut next) = (vec![Share::default(); starts[layer.len()]], starts.clone());
-        for of_first in faces.chunk_by(|a, b| a.cover(&sets)[0] == b.cover(&sets)[0]) {
-            for (&face, piece_id) in of_first.iter().zip(earlier[of_first[0].cover(&sets)[0] as usize] as i64..) {
-                for row in takers_of(face) {
-                    shares[next[row]] = Share { face, piece_id, count: face.cover(&sets).len() as i64 };
-                    next[row] += 1;
+        for of_first in faces.chunk_by(|a, b| a.0 == b.0) {
+            for (&(_, face), piece_id) in of_first.iter().zip(earlier[of_first[0].0 as usize]..) {
+                let cover = sets[face.set as usize].cover(face.face as usize);
+                for &row in takers(cover, ranks.as_deref()) {
+                    shares[next[row as usize]] = Share { face, piece_id };
+                    next[row as usize] += 1;
                 }
             }
         }
         Ok(Self { sets, may_overlap, shares, starts, earlier })
     }
+
+    /// What a row gets of a feature that overlaps no other: its parts, from west to east.
+    fn parts_of(&self, feature: &Feature) -> ([Faces; 1], Vec<Share>) {
+        let (shape, first) = (feature.shape, self.earlier[feature.place()]);
+        let mut parts: Vec<_> = shape.parts().map(|part| (shape.part_bounds(part).min, part as u32)).collect();
+        parts.sort_by(|a, b| segment::compare(&a.0, &b.0));
+        let share = |((_, face), piece_id)| Share { face: FaceId { set: 0, face }, piece_id };
+        ([Faces::of_one(shape)], parts.into_iter().zip(first..).map(share).collect())
+    }
+}
+
+/// The rows of a `cover` that get its face: all, or the first by their `ranks`.
+fn takers<'a>(cover: &'a [u32], ranks: Option<&[usize]>) -> &'a [u32] {
+    let best = ranks.and_then(|ranks| cover.iter().min_by_key(|&&row| ranks[row as usize]));
+    best.map_or(cover, std::slice::from_ref)
 }
 
 /// For each of some `counts`, the sum of those before it.
@@ -104,8 +109,8 @@ fn sums_before(counts: Vec<usize>) -> Vec<usize> {
     counts.into_iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect()
 }
 
-/// The faces of the patches' own rows: by the first that covers each, and then from west to east.
-fn in_order(sets: &[Faces]) -> Vec<FaceId> {
+/// The faces of the patches' own rows, each after the first that covers it: by that, and then from west to east.
+fn in_order(sets: &[Faces]) -> Vec<(u32, FaceId)> {
     let keys_of = |set: usize| {
         let faces = &sets[set];
         let id = move |face: usize| FaceId { set: set as u32, face: face as u32 };
@@ -114,13 +119,13 @@ fn in_order(sets: &[Faces]) -> Vec<FaceId> {
     let own_keys = |some: Range<usize>| some.flat_map(keys_of).filter(|key| key.0 != REST).collect::<Vec<_>>();
     let mut keys = parallel::map_ranges(sets.len(), 16, own_keys).concat();
     keys.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| segment::compare(&a.1, &b.1).then(a.2.cmp(&b.2))));
-    keys.into_iter().map(|(.., face)| face).collect()
+    keys.into_iter().map(|(first, _, face)| (first, face)).collect()
 }
 
 /// `None` if the rest of the layer is cut. Clusters that do not touch are worked apart.
 fn faces_of(patch: &Patch, snap: Tolerance, run: &Run) -> Result<Option<Vec<Faces>>> {
-    let reach = |shape: &Shape| shape.bounds().grown(snap.margin(&shape.bounds()));
-    let boxes: Vec<Rect> = run.in_pool(|| Ok(parallel::map_each(&patch.shapes, 1024, reach)))?;
+    let widened = |bounds: Rect| bounds.grown(snap.margin(&bounds));
+    let boxes = run.in_pool(|| Ok(parallel::map_each(&patch.shapes, 1024, |shape| widened(shape.bounds()))))?;
     let by_cluster = run.map_all(clusters(&boxes), |places| {
         let shapes: Vec<&Shape> = places.iter().map(|&place| &patch.shapes[place]).collect();
         let mut sets = match shapes[..] {
@@ -147,17 +152,6 @@ fn is_left_whole(rest: &Shape, sets: &[Faces]) -> bool {
     vertices.sum::<Option<usize>>() == Some(rest.xy.len())
 }
 
-impl Flattened {
-    /// What a row gets of a feature that overlaps no other: its parts, from west to east.
-    fn parts_of(&self, feature: &Feature) -> ([Faces; 1], Vec<Share>) {
-        let (shape, first) = (feature.shape, self.earlier[feature.place()] as i64);
-        let mut parts: Vec<_> = shape.parts().map(|part| (shape.part_bounds(part).min, part as u32)).collect();
-        parts.sort_by(|a, b| segment::compare(&a.0, &b.0));
-        let share = |((_, face), piece_id)| Share { face: FaceId { set: 0, face }, piece_id, count: 1 };
-        ([Faces::of_one(shape)], parts.into_iter().zip(first..).map(share).collect())
-    }
-}
-
 impl Operation for Flattened {
     const STAGE: &'static str = "outputs";
     type Tag = [i64; 3];
@@ -182,9 +176,10 @@ impl Operation for Flattened {
             pieces.reverse();
         }
         Heights::restore(feature.shape, pieces);
-        for (part, share) in shares.iter().enumerate() {
+        for (part, &Share { face: FaceId { set, face }, piece_id }) in shares.iter().enumerate() {
+            let count = sets[set as usize].cover(face as usize).len();
             let piece = Piece { shape: pieces, parts: part..part + 1, form: Form::Single, share: None };
-            out.push_row(piece, &[[feature.fid, share.piece_id, share.count]])?;
+            out.push_row(piece, &[[feature.fid, piece_id as i64, count as i64]])?;
         }
         if shares.is_empty() {
             out.report(feature.id().absorbed(feature.shape));

@@ -1,4 +1,4 @@
-//! A bit for each vertex of a layer, which any thread can set.
+//! A bit for each vertex of a layer, which any thread can read. One thread at a time sets those of a feature.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -29,7 +29,7 @@ impl Marks {
     #[inline]
     pub fn set(&self, row: usize, vertex: usize) {
         let (word, bit) = self.place(row, vertex);
-        word.fetch_or(bit, Ordering::Relaxed);
+        word.store(word.load(Ordering::Relaxed) | bit, Ordering::Relaxed);
     }
 
     #[inline]
