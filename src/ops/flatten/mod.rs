@@ -34,9 +34,9 @@ struct FaceId {
     face: u32,
 }
 
-/// A face as a row has it.
+/// A face, and its number among all the pieces of the layer.
 #[derive(Clone, Copy, Default)]
-struct Share {
+struct NumberedFace {
     face: FaceId,
     piece_id: usize,
 }
@@ -47,7 +47,7 @@ pub struct Flattened {
     sets: Vec<Faces>,
     may_overlap: Vec<bool>,
     /// What those rows get, row by row; and where each row's start.
-    shares: Vec<Share>,
+    given: Vec<NumberedFace>,
     starts: Vec<usize>,
     /// For each row, how many pieces come before those that it is the first to cover. Any other feature's are its parts.
     earlier: Vec<usize>,
@@ -75,26 +75,26 @@ impl Flattened {
             takers(cover, ranks.as_deref()).iter().for_each(|&row| counts[row as usize] += 1);
         }
         let (earlier, starts) = (sums_before(firsts), sums_before(counts));
-        let (mut shares, mut next) = (vec![Share::default(); starts[layer.len()]], starts.clone());
+        let (mut given, mut next) = (vec![NumberedFace::default(); starts[layer.len()]], starts.clone());
         for of_first in faces.chunk_by(|a, b| a.0 == b.0) {
             for (&(_, face), piece_id) in of_first.iter().zip(earlier[of_first[0].0 as usize]..) {
                 let cover = sets[face.set as usize].cover(face.face as usize);
                 for &row in takers(cover, ranks.as_deref()) {
-                    shares[next[row as usize]] = Share { face, piece_id };
+                    given[next[row as usize]] = NumberedFace { face, piece_id };
                     next[row as usize] += 1;
                 }
             }
         }
-        Ok(Self { sets, may_overlap, shares, starts, earlier })
+        Ok(Self { sets, may_overlap, given, starts, earlier })
     }
 
     /// What a row gets of a feature that overlaps no other: its parts, from west to east.
-    fn parts_of(&self, feature: &Feature) -> ([Faces; 1], Vec<Share>) {
+    fn parts_of(&self, feature: &Feature) -> ([Faces; 1], Vec<NumberedFace>) {
         let (shape, first) = (feature.shape, self.earlier[feature.place()]);
         let mut parts: Vec<_> = shape.parts().map(|part| (shape.part_bounds(part).min, part as u32)).collect();
         parts.sort_by(|a, b| segment::compare(&a.0, &b.0));
-        let share = |((_, face), piece_id)| Share { face: FaceId { set: 0, face }, piece_id };
-        ([Faces::of_one(shape)], parts.into_iter().zip(first..).map(share).collect())
+        let numbered = |((_, face), piece_id)| NumberedFace { face: FaceId { set: 0, face }, piece_id };
+        ([Faces::of_one(shape)], parts.into_iter().zip(first..).map(numbered).collect())
     }
 }
 
@@ -164,27 +164,27 @@ impl Operation for Flattened {
     fn apply(&self, feature: &Feature, pieces: &mut Shape, out: &mut Outlet<[i64; 3]>) -> Result<bool> {
         let row = feature.place();
         let alone = (!self.may_overlap[row]).then(|| self.parts_of(feature));
-        let (sets, shares) = match &alone {
-            Some((sets, shares)) => (&sets[..], &shares[..]),
-            None => (&self.sets[..], &self.shares[self.starts[row]..self.starts[row + 1]]),
+        let (sets, given) = match &alone {
+            Some((sets, given)) => (&sets[..], &given[..]),
+            None => (&self.sets[..], &self.given[self.starts[row]..self.starts[row + 1]]),
         };
         pieces.reset(Dims::default());
-        for Share { face: FaceId { set, face }, .. } in shares {
+        for NumberedFace { face: FaceId { set, face }, .. } in given {
             pieces.append_part(&sets[*set as usize].polygons, *face as usize);
         }
         if !winding::is_counter_clockwise(feature.shape.outline(0)) {
             pieces.reverse();
         }
         Heights::restore(feature.shape, pieces);
-        for (part, &Share { face: FaceId { set, face }, piece_id }) in shares.iter().enumerate() {
+        for (part, &NumberedFace { face: FaceId { set, face }, piece_id }) in given.iter().enumerate() {
             let count = sets[set as usize].cover(face as usize).len();
             let piece = Piece { shape: pieces, parts: part..part + 1, form: Form::Single, share: None };
             out.push_row(piece, &[[feature.fid, piece_id as i64, count as i64]])?;
         }
-        if shares.is_empty() {
+        if given.is_empty() {
             out.report(feature.id().absorbed(feature.shape));
         }
-        Ok(shares.len() != feature.shape.parts().len())
+        Ok(given.len() != feature.shape.parts().len())
     }
 
     fn columns(&self, tags: &[[i64; 3]]) -> Result<Vec<ArrayRef>> {
