@@ -11,16 +11,17 @@ use super::{Indexed, Location, Rect, Shape, Xy, topology};
 /// Rings of up to this many vertices are tested pair by pair, with no index.
 const SMALL_RING: usize = 24;
 
-pub fn is_small_simple_ring(ring: &[Xy]) -> bool {
+/// Whether a ring is simple, if that can be told with no index: it is short, or star-shaped.
+pub fn is_plainly_simple(ring: &[Xy]) -> bool {
     let edges = ring.len() - 1;
     if edges == 3 {
         return segment::orient(ring[0], ring[1], ring[2]) != 0.0;
     }
+    if turn_of_star(ring).is_some() {
+        return true;
+    }
     if edges > SMALL_RING {
         return false;
-    }
-    if is_star(ring) {
-        return true;
     }
     let mut boxes = [Rect::EMPTY; SMALL_RING];
     (0..edges).all(|i| {
@@ -30,19 +31,24 @@ pub fn is_small_simple_ring(ring: &[Xy]) -> bool {
     })
 }
 
-/// Whether it is plain that a ring goes once round the mean of its vertices, and never turns back. It is then simple.
-fn is_star(ring: &[Xy]) -> bool {
-    let sum = ring[1..].iter().fold([0.0; 2], |sum, vertex| [sum[0] + vertex[0], sum[1] + vertex[1]]);
-    let edges = ring.len() - 1;
-    let centre = [sum[0] / edges as f64, sum[1] / edges as f64];
+/// Whether a ring runs counter-clockwise, if it is plain that it goes once round the mean of some of its vertices and never turns
+/// back. It is then simple.
+#[inline]
+pub fn turn_of_star(ring: &[Xy]) -> Option<bool> {
+    let some = ring[1..].iter().step_by(ring.len().div_ceil(2 * SMALL_RING));
+    let count = some.len() as f64;
+    let centre = some.fold([0.0; 2], |sum, vertex| [sum[0] + vertex[0], sum[1] + vertex[1]]).map(|sum| sum / count);
     let (mut keeps_left, mut keeps_right, mut passes) = (true, true, 0);
     for &[a, b] in ring.array_windows() {
         let (side, error) = segment::rounded_orient(a, b, centre);
         keeps_left &= side > error;
         keeps_right &= side < -error;
+        if !(keeps_left | keeps_right) {
+            return None;
+        }
         passes += usize::from((a[1] > centre[1]) != (b[1] > centre[1]));
     }
-    (keeps_left | keeps_right) & (passes == 2)
+    (passes == 2).then_some(keeps_left)
 }
 
 pub fn touches_another(polygons: &Indexed, ring: usize) -> bool {
@@ -69,7 +75,7 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
         let is_hole = polygons.is_hole(path);
         doubted[part] = doubted[part]
             || if ring.len() <= SMALL_RING {
-                !is_small_simple_ring(ring)
+                !is_plainly_simple(ring)
             } else {
                 touches_itself(polygons, root, (root.first, root.last - 1))
             };

@@ -79,8 +79,18 @@ pub fn passes_through(a: Xy, b: Xy, rect: &Rect) -> bool {
 
 /// Whether either edge passes an end of the other within about `reach`.
 pub fn has_an_end_within([a, b]: [Xy; 2], [c, d]: [Xy; 2], reach: f64) -> bool {
-    [c, d].into_iter().any(|end| passes_within(a, b, end, reach))
-        || [a, b].into_iter().any(|end| passes_within(c, d, end, reach))
+    // The side is tested before the box, since a processor can predict that.
+    let passes = |[from, to]: [Xy; 2], ends: [Xy; 2]| {
+        let band = reach * distance(from, to);
+        ends.into_iter().any(|end| orient(from, to, end).abs() <= band && passes_within(from, to, end, reach))
+    };
+    passes([a, b], [c, d]) || passes([c, d], [a, b])
+}
+
+/// A path as runs of up to that many `edges`. Each starts at the vertex where the last ended.
+#[inline]
+pub fn runs(path: &[Xy], edges: usize) -> impl Iterator<Item = &[Xy]> {
+    (0..path.len() - 1).step_by(edges).map(move |first| &path[first..path.len().min(first + edges + 1)])
 }
 
 #[inline]

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use super::heights::Heights;
-use super::rings::{doubtful_parts, is_small_simple_ring};
+use super::rings::{doubtful_parts, is_plainly_simple};
 use super::{Form, GeometryError, Indexed, Kind, Shape, Xy, engine, invalidity};
 
 /// What is wrong with a shape.
@@ -38,7 +38,7 @@ pub fn problem(shape: &Shape) -> Result<Option<Problem>, GeometryError> {
     if let Some(reason) = malformation(shape) {
         return Ok(Some(Problem::new(reason)));
     }
-    if !shape.has(Kind::Polygon) || (shape.paths().len() == 1 && is_small_simple_ring(&shape.xy)) {
+    if !shape.has(Kind::Polygon) || (shape.paths().len() == 1 && is_plainly_simple(&shape.xy)) {
         return Ok(None);
     }
     if shape.parts().len() > 1
@@ -74,7 +74,7 @@ pub fn valid_anew(shape: Shape) -> Result<Shape, GeometryError> {
 
 /// Whether well-formed polygons are valid beyond doubt, without asking GEOS.
 pub fn is_plainly_valid(polygons: &Shape) -> bool {
-    (polygons.paths().len() == 1 && is_small_simple_ring(&polygons.xy))
+    (polygons.paths().len() == 1 && is_plainly_simple(&polygons.xy))
         || doubtful_parts(&Indexed::of(polygons)).is_empty()
 }
 
@@ -156,7 +156,7 @@ fn repair_polygons(polygons: &Shape) -> Result<Shape, GeometryError> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{assert_same, shape, without_geos};
+    use crate::testing::{assert_same, polygon, shape, star, without_geos};
 
     #[test]
     fn valid_polygons_are_cleared_without_geos() {
@@ -167,6 +167,28 @@ mod tests {
         ] {
             assert_eq!(without_geos(|| problem(&shape(wkt))).unwrap(), None, "{wkt}");
         }
+    }
+
+    #[test]
+    fn long_rings_that_are_nearly_stars_are_valid_as_geos_says() {
+        let mut stars = 0;
+        for seed in 0..3000 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let corners = rng.usize(25..200);
+            let mut ring = star(rng, [4e6, 5e6], 100.0, 0.5, corners);
+            let at = rng.usize(..ring.len() - 2);
+            match seed % 5 {
+                0 => ring.swap(at, at + 1),
+                1 => ring.insert(at + 2, ring[at].map(f64::next_up)),
+                2 => ring.extend(star(rng, [4e6, 5e6], 90.0, 0.5, corners)),
+                3 => ring.reverse(),
+                _ => {}
+            }
+            let shape = polygon(&ring);
+            stars += usize::from(is_plainly_simple(&shape.xy));
+            assert_eq!(problem(&shape).unwrap().is_none(), invalidity::find(&shape).unwrap().is_none(), "seed {seed}");
+        }
+        assert!((600..2400).contains(&stars), "{stars}");
     }
 
     #[test]

@@ -60,8 +60,9 @@ impl IndexedLayer {
             return holder.into_iter().map(met).collect();
         }
         let near = self.around(&subject.bounds)?.into_iter();
-        let met = near.map(|(number, polygons)| Candidate::new(subject, number, polygons));
-        Ok(met.filter(|met| met.relation != Relation::Outside).collect())
+        let mut met: Vec<_> = near.map(|(number, polygons)| Candidate::new(subject, number, polygons)).collect();
+        met.retain(|met| met.relation != Relation::Outside);
+        Ok(met)
     }
 
     /// [`Self::candidates_for`], without those that it only touches.

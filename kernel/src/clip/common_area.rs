@@ -8,12 +8,28 @@ use smallvec::SmallVec;
 use crate::segment::{self, Meeting};
 use crate::{Indexed, Location, Rect, Xy};
 
-/// For each: the vertex that starts its edge, the square of how far along that it is, and its position.
-type Crossings = SmallVec<[(usize, f64, Xy); 4]>;
+/// Where two boundaries cross, as seen from each: the vertex that starts its edge, the square of how far along that it is,
+/// and its position.
+#[derive(Default)]
+struct Crossings([SmallVec<[(usize, f64, Xy); 8]>; 2]);
+
+impl Crossings {
+    /// Adds one `at` a position on the edges that start at those `vertices` of the two shapes.
+    #[inline]
+    fn add(&mut self, shapes: [&Indexed; 2], vertices: [usize; 2], at: Xy) {
+        for (side, vertex) in vertices.into_iter().enumerate() {
+            self.0[side].push((vertex, segment::distance_squared(shapes[side].shape.xy[vertex], at), at));
+        }
+    }
+
+    fn enclosed_area(&mut self, a: &Indexed, b: &Indexed) -> f64 {
+        let ([on_a, on_b], origin) = (&mut self.0, a.shape.xy[0]);
+        swept_within(a, b, on_a, -1.0, origin) + swept_within(b, a, on_b, 1.0, origin)
+    }
+}
 
 pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
-    let origin = a.shape.xy[0];
-    let [mut on_a, mut on_b] = [Crossings::new(), Crossings::new()];
+    let mut crossings = Crossings::default();
     for ring in a.shape.paths() {
         let (path, first) = (a.shape.path(ring), a.shape.vertices_of(ring).start);
         b.any_meeting(path, |number, edge, meeting| {
@@ -24,13 +40,22 @@ pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
             if crosses {
                 let at =
                     if let Meeting::Touch(at) = meeting { at } else { segment::crossing(from, to, edge.a, edge.b) };
-                on_a.push((first + number, segment::distance_squared(from, at), at));
-                on_b.push((edge.vertex, segment::distance_squared(edge.a, at), at));
+                crossings.add([a, b], [first + number, edge.vertex], at);
             }
             false
         });
     }
-    swept_within(a, b, &mut on_a, -1.0, origin) + swept_within(b, a, &mut on_b, 1.0, origin)
+    crossings.enclosed_area(a, b)
+}
+
+/// [`common_area`] of two shapes that meet only where some pairs of their `edges` cross. An edge goes by its first vertex.
+pub fn common_area_at(a: &Indexed, b: &Indexed, edges: impl Iterator<Item = [usize; 2]>) -> f64 {
+    let (ours, theirs, mut crossings) = (&a.shape.xy, &b.shape.xy, Crossings::default());
+    for [own, other] in edges {
+        let at = segment::crossing(ours[own], ours[own + 1], theirs[other], theirs[other + 1]);
+        crossings.add([a, b], [own, other], at);
+    }
+    crossings.enclosed_area(a, b)
 }
 
 /// Whether `point`, moved by `nudge` times (ε, ε²), is left of an edge.

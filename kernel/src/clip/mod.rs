@@ -7,6 +7,7 @@ mod chains;
 pub mod checked;
 pub mod common_area;
 mod crossing;
+mod edge_grid;
 pub mod faces;
 mod keep;
 pub mod mask;

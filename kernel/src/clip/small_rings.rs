@@ -2,27 +2,29 @@
 //!
 //! One search tells both how they relate and where they cross. Mostly that is twice, and their piece is one chain of each ring.
 
+use std::hint::select_unpredictable;
+
 use smallvec::SmallVec;
 
 use super::chains;
+use super::common_area::common_area_at;
 use super::crossing::clean_crossing;
+use super::edge_grid::{EdgeGrid, MAX_EDGES};
 use crate::bits::Bits;
 use crate::index::locate_in;
 use crate::relate::Relation;
 use crate::segment::{self, Meeting};
-use crate::{Form, Indexed, Kind, Location, Rect, Shape, Xy, valid, winding};
-
-/// The most edges of a short ring.
-const MAX_EDGES: usize = 32;
+use crate::{Form, Indexed, Kind, Location, Shape, Xy, rings, valid, winding};
 
 /// The most crossings that are remembered.
-const MAX_CROSSINGS: usize = 7;
+const MAX_CROSSINGS: u32 = 8;
 
-/// The edges at which two rings cross: for each crossing, the number of the feature's and of the overlay's.
-#[derive(Clone, Copy, Debug)]
+/// The edges at which two rings cross.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Crossings {
-    count: u8,
-    edges: [[u8; 2]; MAX_CROSSINGS + 1],
+    count: u32,
+    /// For the feature and for the overlay, a byte for each crossing with the number of its edge. As words, they stay in registers.
+    edges: [u64; 2],
 }
 
 #[inline]
@@ -33,14 +35,14 @@ pub fn is_short_ring(shape: &Shape) -> bool {
         && shape.form != Form::Collection
 }
 
-/// How a short ring with those `bounds` stands to another. `None` if they touch.
-pub fn relate(ours: &[Xy], bounds: &Rect, overlay: &Indexed) -> Option<(Relation, Option<Crossings>)> {
-    let theirs = &overlay.shape.xy[..];
-    let relation = match crossing_edges(ours, bounds, theirs)? {
-        (count @ 1..=MAX_CROSSINGS, edges) => {
-            return Some((Relation::Overlaps, Some(Crossings { count: count as u8, edges })));
-        }
-        (1.., _) => Relation::Overlaps,
+/// How the short ring of a `grid` stands to another. `None` if they touch.
+#[inline]
+pub fn relate(grid: &EdgeGrid, overlay: &Indexed) -> Option<(Relation, Option<Crossings>)> {
+    let (ours, bounds, theirs) = (grid.ring, &grid.bounds, &overlay.shape.xy[..]);
+    let crossings = Crossings::of(grid, theirs)?;
+    let relation = match crossings.count {
+        1..=MAX_CROSSINGS => return Some((Relation::Overlaps, Some(crossings))),
+        1.. => Relation::Overlaps,
         _ if overlay.bounds().covers(bounds) && locate_in(theirs, ours[0]) == Location::Inside => Relation::Inside,
         _ if bounds.covers(overlay.bounds()) && locate_in(ours, theirs[0]) == Location::Inside => Relation::Overlaps,
         _ => Relation::Outside,
@@ -48,54 +50,56 @@ pub fn relate(ours: &[Xy], bounds: &Rect, overlay: &Indexed) -> Option<(Relation
     Some((relation, None))
 }
 
-#[inline]
-fn edges_near(ring: &[Xy], near: &Rect) -> Bits {
-    Bits::of(ring.array_windows().map(|&[a, b]| Rect::spanning(a, b).meets(near)))
-}
-
-/// How many pairs of edges cross, and the numbers of the first few. `None` if any touch.
-fn crossing_edges(ours: &[Xy], bounds: &Rect, theirs: &[Xy]) -> Option<(usize, [[u8; 2]; MAX_CROSSINGS + 1])> {
-    let (mut near, mut others) = (Rect::EMPTY, SmallVec::<[(Rect, u8); MAX_EDGES]>::new());
-    others.extend(edges_near(theirs, bounds).map(|number| {
-        let bounds = Rect::spanning(theirs[number], theirs[number + 1]);
-        near = near.union(&bounds);
-        (bounds, number as u8)
-    }));
-    let others = &others[..];
-    // All boxes are compared first, which takes no branch: for each of our edges, the places of the others that it meets.
-    let (mut met, mut meeting) = ([Bits(0); MAX_EDGES], Bits(0));
-    for own in edges_near(ours, &near) {
-        let bounds = Rect::spanning(ours[own], ours[own + 1]);
-        met[own] = Bits::of(others.iter().map(|(other, _)| other.meets(&bounds)));
-        meeting.0 |= u64::from(met[own].0 != 0) << own;
-    }
-    let (mut crossings, mut count) = ([[0; 2]; MAX_CROSSINGS + 1], 0);
-    for own in meeting {
-        for other in met[own].map(|place| usize::from(others[place].1)) {
-            crossings[count.min(MAX_CROSSINGS)] = [own as u8, other as u8];
-            count += usize::from(cross([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]])?);
-        }
-    }
-    Some((count, crossings))
-}
-
 /// Whether two edges cross. `None` if they touch.
 #[inline]
 fn cross([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> Option<bool> {
-    let sides =
-        [segment::orient(a, b, c), segment::orient(a, b, d), segment::orient(c, d, a), segment::orient(c, d, b)];
-    if sides.contains(&0.0) {
-        return (segment::meet(a, b, c, d) == Meeting::Apart).then_some(false);
+    let is_left = |from, to, end| {
+        let (side, error) = segment::rounded_orient(from, to, end);
+        (side > 0.0, side.abs() > error)
+    };
+    let [first, second, third, fourth] = [is_left(a, b, c), is_left(a, b, d), is_left(c, d, a), is_left(c, d, b)];
+    if first.1 & second.1 & third.1 & fourth.1 {
+        return Some((first.0 != second.0) & (third.0 != fourth.0));
     }
-    Some(((sides[0] > 0.0) != (sides[1] > 0.0)) & ((sides[2] > 0.0) != (sides[3] > 0.0)))
+    match segment::meet(a, b, c, d) {
+        Meeting::Apart => Some(false),
+        Meeting::Cross => Some(true),
+        Meeting::Touch(_) | Meeting::Overlap(..) => None,
+    }
 }
 
 impl Crossings {
+    /// Of the ring of a `grid` and another. All are counted, and the last few remembered. `None` if any edges touch.
+    #[inline]
+    fn of(grid: &EdgeGrid, theirs: &[Xy]) -> Option<Self> {
+        // All candidates are found first, which takes no branch: for each of their edges, ours that are near it.
+        let (mut near, mut with_any) = ([0; MAX_EDGES], Bits(0));
+        for ((other, slot), ours) in near.iter_mut().enumerate().zip(grid.edges_along(theirs)) {
+            *slot = ours;
+            with_any.0 |= u64::from(ours != 0) << other;
+        }
+        let (ours, mut found) = (grid.ring, Self::default());
+        for other in with_any {
+            for own in Bits(near[other].into()) {
+                let crosses = cross([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]])?;
+                let add = |known: u64, edge: usize| select_unpredictable(crosses, known << 8 | edge as u64, known);
+                found.edges = [add(found.edges[0], own), add(found.edges[1], other)];
+                found.count += u32::from(crosses);
+            }
+        }
+        Some(found)
+    }
+
+    /// The numbers of the two edges of one crossing.
+    #[inline]
+    fn get(self, place: u32) -> [usize; 2] {
+        self.edges.map(|numbers| usize::from((numbers >> (8 * place)) as u8))
+    }
+
     /// The flat, valid polygons that the two have in common, wound like the feature. `None` if rounding leaves those in doubt.
     pub fn piece(self, feature: &Indexed, overlay: &Indexed) -> Option<Shape> {
         if !self.leave_one_chain_each() {
-            let edges = self.edges[..self.count.into()].iter().map(|edges| edges.map(usize::from));
-            let mut pieces = chains::intersect_rings(feature, overlay, edges)?;
+            let mut pieces = chains::intersect_rings(feature, overlay, self.in_order())?;
             if !feature.is_counter_clockwise(0) {
                 pieces.reverse();
             }
@@ -103,30 +107,43 @@ impl Crossings {
         }
         let mut piece = Shape::default();
         piece.xy = self.ring(feature, overlay, clean_crossing)?;
-        piece.xy.dedup();
-
+        // Most pieces are star-shaped, and one test then shows that they have no repeats, are simple and are wound rightly.
+        let is_plain = rings::turn_of_star(&piece.xy) == Some(feature.is_counter_clockwise(0));
+        if !is_plain {
+            piece.xy.dedup();
+        }
         piece.end_path();
         piece.end_part(Kind::Polygon);
-        let is_sound = piece.xy.len() > 3
-            && winding::is_counter_clockwise(&piece.xy) == feature.is_counter_clockwise(0)
-            && valid::is_plainly_valid(&piece);
+        let is_sound = is_plain
+            || (piece.xy.len() > 3
+                && winding::is_counter_clockwise(&piece.xy) == feature.is_counter_clockwise(0)
+                && valid::is_plainly_valid(&piece));
         is_sound.then_some(piece)
     }
 
-    /// The area of that piece, if it is one chain of each ring.
-    pub fn common_area(self, feature: &Indexed, overlay: &Indexed) -> Option<f64> {
+    /// The area of that piece.
+    pub fn common_area(self, feature: &Indexed, overlay: &Indexed) -> f64 {
         let crossing_of = |[a, b]: [Xy; 2], [c, d]: [Xy; 2]| {
             let [before, after] = [segment::orient(c, d, a), segment::orient(c, d, b)];
             Some(segment::along(a, b, before / (before - after)))
         };
-        let ring = self.leave_one_chain_each().then(|| self.ring(feature, overlay, crossing_of))??;
-        Some(winding::signed_area(&ring) * if feature.is_counter_clockwise(0) { 1.0 } else { -1.0 })
+        match self.leave_one_chain_each().then(|| self.ring(feature, overlay, crossing_of)).flatten() {
+            Some(ring) => winding::signed_area(&ring) * if feature.is_counter_clockwise(0) { 1.0 } else { -1.0 },
+            None => common_area_at(feature, overlay, self.in_order()),
+        }
+    }
+
+    /// The numbers of the two edges of each, along the feature's ring.
+    fn in_order(self) -> impl Iterator<Item = [usize; 2]> {
+        let mut all: SmallVec<[_; MAX_CROSSINGS as usize]> = (0..self.count).map(|place| self.get(place)).collect();
+        all.sort_unstable();
+        all.into_iter()
     }
 
     /// Whether there are two, and not on one edge, where only their rounded positions could tell their order.
     #[inline]
-    fn leave_one_chain_each(&self) -> bool {
-        let [first, second, ..] = self.edges;
+    fn leave_one_chain_each(self) -> bool {
+        let [first, second] = [self.get(0), self.get(1)];
         self.count == 2 && first[0] != second[0] && first[1] != second[1]
     }
 
@@ -138,7 +155,7 @@ impl Crossings {
         crossing_of: impl Fn([Xy; 2], [Xy; 2]) -> Option<Xy>,
     ) -> Option<Vec<Xy>> {
         let (ours, theirs) = (&feature.shape.xy[..], &overlay.shape.xy[..]);
-        let [first, second] = [self.edges[0], self.edges[1]].map(|edges| edges.map(usize::from));
+        let [first, second] = [self.get(0), self.get(1)];
         let goes_left = segment::orient(theirs[first[1]], theirs[first[1] + 1], ours[first[0] + 1]) > 0.0;
         let [entry, exit] =
             if goes_left == overlay.is_counter_clockwise(0) { [first, second] } else { [second, first] };
@@ -178,9 +195,9 @@ mod tests {
     fn a_corner_is_cut_off_whichever_way_the_rings_are_wound() {
         for ours in ["POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))", "POLYGON ((4 4, 4 0, 0 0, 0 4, 4 4))"].map(indexed) {
             for theirs in ["POLYGON ((3 2, 9 2, 9 9, 3 9, 3 2))", "POLYGON ((9 9, 9 2, 3 2, 3 9, 9 9))"].map(indexed) {
-                let crossings = relate(&ours.shape.xy, ours.bounds(), &theirs).unwrap().1.unwrap();
+                let crossings = relate(&EdgeGrid::new(&ours.shape.xy, *ours.bounds()), &theirs).unwrap().1.unwrap();
                 assert_same(&crossings.piece(&ours, &theirs).unwrap(), "POLYGON ((3 2, 4 2, 4 4, 3 4, 3 2))");
-                assert_eq!(crossings.common_area(&ours, &theirs), Some(2.0));
+                assert_eq!(crossings.common_area(&ours, &theirs), 2.0);
             }
         }
     }
@@ -203,9 +220,10 @@ mod tests {
             if [&ours, &theirs].iter().any(|index| valid::problem(&index.shape).unwrap().is_some()) {
                 continue;
             }
-            let Some((relation, crossings)) = relate(&ours.shape.xy, ours.bounds(), &theirs) else { continue };
+            let grid = EdgeGrid::new(&ours.shape.xy, *ours.bounds());
+            let Some((relation, crossings)) = relate(&grid, &theirs) else { continue };
             assert_eq!(relation, crate::relate::relate(&ours.shape, ours.bounds(), &theirs), "seed {seed}");
-            if let Some(area) = crossings.and_then(|crossings| crossings.common_area(&ours, &theirs)) {
+            if let Some(area) = crossings.map(|crossings| crossings.common_area(&ours, &theirs)) {
                 assert!((area - common_area(&ours, &theirs)).abs() < 1e-7, "seed {seed}");
             }
             if let Some(piece) = crossings.and_then(|crossings| crossings.piece(&ours, &theirs)) {

@@ -4,6 +4,7 @@
 use std::cell::OnceCell;
 
 use super::common_area::common_area;
+use super::edge_grid::EdgeGrid;
 use super::small_rings::{self, Crossings, is_short_ring};
 use super::{Keep, overlay};
 use crate::heights::Heights;
@@ -21,6 +22,7 @@ pub struct Subject<'a> {
     pub bounds: Rect,
     is_long: bool,
     index: OnceCell<Box<Indexed<'a>>>,
+    grid: OnceCell<Box<EdgeGrid<'a>>>,
     heights: OnceCell<Option<Box<Heights<'a>>>>,
 }
 
@@ -28,7 +30,7 @@ impl<'a> Subject<'a> {
     #[inline]
     pub fn new(shape: &'a Shape, bounds: Rect) -> Self {
         let is_long = shape.xy.len() >= LONG && !shape.has(Kind::Polygon);
-        Self { shape, bounds, is_long, index: OnceCell::new(), heights: OnceCell::new() }
+        Self { shape, bounds, is_long, index: OnceCell::new(), grid: OnceCell::new(), heights: OnceCell::new() }
     }
 
     fn indexed(&self) -> &Indexed<'a> {
@@ -66,7 +68,8 @@ impl<'a> Subject<'a> {
     #[inline]
     pub fn relate_for_cutting(&self, overlay: &Indexed) -> (Relation, Option<Crossings>) {
         let are_short = is_short_ring(self.shape) && is_short_ring(&overlay.shape);
-        let found = are_short.then(|| small_rings::relate(&self.shape.xy, &self.bounds, overlay)).flatten();
+        let grid = || self.grid.get_or_init(|| Box::new(EdgeGrid::new(&self.shape.xy, self.bounds)));
+        let found = are_short.then(|| small_rings::relate(grid(), overlay)).flatten();
         found.unwrap_or_else(|| (self.relate(overlay), None))
     }
 
@@ -96,8 +99,8 @@ impl<'a> Subject<'a> {
 
     /// The area in the plane that polygons have in common with an overlay feature. `None` if their piece is quicker found.
     pub fn common_area(&self, overlay: &Indexed, crossings: Option<Crossings>) -> Option<f64> {
-        if let Some(area) = crossings.and_then(|crossings| crossings.common_area(self.indexed(), overlay)) {
-            return Some(area.max(0.0));
+        if let Some(crossings) = crossings {
+            return Some(crossings.common_area(self.indexed(), overlay).max(0.0));
         }
         let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape.xy.len());
         let are_alike = more < LONG.max(16 * fewer);

@@ -198,8 +198,8 @@ impl IndexedLayer {
 
     /// The features with a part whose box meets `near`, by ascending FID, from whichever longitude period has them there.
     pub fn around(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
-        let period = self.period_for(near);
-        let mut numbers = Vec::new();
+        const USUAL: usize = 16;
+        let (period, mut numbers) = (self.period_for(near), Vec::with_capacity(USUAL));
         for shift in self.shifts(period) {
             self.each_near(&near.shifted(shift), |number| {
                 if numbers.last() != Some(&number) {
@@ -209,7 +209,11 @@ impl IndexedLayer {
         }
         numbers.sort_unstable_by_key(|&number| (self.fid(number), number));
         numbers.dedup();
-        numbers.into_iter().map(|number| Ok((number, self.get_on(period, number)?))).collect()
+        let mut around = Vec::with_capacity(numbers.len());
+        for number in numbers {
+            around.push((number, self.get_on(period, number)?));
+        }
+        Ok(around)
     }
 
     /// The numbers, ascending, of the features that [`Self::around`] would give.
