@@ -17,7 +17,6 @@ mod geos_crossing;
 mod grouping;
 pub mod hausdorff;
 pub mod heights;
-mod id_table;
 pub mod index;
 mod indexed_set;
 pub mod inscribed;

@@ -141,16 +141,30 @@ impl Tolerance<'_> {
         self.nearest(a, a, b).is_some()
     }
 
+    /// Whether it is plain that neither edge passes within this of an end of the other.
+    #[inline]
+    pub fn misses_ends(&self, [a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> bool {
+        self.misses(a, b, c) & self.misses(a, b, d) & self.misses(c, d, a) & self.misses(c, d, b)
+    }
+
+    /// Whether it is plain that an edge does not pass within this of a point, nor within rounding.
+    #[inline]
+    fn misses(&self, a: Xy, b: Xy, point: Xy) -> bool {
+        let bounds = Rect::spanning(a, b);
+        let ample = 4.0 * self.distance.max(bounds.rounding());
+        let (side, error) = segment::rounded_orient(a, b, point);
+        let is_off_its_line = side.abs() > error + ample * (bounds.width() + bounds.height());
+        self.metric.is_none() && (is_off_its_line || !bounds.grown(ample).holds(point))
+    }
+
     /// The point of an edge that is nearest to `point`, and how far that is, if it is near enough. Within rounding, that is
     /// `point` itself.
     #[inline]
     pub fn nearest(&self, a: Xy, b: Xy, point: Xy) -> Option<(Xy, f64)> {
-        let bounds = Rect::spanning(a, b);
-        let ample = 4.0 * self.distance.max(bounds.rounding());
-        let is_off_its_line = segment::orient(a, b, point).abs() > ample * (bounds.width() + bounds.height());
-        if self.metric.is_none() & (is_off_its_line | !bounds.grown(ample).holds(point)) {
+        if self.misses(a, b, point) {
             return None;
         }
+        let bounds = Rect::spanning(a, b);
         let in_plane = segment::nearest_point(a, b, point);
         let apart = segment::distance(in_plane, point);
         if apart <= bounds.rounding() {

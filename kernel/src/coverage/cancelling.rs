@@ -6,6 +6,8 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 
 use super::boundary::Run;
 use crate::Xy;
@@ -19,8 +21,9 @@ struct Edges {
     xy: Vec<Xy>,
     /// False too where no edge starts.
     is_unmatched: Vec<bool>,
-    /// For each hash, the last edge that was left waiting for its match; and for each edge, the one before it there.
-    last_waiting: Vec<u32>,
+    /// For each two positions, the last edge between them that was left waiting for its match; and for each edge, the one that
+    /// waited there before it. Those that still wait all run the same way.
+    last_waiting: HashTable<u32>,
     earlier: Vec<u32>,
 }
 
@@ -64,7 +67,7 @@ impl Edges {
             }
             is_unmatched[xy.len() - 1] = false;
         }
-        Self { xy, is_unmatched, last_waiting: vec![END as u32; count], earlier: vec![END as u32; count] }
+        Self { xy, is_unmatched, last_waiting: HashTable::with_capacity(count), earlier: vec![END as u32; count] }
     }
 
     /// Matches an edge and those that follow it with earlier ones, or else lets it wait. Returns the next edge to offer.
@@ -75,38 +78,30 @@ impl Edges {
             self.is_unmatched[edge] = false;
             return edge + 1;
         }
-        let [a, b] = [from, to].map(|end| FixedState::default().hash_one(segment::bits(end)));
-        let slot = (((a.wrapping_add(b) >> 32) * self.last_waiting.len() as u64) >> 32) as usize;
-        match self.reverse_of([from, to], slot) {
-            Some(reverse) => self.follow(edge, reverse),
-            None => {
-                self.earlier[edge] = std::mem::replace(&mut self.last_waiting[slot], edge as u32);
-                edge + 1
+        let Self { xy, is_unmatched, last_waiting, earlier } = self;
+        let ends = |&edge: &u32| [xy[edge as usize], xy[edge as usize + 1]];
+        let is_alike = |[a, b]: [Xy; 2]| (are_same(a, from) & are_same(b, to)) | (are_same(a, to) & are_same(b, from));
+        let last = match last_waiting.entry(
+            hash_of([from, to]),
+            |other| is_alike(ends(other)),
+            |other| hash_of(ends(other)),
+        ) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(edge as u32);
+                return edge + 1;
             }
+        };
+        // Those that have been matched leave the list, but for its first, which stands for the two positions.
+        while !is_unmatched[*last as usize] && earlier[*last as usize] as usize != END {
+            *last = earlier[*last as usize];
         }
-    }
-
-    /// An edge that waits in a `slot`, and runs from the second of two positions to the first. Those that have been matched
-    /// leave the list on the way.
-    #[inline]
-    fn reverse_of(&mut self, [from, to]: [Xy; 2], slot: usize) -> Option<usize> {
-        let (mut later, mut other) = (END, self.last_waiting[slot] as usize);
-        while other != END {
-            let [their_from, their_to] = [self.xy[other], self.xy[other + 1]];
-            if !self.is_unmatched[other] {
-                let next = self.earlier[other];
-                *(if later == END { &mut self.last_waiting[slot] } else { &mut self.earlier[later] }) = next;
-            } else if are_same(their_from, to) & are_same(their_to, from) {
-                return Some(other);
-            } else if are_same(their_from, from) & are_same(their_to, to) {
-                // A reverse would have cancelled this one.
-                return None;
-            } else {
-                later = other;
-            }
-            other = self.earlier[other] as usize;
+        let other = *last as usize;
+        if is_unmatched[other] && are_same(xy[other], to) {
+            return self.follow(edge, other);
         }
-        None
+        earlier[edge] = std::mem::replace(last, edge as u32);
+        edge + 1
     }
 
     /// Cancels two edges, and their paths onward for as long as those run together. Returns the edge at which they part.
@@ -121,4 +116,11 @@ impl Edges {
             }
         }
     }
+}
+
+/// The same whichever way the edge runs.
+#[inline]
+fn hash_of(ends: [Xy; 2]) -> u64 {
+    let [a, b] = ends.map(segment::bits).map(|[x, y]| FixedState::default().hash_one((x, y)));
+    a.wrapping_add(b)
 }

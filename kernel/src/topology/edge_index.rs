@@ -51,14 +51,8 @@ pub struct EdgeIndex {
     indexed: EdgeId,
 }
 
-#[inline]
-fn near_edge(linework: &Linework, id: EdgeId) -> NearEdge {
-    let points = linework.ends_of(id);
-    NearEdge { id, ends: linework.edges[id as usize].ends, points, bounds: Rect::spanning(points[0], points[1]) }
-}
-
 fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item = NearEdge> + 'a {
-    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| near_edge(linework, id))
+    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| NearEdge::of(linework, id))
 }
 
 fn runs_of(linework: &Linework, edges: Range<EdgeId>) -> Vec<EdgeRun> {
@@ -98,7 +92,7 @@ fn edges_near<'a>(linework: &'a Linework, run: &EdgeRun, near: &Rect) -> impl It
         edge.is_live() & Rect::spanning(from, to).meets(near)
     };
     let places = Bits::of(linework.edges[first as usize..run.edges.end as usize].iter().map(is_near));
-    places.map(move |place| near_edge(linework, first + place as EdgeId))
+    places.map(move |place| NearEdge::of(linework, first + place as EdgeId))
 }
 
 impl EdgeIndex {
@@ -122,7 +116,7 @@ impl EdgeIndex {
         visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
     ) -> Vec<T> {
         let Some(last) = self.rounds.last() else { return Vec::new() };
-        if self.is_crowded(&last.runs) {
+        if self.is_crowded() {
             return self.crowded_pairs(linework, &last.runs, reach, &visit);
         }
         parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
@@ -151,10 +145,11 @@ impl EdgeIndex {
         })
     }
 
-    /// Judged by a sample. A few runs are no crowd, however long they are.
-    fn is_crowded(&self, runs: &[EdgeRun]) -> bool {
+    /// Whether the boxes of the last round meet so many others that [`Self::new_pairs`] goes by the edges themselves, and visits
+    /// only those that come within reach. A sample tells. A few runs are no crowd, however long they are.
+    pub fn is_crowded(&self) -> bool {
         const STRIDE: usize = 61;
-        let mut met = 0;
+        let (runs, mut met) = (self.rounds.last().map_or(&[][..], |last| &last.runs), 0);
         for run in runs.iter().step_by(STRIDE) {
             self.rounds.iter().for_each(|round| round.tree.each(&run.bounds, |_| met += STRIDE));
         }

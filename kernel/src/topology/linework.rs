@@ -3,7 +3,7 @@
 
 use std::borrow::Borrow;
 
-use crate::id_table::IdTable;
+use super::split_edges::SplitEdge;
 use crate::parallel::checkpoint;
 use crate::positions::Positions;
 use crate::{Kind, Shape, Xy, coverage, segment, winding};
@@ -46,7 +46,6 @@ pub struct Linework {
     pub edges: Vec<LabelledEdge>,
     /// Linked lists that are never changed, so the pieces of an edge can share its list.
     sides: Vec<(Side, u32)>,
-
     /// For each vertex, how many edges were ever added there, and the last of them.
     stars: Vec<(u32, EdgeId)>,
     /// For each end of each edge, the edge that was added there before it.
@@ -66,7 +65,6 @@ impl Linework {
         Self {
             points: Positions::with_capacity(vertices),
             edges: Vec::with_capacity(vertices),
-
             stars: Vec::with_capacity(vertices),
             earlier: Vec::with_capacity(vertices),
             ..Self::default()
@@ -111,16 +109,12 @@ impl Linework {
     pub fn add_path(&mut self, path: &[Xy], side: Side) {
         let Some(&first) = path.first() else { return };
         let alone = self.prepend(side, NONE);
-        let (mut from, mut last_known, mut expected) = (self.vertex(first), None, 0);
-        for (at, &point) in path.iter().enumerate().skip(1) {
+        let (mut from, mut last_known) = (self.vertex(first), None);
+        for &point in &path[1..] {
             if let Some((edge, to)) = last_known.and_then(|edge| self.onward(edge, from, point)) {
                 self.add_sides(edge, from, alone, false);
                 (from, last_known) = (to, Some(edge));
                 continue;
-            }
-            if at >= expected {
-                expected = path.len().min(at + IdTable::BATCH);
-                self.points.expect(path[at..expected].iter().copied());
             }
             let to = self.vertex(point);
             last_known = self.add_edge([from, to], alone, false);
@@ -156,7 +150,7 @@ impl Linework {
         self.edges_at(from).map(|(id, _)| id).find(|&id| leads_there(&self.edges[id as usize]))
     }
 
-    /// The edges that were ever added at a vertex, each with whether that is its end and not its start. It cannot be frozen.
+    /// The edges that were ever added at a vertex, each with whether that is its end and not its start. It must not be frozen yet.
     #[inline]
     pub(super) fn edges_at(&self, vertex: VertexId) -> impl Iterator<Item = (EdgeId, bool)> {
         let mut next = self.stars[vertex as usize].1;
@@ -229,18 +223,23 @@ impl Linework {
             & (self.stars[edge.ends[0] as usize].0 == 2)
     }
 
-    /// Replaces each edge by a path from its start to its end, or from and to where those have moved.
-    pub(super) fn reroute(&mut self, routes: &[(EdgeId, Vec<VertexId>)]) {
+    /// Replaces each edge by a path from its start to its end, or from and to where those have moved. A step of a path
+    /// that is an edge already makes no new one.
+    pub(super) fn reroute(&mut self, routes: &[(EdgeId, Vec<VertexId>)]) -> Vec<SplitEdge> {
         let mut lists = Vec::with_capacity(routes.len());
         for &(id, _) in routes {
             let edge = &mut self.edges[id as usize];
             lists.push(std::mem::replace(&mut edge.first_side, NONE));
         }
-        for ((_, route), list) in routes.iter().zip(lists) {
+        let mut split = Vec::with_capacity(routes.len());
+        for ((edge, route), list) in routes.iter().zip(lists) {
+            let first = self.edges.len() as EdgeId;
             for step in route.windows(2) {
                 self.add_edge([step[0], step[1]], list, true);
             }
+            split.push((*edge, first..self.edges.len() as EdgeId));
         }
+        split
     }
 
     /// Notes that the outlines along an edge are about to change.

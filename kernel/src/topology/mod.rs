@@ -25,6 +25,7 @@ mod regions;
 mod rules;
 mod slant_tree;
 mod snapping;
+mod split_edges;
 mod stitch;
 mod subdivision;
 mod union;

@@ -4,16 +4,12 @@
 //! another, so the new edges are looked at again until a round finds nothing. That last round is the proof. Where
 //! trouble stays, the distance within which positions count as one grows until it has collapsed.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashMapExt};
 
 use super::edge_index::EdgeIndex;
-
 use super::linework::{EdgeId, Linework, VertexId};
-use super::near_edge::NearEdge;
 use super::snapping::{self, Edits, Near};
-use crate::id_table::IdTable;
+use super::split_edges;
 use crate::parallel::{self, checkpoint};
 use crate::segment::{self, Meeting};
 use crate::tolerances::MAX_DOUBLINGS;
@@ -56,6 +52,22 @@ impl Rung {
 struct Findings {
     near: Vec<Near>,
     clashes: Vec<[EdgeId; 2]>,
+    /// The pairs that were looked at, as far as they are listed.
+    neighbours: Vec<[EdgeId; 2]>,
+}
+
+impl Findings {
+    /// The first round lists its pairs in a linework of up to this many edges, and up to this many in one unit of work. That
+    /// bounds their memory.
+    const MAX_EDGES: usize = 1 << 18;
+    const MAX_NEIGHBOURS: usize = 1 << 14;
+
+    /// `None` unless all are listed.
+    fn all_neighbours(found: &[Self]) -> Option<Vec<[EdgeId; 2]>> {
+        let lists =
+            found.iter().map(|found| Some(&found.neighbours[..]).filter(|own| own.len() < Self::MAX_NEIGHBOURS));
+        Some(lists.collect::<Option<Vec<_>>>()?.concat())
+    }
 }
 
 pub struct Noded {
@@ -74,11 +86,17 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
         checkpoint();
         index.add_new_edges(linework);
         let is_snapping = matches!(rung, Some(Rung::Snapping(_)));
-        let found = index.new_pairs(
+        let lists_neighbours = matches!(rung, Some(Rung::Snapping(0)))
+            && linework.edges.len() <= Findings::MAX_EDGES
+            && !index.is_crowded();
+        let mut found = index.new_pairs(
             linework,
             if is_snapping { snap } else { Tolerance::NONE },
             |a, b, found: &mut Findings| {
-                if clash(a, b) {
+                if lists_neighbours && found.neighbours.len() < Findings::MAX_NEIGHBOURS {
+                    found.neighbours.push([a.id, b.id]);
+                }
+                if a.clashes_with(b) {
                     found.clashes.push([a.id, b.id]);
                 }
                 if is_snapping {
@@ -88,7 +106,7 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
         );
         clashes.retain(|pair| pair.iter().all(|&edge| linework.edges[edge as usize].is_live()));
         let mut near = Vec::new();
-        for mut more in found {
+        for more in &mut found {
             near.append(&mut more.near);
             clashes.append(&mut more.clashes);
         }
@@ -108,22 +126,14 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
         clashes.sort_unstable();
         let ClashMender { edits, has_only_crossed, .. } = ClashMender::mend_all(linework, &clashes, now.slack());
         has_only_crossings &= is_snapping && has_only_crossed;
-        edits.apply(linework);
+        let split = edits.apply(linework);
+        let neighbours = (lists_neighbours && has_only_crossed).then(|| Findings::all_neighbours(&found)).flatten();
+        if neighbours.is_some_and(|neighbours| split_edges::are_noded(linework, &split, &neighbours)) {
+            index.add_new_edges(linework);
+            return Ok(Noded { index, has_only_crossings });
+        }
         rung = now.next();
     }
-}
-
-/// Whether two edges have any point in common other than an end of both.
-#[inline]
-fn clash(ours: &NearEdge, theirs: &NearEdge) -> bool {
-    for (our_end, their_end) in [(1, 0), (0, 1), (0, 0), (1, 1)] {
-        if ours.ends[our_end] == theirs.ends[their_end] {
-            let corner = ours.points[our_end];
-            let [a, b] = [ours.points[1 - our_end], theirs.points[1 - their_end]];
-            return segment::is_less(a, corner) == segment::is_less(b, corner) && segment::orient(corner, a, b) == 0.0;
-        }
-    }
-    segment::meet(ours.points[0], ours.points[1], theirs.points[0], theirs.points[1]) != Meeting::Apart
 }
 
 /// Where two edges cross with no end of either near the other.
@@ -155,10 +165,8 @@ struct ClashMender<'a> {
     edits: Edits,
     /// Positions within this many times the rounding error are one.
     slack: f64,
-    /// A vertex made in this round for each square that has a crossing, and their places here.
-    squares: Vec<([u64; 3], VertexId)>,
-    square_places: IdTable,
-    hasher: RandomState,
+    /// A vertex made in this round for each square that has a crossing.
+    squares: HashMap<[u64; 3], VertexId>,
     /// Whether each pair so far got a vertex just where it crosses.
     has_only_crossed: bool,
 }
@@ -167,20 +175,14 @@ impl<'a> ClashMender<'a> {
     fn mend_all(linework: &'a mut Linework, clashes: &[[EdgeId; 2]], slack: f64) -> Self {
         /// The crossings of this many clashes are held at a time.
         const AT_ONCE: usize = 1 << 15;
-        let (squares, square_places) = (Vec::with_capacity(clashes.len()), IdTable::with_capacity(clashes.len()));
-        let (edits, hasher) = Default::default();
-        let mut this = Self { linework, edits, slack, squares, square_places, hasher, has_only_crossed: true };
+        let squares = HashMap::with_capacity(clashes.len());
+        let mut this = Self { linework, edits: Edits::default(), slack, squares, has_only_crossed: true };
         for pairs in clashes.chunks(AT_ONCE) {
             let crossings = parallel::map_each(pairs, 2048, |&pair| Crossing::of(this.linework, pair, slack));
-            for (pairs, crossings) in pairs.chunks(IdTable::BATCH).zip(crossings.chunks(IdTable::BATCH)) {
-                let coming = crossings.iter().flatten();
-                this.square_places.make_ready(coming.clone().map(|crossing| this.hasher.hash_one(crossing.square)));
-                this.linework.points.expect(coming.map(|crossing| crossing.point));
-                for (&pair, crossing) in pairs.iter().zip(crossings) {
-                    match crossing {
-                        Some(crossing) => this.join_at(crossing, pair),
-                        None => this.join_by_their_ends(pair),
-                    }
+            for (&pair, crossing) in pairs.iter().zip(&crossings) {
+                match crossing {
+                    Some(crossing) => this.join_at(crossing, pair),
+                    None => this.join_by_their_ends(pair),
                 }
             }
         }
@@ -189,12 +191,7 @@ impl<'a> ClashMender<'a> {
 
     /// Many edges through nearly one point get one vertex, and not a knot.
     fn join_at(&mut self, &Crossing { point, square }: &Crossing, pair: [EdgeId; 2]) {
-        let (hash, new) = (self.hasher.hash_one(square), self.squares.len() as u32);
-        let place = self.square_places.find_or_add(hash, new, |known| self.squares[known as usize].0 == square);
-        if place == new {
-            self.squares.push((square, self.linework.vertex(point)));
-        }
-        let vertex = self.squares[place as usize].1;
+        let vertex = *self.squares.entry(square).or_insert_with(|| self.linework.vertex(point));
         self.has_only_crossed &= self.linework.points[vertex as usize] == point;
         pair.into_iter().for_each(|edge| self.edits.insert(edge, vertex));
     }

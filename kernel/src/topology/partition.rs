@@ -87,7 +87,13 @@ fn tiles(vertices: usize, shapes: &[&Shape], boxes: &[Rect], index: &PackedIndex
         let bounds = own.iter().fold(Rect::EMPTY, |all, &place| all.union(&boxes[place as usize]));
         let mut tile = Tile { own: own.to_vec(), all: Vec::new() };
         tile.own.sort_unstable();
-        index.each(&bounds, |place| tile.all.push(place as Label));
+        index.each(&bounds, |place| {
+            let mut is_near = tile.own.binary_search(&(place as Label)).is_ok();
+            if !is_near {
+                index.each(&boxes[place], |other| is_near |= tile.own.binary_search(&(other as Label)).is_ok());
+            }
+            tile.all.extend(is_near.then_some(place as Label));
+        });
         tile
     };
     let of_size = |size: usize| {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::linework::{EdgeId, Label, Linework, VertexId};
 use super::near_edge::NearEdge;
+use super::split_edges::SplitEdge;
 use crate::parallel;
 use crate::{Tolerance, segment};
 
@@ -59,7 +60,7 @@ impl Edits {
         self.quiet_insertions.push((edge, vertex));
     }
 
-    pub fn apply(mut self, linework: &mut Linework) {
+    pub fn apply(mut self, linework: &mut Linework) -> Vec<SplitEdge> {
         if !self.moves.is_empty() {
             let mut is_moved = vec![false; linework.points.len()];
             for &vertex in self.moves.keys() {
@@ -79,7 +80,7 @@ impl Edits {
         insertions.sort_unstable();
         let by_edge: Vec<_> = insertions.chunk_by(|a, b| a.0 == b.0).collect();
         let routes = parallel::map_each(&by_edge, 4096, |own| (own[0].0, self.route(linework, own)));
-        linework.reroute(&routes);
+        linework.reroute(&routes)
     }
 
     /// The ends of one edge, with its `insertions` in order between them.
@@ -109,7 +110,7 @@ impl Edits {
 /// Adds to `found` each end of either edge that should meet the other edge.
 #[inline]
 pub fn find(linework: &Linework, pair: [&NearEdge; 2], snap: Tolerance, found: &mut Vec<Near>) {
-    if linework.share_a_label(pair[0].id, pair[1].id) {
+    if snap.misses_ends(pair[0].points, pair[1].points) || linework.share_a_label(pair[0].id, pair[1].id) {
         return;
     }
     for [edge, target] in [pair, [pair[1], pair[0]]] {
