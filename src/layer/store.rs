@@ -15,6 +15,8 @@ pub enum Block {
     Shapes(Vec<Shape>),
     /// As WKB, with where each starts and the last ends.
     Packed(StoredBytes, Vec<usize>),
+    /// Each is made from its place whenever it is asked for.
+    Computed(Box<dyn Fn(usize) -> Result<Shape> + Send + Sync>),
 }
 
 /// Makes a [`Block`].
@@ -60,6 +62,13 @@ impl ShapeStore {
     pub fn of(numbered: impl IntoIterator<Item = (usize, Shape)>) -> Self {
         let (numbers, shapes): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
         Self::of_blocks([(numbers, Block::Shapes(shapes))])
+    }
+
+    /// Of the first `count` numbers, whose shapes are quicker made again than kept.
+    pub fn computed(count: usize, make: impl Fn(usize) -> Result<Shape> + Send + Sync + 'static) -> Self {
+        let mut store = Self::with_capacity(count);
+        store.put(0..count, Block::Computed(Box::new(make)));
+        store
     }
 
     /// Packs numbered shapes for [`Self::of_blocks`].
@@ -159,6 +168,7 @@ impl ShapeStore {
             Some(Block::Packed(bytes, starts)) if starts[place] < starts[place + 1] => {
                 wkb::read(&bytes.bytes(starts[place]..starts[place + 1])?, buffer).or_fail()?;
             }
+            Some(Block::Computed(make)) => *buffer = make(place)?,
             _ => buffer.reset(Default::default()),
         }
         Ok(None)

@@ -32,6 +32,11 @@ impl Marks {
         word.store(word.load(Ordering::Relaxed) | bit, Ordering::Relaxed);
     }
 
+    /// How many are set.
+    pub fn count(&self) -> usize {
+        self.words.iter().map(|word| word.load(Ordering::Relaxed).count_ones() as usize).sum()
+    }
+
     #[inline]
     pub fn has(&self, row: usize, vertex: usize) -> bool {
         let (word, bit) = self.place(row, vertex);

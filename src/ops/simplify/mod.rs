@@ -18,7 +18,7 @@ use ogrcut_kernel::coverage::rounding::Rounded;
 use ogrcut_kernel::coverage::rounding::Rounder;
 use ogrcut_kernel::coverage::simplify::Graticule;
 use ogrcut_kernel::coverage::simplify::{Simplifier, with_only};
-use ogrcut_kernel::{Rect, Shape, Tolerance, valid};
+use ogrcut_kernel::{Kind, Rect, Shape, Tolerance, valid};
 
 /// How much detail is to stay.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,8 +112,7 @@ impl Simplify {
             for alike in bins.chunk_by(|a, b| a == b) {
                 counts[alike[0] as usize].fetch_add(alike.len(), std::sync::atomic::Ordering::Relaxed);
             }
-            let rings = |shape: &&Shape| shape.polygons().paths().len();
-            Ok(tile.shapes[..tile.own].iter().map(rings).sum::<usize>())
+            Ok(rings_of(&tile))
         })?;
         let counts: Vec<f64> = counts.into_iter().map(|count| count.into_inner() as f64).collect();
         let (all, closing) = (layer.geometries.vertices() as f64, closing.iter().sum::<usize>() as f64);
@@ -138,18 +137,21 @@ impl Simplify {
         Ok(every)
     }
 
-    fn choose(&self, detail: Detail, layer: &Layer, rows: &[usize], run: &Run) -> Result<Marks> {
+    fn choose(&self, detail: Detail, layer: &Layer, run: &Run) -> Result<Kept> {
         let (geometries, world) = (&layer.geometries, self.world_of(layer));
+        let (rows, advance) =
+            (Vec::from_iter(geometries.in_spatial_order()), run.stage("simplify", Some(layer.len() as u64)));
         let tolerance = match detail {
             Detail::Tolerance(distance) => self.geodesy.tolerance(distance),
-            Detail::Keep(share) => self.tolerance_for(share, layer, rows, run)?,
+            Detail::Keep(share) => self.tolerance_for(share, layer, &rows, run)?,
         };
         let kept = Marks::new(geometries);
-        geometries.tiles(rows, Some(self.touching), &|tile| {
+        let rings = geometries.tiles(&rows, Some(self.touching), &|tile| {
             self.kernel(&tile, tolerance, world).rank(&mut |place, vertex, _| kept.set(tile.numbers[place], vertex));
-            Ok(())
+            advance(tile.own as u64);
+            Ok(rings_of(&tile))
         })?;
-        let mut doubtful = rows.to_vec();
+        let mut doubtful = rows.clone();
         while !doubtful.is_empty() {
             let added = geometries.tiles(&doubtful, Some(0.0), &|tile| {
                 let added = self
@@ -166,56 +168,29 @@ impl Simplify {
             }
             doubtful = rows.iter().copied().filter(|&row| is_doubtful[row]).collect();
         }
-        Ok(kept)
+        Ok(Kept { vertices: kept.count() + rings.iter().sum::<usize>(), marks: Some(kept) })
     }
 
-    /// The new shapes of a tile's own features, and their issues.
-    fn finish(
-        &self,
-        tile: &Tile,
-        kept: Option<&Marks>,
-        layer: &Layer,
-        limits: Option<Rect>,
-    ) -> Result<(Vec<Shape>, Vec<Issue>)> {
-        let reduce =
-            |(&row, shape): (&usize, &&Shape)| with_only(shape, |vertex| kept.is_none_or(|kept| kept.has(row, vertex)));
-        let mut shapes: Vec<Shape> = match kept {
-            Some(_) => tile.numbers.iter().zip(tile.shapes).map(reduce).collect(),
-            None => tile.shapes.iter().copied().cloned().collect(),
+    /// The shapes with the `kept` vertices put on a `step`, their issues, and how many vertices they have.
+    fn round(&self, step: f64, kept: &Kept, layer: &Layer, run: &Run) -> Result<(ShapeStore, Vec<Issue>, usize)> {
+        let (geometries, advance) = (&layer.geometries, run.stage("round", Some(layer.len() as u64)));
+        let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&geometries.bounds()));
+        let of_tile = |tile: Tile| {
+            let (shapes, issues) = round_tile(&tile, step, limits, kept, layer)?;
+            advance(tile.own as u64);
+            let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
+            Ok((ShapeStore::block_of(tile.numbers.iter().copied().zip(shapes), run)?, issues, vertices))
         };
-        let rounder = self.step.map(|step| Rounder::new(&shapes.iter().collect::<Vec<_>>(), step, limits));
-        shapes.truncate(tile.own);
-        let mut issues = Vec::new();
-        for ((shape, before), &row) in shapes.iter_mut().zip(tile.shapes).zip(tile.numbers) {
-            let blame = |error: Error| error.blaming(&layer.id(row).source_file, layer.id(row).fid);
-            if let Some(rounder) = &rounder {
-                let Rounded { shape: rounded, lost_parts, collapsed } =
-                    rounder.rounded(shape).or_fail().map_err(blame)?;
-                let reason = if rounded.is_empty() {
-                    "dropped: it is thinner than --round"
-                } else {
-                    "this part is thinner than --round"
-                };
-                let arms = "these arms, inlets or holes are thinner than --round";
-                issues.extend(
-                    (!collapsed.is_empty()).then(|| layer.id(row).issue(IssueKind::Absorbed, arms, Some(&collapsed))),
-                );
-                issues.extend(
-                    lost_parts
-                        .into_iter()
-                        .map(|part| layer.id(row).issue(IssueKind::Absorbed, reason, Some(&before.part(part)))),
-                );
-                *shape = rounded;
-            }
-            if let Some(problem) = valid::problem(shape)? {
-                return Err(blame(Error::step(format!("it would not be valid once simplified: {problem}"))));
-            }
+        let rows: Vec<usize> = geometries.in_spatial_order().collect();
+        let tiles = run.in_pool(|| geometries.tiles(&rows, Some(2.0 * step), &of_tile))?;
+        let (blocks, mut issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
+        let mut outlines = ShapeStore::of_blocks(blocks);
+        if geometries.sizes.iter().any(|size| !size.has_lines && !size.has_points) {
+            issues.push(border_lines::trim_border_lines(layer, &mut outlines)?);
         }
-        Ok((shapes, issues))
+        Ok((outlines, issues.concat(), vertices.iter().sum()))
     }
-}
 
-impl Simplify {
     /// The new shape of every feature.
     pub fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let (outlines, issues) = self.outlines_and_issues(layer, log, run)?;
@@ -229,31 +204,80 @@ impl Simplify {
         let layer = &if self.detail.is_some() { layer.with_edges_matched(true, run)? } else { layer.clone() };
         let layer =
             &self.islands.as_ref().map_or_else(|| Ok(layer.clone()), |islands| islands.apply(layer, log, run))?;
-        let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&layer.geometries.bounds()));
-        let (geometries, advance) = (&layer.geometries, run.stage("simplify", Some(layer.len() as u64)));
+        let geometries = &layer.geometries;
         if self.step.is_some_and(|step| layer.len() > 0 && step < 64.0 * geometries.bounds().rounding()) {
             return Err(Error::usage(format!("{ROUND} is finer than the coordinates can be")));
         }
-        let rows: Vec<usize> = geometries.in_spatial_order().collect();
-        let tiles = run.in_pool(|| {
-            let kept = self.detail.map(|detail| self.choose(detail, layer, &rows, run)).transpose()?;
-            geometries.tiles(&rows, self.step.map(|step| 2.0 * step), &|tile| {
-                let (shapes, issues) = self.finish(&tile, kept.as_ref(), layer, limits)?;
-                advance(tile.own as u64);
-                let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
-                Ok((ShapeStore::block_of(tile.numbers.iter().copied().zip(shapes), run)?, issues, vertices))
-            })
-        })?;
-        let (blocks, mut issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
-        let mut outlines = ShapeStore::of_blocks(blocks);
-        if self.step.is_some() && geometries.sizes.iter().any(|size| !size.has_lines && !size.has_points) {
-            issues.push(border_lines::trim_border_lines(layer, &mut outlines)?);
-        }
-        let after: usize = vertices.iter().sum();
+        let kept = match self.detail {
+            Some(detail) => run.in_pool(|| self.choose(detail, layer, run))?,
+            None => Kept { marks: None, vertices: geometries.vertices() },
+        };
+        let (outlines, issues, after) = if let Some(step) = self.step {
+            self.round(step, &kept, layer, run)?
+        } else {
+            let (shapes, after) = (geometries.shapes.clone(), kept.vertices);
+            let reduce = move |row| checked(kept.of(row, &shapes.get(row)?));
+            (ShapeStore::computed(layer.len(), reduce), Vec::new(), after)
+        };
         run.report.note(format!(
             "{after} of {before} vertices are left ({:.1}%)",
             100.0 * after as f64 / before.max(1) as f64
         ));
-        Ok((outlines, issues.concat()))
+        Ok((outlines, issues))
     }
+}
+
+/// The vertices of a layer that stay.
+struct Kept {
+    /// `None` if all do.
+    marks: Option<Marks>,
+    /// How many the shapes then have.
+    vertices: usize,
+}
+
+impl Kept {
+    /// What stays of the `shape` of a row.
+    fn of(&self, row: usize, shape: &Shape) -> Shape {
+        self.marks.as_ref().map_or_else(|| shape.clone(), |marks| with_only(shape, |vertex| marks.has(row, vertex)))
+    }
+}
+
+/// How many a tile's own shapes have. Each is closed by a vertex that has no mark.
+fn rings_of(tile: &Tile) -> usize {
+    let rings = |shape: &&Shape| shape.parts_of(Kind::Polygon).map(|part| shape.paths_of(part).len()).sum::<usize>();
+    tile.shapes[..tile.own].iter().map(rings).sum()
+}
+
+/// A new shape, unless it is invalid.
+fn checked(shape: Shape) -> Result<Shape> {
+    match valid::problem(&shape)? {
+        Some(problem) => Err(Error::step(format!("it would not be valid once simplified: {problem}"))),
+        None => Ok(shape),
+    }
+}
+
+/// The new shapes of a tile's own features, and their issues.
+fn round_tile(
+    tile: &Tile,
+    step: f64,
+    limits: Option<Rect>,
+    kept: &Kept,
+    layer: &Layer,
+) -> Result<(Vec<Shape>, Vec<Issue>)> {
+    let reduced: Vec<Shape> = tile.numbers.iter().zip(tile.shapes).map(|(&row, shape)| kept.of(row, shape)).collect();
+    let rounder = Rounder::new(&reduced.iter().collect::<Vec<_>>(), step, limits);
+    let (mut shapes, mut issues) = (Vec::with_capacity(tile.own), Vec::new());
+    for ((shape, before), &row) in reduced[..tile.own].iter().zip(tile.shapes).zip(tile.numbers) {
+        let blame = |error: Error| error.blaming(&layer.id(row).source_file, layer.id(row).fid);
+        let absorbed = |reason, lost: &Shape| layer.id(row).issue(IssueKind::Absorbed, reason, Some(lost));
+        let Rounded { shape, lost_parts, collapsed } = rounder.rounded(shape).or_fail().map_err(blame)?;
+        if !collapsed.is_empty() {
+            issues.push(absorbed("these arms, inlets or holes are thinner than --round", &collapsed));
+        }
+        let reason =
+            if shape.is_empty() { "dropped: it is thinner than --round" } else { "this part is thinner than --round" };
+        issues.extend(lost_parts.into_iter().map(|part| absorbed(reason, &before.part(part))));
+        shapes.push(checked(shape).map_err(blame)?);
+    }
+    Ok((shapes, issues))
 }
