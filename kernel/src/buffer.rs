@@ -117,7 +117,7 @@ impl OffsetCurves<'_> {
             }
         }
         if !grows {
-            curves.paths().for_each(|path| curves.reverse_path(path));
+            curves.reverse();
         }
         resolved(curves)
     }

@@ -81,7 +81,8 @@ impl Crs {
         {
             return Ok(Self::parse(crs.trim_end())?.at_epoch(Some(epoch)));
         }
-        if let Some(crs) = Self::parsed_lately(definition).or_else(|| Self::of_plain(definition)) {
+        let json = normalised(definition);
+        if let Some(crs) = Self::parsed_lately(&json).or_else(|| Self::of_plain(&json)) {
             return Ok(crs);
         }
         quietly(|| {
@@ -99,9 +100,8 @@ impl Crs {
         })
     }
 
-    fn of_plain(definition: &str) -> Option<Self> {
-        let json = normalised(definition);
-        let (PlainCrs { code, is_geographic, radii }, projjson) = (PlainCrs::of(&json)?, json.to_string());
+    fn of_plain(json: &Value) -> Option<Self> {
+        let (PlainCrs { code, is_geographic, radii }, projjson) = (PlainCrs::of(json)?, json.to_string());
         Some(Self(Arc::new(Facts {
             answers: Answers::about(&projjson),
             is_interrupted: is_interrupted(&projjson),
@@ -116,9 +116,8 @@ impl Crs {
         })))
     }
 
-    fn parsed_lately(definition: &str) -> Option<Self> {
-        let wanted = normalised(definition);
-        locked(&PARSED).iter().find(|(known, _)| *known == wanted).map(|(_, crs)| crs.clone())
+    fn parsed_lately(wanted: &Value) -> Option<Self> {
+        locked(&PARSED).iter().find(|(known, _)| known == wanted).map(|(_, crs)| crs.clone())
     }
 
     fn remember(&self, definition: &str) {
@@ -348,7 +347,7 @@ mod tests {
         let mut plain = 0;
         for reference in definitions.filter_map(|code| quietly(|| SpatialRef::from_definition(&code)).ok()) {
             let by_proj = Crs::of(&reference).unwrap();
-            let Some(ours) = Crs::of_plain(by_proj.projjson()) else { continue };
+            let Some(ours) = Crs::of_plain(&normalised(by_proj.projjson())) else { continue };
             let facts = |Crs(it): &Crs| {
                 (it.name.clone(), it.geographic, it.rotated, it.unit, it.radii, it.has_heights, it.is_interrupted)
             };

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::error::Result;
-use ogrcut_kernel::{Location, Rect, Shape, Xy};
+use ogrcut_kernel::{Location, Rect, Shape, Xy, segment};
 
 /// With fewer features, or fewer than this share of the overlay's vertices, making the map costs more than it saves.
 const MIN_ROWS: u64 = 50_000;
@@ -13,6 +13,7 @@ const MAX_CELLS: f64 = 2e6;
 /// Clear cells that are connected within a square block of this side are looked up together.
 const BLOCK: usize = u16::BITS as usize;
 
+/// The cells of this many edges are marked at once.
 const RUN_EDGES: usize = 6;
 
 /// Some cells of a block: for each row, a bit for each column.
@@ -59,9 +60,7 @@ impl GridLocator {
             for ring in shape.paths().map(|path| shape.path(path)) {
                 // A ring that is not closed will be, once it is repaired.
                 this.mark(ring[ring.len() - 1], ring[0]);
-                (0..ring.len() - 1)
-                    .step_by(RUN_EDGES)
-                    .for_each(|first| this.mark_run(&ring[first..ring.len().min(first + RUN_EDGES + 1)]));
+                segment::runs(ring, RUN_EDGES).for_each(|run| this.mark_run(run));
             }
         })
         .ok()?;

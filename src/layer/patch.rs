@@ -11,7 +11,7 @@ use super::{FeatureId, Layer};
 use crate::error::Result;
 use crate::runtime::Run;
 use ogrcut_kernel::topology::{self, Defect, Tier};
-use ogrcut_kernel::{Boundary, Rect, Shape, Tolerance, clusters};
+use ogrcut_kernel::{Boundary, Rect, Shape, Tolerance, clusters, segment};
 
 /// How often a patch takes in its neighbours before it takes in the whole layer.
 const MAX_GROWTH: usize = 2;
@@ -174,12 +174,5 @@ fn groups_apart(mut boxes: Vec<Rect>) -> Vec<Vec<usize>> {
 /// A box for each few edges.
 pub(super) fn boxes_along(lines: &Shape) -> Vec<Rect> {
     const FEW: usize = 4;
-    let paths = lines.paths().map(|path| lines.path(path));
-    let of_path = |path: &[[f64; 2]]| -> Vec<Rect> {
-        (0..path.len() - 1)
-            .step_by(FEW)
-            .map(|first| Rect::around(&path[first..path.len().min(first + FEW + 1)]))
-            .collect()
-    };
-    paths.flat_map(of_path).collect()
+    lines.paths().flat_map(|path| segment::runs(lines.path(path), FEW)).map(Rect::around).collect()
 }

@@ -94,7 +94,7 @@ impl Patch {
         }
         polygon.end_part(Kind::Polygon);
         if !grid.keeps_winding() {
-            polygon.paths().for_each(|ring| polygon.reverse_path(ring));
+            polygon.reverse();
         }
         polygon
     }

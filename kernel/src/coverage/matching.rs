@@ -36,11 +36,7 @@ struct EdgeTree<'a> {
 impl<'a> EdgeTree<'a> {
     fn new(runs: &[Run<'a>]) -> Self {
         const RUN_EDGES: usize = 6;
-        let pieces = |&Run { owner, path, .. }: &Run<'a>| {
-            (0..path.len() - 1)
-                .step_by(RUN_EDGES)
-                .map(move |first| (owner, &path[first..path.len().min(first + RUN_EDGES + 1)]))
-        };
+        let pieces = |&Run { owner, path, .. }: &Run<'a>| segment::runs(path, RUN_EDGES).map(move |run| (owner, run));
         let runs: Vec<_> = runs.iter().flat_map(pieces).collect();
         Self { index: PackedIndex::new(&runs.iter().map(|run| Rect::around(run.1)).collect::<Vec<_>>()), runs }
     }

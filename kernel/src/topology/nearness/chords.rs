@@ -45,12 +45,16 @@ pub struct Chords {
     pub all: Vec<Chord>,
     /// Where each run of them starts, and the last ends.
     starts: Vec<u32>,
-    tree: SpaceTree,
+    /// `None` if they are few.
+    tree: Option<SpaceTree>,
 }
 
 impl Chords {
     /// There must be some.
     pub fn new(all: Vec<Chord>) -> Self {
+        if all.len() <= FEW_CHORDS {
+            return Self { all, starts: Vec::new(), tree: None };
+        }
         let (mut boxes, mut starts) = (SpaceBoxes::near(all[0].from), vec![0]);
         let runs = all.chunk_by(|a, b| a.to == b.from).flat_map(|path| path.chunks(RUN_CHORDS));
         for (run, number) in runs.zip(0..) {
@@ -58,7 +62,7 @@ impl Chords {
             boxes.push(&ends.fold(SpaceBox::about(run[0].from, 0.0), SpaceBox::union), number);
             starts.push(starts[number as usize] + run.len() as u32);
         }
-        Self { all, starts, tree: boxes.into_tree() }
+        Self { all, starts, tree: Some(boxes.into_tree()) }
     }
 
     #[inline]
@@ -80,10 +84,8 @@ impl Chords {
             }
         };
         let limit = &mut Limit::new(&Flat, radius);
-        if self.all.len() <= FEW_CHORDS {
-            return scan(0..self.all.len(), limit);
-        }
-        self.tree.search(&SpaceBox::about(point, 0.0), limit, |run, limit| scan(self.chords_of(run), limit));
+        let Some(tree) = &self.tree else { return scan(0..self.all.len(), limit) };
+        tree.search(&SpaceBox::about(point, 0.0), limit, |run, limit| scan(self.chords_of(run), limit));
     }
 
     /// Whether a point is on the land's side of a border, as seen from its `foot` there.
@@ -117,11 +119,8 @@ impl Chords {
             let step = space::step(space::nearest_point(chord.from, chord.to, point), point);
             space::dot(step, step) <= radius * radius
         };
-        if self.all.len() <= FEW_CHORDS {
-            return self.all.iter().any(is_near);
-        }
-        self.tree
-            .any_within(&SpaceBox::about(point, 0.0), radius, |run| self.all[self.chords_of(run)].iter().any(is_near))
+        let Some(tree) = &self.tree else { return self.all.iter().any(is_near) };
+        tree.any_within(&SpaceBox::about(point, 0.0), radius, |run| self.all[self.chords_of(run)].iter().any(is_near))
     }
 
     #[inline]

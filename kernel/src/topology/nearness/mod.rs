@@ -5,7 +5,6 @@
 mod buffer;
 mod chords;
 mod globe;
-
 mod projector;
 mod sites;
 mod surface;

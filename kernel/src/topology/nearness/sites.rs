@@ -9,7 +9,6 @@ use spade::Triangulation;
 use spade::handles::{FixedDirectedEdgeHandle, FixedVertexHandle};
 
 use super::chords::{Chord, Chords, Foot};
-
 use super::surface::Surface;
 use super::thinning;
 use super::voronoi::{Bisector, DelaunayEdge, FAR, Site, Voronoi};
@@ -46,7 +45,6 @@ pub struct Junction {
 pub struct Sites<'a> {
     pub voronoi: Voronoi<'a>,
     pub junctions: Vec<Junction>,
-
     claims: Claims<'a>,
     /// On the globe, the cap within which Voronoi edges matter.
     cap: Option<(Xyz, f64)>,
