@@ -84,16 +84,12 @@ fn tiles(vertices: usize, shapes: &[&Shape], boxes: &[Rect], index: &PackedIndex
     let vertices_of = |places: &[Label]| places.iter().map(|&place| shapes[place as usize].xy.len()).sum::<usize>();
     let (count, total) = (index.order.len(), vertices_of(&index.order));
     let tile = |own: &[Label]| {
-        let bounds = own.iter().fold(Rect::EMPTY, |all, &place| all.union(&boxes[place as usize]));
+        let own_boxes: Vec<Rect> = own.iter().map(|&place| boxes[place as usize]).collect();
+        let (bounds, own_index) =
+            (own_boxes.iter().fold(Rect::EMPTY, |all, own| all.union(own)), PackedIndex::new(&own_boxes));
         let mut tile = Tile { own: own.to_vec(), all: Vec::new() };
         tile.own.sort_unstable();
-        index.each(&bounds, |place| {
-            let mut is_near = tile.own.binary_search(&(place as Label)).is_ok();
-            if !is_near {
-                index.each(&boxes[place], |other| is_near |= tile.own.binary_search(&(other as Label)).is_ok());
-            }
-            tile.all.extend(is_near.then_some(place as Label));
-        });
+        index.each(&bounds, |place| tile.all.extend(own_index.meets(&boxes[place]).then_some(place as Label)));
         tile
     };
     let of_size = |size: usize| {
