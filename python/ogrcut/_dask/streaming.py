@@ -5,12 +5,12 @@ import operator
 from typing import Any
 
 import numpy
-import pyarrow
 
 from . import wkb_frames
 from .columns import sample_of
 from .graph import Graph
 from .job import Job, ignore
+from .memory import release_freed_memory
 
 # As near as this share of a cell, a coordinate is on a grid line.
 ON_GRID_LINE = 1e-9
@@ -51,8 +51,7 @@ def parent_column(job: Job, model: Any) -> str | None:
 def cut(job: Job, partition: Any, model: Any) -> Counted:
     if not len(partition):
         return model, 0
-    # Arrow keeps what reading and writing have freed, and the cut cannot use that memory.
-    pyarrow.default_memory_pool().release_unused()
+    release_freed_memory()
     rows = job.wkb_rows(partition)
     if extra := [name for name in rows.columns if name not in model.columns and rows[name].notna().any()]:
         raise ValueError(
