@@ -42,7 +42,7 @@ pub fn relate(grid: &EdgeGrid, overlay: &Indexed) -> Option<(Relation, Option<Cr
     let crossings = Crossings::of(grid, theirs)?;
     let relation = match crossings.count {
         1..=MAX_CROSSINGS => return Some((Relation::Overlaps, Some(crossings))),
-        1.. => Relation::Overlaps,
+        count if count > 0 => Relation::Overlaps,
         _ if overlay.bounds().covers(bounds) && locate_in(theirs, ours[0]) == Location::Inside => Relation::Inside,
         _ if bounds.covers(overlay.bounds()) && locate_in(ours, theirs[0]) == Location::Inside => Relation::Overlaps,
         _ => Relation::Outside,
@@ -53,13 +53,11 @@ pub fn relate(grid: &EdgeGrid, overlay: &Indexed) -> Option<(Relation, Option<Cr
 /// Whether two edges cross. `None` if they touch.
 #[inline]
 fn cross([a, b]: [Xy; 2], [c, d]: [Xy; 2]) -> Option<bool> {
-    let is_left = |from, to, end| {
-        let (side, error) = segment::rounded_orient(from, to, end);
-        (side > 0.0, side.abs() > error)
-    };
-    let [first, second, third, fourth] = [is_left(a, b, c), is_left(a, b, d), is_left(c, d, a), is_left(c, d, b)];
-    if first.1 & second.1 & third.1 & fourth.1 {
-        return Some((first.0 != second.0) & (third.0 != fourth.0));
+    let sides =
+        [(a, b, c), (a, b, d), (c, d, a), (c, d, b)].map(|(from, to, end)| segment::rounded_orient(from, to, end));
+    if sides.iter().fold(true, |are_sure, (side, error)| are_sure & (side.abs() > *error)) {
+        let is_left = sides.map(|(side, _)| side > 0.0);
+        return Some((is_left[0] != is_left[1]) & (is_left[2] != is_left[3]));
     }
     match segment::meet(a, b, c, d) {
         Meeting::Apart => Some(false),

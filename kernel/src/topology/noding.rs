@@ -1,8 +1,9 @@
 //! Making edges meet only at their ends.
 //!
 //! Exact predicates find the edges that cross, touch or overlap. A crossing is rounded, which can bend an edge into
-//! another, so the new edges are looked at again until a round finds nothing. That last round is the proof. Where
-//! trouble stays, the distance within which positions count as one grows until it has collapsed.
+//! another, so the new edges are looked at again until a round finds nothing. That last round is the proof, and
+//! where edges only crossed it needs no search. Where trouble stays, the distance within which positions count as one
+//! grows until it has collapsed.
 
 use foldhash::{HashMap, HashMapExt};
 

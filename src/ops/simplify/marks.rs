@@ -1,9 +1,27 @@
-//! A bit for each vertex of a layer, which any thread can read. One thread at a time sets those of a feature.
+//! Which vertices of a layer stay.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::layer::GeometryStore;
+use ogrcut_kernel::Shape;
+use ogrcut_kernel::coverage::simplify::with_only;
 
+/// The vertices of a layer that stay.
+pub struct Kept {
+    /// `None` if all do.
+    pub marks: Option<Marks>,
+    /// How many the shapes then have.
+    pub vertices: usize,
+}
+
+impl Kept {
+    /// What stays of the `shape` of a row.
+    pub fn of(&self, row: usize, shape: &Shape) -> Shape {
+        self.marks.as_ref().map_or_else(|| shape.clone(), |marks| with_only(shape, |vertex| marks.has(row, vertex)))
+    }
+}
+
+/// A bit for each vertex of a layer, which any thread can read. One thread at a time sets those of a feature.
 pub struct Marks {
     words: Vec<AtomicU32>,
     /// Each feature's first word.

@@ -3,21 +3,18 @@
 mod border_lines;
 mod islands;
 mod marks;
+mod rounding;
 
 use crate::crs::{Crs, Distance, Geodesy};
-use crate::error::{Context, Error, Result};
-use crate::flag::MIN_AREA;
-use crate::flag::{KEEP, ROUND, TOLERANCE};
-use crate::issues::{Issue, IssueKind, IssueLog};
+use crate::error::{Error, Result};
+use crate::flag::{KEEP, MIN_AREA, ROUND, TOLERANCE};
+use crate::issues::{Issue, IssueLog};
 use crate::layer::{Layer, ShapeStore, Tile};
 use crate::runtime::Run;
 pub use islands::IslandFilter;
-use marks::Marks;
+use marks::{Kept, Marks};
 use ogrcut_kernel::LongitudePeriod;
-use ogrcut_kernel::coverage::rounding::Rounded;
-use ogrcut_kernel::coverage::rounding::Rounder;
-use ogrcut_kernel::coverage::simplify::Graticule;
-use ogrcut_kernel::coverage::simplify::{Simplifier, with_only};
+use ogrcut_kernel::coverage::simplify::{Graticule, Simplifier};
 use ogrcut_kernel::{Kind, Rect, Shape, Tolerance, valid};
 
 /// How much detail is to stay.
@@ -139,13 +136,12 @@ impl Simplify {
 
     fn choose(&self, detail: Detail, layer: &Layer, run: &Run) -> Result<Kept> {
         let (geometries, world) = (&layer.geometries, self.world_of(layer));
-        let (rows, advance) =
-            (Vec::from_iter(geometries.in_spatial_order()), run.stage("simplify", Some(layer.len() as u64)));
+        let rows: Vec<usize> = geometries.in_spatial_order().collect();
         let tolerance = match detail {
             Detail::Tolerance(distance) => self.geodesy.tolerance(distance),
             Detail::Keep(share) => self.tolerance_for(share, layer, &rows, run)?,
         };
-        let kept = Marks::new(geometries);
+        let (kept, advance) = (Marks::new(geometries), run.stage("simplify", Some(layer.len() as u64)));
         let rings = geometries.tiles(&rows, Some(self.touching), &|tile| {
             self.kernel(&tile, tolerance, world).rank(&mut |place, vertex, _| kept.set(tile.numbers[place], vertex));
             advance(tile.own as u64);
@@ -171,26 +167,6 @@ impl Simplify {
         Ok(Kept { vertices: kept.count() + rings.iter().sum::<usize>(), marks: Some(kept) })
     }
 
-    /// The shapes with the `kept` vertices put on a `step`, their issues, and how many vertices they have.
-    fn round(&self, step: f64, kept: &Kept, layer: &Layer, run: &Run) -> Result<(ShapeStore, Vec<Issue>, usize)> {
-        let (geometries, advance) = (&layer.geometries, run.stage("round", Some(layer.len() as u64)));
-        let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&geometries.bounds()));
-        let of_tile = |tile: Tile| {
-            let (shapes, issues) = round_tile(&tile, step, limits, kept, layer)?;
-            advance(tile.own as u64);
-            let vertices: usize = shapes.iter().map(|shape| shape.xy.len()).sum();
-            Ok((ShapeStore::block_of(tile.numbers.iter().copied().zip(shapes), run)?, issues, vertices))
-        };
-        let rows: Vec<usize> = geometries.in_spatial_order().collect();
-        let tiles = run.in_pool(|| geometries.tiles(&rows, Some(2.0 * step), &of_tile))?;
-        let (blocks, mut issues, vertices): (Vec<_>, Vec<_>, Vec<_>) = tiles.into_iter().collect();
-        let mut outlines = ShapeStore::of_blocks(blocks);
-        if geometries.sizes.iter().any(|size| !size.has_lines && !size.has_points) {
-            issues.push(border_lines::trim_border_lines(layer, &mut outlines)?);
-        }
-        Ok((outlines, issues.concat(), vertices.iter().sum()))
-    }
-
     /// The new shape of every feature.
     pub fn outlines(&self, layer: &Layer, log: &IssueLog, run: &Run) -> Result<ShapeStore> {
         let (outlines, issues) = self.outlines_and_issues(layer, log, run)?;
@@ -213,7 +189,8 @@ impl Simplify {
             None => Kept { marks: None, vertices: geometries.vertices() },
         };
         let (outlines, issues, after) = if let Some(step) = self.step {
-            self.round(step, &kept, layer, run)?
+            let limits = self.world_of(layer).filter(|world| world.grown(self.touching).covers(&geometries.bounds()));
+            rounding::round(layer, &kept, step, limits, run)?
         } else {
             let (shapes, after) = (geometries.shapes.clone(), kept.vertices);
             let reduce = move |row| checked(kept.of(row, &shapes.get(row)?));
@@ -227,22 +204,7 @@ impl Simplify {
     }
 }
 
-/// The vertices of a layer that stay.
-struct Kept {
-    /// `None` if all do.
-    marks: Option<Marks>,
-    /// How many the shapes then have.
-    vertices: usize,
-}
-
-impl Kept {
-    /// What stays of the `shape` of a row.
-    fn of(&self, row: usize, shape: &Shape) -> Shape {
-        self.marks.as_ref().map_or_else(|| shape.clone(), |marks| with_only(shape, |vertex| marks.has(row, vertex)))
-    }
-}
-
-/// How many a tile's own shapes have. Each is closed by a vertex that has no mark.
+/// The number of rings of a tile's own shapes. Each is closed by a vertex that has no mark.
 fn rings_of(tile: &Tile) -> usize {
     let rings = |shape: &&Shape| shape.parts_of(Kind::Polygon).map(|part| shape.paths_of(part).len()).sum::<usize>();
     tile.shapes[..tile.own].iter().map(rings).sum()
@@ -254,30 +216,4 @@ fn checked(shape: Shape) -> Result<Shape> {
         Some(problem) => Err(Error::step(format!("it would not be valid once simplified: {problem}"))),
         None => Ok(shape),
     }
-}
-
-/// The new shapes of a tile's own features, and their issues.
-fn round_tile(
-    tile: &Tile,
-    step: f64,
-    limits: Option<Rect>,
-    kept: &Kept,
-    layer: &Layer,
-) -> Result<(Vec<Shape>, Vec<Issue>)> {
-    let reduced: Vec<Shape> = tile.numbers.iter().zip(tile.shapes).map(|(&row, shape)| kept.of(row, shape)).collect();
-    let rounder = Rounder::new(&reduced.iter().collect::<Vec<_>>(), step, limits);
-    let (mut shapes, mut issues) = (Vec::with_capacity(tile.own), Vec::new());
-    for ((shape, before), &row) in reduced[..tile.own].iter().zip(tile.shapes).zip(tile.numbers) {
-        let blame = |error: Error| error.blaming(&layer.id(row).source_file, layer.id(row).fid);
-        let absorbed = |reason, lost: &Shape| layer.id(row).issue(IssueKind::Absorbed, reason, Some(lost));
-        let Rounded { shape, lost_parts, collapsed } = rounder.rounded(shape).or_fail().map_err(blame)?;
-        if !collapsed.is_empty() {
-            issues.push(absorbed("these arms, inlets or holes are thinner than --round", &collapsed));
-        }
-        let reason =
-            if shape.is_empty() { "dropped: it is thinner than --round" } else { "this part is thinner than --round" };
-        issues.extend(lost_parts.into_iter().map(|part| absorbed(reason, &before.part(part))));
-        shapes.push(checked(shape).map_err(blame)?);
-    }
-    Ok((shapes, issues))
 }
