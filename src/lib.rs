@@ -1,8 +1,9 @@
 //! Fits boundaries together ([`fit`], [`mosaic`], [`stitch`], [`extend`]), and cuts vector layers of any size and format:
 //! to an overlay ([`clip`]), on a raster grid ([`grid`], [`process`]) and with a blade layer ([`split`]). It answers
 //! questions with [`zonal`], [`transfer`], [`overlay`] and [`flatten`], and takes boundaries on to publication with [`dissolve`],
-//! [`simplify`], [`borders`], [`labels`] and [`change`]. Results are exact, in input order, and appear whole
-//! or not at all.
+//! [`simplify`], [`borders`], [`labels`] and [`change`]. It measures nearness in true metres ([`buffer`], [`join`]), and goes
+//! between cells and polygons ([`polygonize`], [`rasterize`], [`tessellate`]). Results are exact, in input order, and appear
+//! whole or not at all.
 //!
 //! Each option is the command-line flag of the same name. Options are made with `new` or `default`, and then changed
 //! field by field.

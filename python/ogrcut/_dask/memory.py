@@ -10,7 +10,7 @@ MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform ==
 
 
 def release_freed_memory() -> None:
-    """Arrow's allocator and the C library's each keep what earlier steps have freed, and neither can use the other's."""
+    """Arrow's allocator and the C library's each keep what was freed, and neither can use the other's."""
     pyarrow.default_memory_pool().release_unused()
     if MALLOC_TRIM:
         MALLOC_TRIM(ctypes.c_size_t(0))
