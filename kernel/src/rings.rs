@@ -13,12 +13,14 @@ const SMALL_RING: usize = 24;
 
 /// Whether a ring is simple, if that can be told with no index: it is short, or star-shaped.
 pub fn is_plainly_simple(ring: &[Xy]) -> bool {
+    (ring.len() > 4 && turn_of_star(ring).is_some()) || is_short_and_simple(ring)
+}
+
+/// Whether a ring is short enough to be tested pair by pair, and is simple.
+pub fn is_short_and_simple(ring: &[Xy]) -> bool {
     let edges = ring.len() - 1;
     if edges == 3 {
         return segment::orient(ring[0], ring[1], ring[2]) != 0.0;
-    }
-    if turn_of_star(ring).is_some() {
-        return true;
     }
     if edges > SMALL_RING {
         return false;

@@ -68,7 +68,15 @@ fn meet_nearby(a: Xy, b: Xy, c: Xy, d: Xy) -> Meeting {
 /// Whether an edge passes a point within about `reach`, however long the edge is.
 #[inline]
 pub fn passes_within(a: Xy, b: Xy, point: Xy, reach: f64) -> bool {
-    Rect::spanning(a, b).grown(reach).holds(point) && orient(a, b, point).abs() <= reach * distance(a, b)
+    // The side is tested before the box, since a processor can predict that.
+    orient(a, b, point).abs() <= reach * distance(a, b) && Rect::spanning(a, b).grown(reach).holds(point)
+}
+
+/// A bit for each of east, west, north and south, if an edge goes that way.
+#[inline]
+pub fn directions([from, to]: [Xy; 2]) -> u8 {
+    let ways = [from[0] < to[0], from[0] > to[0], from[1] < to[1], from[1] > to[1]];
+    ways.into_iter().fold(0, |bits, goes| 2 * bits + u8::from(goes))
 }
 
 /// Whether an edge has any point in a box.
@@ -79,12 +87,8 @@ pub fn passes_through(a: Xy, b: Xy, rect: &Rect) -> bool {
 
 /// Whether either edge passes an end of the other within about `reach`.
 pub fn has_an_end_within([a, b]: [Xy; 2], [c, d]: [Xy; 2], reach: f64) -> bool {
-    // The side is tested before the box, since a processor can predict that.
-    let passes = |[from, to]: [Xy; 2], ends: [Xy; 2]| {
-        let band = reach * distance(from, to);
-        ends.into_iter().any(|end| orient(from, to, end).abs() <= band && passes_within(from, to, end, reach))
-    };
-    passes([a, b], [c, d]) || passes([c, d], [a, b])
+    [c, d].into_iter().any(|end| passes_within(a, b, end, reach))
+        || [a, b].into_iter().any(|end| passes_within(c, d, end, reach))
 }
 
 /// A path as runs of up to that many `edges`. Each starts at the vertex where the last ended.

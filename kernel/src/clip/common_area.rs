@@ -11,9 +11,9 @@ use crate::{Indexed, Location, Rect, Xy};
 /// Where two boundaries cross, as seen from each: the vertex that starts its edge, the square of how far along that it is,
 /// and its position.
 #[derive(Default)]
-struct Crossings([SmallVec<[(usize, f64, Xy); 8]>; 2]);
+struct CrossingPoints([SmallVec<[(usize, f64, Xy); 8]>; 2]);
 
-impl Crossings {
+impl CrossingPoints {
     /// Adds one `at` a position on the edges that start at those `vertices` of the two shapes.
     #[inline]
     fn add(&mut self, shapes: [&Indexed; 2], vertices: [usize; 2], at: Xy) {
@@ -29,7 +29,7 @@ impl Crossings {
 }
 
 pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
-    let mut crossings = Crossings::default();
+    let mut crossings = CrossingPoints::default();
     for ring in a.shape.paths() {
         let (path, first) = (a.shape.path(ring), a.shape.vertices_of(ring).start);
         b.any_meeting(path, |number, edge, meeting| {
@@ -50,7 +50,7 @@ pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
 
 /// [`common_area`] of two shapes that meet only where some pairs of their `edges` cross. An edge goes by its first vertex.
 pub fn common_area_at(a: &Indexed, b: &Indexed, edges: impl Iterator<Item = [usize; 2]>) -> f64 {
-    let (ours, theirs, mut crossings) = (&a.shape.xy, &b.shape.xy, Crossings::default());
+    let (ours, theirs, mut crossings) = (&a.shape.xy, &b.shape.xy, CrossingPoints::default());
     for [own, other] in edges {
         let at = segment::crossing(ours[own], ours[own + 1], theirs[other], theirs[other + 1]);
         crossings.add([a, b], [own, other], at);

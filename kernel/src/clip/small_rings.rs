@@ -115,7 +115,7 @@ impl Crossings {
         let is_sound = is_plain
             || (piece.xy.len() > 3
                 && winding::is_counter_clockwise(&piece.xy) == feature.is_counter_clockwise(0)
-                && valid::is_plainly_valid(&piece));
+                && (rings::is_short_and_simple(&piece.xy) || valid::is_plainly_valid(&piece)));
         is_sound.then_some(piece)
     }
 
@@ -186,8 +186,10 @@ fn push_chain(ring: &[Xy], from: usize, to: usize, out: &mut Vec<Xy>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::clip::{Keep, common_area::common_area, overlay};
-    use crate::testing::{assert_same, indexed, polygon, star, wkt_of};
+    use geos::Geom;
+
+    use crate::clip::{Keep, overlay};
+    use crate::testing::{assert_same, in_geos, indexed, polygon, star, wkt_of};
 
     #[test]
     fn a_corner_is_cut_off_whichever_way_the_rings_are_wound() {
@@ -222,7 +224,8 @@ mod tests {
             let Some((relation, crossings)) = relate(&grid, &theirs) else { continue };
             assert_eq!(relation, crate::relate::relate(&ours.shape, ours.bounds(), &theirs), "seed {seed}");
             if let Some(area) = crossings.map(|crossings| crossings.common_area(&ours, &theirs)) {
-                assert!((area - common_area(&ours, &theirs)).abs() < 1e-7, "seed {seed}");
+                let by_geos = in_geos(&ours.shape).intersection(&in_geos(&theirs.shape)).unwrap().area().unwrap();
+                assert!((area - by_geos).abs() < 1e-7, "seed {seed}");
             }
             if let Some(piece) = crossings.and_then(|crossings| crossings.piece(&ours, &theirs)) {
                 assert_same(&piece, &wkt_of(&overlay::clip(&ours, &[&theirs], Keep::Inside).unwrap()));

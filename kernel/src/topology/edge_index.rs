@@ -11,7 +11,7 @@ use crate::bits::Bits;
 use crate::packed_tree::{FewBoxes, PackedTree};
 use crate::packing::{FANOUT, packing_order};
 use crate::parallel::{self, Lazy};
-use crate::{Rect, Tolerance};
+use crate::{Rect, Tolerance, segment};
 
 /// Consecutive edges lie together, and this many share a box.
 const RUN_EDGES: u32 = FANOUT as u32;
@@ -35,7 +35,7 @@ struct EdgeRun {
 #[derive(Clone, Copy)]
 struct MonotoneChain {
     first: EdgeId,
-    /// A bit for each of east, west, north and south, if all go that way.
+    /// The [`segment::directions`] that all have.
     directions: u8,
 }
 
@@ -49,10 +49,9 @@ struct Round {
 pub struct EdgeIndex {
     rounds: Vec<Round>,
     indexed: EdgeId,
-}
-
-fn live_edges<'a>(linework: &'a Linework, run: &EdgeRun) -> impl Iterator<Item = NearEdge> + 'a {
-    run.edges.clone().filter(|&id| linework.edges[id as usize].is_live()).map(|id| NearEdge::of(linework, id))
+    /// Whether the boxes of the last round meet so many others that [`Self::new_pairs`] goes by the edges themselves, and visits
+    /// only those that come within reach.
+    pub is_crowded: bool,
 }
 
 fn runs_of(linework: &Linework, edges: Range<EdgeId>) -> Vec<EdgeRun> {
@@ -65,8 +64,7 @@ fn runs_of(linework: &Linework, edges: Range<EdgeId>) -> Vec<EdgeRun> {
         while end == first || (end < edges.end.min(first + RUN_EDGES) && follows(end)) {
             let [from, to] = linework.ends_of(end);
             bounds = bounds.union(&Rect::spanning(from, to));
-            let ways = [from[0] < to[0], from[0] > to[0], from[1] < to[1], from[1] > to[1]];
-            directions &= ways.into_iter().fold(0, |bits, goes| 2 * bits + u8::from(goes));
+            directions &= segment::directions([from, to]);
             has_same_sides &= linework.have_same_sides(first, end);
             end += 1;
         }
@@ -105,6 +103,7 @@ impl EdgeIndex {
         let runs: Vec<EdgeRun> = order.into_iter().map(|number| runs[number as usize].clone()).collect();
         let tree = PackedTree::new(runs.iter().map(|run| run.bounds));
         self.rounds.push(Round { runs, tree, slant_tree: Lazy::default() });
+        self.is_crowded = self.finds_a_crowd();
     }
 
     /// Visits once each pair of live edges whose boxes are within `reach` or rounding, and of which one is of the last
@@ -116,7 +115,7 @@ impl EdgeIndex {
         visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
     ) -> Vec<T> {
         let Some(last) = self.rounds.last() else { return Vec::new() };
-        if self.is_crowded() {
+        if self.is_crowded {
             return self.crowded_pairs(linework, &last.runs, reach, &visit);
         }
         parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
@@ -127,7 +126,7 @@ impl EdgeIndex {
                 self.earlier_runs_near(few, reach, &mut others);
                 for (run, others) in few.iter().zip(&others).filter(|(_, others)| !others.is_empty()) {
                     ours.clear();
-                    ours.extend(live_edges(linework, run));
+                    ours.extend(NearEdge::live(linework, run.edges.clone()));
                     let margin = reach.margin(&run.bounds);
                     let near = run.bounds.grown(margin);
                     let boxes = FewBoxes::new(ours.iter().map(|edge| edge.bounds.grown(margin)));
@@ -145,9 +144,8 @@ impl EdgeIndex {
         })
     }
 
-    /// Whether the boxes of the last round meet so many others that [`Self::new_pairs`] goes by the edges themselves, and visits
-    /// only those that come within reach. A sample tells. A few runs are no crowd, however long they are.
-    pub fn is_crowded(&self) -> bool {
+    /// A sample of the last round tells. A few runs are no crowd, however long they are.
+    fn finds_a_crowd(&self) -> bool {
         const STRIDE: usize = 61;
         let (runs, mut met) = (self.rounds.last().map_or(&[][..], |last| &last.runs), 0);
         for run in runs.iter().step_by(STRIDE) {
@@ -163,12 +161,13 @@ impl EdgeIndex {
         reach: Tolerance,
         visit: &(dyn Fn(&NearEdge, &NearEdge, &mut T) + Sync),
     ) -> Vec<T> {
-        let edges_of = |round: &Round| round.runs.iter().flat_map(|run| live_edges(linework, run)).collect();
+        let edges_of =
+            |round: &Round| round.runs.iter().flat_map(|run| NearEdge::live(linework, run.edges.clone())).collect();
         let trees: Vec<_> =
             self.rounds.iter().map(|round| round.slant_tree.get(|| SlantTree::new(edges_of(round)))).collect();
         parallel::map_chunks(runs, RUNS_IN_CHUNK, |runs| {
             let mut found = T::default();
-            for edge in runs.iter().flat_map(|run| live_edges(linework, run)) {
+            for edge in runs.iter().flat_map(|run| NearEdge::live(linework, run.edges.clone())) {
                 let margin = reach.margin(&edge.bounds);
                 let near = edge.bounds.grown(margin);
                 for tree in &trees {

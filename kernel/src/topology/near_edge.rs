@@ -1,5 +1,7 @@
 //! What the indexes of a linework hand out.
 
+use std::ops::Range;
+
 use super::linework::{EdgeId, Linework, VertexId};
 use crate::segment::{self, Meeting};
 use crate::{Rect, Xy};
@@ -18,6 +20,11 @@ impl NearEdge {
     pub fn of(linework: &Linework, id: EdgeId) -> Self {
         let points = linework.ends_of(id);
         Self { id, ends: linework.edges[id as usize].ends, points, bounds: Rect::spanning(points[0], points[1]) }
+    }
+
+    /// Those of some `edges` that are live.
+    pub fn live(linework: &Linework, edges: Range<EdgeId>) -> impl Iterator<Item = Self> + '_ {
+        edges.filter(|&id| linework.edges[id as usize].is_live()).map(|id| Self::of(linework, id))
     }
 
     /// Whether two edges have any point in common other than an end of both.

@@ -87,9 +87,8 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
         checkpoint();
         index.add_new_edges(linework);
         let is_snapping = matches!(rung, Some(Rung::Snapping(_)));
-        let lists_neighbours = matches!(rung, Some(Rung::Snapping(0)))
-            && linework.edges.len() <= Findings::MAX_EDGES
-            && !index.is_crowded();
+        let lists_neighbours =
+            matches!(rung, Some(Rung::Snapping(0))) && linework.edges.len() <= Findings::MAX_EDGES && !index.is_crowded;
         let mut found = index.new_pairs(
             linework,
             if is_snapping { snap } else { Tolerance::NONE },

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::linework::{EdgeId, Linework};
 use super::near_edge::NearEdge;
 use crate::Xy;
+use crate::segment::directions;
 
 /// Long edges that are cut many times make so many pairs of pieces that a search is quicker. This is the most for each pair.
 const MAX_PIECE_PAIRS: usize = 16;
@@ -19,11 +20,11 @@ pub type SplitEdge = (EdgeId, Range<EdgeId>);
 /// Whether it is plain that no two edges clash. `neighbours` are the pairs whose boxes met before some were `split`, but for those of
 /// one monotone chain. Of each pair that clashed, an edge must have been split.
 pub fn are_noded(linework: &Linework, split: &[SplitEdge], neighbours: &[[EdgeId; 2]]) -> bool {
-    let course = |[from, to]: [Xy; 2]| [from[0] < to[0], from[0] > to[0], from[1] < to[1], from[1] > to[1]];
     let keeps_course = |(edge, pieces): &SplitEdge| {
         let own @ [start, end] = linework.ends_of(*edge);
-        let onward =
-            |reached: Xy, piece: [Xy; 2]| (piece[0] == reached && course(piece) == course(own)).then_some(piece[1]);
+        let onward = |reached: Xy, piece: [Xy; 2]| {
+            (piece[0] == reached && directions(piece) == directions(own)).then_some(piece[1])
+        };
         pieces.clone().map(|piece| linework.ends_of(piece)).try_fold(start, onward) == Some(end)
     };
     if !split.iter().all(keeps_course) {
@@ -56,11 +57,6 @@ mod tests {
 
     /// From here on, floats are whole numbers.
     const COARSE: f64 = (1_u64 << 52) as f64;
-
-    fn live_edges(linework: &Linework) -> Vec<NearEdge> {
-        let live = (0..linework.edges.len() as EdgeId).filter(|&edge| linework.edges[edge as usize].is_live());
-        live.map(|edge| NearEdge::of(linework, edge)).collect()
-    }
 
     /// Whether an edge from (0, 0) to (8, 2) is plainly noded beside a path, once it has been bent through a point.
     fn is_noded_through(point: Xy, path: &[Xy]) -> bool {
@@ -97,7 +93,7 @@ mod tests {
                 linework.add_path(&path, Side { label, winding: 0 });
             }
             only_crossed += usize::from(node(&mut linework, Tolerance::NONE).unwrap().has_only_crossings);
-            let edges = live_edges(&linework);
+            let edges: Vec<_> = NearEdge::live(&linework, 0..linework.edges.len() as EdgeId).collect();
             for (place, edge) in edges.iter().enumerate() {
                 assert!(!edges[..place].iter().any(|other| edge.clashes_with(other)), "seed {seed}");
             }
