@@ -87,21 +87,26 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Passes over one geometry, if it [`is_plain`].
-    fn skip_plain(&mut self, depth: usize) -> Option<GeometryType> {
+    /// Passes over one geometry, if it [`is_plain`]. `visit` gets the size of each flat path, and of all from its start onwards.
+    fn skip_plain(&mut self, depth: usize, visit: &mut impl FnMut(usize, usize)) -> Option<GeometryType> {
         let code = self.take(1).ok().filter(|order| *order == [1] && depth <= MAX_DEPTH).and(self.number().ok())?;
         let dims = Dims { z: (code / 1000) & 1 != 0, m: code >= 2000 };
         let base = BaseType::from_code(code % 1000).filter(|_| code < 4000)?;
         let count = if base == BaseType::Point { 1 } else { self.number().ok()? };
-        let vertex_bytes = 8 * dims.count();
-        match base {
-            BaseType::Point | BaseType::LineString => {
-                self.take(count as usize * vertex_bytes).ok()?;
+        let mut skip_path = |reader: &mut Self, vertices: u32| {
+            let (size, left) = (vertices as usize * 8 * dims.count(), reader.bytes.len());
+            reader.take(size).ok()?;
+            if dims.is_flat() {
+                visit(size, left);
             }
+            Some(())
+        };
+        match base {
+            BaseType::Point | BaseType::LineString => skip_path(self, count)?,
             BaseType::Polygon => {
                 for _ in 0..count {
                     let vertices = self.number().ok()?;
-                    self.take(vertices as usize * vertex_bytes).ok()?;
+                    skip_path(self, vertices)?;
                 }
             }
             _ => {
@@ -109,7 +114,7 @@ impl<'a> Reader<'a> {
                     member.dims == dims && base.kind().is_none_or(|kind| member.base == BaseType::single(kind))
                 };
                 for _ in 0..count {
-                    self.skip_plain(depth + 1).filter(fits)?;
+                    self.skip_plain(depth + 1, visit).filter(fits)?;
                 }
             }
         }
@@ -238,5 +243,12 @@ fn write_part(shape: &Shape, part: usize, out: &mut Vec<u8>) -> GeometryType {
 /// that fit their collection.
 pub fn is_plain(bytes: &[u8]) -> bool {
     let mut reader = Reader { bytes, big_endian: false, curved: false };
-    reader.skip_plain(0).is_some() && reader.bytes.is_empty()
+    reader.skip_plain(0, &mut |_, _| ()).is_some() && reader.bytes.is_empty()
+}
+
+/// Visits, in order, where `bytes` hold the vertices of each path with no Z or M, for as far as they are plain.
+#[inline]
+pub fn each_flat_path(bytes: &[u8], mut visit: impl FnMut(Range<usize>)) {
+    let mut reader = Reader { bytes, big_endian: false, curved: false };
+    reader.skip_plain(0, &mut |size, left| visit(bytes.len() - left..bytes.len() - left + size));
 }

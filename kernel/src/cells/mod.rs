@@ -2,6 +2,7 @@
 //! across the grid's lines, and the cells between are filled by a sweep, so the cost follows the boundary and not the
 //! area.
 
+pub mod components;
 pub mod cover;
 pub mod grid;
 mod hairline;

@@ -1,6 +1,7 @@
 //! Writing GeoParquet 1.1.
 
 use std::fs::File;
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,9 +11,10 @@ use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::ColumnPath;
+use parquet::schema::types::{ColumnDescPtr, ColumnPath};
 
 use super::output_schema::{ArrowLayout, SIDES};
+use super::parquet_geometry::{WkbChunk, WkbColumnWriter};
 use crate::error::{Context, Error, Result, Stream};
 use crate::io::table::geo_metadata::Geo;
 use crate::io::table::rows::{GeometryStats, Rows};
@@ -23,6 +25,9 @@ use ogrcut_kernel::TypeSet;
 
 /// A wider table has so few rows in a group that dictionaries would take far more memory than they save space.
 const MAX_DICTIONARIES: usize = 512;
+
+/// A chunk of WKB is appended in small pieces, which are written this many bytes at a time.
+const WRITE_BYTES: usize = 1 << 18;
 
 /// The creation options that Parquet output takes.
 #[derive(Clone, Copy)]
@@ -110,29 +115,50 @@ fn row_groups(
 struct RowGroupEncoder {
     layout: ArrowLayout,
     factory: ArrowRowGroupWriterFactory,
+    /// The geometry's place among the leaf columns, and that column, if it is WKB under Snappy.
+    wkb: Option<(usize, ColumnDescPtr)>,
 }
 
-struct RowGroup(Vec<ArrowColumnChunk>, GeometryStats);
+enum Chunk {
+    Arrow(ArrowColumnChunk),
+    Wkb(WkbChunk),
+}
+
+struct RowGroup(Vec<Chunk>, GeometryStats);
 
 impl RowGroupEncoder {
     fn encode(&self, batches: Vec<Rows>) -> Result<RowGroup> {
         let mut writers = self.factory.create_column_writers(0).or_fail()?;
+        let bytes = batches.iter().map(Rows::byte_count).sum();
+        let mut wkb = self.wkb.as_ref().map(|(place, column)| (*place, WkbColumnWriter::new(column.clone(), bytes)));
+        if let Some((place, _)) = wkb {
+            writers.remove(place);
+        }
         let mut stats = GeometryStats::default();
         for rows in batches {
             stats.add(&rows.geometry.stats);
             let batch = self.layout.batch(&rows)?;
             let mut writers = writers.iter_mut();
             for (field, column) in self.layout.schema.fields().iter().zip(batch.columns()) {
+                if let Some((_, writer)) = wkb.as_mut().filter(|(_, writer)| writer.name() == field.name()) {
+                    writer.write(&rows.geometry.wkb).or_fail()?;
+                    continue;
+                }
                 let leaves = compute_leaves(field, column).or_fail()?;
                 leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf)).or_fail()?;
             }
         }
-        Ok(RowGroup(writers.into_iter().map(|writer| writer.close().or_fail()).collect::<Result<_>>()?, stats))
+        let chunks = writers.into_iter().map(|writer| writer.close().map(Chunk::Arrow).or_fail());
+        let mut chunks = chunks.collect::<Result<Vec<_>>>()?;
+        if let Some((place, writer)) = wkb {
+            chunks.insert(place, Chunk::Wkb(writer.close().or_fail()?));
+        }
+        Ok(RowGroup(chunks, stats))
     }
 }
 
 struct ParquetWriter {
-    file: SerializedFileWriter<File>,
+    file: SerializedFileWriter<BufWriter<File>>,
     label: String,
     stats: GeometryStats,
     encoder: Arc<RowGroupEncoder>,
@@ -153,27 +179,36 @@ impl ParquetWriter {
                 .set_column_dictionary_enabled(geometry.clone(), false)
                 .set_column_statistics_enabled(geometry, EnabledStatistics::None);
         }
-        for (covering, side) in
-            layout.covering.iter().flat_map(|covering| SIDES.map(|side| (covering.clone(), side.to_string())))
-        {
-            properties = properties.set_column_dictionary_enabled(ColumnPath::new(vec![covering, side]), false);
+        let sides =
+            layout.covering.iter().flat_map(|covering| SIDES.map(|side| vec![covering.clone(), side.to_string()]));
+        for column in sides.map(ColumnPath::new) {
+            properties = properties.set_column_dictionary_enabled(column, false);
         }
-        let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        let writer =
-            ArrowWriter::try_new_with_options(File::create(path).writing(label)?, layout.schema.clone(), options);
+        let settings = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
+        let file = BufWriter::with_capacity(WRITE_BYTES, File::create(path).writing(label)?);
+        let writer = ArrowWriter::try_new_with_options(file, layout.schema.clone(), settings);
         let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).writing(label)?;
+        let is_snappy_wkb = options.compression == Compression::SNAPPY && layout.native.is_none();
+        let mut leaves = file.schema_descr().columns().iter().cloned().enumerate();
+        let wkb = leaves.find(|(_, leaf)| is_snappy_wkb && leaf.path().parts() == layout.geometry.as_slice());
         Ok(Self {
             file,
             label: label.into(),
             stats: GeometryStats::default(),
-            encoder: Arc::new(RowGroupEncoder { layout, factory }),
+            encoder: Arc::new(RowGroupEncoder { layout, factory, wkb }),
         })
     }
 
     fn append(&mut self, RowGroup(chunks, stats): RowGroup) -> Result<()> {
         self.stats.add(&stats);
         let mut group = self.file.next_row_group().writing(&self.label)?;
-        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).writing(&self.label)?;
+        for chunk in chunks {
+            let appended = match chunk {
+                Chunk::Arrow(chunk) => chunk.append_to_row_group(&mut group),
+                Chunk::Wkb(WkbChunk { pages, facts }) => group.append_column(&pages, facts),
+            };
+            appended.writing(&self.label)?;
+        }
         group.close().map(drop).writing(&self.label)
     }
 
