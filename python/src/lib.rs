@@ -1,6 +1,8 @@
 //! The native half of the Python package: it runs commands on threads of their own, and moves Arrow data in and out.
 #![deny(unsafe_code)]
 
+#[cfg(target_os = "linux")]
+mod allocator;
 #[allow(unsafe_code)]
 mod capsules;
 mod export;

@@ -108,8 +108,12 @@ impl Run {
         let cancel = run.cancel.clone();
         let progress = run.progress.clone();
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            #[cfg(target_os = "linux")]
+            let reuse = crate::allocator::Reuse::start();
             let outcome = work(&host, cancel, Arc::new(move |now| *locked(&progress) = Some(now)));
             drop(host);
+            #[cfg(target_os = "linux")]
+            drop(reuse);
             // It fails only if nobody listens any more.
             drop(announce.send(Event::Done(outcome)));
             drop(alive);

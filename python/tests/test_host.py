@@ -177,3 +177,29 @@ def test_threads_call_at_once():
     sizes = [0.2, 0.3, 0.4, 0.5]
     with ThreadPoolExecutor(4) as pool:
         assert list(map(list, pool.map(pieces, sizes))) == [list(pieces(size)) for size in sizes]
+
+
+def test_the_thread_that_imported_the_package_may_end():
+    code = f"""
+import threading
+def count():
+    import ogrcut
+    print(ogrcut.dissolve({COUNTIES!r}).summary.rows_out)
+for _ in range(3):
+    (thread := threading.Thread(target=count)).start()
+    thread.join()
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120).stdout.split() == [b"1"] * 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_result_that_is_dropped_gives_its_memory_back():
+    held, freed = in_python("""
+        resident = lambda: int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        square = pa.table({"geometry": [shapely.box(0, 0, 1200, 1200).wkb]})
+        cells = pa.table(ogrcut.grid(square, transform=(1, 0, 0, 0, -1, 1200), width=1200, height=1200))
+        held, before = cells.nbytes, resident()
+        del cells
+        print(held, before - resident())
+    """).split()
+    assert int(freed) > int(held) / 2 > 50e6
