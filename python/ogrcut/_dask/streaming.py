@@ -1,7 +1,7 @@
 """Commands that stream: each partition is a run of its own."""
 
+import itertools
 import math
-import operator
 from typing import Any
 
 import numpy
@@ -26,16 +26,24 @@ def by_partition(job: Job, frame: Any) -> Any:
     parent = parent_column(job, model)
     graph = Graph(job.name)
     held, held_model = graph.hold(job), graph.hold(model)
-    results, first_row = [], graph.hold(0)
-    lengths = wkb_frames.lengths_of(frame, graph) if parent else None
-    for number, partition in enumerate(wkb_frames.partitions_of(frame, graph)):
-        counted = graph.add(cut, held, partition, held_model)
-        if parent:
-            counted = graph.add(renumber, counted, parent, first_row)
-            # With no lengths, this small step waits for the cuts before it. If partitions were counted apart from their
-            # cuts, Dask would read them all first, and hold them.
-            first_row = graph.add(operator.add, first_row, lengths[number]) if lengths else graph.add(count_of, counted)
-        results.append(graph.add(rows_of, counted))
+    results = []
+    if files := wkb_frames.files_of(frame):
+        # One task reads, cuts and numbers. Between several, Dask would start on other partitions, and hold them all.
+        first_rows = graph.add(sums_before, *(graph.add(wkb_frames.length, *file) for file in files if parent))
+        for number, file in enumerate(files):
+            # The first partition waits for no count, so that `head` opens only its file.
+            known = first_rows if number else graph.hold([0])
+            results.append(graph.add(read_and_cut, held, held_model, parent, known, number, *file))
+    else:
+        first_row = graph.hold(0)
+        for partition in wkb_frames.partitions_of(frame, graph):
+            counted = graph.add(cut, held, partition, held_model)
+            if parent:
+                # This small step waits for the cuts before it. If partitions were counted apart from their cuts, Dask
+                # would make them all first, and hold them.
+                counted = graph.add(renumber, counted, parent, first_row)
+                first_row = graph.add(count_of, counted)
+            results.append(graph.add(rows_of, counted))
     return wkb_frames.result_of(graph, results, model)
 
 
@@ -59,6 +67,15 @@ def cut(job: Job, partition: Any, model: Any) -> Counted:
             "measure lines and polygons apart, or have some of both in the first partition"
         )
     return rows.reindex(columns=model.columns) if len(rows) else model, len(partition)
+
+
+def sums_before(*lengths: int) -> list[int]:
+    return list(itertools.accumulate(lengths, initial=0))
+
+
+def read_and_cut(job: Job, model: Any, parent: str | None, first_rows: list[int], number: int, *file: Any) -> Any:
+    counted = cut(job, wkb_frames.read(*file), model)
+    return rows_of(renumber(counted, parent, first_rows[number]) if parent else counted)
 
 
 def renumber(counted: Counted, parent: str, first_row: int) -> Counted:

@@ -37,28 +37,25 @@ def decodes(task: Any) -> bool:
     return isinstance(task, Task) and task.func is _wkb.decoded
 
 
+def files_of(frame: Any) -> list[tuple[Any, ...]]:
+    """For each partition, what `read` and `length` take. Empty unless the frame is straight from `read_parquet`."""
+    tasks = last_tasks(frame)
+    return [(task.func, *task.args) for task in tasks] if all(map(reads_parquet, tasks)) else []
+
+
 def partitions_of(frame: Any, graph: Graph) -> list[TaskRef]:
     """Those of a frame that only commands will read: as WKB where that spares work."""
+    if files := files_of(frame):
+        return [graph.add(read, *file) for file in files]
     tasks = last_tasks(frame)
-    if tasks and all(map(reads_parquet, tasks)):
-        return [graph.add(read, task.func, *task.args) for task in tasks]
     if tasks and all(map(decodes, tasks)):
         graph.tasks.update(frame.expr.operand("layer"))
         return [TaskRef(task.args[0].key) for task in tasks]
     return graph.partitions_of(frame)
 
 
-def lengths_of(frame: Any, graph: Graph) -> list[TaskRef] | None:
-    """How many rows each partition has, if that can be known without reading its columns."""
-    tasks = last_tasks(frame)
-    return (
-        [graph.add(length, task.func, *task.args) for task in tasks]
-        if tasks and all(map(reads_parquet, tasks))
-        else None
-    )
-
-
 def length(reader: Any, piece: Any) -> int:
+    """How many rows a partition has, without reading its columns."""
     return len(reader.project_columns([])(piece))
 
 
