@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 import duckdb_extensions
 import geopandas as gpd
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyproj
@@ -194,3 +195,39 @@ def test_the_python_examples_of_the_docs():
     assert blocks
     for block in blocks:
         exec(block, {})
+
+
+def rings(seed, count, digits):
+    """Neighbours that share vertices, between nulls, other kinds of geometry, and a ring that is longer than a page."""
+    random = np.random.default_rng(seed)
+    corners = np.stack(np.meshgrid(np.arange(2), np.arange(count + 1)), -1) * 50 + (5e5, 4e6)
+    corners = (corners + random.uniform(0, 20, corners.shape)).round(digits)
+    shapes = shapely.polygons(np.stack([corners[:-1, 0], corners[:-1, 1], corners[1:, 1], corners[1:, 0]], 1))
+    others = [
+        None,
+        shapely.Point(5e5, 4e6),
+        shapely.from_wkt("GEOMETRYCOLLECTION (LINESTRING (1 2, 3 4), POINT (1 2))"),
+    ]
+    for row in random.integers(1000, count, 300):
+        shapes[row : row + random.integers(1, 9)] = others[row % 3]
+    shapes[count // 2] = shapely.Point(5e5, 4e6).buffer(1000, quad_segs=10_000)
+    return shapes
+
+
+@pytest.mark.parametrize("kind", ["shared", "rounded", "apart", "heights", "nulls"])
+def test_snappy_pages_hold_what_uncompressed_pages_hold(database, kind):
+    shapes = rings(len(kind), 30_000, 2 if kind == "rounded" else 9)
+    shapes = {
+        "apart": shapes[::2],
+        "heights": shapely.force_3d(shapes, 7),
+        "nulls": [shapes[0]] + [None] * 200_000,
+    }.get(kind, shapes)
+    gpd.GeoDataFrame(geometry=list(shapes), crs=32633).to_parquet("in.parquet")
+    run("ogrcut", "convert", "in.parquet", "snappy.parquet")
+    run("ogrcut", "convert", "in.parquet", "plain.parquet", "--lco", "COMPRESSION=NONE")
+    wanted = pq.read_table("plain.parquet")
+    assert len(wanted) == len(shapes) and pq.read_table("snappy.parquet").equals(wanted)
+    read = [database.sql(f"SELECT ST_AsWKB(geometry) FROM '{name}.parquet'").fetchall() for name in ("snappy", "plain")]
+    assert read[0] == read[1]
+    pq.write_table(wanted, "theirs.parquet", use_dictionary=False)
+    assert Path("snappy.parquet").stat().st_size < 1.05 * Path("theirs.parquet").stat().st_size

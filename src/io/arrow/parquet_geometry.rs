@@ -81,7 +81,9 @@ impl WkbColumnWriter {
     }
 
     pub fn close(mut self) -> Result<WkbChunk> {
-        self.write_page()?;
+        if self.waiting_bytes > 0 {
+            self.write_page()?;
+        }
         let pages = Bytes::from(self.pages.into_inner()?);
         let metadata = ColumnChunkMetaData::builder(self.column)
             .set_compression(Compression::SNAPPY)
