@@ -1,7 +1,8 @@
 //! The allocator of the module's own memory on Linux. The C library's stays Python's, and GDAL's.
 //!
 //! A run frees and asks for large buffers all the time, and glibc hands each back to the system, above all as Dask sets it up.
-//! Here a run keeps them. Outside a run they are handed back at once, since nothing would come by later to do that.
+//! Here a run keeps them. After a long run, memory that is freed outside any run is handed back at once, since nothing would come
+//! by later to do that.
 
 use std::ffi::c_long;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -41,6 +42,10 @@ impl Drop for Reuse {
         if RUNS.fetch_sub(1, Ordering::SeqCst) == 1 && HAS_RUN_LONG.load(Ordering::SeqCst) {
             mimalloc::collect(true);
             mimalloc::option_set(mi_option_purge_delay, 0);
+            // Another run may have started meanwhile. A lock would rule that out, but could be held at a fork.
+            if RUNS.load(Ordering::SeqCst) > 0 {
+                mimalloc::option_set(mi_option_purge_delay, PURGE_DELAY);
+            }
         }
     }
 }

@@ -1,5 +1,5 @@
-//! A point-in-polygon shortcut for a great many small features. It is a coarse grid over the overlay, whose cells that
-//! no edge passes remember the polygon that holds them. Any other box gets no answer, and is searched for as usual.
+//! A point-in-polygon shortcut for a great many small features. It is a grid over the overlay. Its cells that no edge passes
+//! make connected components, which remember the polygon that holds them. Any other box gets no answer, and is searched for as usual.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -121,7 +121,7 @@ impl GridLocator {
         if !self.grid.extent.covers(bounds) || (0..2).any(|axis| last[axis] >= first[axis] + MAX_SPAN) {
             return Ok(None);
         }
-        let Some(component) = self.components.at_corner_of(first, last) else { return Ok(None) };
+        let Some(component) = self.components.of_clear_box(first, last) else { return Ok(None) };
         let mut found = self.holders[component].load(Ordering::Relaxed);
         if found == UNKNOWN {
             // The same point is tested whichever box asks first, so the same features are looked at in every run.

@@ -214,12 +214,17 @@ def rings(seed, count, digits):
     return shapes
 
 
-@pytest.mark.parametrize("kind", ["shared", "rounded", "apart", "heights", "nulls"])
+@pytest.mark.parametrize("kind", ["shared", "rounded", "apart", "heights", "repeats", "nulls"])
 def test_snappy_pages_hold_what_uncompressed_pages_hold(database, kind):
     shapes = rings(len(kind), 30_000, 2 if kind == "rounded" else 9)
+    # These suit the encoder that goes by vertices, and what follows them does not.
+    x, y = np.arange(1000) % 200 * 10.1 + 5e5, np.arange(1000) // 200 * 10.1 + 4e6
+    boxes = shapely.box(*np.round([x, y, x + 10.1, y + 10.1], 1))
     shapes = {
+        "shared": [*boxes, *shapes],
         "apart": shapes[::2],
-        "heights": shapely.force_3d(shapes, 7),
+        "heights": [*boxes, *shapely.force_3d(shapes, 7)],
+        "repeats": [*boxes, *np.repeat(shapely.buffer(shapes[:500], 3), 40)],
         "nulls": [shapes[0]] + [None] * 200_000,
     }.get(kind, shapes)
     gpd.GeoDataFrame(geometry=list(shapes), crs=32633).to_parquet("in.parquet")

@@ -118,13 +118,14 @@ impl Components {
         self.first_cells[component]
     }
 
-    /// The component of the `first` cell, if all from there to the `last` are in components.
+    /// If the box from the `first` cell to the `last` is clear of marks, the component of the first.
     #[inline]
-    pub fn at_corner_of(&self, first @ [column, row]: Cell, last: Cell) -> Option<usize> {
+    pub fn of_clear_box(&self, first @ [column, row]: Cell, last: Cell) -> Option<usize> {
         if words_of(first, last, self.stride).any(|(word, bits)| self.strips[word].cells & bits != bits) {
             return None;
         }
         let Strip { cells, components } = &self.strips[row * self.stride + column / WORD];
+        // A cell's run is the last that starts at or before it.
         let run = ((cells & !(cells << 1)) << (WORD - 1 - column % WORD)).count_ones() as usize - 1;
         Some(self.firsts[row / BLOCK_ROWS * self.stride + column / WORD] as usize + usize::from(components[run]))
     }
@@ -143,9 +144,9 @@ mod tests {
             mask.mark(first, last);
         }
         let components = Components::of_unmarked(&mask);
-        let found = [[0, 0], [2, 0], [1, 1], [3, 3]].map(|cell| components.at_corner_of(cell, cell));
+        let found = [[0, 0], [2, 0], [1, 1], [3, 3]].map(|cell| components.of_clear_box(cell, cell));
         assert_eq!(found, [Some(0), Some(0), None, Some(1)]);
-        assert_eq!(components.at_corner_of([0, 1], [2, 2]), None);
+        assert_eq!(components.of_clear_box([0, 1], [2, 2]), None);
         assert_eq!((components.count(), components.first_cell(1)), (2, [3, 3]));
     }
 
@@ -177,14 +178,14 @@ mod tests {
             }
             let components = Components::of_unmarked(&mask);
             for cell @ [column, row] in cells() {
-                match components.at_corner_of(cell, cell) {
+                match components.of_clear_box(cell, cell) {
                     Some(own) => assert_eq!(floods[&cell], floods[&components.first_cell(own)], "seed {seed}"),
                     None => assert!(!floods.contains_key(&cell) || walls >= MAX_RUNS, "seed {seed}"),
                 }
                 let last = [(column + 2).min(size[0] - 1), (row + 1).min(size[1] - 1)];
                 let mut within = (column..=last[0]).flat_map(|column| (row..=last[1]).map(move |row| [column, row]));
-                let are_open = within.all(|cell| components.at_corner_of(cell, cell).is_some());
-                assert_eq!(components.at_corner_of(cell, last).is_some(), are_open, "seed {seed}");
+                let are_open = within.all(|cell| components.of_clear_box(cell, cell).is_some());
+                assert_eq!(components.of_clear_box(cell, last).is_some(), are_open, "seed {seed}");
             }
         }
     }

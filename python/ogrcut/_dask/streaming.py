@@ -27,13 +27,14 @@ def by_partition(job: Job, frame: Any) -> Any:
     graph = Graph(job.name)
     held, held_model = graph.hold(job), graph.hold(model)
     results = []
-    if files := wkb_frames.files_of(frame):
+    if sources := wkb_frames.sources_of(frame):
         # One task reads, cuts and numbers. Between several, Dask would start on other partitions, and hold them all.
-        first_rows = graph.add(sums_before, *(graph.add(wkb_frames.length, *file) for file in files if parent))
-        for number, file in enumerate(files):
+        lengths = [graph.add(wkb_frames.length, *source) for source in sources] if parent else []
+        all_offsets = graph.add(sums_before, *lengths)
+        for number, source in enumerate(sources):
             # The first partition waits for no count, so that `head` opens only its file.
-            known = first_rows if number else graph.hold([0])
-            results.append(graph.add(read_and_cut, held, held_model, parent, known, number, *file))
+            offsets = all_offsets if number else graph.hold([0])
+            results.append(graph.add(read_and_cut, held, held_model, parent, offsets, number, *source))
     else:
         first_row = graph.hold(0)
         for partition in wkb_frames.partitions_of(frame, graph):
@@ -73,9 +74,9 @@ def sums_before(*lengths: int) -> list[int]:
     return list(itertools.accumulate(lengths, initial=0))
 
 
-def read_and_cut(job: Job, model: Any, parent: str | None, first_rows: list[int], number: int, *file: Any) -> Any:
-    counted = cut(job, wkb_frames.read(*file), model)
-    return rows_of(renumber(counted, parent, first_rows[number]) if parent else counted)
+def read_and_cut(job: Job, model: Any, parent: str | None, offsets: list[int], number: int, *source: Any) -> Any:
+    counted = cut(job, wkb_frames.read(*source), model)
+    return rows_of(renumber(counted, parent, offsets[number]) if parent else counted)
 
 
 def renumber(counted: Counted, parent: str, first_row: int) -> Counted:

@@ -37,7 +37,7 @@ def decodes(task: Any) -> bool:
     return isinstance(task, Task) and task.func is _wkb.decoded
 
 
-def files_of(frame: Any) -> list[tuple[Any, ...]]:
+def sources_of(frame: Any) -> list[tuple[Any, ...]]:
     """For each partition, what `read` and `length` take. Empty unless the frame is straight from `read_parquet`."""
     tasks = last_tasks(frame)
     return [(task.func, *task.args) for task in tasks] if all(map(reads_parquet, tasks)) else []
@@ -45,8 +45,8 @@ def files_of(frame: Any) -> list[tuple[Any, ...]]:
 
 def partitions_of(frame: Any, graph: Graph) -> list[TaskRef]:
     """Those of a frame that only commands will read: as WKB where that spares work."""
-    if files := files_of(frame):
-        return [graph.add(read, *file) for file in files]
+    if sources := sources_of(frame):
+        return [graph.add(read, *source) for source in sources]
     tasks = last_tasks(frame)
     if tasks and all(map(decodes, tasks)):
         graph.tasks.update(frame.expr.operand("layer"))

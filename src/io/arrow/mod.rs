@@ -13,3 +13,4 @@ mod parquet_types;
 pub mod parquet_write;
 mod range_index;
 mod snappy;
+mod wkb_compressor;

@@ -12,14 +12,12 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
-use super::snappy;
+use super::snappy::push_varint;
+use super::wkb_compressor::WkbCompressor;
 use ogrcut_kernel::wkb;
 
 /// A page holds about this much, or else one value.
 const PAGE_BYTES: usize = 1 << 19;
-
-/// The two encoders are tried on this much of a chunk, which is one block of the general one.
-const SAMPLE_BYTES: usize = 1 << 16;
 
 /// A value's length comes before it, and so does that of the definition levels.
 const LENGTH_BYTES: usize = 4;
@@ -39,8 +37,7 @@ pub struct WkbColumnWriter {
     /// The last page, before it was compressed, and where its flat paths are.
     page: Vec<u8>,
     paths: Vec<Range<usize>>,
-    /// Whether [`snappy::compress`] is used, and not the general encoder. The first page tells.
-    goes_by_vertices: Option<bool>,
+    compressor: WkbCompressor,
     pages: TrackedWrite<Vec<u8>>,
     rows: usize,
     uncompressed_bytes: usize,
@@ -55,15 +52,11 @@ impl WkbColumnWriter {
             waiting_bytes: 0,
             page: Vec::new(),
             paths: Vec::new(),
-            goes_by_vertices: None,
+            compressor: WkbCompressor::Undecided,
             pages: TrackedWrite::new(Vec::with_capacity(bytes)),
             rows: 0,
             uncompressed_bytes: 0,
         }
-    }
-
-    pub fn name(&self) -> &str {
-        self.column.name()
     }
 
     pub fn write(&mut self, values: &BinaryArray) -> Result<()> {
@@ -106,17 +99,8 @@ impl WkbColumnWriter {
 
     fn write_page(&mut self) -> Result<()> {
         let rows = self.gather_page();
-        let goes_by_vertices = match self.goes_by_vertices {
-            Some(known) => known,
-            None => *self.goes_by_vertices.insert(suits_vertices(&self.page, &self.paths)?),
-        };
-        let compressed = if goes_by_vertices {
-            snappy::compress(&self.page, &self.paths)
-        } else {
-            snap::raw::Encoder::new().compress_vec(&self.page)?
-        };
         let page = Page::DataPage {
-            buf: compressed.into(),
+            buf: self.compressor.compress(&self.page, &self.paths)?.into(),
             num_values: rows as u32,
             encoding: Encoding::PLAIN,
             def_level_encoding: Encoding::RLE,
@@ -140,7 +124,7 @@ impl WkbColumnWriter {
         push_with_length(&levels, page);
         for value in self.waiting.iter().flatten().flatten() {
             let start = push_with_length(value, page);
-            if self.goes_by_vertices != Some(false) {
+            if self.compressor.needs_paths() {
                 wkb::each_flat_path(value, |path| paths.push(start + path.start..start + path.end));
             }
         }
@@ -162,22 +146,9 @@ fn definition_levels(batches: &[BinaryArray]) -> Vec<u8> {
     for values in batches {
         let are_present: Vec<bool> = values.iter().map(|value| value.is_some()).collect();
         for run in are_present.chunk_by(|a, b| a == b) {
-            snappy::push_varint(run.len() << 1, &mut levels);
+            push_varint(run.len() << 1, &mut levels);
             levels.push(run[0].into());
         }
     }
     levels
-}
-
-/// Whether going by vertices leaves the start of a page about as small as the general encoder does, and is the quicker way. Where
-/// little repeats, the general one skips ahead.
-fn suits_vertices(page: &[u8], paths: &[Range<usize>]) -> Result<bool> {
-    const MAX_GROWTH: f64 = 1.03;
-    const MAX_SHARE: f64 = 0.7;
-    let paths = &paths[..paths.partition_point(|path| path.end <= SAMPLE_BYTES)];
-    let sample = &page[..paths.last().map_or(0, |path| path.end)];
-    let general = snap::raw::Encoder::new().compress_vec(sample)?.len() as f64;
-    Ok(sample.len() > SAMPLE_BYTES / 2
-        && general <= MAX_SHARE * sample.len() as f64
-        && snappy::compress(sample, paths).len() as f64 <= MAX_GROWTH * general)
 }

@@ -5,7 +5,9 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowWriter, encode_arrow_schema};
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
@@ -115,8 +117,13 @@ fn row_groups(
 struct RowGroupEncoder {
     layout: ArrowLayout,
     factory: ArrowRowGroupWriterFactory,
-    /// The geometry's place among the leaf columns, and that column, if it is WKB under Snappy.
-    wkb: Option<(usize, ColumnDescPtr)>,
+    /// Set if the geometry is WKB under Snappy, which we encode ourselves.
+    wkb: Option<Leaf>,
+}
+
+struct Leaf {
+    place: usize,
+    column: ColumnDescPtr,
 }
 
 enum Chunk {
@@ -130,30 +137,30 @@ impl RowGroupEncoder {
     fn encode(&self, batches: Vec<Rows>) -> Result<RowGroup> {
         let mut writers = self.factory.create_column_writers(0).or_fail()?;
         let bytes = batches.iter().map(Rows::byte_count).sum();
-        let mut wkb = self.wkb.as_ref().map(|(place, column)| (*place, WkbColumnWriter::new(column.clone(), bytes)));
-        if let Some((place, _)) = wkb {
-            writers.remove(place);
-        }
+        let mut wkb_writer = self.wkb.as_ref().map(|leaf| WkbColumnWriter::new(leaf.column.clone(), bytes));
         let mut stats = GeometryStats::default();
         for rows in batches {
             stats.add(&rows.geometry.stats);
             let batch = self.layout.batch(&rows)?;
-            let mut writers = writers.iter_mut();
+            let mut writers = writers.iter_mut().enumerate();
             for (field, column) in self.layout.schema.fields().iter().zip(batch.columns()) {
-                if let Some((_, writer)) = wkb.as_mut().filter(|(_, writer)| writer.name() == field.name()) {
-                    writer.write(&rows.geometry.wkb).or_fail()?;
-                    continue;
+                for (leaf, (place, writer)) in compute_leaves(field, column).or_fail()?.iter().zip(&mut writers) {
+                    match wkb_writer.as_mut().filter(|_| self.is_wkb(place)) {
+                        Some(wkb_writer) => wkb_writer.write(&rows.geometry.wkb).or_fail()?,
+                        None => writer.write(leaf).or_fail()?,
+                    }
                 }
-                let leaves = compute_leaves(field, column).or_fail()?;
-                leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf)).or_fail()?;
             }
         }
-        let chunks = writers.into_iter().map(|writer| writer.close().map(Chunk::Arrow).or_fail());
-        let mut chunks = chunks.collect::<Result<Vec<_>>>()?;
-        if let Some((place, writer)) = wkb {
-            chunks.insert(place, Chunk::Wkb(writer.close().or_fail()?));
-        }
-        Ok(RowGroup(chunks, stats))
+        let close = |(place, writer): (usize, ArrowColumnWriter)| match wkb_writer.take_if(|_| self.is_wkb(place)) {
+            Some(wkb_writer) => wkb_writer.close().map(Chunk::Wkb).or_fail(),
+            None => writer.close().map(Chunk::Arrow).or_fail(),
+        };
+        Ok(RowGroup(writers.into_iter().enumerate().map(close).collect::<Result<_>>()?, stats))
+    }
+
+    fn is_wkb(&self, place: usize) -> bool {
+        self.wkb.as_ref().is_some_and(|leaf| leaf.place == place)
     }
 }
 
@@ -189,8 +196,9 @@ impl ParquetWriter {
         let writer = ArrowWriter::try_new_with_options(file, layout.schema.clone(), settings);
         let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).writing(label)?;
         let is_snappy_wkb = options.compression == Compression::SNAPPY && layout.native.is_none();
-        let mut leaves = file.schema_descr().columns().iter().cloned().enumerate();
-        let wkb = leaves.find(|(_, leaf)| is_snappy_wkb && leaf.path().parts() == layout.geometry.as_slice());
+        let mut leaves =
+            file.schema_descr().columns().iter().cloned().enumerate().map(|(place, column)| Leaf { place, column });
+        let wkb = leaves.find(|leaf| is_snappy_wkb && leaf.column.path().parts() == layout.geometry.as_slice());
         Ok(Self {
             file,
             label: label.into(),

@@ -17,7 +17,7 @@ const MAX_COPY: usize = 64;
 const MAX_LITERAL: usize = 60;
 const MAX_NEAR_DISTANCE: usize = 2047;
 
-/// One raw Snappy block. `paths` say, in order, where `bytes` hold runs of flat vertices; no path starts in the first eight bytes.
+/// One raw Snappy block. `paths` say, in order, where `bytes` hold whole flat vertices; no path starts in the first eight bytes.
 pub fn compress(bytes: &[u8], paths: &[Range<usize>]) -> Vec<u8> {
     let mut out = vec![0; bytes.len() + bytes.len() / 2 + 32];
     let mut encoder = Encoder {
