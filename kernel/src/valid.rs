@@ -74,8 +74,12 @@ pub fn valid_anew(shape: Shape) -> Result<Shape, GeometryError> {
 
 /// Whether well-formed polygons are valid beyond doubt, without asking GEOS.
 pub fn is_plainly_valid(polygons: &Shape) -> bool {
-    (polygons.paths().len() == 1 && is_plainly_simple(&polygons.xy))
-        || doubtful_parts(&Indexed::of(polygons)).is_empty()
+    (polygons.paths().len() == 1 && is_plainly_simple(&polygons.xy)) || is_valid_by_index(polygons)
+}
+
+/// [`is_plainly_valid`], for a caller that has tried the tests that need no index.
+pub fn is_valid_by_index(polygons: &Shape) -> bool {
+    doubtful_parts(&Indexed::of(polygons)).is_empty()
 }
 
 /// A fault in the paths themselves, which GEOS would refuse to load.

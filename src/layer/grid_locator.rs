@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::error::Result;
-use ogrcut_kernel::cells::components::{CellMask, Components};
+use ogrcut_kernel::cells::components::{CellMask, Components, WORD};
 use ogrcut_kernel::{Location, Rect, Shape, Xy, segment};
 
 /// With fewer features, or fewer than this share of the overlay's vertices, making the map costs more than it saves.
@@ -28,20 +28,20 @@ const BARE: u32 = u32::MAX - 2;
 type Locate<'a> = &'a dyn Fn(Xy) -> Result<Vec<(usize, Location)>>;
 
 pub struct GridLocator {
-    grid: Grid,
+    cells: SquareCells,
     /// Of the cells that no edge passes, and what each holds.
     components: Components,
     holders: Vec<AtomicU32>,
 }
 
-struct Grid {
+struct SquareCells {
     extent: Rect,
     /// The side of a cell, and the number of columns and rows.
     side: f64,
     size: [usize; 2],
 }
 
-impl Grid {
+impl SquareCells {
     #[inline]
     fn cell_at(&self, point: Xy) -> [usize; 2] {
         let along = |axis: usize| {
@@ -96,36 +96,36 @@ impl GridLocator {
         }
         let count = (CELLS_PER_ROW * rows as f64).min(MAX_CELLS);
         // A row of cells takes at least a word, so a thin extent gets fewer.
-        let side = (extent.width() * extent.height() / count).sqrt().max(64.0 * extent.longest_side() / count);
+        let side = (extent.width() * extent.height() / count).sqrt().max(WORD as f64 * extent.longest_side() / count);
         if vertices > VERTICES_PER_ROW * rows as usize || side < 1e4 * extent.rounding() || side == 0.0 {
             return None;
         }
         let size = [extent.width(), extent.height()].map(|length| (length / side) as usize + 1);
-        let (grid, mut mask) = (Grid { extent: *extent, side, size }, CellMask::new(size));
+        let (cells, mut mask) = (SquareCells { extent: *extent, side, size }, CellMask::new(size));
         each_shape(&mut |shape| {
             for ring in shape.paths().map(|path| shape.path(path)) {
                 // A ring that is not closed will be, once it is repaired.
-                grid.mark(ring[ring.len() - 1], ring[0], &mut mask);
-                segment::runs(ring, RUN_EDGES).for_each(|run| grid.mark_run(run, &mut mask));
+                cells.mark(ring[ring.len() - 1], ring[0], &mut mask);
+                segment::runs(ring, RUN_EDGES).for_each(|run| cells.mark_run(run, &mut mask));
             }
         })
         .ok()?;
         let components = Components::of_unmarked(&mask);
-        Some(Self { holders: (0..components.count()).map(|_| AtomicU32::new(UNKNOWN)).collect(), grid, components })
+        Some(Self { holders: (0..components.count()).map(|_| AtomicU32::new(UNKNOWN)).collect(), cells, components })
     }
 
     /// The one overlay feature that holds a box, or none if it meets none. `None` if the map cannot tell.
     #[inline]
     pub fn holder(&self, locate: Locate, bounds: &Rect) -> Result<Option<Option<usize>>> {
-        let [first, last] = [self.grid.cell_at(bounds.min), self.grid.cell_at(bounds.max)];
-        if !self.grid.extent.covers(bounds) || (0..2).any(|axis| last[axis] >= first[axis] + MAX_SPAN) {
+        let [first, last] = [self.cells.cell_at(bounds.min), self.cells.cell_at(bounds.max)];
+        if !self.cells.extent.covers(bounds) || (0..2).any(|axis| last[axis] >= first[axis] + MAX_SPAN) {
             return Ok(None);
         }
         let Some(component) = self.components.of_clear_box(first, last) else { return Ok(None) };
         let mut found = self.holders[component].load(Ordering::Relaxed);
         if found == UNKNOWN {
             // The same point is tested whichever box asks first, so the same features are looked at in every run.
-            found = holder_among(locate(self.grid.point_in(self.components.first_cell(component)))?);
+            found = holder_among(locate(self.cells.point_in(self.components.first_cell(component)))?);
             self.holders[component].store(found, Ordering::Relaxed);
         }
         Ok((found != SEVERAL).then(|| (found != BARE).then_some(found as usize)))

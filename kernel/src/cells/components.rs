@@ -4,7 +4,7 @@
 use crate::disjoint_sets::DisjointSets;
 
 /// A block is one word wide. It has at most 256 runs, so a byte can number its components.
-const WORD: usize = u64::BITS as usize;
+pub const WORD: usize = u64::BITS as usize;
 const BLOCK_ROWS: usize = 32;
 const MAX_RUNS: usize = 8;
 

@@ -115,7 +115,7 @@ impl Crossings {
         let is_sound = is_plain
             || (piece.xy.len() > 3
                 && winding::is_counter_clockwise(&piece.xy) == feature.is_counter_clockwise(0)
-                && (rings::is_short_and_simple(&piece.xy) || valid::is_plainly_valid(&piece)));
+                && (rings::is_short_and_simple(&piece.xy) || valid::is_valid_by_index(&piece)));
         is_sound.then_some(piece)
     }
 

@@ -49,9 +49,6 @@ struct Round {
 pub struct EdgeIndex {
     rounds: Vec<Round>,
     indexed: EdgeId,
-    /// Whether the boxes of the last round meet so many others that [`Self::new_pairs`] goes by the edges themselves, and visits
-    /// only those that come within reach.
-    pub is_crowded: bool,
 }
 
 fn runs_of(linework: &Linework, edges: Range<EdgeId>) -> Vec<EdgeRun> {
@@ -103,19 +100,21 @@ impl EdgeIndex {
         let runs: Vec<EdgeRun> = order.into_iter().map(|number| runs[number as usize].clone()).collect();
         let tree = PackedTree::new(runs.iter().map(|run| run.bounds));
         self.rounds.push(Round { runs, tree, slant_tree: Lazy::default() });
-        self.is_crowded = self.finds_a_crowd();
     }
 
     /// Visits once each pair of live edges whose boxes are within `reach` or rounding, and of which one is of the last
     /// round; but maybe not those in one feature's monotone chain. What is found comes in an order that does not depend on threads.
+    ///
+    /// If it [`Self::is_crowded`], the search goes by the edges themselves, and visits only those that come within reach.
     pub fn new_pairs<T: Default + Send>(
         &self,
         linework: &Linework,
+        is_crowded: bool,
         reach: Tolerance,
         visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
     ) -> Vec<T> {
         let Some(last) = self.rounds.last() else { return Vec::new() };
-        if self.is_crowded {
+        if is_crowded {
             return self.crowded_pairs(linework, &last.runs, reach, &visit);
         }
         parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
@@ -144,8 +143,8 @@ impl EdgeIndex {
         })
     }
 
-    /// A sample of the last round tells. A few runs are no crowd, however long they are.
-    fn finds_a_crowd(&self) -> bool {
+    /// Whether the boxes of the last round meet very many others, by a sample. A few runs are no crowd, however long they are.
+    pub fn is_crowded(&self) -> bool {
         const STRIDE: usize = 61;
         let (runs, mut met) = (self.rounds.last().map_or(&[][..], |last| &last.runs), 0);
         for run in runs.iter().step_by(STRIDE) {

@@ -86,11 +86,13 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
     loop {
         checkpoint();
         index.add_new_edges(linework);
+        let is_crowded = index.is_crowded();
         let is_snapping = matches!(rung, Some(Rung::Snapping(_)));
         let lists_neighbours =
-            matches!(rung, Some(Rung::Snapping(0))) && linework.edges.len() <= Findings::MAX_EDGES && !index.is_crowded;
+            matches!(rung, Some(Rung::Snapping(0))) && linework.edges.len() <= Findings::MAX_EDGES && !is_crowded;
         let mut found = index.new_pairs(
             linework,
+            is_crowded,
             if is_snapping { snap } else { Tolerance::NONE },
             |a, b, found: &mut Findings| {
                 if lists_neighbours && found.neighbours.len() < Findings::MAX_NEIGHBOURS {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow_array::BinaryArray;
+use arrow_array::{Array, BinaryArray};
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -69,7 +69,7 @@ impl WkbColumnWriter {
             }
             self.waiting_bytes += LENGTH_BYTES + length;
         }
-        self.waiting.push(values.slice(first, values.offsets().len() - 1 - first));
+        self.waiting.push(values.slice(first, values.len() - first));
         Ok(())
     }
 
@@ -128,7 +128,7 @@ impl WkbColumnWriter {
                 wkb::each_flat_path(value, |path| paths.push(start + path.start..start + path.end));
             }
         }
-        self.waiting.drain(..).map(|values| values.offsets().len() - 1).sum()
+        self.waiting.drain(..).map(|values| values.len()).sum()
     }
 }
 
@@ -143,12 +143,24 @@ fn push_with_length(bytes: &[u8], page: &mut Vec<u8>) -> usize {
 /// Which rows have a value, as runs in Parquet's RLE encoding.
 fn definition_levels(batches: &[BinaryArray]) -> Vec<u8> {
     let mut levels = Vec::new();
-    for values in batches {
-        let are_present: Vec<bool> = values.iter().map(|value| value.is_some()).collect();
-        for run in are_present.chunk_by(|a, b| a == b) {
-            push_varint(run.len() << 1, &mut levels);
-            levels.push(run[0].into());
+    let mut push_run = |length: usize, is_present: bool| {
+        if length > 0 {
+            push_varint(length << 1, &mut levels);
+            levels.push(is_present.into());
         }
+    };
+    for values in batches {
+        let Some(nulls) = values.nulls() else {
+            push_run(values.len(), true);
+            continue;
+        };
+        let mut done = 0;
+        for (start, end) in nulls.valid_slices() {
+            push_run(start - done, false);
+            push_run(end - start, true);
+            done = end;
+        }
+        push_run(values.len() - done, false);
     }
     levels
 }

@@ -24,9 +24,9 @@ pub fn compress(bytes: &[u8], paths: &[Range<usize>]) -> Vec<u8> {
         bytes,
         done: 0,
         block: Block::new(bytes.len(), &mut out),
-        headers: &mut Places::new(),
-        vertices: &mut Places::new(),
-        ordinates: &mut Places::new(),
+        headers: &mut HashTable::new(),
+        vertices: &mut HashTable::new(),
+        ordinates: &mut HashTable::new(),
     };
     for path in paths.iter().filter(|path| !path.is_empty()) {
         encoder.add_header(path.start);
@@ -50,9 +50,9 @@ pub fn push_varint(mut number: usize, out: &mut Vec<u8>) {
 }
 
 /// Where keys were last seen. It keeps only their hashes, and the low bits of their places, so each answer is to be checked.
-struct Places<const SLOTS: usize>([u16; SLOTS]);
+struct HashTable<const SLOTS: usize>([u16; SLOTS]);
 
-impl<const SLOTS: usize> Places<SLOTS> {
+impl<const SLOTS: usize> HashTable<SLOTS> {
     fn new() -> Self {
         Self([0; SLOTS])
     }
@@ -70,9 +70,9 @@ struct Encoder<'a> {
     /// How many of them the block stands for so far.
     done: usize,
     block: Block<'a>,
-    headers: &'a mut Places<1024>,
-    vertices: &'a mut Places<8192>,
-    ordinates: &'a mut Places<4096>,
+    headers: &'a mut HashTable<1024>,
+    vertices: &'a mut HashTable<8192>,
+    ordinates: &'a mut HashTable<4096>,
 }
 
 impl Encoder<'_> {
