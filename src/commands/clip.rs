@@ -160,7 +160,7 @@ impl ClipCommand<'_> {
         let ClipOptions {
             overlay, assign, match_columns, isolate, keep_whole, within, worker, worker_arguments, ..
         } = self.options;
-        let launcher = Launcher::new(worker, worker_arguments).into();
+        let launcher = Launcher::new(worker, worker_arguments);
         Clipper {
             executor: Executor { folder, launcher, isolate: *isolate, run: self.run.clone() },
             input_options: format!("{:?} {:?}", self.inputs, self.run.invalid),

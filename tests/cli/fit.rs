@@ -132,6 +132,20 @@ fn real_counties_fill_their_outline_as_topo_tools_fills_it() {
 }
 
 #[test]
+fn a_light_fit_gives_what_workers_give() {
+    let lab = Lab::new();
+    for fit in [
+        "match data/virginia/original.gpkg data/virginia/overlay.gpkg",
+        "mosaic data/maine/extended.gpkg data/maine/outline.gpkg --original data/maine/original.gpkg",
+        // Most of the overlay's islands are far from these features, and so in no shard.
+        "mosaic data/maine/extended.gpkg data/maine/outline.gpkg --where \"fips < '23006'\"",
+    ] {
+        let here = (lab.result(fit), lab.issues());
+        assert!((lab.result(&format!("{fit} --isolate")), lab.issues()) == here, "{fit}");
+    }
+}
+
+#[test]
 fn match_takes_the_whole_layer_where_its_inner_features_overlap() {
     let corner = |at: u32| [at % 40, at / 40].map(|index| 10.0 * f64::from(index));
     let mut units: Vec<String> = (0..1600).map(corner).map(|[x, y]| square(x, y, x + 10.0, y + 10.0)).collect();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, StringArray};
-use ogrcut::{ClipOptions, Destination, Grid, GridOptions, Pieces, Settings, Source, SplitOptions};
+use ogrcut::{ClipOptions, Destination, FitOptions, Grid, GridOptions, Pieces, Settings, Source, SplitOptions};
 
 use crate::support::{Lab, OGRCUT, assert_says, square};
 
@@ -84,6 +84,30 @@ fn a_program_names_the_worker_for_clip() {
     assert_says(&clip("no-such-program").unwrap_err().to_string(), &["cannot start no-such-program"]);
     assert_eq!(through_starter(std::path::absolute(OGRCUT).unwrap().as_ref()).unwrap().cut, 1);
     assert_eq!((clip(OGRCUT).unwrap().cut, lab.read("out.gpkg").areas()), (1, vec![1.0]));
+}
+
+#[test]
+fn a_fit_starts_workers_only_for_much_work_or_when_asked() {
+    let lab = Lab::new();
+    let strips = |count: u32| (0..count).map(|at| square(at.into(), 0.0, (at + 1).into(), 2.0)).collect::<Vec<_>>();
+    lab.layer("few.gpkg", &strips(3));
+    lab.layer("many.gpkg", &strips(6000));
+    lab.layer("overlay.gpkg", &[square(0.0, 0.5, 6000.0, 1.5)]);
+    let path = |name: &str| lab.path(name).to_string_lossy().into_owned();
+    let mosaic = |input: &str, worker: &str, isolate: bool| {
+        let mut options = FitOptions::new(Source::new(path("overlay.gpkg")), worker);
+        options.isolate = isolate;
+        let output = Destination::new(path(&format!("fitted-{input}")));
+        ogrcut::mosaic(&[Source::new(path(input))], &output, &options, &two_threads())
+    };
+    for (input, isolate) in [("few.gpkg", true), ("many.gpkg", false)] {
+        let error = mosaic(input, "no-such-program", isolate).unwrap_err();
+        assert_says(&error.to_string(), &["cannot start no-such-program"]);
+    }
+    mosaic("few.gpkg", "no-such-program", false).unwrap();
+    mosaic("many.gpkg", OGRCUT, false).unwrap();
+    assert_eq!(lab.read("fitted-few.gpkg").areas(), [1.0; 3]);
+    assert_eq!(lab.read("fitted-many.gpkg").areas(), [1.0; 6000]);
 }
 
 fn fine_grid(lab: &Lab, settings: &Settings) -> Result<ogrcut::Summary, ogrcut::Error> {

@@ -14,7 +14,6 @@ use crate::gdal::config::with_run;
 use crate::io::input::{Input, ReadSet};
 use crate::issues::IssueLog;
 use crate::layer::{Chooser, Holding, Import, IndexedLayer, InputSet, Layer, Matching, Reshaped, Role, shared_crs};
-use crate::ops::clip::Launcher;
 use crate::ops::extend::Extender;
 use crate::ops::fit::{self, Assignments, Choosing, Frames};
 use crate::options::{Destination, Source};
@@ -25,8 +24,8 @@ use crate::summary::Summary;
 /// The command `match`: grows and trims the polygons of `inputs` until they fill the overlay features that they are in.
 ///
 /// Each feature is assigned to an overlay feature. Each overlay feature's group is extended on its own and clipped to
-/// it, by child processes; pieces that this detaches are mended, and all is stitched. Only the features along
-/// the outer edges of the groups are held in memory.
+/// it, by child processes if that is much work; pieces that this detaches are mended, and all is stitched. Only the
+/// features along the outer edges of the groups are held in memory.
 pub fn fit(inputs: &[Source], output: &Destination, options: &FitOptions, settings: &Settings) -> Result<Summary> {
     if !options.originals.is_empty() {
         return Err(Error::usage(format!("{ORIGINAL} is for mosaic; match has the input as its original")));
@@ -75,8 +74,6 @@ impl Chain<'_> {
         )?;
         let pipeline = sink.pipeline(run);
         let log = &pipeline.log;
-        let launcher = Arc::new(Launcher::new(&options.worker, &options.worker_arguments));
-        launcher.start_early(run);
 
         let layer = load_layer(&inputs, Holding::Polygons, crs, output, log, run)?;
         let (overlay, assignments) = self.assign(&layer, &mut overlay_input, log)?;
@@ -90,7 +87,6 @@ impl Chain<'_> {
             originals: &originals,
             growth,
             rules: &rules,
-            launcher,
             options,
             log,
             run,

@@ -33,7 +33,6 @@ pub struct Fitter<'a> {
     pub originals: &'a [Input],
     pub growth: Option<Growth>,
     pub rules: &'a CheckedRules,
-    pub launcher: Arc<Launcher>,
     pub options: &'a FitOptions,
     pub log: &'a IssueLog,
     pub run: &'a Run,
@@ -99,7 +98,7 @@ impl Fitter<'_> {
         let Self { options, run, .. } = *self;
         let executor = Executor {
             folder: WorkFolder::fresh("ogrcut-fit", options.keep_work_folder, run)?,
-            launcher: self.launcher.clone(),
+            launcher: Launcher::new(&options.worker, &options.worker_arguments),
             isolate: options.isolate,
             run: run.clone(),
         };

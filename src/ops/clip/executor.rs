@@ -7,6 +7,8 @@ use super::folder::Shard;
 use super::mend::Mender;
 use super::planner::{Planner, Settled};
 use super::schedule::Schedule;
+use super::shards::Sharder;
+use super::worker::clip_layers;
 use super::{Assign, Launcher, Original, WorkFolder, clipped};
 use crate::crs::Geodesy;
 use crate::error::Result;
@@ -15,9 +17,12 @@ use crate::layer::{Chooser, FeatureStream, IndexedLayer, Layer};
 use crate::runtime::Run;
 use ogrcut_kernel::{Rect, Shape};
 
+/// A shard this light is clipped in about the time that it takes to write it and to start a process.
+const LIGHT_WEIGHT: u64 = 500_000;
+
 pub struct Executor {
     pub folder: WorkFolder,
-    pub launcher: Arc<Launcher>,
+    pub launcher: Launcher,
     /// Whether each overlay feature gets a shard and a process of its own.
     pub isolate: bool,
     pub run: Run,
@@ -50,6 +55,25 @@ impl Executor {
         Ok((shards, schedule))
     }
 
+    /// Clips `jobs` whose features are in memory. A single light shard is clipped in this process, unless it is to be
+    /// isolated or kept.
+    fn clip_all(&self, jobs: Sharder, overlay: &IndexedLayer, mode: Assign) -> Result<Vec<Shard>> {
+        let Self { folder, isolate, run, .. } = self;
+        let shards = jobs.pack(overlay, *isolate, mode)?;
+        match &shards[..] {
+            [shard] if shard.weight <= LIGHT_WEIGHT && !isolate && !folder.is_kept() => {
+                clip_layers(folder, shard, jobs.into_layers(shard, overlay, run)?, run)?;
+            }
+            _ => {
+                let schedule = self.schedule(&shards)?;
+                jobs.write(&shards, overlay, run)?;
+                folder.record_shards(&shards)?;
+                schedule.finish()?;
+            }
+        }
+        Ok(shards)
+    }
+
     /// Clips each feature of a layer to the one of `frames` that is `given` for it, and mends what that detaches.
     /// Returns a shape for each row, which is empty if it has no frame.
     pub fn fit(
@@ -67,9 +91,8 @@ impl Executor {
         let planner =
             Arc::new(Planner { mode: Assign::One, keeps_whole: false, chooser, settled, elsewhere: 0.into() });
         folder.record(None, None)?;
-        let (shards, schedule) = self.shard(&planner, layer.features(), Rect::EMPTY, true, log)?;
-        folder.record_shards(&shards)?;
-        schedule.map_or(Ok(()), Schedule::finish)?;
+        let jobs = distribute(&planner, layer.features(), Rect::EMPTY, folder, log, run)?;
+        let shards = self.clip_all(jobs, &frames, planner.mode)?;
 
         let clipped = || clipped::read(folder, &shards, layer.features());
         let names = layer.files.iter().map(|(name, _)| name.clone()).collect();

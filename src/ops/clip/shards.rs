@@ -12,9 +12,12 @@ use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Int64Array, RecordBatch, 
 use arrow_schema::{DataType, Field, Schema};
 
 use super::folder::Shard;
+use super::worker::ShardLayers;
 use super::{Assign, WorkFolder};
 use crate::error::{Context, Result};
 use crate::io::gpkg::write::GpkgWriter;
+use crate::io::table::batch::Batch;
+use crate::io::table::column::GeometryColumn;
 use crate::io::table::rows::{GeometryBuilder, Rows};
 use crate::io::table::spool::{Spool, SpoolWriter};
 use crate::io::writer::{LayerPlan, LayerWriter};
@@ -160,17 +163,34 @@ impl<'a> Sharder<'a> {
     }
 
     pub fn write(self, shards: &[Shard], overlay: &IndexedLayer, run: &Run) -> Result<()> {
-        let writer = ShardWriter {
-            folder: self.folder,
-            extent: self.extent,
-            jobs: self.spool.finish()?,
-            all: self.all,
-            overlay,
-            run,
-        };
+        let writer = self.into_writer(overlay, run)?;
         let groups: Vec<&[Shard]> = shards.chunks(shards.len().div_ceil(2 * MAX_PACKED as usize).max(1)).collect();
         run.map_all(groups, |group| writer.write_group(group)).map(drop)
     }
+
+    /// What a worker would read from the file of a `shard` that has all the jobs. No file is written.
+    pub fn into_layers(self, shard: &Shard, overlay: &IndexedLayer, run: &Run) -> Result<ShardLayers> {
+        let writer = self.into_writer(overlay, run)?;
+        let overlay = small_batches(&writer.overlay_rows(shard)?.to_batch()?);
+        let jobs = writer.jobs.read()?.map(|jobs| Ok(small_batches(&jobs?))).collect::<Result<Vec<_>>>()?.concat();
+        Ok(ShardLayers { overlay: Box::new(overlay.into_iter().map(Ok)), jobs: Box::new(jobs.into_iter().map(Ok)) })
+    }
+
+    fn into_writer(self, overlay: &'a IndexedLayer, run: &'a Run) -> Result<ShardWriter<'a>> {
+        let Self { folder, extent, spool, all } = self;
+        Ok(ShardWriter { folder, extent, jobs: spool.finish()?, all, overlay, run })
+    }
+}
+
+/// Rows whose last column is WKB, in batches so small that even a light shard keeps all threads busy.
+fn small_batches(rows: &RecordBatch) -> Vec<Batch> {
+    const ROWS: usize = 8;
+    let batch_from = |first: usize| {
+        let end = rows.num_rows().min(first + ROWS);
+        let (attributes, wkb) = Rows::split_batch(rows.slice(first, end - first));
+        Batch { fids: (first as i64..end as i64).collect(), attributes, geometry: GeometryColumn::Bytes(wkb) }
+    };
+    (0..rows.num_rows()).step_by(ROWS).map(batch_from).collect()
 }
 
 struct ShardWriter<'a> {

@@ -8,10 +8,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, RecordBatch};
 
+use super::folder::Shard;
 use super::planner::cut;
 use super::shards::parse_numbers;
 use super::{Assign, WorkFolder};
-use crate::error::{Context, Error, Result, listed};
+use crate::error::{Context, Error, Result, Stream, listed};
 use crate::flag::STEP_ASSIGN;
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
@@ -28,6 +29,12 @@ use ogrcut_kernel::{GeometryError, Indexed, Shape};
 
 /// Few, since each job is a call into GEOS.
 const JOBS_IN_BATCH: usize = 128;
+
+/// The two layers of a shard.
+pub struct ShardLayers {
+    pub overlay: Stream<Batch>,
+    pub jobs: Stream<Batch>,
+}
 
 /// The shards of a work folder whose `assign` step has run, by name.
 pub fn shard_names(work_folder: &Path) -> Result<Vec<String>> {
@@ -54,16 +61,20 @@ pub fn clip_shard(work_folder: &Path, name: &str, run: &Run) -> Result<()> {
         let source = Source { layer: Some(layer.into()), ..Source::new(folder.shard(name).to_string_lossy()) };
         Input::open(&source, "", &run.report)?.batches(None, &run)
     };
+    clip_layers(&folder, shard, ShardLayers { overlay: layer("overlay")?, jobs: layer("jobs")? }, &run)
+}
+
+/// Clips the jobs of a shard, and leaves its result in the folder.
+pub fn clip_layers(folder: &WorkFolder, shard: &Shard, layers: ShardLayers, run: &Run) -> Result<()> {
     let mut overlays = HashMap::new();
-    for indexed in ordered::map(&run, layer("overlay")?, |batch| index_overlays(&batch)) {
+    for indexed in ordered::map(run, layers.overlay, |batch| index_overlays(&batch)) {
         overlays.extend(indexed?);
     }
-    let label = scratch_label(work_folder);
+    let (name, mode, label) = (&shard.name, shard.mode, scratch_label(&folder.path));
     let advance = run.stage("clip", Some(shard.jobs));
-    let aside = TemporaryFolder::new(work_folder, ".unfinished-").writing(&label)?;
+    let aside = TemporaryFolder::new(&folder.path, ".unfinished-").writing(&label)?;
     let mut results = SpoolWriter::create(&aside.path().join(name))?;
-    let mode = shard.mode;
-    for batch in ordered::map(&run, layer("jobs")?, move |batch| clip_jobs(&batch, &overlays, mode)) {
+    for batch in ordered::map(run, layers.jobs, move |batch| clip_jobs(&batch, &overlays, mode)) {
         let batch = batch?;
         results.write(&batch)?;
         advance(batch.num_rows() as u64);
