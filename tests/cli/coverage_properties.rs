@@ -157,3 +157,40 @@ fn ragged_units_fill_ragged_parents_exactly() {
         }
     }
 }
+
+/// Features grow only from their borders with empty land, so the nearest such border may face away from a point.
+#[test]
+fn land_beyond_fixed_features_goes_to_the_nearest_open_border() {
+    for seed in seeds(10) {
+        println!("seed {seed}");
+        let mut rng = Rng::with_seed(seed);
+        let mut units = if seed % 2 == 0 { cells(&mut rng, 5, |_, xy| xy) } else { jittered(&mut rng, 5, 0.0) };
+        units.retain(|_| rng.u8(0..3) > 0);
+        let (fixed, growing): (Vec<_>, Vec<_>) = units.into_iter().partition(|_| rng.u8(0..3) == 0);
+        let precision = [0.3, 0.01, 0.001][seed as usize % 3];
+        let lab = Lab::new();
+        lab.layer_of("input.gpkg", &growing);
+        lab.layer_of("fixed.gpkg", &fixed);
+        let flags = format!("--fixed fixed.gpkg --extent -40 -40 90 90 --precision {precision} --nearness plane");
+        let all = coverage(&lab.result(&format!("extend input.gpkg {flags}")));
+        assert_near(total_area(&all), 130.0 * 130.0, 1e-12);
+        let (grown, kept) = all.split_at(growing.len());
+        assert_near(total_area(kept), total_area(&fixed), 1e-12);
+        // The cells' sides only nearly match, which GEOS would take for open borders.
+        let stitched = coverage(&lab.result("stitch input.gpkg --fixed fixed.gpkg --gap-width 0"));
+        let outline = union(&stitched).boundary().unwrap();
+        let (mut gains, mut open_borders) = (Vec::new(), Vec::new());
+        for (after, before) in grown.iter().zip(&stitched) {
+            let shared = before.boundary().unwrap().intersection(&outline).unwrap();
+            let parts = (0..shared.get_num_geometries().unwrap()).map(|at| shared.get_geometry_n(at).unwrap());
+            let lines = parts.filter(|part| part.length().unwrap() > 0.0).map(|line| Geom::clone(&line).unwrap());
+            let (lines, gain) = (lines.collect::<Vec<_>>(), after.difference(before).unwrap());
+            assert_eq!(lines.is_empty(), gain.is_empty().unwrap());
+            if !lines.is_empty() {
+                gains.push(gain);
+                open_borders.push(union(&lines));
+            }
+        }
+        assert_nearest(&gains, &open_borders, precision);
+    }
+}
