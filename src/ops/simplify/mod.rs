@@ -147,12 +147,13 @@ impl Simplify {
             advance(tile.own as u64);
             Ok(rings_of(&tile))
         })?;
-        let mut doubtful = rows.clone();
+        let (mut doubtful, advance) = (rows.clone(), run.stage("untangle", None));
         while !doubtful.is_empty() {
             let added = geometries.tiles(&doubtful, Some(0.0), &|tile| {
                 let added = self
                     .kernel(&tile, tolerance, world)
                     .untangle(&|place, vertex| kept.has(tile.numbers[place], vertex));
+                advance(tile.own as u64);
                 let placed =
                     |(place, vertex): (usize, usize)| (tile.numbers[place], vertex, tile.shapes[place].xy[vertex]);
                 Ok(added.into_iter().map(placed).collect::<Vec<_>>())
