@@ -107,18 +107,18 @@ def test_several_geometry_columns_and_a_folder_of_files():
     assert (result.crs.to_epsg(), list(result["geometry"].to_wkt())) == (3857, LINES)
 
 
+NATIVE_SHAPES = [
+    "POINT (0.5 0.5)",
+    "LINESTRING Z (0.1 0.1 1, 0.2 0.2 2)",
+    "POLYGON ((0.1 0.1, 0.9 0.1, 0.9 0.9, 0.1 0.1), (0.6 0.2, 0.8 0.4, 0.8 0.2, 0.6 0.2))",
+    "MULTIPOINT Z ((0.1 0.1 7))",
+    "MULTILINESTRING ((0.1 0.1, 0.2 0.2))",
+    "MULTIPOLYGON Z (((0.1 0.1 1, 0.9 0.1 2, 0.9 0.9 3, 0.1 0.1 1)))",
+]
+
+
 @pytest.mark.parametrize("interleaved", [True, False])
-@pytest.mark.parametrize(
-    "shape",
-    [
-        "POINT (0.5 0.5)",
-        "LINESTRING Z (0.1 0.1 1, 0.2 0.2 2)",
-        "POLYGON ((0.1 0.1, 0.9 0.1, 0.9 0.9, 0.1 0.1), (0.6 0.2, 0.8 0.4, 0.8 0.2, 0.6 0.2))",
-        "MULTIPOINT Z ((0.1 0.1 7))",
-        "MULTILINESTRING ((0.1 0.1, 0.2 0.2))",
-        "MULTIPOLYGON Z (((0.1 0.1 1, 0.9 0.1 2, 0.9 0.9 3, 0.1 0.1 1)))",
-    ],
-)
+@pytest.mark.parametrize("shape", NATIVE_SHAPES)
 def test_native_geoarrow_both_ways(shape, interleaved):
     write_stream(pa.table(frame([shape]).to_arrow(geometry_encoding="geoarrow", interleaved=interleaved)), "in.arrows")
     frame(["LINESTRING (5 5, 6 6)"]).to_parquet("blade.parquet")
@@ -129,6 +129,19 @@ def test_native_geoarrow_both_ways(shape, interleaved):
         gpd.read_parquet("out.parquet"),
     ):
         assert (result.geometry[0].wkt, result.crs.to_epsg()) == (shape, 4326)
+
+
+@pytest.mark.parametrize("shape", NATIVE_SHAPES)
+def test_native_geoarrow_keeps_rows_with_no_geometry(shape):
+    shapes = [None, shape, "POINT EMPTY", None, shape, None]
+    gpd.GeoDataFrame(geometry=shapely.from_wkt(shapes), crs=4326).to_parquet("in.parquet")
+    run("ogrcut", "convert", "in.parquet", "out.arrows", "--geometry-encoding", "geoarrow", "--batch-rows", "4")
+    run("ogrcut", "convert", "out.arrows", "out.parquet", "--geometry-encoding", "geoarrow")
+    for result in (
+        gpd.GeoDataFrame.from_arrow(pa.ipc.open_stream("out.arrows").read_all()),
+        gpd.read_parquet("out.parquet"),
+    ):
+        assert list(shapely.to_wkt(result.geometry.values)) == [None, shape, None, None, shape, None]
 
 
 def test_four_dimensions_and_every_binary_layout():

@@ -127,15 +127,26 @@ impl NativeColumn {
     }
 }
 
-/// WKB as a native column of type `target`, with separate ordinates. Single parts fit a Multi type.
+/// WKB as a native column of type `target`, with separate ordinates. Single parts fit a Multi type, and nulls stay null.
 pub fn encode(column: &BinaryArray, target: GeometryType) -> Fallible<ArrayRef> {
     let mut all = Shape::with_dims(target.dims);
     let mut shape = Shape::default();
     let mut row_ends = vec![0];
     for bytes in column {
-        wkb::read(bytes.unwrap_or_default(), &mut shape)?;
-        all.append(&shape);
-        row_ends.push(all.parts().len() as i32);
+        if let Some(bytes) = bytes {
+            wkb::read(bytes, &mut shape)?;
+            all.append(&shape);
+        } else if target.base == BaseType::Point {
+            // A column of points has a slot for every row.
+            all.push([f64::NAN; 2], [f64::NAN; 2]);
+            all.end_path();
+            all.end_part(Kind::Point);
+        }
+        row_ends.push(match target.base {
+            BaseType::LineString => all.xy.len(),
+            BaseType::Polygon => all.paths().len(),
+            _ => all.parts().len(),
+        } as i32);
     }
     let present = [("x", true), ("y", true), ("z", target.dims.z), ("m", target.dims.m)].into_iter().enumerate();
     let (fields, ordinates): (Vec<_>, Vec<_>) = present
@@ -146,15 +157,18 @@ pub fn encode(column: &BinaryArray, target: GeometryType) -> Fallible<ArrayRef> 
             (Field::new(name, DataType::Float64, false), values)
         })
         .unzip();
-    let mut array: ArrayRef = Arc::new(StructArray::new(Fields::from(fields), ordinates, None));
-    for &level in levels(target.base).iter().rev() {
+    // The outermost array has an item for each row, and so has the nulls.
+    let levels = levels(target.base);
+    let nulls_at = |depth: usize| column.nulls().filter(|_| depth == 0).cloned();
+    let mut array: ArrayRef = Arc::new(StructArray::new(Fields::from(fields), ordinates, nulls_at(levels.len())));
+    for (depth, &level) in levels.iter().enumerate().rev() {
         let ends: Vec<i32> = match level {
+            _ if depth == 0 => row_ends.clone(),
             "vertices" => [0].into_iter().chain(all.paths().map(|path| all.vertices_of(path).end as i32)).collect(),
-            "rings" => [0].into_iter().chain(all.parts().map(|part| all.paths_of(part).end as i32)).collect(),
-            _ => row_ends.clone(),
+            _ => [0].into_iter().chain(all.parts().map(|part| all.paths_of(part).end as i32)).collect(),
         };
         let item = Arc::new(Field::new(level, array.data_type().clone(), false));
-        array = Arc::new(ListArray::new(item, OffsetBuffer::new(ends.into()), array, None));
+        array = Arc::new(ListArray::new(item, OffsetBuffer::new(ends.into()), array, nulls_at(depth)));
     }
     Ok(array)
 }
