@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::report::say;
+use crate::runtime::cleanup;
 use crate::{Error, system};
 
 pub const INTERRUPTED: i32 = 130;
@@ -14,7 +16,10 @@ pub fn interrupted() -> bool {
 
 fn stop() -> ! {
     HEARD.store(true, Ordering::SeqCst);
-    super::report::say("interrupted");
+    say("interrupted");
+    if cleanup::stop_publishing() {
+        say("note: an output was already complete, and is in place");
+    }
     crate::exit_cleanly(INTERRUPTED)
 }
 

@@ -38,7 +38,8 @@ impl Publication {
         refuse_open_files(&ready, &self.stale)?;
         // What waits for a lock can still fail, so it goes first.
         ready.sort_by_key(|(staged, _)| staged.slot.occupant != Occupant::Container);
-        let _hold = ExitHold::new();
+        let has_outputs = !(ready.is_empty() && self.transactions.is_empty());
+        let hold = ExitHold::new();
         run.cancel.check()?;
         for transaction in self.transactions {
             transaction.close()?;
@@ -50,6 +51,9 @@ impl Publication {
         }
         for file in self.stale.iter().filter(|file| file.exists()) {
             fs::remove_file(file).writing(file.display())?;
+        }
+        if has_outputs {
+            hold.end_as_published();
         }
         Ok(())
     }

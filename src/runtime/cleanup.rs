@@ -26,14 +26,14 @@ static REGISTRY: Mutex<Registry> =
 static HOLDS: Mutex<usize> = Mutex::new(0);
 static HOLD_ENDED: Condvar = Condvar::new();
 static EXITING: AtomicBool = AtomicBool::new(false);
+static HAS_PUBLISHED: AtomicBool = AtomicBool::new(false);
 
 /// Stops every worker, removes every temporary folder and ends the process with `code`.
 ///
 /// Call it from the thread that handles Ctrl-C. An output being put in place is first finished, or
 /// rolled back.
 pub fn exit_cleanly(code: i32) -> ! {
-    EXITING.store(true, Ordering::Relaxed);
-    let _no_more_holds = HOLD_ENDED.wait_while(locked(&HOLDS), |holds| *holds > 0);
+    let _no_more_holds = begin_exit();
     let start = Instant::now();
     loop {
         let registry = locked(&REGISTRY);
@@ -52,6 +52,18 @@ pub fn exit_cleanly(code: i32) -> ! {
     }
 }
 
+/// Cancels every run, and waits until none holds off the exit. None can while the result lives.
+fn begin_exit() -> impl Sized {
+    EXITING.store(true, Ordering::Relaxed);
+    HOLD_ENDED.wait_while(locked(&HOLDS), |holds| *holds > 0)
+}
+
+/// Cancels every run, and returns whether this process had put an output in place by then.
+pub fn stop_publishing() -> bool {
+    let _no_more_holds = begin_exit();
+    HAS_PUBLISHED.load(Ordering::Relaxed)
+}
+
 /// Returns whether the folder is gone.
 fn remove(folder: &Path) -> bool {
     std::fs::remove_dir_all(folder).is_ok() || !folder.exists()
@@ -68,6 +80,11 @@ impl ExitHold {
     pub fn new() -> Self {
         *locked(&HOLDS) += 1;
         Self(())
+    }
+
+    /// Ends a hold under which outputs were put in place.
+    pub fn end_as_published(self) {
+        HAS_PUBLISHED.store(true, Ordering::Relaxed);
     }
 }
 

@@ -159,6 +159,20 @@ fn an_interrupt_leaves_no_workers_and_no_files() {
 
 #[test]
 #[cfg_attr(windows, ignore = "needs kill")]
+fn an_interrupt_that_comes_too_late_says_that_the_output_is_in_place() {
+    let lab = Lab::new();
+    // The summary waits behind a full pipe, so the run cannot end by itself.
+    let job = "head -c 65536 /dev/zero; exec ogrcut convert data/maine/original.gpkg late.parquet --json";
+    let mut run = lab.command(job).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_for("the output", || lab.has("late.parquet").then_some(()));
+    lab.shell(&format!("kill -TERM {}", run.id()));
+    assert_eq!(run.wait().unwrap().code(), Some(130));
+    assert_says(&std::io::read_to_string(run.stderr.unwrap()).unwrap(), &["interrupted", "is in place"]);
+    assert_eq!(lab.read("late.parquet").len(), 16);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "needs kill")]
 fn under_nohup_a_closed_terminal_does_not_end_the_run() {
     let lab = lab();
     let before = lab.bytes("out.parquet");
