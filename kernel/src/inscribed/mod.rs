@@ -132,6 +132,27 @@ mod tests {
     }
 
     #[test]
+    fn a_hairline_with_few_vertices_on_one_side_and_many_on_the_other_has_its_width() {
+        for seed in 0..300 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (heading, width) = (rng.f64(), 1e-14 * 10_f64.powf(8.0 * rng.f64()));
+            let (few, many) = (rng.usize(1..4), rng.usize(2..60));
+            let at = |along: f64, offset: f64| [along, along * heading + offset];
+            let mut ring: Vec<Xy> = (0..=few).map(|step| at(step as f64 / few as f64, 0.0)).collect();
+            // The other side is ragged, as that of the gap between two copies of a border is.
+            let heights: Vec<f64> = (0..=many).map(|_| width * (0.5 + 0.5 * rng.f64())).collect();
+            ring.extend((0..=many).rev().map(|step| at(step as f64 / many as f64, heights[step])));
+            ring.push(ring[0]);
+            let hairline = Shape::of_path(Kind::Polygon, &ring);
+            let widest = heights.into_iter().fold(0.0, f64::max) / heading.hypot(1.0);
+            let slack = 4.0 * hairline.bounds().rounding() + 0.01 * widest;
+            assert!((max_width(&hairline) - widest).abs() <= slack, "seed {seed}");
+            assert!(is_narrower(&hairline, 0, widest + slack), "seed {seed}");
+            assert!(widest <= slack || !is_narrower(&hairline, 0, widest - slack), "seed {seed}");
+        }
+    }
+
+    #[test]
     fn a_strip_has_its_circle_in_the_middle() {
         assert_eq!(most_central_circle(&shape("POLYGON ((0 0, 100 0, 100 2, 0 2, 0 0))")).centre, [50.0, 1.0]);
         let pointed = most_central_circle(&shape("POLYGON ((0 0, 100 0, 80 2, 0 2, 0 0))"));

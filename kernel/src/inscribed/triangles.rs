@@ -2,7 +2,7 @@
 //!
 //! The distance to one edge is convex, so within a triangle it stays below the plane through its values at the corners. Each
 //! corner names its nearest edge, and the least of those three planes bounds the depth of every point. Along a strip of any
-//! length that bound is exact. A triangle that could hold a better centre is halved across its longest side.
+//! length that bound is exact. A triangle that could hold a better centre is cut in two across its longest side.
 
 use std::collections::BinaryHeap;
 
@@ -85,13 +85,15 @@ impl<'a> Triangles<'a> {
             .filter(|triangle| could_beat(triangle, best))
             .for_each(|triangle| queue.push(triangle.bound.radius, *triangle));
         while let Some(triangle) = queue.pop().filter(|triangle| could_beat(triangle, best)) {
-            if self.polygons.nearest_edge(triangle.bound.centre, f64::INFINITY).0 > best.radius {
+            let depth = self.polygons.nearest_edge(triangle.bound.centre, f64::INFINITY).0;
+            if depth > best.radius {
                 let circle = Circle::about(triangle.bound.centre, self.polygons);
-                if circle.radius == 0.0 {
+                if circle.radius > 0.0 {
+                    best = circle;
+                } else if depth > self.rounding {
                     // The triangle is outside, where rounding has made edges cross.
                     continue;
                 }
-                best = circle;
             }
             for half in could_beat(&triangle, best).then(|| self.halves(&triangle)).flatten().into_iter().flatten() {
                 queue.push(half.bound.radius, half);
@@ -131,11 +133,28 @@ impl<'a> Triangles<'a> {
     fn halves(&self, triangle: &Triangle) -> Option<[Triangle; 2]> {
         let (first, length) = triangle.longest_side();
         let [a, b, c] = [0, 1, 2].map(|step| triangle.corners[(first + step) % 3]);
-        let point = segment::along(a.point, b.point, 0.5);
+        let point = segment::along(a.point, b.point, self.cut_of_needle([a, b, c], length).unwrap_or(0.5));
         (length > 2.0 * self.rounding).then(|| {
             let middle = Corner { point, edge: self.polygons.nearest_edge(point, f64::INFINITY).1 };
             [self.triangle([a, middle, c]), self.triangle([middle, b, c])]
         })
+    }
+
+    /// Where a needle's longest side, which is its first, passes an end of one of its edges: as a fraction, and the nearest to the
+    /// middle. Past that end the edge's plane is far too high, and cuts at the middle would leave ever more needles across it.
+    fn cut_of_needle(&self, corners @ [a, b, c]: [Corner; 3], length: f64) -> Option<f64> {
+        const SLENDER: f64 = 16.0;
+        /// To pass an end by this share of the distance from it adds less than the precision.
+        const HARMLESS: f64 = 1.0 / 64.0;
+        let offset_of = |point: Xy| segment::orient(a.point, b.point, point).abs() / length;
+        let passing = |end: Xy| {
+            let (offset, fraction) = (offset_of(end), segment::nearest_fraction(a.point, b.point, end));
+            let is_well_within = fraction.min(1.0 - fraction) * length > HARMLESS * offset + self.rounding;
+            (SLENDER * offset < length && is_well_within).then_some(fraction)
+        };
+        let is_needle = SLENDER * offset_of(c.point) < length;
+        let ends = corners.iter().filter(|_| is_needle).flat_map(|corner| &self.polygons.shape.xy[corner.edge..][..2]);
+        ends.filter_map(|&end| passing(end)).min_by(|one, other| (one - 0.5).abs().total_cmp(&(other - 0.5).abs()))
     }
 
     fn triangle(&self, corners: [Corner; 3]) -> Triangle {
