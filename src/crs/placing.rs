@@ -22,7 +22,14 @@ impl Reprojection {
         {
             return Ok(Some(placed));
         }
-        self.placed_in_parts(shape)
+        self.placed_in_parts(shape)?.map_or_else(|| self.placed_through_angles(shape), |placed| Ok(Some(placed)))
+    }
+
+    /// A pole is one point on a polar map, and a whole side of a world map. It becomes that side in longitude and latitude.
+    fn placed_through_angles(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
+        let keeps_z = !(shape.dims.z && self.converts_heights());
+        let Some([to_angles, onwards]) = self.in_two_steps().filter(|_| keeps_z) else { return Ok(None) };
+        to_angles.placed(shape)?.map_or(Ok(None), |in_angles| onwards.placed(&in_angles))
     }
 
     /// With a part on each side of every discontinuity.

@@ -28,6 +28,7 @@ pub struct Reprojection {
     heights: Option<Heights>,
     datum_check: Option<DatumCheck>,
     through_angles: Lazy<Option<Box<[Reprojection; 2]>>>,
+    from_angles: Lazy<Option<Box<Reprojection>>>,
     /// How many times farther than usual an edge may stray from its course.
     pub(super) slack: f64,
 }
@@ -47,6 +48,7 @@ impl Reprojection {
             heights: None,
             datum_check: None,
             through_angles: Lazy::default(),
+            from_angles: Lazy::default(),
             slack: 1.0,
         };
         let first = this.build();
@@ -98,6 +100,18 @@ impl Reprojection {
             Some(Box::new([Self::new(&self.from, &angles).ok()?, Self::new(&angles, &self.from).ok()?]))
         };
         self.through_angles.get(find).as_deref()
+    }
+
+    /// The two steps from one projection to another, by way of the target's longitudes and latitudes.
+    pub(super) fn in_two_steps(&self) -> Option<[&Self; 2]> {
+        let are_projected = !self.from.is_geographic() && !self.to.is_geographic();
+        let [to_angles, _] = are_projected.then(|| self.through_angles())??;
+        let onwards = self.from_angles.get(|| Self::new(&to_angles.to, &self.to).ok().map(Box::new));
+        Some([to_angles, onwards.as_deref()?])
+    }
+
+    pub(super) fn converts_heights(&self) -> bool {
+        self.heights.is_some()
     }
 
     /// False if any vertex has no place in the target CRS.

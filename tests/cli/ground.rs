@@ -171,3 +171,33 @@ fn an_overlap_goes_by_borders_and_areas_on_the_ground() {
         assert_says(&keeper(layer, &format!("--overlaps {rule} --nearness plane")), &[&format!("{in_plane} keeps it")]);
     }
 }
+
+#[test]
+fn a_square_about_the_pole_lies_on_every_column_of_a_world_raster() {
+    let lab = Lab::new();
+    lab.layer_in("cap.gpkg", Some(3031), &[square(-1e4, -1e4, 1e4, 1e4)], &["cap"]);
+    lab.layer_in("pole.gpkg", Some(3031), &["POINT (0 0)"], &["pole"]);
+    // The last has its cells centred on the poles, as climate models do.
+    for (west, north, rows) in [(-180.0, 90.0, 180), (0.0, 90.0, 180), (-0.5, 90.5, 181)] {
+        lab.raster("world.tif", 4326, [west, 1.0, 0.0, north, 0.0, -1.0], [360, rows, 1], |_, column, _| column as f32);
+        let pieces = lab.result("grid cap.gpkg --raster world.tif --attribute");
+        let columns: std::collections::HashSet<_> = pieces.text("index_i").into_iter().collect();
+        assert_eq!(columns.len(), 360, "from {west}");
+        assert_near(pieces.areas().into_iter().sum(), 4e8, 1e-9);
+        assert_near(lab.result("zonal cap.gpkg --raster world.tif").numbers("world_mean")[0], 179.5, 0.005);
+        assert_eq!(lab.result("zonal pole.gpkg --raster world.tif --stat count").numbers("world_count"), [1.0]);
+    }
+}
+
+#[test]
+fn polygons_at_a_pole_keep_their_area_on_a_world_map() {
+    let lab = Lab::new();
+    let tiles = [square(-1e5, -1e5, 0.0, 0.0), square(-1e5, -2e5, 1e5, -1e5), square(-5e5, -5e5, 6e5, 6e5)];
+    lab.layer_in("tiles.gpkg", Some(3031), &tiles, &["t"; 3]);
+    let true_areas = lab.result("convert tiles.gpkg --measure").numbers("area_m2");
+    for equal_area in ["EPSG:8857", "EPSG:6933"] {
+        let areas = lab.result(&format!("convert tiles.gpkg --output-crs {equal_area}")).areas();
+        assert_eq!(areas.len(), 3);
+        areas.into_iter().zip(&true_areas).for_each(|(area, &wanted)| assert_near(area, wanted, 1e-4));
+    }
+}

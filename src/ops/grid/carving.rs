@@ -68,11 +68,20 @@ impl<'a> Carving<'a> {
             return on_piece(OUTSIDE, self.polygon);
         }
         let Rect { min, max } = self.reach;
-        let edge = [(0, min[0]), (0, max[0]), (1, min[1]), (1, max[1])];
+        let sides = [(0, min[0]), (0, max[0])].into_iter().filter(|_| !self.goes_round());
+        let edge = sides.chain([(1, min[1]), (1, max[1])]);
         let (outside, inside): (Vec<_>, _) =
             self.carve([self.polygon.flat()], edge, &self.reach)?.into_iter().partition(|(cell, _)| *cell == OUTSIDE);
         self.cut_band(inside, self.reach, on_piece)?;
         self.pass(outside, on_piece)
+    }
+
+    /// Whether the cells go right round the globe. Their first and last sides are then one meridian, which is cut like an inner
+    /// line: by itself it would only slit a polygon that holds a pole.
+    fn goes_round(&self) -> bool {
+        let [step, skew, ..] = self.grid.lattice.transform;
+        let is_full = |LongitudePeriod(world)| ((self.reach.width() * step).abs() - world).abs() < 1e-6 * step.abs();
+        skew == 0.0 && self.foreign.there.to.period().is_some_and(is_full)
     }
 
     /// `faces` lie within the rows of `band`.
@@ -90,7 +99,8 @@ impl<'a> Carving<'a> {
         }
         let inner =
             |axis: usize| (band.min[axis] as i64 + 1..band.max[axis] as i64).map(move |line| (axis, line as f64));
-        let mut pieces = self.carve(faces, inner(0).chain(inner(1)), &band)?;
+        let seam = self.goes_round().then_some((0, band.min[0]));
+        let mut pieces = self.carve(faces, inner(0).chain(seam).chain(inner(1)), &band)?;
         pieces.sort_by_key(|&([column, row], _)| (row, column));
         self.pass(pieces, on_piece)
     }
@@ -134,8 +144,12 @@ impl<'a> Carving<'a> {
     /// Adds a grid line in the polygon's CRS, with a vertex at each corner.
     fn add_line(&self, axis: usize, line: f64, band: &Rect, blade: &mut Shape) {
         let back = &self.foreign.back;
+        // Cells that are centred on a pole reach past it, where there is no place. Their sides end at the pole.
+        let pole = back.from.period().map_or(f64::INFINITY, |LongitudePeriod(world)| world / 4.0);
         let corner = |along: i64| {
-            self.grid.lattice.to_world(if axis == 0 { [line, along as f64] } else { [along as f64, line] })
+            let [x, y] =
+                self.grid.lattice.to_world(if axis == 0 { [line, along as f64] } else { [along as f64, line] });
+            [x, y.clamp(-pole, pole)]
         };
         let mut path = Shape::default();
         path.xy.extend((band.min[1 - axis] as i64..=band.max[1 - axis] as i64).map(corner));

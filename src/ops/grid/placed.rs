@@ -85,7 +85,16 @@ impl PlacedGrid {
         let find = |point| {
             self.lattices().map(|lattice| lattice.cell_at(lattice.to_cells(point))).find(|&cell| cell != OUTSIDE)
         };
-        find(point).or_else(|| find(self.across_the_antimeridian(point)?)).unwrap_or(OUTSIDE)
+        let find_beside = || find(self.across_the_antimeridian(point).or_else(|| self.off_the_pole(point))?);
+        find(point).or_else(find_beside).unwrap_or(OUTSIDE)
+    }
+
+    /// A pole is on a grid in longitude and latitude that ends there. This is a position just short of it.
+    fn off_the_pole(&self, [x, y]: Xy) -> Option<Xy> {
+        /// As a share of the way to the equator: about a centimetre.
+        const NEAR: f64 = 1e-9;
+        let pole = self.crs.as_ref()?.period()?.0 / 4.0;
+        ((y.abs() - pole).abs() < NEAR * pole).then_some([x, (pole - NEAR * pole).copysign(y)])
     }
 
     /// A place on the side of a projected world map is on both its sides. This is its position just inside the other.
