@@ -19,6 +19,8 @@ use ogrcut_kernel::{Kind, Rect, Shape, relate};
 
 /// Beyond this, products of coordinates overflow. Some programs write the largest double for "no value".
 const MAX_COORDINATE: f64 = 1e100;
+/// Below this, products of coordinates underflow, and exact predicates go wrong. Such a coordinate is zero but for rounding.
+const MIN_COORDINATE: f64 = 1e-120;
 
 /// What a row holds.
 pub enum Parsed {
@@ -108,10 +110,14 @@ impl Preparer {
             Decoded::Null => Parsed::Nothing("the geometry is null"),
             Decoded::Unreadable(cause) => return Parsed::Unusable(cause),
             _ if shape.is_empty() => Parsed::Nothing("the geometry is empty"),
-            _ if !has_usable_coordinates(shape) => {
-                return Parsed::Unusable("a coordinate is NaN, infinite or beyond 1e100".into());
-            }
             value => {
+                if !all_ordinates(shape, |size| (size <= MAX_COORDINATE) & ((size >= MIN_COORDINATE) | (size == 0.0))) {
+                    if !all_ordinates(shape, |size| size <= MAX_COORDINATE) {
+                        return Parsed::Unusable("a coordinate is NaN, infinite or beyond 1e100".into());
+                    }
+                    let ordinates = shape.xy.as_flattened_mut().iter_mut();
+                    ordinates.filter(|ordinate| ordinate.abs() < MIN_COORDINATE).for_each(|ordinate| *ordinate = 0.0);
+                }
                 if value == Decoded::Linearized {
                     self.report.note(format!("{}: curves are replaced by straight edges", self.label));
                 }
@@ -284,9 +290,9 @@ impl Preparer {
     }
 }
 
-/// A fold has no branches, and so takes several ordinates at a time.
-fn has_usable_coordinates(shape: &Shape) -> bool {
-    shape.xy.as_flattened().iter().fold(true, |all, ordinate| all & (ordinate.abs() <= MAX_COORDINATE))
+/// Whether the size of each x and y passes a `test`. A fold has no branches, and so takes several ordinates at a time.
+fn all_ordinates(shape: &Shape, test: impl Fn(f64) -> bool) -> bool {
+    shape.xy.as_flattened().iter().fold(true, |all, ordinate| all & test(ordinate.abs()))
 }
 
 /// An invalid shape as it is, or its first point if other programs could not even load it.

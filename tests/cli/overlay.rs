@@ -85,3 +85,16 @@ fn pairs_and_rests_are_what_geos_gives_and_the_same_on_any_threads() {
         }
     }
 }
+
+#[test]
+fn coordinates_a_few_ulps_from_zero_are_zero() {
+    let lab = Lab::new();
+    let holed = |[a, b]: [&str; 2]| {
+        format!("POLYGON ((3.5 -0.5, 4.5 -0.5, 4.5 0.5, 3.5 0.5, 3.5 -0.5), (3.7 0, 3.9 {a}, 4.2 {b}, 3.7 0.2, 3.7 0))")
+    };
+    lab.layer("nudged.gpkg", &[holed(["-2e-323", "1.5e-323"])]);
+    lab.layer("plain.gpkg", &[holed(["0", "0"])]);
+    assert!(lab.result("convert nudged.gpkg") == lab.result("convert plain.gpkg"));
+    let moved = lab.result("transfer nudged.gpkg plain.gpkg --measure").numbers("area_m2");
+    assert_near(moved[0], lab.result("convert plain.gpkg --measure").numbers("area_m2")[0], 1e-9);
+}
