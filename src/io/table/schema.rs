@@ -289,11 +289,13 @@ pub fn added_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone
 
 /// The columns of two layers that are to stand side by side, with `_1` and `_2` on the names that they share. All may be null.
 pub fn side_by_side(first: &Schema, second: &Schema) -> [Schema; 2] {
+    let mut taken: Vec<String> = names(first).chain(names(second)).map(String::from).collect();
     [(first, second, "_1"), (second, first, "_2")].map(|(own, theirs, suffix)| {
         let rename = |field: &FieldRef| {
             let mut name = field.name().clone();
             if position(theirs, &name).is_some() {
-                name = free_name(&format!("{name}{suffix}"), names(own).chain(names(theirs)));
+                name = free_name(&format!("{name}{suffix}"), taken.iter().map(String::as_str));
+                taken.push(name.clone());
             }
             field.as_ref().clone().with_name(name).with_nullable(true)
         };
