@@ -9,7 +9,7 @@ use super::dissolve::DissolveOptions;
 use super::whole_layer::load_layer;
 use crate::crs::{Buffering, Crs, Distance};
 use crate::error::{Error, Result};
-use crate::flag::{DISTANCE, DISTANCE_COLUMN, MERGE, PART};
+use crate::flag::{DISTANCE, DISTANCE_COLUMN, EXPLODE, MERGE, PART};
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
 use crate::io::table::numbers::NumberColumn;
@@ -88,6 +88,12 @@ pub fn buffer(
     if options.merge.is_some() && options.part.is_some() {
         return Err(Error::usage(format!("{MERGE} needs every feature, so it cannot go with {PART}")));
     }
+    if options.merge.is_some() && options.distances.len() > 1 && output.explode {
+        return Err(Error::usage(format!(
+            "with {MERGE}, a ring has the numbers of its whole group, which {EXPLODE} would repeat on each part; \
+             give one {DISTANCE}, or leave out {EXPLODE}"
+        )));
+    }
     with_run(settings, |run| {
         let mut needed: Vec<String> = options.merge.iter().flat_map(DissolveOptions::columns).collect();
         needed.extend(options.distance_column.clone());
@@ -103,8 +109,7 @@ pub fn buffer(
             let columns = GroupColumns::new(label, &inputs.schema, group_by, sums, means)?;
             let layer = load_layer(&inputs, Holding::All, crs, output, &log, run)?;
             for ring in 0..bufferer.rings() {
-                let explodes = output.explode && bufferer.rings() == 1;
-                merged.push(dissolve(&bufferer.of_layer(&layer, ring, &log, run)?, &columns, explodes, run)?);
+                merged.push(dissolve(&bufferer.of_layer(&layer, ring, &log, run)?, &columns, output.explode, run)?);
             }
         }
 

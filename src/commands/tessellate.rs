@@ -7,7 +7,7 @@ use ogrcut_kernel::{Indexed, Kind, Location, Rect, Xy, space};
 use super::whole_layer::{deliver_layer, load_layer};
 use crate::crs::{Crs, Distance, Edges, Geodesy, Reprojection};
 use crate::error::{Context, Error, Result};
-use crate::flag::{H3, HEXAGONS, INPUT_CRS, SQUARES, SUM};
+use crate::flag::{EXPLODE, H3, HEXAGONS, INPUT_CRS, SQUARES, SUM};
 use crate::gdal::config::with_run;
 use crate::io::input::ReadSet;
 use crate::io::table::numbers::NumberColumn;
@@ -97,8 +97,23 @@ pub fn tessellate(
             sums,
         };
         let cells = Arc::new(tessellator).cells(&layer, &log, run)?;
+        if output.explode && (options.count || !options.sums.is_empty()) {
+            refuse_split_cells(&cells)?;
+        }
         deliver_layer(&cells, Some(Kind::Polygon), options.measure, &delivery, log, run)
     })
+}
+
+/// Each part of a cell would get the totals of the whole.
+fn refuse_split_cells(cells: &Layer) -> Result<()> {
+    for row in 0..cells.len() {
+        if cells.geometries.shapes.get(row)?.parts().len() > 1 {
+            return Err(Error::usage(format!(
+                "a cell lies on both sides of the map, and {EXPLODE} would count its features twice; leave that out"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// From an equal-area plane, cells go by way of longitude and latitude. They are split at 180° there, just as their neighbours are.
