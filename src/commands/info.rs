@@ -69,6 +69,10 @@ pub struct RasterInfo {
 /// Describes the layer that `source` names, or else all that its dataset holds. Features are read only where metadata does not tell.
 pub fn info(source: &Source, settings: &Settings) -> Result<Info> {
     with_run(settings, |run| {
+        // A stream can be opened only once.
+        if source.dataset == "-" {
+            return Ok(Info { layers: vec![of_layer("standard input".into(), source, run)?], raster: None });
+        }
         let contents = match Contents::of(source) {
             Ok(contents) => contents,
             Err(error) => {
