@@ -85,17 +85,45 @@ pub fn is_valid_by_index(polygons: &Shape) -> bool {
 /// A fault in the paths themselves, which GEOS would refuse to load.
 pub fn malformation(shape: &Shape) -> Option<&'static str> {
     shape.parts().find_map(|part| {
-        shape.paths_of(part).map(|path| shape.path(path)).find_map(|path| match shape.kind(part) {
-            Kind::Line if has_no_length(path) => Some("a line has no length"),
-            Kind::Polygon if path.first() != path.last() => Some("a ring is not closed"),
-            Kind::Polygon if path.len() < 4 => Some("a ring has fewer than four points"),
-            _ => None,
+        shape.paths_of(part).map(|number| (number, shape.path(number))).find_map(|(number, path)| {
+            match shape.kind(part) {
+                Kind::Line if has_no_length(shape, number) => Some("a line has no length"),
+                Kind::Polygon if path.first() != path.last() => Some("a ring is not closed"),
+                Kind::Polygon if path.len() < 4 => Some("a ring has fewer than four points"),
+                _ => None,
+            }
         })
     })
 }
 
-fn has_no_length(path: &[Xy]) -> bool {
-    path.iter().all(|vertex| *vertex == path[0])
+/// A vertical line, such as a borehole, has a length though it is one place in the plane.
+fn has_no_length(shape: &Shape, path: usize) -> bool {
+    let (xy, first) = (shape.path(path), shape.vertices_of(path).start);
+    let rises = |vertex: usize| (shape.zm_at(vertex)[0] - shape.zm_at(first)[0]).abs() > 0.0;
+    xy.iter().all(|vertex| *vertex == xy[0]) && !(shape.dims.z && shape.vertices_of(path).any(rises))
+}
+
+/// Takes away Z and M so that a valid shape stays valid: a vertical line becomes a point.
+pub fn flatten(shape: &mut Shape) {
+    let is_vertical = |part: usize| {
+        shape.kind(part) == Kind::Line
+            && shape.part_bounds(part).longest_side() == 0.0
+            && !has_no_length(shape, shape.paths_of(part).start)
+    };
+    if shape.dims.z && shape.parts().any(is_vertical) {
+        let mut flat = Shape::default();
+        for part in shape.parts() {
+            flat.append(&if is_vertical(part) {
+                Shape::point(shape.outline(part)[0])
+            } else {
+                shape.part(part).flat()
+            });
+        }
+        let is_mixed = flat.parts().any(|part| flat.kind(part) != flat.kind(0));
+        flat.form = if is_mixed { Form::Collection } else { shape.form };
+        *shape = flat;
+    }
+    shape.flatten();
 }
 
 /// A valid shape with every lobe, and its Z and M. Parts with no length or area are left out.
@@ -129,7 +157,8 @@ fn well_formed(shape: &Shape) -> Shape {
             let vertices = shape.vertices_of(path);
             let xy = shape.path(path);
             let open = kind == Kind::Polygon && xy.first() != xy.last();
-            if (kind == Kind::Line && has_no_length(xy)) || (kind == Kind::Polygon && xy.len() + usize::from(open) < 4)
+            if (kind == Kind::Line && has_no_length(shape, path))
+                || (kind == Kind::Polygon && xy.len() + usize::from(open) < 4)
             {
                 continue;
             }

@@ -372,3 +372,48 @@ fn convert_keeps_every_row_and_info_tells_of_them() {
     assert_says(&lab.run("info data/valley/depth.tif"), &["raster: ", "CRS: EPSG:", "missing value: "]);
     assert_says(&lab.run("info data/valley/damage.csv"), &["no geometry", "columns:"]);
 }
+
+#[test]
+fn a_borehole_stays_a_line_and_counts_as_its_place() {
+    let lab = Lab::new();
+    let holes = ["LINESTRING Z (10.5 50.5 0,10.5 50.5 -100)", "LINESTRING Z (11.5 50.5 0,11.5 50.5 -5,11.5 50.5 0)"];
+    lab.layer_in("holes.gpkg", Some(4326), &holes, &["h"; 2]);
+    lab.layer_in("land.gpkg", Some(4326), &[square(10.0, 50.0, 12.0, 51.0)], &["l"]);
+    lab.raster("rock.tif", 4326, [10.0, 1.0, 0.0, 51.0, 0.0, -1.0], [2, 1, 1], |_, column, _| 7 + column as u8);
+    assert_eq!(lab.result("convert holes.gpkg").wkt(), holes);
+    for command in [
+        "clip holes.gpkg land.gpkg",
+        "simplify holes.gpkg --tolerance 1km",
+        "convert holes.gpkg --output-crs EPSG:3857",
+    ] {
+        assert_eq!((lab.result(command).len(), lab.issues().len()), (2, 0), "{command}");
+    }
+    assert_near(lab.result("buffer holes.gpkg --distance 100m --measure").numbers("area_m2")[1], 31_416.0, 0.01);
+    assert_eq!(lab.result("join land.gpkg holes.gpkg --count").numbers("count"), [2.0]);
+    assert_eq!(lab.result("zonal holes.gpkg --raster rock.tif").numbers("rock_mean"), [7.0, 8.0]);
+    assert_eq!(lab.result("tessellate holes.gpkg --squares 5km --count").numbers("count"), [1.0, 1.0]);
+}
+
+#[test]
+fn columns_that_both_layers_have_get_names_of_their_own() {
+    let lab = Lab::new();
+    lab.write("a.csv", "name,name_1,WKT\na,b,POINT (1 1)\n");
+    lab.write("b.csv", "name,name_1,WKT\nc,d,POINT (1 1)\n");
+    let joined = lab.result("join a.csv b.csv");
+    assert_eq!(joined.rows(&["name_1_1", "name_1_1_1", "name_2", "name_1_2"]), ["a b c d"]);
+}
+
+#[test]
+fn exploding_never_repeats_a_total() {
+    let lab = Lab::new();
+    lab.layer_in("fiji.gpkg", Some(4326), &["POINT (179.999 -17)"], &["f"]);
+    lab.refuses(2, "buffer fiji.gpkg out.gpkg --distance 1km,2km --merge --explode", &["repeat on each part"]);
+    lab.refuses(2, "tessellate fiji.gpkg out.gpkg --h3 5 --count --explode", &["both sides of the map"]);
+    assert_eq!(lab.result("tessellate fiji.gpkg --h3 5 --explode").len(), 2);
+}
+
+#[test]
+fn info_reads_a_stream() {
+    let said = Lab::new().shell("ogrcut convert data/maine/original.gpkg - | ogrcut info -");
+    assert_says(&said, &["standard input: 16 rows", "fips"]);
+}

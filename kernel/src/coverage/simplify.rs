@@ -129,6 +129,10 @@ impl Simplifier<'_> {
             for part in shape.parts_of(Kind::Point) {
                 keep(number, shape.vertices_of(shape.paths_of(part).start).start, f64::INFINITY);
             }
+            // A vertical line is one place in the plane, and has no chain.
+            for line in shape.parts_of(Kind::Line).filter(|&line| shape.part_bounds(line).longest_side() == 0.0) {
+                shape.vertices_of(shape.paths_of(line).start).for_each(|vertex| keep(number, vertex, f64::INFINITY));
+            }
             chains.each(shape, is_node, |chain| {
                 let last = chain.points.len() - 1;
                 let is_line = shape.kind(chain.part) == Kind::Line;

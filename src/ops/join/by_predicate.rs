@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use ogrcut_kernel::predicate::Predicate;
-use ogrcut_kernel::{Indexed, Shape};
+use ogrcut_kernel::{Indexed, Shape, valid};
 
 use super::finder::{Finder, Partner};
 use crate::error::{Error, Result};
@@ -23,7 +23,9 @@ impl ByPredicate {
     pub(super) fn placed<'a>(&self, shape: &'a Shape) -> Result<Cow<'a, Shape>> {
         let Some(import) = &self.import else { return Ok(Cow::Borrowed(shape)) };
         let unplaced = || Error::step("it has no place on the Earth; check the layer's CRS");
-        import.shape(&shape.flat())?.map(Cow::Owned).ok_or_else(unplaced)
+        let mut flat = shape.clone();
+        valid::flatten(&mut flat);
+        import.shape(&flat)?.map(Cow::Owned).ok_or_else(unplaced)
     }
 
     /// Adds the partners of a placed shape, by ascending FID.

@@ -12,7 +12,7 @@ use arrow_schema::{DataType, Field, Schema};
 use foldhash::{HashMap, HashSet};
 use ogrcut_kernel::clip::{Keep, overlay, wrap};
 use ogrcut_kernel::relate::{Relation, relate};
-use ogrcut_kernel::{Form, Indexed, Kind, Rect, Shape, measure, predicate, topology};
+use ogrcut_kernel::{Form, Indexed, Kind, Rect, Shape, measure, predicate, topology, valid};
 
 use crate::crs::{Geodesy, Reprojection};
 use crate::error::{Context, Error, Result};
@@ -56,7 +56,9 @@ fn moved(shape: Shape, steps: &[Reprojection]) -> Result<Shape> {
 impl Tessellator {
     /// The cells of a feature, each with its share. Only its highest kind of part has a share.
     fn cells_of(&self, shape: &Shape) -> Result<Vec<(CellId, f64)>> {
-        let shape = self.tiling.aligned(moved(shape.flat(), &self.there)?)?;
+        let mut flat = shape.clone();
+        valid::flatten(&mut flat);
+        let shape = self.tiling.aligned(moved(flat, &self.there)?)?;
         let (spacing, bounds) = (self.tiling.spacing(), shape.bounds());
         let estimate = measure::area(&shape) / spacing.powi(2) + measure::size(&shape, Kind::Line) / spacing;
         if estimate > MAX_CELLS as f64 || bounds.sides().iter().any(|side| side.abs() > MAX_INDEX * spacing / 2.0) {

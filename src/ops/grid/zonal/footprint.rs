@@ -8,7 +8,7 @@ use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::cutter::PartCutter;
 use ogrcut_kernel::cells::cover::{CoverWalker, Covered};
 use ogrcut_kernel::cells::grid::{AffineGrid, OUTSIDE};
-use ogrcut_kernel::{Kind, Shape, Xy, measure, segment};
+use ogrcut_kernel::{Kind, Shape, Xy, measure, segment, valid};
 
 /// The true size of cells is taken to follow a parabola for this share of the world's width: about 200 km.
 const SMOOTH_SHARE: f64 = 1.0 / 200.0;
@@ -65,6 +65,10 @@ impl FootprintFinder {
     pub fn find(&mut self, grid: &PlacedGrid, scales: &Scales, shape: &Shape) -> Result<()> {
         self.strips.clear();
         self.is_unplaced = false;
+        // A vertical line has no length to weigh its cell by, and counts as the point that it is in the plane.
+        let mut flat = (shape.dims.z && shape.top_kind() == Some(Kind::Line)).then(|| shape.clone());
+        flat.iter_mut().for_each(valid::flatten);
+        let shape = flat.as_ref().unwrap_or(shape);
         let Some(kind) = shape.top_kind() else { return Ok(()) };
         match (&grid.foreign, kind) {
             (Some(foreign), _) if !foreign.is_near(shape) => {}
