@@ -12,9 +12,8 @@ use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Int64Array, RecordBatch, 
 use arrow_schema::{DataType, Field, Schema};
 
 use super::folder::Shard;
-use super::worker::ShardLayers;
 use super::{Assign, WorkFolder};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, Stream};
 use crate::io::gpkg::write::GpkgWriter;
 use crate::io::table::batch::Batch;
 use crate::io::table::column::GeometryColumn;
@@ -31,6 +30,12 @@ const JOB_WEIGHT: u64 = 100;
 const SHARD_WEIGHT: u64 = 4_000_000;
 /// Packing aims at no more shards than this, each of which reads the jobs once.
 const MAX_PACKED: u64 = 32;
+
+/// The two layers of a shard, as they are read.
+pub struct ShardLayers {
+    pub overlay: Stream<Batch>,
+    pub jobs: Stream<Batch>,
+}
 
 /// What an overlay feature's jobs need.
 #[derive(Default)]

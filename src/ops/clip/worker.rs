@@ -10,9 +10,9 @@ use arrow_array::{ArrayRef, RecordBatch};
 
 use super::folder::Shard;
 use super::planner::cut;
-use super::shards::parse_numbers;
+use super::shards::{ShardLayers, parse_numbers};
 use super::{Assign, WorkFolder};
-use crate::error::{Context, Error, Result, Stream, listed};
+use crate::error::{Context, Error, Result, listed};
 use crate::flag::STEP_ASSIGN;
 use crate::io::input::Input;
 use crate::io::table::batch::Batch;
@@ -29,12 +29,6 @@ use ogrcut_kernel::{GeometryError, Indexed, Shape};
 
 /// Few, since each job is a call into GEOS.
 const JOBS_IN_BATCH: usize = 128;
-
-/// The two layers of a shard.
-pub struct ShardLayers {
-    pub overlay: Stream<Batch>,
-    pub jobs: Stream<Batch>,
-}
 
 /// The shards of a work folder whose `assign` step has run, by name.
 pub fn shard_names(work_folder: &Path) -> Result<Vec<String>> {
