@@ -59,6 +59,7 @@ fn begin_exit() -> impl Sized {
 }
 
 /// Cancels every run, and returns whether this process had put an output in place by then.
+#[cfg(feature = "cli")]
 pub fn stop_publishing() -> bool {
     let _no_more_holds = begin_exit();
     HAS_PUBLISHED.load(Ordering::Relaxed)
