@@ -103,27 +103,24 @@ fn has_no_length(shape: &Shape, path: usize) -> bool {
     xy.iter().all(|vertex| *vertex == xy[0]) && !(shape.dims.z && shape.vertices_of(path).any(rises))
 }
 
-/// Takes away Z and M so that a valid shape stays valid: a vertical line becomes a point.
-pub fn flatten(shape: &mut Shape) {
+/// A flat copy in which each vertical line is a point, as it would be invalid without its Z. `None` if there is no such line.
+#[inline]
+pub fn vertical_lines_as_points(shape: &Shape) -> Option<Shape> {
     let is_vertical = |part: usize| {
         shape.kind(part) == Kind::Line
             && shape.part_bounds(part).longest_side() == 0.0
             && !has_no_length(shape, shape.paths_of(part).start)
     };
-    if shape.dims.z && shape.parts().any(is_vertical) {
-        let mut flat = Shape::default();
-        for part in shape.parts() {
-            flat.append(&if is_vertical(part) {
-                Shape::point(shape.outline(part)[0])
-            } else {
-                shape.part(part).flat()
-            });
-        }
-        let is_mixed = flat.parts().any(|part| flat.kind(part) != flat.kind(0));
-        flat.form = if is_mixed { Form::Collection } else { shape.form };
-        *shape = flat;
+    if !shape.dims.z || !shape.parts().any(is_vertical) {
+        return None;
     }
-    shape.flatten();
+    let mut flat = Shape::default();
+    for part in shape.parts() {
+        flat.append(&if is_vertical(part) { Shape::point(shape.outline(part)[0]) } else { shape.part(part).flat() });
+    }
+    let is_mixed = flat.parts().any(|part| flat.kind(part) != flat.kind(0));
+    flat.form = if is_mixed { Form::Collection } else { shape.form };
+    Some(flat)
 }
 
 /// A valid shape with every lobe, and its Z and M. Parts with no length or area are left out.

@@ -174,11 +174,12 @@ impl Loader {
     #[inline]
     fn parse(&self, batch: &Batch, row: usize, shape: &mut Shape, issues: &mut Vec<Issue>) -> Result<Parsed> {
         let mut parsed = self.preparer.parse(batch, row, shape);
-        if matches!(parsed, Parsed::Shape(_)) {
-            valid::flatten(shape);
-        } else {
-            shape.flatten();
+        if matches!(parsed, Parsed::Shape(_))
+            && let Some(flat) = valid::vertical_lines_as_points(shape)
+        {
+            *shape = flat;
         }
+        shape.flatten();
         if let (Some(buffer), Parsed::Shape(_)) = (&self.buffer, &parsed) {
             parsed = buffer.replace(batch.fids.value(row), shape, issues)?;
         }

@@ -23,8 +23,7 @@ impl ByPredicate {
     pub(super) fn placed<'a>(&self, shape: &'a Shape) -> Result<Cow<'a, Shape>> {
         let Some(import) = &self.import else { return Ok(Cow::Borrowed(shape)) };
         let unplaced = || Error::step("it has no place on the Earth; check the layer's CRS");
-        let mut flat = shape.clone();
-        valid::flatten(&mut flat);
+        let flat = valid::vertical_lines_as_points(shape).unwrap_or_else(|| shape.flat());
         import.shape(&flat)?.map(Cow::Owned).ok_or_else(unplaced)
     }
 

@@ -56,8 +56,7 @@ fn moved(shape: Shape, steps: &[Reprojection]) -> Result<Shape> {
 impl Tessellator {
     /// The cells of a feature, each with its share. Only its highest kind of part has a share.
     fn cells_of(&self, shape: &Shape) -> Result<Vec<(CellId, f64)>> {
-        let mut flat = shape.clone();
-        valid::flatten(&mut flat);
+        let flat = valid::vertical_lines_as_points(shape).unwrap_or_else(|| shape.flat());
         let shape = self.tiling.aligned(moved(flat, &self.there)?)?;
         let (spacing, bounds) = (self.tiling.spacing(), shape.bounds());
         let estimate = measure::area(&shape) / spacing.powi(2) + measure::size(&shape, Kind::Line) / spacing;

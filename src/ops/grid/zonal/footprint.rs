@@ -66,8 +66,7 @@ impl FootprintFinder {
         self.strips.clear();
         self.is_unplaced = false;
         // A vertical line has no length to weigh its cell by, and counts as the point that it is in the plane.
-        let mut flat = (shape.dims.z && shape.top_kind() == Some(Kind::Line)).then(|| shape.clone());
-        flat.iter_mut().for_each(valid::flatten);
+        let flat = valid::vertical_lines_as_points(shape);
         let shape = flat.as_ref().unwrap_or(shape);
         let Some(kind) = shape.top_kind() else { return Ok(()) };
         match (&grid.foreign, kind) {
