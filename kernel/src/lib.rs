@@ -50,6 +50,7 @@ pub mod wkb;
 pub use coverage::{Boundary, Coverage, verify};
 pub use error::GeometryError;
 pub use geometry_type::{BaseType, GeometryType, TypeSet};
+pub use grouping::grouped;
 pub use index::{Edge, Indexed, Location};
 pub use indexed_set::IndexedSet;
 pub use metric::{Metric, Scale, Tolerance};

@@ -12,7 +12,7 @@ use crate::gdal::config::with_run;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::layer::{Carried, FeatureStream, Import, IndexedLayer, Operation, Role, shared_crs, surroundings_of};
+use crate::layer::{Carried, FeatureStream, Import, IndexedLayer, Operation, shared_crs, surroundings_of};
 use crate::ops::join::{Aggregate, ByDistance, ByKey, ByPredicate, Finder, InBlocks, Pairs, Partners, Totals};
 use crate::options::{Destination, Measures, Part, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
@@ -125,7 +125,9 @@ pub fn join(input: &Source, output: &Destination, options: &JoinOptions, setting
             (&JoinBy::Predicate(predicate), _) => {
                 let needs_all = matches!(predicate, Predicate::Contains | Predicate::Overlaps);
                 job.search(&mut input, usize::MAX, |input, block| {
-                    Ok(job.by_predicate(input, predicate, needs_all, block)?.0)
+                    let crs = job.crs_of_search(needs_all);
+                    let holders = job.indexed_if_few(input, crs.as_ref())?;
+                    job.by_predicate(input, predicate, needs_all, holders, block)
                 })
             }
             (&JoinBy::Within(limit), _) => job
@@ -218,28 +220,46 @@ impl JoinJob<'_> {
     fn features_of(&self, input: &Input) -> Result<FeatureStream> {
         FeatureStream::of(input, self.options.part, self.run).map(FeatureStream::numbered)
     }
-    /// Also gives the CRS of the search. If all of a layer in another CRS is `needed`, that is longitude and latitude, where
-    /// everything has a place.
+
+    /// If all of a layer in another CRS is `needed`, this is longitude and latitude, where everything has a place.
+    fn crs_of_search(&self, needed: bool) -> Option<Crs> {
+        let differs = |crs: &&Crs| self.other.crs.as_ref().is_some_and(|theirs| !theirs.same_as(crs));
+        let angles =
+            self.crs.as_ref().filter(|crs| needed && differs(crs) && crs.radii().is_some() && !crs.is_geographic());
+        angles.and_then(Crs::base).or(self.crs.clone())
+    }
+
+    /// The input with an index, if it has far fewer rows than the other layer, and is in the `crs` of the search.
+    fn indexed_if_few(&self, input: &mut Input, crs: Option<&Crs>) -> Result<Option<Arc<IndexedLayer>>> {
+        const LEAST_OTHERS: u64 = 50_000;
+        const LEAST_RATIO: u64 = 20;
+        let Self { options, other, run, .. } = *self;
+        let others = other.rows.unwrap_or(0);
+        let is_few = others >= LEAST_OTHERS && input.rows.is_some_and(|rows| rows <= others / LEAST_RATIO);
+        if !is_few || input.crs.as_ref().zip(crs).is_some_and(|(own, crs)| !own.same_as(crs)) {
+            return Ok(None);
+        }
+        input.keep(&run.tmp_dir)?;
+        let layer = IndexedLayer::load_among(None, input, options.part, crs, None, run)?;
+        layer.expect(other.rows);
+        Ok(Some(layer))
+    }
+
     fn by_predicate(
         &self,
         input: &mut Input,
         predicate: Predicate,
         needed: bool,
+        holders: Option<Arc<IndexedLayer>>,
         block: Option<Part>,
-    ) -> Result<(ByPredicate, Option<Crs>)> {
+    ) -> Result<ByPredicate> {
         let Self { other, run, .. } = *self;
-        let differs = |crs: &&Crs| other.crs.as_ref().is_some_and(|theirs| !theirs.same_as(crs));
-        let angles =
-            self.crs.as_ref().filter(|crs| needed && differs(crs) && crs.radii().is_some() && !crs.is_geographic());
-        let crs = angles.and_then(Crs::base).or(self.crs.clone());
+        let crs = self.crs_of_search(needed);
         let extent = || if needed { Ok(None) } else { surroundings_of(input, run).map(Some) };
         let import = Import::new(other, crs.as_ref(), extent, &run.report)?;
-        let layer = match block {
-            Some(block) => IndexedLayer::load_part(other, block, Role::Blade, crs.as_ref(), import, run)?,
-            None => IndexedLayer::load(other, Role::Blade, crs.as_ref(), import, run)?,
-        };
+        let layer = IndexedLayer::load_among(holders, other, block, crs.as_ref(), import, run)?;
         let import = Import::new(input, crs.as_ref(), || Ok(None), &Report::default())?;
-        Ok((ByPredicate { other: layer, predicate, import }, crs))
+        Ok(ByPredicate { other: layer, predicate, import })
     }
 
     fn by_distance(
@@ -264,8 +284,8 @@ impl JoinJob<'_> {
         if own.is_none() {
             self.run.report.warn(format!("{input} has no CRS, so distance_m is in its own units"));
         }
-        let (meeting, crs) = self.by_predicate(input, Predicate::Intersects, true, block)?;
-        ByDistance::new(meeting, count, limit, crs.as_ref(), self.run)
+        let meeting = self.by_predicate(input, Predicate::Intersects, true, None, block)?;
+        ByDistance::new(meeting, count, limit, self.crs_of_search(true).as_ref(), self.run)
     }
 
     fn finish<F: Finder>(&self, input: &Input, finder: F) -> Result<Summary> {

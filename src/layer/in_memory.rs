@@ -4,13 +4,15 @@
 //! input first comes near it, and stays so. The small ones of a large layer are stored, and so is what memory has no room for.
 
 use crate::crs::Buffering;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
+use super::contents::HolderOf;
 use super::geometries::Packed;
-use super::{Attributes, Packing, Parsed, Preparer, Role};
+use super::{Attributes, Import, Packing, Parsed, Preparer, Role};
 use crate::crs::Geodesy;
 use crate::error::{Context, Result};
+use crate::io::input::Input;
 use crate::io::table::batch::Batch;
 use crate::issues::Issue;
 use crate::runtime::{Lazy, Reservation, Run, locked};
@@ -90,6 +92,8 @@ pub(super) struct Loaded {
     /// The box of each part of the features in memory, with its feature's place.
     pub boxes: Vec<(Rect, usize)>,
     pub stored: Packed,
+    /// That of each feature, if the loader looks for them.
+    pub holders: Vec<Option<u32>>,
     pub attributes: Attributes,
     /// As it was read.
     pub extent: Rect,
@@ -119,7 +123,9 @@ impl Buffer {
 
 pub(super) struct Loader {
     pub buffer: Option<Buffer>,
-    pub preparer: std::sync::Arc<Preparer>,
+    /// A feature is not stored if this has an answer for it.
+    pub holder_of: Option<HolderOf>,
+    pub preparer: Arc<Preparer>,
     /// That of the layer's own CRS.
     pub geodesy: Geodesy,
     /// How many features are known of.
@@ -128,12 +134,24 @@ pub(super) struct Loader {
 }
 
 impl Loader {
+    pub fn new(input: &Input, role: Role, import: Option<Import>, run: &Run) -> Self {
+        Self {
+            buffer: None,
+            holder_of: None,
+            preparer: Arc::new(Preparer::new(input, role, run).importing(import)),
+            geodesy: Geodesy::of(input.crs.as_ref()),
+            count: (input.rows.unwrap_or(0) as usize / 2).into(),
+            run: run.clone(),
+        }
+    }
+
     pub fn load(&self, batch: Batch) -> Result<Loaded> {
         let preparer = &*self.preparer;
         let has_many = self.count.fetch_add(batch.fids.len(), Ordering::Relaxed) > MANY;
         let (mut in_memory, mut boxes, mut stored) = (Vec::new(), Vec::new(), Packing::default());
         let (mut extent, mut vertices, mut reservation) = (Rect::EMPTY, 0, self.run.spill_store.reserve(0));
         let (mut shape, mut issues) = (Shape::default(), Vec::new());
+        let mut holders = vec![None; if self.holder_of.is_some() { batch.fids.len() } else { 0 }];
         for (row, &fid) in batch.fids.values().iter().enumerate() {
             let mut parsed = self.parse(&batch, row, &mut shape, &mut issues)?;
             if let Parsed::Shape(bounds) = parsed {
@@ -146,7 +164,16 @@ impl Loader {
             let may_be_stored = shape.xy.len() < HUGE && ((has_many && shape.xy.len() < SMALL) || !fits_in_memory());
             let held = self.in_memory(fid, parsed, &mut shape, may_be_stored)?;
             match &held {
-                None => stored.push(&shape, shape.bounds()),
+                None => {
+                    let bounds = shape.bounds();
+                    match self.holder_of.as_ref().map_or(Ok(None), |holder_of| holder_of(&bounds))? {
+                        Some(holder) => {
+                            holders[row] = holder.map(|number| number as u32);
+                            stored.push(&Shape::default(), Rect::EMPTY);
+                        }
+                        None => stored.push(&shape, bounds),
+                    }
+                }
                 Some(in_memory) => {
                     stored.push(&Shape::default(), Rect::EMPTY);
                     in_memory.peek(|shape, _| boxes.extend(shape.parts().map(|part| (around_rings(shape, part), row))));
@@ -164,6 +191,7 @@ impl Loader {
             in_memory,
             boxes,
             stored,
+            holders,
             attributes,
             extent,
             vertices,

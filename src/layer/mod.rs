@@ -6,6 +6,7 @@ mod attributes;
 mod carried;
 mod choice;
 mod codes;
+mod contents;
 mod coverage;
 mod feature_id;
 mod features;

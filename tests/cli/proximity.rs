@@ -1,11 +1,13 @@
 //! `buffer`, `join`, catchments, `clip --within`, `convert` and `info`, against geodesics by brute force.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
 use geos::{Geom, Geometry};
 
 use crate::support::judge::{coverage, rings};
-use crate::support::random::{between, blocky, seeds, spell, star, total_area, union};
+use crate::support::random::{between, blocky, holed_star, on_halves, seeds, spell, star, total_area, union};
 use crate::support::{Lab, assert_near, assert_says, square, wkt};
 
 type Xy = [f64; 2];
@@ -241,6 +243,37 @@ fn predicates_are_those_of_geos_whatever_is_stored() {
             let found = lab.result(&format!("join a.gpkg b.gpkg --predicate {name} --count --memory 1M"));
             assert_eq!(found.numbers("count"), ours.iter().map(count).collect::<Vec<_>>(), "seed {seed}, {name}");
         }
+    }
+}
+
+#[test]
+fn a_great_many_small_features_find_the_partners_that_they_find_in_smaller_lots() {
+    let (lab, rng) = (Lab::new(), &mut Rng::with_seed(2));
+    let mut zones: Vec<String> = (0..8).map(|_| holed_star(rng, 50.0, 12.0).to_wkt().unwrap()).collect();
+    zones.extend([square(10.0, 10.0, 20.0, 20.0), square(172.0, 0.0, 188.0, 30.0), "POINT (5 5)".into()]);
+    zones.extend(
+        ["POLYGON ((55 0, 65 9, 65 0, 55 9, 55 0))", "POLYGON EMPTY", "LINESTRING (0 0, 60 60)"].map(String::from),
+    );
+    lab.layer_in("zones.gpkg", Some(4326), &zones, &[]);
+    let row = |at: usize| {
+        let [x, y] = if at.is_multiple_of(9) { on_halves(rng, 70) } else { [0, 1].map(|_| between(rng, 0.0, 70.0)) };
+        let x = x + [0.0, 0.0, 0.0, 110.0, -180.0][at % 5];
+        let shape = match at % 1001 {
+            0 => format!("POLYGON (({}))", spell([[x, y], [x + 0.1, y + 0.1], [x + 0.1, y], [x, y + 0.1], [x, y]])),
+            rest if rest.is_multiple_of(2) => format!("POINT ({x} {y})"),
+            _ => square(x, y, x + 0.1, y + 0.05),
+        };
+        format!("{},{at},\"{shape}\"\n", at % 2)
+    };
+    lab.write("bits.csv", format!("lot,v,WKT\n{}", (0..60_000).map(row).collect::<String>()));
+    lab.run("convert bits.csv bits.parquet");
+    for predicate in ["intersects", "contains", "touches"] {
+        let pairs = |flags: &str| {
+            let line = format!("join zones.gpkg bits.parquet --inner --predicate {predicate} {flags}");
+            BTreeSet::from_iter(lab.result(&line).rows(&["parent", "v"]))
+        };
+        let in_lots = &pairs("--other-where \"lot = '0'\"") | &pairs("--other-where \"lot = '1'\"");
+        assert!(in_lots.len() > 10 && pairs("") == in_lots && pairs("--memory 1M") == in_lots, "{predicate}");
     }
 }
 

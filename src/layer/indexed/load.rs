@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow_schema::{Schema, SchemaRef};
 
 use super::IndexedLayer;
-use crate::crs::{Buffering, Crs, Distance, Geodesy};
+use crate::crs::{Buffering, Crs, Distance};
 use crate::error::Result;
 use crate::io::input::Input;
+use crate::layer::contents::{Contents, HolderOf};
 use crate::layer::in_memory::{Buffer, InMemory, Loader, check};
 use crate::layer::recent::Recent;
 use crate::layer::{Attributes, FeatureId, GeometryStore, Import, Parsed, Preparer, Role};
@@ -22,16 +23,24 @@ impl IndexedLayer {
         Self::load_buffered(input, role, crs, import, None, run)
     }
 
-    /// [`Self::load`] for a `part` of the rows.
-    pub fn load_part(
+    /// [`Self::load`] for a blade, or a `part` of its rows, that will be searched by the features of `holders` alone, if those are
+    /// given. Its small features that lie plainly within one of them become its `contents`, and those clear of all are left out.
+    pub fn load_among(
+        holders: Option<Arc<Self>>,
         input: &Input,
-        part: Part,
-        role: Role,
+        part: Option<Part>,
         crs: Option<&Crs>,
         import: Option<Import>,
         run: &Run,
     ) -> Result<Arc<Self>> {
-        Self::read(input, Some(part), role, crs.or(input.crs.as_ref()).and_then(Crs::period), import, None, run)
+        if holders.is_none() && part.is_none() {
+            return Self::load(input, Role::Blade, crs, import, run);
+        }
+        let holder_of = holders.map(|layer| -> HolderOf {
+            Box::new(move |bounds| Ok(layer.holder_of(bounds)?.or_else(|| (!layer.meets(bounds)).then_some(None))))
+        });
+        let loader = Loader { holder_of, ..Loader::new(input, Role::Blade, import, run) };
+        Self::read(input, part, crs.or(input.crs.as_ref()).and_then(Crs::period), loader, run)
     }
 
     /// [`Self::load`], with each feature's buffer in its place if there is a `distance`, which has been checked.
@@ -50,34 +59,28 @@ impl IndexedLayer {
         });
         let period = crs.or(input.crs.as_ref()).and_then(Crs::period);
         // What is imported depends on the input's extent, and so serves one run only.
-        let Some(indexes) = input.indexes().filter(|_| import.is_none()) else {
-            return Self::read(input, None, role, period, import, buffer, run);
-        };
+        let indexes = input.indexes().filter(|_| import.is_none());
+        let read = || Self::read(input, None, period, Loader { buffer, ..Loader::new(input, role, import, run) }, run);
+        let Some(indexes) = indexes else { return read() };
         let (mut indexes, name) = (locked(indexes), format!("{input} {} {period:?} {distance:?}", role as u8));
         if let Some(known) = indexes.get(&name).and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
-        Self::read(input, None, role, period, None, buffer, run)
-            .inspect(|layer| drop(indexes.insert(name, layer.clone())))
+        read().inspect(|layer| drop(indexes.insert(name, layer.clone())))
     }
 
     fn read(
         input: &Input,
         part: Option<Part>,
-        role: Role,
         period: Option<LongitudePeriod>,
-        import: Option<Import>,
-        buffer: Option<Buffer>,
+        loader: Loader,
         run: &Run,
     ) -> Result<Arc<Self>> {
-        let preparer = Arc::new(Preparer::new(input, role, run).importing(import));
-        let mut this = Self::empty(preparer.clone(), input.schema.clone());
+        let mut this = Self::empty(loader.preparer.clone(), input.schema.clone());
         this.period = period;
         this.own_crs = input.crs.clone();
         this.stored = GeometryStore::for_rows(input.rows, run);
-        let count = (input.rows.unwrap_or(0) as usize / 2).into();
-        let loader = Loader { preparer, buffer, geodesy: Geodesy::of(input.crs.as_ref()), count, run: run.clone() };
-        let mut boxes = Vec::new();
+        let (mut boxes, mut holders) = (Vec::new(), Vec::new());
         for loaded in ordered::map(run, input.batches(part, run)?, move |batch| loader.load(batch)) {
             let loaded = loaded?;
             boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
@@ -89,13 +92,16 @@ impl IndexedLayer {
             this.attributes.append(loaded.attributes);
             this.own_extent = this.own_extent.union(&loaded.extent);
             this.vertices += loaded.vertices;
+            holders.extend(loaded.holders);
         }
+        this.contents = Contents::new(&holders);
         this.with_boxes(boxes, run).map(Arc::new)
     }
 
     fn empty(preparer: Arc<Preparer>, columns: SchemaRef) -> Self {
         Self {
             attributes: Attributes::new(columns),
+            contents: Contents::default(),
             own_extent: Rect::EMPTY,
             own_crs: None,
             vertices: 0,

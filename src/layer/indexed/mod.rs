@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow_array::new_null_array;
 use arrow_schema::{Schema, SchemaRef};
 
+use super::contents::Contents;
 use super::features::{HeldShapes, Shapes};
 use super::grid_locator::GridLocator;
 use super::in_memory::InMemory;
@@ -27,6 +28,8 @@ use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, PackedInd
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
     pub attributes: Attributes,
+    /// The features that [`Self::load_among`] found within a holder. No search finds them.
+    pub contents: Contents,
     /// The extent and CRS of the layer as it was read.
     own_extent: Rect,
     own_crs: Option<Crs>,

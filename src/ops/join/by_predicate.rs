@@ -27,6 +27,11 @@ impl ByPredicate {
         import.shape(&flat)?.map(Cow::Owned).ok_or_else(unplaced)
     }
 
+    /// Whether a feature that lies in the interior of another is its partner.
+    fn takes_inner(&self) -> bool {
+        matches!(self.predicate, Predicate::Intersects | Predicate::Contains)
+    }
+
     /// Adds the partners of a placed shape, by ascending FID.
     pub(super) fn add_partners(
         &self,
@@ -42,7 +47,7 @@ impl ByPredicate {
             other.numbers_around(&bounds, numbers);
         } else {
             // A feature whose box is inside ours need not be read.
-            let takes_inner = matches!(predicate, Predicate::Intersects | Predicate::Contains);
+            let takes_inner = self.takes_inner();
             numbers.clear();
             other.each_candidate(&ours, |number, is_inside| match is_inside {
                 true => found.extend(takes_inner.then(|| Partner::at(number, distance))),
@@ -62,7 +67,7 @@ impl ByPredicate {
             };
             found.extend(holds.then(|| Partner::at(number, distance)));
         }
-        found.sort_unstable_by_key(|partner| partner.number);
+        found.sort_by_key(|partner| partner.number);
         found.sort_by_key(|partner| other.fid(partner.number as usize));
         Ok(())
     }
@@ -96,6 +101,9 @@ impl Finder for ByPredicate {
     ) -> Result<()> {
         if feature.shape.is_empty() {
             return Ok(());
+        }
+        if self.takes_inner() {
+            found.extend(self.other.contents.of(feature.place()).map(|number| Partner::at(number, f64::NAN)));
         }
         self.add_partners(&*self.placed(feature.shape)?, numbers, f64::NAN, found)
     }
