@@ -2,14 +2,17 @@
 //!
 //! It takes valid shapes. A vertex of an unmatched edge moves onto a lesser one of other features that is within the tolerance,
 //! and an unmatched edge gains the vertices of others that it passes. A line gains the ends of the lines that stop on it.
-//! Overlaps and wider gaps stay. The rule looks only at what is within three tolerances of a shape, so tiles of a layer agree.
+//! Overlaps and wider gaps stay. So does all that is near a sliver, which its neighbours would otherwise reach across.
+//! The rule looks only at what is within three tolerances of a shape, so tiles of a layer agree.
+
+use std::cell::LazyCell;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::boundary::{Run, unmatched};
 use crate::tolerances::NEAR_MISS_LENGTH;
-use crate::{Kind, PackedIndex, Rect, Shape, Xy, segment, valid};
+use crate::{Kind, PackedIndex, Rect, Shape, Xy, measure, segment, valid};
 
 /// Two polygons whose sides run along each other without touching.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +60,19 @@ impl<'a> EdgeTree<'a> {
     }
 }
 
+/// The rings of the polygons that are no wider than `tolerance` on average.
+fn slivers<'a>(shapes: &[&'a Shape], tolerance: f64) -> Vec<Run<'a>> {
+    let mut rings = Vec::new();
+    for (owner, &shape) in shapes.iter().enumerate() {
+        let is_thin =
+            |&part: &usize| 2.0 * measure::part_area(shape, part) <= tolerance * measure::part_length(shape, part);
+        for path_number in shape.parts_of(Kind::Polygon).filter(is_thin).flat_map(|part| shape.paths_of(part)) {
+            rings.push(Run { owner, path_number, path: shape.path(path_number), has_land_on_left: false });
+        }
+    }
+    rings
+}
+
 type Key = [u64; 2];
 
 /// The edits that match the edges of some shapes.
@@ -77,7 +93,13 @@ impl EdgeMatching {
         if shapes.iter().any(|shape| shape.has(Kind::Polygon)) {
             let runs = unmatched(shapes, Kind::Polygon);
             let tree = EdgeTree::new(&runs);
-            runs.iter().for_each(|run| this.match_run(run, &tree, tolerance, near.max(tolerance)));
+            let slivers = LazyCell::new(|| EdgeTree::new(&slivers(shapes, tolerance)));
+            let is_by_a_sliver = |point| {
+                let mut is_near = false;
+                slivers.each_near(point, tolerance, |_, _| is_near = true);
+                is_near
+            };
+            runs.iter().for_each(|run| this.match_run(run, &tree, is_by_a_sliver, tolerance, near.max(tolerance)));
         }
         let lines_of = |owner: usize| {
             let shape = shapes[owner];
@@ -100,7 +122,14 @@ impl EdgeMatching {
         this
     }
 
-    fn match_run(&mut self, run: &Run, tree: &EdgeTree, tolerance: f64, near: f64) {
+    fn match_run(
+        &mut self,
+        run: &Run,
+        tree: &EdgeTree,
+        is_by_a_sliver: impl Fn(Xy) -> bool,
+        tolerance: f64,
+        near: f64,
+    ) {
         // The stretch so far that has kept near one other shape, and how long it is.
         let mut stretch: Option<(NearMiss, f64)> = None;
         let mut before = run.path[0];
@@ -108,7 +137,9 @@ impl EdgeMatching {
             let mut edges = SmallVec::<[(LooseEdge, f64); 8]>::new();
             tree.each_near(point, near, |edge, distance| edges.push((edge, distance)));
             let others = || edges.iter().filter(|(edge, _)| edge.shape != run.owner);
-            if others().any(|(edge, distance)| *distance <= tolerance && !edge.ends.contains(&point)) {
+            if others().any(|(edge, distance)| *distance <= tolerance && !edge.ends.contains(&point))
+                && !is_by_a_sliver(point)
+            {
                 self.match_vertex(
                     point,
                     edges.iter().filter(|(_, distance)| *distance <= 2.0 * tolerance).map(|(edge, _)| *edge).collect(),
@@ -222,6 +253,16 @@ mod tests {
         assert_same(&right, "POLYGON ((4 0, 8 0, 8 4, 4 4, 4.002 2, 4 0))");
         let [road, _] = matched(["LINESTRING (0 0, 9 0)", "LINESTRING (3 0.001, 3 5)"]);
         assert_same(&road, "LINESTRING (0 0, 3 0.001, 9 0)");
+    }
+
+    #[test]
+    fn no_neighbour_reaches_across_a_sliver() {
+        let wkts = [
+            "POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))",
+            "POLYGON ((4 0, 4.001 0, 4.002 4, 4 4, 4 0))",
+            "POLYGON ((4.001 0, 8 0, 8 4, 4.002 4, 4.001 0))",
+        ];
+        matched(wkts).iter().zip(wkts).for_each(|(after, before)| assert_same(after, before));
     }
 
     #[test]
