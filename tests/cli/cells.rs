@@ -195,6 +195,8 @@ fn cells_that_pass_a_pole_end_there_and_come_back() {
     assert_eq!(cells(&lab, "b.tif"), cells(&lab, "a.tif"));
     lab.run("rasterize out.parquet c.tif --cell-size 10 --coverage");
     assert_eq!(cells(&lab, "c.tif"), [1.0; 36 * 18]);
+    lab.raster("d.tif", 4326, [-5.0, 10.0, 0.0, 95.0, 0.0, -10.0], [36, 19, 1], |_, _, row| row as u8);
+    assert_near(lab.result("polygonize d.tif --measure").numbers("area_m2").iter().sum(), 5.100_656_217e14, 1e-8);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use ogrcut_kernel::cells::patches::{CellRun, Patch, Tracer, extend_row};
 use ogrcut_kernel::cells::sieve::{Sieve, Survey};
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::clip::{Keep, overlay};
-use ogrcut_kernel::{Form, Metric, Scale, Shape};
+use ogrcut_kernel::{Form, Metric, Rect, Scale, Shape};
 
 use crate::crs::Geodesy;
 use crate::error::{Context, Error, Result};
@@ -140,7 +140,9 @@ impl Polygonizer {
     pub fn features(self, sieve: Option<Sieve>, run: &Run) -> Result<FeatureStream> {
         let (reader, shared) = (self.reader.clone(), run.clone());
         let period = reader.raster.crs.as_ref().and_then(Crs::period);
-        let pole = period.filter(|it| it.is_on_globe(&reader.grid.footprint().bounds())).map(|it| it.0 / 4.0);
+        let [columns, rows] = reader.grid.size.map(|count| count as f64);
+        let centres = Rect::spanning(reader.grid.to_world([0.5; 2]), reader.grid.to_world([columns - 0.5, rows - 0.5]));
+        let pole = period.filter(|period| period.is_on_globe(&centres)).map(|period| period.0 / 4.0);
         let joins_seam = self.is_reprojected && period.is_some_and(|period| seam::has_seam(&reader.grid, period));
         let blocks = ordered::map(run, self.patches(sieve, run), move |mut patches| {
             patches.sort_unstable_by_key(|patch| patch.first);
