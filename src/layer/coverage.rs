@@ -98,7 +98,7 @@ pub fn cannot_stitch(fault: GeometryError, ids: &[FeatureId]) -> Error {
             ids[a].fid,
             format!("it overlaps feature {}, and both are {FIXED}; stitch that layer by itself first", ids[b].fid),
         ),
-        _ => Error::step(explained(format!("cannot stitch: {fault}; try another {SNAP}"), fault)),
+        _ => Error::step(explained(format!("cannot stitch: {fault}; try ogrcut stitch with another {SNAP}"), fault)),
     }
 }
 

@@ -33,7 +33,7 @@ pub fn verify(shapes: &[&Shape], is_new: &[bool]) -> Result<(), GeometryError> {
             .find_map(|other| clash(path, &indexes[other]))
     };
     match parallel::map_each(&runs, 256, fault).into_iter().flatten().next() {
-        Some([x, y]) => Err(GeometryError::Check(format!("the result is no coverage near ({x}, {y})"))),
+        Some([x, y]) => Err(GeometryError::Check(format!("the result is no coverage near ({x:?}, {y:?})"))),
         None => Ok(()),
     }
 }

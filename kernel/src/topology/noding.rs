@@ -123,7 +123,7 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
         let Some(&[edge, _]) = clashes.first() else { return Ok(Noded { index, has_only_crossings }) };
         let Some(now) = (if is_snapping { Some(Rung::Rounding(0)) } else { rung }) else {
             let [x, y] = linework.ends_of(edge)[0];
-            return Err(GeometryError::Check(format!("the edges near ({x}, {y}) cannot be made to meet cleanly")));
+            return Err(GeometryError::Check(format!("the edges near ({x:?}, {y:?}) cannot be made to meet cleanly")));
         };
         clashes.sort_unstable();
         let ClashMender { edits, has_only_crossed, .. } = ClashMender::mend_all(linework, &clashes, now.slack());

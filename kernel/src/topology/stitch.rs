@@ -224,7 +224,7 @@ fn in_passes<'a>(
             return Ok(Stitched { defects, last: pass, has_settled });
         }
     }
-    Err(GeometryError::Check(format!("no coverage can be made near ({}, {})", place[0], place[1])))
+    Err(GeometryError::Check(format!("no coverage can be made near ({:?}, {:?})", place[0], place[1])))
 }
 
 /// The states that passes have left. Snapping can go round in a circle: a vertex meets an edge, and mending the overlap
