@@ -59,16 +59,16 @@ impl LongitudePeriod {
         Some(moved)
     }
 
+    /// The shifts to other turns that make `near` meet `layer`, if only at an edge.
+    pub fn shifts_to_meet(self, layer: Rect, near: Rect) -> impl Iterator<Item = f64> {
+        let meets = move |&shift: &f64| layer.meets(&near.shifted(shift));
+        [-self.0, self.0].into_iter().filter(meets).filter(move |_| self.is_on_globe(&layer) && self.is_on_globe(&near))
+    }
+
     /// A shape on all three turns. The copies may touch or overlap.
     pub fn repeated(self, shape: &Shape) -> Shape {
         let mut all = Shape::with_dims(shape.dims);
-        for shift in self.shifts() {
-            let first = all.xy.len();
-            all.append(shape);
-            for vertex in &mut all.xy[first..] {
-                vertex[0] += shift;
-            }
-        }
+        self.shifts().into_iter().for_each(|shift| all.append(&shape.shifted(shift)));
         all
     }
 }

@@ -272,6 +272,20 @@ impl Shape {
         Rect::around(self.outline(part))
     }
 
+    /// Where a part is, if it is one place in the plane: a point, or a vertical line.
+    #[inline]
+    pub fn only_place(&self, part: usize) -> Option<Xy> {
+        let (first, rest) = self.outline(part).split_first()?;
+        rest.iter().all(|vertex| vertex == first).then_some(*first)
+    }
+
+    /// Moved along x.
+    pub fn shifted(&self, by: f64) -> Self {
+        let mut copy = self.clone();
+        copy.xy.iter_mut().for_each(|[x, _]| *x += by);
+        copy
+    }
+
     pub fn reverse_path(&mut self, path: usize) {
         let vertices = self.vertices_of(path);
         self.xy[vertices.clone()].reverse();

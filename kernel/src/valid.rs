@@ -108,7 +108,7 @@ fn has_no_length(shape: &Shape, path: usize) -> bool {
 pub fn vertical_lines_as_points(shape: &Shape) -> Option<Shape> {
     let is_vertical = |part: usize| {
         shape.kind(part) == Kind::Line
-            && shape.part_bounds(part).longest_side() == 0.0
+            && shape.only_place(part).is_some()
             && !has_no_length(shape, shape.paths_of(part).start)
     };
     if !shape.dims.z || !shape.parts().any(is_vertical) {

@@ -172,10 +172,13 @@ impl Geodesy {
         let kind = feature.top_kind().unwrap_or(Kind::Point);
         let is_even = kind == Kind::Polygon && self.even_area_scale(&feature.bounds()).is_some();
         let geodesic = (!is_even).then(|| self.size(feature, kind)).flatten();
+        let size = geodesic.unwrap_or_else(|| measure::size(feature, kind));
+        let is_counted = kind == Kind::Line && size == 0.0;
         Whole {
             geodesy: if geodesic.is_some() { self } else { &Self::PLANE },
             kind,
-            size: geodesic.unwrap_or_else(|| measure::size(feature, kind)),
+            size: if is_counted { feature.parts_of(kind).count() as f64 } else { size },
+            is_counted,
         }
     }
 
@@ -314,6 +317,8 @@ pub struct Whole<'a> {
     geodesy: &'a Geodesy,
     pub kind: Kind,
     size: f64,
+    /// Vertical lines have no length in the plane, and are counted as points are.
+    is_counted: bool,
 }
 
 impl Whole<'_> {
@@ -325,6 +330,9 @@ impl Whole<'_> {
     /// The share of the feature that some `parts` of a piece are. A feature with no size is all in any piece.
     #[inline]
     pub fn share_of(&self, piece: &Shape, parts: Range<usize>) -> f64 {
+        if self.is_counted {
+            return parts.filter(|&part| piece.kind(part) == self.kind).count() as f64 / self.size;
+        }
         if self.size > 0.0 { self.geodesy.size_of(piece, parts, self.kind).unwrap_or(0.0) / self.size } else { 1.0 }
     }
 

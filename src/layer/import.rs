@@ -100,13 +100,9 @@ impl Import {
             Reprojected::Failed => return self.reprojection.placed(wanted),
             Reprojected::Unwrapped => {
                 // It now runs off one side of the map, so a copy must come in at the other.
-                let mut copy = placed.clone();
                 let world = self.reprojection.to.world_width();
                 let shift = -world.copysign(placed.bounds().centre()[0]);
-                for vertex in &mut copy.xy {
-                    vertex[0] += shift;
-                }
-                placed.append(&copy);
+                placed.append(&placed.shifted(shift));
             }
             Reprojected::Whole => {}
         }

@@ -233,7 +233,11 @@ impl Delivery {
     /// A part may well give no rows, but a whole run that gives none has most likely been given the wrong input or CRS.
     fn refuse_if_all_dropped(&self) -> Result<()> {
         let summary = self.run.report.summary();
-        if summary.rows_in == 0 || summary.rows_out > 0 || self.destination.allow_empty || self.is_part {
+        if summary.rows_out > 0 || self.destination.allow_empty || self.is_part {
+            return Ok(());
+        }
+        if summary.rows_in == 0 {
+            self.run.report.warn("the input has no features; check the layer and any filter");
             return Ok(());
         }
         let issues: String = summary.issues.iter().map(|(kind, count)| format!(", {count} {kind}")).collect();

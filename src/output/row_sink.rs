@@ -309,7 +309,11 @@ impl Collector for RowCollector<'_> {
         }
         for (&kind, sizes) in sink.measured.iter().zip(&mut pending.sizes) {
             let has_kind = parts.clone().any(|part| shape.kind(part) == kind);
-            sizes.push(has_kind.then(|| sink.geodesy.size_of(shape, parts.clone(), kind)).flatten());
+            let size = has_kind.then(|| sink.geodesy.size_of(shape, parts.clone(), kind));
+            if size == Some(None) {
+                sink.report.warn("some sizes are null, as their features have no place on the Earth; check the CRS");
+            }
+            sizes.push(size.flatten());
         }
         None
     }

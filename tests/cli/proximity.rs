@@ -247,6 +247,32 @@ fn predicates_are_those_of_geos_whatever_is_stored() {
 }
 
 #[test]
+fn features_meet_across_the_side_of_the_world() {
+    let lab = Lab::new();
+    let zones = [square(170.0, 0.0, 180.0, 10.0), square(0.0, 0.0, 10.0, 10.0)];
+    lab.layer_in("zones.gpkg", Some(4326), &zones, &[]);
+    let cases: [(&[&str], _, _); 4] = [
+        (&["POINT (-180 5)", "POINT (175 5)"], [2.0, 0.0], [1.0, 0.0]),
+        (&["POINT (360 5)", "POINT (5 5)"], [0.0, 2.0], [0.0, 1.0]),
+        (&["LINESTRING (180 5, 190 5)", "LINESTRING (-185 5, -180 5)"], [2.0, 0.0], [1.0, 0.0]),
+        (&["MULTIPOINT (-180 5, 175 5)", &square(-180.0, 0.0, -170.0, 10.0)], [2.0, 0.0], [1.0, 0.0]),
+    ];
+    for (others, meeting, touching) in cases {
+        lab.layer_in("others.gpkg", Some(4326), others, &[]);
+        let counts = |flags| lab.result(&format!("join zones.gpkg others.gpkg --count {flags}")).numbers("count");
+        assert_eq!([counts(""), counts("--within 1m"), counts("--predicate touches")], [meeting, meeting, touching]);
+    }
+}
+
+#[test]
+fn an_empty_input_and_a_size_that_cannot_be_measured_are_warned_of() {
+    let lab = Lab::new();
+    lab.layer_in("a.gpkg", Some(4326), &[square(0.0, 0.0, 500.0, 500.0)], &[]);
+    assert_says(&lab.run("convert a.gpkg b.gpkg --measure"), &["no place on the Earth"]);
+    assert_says(&lab.run("convert a.gpkg c.gpkg --where 'id = 9'"), &["has no features"]);
+}
+
+#[test]
 fn a_great_many_small_features_find_the_partners_that_they_find_in_smaller_lots() {
     let (lab, rng) = (Lab::new(), &mut Rng::with_seed(2));
     let mut zones: Vec<String> = (0..8).map(|_| holed_star(rng, 50.0, 12.0).to_wkt().unwrap()).collect();
@@ -417,6 +443,7 @@ fn a_borehole_stays_a_line_and_counts_as_its_place() {
     for command in [
         "clip holes.gpkg land.gpkg",
         "simplify holes.gpkg --tolerance 1km",
+        "simplify holes.gpkg --round 0.2",
         "convert holes.gpkg --output-crs EPSG:3857",
     ] {
         assert_eq!((lab.result(command).len(), lab.issues().len()), (2, 0), "{command}");
@@ -425,6 +452,17 @@ fn a_borehole_stays_a_line_and_counts_as_its_place() {
     assert_eq!(lab.result("join land.gpkg holes.gpkg --count").numbers("count"), [2.0]);
     assert_eq!(lab.result("zonal holes.gpkg --raster rock.tif").numbers("rock_mean"), [7.0, 8.0]);
     assert_eq!(lab.result("tessellate holes.gpkg --squares 5km --count").numbers("count"), [1.0, 1.0]);
+
+    let halves = [square(10.0, 50.0, 10.5, 51.0), square(10.5, 50.0, 12.0, 51.0)];
+    lab.layer_in("halves.gpkg", Some(4326), &halves, &[]);
+    let pair = "MULTILINESTRING Z ((10.2 50.5 0,10.2 50.5 -9),(11 50.5 0,11 50.5 -9))";
+    for hole in [holes[0], pair] {
+        lab.layer_in("one.gpkg", Some(4326), &[hole], &[]);
+        let clip = "clip one.gpkg halves.gpkg --assign all --share id";
+        for command in [clip, "overlay one.gpkg halves.gpkg --share id --overlay-fields code"] {
+            assert_eq!(lab.result(command).numbers("id"), [0.5; 2], "{command} of {hole}");
+        }
+    }
 }
 
 #[test]

@@ -2,14 +2,14 @@
 //! that are shared out by size give each side an equal share of those.
 
 use crate::index::Edge;
-use crate::{Indexed, IndexedSet, Kind, Rect, Shape, Xy, segment};
+use crate::{Indexed, IndexedSet, Rect, Shape, Xy, segment};
 
 /// What of `part` of a piece lies on the boundary of `own` and of others among `all`: each stretch, and how many share it.
-/// A point is a stretch of no length.
+/// A point or a vertical line is a stretch of no length.
 pub fn shared_stretches(piece: &Shape, part: usize, own: &Indexed, all: &IndexedSet) -> Vec<([Xy; 2], usize)> {
     let path = piece.outline(part);
     let reach = Rect::around(path).hairline();
-    if let (Kind::Point, &[point]) = (piece.kind(part), path) {
+    if let Some(point) = piece.only_place(part) {
         let near = Rect::at(point).grown(reach);
         let is_on =
             |polygons: &Indexed| polygons.any_edge(&near, |edge| segment::passes_within(edge.a, edge.b, point, reach));

@@ -136,7 +136,7 @@ impl Rounder {
             let routed = self.routed(shape, part);
             let is_plain = || valid::malformation(&routed).is_none() && valid::is_plainly_valid(&routed);
             let own = match shape.kind(part) {
-                Kind::Line if routed.xy.len() < 2 => Shape::default(),
+                Kind::Line if routed.xy.len() < 2 => vertical_at(routed.xy[0], shape.part(part)),
                 Kind::Polygon if !is_plain() => {
                     let own = enclosed(&routed)?;
                     if !own.is_empty() {
@@ -157,7 +157,7 @@ impl Rounder {
         if let Some(&[x, y]) = out.xy.iter().find(|&&vertex| nearest(vertex) != vertex) {
             let [x, y] = [x, y].map(|steps| steps * self.step);
             return Err(GeometryError::Check(format!(
-                "its edges near ({x}, {y}) are too close to be rounded; run stitch first"
+                "its edges near ({x:?}, {y:?}) are too close to be rounded; run stitch first"
             )));
         }
         for vertex in out.xy.iter_mut().chain(&mut collapsed.xy) {
@@ -210,6 +210,12 @@ impl Rounder {
         out.end_part(shape.kind(part));
         out
     }
+}
+
+/// A line with all its vertices at one `place`. It is empty unless they differ in height.
+fn vertical_at(place: Xy, mut line: Shape) -> Shape {
+    line.xy.fill(place);
+    if valid::malformation(&line).is_none() { line } else { Shape::default() }
 }
 
 /// The valid polygons that some `rings` go around, with their Z and M.

@@ -126,12 +126,9 @@ impl Simplifier<'_> {
                     | self.graticule.is_some_and(|graticule| graticule.is_node(shape, vertex, self.touching))
                     | (!pinned.is_empty() && pinned.binary_search(&segment::bits(shape.xy[vertex])).is_ok())
             };
-            for part in shape.parts_of(Kind::Point) {
-                keep(number, shape.vertices_of(shape.paths_of(part).start).start, f64::INFINITY);
-            }
-            // A vertical line is one place in the plane, and has no chain.
-            for line in shape.parts_of(Kind::Line).filter(|&line| shape.part_bounds(line).longest_side() == 0.0) {
-                shape.vertices_of(shape.paths_of(line).start).for_each(|vertex| keep(number, vertex, f64::INFINITY));
+            // A point or a vertical line has no chain.
+            for part in shape.parts().filter(|&part| shape.only_place(part).is_some()) {
+                shape.vertices_of(shape.paths_of(part).start).for_each(|vertex| keep(number, vertex, f64::INFINITY));
             }
             chains.each(shape, is_node, |chain| {
                 let last = chain.points.len() - 1;

@@ -234,6 +234,14 @@ impl IndexedLayer {
         self.period_for(near).is_some()
     }
 
+    /// The shifts that bring a box to where it touches the layer across the side of the world. If the layer [`Self::wraps_to`]
+    /// the box, it is taken as [`Self::wrapped_like`] gives it.
+    #[inline]
+    pub fn shifts_across_seam(&self, near: &Rect) -> impl Iterator<Item = f64> {
+        let extent = self.period_for(near).map_or(self.extent, |period| period.world_of(near));
+        self.period.into_iter().flat_map(move |period| period.shifts_to_meet(extent, *near))
+    }
+
     /// Visits each feature that may meet a shape on its own longitude period, with whether it is plainly inside that. Only one
     /// that is not may come twice.
     pub fn each_candidate(&self, ours: &Indexed, mut visit: impl FnMut(usize, bool)) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ogrcut_kernel::predicate::Predicate;
+use ogrcut_kernel::predicate::{Predicate, intersects};
 use ogrcut_kernel::{Indexed, Shape, valid};
 
 use super::finder::{Finder, Partner};
@@ -32,6 +32,19 @@ impl ByPredicate {
         matches!(self.predicate, Predicate::Intersects | Predicate::Contains)
     }
 
+    /// Whether the predicate holds on the globe, where a shape is also its `copies` across the antimeridian.
+    fn holds(&self, ours: &Indexed, copies: &[Indexed], theirs: &Indexed) -> Result<bool> {
+        let mut holds_for_any = false;
+        for own in std::iter::once(ours).chain(copies) {
+            if self.predicate.holds(own, theirs)? {
+                holds_for_any = true;
+            } else if self.predicate == Predicate::Touches && !copies.is_empty() && intersects(own, theirs) {
+                return Ok(false);
+            }
+        }
+        Ok(holds_for_any)
+    }
+
     /// Adds the partners of a placed shape, by ascending FID.
     pub(super) fn add_partners(
         &self,
@@ -43,6 +56,8 @@ impl ByPredicate {
         let Self { other, predicate, .. } = self;
         let ours = Indexed::of(shape);
         let (bounds, wraps) = (*ours.bounds(), other.wraps_to(ours.bounds()));
+        let copies: Vec<Indexed> =
+            other.shifts_across_seam(&bounds).map(|by| Indexed::owning(shape.shifted(by))).collect();
         if wraps {
             other.numbers_around(&bounds, numbers);
         } else {
@@ -53,21 +68,23 @@ impl ByPredicate {
                 true => found.extend(takes_inner.then(|| Partner::at(number, distance))),
                 false => numbers.push(number),
             });
+            copies.iter().for_each(|copy| other.each_candidate(copy, |number, _| numbers.push(number)));
             numbers.sort_unstable();
             numbers.dedup();
         }
         for &number in &*numbers {
             let holds = match (wraps, predicate) {
                 (true, Predicate::Intersects) => predicate.holds(&ours, &*other.seen_from(&bounds, number)?)?,
-                (true, _) => predicate.holds(&ours, &Indexed::owning(other.wrapped_like(&bounds, number)?))?,
+                (true, _) => self.holds(&ours, &copies, &Indexed::owning(other.wrapped_like(&bounds, number)?))?,
                 (false, _) => {
                     let theirs = other.get(number)?;
-                    !theirs.shape.is_empty() && predicate.holds(&ours, &theirs)?
+                    !theirs.shape.is_empty() && self.holds(&ours, &copies, &theirs)?
                 }
             };
             found.extend(holds.then(|| Partner::at(number, distance)));
         }
         found.sort_by_key(|partner| partner.number);
+        found.dedup_by_key(|partner| partner.number);
         found.sort_by_key(|partner| other.fid(partner.number as usize));
         Ok(())
     }
