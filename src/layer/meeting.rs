@@ -59,10 +59,10 @@ impl IndexedLayer {
             };
             return holder.into_iter().map(met).collect();
         }
-        let near = self.around(&subject.bounds)?.into_iter();
-        let mut met: Vec<_> = near.map(|(number, polygons)| Candidate::new(subject, number, polygons)).collect();
-        met.retain(|met| met.relation != Relation::Outside);
-        Ok(met)
+        let met = meeting(subject, self.around(&subject.bounds)?);
+        // A point on the antimeridian that nothing has on its own side belongs to what has it on the other.
+        let is_stray_point = met.is_empty() && subject.bounds.min == subject.bounds.max;
+        Ok(if is_stray_point { meeting(subject, self.across_seam(&subject.bounds)?) } else { met })
     }
 
     /// [`Self::candidates_for`], without those that it only touches.
@@ -74,6 +74,14 @@ impl IndexedLayer {
         overlapped.retain(|met| met.relation != Relation::Outside);
         Ok(overlapped)
     }
+}
+
+#[inline]
+fn meeting<'a>(subject: &Subject, near: Vec<(usize, Polygons<'a>)>) -> Vec<Candidate<'a>> {
+    let mut met: Vec<_> =
+        near.into_iter().map(|(number, polygons)| Candidate::new(subject, number, polygons)).collect();
+    met.retain(|met| met.relation != Relation::Outside);
+    met
 }
 
 pub fn polygons_of<'a>(met: &'a [Candidate]) -> Vec<&'a Indexed<'a>> {

@@ -262,6 +262,14 @@ fn features_meet_across_the_side_of_the_world() {
         let counts = |flags| lab.result(&format!("join zones.gpkg others.gpkg --count {flags}")).numbers("count");
         assert_eq!([counts(""), counts("--within 1m"), counts("--predicate touches")], [meeting, meeting, touching]);
     }
+    for points in [["POINT (-180 5)", "POINT (175 5)"], ["POINT (360 5)", "POINT (5 5)"]] {
+        lab.layer_in("points.gpkg", Some(4326), &[points[0], points[1], "POINT (-180 50)"], &[]);
+        for command in ["clip", "clip --assign all", "clip --assign many", "clip --assign all --isolate", "overlay"] {
+            assert_eq!(lab.result(&format!("{command} points.gpkg zones.gpkg")).wkt(), points, "{command}");
+        }
+        let moved = lab.result("transfer points.gpkg zones.gpkg --sum id --fields code").numbers("id");
+        assert_eq!(moved.iter().sum::<f64>(), 3.0);
+    }
 }
 
 #[test]

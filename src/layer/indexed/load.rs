@@ -37,10 +37,7 @@ impl IndexedLayer {
             return Self::load(input, Role::Blade, crs, import, run);
         }
         let holder_of = holders.map(|layer| -> HolderOf {
-            Box::new(move |bounds| {
-                let is_clear = || !layer.meets(bounds) && layer.shifts_across_seam(bounds).next().is_none();
-                Ok(layer.holder_of(bounds)?.or_else(|| is_clear().then_some(None)))
-            })
+            Box::new(move |bounds| Ok(layer.holder_of(bounds)?.or_else(|| (!layer.meets(bounds)).then_some(None))))
         });
         let loader = Loader { holder_of, ..Loader::new(input, Role::Blade, import, run) };
         Self::read(input, part, crs.or(input.crs.as_ref()).and_then(Crs::period), loader, run)

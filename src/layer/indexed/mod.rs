@@ -116,10 +116,11 @@ impl IndexedLayer {
         FeatureId { source_file: self.preparer.source_file.clone(), fid: self.fid(number) }
     }
 
-    /// Whether the box of any part meets `near`.
+    /// Whether the box of any part meets `near`, if only across the side of the world.
     pub fn meets(&self, near: &Rect) -> bool {
         let mut is_met = false;
         self.shifts(self.period_for(near)).for_each(|shift| self.each_near(&near.shifted(shift), |_| is_met = true));
+        self.shifts_across_seam(near).for_each(|shift| self.each_near(&near.shifted(shift), |_| is_met = true));
         is_met
     }
 
@@ -194,15 +195,32 @@ impl IndexedLayer {
             Ok(around.into_iter().map(|(number, polygons)| (number, polygons.locate(point))).collect())
         };
         match self.grid_locator.known() {
-            Some(Some(grid_locator)) if self.period_for(bounds).is_none() => grid_locator.holder(&locate, bounds),
+            Some(Some(grid_locator)) if self.period_for(bounds).is_none() && !self.is_on_seam(bounds) => {
+                grid_locator.holder(&locate, bounds)
+            }
             _ => Ok(None),
         }
     }
 
     /// The features with a part whose box meets `near`, by ascending FID, from whichever longitude period has them there.
     pub fn around(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
+        self.around_on(self.period_for(near), near)
+    }
+
+    /// [`Self::around`] for a box on the side of the world, with what is on the other side. There are none for any other box.
+    pub fn across_seam(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
+        if self.is_on_seam(near) { self.around_on(self.period, near) } else { Ok(Vec::new()) }
+    }
+
+    #[inline]
+    fn is_on_seam(&self, near: &Rect) -> bool {
+        self.shifts_across_seam(near).next().is_some()
+    }
+
+    #[inline]
+    fn around_on(&self, period: Option<LongitudePeriod>, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
         const USUAL: usize = 16;
-        let (period, mut numbers) = (self.period_for(near), Vec::with_capacity(USUAL));
+        let mut numbers = Vec::with_capacity(USUAL);
         for shift in self.shifts(period) {
             self.each_near(&near.shifted(shift), |number| {
                 if numbers.last() != Some(&number) {
