@@ -60,9 +60,11 @@ impl IndexedLayer {
             return holder.into_iter().map(met).collect();
         }
         let met = meeting(subject, self.around(&subject.bounds)?);
-        // A point on the antimeridian that nothing has on its own side belongs to what has it on the other.
-        let is_stray_point = met.is_empty() && subject.bounds.min == subject.bounds.max;
-        Ok(if is_stray_point { meeting(subject, self.across_seam(&subject.bounds)?) } else { met })
+        // A point or line on the antimeridian that nothing has on its own side belongs to what has it on the other.
+        let is_left_on_seam = self.is_on_seam(&subject.bounds)
+            && self.runs_on_seam(subject.shape)
+            && rest_of(subject.shape, &met).is_ok_and(|rest| self.runs_on_seam(&rest));
+        Ok(if is_left_on_seam { meeting(subject, self.across_seam(&subject.bounds)?) } else { met })
     }
 
     /// [`Self::candidates_for`], without those that it only touches.

@@ -273,6 +273,32 @@ fn features_meet_across_the_side_of_the_world() {
 }
 
 #[test]
+fn what_lies_along_the_side_of_the_world_is_cut_by_both_sides() {
+    let lab = Lab::new();
+    lab.layer_in("zones.gpkg", Some(4326), &[square(170.0, 0.0, 180.0, 10.0), square(-180.0, 0.0, -170.0, 4.0)], &[]);
+    for (whole, inside, outside) in [
+        ("MULTIPOINT (-180 5, -175 2, -180 50)", "MULTIPOINT (-180 5, -175 2)", "POINT (-180 50)"),
+        ("LINESTRING (-180 2, -180 20)", "LINESTRING (-180 2, -180 10)", "LINESTRING (-180 10, -180 20)"),
+    ] {
+        lab.layer_in("a.gpkg", Some(4326), &[whole], &[]);
+        for (flag, expected) in [("--assign mask", inside), ("--erase", outside)] {
+            let result = lab.result(&format!("clip a.gpkg zones.gpkg {flag}"));
+            assert!(result.shapes()[0].equals(&wkt(expected)).unwrap(), "{whole} {flag}: {:?}", result.wkt());
+        }
+    }
+    lab.layer_in("a.gpkg", Some(4326), &["LINESTRING (-180 2, -180 10)"], &[]);
+    for command in
+        ["clip a.gpkg zones.gpkg --assign all --share id", "transfer a.gpkg zones.gpkg --sum id --fields code"]
+    {
+        let shares = lab.result(command).numbers("id");
+        assert!(
+            (shares[0] - 0.875).abs() < 1e-3 && (shares[0] + shares[1] - 1.0).abs() < 1e-9,
+            "{command}: {shares:?}"
+        );
+    }
+}
+
+#[test]
 fn an_empty_input_and_a_size_that_cannot_be_measured_are_warned_of() {
     let lab = Lab::new();
     lab.layer_in("a.gpkg", Some(4326), &[square(0.0, 0.0, 500.0, 500.0)], &[]);

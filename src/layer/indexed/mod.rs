@@ -207,14 +207,25 @@ impl IndexedLayer {
         self.around_on(self.period_for(near), near)
     }
 
-    /// [`Self::around`] for a box on the side of the world, with what is on the other side. There are none for any other box.
-    pub fn across_seam(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
-        if self.is_on_seam(near) { self.around_on(self.period, near) } else { Ok(Vec::new()) }
+    /// [`Self::around`] for a box on the side of the world, with what is on the other side.
+    pub(super) fn across_seam(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
+        self.around_on(self.period, near)
     }
 
+    /// Whether a box touches the layer across the side of the world.
     #[inline]
-    fn is_on_seam(&self, near: &Rect) -> bool {
+    pub(super) fn is_on_seam(&self, near: &Rect) -> bool {
         self.shifts_across_seam(near).next().is_some()
+    }
+
+    /// Whether a shape with no polygons has a point or a whole edge on the side of the world, with the layer across it.
+    pub(super) fn runs_on_seam(&self, shape: &Shape) -> bool {
+        let is_on = |a: Xy, b: Xy| a[0] == b[0] && self.is_on_seam(&Rect::spanning(a, b));
+        let runs_on = |path: &[Xy]| match *path {
+            [point] => is_on(point, point),
+            _ => path.windows(2).any(|edge| is_on(edge[0], edge[1])),
+        };
+        !shape.has(Kind::Polygon) && shape.paths().any(|path| runs_on(shape.path(path)))
     }
 
     #[inline]
@@ -273,6 +284,12 @@ impl IndexedLayer {
     /// A feature as an input of that `extent` sees it: on every longitude period, if another than its own is there.
     pub fn seen_from(&self, extent: &Rect, number: usize) -> Result<Polygons<'_>> {
         self.get_on(self.period_for(extent), number)
+    }
+
+    /// [`Self::seen_from`] a shape, and on every longitude period too if that runs on the side of the world.
+    pub fn seen_by(&self, ours: &Feature, number: usize) -> Result<Polygons<'_>> {
+        let runs_on_seam = self.is_on_seam(&ours.bounds) && self.runs_on_seam(ours.shape);
+        self.get_on(if runs_on_seam { self.period } else { self.period_for(&ours.bounds) }, number)
     }
 
     /// A feature's shape, with its longitudes on the same longitude period as those of an input of that `extent`.

@@ -42,8 +42,7 @@ impl Assembler {
     fn give(&self, feature: &Feature, remains: &[Remains], out: &mut Outlet<u32>) -> Result<bool> {
         let has_borders = remains.len() > 1 && feature.shape.top_kind() != Some(Kind::Polygon);
         let whole = self.shares_by.as_ref().filter(|_| has_borders).map(|geodesy| geodesy.whole(feature.shape));
-        let sharing =
-            whole.iter().flat_map(|_| remains).map(|(number, _)| self.overlay.seen_from(&feature.bounds, *number));
+        let sharing = whole.iter().flat_map(|_| remains).map(|(number, _)| self.overlay.seen_by(feature, *number));
         let sharing = sharing.collect::<Result<Vec<_>>>()?;
         let sharing: Vec<_> = sharing.iter().map(|polygons| &**polygons).collect();
         let all = IndexedSet::new(&sharing);
