@@ -27,9 +27,17 @@ impl Reprojection {
 
     /// A pole is one point on a polar map, and a whole side of a world map. It becomes that side in longitude and latitude.
     fn placed_through_angles(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
-        let keeps_z = !(shape.dims.z && self.converts_heights());
-        let Some([to_angles, onwards]) = self.in_two_steps().filter(|_| keeps_z) else { return Ok(None) };
-        to_angles.placed(shape)?.map_or(Ok(None), |in_angles| onwards.placed(&in_angles))
+        let Some([to_angles, onwards]) = self.in_two_steps() else { return Ok(None) };
+        let mut shape = shape.clone();
+        // The two steps leave Z as it is, so it is converted first.
+        if shape.dims.z && self.converts_heights() {
+            let mut moved = shape.clone();
+            if !self.vertices(&mut moved) {
+                return Ok(None);
+            }
+            shape.zm = moved.zm;
+        }
+        to_angles.placed(&shape)?.map_or(Ok(None), |in_angles| onwards.placed(&in_angles))
     }
 
     /// With a part on each side of every discontinuity.

@@ -201,3 +201,19 @@ fn polygons_at_a_pole_keep_their_area_on_a_world_map() {
         areas.into_iter().zip(&true_areas).for_each(|(area, &wanted)| assert_near(area, wanted, 1e-4));
     }
 }
+
+#[test]
+fn a_polygon_at_a_pole_has_its_heights_converted_on_a_world_map() {
+    let lab = Lab::new();
+    lab.layer_in(
+        "cap.gpkg",
+        Some(3031),
+        &["POLYGON Z ((-1e5 -1e5 3937, 0 -1e5 3937, 0 0 3937, -1e5 0 3937, -1e5 -1e5 3937))"],
+        &[],
+    );
+    let true_area = lab.result("convert cap.gpkg --measure").numbers("area_m2")[0];
+    let result = lab.result("convert cap.gpkg --input-crs EPSG:3031+6360 --output-crs EPSG:8857+5703");
+    assert_near(result.areas()[0], true_area, 1e-4);
+    let vertices = result.wkt()[0].split(',').map(|vertex| vertex.trim_end_matches(')').to_owned()).collect::<Vec<_>>();
+    vertices.iter().for_each(|vertex| assert_near(vertex.rsplit(' ').next().unwrap().parse().unwrap(), 1200.0, 1e-9));
+}
