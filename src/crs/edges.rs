@@ -4,13 +4,15 @@
 use super::Crs;
 use ogrcut_kernel::clip::wrap;
 use ogrcut_kernel::densify::divided;
-use ogrcut_kernel::{GeometryError, LongitudePeriod, Rect, Shape, Xy, segment};
+use ogrcut_kernel::{GeometryError, LongitudePeriod, OVERSHOOT, Rect, Shape, Xy, segment};
 
 /// All in degrees. An edge that spans more than this, among others that span less than the next, took the short way.
 const LONG_WAY: f64 = 270.0;
 const ORDINARY: f64 = 20.0;
-/// An edge with both ends this near the sides of the world runs along the map, as in a world box.
+/// An edge with both ends this near the sides of the world may run along the map, as in a world box.
 const AT_THE_SIDE: f64 = 0.01;
+/// An edge runs along a side if its longitude changes by no more than this share of its latitude.
+const ALONG_THE_SIDE: f64 = 0.01;
 /// How far an edge may stray from its great circle: about a decimetre.
 const MAX_STRAY: f64 = 1e-6;
 
@@ -36,12 +38,23 @@ impl Edges {
         let world = self.period.world_of(bounds);
         if self.are_spherical {
             let dense = divided(shape, |a, b| self.middle_if_it_strays(a, b, &world));
-            return wrap::cut_where_it_jumps(&dense, &world, &|a, b| self.leaps(a, b, 180.0, &world)).map(Some);
+            let runs_along_a_pole = |a: Xy, b: Xy| a[1].abs() == world.max[1] && a[1] == b[1];
+            let jumps = |a, b| span(a, b) > self.in_units(180.0) && !runs_along_a_pole(a, b);
+            return wrap::cut_where_it_jumps(&dense, &world, &jumps).map(Some);
         }
-        let edges = || shape.paths().flat_map(|path| shape.path(path).windows(2));
-        let jumps = |a, b| self.leaps(a, b, LONG_WAY, &world);
-        let is_explained = |edge: &[Xy]| jumps(edge[0], edge[1]) || span(edge[0], edge[1]) < self.in_units(ORDINARY);
-        if !edges().any(|edge| jumps(edge[0], edge[1])) || !edges().all(is_explained) {
+        let jumps = |a, b| span(a, b) > self.in_units(LONG_WAY);
+        let mut has_jump = false;
+        for path in shape.paths().map(|path| shape.path(path)) {
+            for (at, edge) in path.windows(2).enumerate() {
+                if span(edge[0], edge[1]) >= self.in_units(ORDINARY) {
+                    if !jumps(edge[0], edge[1]) || self.runs_along_the_map(path, at, &world) {
+                        return Ok(None);
+                    }
+                    has_jump = true;
+                }
+            }
+        }
+        if !has_jump {
             return Ok(None);
         }
         wrap::cut_where_it_jumps(shape, &world, &jumps).map(Some)
@@ -69,12 +82,29 @@ impl Edges {
         degrees / 360.0 * self.period.0
     }
 
-    /// Whether an edge spans over that many degrees, other than from one side of the world to the other.
-    fn leaps(self, a: Xy, b: Xy, degrees: f64, world: &Rect) -> bool {
-        let is_at_a_side = |[x, _]: Xy| (x - world.min[0]).min(world.max[0] - x) <= self.in_units(AT_THE_SIDE);
-        let runs_along_a_pole = a[1].abs() == world.max[1] && a[1] == b[1];
-        let is_exempt = if self.are_spherical { runs_along_a_pole } else { is_at_a_side(a) && is_at_a_side(b) };
-        span(a, b) > self.in_units(degrees) && !is_exempt
+    /// Whether the edge `at` that place in a path is meant to go from one side of the world to the other. It is if it runs
+    /// along a pole, or if the path turns along a side there. A finely drawn track or coast goes straight on.
+    fn runs_along_the_map(self, path: &[Xy], at: usize, world: &Rect) -> bool {
+        let (a, b, near) = (path[at], path[at + 1], self.in_units(AT_THE_SIDE));
+        let is_at_a_side = |[x, _]: Xy| (x - world.min[0]).min(world.max[0] - x) <= near;
+        let is_at_a_pole = |[_, y]: Xy| world.max[1] - y.abs() <= near;
+        let apart = |from: Xy, to: Xy| (to[0] + self.period.shift_towards(to[0], from[0]) - from[0]).abs();
+        // A building that straddles the antimeridian has walls along it too, but only short ones.
+        let spans_the_world = apart(a, b) <= OVERSHOOT * self.period.0;
+        let is_along_a_side = |from: Xy, to: Xy| {
+            let north = (to[1] - from[1]).abs();
+            is_at_a_side(to) && apart(from, to) <= ALONG_THE_SIDE * north && (spans_the_world || north > near)
+        };
+        let around = if path.first() == path.last() { path } else { &[] };
+        let before = path[..at].iter().rev().chain(around.iter().rev()).find(|&&vertex| vertex != a);
+        let after = path[at + 2..].iter().chain(around).find(|&&vertex| vertex != b);
+        let turns = match (before, after) {
+            (None, None) => a[1] == b[1] || is_along_a_side(a, b),
+            _ => [(a, before), (b, after)]
+                .iter()
+                .any(|&(end, next)| next.is_some_and(|&next| is_along_a_side(end, next))),
+        };
+        is_at_a_side(a) && is_at_a_side(b) && (turns || is_at_a_pole(a) || is_at_a_pole(b))
     }
 
     /// The middle of the great circle between two positions, if a straight edge misses it.
@@ -125,6 +155,40 @@ mod tests {
         assert_same(&crossing, "MULTILINESTRING ((178 0, 179 0, 180 1), (-180 1, -179 2))");
         assert_eq!(straightened("POLYGON ((-180 0, 180 0, 180 1, -180 1, -180 0))", false), None);
         assert_eq!(straightened("POLYGON ((-170 0, 170 0, 0 9, -170 0))", false), None);
+    }
+
+    #[test]
+    fn a_path_that_goes_straight_on_crosses_however_finely_it_is_drawn() {
+        for (given, split) in [
+            ("LINESTRING (175 5, 180 5, -180 5, -175 5)", "MULTILINESTRING ((175 5, 180 5), (-180 5, -180 5, -175 5))"),
+            (
+                "POLYGON ((179.999 0, -179.999 0, -179.999 0.002, 179.999 0.002, 179.999 0))",
+                "MULTIPOLYGON (((179.999 0, 180 0, 180 0.002, 179.999 0.002, 179.999 0)), \
+                 ((-180 0, -179.999 0, -179.999 0.002, -180 0.002, -180 0)))",
+            ),
+            (
+                "LINESTRING (179.99609375 0, -179.99609375 0.0078125)",
+                "MULTILINESTRING ((179.99609375 0, 180 0.00390625), (-180 0.00390625, -179.99609375 0.0078125))",
+            ),
+            (
+                "POLYGON ((179 1, 179.999 0, -179.999 0, -179 1, -179.999 2, 179.999 2, 179 1))",
+                "MULTIPOLYGON (((179 1, 179.999 0, 180 0, 180 2, 179.999 2, 179 1)), \
+                 ((-180 0, -179.999 0, -179 1, -179.999 2, -180 2, -180 0)))",
+            ),
+        ] {
+            assert_same(&straightened(given, false).unwrap(), split);
+        }
+        for along_the_map in [
+            "LINESTRING (-179.999 10, 179.999 10)",
+            "LINESTRING (-180 -60, 180 60)",
+            "POLYGON ((-180 0, 180 0, 180 0.001, -180 0.001, -180 0))",
+            "LINESTRING (-180 0, 180 0, -180 1, 180 1)",
+            "LINESTRING (179 -80, 180 -80, 180 -85, 180 -85, -180 -85, -179 -80)",
+            "LINESTRING (179 -80, 180 -90, -180 -90, -179 -80)",
+            "POLYGON ((-179.999 -60, 179.999 -60, 180 60, -180 60, -179.999 -60))",
+        ] {
+            assert_eq!(straightened(along_the_map, false), None, "{along_the_map}");
+        }
     }
 
     #[test]
