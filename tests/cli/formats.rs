@@ -130,6 +130,16 @@ fn a_csv_file_as_people_save_it_is_read_or_refused_by_its_cause() {
 }
 
 #[test]
+fn a_word_for_no_value_is_a_blank_position() {
+    let lab = Lab::new();
+    lab.write("points.csv", "lon,lat,name\n1,2,a\nNA,NA,b\n#N/A,,c\n");
+    lab.write("shapes.csv", "wkt,name\nPOINT (1 2),a\nNA,b\nnull,c\n");
+    for name in ["points.csv", "shapes.csv"] {
+        assert_eq!(lab.result(&format!("convert {name}")).wkt(), ["POINT (1 2)", "null", "null"]);
+    }
+}
+
+#[test]
 fn filters_work_on_every_kind_of_source() {
     let lab = lab();
     lab.run("grid roads.gpkg roads.parquet --cell-size 90 --fields id,code");

@@ -97,9 +97,14 @@ fn from_wkb(bytes: &[u8], shape: &mut Shape) -> Decoded {
     }
 }
 
+/// Whether a cell is blank, or holds what R, a spreadsheet or a database writes for no value.
+fn is_missing(text: &str) -> bool {
+    ["", "NA", "N/A", "#N/A", "NULL", "\\N"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
 fn from_text(text: &str, shape: &mut Shape) -> Decoded {
     let text = text.trim();
-    if text.is_empty() {
+    if is_missing(text) {
         return Decoded::Null;
     }
     // PostGIS puts `\x` before bytes, and `SRID=4326;` before text.
@@ -121,7 +126,7 @@ fn from_ordinates(texts: [&str; 2], shape: &mut Shape) -> Decoded {
         text.parse().ok().or_else(|| text.replacen(',', ".", 1).parse().ok().filter(|_| !could_be_thousands(text)))
     };
     match texts.map(number) {
-        _ if texts == ["", ""] => Decoded::Null,
+        _ if texts.into_iter().all(is_missing) => Decoded::Null,
         [Some(x), Some(y)] => {
             shape.reset(Dims::default());
             shape.form = Form::Single;
