@@ -59,12 +59,10 @@ impl IndexedLayer {
             };
             return holder.into_iter().map(met).collect();
         }
-        let met = meeting(subject, self.around(&subject.bounds)?);
-        // A point or line on the antimeridian that nothing has on its own side belongs to what has it on the other.
-        let is_left_on_seam = self.is_on_seam(&subject.bounds)
-            && self.runs_on_seam(subject.shape)
-            && rest_of(subject.shape, &met).is_ok_and(|rest| self.runs_on_seam(&rest));
-        Ok(if is_left_on_seam { meeting(subject, self.across_seam(&subject.bounds)?) } else { met })
+        let near = self.around_shape(subject.shape, &subject.bounds)?.into_iter();
+        let mut met: Vec<_> = near.map(|(number, polygons)| Candidate::new(subject, number, polygons)).collect();
+        met.retain(|met| met.relation != Relation::Outside);
+        Ok(met)
     }
 
     /// [`Self::candidates_for`], without those that it only touches.
@@ -76,14 +74,6 @@ impl IndexedLayer {
         overlapped.retain(|met| met.relation != Relation::Outside);
         Ok(overlapped)
     }
-}
-
-#[inline]
-fn meeting<'a>(subject: &Subject, near: Vec<(usize, Polygons<'a>)>) -> Vec<Candidate<'a>> {
-    let mut met: Vec<_> =
-        near.into_iter().map(|(number, polygons)| Candidate::new(subject, number, polygons)).collect();
-    met.retain(|met| met.relation != Relation::Outside);
-    met
 }
 
 pub fn polygons_of<'a>(met: &'a [Candidate]) -> Vec<&'a Indexed<'a>> {

@@ -286,15 +286,62 @@ fn what_lies_along_the_side_of_the_world_is_cut_by_both_sides() {
             assert!(result.shapes()[0].equals(&wkt(expected)).unwrap(), "{whole} {flag}: {:?}", result.wkt());
         }
     }
-    lab.layer_in("a.gpkg", Some(4326), &["LINESTRING (-180 2, -180 10)"], &[]);
-    for command in
-        ["clip a.gpkg zones.gpkg --assign all --share id", "transfer a.gpkg zones.gpkg --sum id --fields code"]
-    {
-        let shares = lab.result(command).numbers("id");
-        assert!(
-            (shares[0] - 0.875).abs() < 1e-3 && (shares[0] + shares[1] - 1.0).abs() < 1e-9,
-            "{command}: {shares:?}"
-        );
+}
+
+#[test]
+fn a_border_shares_alike_on_the_antimeridian_and_elsewhere() {
+    let lab = Lab::new();
+    for seed in seeds(6) {
+        let mut rng = Rng::with_seed(seed);
+        // Each x is counted from the border, and has a side, which tells how it is written on the antimeridian.
+        let mut place = || ([-2.0, -0.0, 0.0, 2.0][rng.usize(..4)], f64::from(rng.u8(..12)));
+        let places: Vec<[(f64, f64); 3]> = (0..24).map(|_| [place(), place(), place()]).collect();
+        let shares = |west: f64, east: f64| {
+            let spelled = |(x, y): (f64, f64)| format!("{} {y}", x + if x.is_sign_negative() { west } else { east });
+            let feature = |(number, places): (usize, &[(f64, f64); 3])| match number % 3 {
+                0 => format!("POINT ({})", spelled(places[0])),
+                1 => format!("MULTIPOINT ({})", places.map(spelled).join(", ")),
+                _ => {
+                    let stretch = |(x, y): (f64, f64)| format!("({}, {})", spelled((x, y)), spelled((x, y + 1.5)));
+                    format!("MULTILINESTRING ({})", places.map(stretch).join(", "))
+                }
+            };
+            let features: Vec<_> = places.iter().enumerate().map(feature).collect();
+            let zones = [square(west - 5.0, 0.0, west, 10.0), square(east, 2.0, east + 5.0, 8.0)];
+            lab.layer_in("zones.gpkg", Some(4326), &zones, &[]);
+            lab.layer_in("a.gpkg", Some(4326), &features, &[]);
+            lab.layer_in("source.gpkg", Some(4326), &[square(west - 5.0, 0.0, west + 5.0, 10.0)], &[]);
+            [
+                "clip a.gpkg zones.gpkg --assign all --share id",
+                "overlay a.gpkg zones.gpkg --how identity --share id --overlay-fields code",
+                "transfer a.gpkg zones.gpkg --sum id --fields code",
+                "transfer source.gpkg zones.gpkg --sum id --fields code --weights a.gpkg",
+            ]
+            .map(|command| lab.result(command).numbers("id"))
+        };
+        for (found, wanted) in shares(180.0, -180.0).into_iter().zip(shares(100.0, 100.0)) {
+            assert_eq!(found.len(), wanted.len(), "seed {seed}");
+            found.into_iter().zip(wanted).for_each(|(found, wanted)| assert_near(found, wanted, 1e-9));
+        }
+    }
+}
+
+#[test]
+fn what_is_a_hair_from_a_border_keeps_its_whole_share() {
+    let lab = Lab::new();
+    lab.layer_in("zones.gpkg", Some(4326), &[square(90.0, 0.0, 100.0, 10.0), square(100.0, 0.0, 110.0, 10.0)], &[]);
+    for x in [100_f64.next_down(), 100.0, 100_f64.next_up()] {
+        for feature in [
+            format!("MULTIPOINT ({x} 5, 105 5, 95 5)"),
+            format!("MULTILINESTRING (({x} 5, {x} 6), (105 5, 105 6))"),
+            format!("MULTILINESTRING Z (({x} 5 0, {x} 5 9), (105 5 0, 105 5 9), (95 5 0, 95 5 9))"),
+        ] {
+            lab.layer_in("a.gpkg", Some(4326), &[&feature], &[]);
+            for command in ["clip --assign all --share id", "transfer --sum id --fields code"] {
+                let total: f64 = lab.result(&format!("{command} a.gpkg zones.gpkg")).numbers("id").iter().sum();
+                assert!((total - 1.0).abs() < 1e-9, "{command} of {feature}: {total}");
+            }
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //! that are shared out by size give each side an equal share of those.
 
 use crate::index::Edge;
-use crate::{Indexed, IndexedSet, Rect, Shape, Xy, segment};
+use crate::{Indexed, IndexedSet, Kind, Location, Rect, Shape, Xy, segment};
 
 /// What of `part` of a piece lies on the boundary of `own` and of others among `all`: each stretch, and how many share it.
 /// A point or a vertical line is a stretch of no length.
@@ -11,8 +11,12 @@ pub fn shared_stretches(piece: &Shape, part: usize, own: &Indexed, all: &Indexed
     let reach = Rect::around(path).hairline();
     if let Some(point) = piece.only_place(part) {
         let near = Rect::at(point).grown(reach);
-        let is_on =
-            |polygons: &Indexed| polygons.any_edge(&near, |edge| segment::passes_within(edge.a, edge.b, point, reach));
+        // A line that is a hair outside one side is given to that too, but a point is not.
+        let is_line = piece.kind(part) == Kind::Line;
+        let is_on = |polygons: &Indexed| {
+            polygons.any_edge(&near, |edge| segment::passes_within(edge.a, edge.b, point, reach))
+                && (is_line || polygons.locate(point) != Location::Outside)
+        };
         let count = if is_on(own) { all.near(&near).into_iter().filter(|polygons| is_on(polygons)).count() } else { 0 };
         return Vec::from_iter((count > 1).then_some(([point; 2], count)));
     }
@@ -76,5 +80,6 @@ mod tests {
         assert_eq!(shared("LINESTRING (0.5 0, 1 0, 1 4)"), [([[1.0, 1.0], [1.0, 2.0]], 2)]);
         assert_eq!(shared("POINT (1 1.5)"), [([[1.0, 1.5]; 2], 2)]);
         assert_eq!(shared("POINT (1 3)"), []);
+        assert_eq!(shared("POINT (0.9999999999999999 1.5)"), []);
     }
 }

@@ -207,25 +207,33 @@ impl IndexedLayer {
         self.around_on(self.period_for(near), near)
     }
 
-    /// [`Self::around`] for a box on the side of the world, with what is on the other side.
-    pub(super) fn across_seam(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
-        self.around_on(self.period, near)
+    /// [`Self::around`], with what only touches the box from another longitude period.
+    pub fn around_or_touching(&self, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
+        self.around_on(if self.is_on_seam(near) { self.period } else { self.period_for(near) }, near)
+    }
+
+    /// [`Self::around`] a shape of those `bounds`, as [`Self::seen_by`] gives them.
+    #[inline]
+    pub(super) fn around_shape(&self, shape: &Shape, bounds: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
+        self.around_on(self.period_for_shape(shape, bounds), bounds)
+    }
+
+    /// [`Self::period_for`] a shape. A point or a line that lies on the side of the world lies on its other side too.
+    #[inline]
+    fn period_for_shape(&self, shape: &Shape, bounds: &Rect) -> Option<LongitudePeriod> {
+        let is_on = |a: Xy, b: Xy| a[0] == b[0] && self.is_on_seam(&Rect::spanning(a, b));
+        let lies_on = |path| match *shape.path(path) {
+            [point] => is_on(point, point),
+            ref line => line.windows(2).any(|edge| is_on(edge[0], edge[1])),
+        };
+        let lies_on_seam = || self.is_on_seam(bounds) && !shape.has(Kind::Polygon) && shape.paths().any(lies_on);
+        self.period_for(bounds).or_else(|| self.period.filter(|_| lies_on_seam()))
     }
 
     /// Whether a box touches the layer across the side of the world.
     #[inline]
-    pub(super) fn is_on_seam(&self, near: &Rect) -> bool {
+    fn is_on_seam(&self, near: &Rect) -> bool {
         self.shifts_across_seam(near).next().is_some()
-    }
-
-    /// Whether a shape with no polygons has a point or a whole edge on the side of the world, with the layer across it.
-    pub(super) fn runs_on_seam(&self, shape: &Shape) -> bool {
-        let is_on = |a: Xy, b: Xy| a[0] == b[0] && self.is_on_seam(&Rect::spanning(a, b));
-        let runs_on = |path: &[Xy]| match *path {
-            [point] => is_on(point, point),
-            _ => path.windows(2).any(|edge| is_on(edge[0], edge[1])),
-        };
-        !shape.has(Kind::Polygon) && shape.paths().any(|path| runs_on(shape.path(path)))
     }
 
     #[inline]
@@ -286,10 +294,9 @@ impl IndexedLayer {
         self.get_on(self.period_for(extent), number)
     }
 
-    /// [`Self::seen_from`] a shape, and on every longitude period too if that runs on the side of the world.
+    /// A feature as one of `ours` sees it: on every longitude period, if ours reaches it on another than its own.
     pub fn seen_by(&self, ours: &Feature, number: usize) -> Result<Polygons<'_>> {
-        let runs_on_seam = self.is_on_seam(&ours.bounds) && self.runs_on_seam(ours.shape);
-        self.get_on(if runs_on_seam { self.period } else { self.period_for(&ours.bounds) }, number)
+        self.get_on(self.period_for_shape(ours.shape, &ours.bounds), number)
     }
 
     /// A feature's shape, with its longitudes on the same longitude period as those of an input of that `extent`.

@@ -21,7 +21,7 @@ pub fn size_within(shape: &Shape, layer: &IndexedLayer, geodesy: &Geodesy) -> Re
     let polygons = Indexed::owning(shape.polygons());
     let hairline = polygons.bounds().hairline();
     let (near, mut sum) = (polygons.bounds().grown(hairline), 0.0);
-    for (_, feature) in layer.around(&near)? {
+    for (_, feature) in layer.around_or_touching(&near)? {
         let own = &*feature.shape;
         sum += match own.top_kind() {
             None => 0.0,
