@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
+use super::assign::distribute;
 use super::features::{self, Columns};
 use super::folder::{ASSIGN_ISSUES, AssignRecord, INPUTS_ISSUES, Stamp};
 use super::mend::Mender;
@@ -83,7 +84,11 @@ impl Clipper {
         let log = IssueLog::new(inputs.crs()?.as_ref(), run);
         folder.record(Some(inputs), None)?;
         log.keep_in(&folder.file(ASSIGN_ISSUES))?;
-        let (shards, schedule) = self.executor.shard(&planner, features()?, inputs.extent(), clips, &log)?;
+        let jobs = distribute(&planner, features()?, inputs.extent(), folder, &log, run)?;
+        let shards = jobs.pack(&planner.chooser.overlay, self.executor.isolate, planner.mode)?;
+        // The workers load their libraries while the shards are written.
+        let schedule = clips.then(|| self.executor.schedule(&shards)).transpose()?;
+        jobs.write(&shards, &planner.chooser.overlay, run)?;
         log.add(planner.chooser.overlay.issues())?;
         log.flush()?;
         let stamp = Stamp::new(&self.assign_options, &overlay.files);

@@ -13,7 +13,7 @@ use super::{Assign, Launcher, Original, WorkFolder, clipped};
 use crate::crs::Geodesy;
 use crate::error::Result;
 use crate::issues::IssueLog;
-use crate::layer::{Chooser, FeatureStream, IndexedLayer, Layer};
+use crate::layer::{Chooser, IndexedLayer, Layer};
 use crate::runtime::Run;
 use ogrcut_kernel::{Rect, Shape};
 
@@ -35,24 +35,6 @@ impl Executor {
 
     pub(super) fn schedule(&self, shards: &[Shard]) -> Result<Schedule<'_>> {
         Schedule::new(&self.launcher, &self.folder, shards, &self.run)
-    }
-
-    /// Plans `features`, which lie within `extent`, and writes their shards. With `starts_workers`, those load their
-    /// libraries meanwhile.
-    pub(super) fn shard(
-        &self,
-        planner: &Arc<Planner>,
-        features: FeatureStream,
-        extent: Rect,
-        starts_workers: bool,
-        log: &IssueLog,
-    ) -> Result<(Vec<Shard>, Option<Schedule<'_>>)> {
-        let overlay = &planner.chooser.overlay;
-        let jobs = distribute(planner, features, extent, &self.folder, log, &self.run)?;
-        let shards = jobs.pack(overlay, self.isolate, planner.mode)?;
-        let schedule = starts_workers.then(|| self.schedule(&shards)).transpose()?;
-        jobs.write(&shards, overlay, &self.run)?;
-        Ok((shards, schedule))
     }
 
     /// Clips `jobs` whose features are in memory. A single light shard is clipped in this process, unless it is to be
