@@ -255,7 +255,8 @@ impl<'a> PathCutter<'a> {
 
     fn is_inside(&self, from: Station, to: Station, areas: &IndexedSet) -> bool {
         let started = self.shared.partition_point(|stretch| !from.is_before(&stretch.0));
-        if started > 0 && from.is_before(&self.shared[started - 1].1) {
+        // A stretch that is only a rounding long has lost one end as a stop, so an arc may start on it and run far beyond.
+        if started > 0 && !self.shared[started - 1].1.is_before(&to) {
             return true;
         }
         // Any vertex within the arc is clear of the boundary, or it would have ended the arc.
@@ -309,6 +310,19 @@ mod tests {
             arcs("LINESTRING (0 0, 2 0, 4 0)", "LINESTRING (1 0, 2.5 0, 3 0)"),
             "MULTILINESTRING ((0 0,1 0),(1 0,2 0,3 0),(3 0,4 0))"
         );
+    }
+
+    #[test]
+    fn a_line_along_an_edge_of_a_rounding_is_outside_beyond_it() {
+        let area = indexed("POLYGON ((10.65 50.35, 10.649999999999997 50.35, 10.6 50.4, 10.64 50.4, 10.65 50.35))");
+        for line in ["LINESTRING (10.25 50.35, 10.7 50.35)", "LINESTRING (10.7 50.35, 10.25 50.35)"].map(shape) {
+            for (inside, wanted) in [(true, 0.0), (false, 0.45)] {
+                let mut out = Shape::default();
+                PathCutter::new(&Indexed::of(&line), 0, &[&area]).keep(&IndexedSet::new(&[&area]), inside, &mut out);
+                let length: f64 = out.parts().map(|part| crate::measure::part_length(&out, part)).sum();
+                assert!((length - wanted).abs() < 1e-12, "{}", wkt_of(&out));
+            }
+        }
     }
 
     #[test]
