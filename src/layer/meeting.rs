@@ -100,18 +100,27 @@ pub fn rest_of(feature: &Shape, met: &[Candidate]) -> Result<Shape, GeometryErro
     }
 }
 
-/// The share of a `whole` feature that some `parts` of its piece in `own` lose to others among `all`. A point or a stretch
-/// of line on a common border belongs to each side equally.
+/// The share of a `whole` feature that some `parts` of its piece in `own` lose to others among `all`.
 pub fn share_on_borders(whole: &Whole, piece: &Shape, parts: Range<usize>, own: &Indexed, all: &IndexedSet) -> f64 {
-    if whole.kind == Kind::Polygon || all.all.len() < 2 {
-        return 0.0;
-    }
-    let lost = |(ends, sides): ([[f64; 2]; 2], usize)| {
+    on_borders(whole.kind, piece, parts, own, all).map(|(stretch, lost)| whole.share(&stretch) * lost).sum()
+}
+
+/// What some `parts` of a piece in `own` have of that `kind` on its borders with others among `all`, and the share of each
+/// that goes to those. A point or a stretch of line on a common border belongs to each side equally.
+#[inline]
+pub fn on_borders(
+    kind: Kind,
+    piece: &Shape,
+    parts: Range<usize>,
+    own: &Indexed,
+    all: &IndexedSet,
+) -> impl Iterator<Item = (Shape, f64)> {
+    let has_borders = kind != Kind::Polygon && all.all.len() > 1;
+    let parts = if has_borders { parts } else { 0..0 }.filter(move |&part| piece.kind(part) == kind);
+    parts.flat_map(move |part| shared_stretches(piece, part, own, all)).map(move |(ends, sides)| {
         let mut stretch = Shape::default();
-        stretch.push_path(if whole.kind == Kind::Point { &ends[..1] } else { &ends });
-        stretch.end_part(whole.kind);
-        whole.share(&stretch) * (1.0 - 1.0 / sides as f64)
-    };
-    let parts = parts.filter(|&part| piece.kind(part) == whole.kind);
-    parts.flat_map(|part| shared_stretches(piece, part, own, all)).map(lost).sum()
+        stretch.push_path(if kind == Kind::Point { &ends[..1] } else { &ends });
+        stretch.end_part(kind);
+        (stretch, 1.0 - 1.0 / sides as f64)
+    })
 }

@@ -39,7 +39,7 @@ pub use geometries::{GeometryStore, Packing, Tile};
 pub use import::{Import, shared_crs};
 pub use indexed::{IndexedLayer, LastPoint, Polygons};
 pub use input_set::InputSet;
-pub use meeting::{Candidate, lies_within, polygons_of, rest_of, share_on_borders};
+pub use meeting::{Candidate, lies_within, on_borders, polygons_of, rest_of, share_on_borders};
 pub use operation::{Collector, Operation, Outlet, Piece, Pipeline, Sink};
 pub use outer_features::OuterFeatures;
 pub use patch::Patch;

@@ -171,3 +171,21 @@ fn transfer_shares_by_weights_and_finds_the_commonest_category() {
         assert_eq!(given.rows(&["id_1", "code_1"]), ["0.75 wood", "2.25 farm"]);
     }
 }
+
+#[test]
+fn what_lies_on_a_border_gives_half_of_its_own_weight_to_each_side() {
+    let lab = Lab::new();
+    lab.layer_in("zones.gpkg", Some(3857), &[square(0.0, 0.0, 100.0, 100.0), square(100.0, 0.0, 200.0, 100.0)], &[]);
+    lab.raster("w.tif", 3857, [0.0, 90.0, 0.0, 100.0, 0.0, -100.0], [2, 1, 1], |_, column, _| [1_u8, 3][column]);
+    for (source, west) in [
+        ("MULTIPOINT (100 50, 50 50)", 2.5 / 4.0),
+        ("MULTILINESTRING ((100 10, 100 90), (10 10, 10 90))", 2.5 / 4.0),
+        ("MULTILINESTRING Z ((100 50 0, 100 50 9), (50 50 0, 50 50 9))", 2.5 / 4.0),
+        ("MULTIPOINT (100 50, 50 50, 150 50)", 2.5 / 7.0),
+    ] {
+        lab.layer_in("a.gpkg", Some(3857), &[source], &[]);
+        let shares = lab.result("transfer a.gpkg zones.gpkg --sum id --fields code --weights w.tif").numbers("id");
+        assert_near(shares[0], west, 1e-6);
+        assert_near(shares[1], 1.0 - west, 1e-6);
+    }
+}

@@ -11,11 +11,13 @@ use std::sync::Arc;
 use areal_weights::{ArealWeight, BatchWeights, Misplaced};
 use arrow_array::Float64Array;
 
-use crate::crs::{Reprojected, Reprojection};
+use crate::crs::{Reprojected, Reprojection, Whole};
 use crate::error::Result;
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::{IssueLog, Tally};
-use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, LastPoint, polygons_of, rest_of, share_on_borders};
+use crate::layer::{
+    Feature, FeatureStream, Features, IndexedLayer, LastPoint, on_borders, polygons_of, rest_of, share_on_borders,
+};
 use crate::runtime::Run;
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::relate::Relation;
@@ -124,8 +126,15 @@ impl Interpolator {
                 let share = on_it - share_on_borders(&whole, piece, piece.parts(), &met.polygons, &sharing);
                 let count = if whole.kind == Kind::Point { share / on_it } else { 1.0 };
                 let size = share * size;
-                let by_weight = weight > 0.0 && !met.holds_it();
-                let share = if by_weight { self.weight_of(piece)? / weight * share / on_it } else { share };
+                let share = if weight > 0.0 && on_it > 0.0 {
+                    let mut own = if met.holds_it() { weight } else { self.weight_of(piece)? };
+                    for (stretch, lost) in on_borders(whole.kind, piece, piece.parts(), &met.polygons, &sharing) {
+                        own -= lost * self.weight_on_border(&whole, stretch)?;
+                    }
+                    own / weight
+                } else {
+                    share
+                };
                 all.areal_weights.push(ArealWeight { row, target: met.number, share, count, kind: whole.kind, size });
             }
         }
@@ -152,6 +161,14 @@ impl Interpolator {
 
     fn weight_of(&self, shape: &Shape) -> Result<f64> {
         self.plan.weigher.as_ref().filter(|_| !shape.is_empty()).map_or(Ok(0.0), |weigh| weigh(shape))
+    }
+
+    /// A vertical line is a stretch of no length. It weighs as a point does, unless the `whole` has lines with a length.
+    fn weight_on_border(&self, whole: &Whole, stretch: Shape) -> Result<f64> {
+        if whole.share(&stretch) == 0.0 {
+            return Ok(0.0);
+        }
+        self.weight_of(&stretch.only_place(0).map_or(stretch, Shape::point))
     }
 
     /// Applies `--min-share` and `--preserve-total` to the weights from the `first` on, which are of a source of that `size`.

@@ -10,7 +10,8 @@ use super::areal_weights::{ArealWeight, BatchWeights};
 use super::majority::Majority;
 use super::rounding::Rounder;
 use crate::crs::Geodesy;
-use crate::error::{Context, Result, counted};
+use crate::error::{Context, Error, Result, counted};
+use crate::flag::ROUND;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
 use crate::layer::{Feature, Features, IndexedLayer, Operation, Outlet, Piece};
@@ -223,10 +224,10 @@ impl Operation for Totals {
         let column = |value: &dyn Fn(usize) -> Option<f64>, without: Option<f64>| -> ArrayRef {
             Arc::new(numbers.iter().map(|number| number.map_or(without, value)).collect::<Float64Array>())
         };
-        let sums = self
-            .sums
-            .iter()
-            .map(|sums| schema::cast(&column(&|at| sums[at].amount(), Some(0.0)), &self.plan.sum_type()).or_fail());
+        let too_large = |_| Error::Failed(format!("a sum is too large for a whole number; leave out {ROUND}"));
+        let sums = self.sums.iter().map(|sums| {
+            schema::cast(&column(&|at| sums[at].amount(), Some(0.0)), &self.plan.sum_type()).map_err(too_large)
+        });
         let mean = |total: &Total| Some(total.amount()? / total.known).filter(|_| total.known > 0.0);
         let means = self.means.iter().map(|means| column(&|at| mean(&means[at]), None));
         let mut columns: Vec<ArrayRef> = sums.chain(means.map(Ok)).collect::<Result<_>>()?;
