@@ -5,16 +5,13 @@
 
 use std::ops::Range;
 
-use super::grid::{AffineGrid, floor};
-use super::walk::{Node, crossings};
+use super::grid::{AffineGrid, floor, nearest_whole};
+use super::walk::crossings_in_cells;
 use crate::grouping::grouped;
 use crate::{Kind, Shape, Xy, winding};
 
 /// A cell that seems covered by less than this is only touched.
 const ROUNDING: f64 = 1e-14;
-
-/// More marks than this are grouped by row before they are sorted.
-const FEW_MARKS: usize = 256;
 
 /// Cells of one row that are all covered alike.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +38,7 @@ struct Mark {
 #[derive(Default)]
 pub struct CoverWalker {
     marks: Vec<Mark>,
-    crossings: Vec<(Node, f64)>,
+    crossings: Vec<Xy>,
 }
 
 impl CoverWalker {
@@ -70,39 +67,40 @@ impl CoverWalker {
                 self.mark_ring(lattice, path, if is_forward { 1.0 } else { -1.0 });
             }
         }
-        if self.marks.len() <= FEW_MARKS {
-            self.marks.sort_by_key(|mark| mark.place);
-            let rows = self.marks.chunk_by(|a, b| a.place.0 == b.place.0);
-            return rows.for_each(|in_row| sweep(in_row, lattice.size[0], &mut found));
-        }
-        let (marks, mut in_row) = (&self.marks, Vec::new());
-        let (first, last) =
-            marks.iter().fold((i64::MAX, 0), |(first, last), mark| (mark.place.0.min(first), mark.place.0.max(last)));
-        let all: Vec<u32> = (0..marks.len() as u32).collect();
-        let (mut order, starts) =
-            grouped(&all, (last - first + 1) as usize, |at| (marks[at as usize].place.0 - first) as u32);
-        for row in starts.windows(2).filter(|row| row[0] < row[1]) {
-            let own = &mut order[row[0] as usize..row[1] as usize];
-            own.sort_by_cached_key(|&at| marks[at as usize].place.1);
-            in_row.clear();
-            in_row.extend(own.iter().map(|&at| marks[at as usize]));
-            sweep(&in_row, lattice.size[0], &mut found);
-        }
+        let order = in_cell_order(&self.marks);
+        let marks = order.iter().map(|&at| &self.marks[at as usize]);
+        sweep(marks, lattice.size[0], &mut found);
     }
 
     /// `sense` is 1 if the interior is on the ring's left in cell space, and otherwise -1.
     fn mark_ring(&mut self, lattice: &AffineGrid, ring: &[Xy], sense: f64) {
-        let mut last = Node::at(lattice, ring[0]);
-        for next in ring[1..].iter().map(|&xy| Node::at(lattice, xy)) {
-            crossings(lattice, last, next, &mut self.crossings);
-            let mut from = last.uv;
-            for to in self.crossings.iter().map(|(node, _)| node.uv).chain([next.uv]) {
+        let mut from = lattice.to_cells(ring[0]);
+        for end in ring[1..].iter().map(|&xy| lattice.to_cells(xy)) {
+            crossings_in_cells(lattice, from, end, &mut self.crossings);
+            self.crossings.push(end);
+            for &to in &self.crossings {
                 mark_step(&mut self.marks, lattice.size, from, to, sense);
                 from = to;
             }
-            last = next;
         }
     }
+}
+
+/// The places of marks by row and then by column, with those of one cell in the order that they have.
+fn in_cell_order(marks: &[Mark]) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..marks.len() as u32).collect();
+    let rows = marks.iter().map(|mark| mark.place.0);
+    let (first, last) = rows.fold((i64::MAX, 0), |(first, last), row| (row.min(first), row.max(last)));
+    if marks.len() < 2 || last - first > 4 * marks.len() as i64 {
+        order.sort_by_key(|&at| marks[at as usize].place);
+        return order;
+    }
+    let (mut order, starts) =
+        grouped(&order, (last - first + 1) as usize, |at| (marks[at as usize].place.0 - first) as u32);
+    for &[start, end] in starts.array_windows() {
+        order[start as usize..end as usize].sort_by_key(|&at| marks[at as usize].place.1);
+    }
+    order
 }
 
 #[inline]
@@ -134,30 +132,34 @@ fn added<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
     std::array::from_fn(|at| a[at] + b[at])
 }
 
-fn sweep(marks: &[Mark], width: i64, found: &mut impl FnMut(Covered)) {
-    let row = marks[0].place.0;
-    // No boundary passes through the cells between marks, so each is covered a whole number of times.
-    let between = |columns: Range<i64>, area: f64| {
-        (area > 0.5 && !columns.is_empty()).then(|| Covered { row, columns, fraction: area.round(), centre: [0.5; 2] })
-    };
+/// Sums up marks that come by row and then by column.
+#[inline]
+fn sweep<'a>(marks: impl Iterator<Item = &'a Mark>, width: i64, found: &mut impl FnMut(Covered)) {
+    let mut marks = marks.peekable();
     let mut carried = [0.0; 2];
-    let mut next_column = 0;
-    for in_cell in marks.chunk_by(|a, b| a.place == b.place) {
-        let column = in_cell[0].place.1;
-        between(next_column..column, carried[0]).into_iter().for_each(&mut *found);
-        let mut own = [carried[0], carried[0] / 2.0, carried[1]];
-        for mark in in_cell {
-            own = added(own, mark.own);
-            carried = added(carried, mark.later);
+    while let Some(mark) = marks.next() {
+        let (row, column) = mark.place;
+        let mut own = added([carried[0], carried[0] / 2.0, carried[1]], mark.own);
+        carried = added(carried, mark.later);
+        while let Some(other) = marks.next_if(|other| other.place == mark.place) {
+            own = added(own, other.own);
+            carried = added(carried, other.later);
         }
         let [fraction, across, down] = own;
         if column >= 0 && fraction > ROUNDING {
             let centre = [across, down].map(|moment| (moment / fraction).clamp(0.0, 1.0));
             found(Covered { row, columns: column..column + 1, fraction, centre });
         }
-        next_column = column + 1;
+        // No boundary passes through the cells between marks, so each is covered a whole number of times.
+        let next_in_row = marks.peek().filter(|next| next.place.0 == row).map(|next| next.place.1);
+        let columns = column + 1..next_in_row.unwrap_or(width);
+        if carried[0] > 0.5 && !columns.is_empty() {
+            found(Covered { row, columns, fraction: nearest_whole(carried[0]), centre: [0.5; 2] });
+        }
+        if next_in_row.is_none() {
+            carried = [0.0; 2];
+        }
     }
-    between(next_column..width, carried[0]).into_iter().for_each(found);
 }
 
 #[cfg(test)]

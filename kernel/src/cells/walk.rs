@@ -27,57 +27,125 @@ impl Node {
     }
 }
 
-/// Appends the places, in order, where the edge crosses a line of the grid, each with its fraction of the edge.
+/// Puts into `out` the places, in order, where the edge crosses a line of the grid, each with its fraction of the edge.
 /// An edge gives the same places in either direction, so neighbours agree.
 #[inline]
 pub fn crossings(lattice: &AffineGrid, a: Node, b: Node, out: &mut Vec<(Node, f64)>) {
     out.clear();
-    if floor(a.uv[0]) != floor(b.uv[0]) || floor(a.uv[1]) != floor(b.uv[1]) {
-        let forward = a.uv <= b.uv;
-        cross_lines(lattice, if forward { [a, b] } else { [b, a] }, out);
-        if !forward {
-            out.reverse();
-            for crossing in out.iter_mut() {
-                crossing.1 = 1.0 - crossing.1;
-            }
-        }
+    if are_in_one_cell(a.uv, b.uv) {
+        return;
+    }
+    let is_forward = a.uv <= b.uv;
+    let [from, to] = if is_forward { [a, b] } else { [b, a] };
+    Traversal::new(lattice, from.uv, to.uv).each(|Crossing { uv, fraction, axis }| {
+        let xy = match axis {
+            Some(axis) => lattice.settle(segment::along(from.xy, to.xy, fraction), axis, uv[axis]),
+            None => lattice.to_world(uv),
+        };
+        out.push((Node { uv, xy }, if is_forward { fraction } else { 1.0 - fraction }));
+    });
+    if !is_forward {
+        out.reverse();
     }
 }
 
-fn cross_lines(lattice: &AffineGrid, [a, b]: [Node; 2], out: &mut Vec<(Node, f64)>) {
-    let span = [b.uv[0] - a.uv[0], b.uv[1] - a.uv[1]];
-    // The lines strictly between the ends, on each axis.
-    let between = [0, 1].map(|axis| {
-        let (low, high) = segment::sorted(a.uv[axis], b.uv[axis]);
-        ((floor(low) + 1.0).max(0.0), (-floor(-high) - 1.0).min(lattice.size[axis] as f64))
-    });
-    let fraction = |axis: usize, line: f64| (line - a.uv[axis]) / span[axis];
-    let across = |axis: usize, line: f64| a.uv[1 - axis] + fraction(axis, line) * span[1 - axis];
-    let is_crossed = |axis: usize, line: f64| between[axis].0 <= line && line <= between[axis].1;
-    let mut next = [0, 1].map(|axis| if span[axis] > 0.0 { between[axis].0 } else { between[axis].1 });
-    loop {
-        let ahead =
-            [0, 1].map(|axis| if is_crossed(axis, next[axis]) { fraction(axis, next[axis]) } else { f64::INFINITY });
-        let axis = usize::from(ahead[1] < ahead[0]);
-        let line = next[axis];
-        let t = ahead[axis];
-        let other = 1 - axis;
-        if t.is_infinite() {
-            return;
+/// [`crossings`] in cell space alone.
+#[inline]
+pub fn crossings_in_cells(lattice: &AffineGrid, a: Xy, b: Xy, out: &mut Vec<Xy>) {
+    out.clear();
+    if are_in_one_cell(a, b) {
+        return;
+    }
+    let is_forward = a <= b;
+    let [from, to] = if is_forward { [a, b] } else { [b, a] };
+    Traversal::new(lattice, from, to).each(|crossing| out.push(crossing.uv));
+    if !is_forward {
+        out.reverse();
+    }
+}
+
+#[inline]
+fn are_in_one_cell(a: Xy, b: Xy) -> bool {
+    a.map(floor) == b.map(floor)
+}
+
+/// A place where an edge crosses a line of the grid.
+struct Crossing {
+    uv: Xy,
+    fraction: f64,
+    /// That of the line. `None` at a corner.
+    axis: Option<usize>,
+}
+
+/// The way of one edge through cell space, from line to line (Amanatides and Woo).
+struct Traversal {
+    start: Xy,
+    span: Xy,
+    snap: f64,
+    /// On each axis, the least and the greatest line strictly between the ends.
+    between: [(f64, f64); 2],
+}
+
+impl Traversal {
+    #[inline]
+    fn new(lattice: &AffineGrid, start: Xy, end: Xy) -> Self {
+        let between = [0, 1].map(|axis| {
+            let (low, high) = segment::sorted(start[axis], end[axis]);
+            ((floor(low) + 1.0).max(0.0), (-floor(-high) - 1.0).min(lattice.size[axis] as f64))
+        });
+        Self { start, span: segment::step(start, end), snap: lattice.snap, between }
+    }
+
+    /// Visits the crossings in order, and a corner once.
+    #[inline]
+    fn each(&self, mut visit: impl FnMut(Crossing)) {
+        let (mut column, mut row) = (self.first::<0>(), self.first::<1>());
+        let mut last = [f64::NAN; 2];
+        loop {
+            let crossing = if row.1 < column.1 {
+                self.cross::<1>(&mut row)
+            } else if column.1.is_finite() {
+                self.cross::<0>(&mut column)
+            } else {
+                return;
+            };
+            if crossing.uv != last {
+                last = crossing.uv;
+                visit(crossing);
+            }
         }
-        next[axis] += span[axis].signum();
-        let mut uv = [line; 2];
-        let place = across(axis, line);
+    }
+
+    /// The first line of an axis, with its [`Self::fraction`].
+    #[inline]
+    fn first<const AXIS: usize>(&self) -> (f64, f64) {
+        let (least, greatest) = self.between[AXIS];
+        let line = if self.span[AXIS] > 0.0 { least } else { greatest };
+        (line, self.fraction(AXIS, line))
+    }
+
+    /// How far along the edge a line is. Infinite if the edge does not cross it.
+    #[inline]
+    fn fraction(&self, axis: usize, line: f64) -> f64 {
+        let (least, greatest) = self.between[axis];
+        if least <= line && line <= greatest { (line - self.start[axis]) / self.span[axis] } else { f64::INFINITY }
+    }
+
+    /// The crossing of the `next` line of an axis, which then becomes the one after it.
+    #[inline]
+    fn cross<const AXIS: usize>(&self, next: &mut (f64, f64)) -> Crossing {
+        let (line, fraction) = *next;
+        let following = line + 1_f64.copysign(self.span[AXIS]);
+        *next = (following, self.fraction(AXIS, following));
+        let ordinate_at = |axis: usize, fraction: f64| self.start[axis] + fraction * self.span[axis];
+        let place = ordinate_at(1 - AXIS, fraction);
         let nearest = nearest_whole(place);
         // An edge that passes within reach of a corner, seen along either line, goes through it.
-        let at_corner = (place - nearest).abs() <= lattice.snap
-            || (is_crossed(other, nearest) && (across(other, nearest) - line).abs() <= lattice.snap);
-        uv[other] = if at_corner { nearest } else { place };
-        let xy =
-            if at_corner { lattice.to_world(uv) } else { lattice.settle(segment::along(a.xy, b.xy, t), axis, line) };
-        if out.last().is_none_or(|last| last.0.uv != uv) {
-            out.push((Node { uv, xy }, t));
-        }
+        let is_at_corner = (place - nearest).abs() <= self.snap
+            || (ordinate_at(AXIS, self.fraction(1 - AXIS, nearest)) - line).abs() <= self.snap;
+        let across = if is_at_corner { nearest } else { place };
+        let uv = if AXIS == 0 { [line, across] } else { [across, line] };
+        Crossing { uv, fraction, axis: (!is_at_corner).then_some(AXIS) }
     }
 }
 

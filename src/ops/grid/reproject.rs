@@ -158,7 +158,7 @@ impl GridCrs {
 /// enclose what it does. `None` if it bends too much to be trusted.
 fn add_bend([from, middle, to]: [Xy; 3], max_stray: f64, out: &mut Vec<Xy>) -> Option<()> {
     let bend = segment::step(segment::along(from, to, 0.5), middle);
-    let depth = bend[0].hypot(bend[1]);
+    let depth = segment::distance([0.0; 2], bend);
     (depth <= segment::distance(from, to) / 200.0).then_some(())?;
     let steps = (depth / max_stray).sqrt().ceil().clamp(2.0, 1000.0);
     let outwards = steps * steps / (steps * steps - 1.0);

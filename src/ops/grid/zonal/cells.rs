@@ -7,6 +7,70 @@ use crate::error::Result;
 use crate::io::raster::blocks::{Block, BlockCache};
 use crate::ops::grid::values::ValueColumn;
 
+/// Cells that follow each other in one row of one block, and so are read at once.
+pub struct Stretch<'a> {
+    pub row: usize,
+    pub columns: Range<usize>,
+    strips: &'a [Strip],
+}
+
+impl<'a> Stretch<'a> {
+    /// Visits the stretches of `strips`, which are in the order of their rows, block by block.
+    #[inline]
+    pub fn each_of(
+        strips: &'a [Strip],
+        [width, height]: [usize; 2],
+        mut visit: impl FnMut(&Self) -> Result<()>,
+    ) -> Result<()> {
+        if let [strip] = strips
+            && strip.columns.len() == 1
+        {
+            return visit(&Self { row: strip.row, columns: strip.columns.clone(), strips });
+        }
+        let (mut stretches, mut rest) = (Vec::with_capacity(strips.len().min(height)), strips);
+        while let Some(first) = rest.first() {
+            let next_block = (first.row / height + 1) * height;
+            let (band, later) = rest.split_at(rest.partition_point(|strip| strip.row < next_block));
+            for joined in band.chunk_by(|a, b| a.row == b.row && a.columns.end == b.columns.start) {
+                let columns = joined[0].columns.start..joined[joined.len() - 1].columns.end;
+                let whole = Self { row: joined[0].row, columns: columns.clone(), strips: joined };
+                let blocks = columns.start / width..columns.end.div_ceil(width);
+                stretches.extend(blocks.map(|block| (block, whole.within(block * width..(block + 1) * width))));
+            }
+            stretches.sort_by_key(|&(block, _)| block);
+            stretches.drain(..).try_for_each(|(_, stretch)| visit(&stretch))?;
+            rest = later;
+        }
+        Ok(())
+    }
+
+    /// Its part in some `columns` that it meets.
+    #[inline]
+    fn within(&self, columns: Range<usize>) -> Self {
+        let columns = common(&self.columns, &columns);
+        let mut strips = self.strips;
+        if columns != self.columns {
+            strips = &strips[strips.partition_point(|strip| strip.columns.end <= columns.start)..];
+            strips = &strips[..strips.partition_point(|strip| strip.columns.start < columns.end)];
+        }
+        Self { row: self.row, columns, strips }
+    }
+
+    /// Each of its strips, with the places of that one's cells among its own.
+    #[inline]
+    pub fn strips(&self) -> impl Iterator<Item = (&'a Strip, Range<usize>)> {
+        self.strips.iter().map(|strip| {
+            let columns = common(&strip.columns, &self.columns);
+            (strip, columns.start - self.columns.start..columns.end - self.columns.start)
+        })
+    }
+}
+
+#[inline]
+fn common(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
 /// Reads one band, and keeps the block in hand.
 pub struct CellReader<'a> {
     column: &'a ValueColumn,
@@ -18,35 +82,6 @@ pub struct CellReader<'a> {
 impl<'a> CellReader<'a> {
     pub fn new(column: &'a ValueColumn, cache: &'a BlockCache) -> Self {
         Self { column, cache, held: None }
-    }
-
-    /// Visits the stretches of `strips` that each lie in one block, block by block.
-    pub fn each_stretch(
-        block_size: [usize; 2],
-        strips: &[Strip],
-        mut visit: impl FnMut(&Strip, Range<usize>) -> Result<()>,
-    ) -> Result<()> {
-        let [width, height] = block_size;
-        let mut stretches = Vec::new();
-        for band in strips.chunk_by(|a, b| a.row / height == b.row / height) {
-            if let [strip] = band
-                && strip.columns.len() == 1
-            {
-                visit(strip, strip.columns.clone())?;
-                continue;
-            }
-            stretches.clear();
-            for strip in band {
-                stretches.extend(
-                    (strip.columns.start / width..strip.columns.end.div_ceil(width)).map(|block| (block, strip)),
-                );
-            }
-            stretches.sort_by_key(|&(block, _)| block);
-            for &(block, strip) in &stretches {
-                visit(strip, strip.columns.start.max(block * width)..strip.columns.end.min((block + 1) * width))?;
-            }
-        }
-        Ok(())
     }
 
     /// Puts the values of some cells into `out`, scaled, and NaN where they are missing.

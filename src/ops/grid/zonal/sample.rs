@@ -98,6 +98,16 @@ fn fold(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> f64 {
     rest.iter().copied().fold(folded, step)
 }
 
+/// Moves the numbers to the front, and gives those.
+fn without_nans(values: &mut [f64]) -> &mut [f64] {
+    let mut count = 0;
+    for at in 0..values.len() {
+        values[count] = values[at];
+        count += usize::from(!values[at].is_nan());
+    }
+    &mut values[..count]
+}
+
 impl Sample {
     pub fn new(needs: &Needs) -> Self {
         Self {
@@ -149,10 +159,10 @@ impl Sample {
 
     /// Adds the values of cells that are all covered by one `fraction`, and have one `weight`. NaNs are first taken out.
     #[inline]
-    pub fn add_all(&mut self, needs: &Needs, values: &mut Vec<f64>, fraction: f64, weight: f64) {
+    pub fn add_all(&mut self, needs: &Needs, mut values: &mut [f64], fraction: f64, weight: f64) {
         let mut sum = fold(values, 0.0, |sum, value| sum + value);
         if sum.is_nan() {
-            values.retain(|value| !value.is_nan());
+            values = without_nans(values);
             sum = fold(values, 0.0, |sum, value| sum + value);
         }
         self.add_fractions(values.len() as f64, sum, fraction);

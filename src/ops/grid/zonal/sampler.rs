@@ -1,7 +1,7 @@
 //! Sampling the bands under a footprint. A large one is shared among the cores, in a way that changes no bit.
 
 use super::Statistic;
-use super::cells::CellReader;
+use super::cells::{CellReader, Stretch};
 use super::footprint::Strip;
 use super::sample::{Counting, MAX_DISTINCT, Needs, Sample, value_of};
 use super::spread::Spreader;
@@ -67,25 +67,29 @@ impl Sampler<'_> {
     fn sample_band(&self, strips: &[Strip], [values, weights]: &mut [Vec<f64>; 2]) -> Result<Sample> {
         let reader = |column| CellReader::new(column, self.cache);
         let mut value_reader = reader(self.values);
-        let mut weight_reader = self.weights.map(reader);
+        let mut weight_reader = self.weights.filter(|_| self.spread.is_none()).map(reader);
         let mut sample = Sample::new(self.needs);
         sample.is_on_raster = strips.iter().any(|strip| self.values.raster.has_any_of(strip.row, &strip.columns));
         if self.spread.is_some() && !self.needs.coverage && sample.sizes().next().is_none() {
             return Ok(sample);
         }
-        CellReader::each_stretch(self.values.band.block_size, strips, |strip, columns| {
-            value_reader.read(strip.row, columns.clone(), values)?;
-            sample.add_sizes(self.needs, values, |at| strip.size_in(columns.start + at));
-            match &mut weight_reader {
-                Some(_) if self.spread.is_some() => {}
-                Some(weight_reader) => {
-                    weight_reader.read(strip.row, columns, weights)?;
-                    sample.add_weighted(self.needs, values, weights, strip.weight);
+        Stretch::each_of(strips, self.values.band.block_size, |stretch| {
+            value_reader.read(stretch.row, stretch.columns.clone(), values)?;
+            if let Some(weight_reader) = &mut weight_reader {
+                weight_reader.read(stretch.row, stretch.columns.clone(), weights)?;
+            }
+            for (strip, cells) in stretch.strips() {
+                let first = stretch.columns.start + cells.start;
+                let (values, size_of) = (&mut values[cells.clone()], |at| strip.size_in(first + at));
+                sample.add_sizes(self.needs, values, size_of);
+                match self.weights {
+                    Some(_) if self.spread.is_some() => {}
+                    Some(_) => sample.add_weighted(self.needs, values, &weights[cells], strip.weight),
+                    None => match if self.is_by_area { strip.even_weight() } else { Some(strip.weight) } {
+                        Some(weight) => sample.add_all(self.needs, values, strip.weight, weight),
+                        None => sample.add_graded(self.needs, values, strip.weight, size_of),
+                    },
                 }
-                None => match Some(strip.weight).filter(|_| !self.is_by_area).or(strip.even_weight()) {
-                    Some(weight) => sample.add_all(self.needs, values, strip.weight, weight),
-                    None => sample.add_graded(self.needs, values, strip.weight, |at| strip.size_in(columns.start + at)),
-                },
             }
             Ok(())
         })?;

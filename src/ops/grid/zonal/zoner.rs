@@ -72,7 +72,9 @@ impl Zoner {
         let weights = plan.values.split_off(plan.values.len() - weights.map_or(0, |weights| weights.bands.len()));
         let weights = weights::for_each(&plan.values, &weights)?;
         let wants_sizes = !options.above.is_empty() || !options.equal.is_empty() || options.all_classes;
-        let is_by_area = options.cell_weight == CellWeight::Area && options.weights.is_none();
+        let statistics = columns::statistics_of(options);
+        let are_all_totals = statistics.iter().all(|statistic| matches!(statistic, Statistic::Count | Statistic::Sum));
+        let is_by_area = options.cell_weight == CellWeight::Area && options.weights.is_none() && !are_all_totals;
         let scales_of = |grid: &PlacedGrid| Scales {
             of_features: Geodesy::of(plan.crs.as_ref()),
             of_grid: Geodesy::of(grid.crs.as_ref()),
@@ -90,7 +92,7 @@ impl Zoner {
         let from_weights = |grid| Some(Routes::between(&plan.grids[weights.first()?.grid], grid));
         Ok(Arc::new(Self {
             routes: plan.grids.iter().filter_map(from_weights).collect::<Result<_>>()?,
-            statistics: columns::statistics_of(options),
+            statistics,
             labels: options.long.then(|| BandLabels::of(&plan.values)),
             is_by_area,
             cache: BlockCache::new(run.memory / 4, run.tmp_dir.clone()).keeping_all(options.long),
