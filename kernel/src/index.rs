@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::bits::Bits;
 use super::segment::{self, Meeting};
-use super::{BoxTree, Kind, Rect, Shape, Xy};
+use super::{Kind, PackedIndex, Rect, Shape, Xy};
 use crate::parallel::Lazy;
 
-const LEAF_EDGES: usize = 8;
+const LEAF_EDGES: usize = super::packing::FANOUT;
 /// Up to this many edges, a scan with no branch beats going further down their tree.
 const SCANNED_EDGES: usize = 24;
 /// Up to this many paths, a scan beats a tree.
@@ -45,7 +45,7 @@ pub struct Indexed<'a> {
     boxes: Boxes,
     /// For each path: its root in `boxes`, and its part.
     paths: SmallVec<[(u32, u32); 2]>,
-    path_tree: Option<Box<BoxTree>>,
+    path_tree: Option<Box<PackedIndex>>,
     bounds: Rect,
     has_points: bool,
     has_lines: bool,
@@ -106,9 +106,9 @@ impl<'a> Indexed<'a> {
                 );
             }
         }
-        let roots = paths.iter().enumerate().map(|(path, &(root, _))| (boxes[root as usize], path));
-        let bounds = roots.clone().fold(Rect::EMPTY, |all, (root, _)| all.union(&root));
-        let path_tree = (paths.len() > FEW_PATHS).then(|| Box::new(BoxTree::new(roots)));
+        let roots = paths.iter().map(|&(root, _)| boxes[root as usize]);
+        let bounds = roots.clone().fold(Rect::EMPTY, |all, root| all.union(&root));
+        let path_tree = (paths.len() > FEW_PATHS).then(|| Box::new(PackedIndex::new(&roots.collect::<Vec<_>>())));
         Self {
             has_points: shape.has(Kind::Point),
             has_lines: shape.has(Kind::Line),
@@ -176,10 +176,13 @@ impl<'a> Indexed<'a> {
 
     /// The paths whose box meets `near`, ascending.
     pub fn paths_near(&self, near: &Rect) -> Vec<usize> {
-        match &self.path_tree {
-            Some(tree) => tree.near(near),
-            None => (0..self.paths.len()).filter(|&path| self.path_bounds(path).meets(near)).collect(),
-        }
+        let mut paths = Vec::new();
+        self.any_path(near, |path| {
+            paths.push(path);
+            false
+        });
+        paths.sort_unstable();
+        paths
     }
 
     fn any_in_run(&self, path: usize, run: EdgeRun, near: &Rect, found: &mut impl FnMut(Edge) -> bool) -> bool {

@@ -86,10 +86,15 @@ impl PackedTree {
         }
     }
 
-    fn any_below(&self, level: usize, node: usize, near: &Rect) -> bool {
-        self.levels[level][node]
-            .meeting(near)
-            .any(|at| level == 0 || self.any_below(level - 1, node * FANOUT + at, near))
+    /// Calls `found` with the place of each box that meets `near`, until it returns true.
+    #[inline]
+    fn any(&self, near: &Rect, mut found: impl FnMut(usize) -> bool) -> bool {
+        !self.levels[0].is_empty() && self.any_below(self.levels.len() - 1, 0, near, &mut found)
+    }
+
+    fn any_below(&self, level: usize, node: usize, near: &Rect, found: &mut impl FnMut(usize) -> bool) -> bool {
+        let mut places = self.levels[level][node].meeting(near).map(|at| node * FANOUT + at);
+        places.any(|place| if level == 0 { found(place) } else { self.any_below(level - 1, place, near, found) })
     }
 
     fn each_located_below(
@@ -150,9 +155,15 @@ impl PackedIndex {
         }
     }
 
+    /// Calls `found` with the number of each box that meets `near`, until it returns true.
+    #[inline]
+    pub fn any(&self, near: &Rect, mut found: impl FnMut(usize) -> bool) -> bool {
+        self.tree.any(near, |place| found(self.order[place] as usize))
+    }
+
     #[inline]
     pub fn meets(&self, near: &Rect) -> bool {
-        !self.order.is_empty() && self.tree.any_below(self.tree.levels.len() - 1, 0, near)
+        self.tree.any(near, |_| true)
     }
 }
 

@@ -5,6 +5,8 @@ use std::fmt;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
+use crate::parallel;
+
 /// A position in the plane.
 pub type Xy = [f64; 2];
 
@@ -155,22 +157,31 @@ impl fmt::Display for Rect {
 
 /// An R-tree from boxes to numbers.
 #[derive(Clone)]
-pub struct BoxTree(RTree<GeomWithData<Rectangle<Xy>, usize>>);
+pub struct BoxTree(Vec<RTree<GeomWithData<Rectangle<Xy>, usize>>>);
 
 impl BoxTree {
+    /// More entries than this are divided into a few strips, whose trees are built at once.
+    pub const MANY: usize = 1 << 14;
+
     pub fn new(entries: impl IntoIterator<Item = (Rect, usize)>) -> Self {
-        let entries = entries.into_iter().filter(|(rect, _)| !rect.is_empty());
-        let leaf = |(rect, id): (Rect, usize)| GeomWithData::new(Rectangle::from_corners(rect.min, rect.max), id);
-        Self(RTree::bulk_load(entries.map(leaf).collect()))
+        const STRIPS: usize = 4;
+        let mut entries: Vec<_> = entries.into_iter().filter(|(rect, _)| !rect.is_empty()).collect();
+        let strip = if entries.len() > Self::MANY { entries.len().div_ceil(STRIPS) } else { Self::MANY };
+        for first in (0..entries.len().saturating_sub(strip)).step_by(strip) {
+            entries[first..].select_nth_unstable_by(strip, |a, b| a.0.min[0].total_cmp(&b.0.min[0]));
+        }
+        let leaf = |&(rect, id): &(Rect, usize)| GeomWithData::new(Rectangle::from_corners(rect.min, rect.max), id);
+        Self(parallel::map_chunks(&entries, strip, |entries| RTree::bulk_load(entries.iter().map(leaf).collect())))
     }
 
     /// Calls `found` for entries whose box meets `near`, in no set order, until it returns true.
     #[inline]
     pub fn any(&self, near: &Rect, mut found: impl FnMut(usize) -> bool) -> bool {
         use std::ops::ControlFlow::{Break, Continue};
-        let visit = |leaf: &GeomWithData<_, usize>| if found(leaf.data) { Break(()) } else { Continue(()) };
+        let mut visit = |leaf: &GeomWithData<_, usize>| if found(leaf.data) { Break(()) } else { Continue(()) };
+        let envelope = AABB::from_corners(near.min, near.max);
         !near.is_empty()
-            && self.0.locate_in_envelope_intersecting_int(AABB::from_corners(near.min, near.max), visit).is_break()
+            && self.0.iter().any(|tree| tree.locate_in_envelope_intersecting_int(envelope, &mut visit).is_break())
     }
 
     /// The distinct numbers whose box meets `near`, ascending.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::bits::Bits;
 use super::index::EdgeRun;
+use super::packed_tree::FewBoxes;
 use super::segment::{self, Meeting};
 use super::{Indexed, Location, Rect, Shape, Xy, topology};
 
@@ -192,9 +193,18 @@ fn touches_itself(polygons: &Indexed, run: EdgeRun, ends: (usize, usize)) -> boo
             || any_pair(polygons, left, right, &mut touch);
     }
     let leaf = &xy[run.first..=run.last];
-    let monotone =
-        |axis: usize| leaf.is_sorted_by(|a, b| a[axis] < b[axis]) || leaf.is_sorted_by(|a, b| a[axis] > b[axis]);
-    !monotone(0) && !monotone(1) && (run.first..run.last).any(|i| (i + 2..run.last).any(|j| touch(i, j)))
+    let is_monotone = |axis: usize| {
+        let step = |(rises, falls), &[a, b]: &[Xy; 2]| (rises & (a[axis] < b[axis]), falls & (a[axis] > b[axis]));
+        leaf.array_windows().fold((true, true), step) != (false, false)
+    };
+    if is_monotone(0) | is_monotone(1) {
+        return false;
+    }
+    let boxes = FewBoxes::new(leaf.array_windows().map(|&[a, b]| Rect::spanning(a, b)));
+    leaf.array_windows().enumerate().any(|(i, &[a, b])| {
+        let later = Bits(boxes.meeting(&Rect::spanning(a, b)).0 >> (i + 2) << (i + 2));
+        later.into_iter().any(|j| touch(run.first + i, run.first + j))
+    })
 }
 
 #[inline]
@@ -215,8 +225,11 @@ fn any_pair(polygons: &Indexed, a: EdgeRun, b: EdgeRun, found: &mut impl FnMut(u
         (_, Some((left, right))) => any_pair(polygons, a, left, found) || any_pair(polygons, a, right, found),
         _ => {
             let xy = &polygons.shape.xy;
-            (a.first..a.last)
-                .any(|i| Rect::spanning(xy[i], xy[i + 1]).meets(near) && (b.first..b.last).any(|j| found(i, j)))
+            let edges_near = |run: EdgeRun, near: &Rect| {
+                let edges = xy[run.first..=run.last].array_windows();
+                Bits::of(edges.map(|&[from, to]| Rect::spanning(from, to).meets(near))).map(move |at| run.first + at)
+            };
+            edges_near(a, near).any(|i| edges_near(b, &Rect::spanning(xy[i], xy[i + 1])).any(|j| found(i, j)))
         }
     }
 }

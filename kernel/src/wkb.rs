@@ -128,6 +128,7 @@ impl<'a> Reader<'a> {
         let (base, dims) = self.header()?;
         if depth == 0 {
             shape.reset(dims);
+            shape.xy.reserve(self.bytes.len() / (8 * dims.count()));
             shape.form = match base {
                 1..=3 | 17 => Form::Single,
                 COLLECTION => Form::Collection,
@@ -185,6 +186,9 @@ pub fn write(shape: &Shape, parts: Range<usize>, form: Form, out: &mut Vec<u8>) 
         Some(first) if form != Form::Collection && kinds.all(|kind| kind == first) => BaseType::multi(first),
         _ => BaseType::GeometryCollection,
     };
+    if parts == shape.parts() {
+        out.reserve(9 + 9 * parts.len() + 4 * shape.paths().len() + 8 * shape.dims.count() * shape.xy.len());
+    }
     let written = write_header(base, shape.dims, out);
     out.extend_from_slice(&(parts.len() as u32).to_le_bytes());
     for part in parts {

@@ -70,7 +70,7 @@ pub fn overlay(input: &Source, output: &Destination, options: &OverlayOptions, s
         if how.has_overlay_rests() {
             input.keep(&run.tmp_dir)?;
             held.insert(IndexedLayer::load(&input, Role::Overlay, crs.as_ref(), None, run)?)
-                .find_boundary(None, run)?;
+                .find_whole_boundary(polygons.len(), run)?;
         }
         let overlayer = Overlayer::new(how, &polygons, !measures.share.is_empty(), &shared, Geodesy::of(crs.as_ref()))?;
         let overlayer = Arc::new(overlayer.no_thinner_than(min_width));

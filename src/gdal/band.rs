@@ -39,6 +39,21 @@ pub fn read_window(band: &RasterBand, [column, row]: [usize; 2], [width, height]
     }
 }
 
+/// [`read_window`] for a band whose dataset has no other. A whole block then goes past GDAL's cache, which spares a copy.
+pub fn read_uncached(band: &RasterBand, origin: [usize; 2], size: [usize; 2]) -> Fallible<Vec<u8>> {
+    if size != <[usize; 2]>::from(band.block_size()) || origin[0] % size[0] + origin[1] % size[1] > 0 {
+        return read_window(band, origin, size);
+    }
+    let [column, row] = [0, 1].map(|axis| (origin[axis] / size[axis]) as i32);
+    // SAFETY: the buffer holds a block at the type's size, and GDAL checks the place.
+    unsafe {
+        let kind = gdal_sys::GDALGetRasterDataType(band.c_rasterband());
+        let mut cells = vec![0; size[0] * size[1] * gdal_sys::GDALGetDataTypeSizeBytes(kind) as usize];
+        let code = gdal_sys::GDALReadBlock(band.c_rasterband(), column, row, cells.as_mut_ptr().cast());
+        if code == CPLErr::CE_None { Ok(cells) } else { Err("a block cannot be read".into()) }
+    }
+}
+
 /// [`read_window`] for several bands of one type, by their numbers. GDAL then decompresses what they share only once.
 pub fn read_windows(
     dataset: &Dataset,

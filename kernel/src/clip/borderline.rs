@@ -11,7 +11,7 @@ pub fn shared_stretches(piece: &Shape, part: usize, own: &Indexed, all: &Indexed
     let reach = Rect::around(path).hairline();
     if let Some(point) = piece.only_place(part) {
         let near = Rect::at(point).grown(reach);
-        // A line that is a hair outside one side is given to that too, but a point is not.
+        // A line that is outside one side by no more than rounding is given to that too, but a point is not.
         let is_line = piece.kind(part) == Kind::Line;
         let is_on = |polygons: &Indexed| {
             polygons.any_edge(&near, |edge| segment::passes_within(edge.a, edge.b, point, reach))

@@ -111,7 +111,7 @@ pub fn clip_polygons(feature: &Indexed, overlays: &[&Indexed], keep: Keep) -> Re
     let mut out = Shape::with_dims(shape.dims);
     let mut add = |polygons: &Indexed| -> Result<(), GeometryError> {
         let mut pieces = clip_area(polygons, overlays, keep)?;
-        pieces.orient_like(&polygons.shape);
+        pieces.orient(polygons.is_counter_clockwise(0));
         Heights::restore(&polygons.shape, &mut pieces);
         if out.is_empty() && pieces.dims == out.dims {
             out = pieces;

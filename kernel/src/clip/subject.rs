@@ -11,8 +11,10 @@ use crate::heights::Heights;
 use crate::relate::{Relation, relate, relate_nearby};
 use crate::{Form, GeometryError, Indexed, Kind, Rect, Shape, segment};
 
-/// From this many vertices, a polygon is worth an index of its own; and from this many, so are lines and points.
-const LARGE: usize = 4096;
+/// From this many vertices, a polygon changes places with a small overlay feature in a cut; and from this many, in a test.
+const LARGE_FOR_CUTS: usize = 4096;
+const LARGE_FOR_TESTS: usize = 64;
+/// From this many vertices, lines and points are worth an index of their own.
 const LONG: usize = 256;
 
 /// A valid feature. A large one that meets small overlay features changes places with them: it is indexed and
@@ -38,10 +40,10 @@ impl<'a> Subject<'a> {
     }
 
     #[inline]
-    fn dwarfs(&self, overlay: &Indexed) -> Option<&Indexed<'a>> {
+    fn dwarfs(&self, overlay: &Indexed, large: usize) -> Option<&Indexed<'a>> {
         let ours = self.shape.xy.len();
         let theirs = overlay.shape.xy.len();
-        let dwarfs = ours >= LARGE
+        let dwarfs = ours >= large
             && ours >= 8 * theirs
             && theirs > 0
             && self.shape.form != Form::Collection
@@ -54,10 +56,10 @@ impl<'a> Subject<'a> {
         if self.is_long && !overlay.bounds().covers(&self.bounds) {
             return relate_nearby(self.indexed(), overlay);
         }
-        let Some(index) = self.dwarfs(overlay) else { return relate(self.shape, &self.bounds, overlay) };
-        match *overlay.bounds() {
-            theirs if theirs.covers(&self.bounds) => relate(self.shape, &self.bounds, overlay),
-            theirs => match relate(&overlay.shape, &theirs, index) {
+        let reaches_out = !overlay.bounds().covers(&self.bounds);
+        match reaches_out.then(|| self.dwarfs(overlay, LARGE_FOR_TESTS)).flatten() {
+            None => relate(self.shape, &self.bounds, overlay),
+            Some(index) => match relate(&overlay.shape, overlay.bounds(), index) {
                 Relation::Inside => Relation::Overlaps,
                 relation => relation,
             },
@@ -84,7 +86,7 @@ impl<'a> Subject<'a> {
         if self.is_long {
             return Ok(overlay::clip_points_and_lines(self.indexed(), &[overlay], Keep::Inside));
         }
-        let Some(index) = self.dwarfs(overlay) else {
+        let Some(index) = self.dwarfs(overlay, LARGE_FOR_CUTS) else {
             return overlay::clip(self.indexed(), &[overlay], Keep::Inside);
         };
         let is_inside = relate(&overlay.shape, overlay.bounds(), index) == Relation::Inside;

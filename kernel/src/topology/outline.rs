@@ -1,11 +1,15 @@
 //! Turning faces of a subdivision, or all the faces of one owner, into polygons. They are valid by construction: rings
 //! are simple, and touch each other only at vertices.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use foldhash::HashMap;
 
 use super::linework::{Label, NONE, VertexId};
 use super::subdivision::{FaceId, HalfEdge, Subdivision, twin};
-use crate::{Dims, Kind, Shape, Xy, winding};
+use crate::grouping::grouped;
+use crate::{Dims, Kind, Shape, Xy, parallel, winding};
 
 /// Cuts closed walks into simple rings, and collects those of one polygon.
 #[derive(Default)]
@@ -100,40 +104,71 @@ pub fn face_polygon(subdivision: &Subdivision, face: FaceId) -> Shape {
 /// The union of the faces of each owner that `is_wanted`, as flat shapes by owner. `owners` has one for each face, or
 /// [`NONE`].
 pub fn dissolve(subdivision: &Subdivision, owners: &[Label], is_wanted: &[bool]) -> Vec<Shape> {
-    let mut shapes = vec![Shape::default(); is_wanted.len()];
-    let mut is_gathered = vec![false; subdivision.face_count()];
-    let mut is_traced = vec![false; subdivision.half_edges().len()];
-    let mut cutter = RingCutter::default();
-    for first in subdivision.bounded_faces() {
-        let owner = owners[first as usize];
-        if is_wanted.get(owner as usize) != Some(&true) || std::mem::replace(&mut is_gathered[first as usize], true) {
-            continue;
-        }
-        let is_inner = |half_edge| owners[subdivision.right_of(half_edge) as usize] == owner;
-        // Faces that have an edge in common are one polygon.
-        let mut waiting = vec![first];
-        while let Some(face) = waiting.pop() {
-            for &start in subdivision.boundary(face) {
-                if is_inner(start) {
-                    let neighbour = subdivision.right_of(start);
-                    if !std::mem::replace(&mut is_gathered[neighbour as usize], true) {
-                        waiting.push(neighbour);
+    const OWNERS_AT_ONCE: usize = 256;
+    let owner_of = |face: FaceId| owners[face as usize];
+    let faces = subdivision.bounded_faces().filter(|&face| is_wanted.get(owner_of(face) as usize) == Some(&true));
+    let (faces, starts) = grouped(&faces.collect::<Vec<_>>(), is_wanted.len(), owner_of);
+    let flags = |count| std::iter::repeat_with(AtomicBool::default).take(count).collect();
+    let tracer = Tracer {
+        subdivision,
+        owners,
+        is_gathered: flags(subdivision.face_count()),
+        is_traced: flags(subdivision.half_edges().len()),
+    };
+    let of_some = |some: Range<usize>| {
+        let mut cutter = RingCutter::default();
+        let faces_of = |owner: usize| &faces[starts[owner] as usize..starts[owner + 1] as usize];
+        some.map(|owner| tracer.union_of(faces_of(owner), &mut cutter)).collect::<Vec<_>>()
+    };
+    parallel::map_ranges(is_wanted.len(), OWNERS_AT_ONCE, of_some).into_iter().flatten().collect()
+}
+
+/// Outlines the faces of owners. Each flag is of one owner, so threads that have different owners share none.
+struct Tracer<'a> {
+    subdivision: &'a Subdivision,
+    owners: &'a [Label],
+    /// By face, and by half-edge.
+    is_gathered: Vec<AtomicBool>,
+    is_traced: Vec<AtomicBool>,
+}
+
+impl Tracer<'_> {
+    /// `faces` are all those of one owner.
+    fn union_of(&self, faces: &[FaceId], cutter: &mut RingCutter) -> Shape {
+        let (Self { subdivision, owners, is_gathered, is_traced }, mut shape) = (self, Shape::default());
+        for &first in faces.iter().filter(|&&face| is_first_visit(&is_gathered[face as usize])) {
+            let is_inner = |half_edge| owners[subdivision.right_of(half_edge) as usize] == owners[first as usize];
+            // Faces that have an edge in common are one polygon.
+            let mut waiting = vec![first];
+            while let Some(face) = waiting.pop() {
+                for &start in subdivision.boundary(face) {
+                    if is_inner(start) {
+                        let neighbour = subdivision.right_of(start);
+                        waiting.extend(is_first_visit(&is_gathered[neighbour as usize]).then_some(neighbour));
+                        continue;
                     }
-                    continue;
-                }
-                let mut half_edge = start;
-                while !std::mem::replace(&mut is_traced[half_edge as usize], true) {
-                    cutter.follow(subdivision, half_edge);
-                    half_edge = subdivision.next(half_edge);
-                    while is_inner(half_edge) {
-                        half_edge = subdivision.next(twin(half_edge));
+                    let mut half_edge = start;
+                    while is_first_visit(&is_traced[half_edge as usize]) {
+                        cutter.follow(subdivision, half_edge);
+                        half_edge = subdivision.next(half_edge);
+                        while is_inner(half_edge) {
+                            half_edge = subdivision.next(twin(half_edge));
+                        }
                     }
                 }
             }
+            cutter.finish_polygon(&mut shape);
         }
-        cutter.finish_polygon(&mut shapes[owner as usize]);
+        shape
     }
-    shapes
+}
+
+/// Sets a flag that no other thread uses, and tells whether it was clear.
+#[inline]
+fn is_first_visit(flag: &AtomicBool) -> bool {
+    let was_clear = !flag.load(Ordering::Relaxed);
+    flag.store(true, Ordering::Relaxed);
+    was_clear
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use super::tiles::Window;
 use super::vrt;
 use crate::crs::Crs;
 use crate::error::{Context, Fallible, Result, Stream, listed};
-use crate::gdal::band::{read_window, read_windows};
+use crate::gdal::band::{read_uncached, read_window, read_windows};
 use crate::gdal::vector::files_of;
 use crate::gdal::watched;
 use crate::io::file_state::FileStates;
@@ -182,7 +182,7 @@ impl Raster {
     }
 
     /// The origin and size of the block in that column and row. The last blocks are narrower.
-    fn window(&self, band: &Band, place: [usize; 2]) -> [[usize; 2]; 2] {
+    pub fn window(&self, band: &Band, place: [usize; 2]) -> [[usize; 2]; 2] {
         let origin = [0, 1].map(|axis| place[axis] * band.block_size[axis]);
         [origin, [0, 1].map(|axis| band.block_size[axis].min(self.size[axis] - origin[axis]))]
     }
@@ -212,7 +212,8 @@ impl Raster {
                         }
                     }
                 }
-                own.map_or_else(|| read_window(&dataset.rasterband(band.number)?, origin, size), Ok)
+                let read = if self.band_count == 1 { read_uncached } else { read_window };
+                own.map_or_else(|| read(&dataset.rasterband(band.number)?, origin, size), Ok)
             });
             unkept.and(own)
         })

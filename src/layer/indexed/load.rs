@@ -124,7 +124,8 @@ impl IndexedLayer {
     /// With the `boxes` of the parts that it has in memory.
     fn with_boxes(mut self, boxes: Vec<(Rect, usize)>, run: &Run) -> Result<Self> {
         self.extent = boxes.iter().fold(self.stored.bounds(), |extent, (bounds, _)| extent.union(bounds));
-        self.tree = BoxTree::new(boxes);
+        let is_quick = boxes.len() <= BoxTree::MANY;
+        self.tree = if is_quick { BoxTree::new(boxes) } else { run.in_pool(|| Ok(BoxTree::new(boxes)))? };
         self.stored = self.stored.indexed(run)?;
         self.recent = Recent::new(self.len(), run.threads);
         Ok(self)

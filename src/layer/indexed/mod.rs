@@ -1,6 +1,7 @@
 //! A second layer with a spatial index, such as an overlay or a blade. It finds the features near a box, also across
 //! the antimeridian, and gives each as a valid shape with its edges indexed. It may be larger than memory.
 
+mod covering;
 mod load;
 
 use std::ops::Deref;
@@ -9,11 +10,12 @@ use std::sync::Arc;
 use arrow_array::new_null_array;
 use arrow_schema::{Schema, SchemaRef};
 
+pub use self::covering::LastPoint;
+use self::covering::OuterEdges;
 use super::contents::Contents;
 use super::features::{HeldShapes, Shapes};
 use super::grid_locator::GridLocator;
 use super::in_memory::InMemory;
-use super::patch::boxes_along;
 use super::recent::Recent;
 use super::{Attributes, Feature, FeatureId, FeatureStream, Features, GeometryStore, Preparer, Role};
 use crate::crs::{Crs, Geodesy};
@@ -21,9 +23,9 @@ use crate::error::{Context, Error, Result};
 use crate::flag::{OVERLAY_WHERE, WITHIN};
 use crate::io::table::schema;
 use crate::issues::Issue;
-use crate::runtime::{Lazy, Reservation, Run};
+use crate::runtime::{Lazy, Reservation};
 use ogrcut_kernel::clip::{mask, wrap};
-use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, PackedIndex, Rect, Shape, Xy, measure};
+use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, Rect, Shape, Xy, measure};
 
 /// Features are known by their number, which counts from 0 in the order read.
 pub struct IndexedLayer {
@@ -49,15 +51,10 @@ pub struct IndexedLayer {
     extent: Rect,
     period: Option<LongitudePeriod>,
     grid_locator: Lazy<Option<GridLocator>>,
-    /// The boxes along the edges of the stored features that have none of them on their other side.
-    boundary: Lazy<Option<PackedIndex>>,
+    boundary: Lazy<Option<OuterEdges>>,
     /// The numbers of the features, by ascending FID.
     by_fid: Lazy<Vec<usize>>,
 }
-
-/// What [`IndexedLayer::covers`] found last in one layer: a point, and whether that is covered.
-#[derive(Default)]
-pub struct LastPoint(Option<(Xy, bool)>);
 
 /// A feature's valid shape, indexed. It is empty if the feature is not used.
 #[derive(Clone)]
@@ -150,41 +147,6 @@ impl IndexedLayer {
         self.grid_locator.get(|| {
             GridLocator::new(&self.extent, self.vertices, rows?, |visit| self.each_shape_near(&self.extent, visit))
         });
-    }
-
-    /// Prepares [`Self::covers`] for an input of that many `rows`.
-    pub fn find_boundary(&self, rows: Option<u64>, run: &Run) -> Result<()> {
-        if rows.is_none_or(|rows| 20 * rows > self.len() as u64) {
-            let boundary = self.stored.short_boundary(run)?;
-            self.boundary.get(|| boundary.map(|boundary| PackedIndex::new(&boxes_along(&boundary.lines))));
-        }
-        Ok(())
-    }
-
-    /// Whether it is plain, with no cut, that its features together cover one. Far from their boundary, one point tells; and
-    /// so does the `last` that was tested, if no boundary lies between the two.
-    #[inline]
-    pub fn covers(&self, feature: &Feature, last: &mut LastPoint) -> Result<bool> {
-        let Some(Some(boundary)) = self.boundary.known() else { return Ok(false) };
-        let point = feature.shape.xy[0];
-        let is_covered = match last.0 {
-            Some((known, is_covered)) if !boundary.meets(&feature.bounds.union(&Rect::at(known))) => is_covered,
-            _ if boundary.meets(&feature.bounds) => return Ok(false),
-            _ => self.covers_point(point)?,
-        };
-        last.0 = Some((point, is_covered));
-        Ok(is_covered)
-    }
-
-    fn covers_point(&self, point: Xy) -> Result<bool> {
-        let mut near = Vec::new();
-        self.stored.each_near(&Rect::at(point), |number| near.push(number));
-        for number in near {
-            if self.get(number)?.locate(point) != Location::Outside {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// The one feature that holds a box, or none if it meets none. `None` if that takes a search.

@@ -6,54 +6,57 @@ use super::footprint::Strip;
 use crate::error::Result;
 use crate::io::raster::blocks::{Block, BlockCache};
 use crate::ops::grid::values::ValueColumn;
+use crate::runtime::StoredBytes;
 
 /// Cells that follow each other in one row of one block, and so are read at once.
 pub struct Stretch<'a> {
     pub row: usize,
     pub columns: Range<usize>,
+    /// The column of its block.
+    block: usize,
     strips: &'a [Strip],
 }
 
 impl<'a> Stretch<'a> {
-    /// Visits the stretches of `strips`, which are in the order of their rows, block by block.
+    /// Visits, block by block, the stretches of `strips`, which are in the order of their rows.
     #[inline]
-    pub fn each_of(
+    pub fn by_block(
         strips: &'a [Strip],
         [width, height]: [usize; 2],
-        mut visit: impl FnMut(&Self) -> Result<()>,
+        mut visit: impl FnMut(&[Self]) -> Result<()>,
     ) -> Result<()> {
         if let [strip] = strips
             && strip.columns.len() == 1
         {
-            return visit(&Self { row: strip.row, columns: strip.columns.clone(), strips });
+            let columns = strip.columns.clone();
+            return visit(&[Self { row: strip.row, block: columns.start / width, columns, strips }]);
         }
         let (mut stretches, mut rest) = (Vec::with_capacity(strips.len().min(height)), strips);
         while let Some(first) = rest.first() {
             let next_block = (first.row / height + 1) * height;
             let (band, later) = rest.split_at(rest.partition_point(|strip| strip.row < next_block));
+            stretches.clear();
             for joined in band.chunk_by(|a, b| a.row == b.row && a.columns.end == b.columns.start) {
                 let columns = joined[0].columns.start..joined[joined.len() - 1].columns.end;
-                let whole = Self { row: joined[0].row, columns: columns.clone(), strips: joined };
                 let blocks = columns.start / width..columns.end.div_ceil(width);
-                stretches.extend(blocks.map(|block| (block, whole.within(block * width..(block + 1) * width))));
+                stretches.extend(blocks.map(|block| Self::in_block(joined, &columns, block, width)));
             }
-            stretches.sort_by_key(|&(block, _)| block);
-            stretches.drain(..).try_for_each(|(_, stretch)| visit(&stretch))?;
+            stretches.sort_by_key(|stretch| stretch.block);
+            stretches.chunk_by(|a, b| a.block == b.block).try_for_each(&mut visit)?;
             rest = later;
         }
         Ok(())
     }
 
-    /// Its part in some `columns` that it meets.
+    /// What a `block` of that `width` has of some strips, which together span `all` those columns.
     #[inline]
-    fn within(&self, columns: Range<usize>) -> Self {
-        let columns = common(&self.columns, &columns);
-        let mut strips = self.strips;
-        if columns != self.columns {
+    fn in_block(mut strips: &'a [Strip], all: &Range<usize>, block: usize, width: usize) -> Self {
+        let columns = common(all, &(block * width..(block + 1) * width));
+        if columns != *all {
             strips = &strips[strips.partition_point(|strip| strip.columns.end <= columns.start)..];
             strips = &strips[..strips.partition_point(|strip| strip.columns.start < columns.end)];
         }
-        Self { row: self.row, columns, strips }
+        Self { row: strips[0].row, columns, block, strips }
     }
 
     /// Each of its strips, with the places of that one's cells among its own.
@@ -75,8 +78,7 @@ fn common(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
 pub struct CellReader<'a> {
     column: &'a ValueColumn,
     cache: &'a BlockCache,
-    /// The block in hand, by column and row, with its values and any mask.
-    held: Option<([usize; 2], Block, Option<Block>)>,
+    held: Option<HeldBlock>,
 }
 
 impl<'a> CellReader<'a> {
@@ -84,32 +86,72 @@ impl<'a> CellReader<'a> {
         Self { column, cache, held: None }
     }
 
+    /// Has the processor fetch the ends of some stretches of one block all at once. It would otherwise wait for each row.
+    pub fn prefetch(&mut self, stretches: &[Stretch]) -> Result<()> {
+        let [first, _, ..] = stretches else { return Ok(()) };
+        let (cell_bytes, height) = (self.column.band.cell_bytes(), self.column.band.block_size[1]);
+        let held = self.hold([first.block, first.row / height])?;
+        if let StoredBytes::Held(bytes, _) = &*held.values {
+            let ends = |stretch: &Stretch| {
+                let cells = held.cells(stretch.row, &stretch.columns);
+                bytes[cells.start * cell_bytes] ^ bytes[(cells.end - 1) * cell_bytes]
+            };
+            std::hint::black_box(stretches.iter().fold(0, |all, stretch| all ^ ends(stretch)));
+        }
+        Ok(())
+    }
+
     /// Puts the values of some cells into `out`, scaled, and NaN where they are missing.
     pub fn read(&mut self, row: usize, columns: Range<usize>, out: &mut Vec<f64>) -> Result<()> {
-        let ValueColumn { raster, band, .. } = self.column;
-        let [width, height] = band.block_size;
+        let ValueColumn { band, curve, .. } = self.column;
+        let ([width, height], cell_bytes) = (band.block_size, band.cell_bytes());
         out.clear();
         while out.len() < columns.len() {
             let first = columns.start + out.len();
-            let place = [first / width, row / height];
-            let held = match self.held.take() {
-                Some(held) if held.0 == place => held,
-                _ => {
-                    let mask = band.mask.map(|mask| raster.mask(band, mask, place, self.cache));
-                    (place, raster.values(band, place, self.cache)?, mask.transpose()?)
-                }
-            };
-            let (_, values, mask) = &*self.held.insert(held);
-            let stride = width.min(raster.size[0] - place[0] * width);
-            let start = (row - place[1] * height) * stride + first - place[0] * width;
-            let cells = start..start + columns.end.min((place[0] + 1) * width) - first;
-            let bytes = band.cell_bytes();
-            let mask = mask.as_ref().map(|mask| mask.bytes(cells.clone())).transpose()?;
-            band.decode(&values.bytes(cells.start * bytes..cells.end * bytes)?, mask.as_deref(), out);
+            let block = first / width;
+            let held = self.hold([block, row / height])?;
+            let cells = held.cells(row, &(first..columns.end.min((block + 1) * width)));
+            let mask = held.mask.as_ref().map(|mask| mask.bytes(cells.clone())).transpose()?;
+            band.decode(&held.values.bytes(cells.start * cell_bytes..cells.end * cell_bytes)?, mask.as_deref(), out);
         }
-        if let Some(curve) = &self.column.curve {
+        if let Some(curve) = curve {
             out.iter_mut().for_each(|value| *value = curve.at(*value));
         }
         Ok(())
+    }
+
+    /// The block in that column and row.
+    #[inline]
+    fn hold(&mut self, place: [usize; 2]) -> Result<&HeldBlock> {
+        self.held.take_if(|held| held.place != place);
+        match &mut self.held {
+            Some(held) => Ok(held),
+            none => Ok(none.insert(HeldBlock::read(self.column, place, self.cache)?)),
+        }
+    }
+}
+
+/// The values of one block, and any mask.
+struct HeldBlock {
+    place: [usize; 2],
+    /// Its first column and row, and its number of columns.
+    origin: [usize; 2],
+    width: usize,
+    values: Block,
+    mask: Option<Block>,
+}
+
+impl HeldBlock {
+    fn read(ValueColumn { raster, band, .. }: &ValueColumn, place: [usize; 2], cache: &BlockCache) -> Result<Self> {
+        let [origin, [width, _]] = raster.window(band, place);
+        let mask = band.mask.map(|mask| raster.mask(band, mask, place, cache));
+        Ok(Self { place, origin, width, values: raster.values(band, place, cache)?, mask: mask.transpose()? })
+    }
+
+    /// The places of some of its cells.
+    #[inline]
+    fn cells(&self, row: usize, columns: &Range<usize>) -> Range<usize> {
+        let start = (row - self.origin[1]) * self.width + columns.start - self.origin[0];
+        start..start + columns.len()
     }
 }

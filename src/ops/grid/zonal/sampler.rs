@@ -73,27 +73,36 @@ impl Sampler<'_> {
         if self.spread.is_some() && !self.needs.coverage && sample.sizes().next().is_none() {
             return Ok(sample);
         }
-        Stretch::each_of(strips, self.values.band.block_size, |stretch| {
-            value_reader.read(stretch.row, stretch.columns.clone(), values)?;
-            if let Some(weight_reader) = &mut weight_reader {
-                weight_reader.read(stretch.row, stretch.columns.clone(), weights)?;
-            }
-            for (strip, cells) in stretch.strips() {
-                let first = stretch.columns.start + cells.start;
-                let (values, size_of) = (&mut values[cells.clone()], |at| strip.size_in(first + at));
-                sample.add_sizes(self.needs, values, size_of);
-                match self.weights {
-                    Some(_) if self.spread.is_some() => {}
-                    Some(_) => sample.add_weighted(self.needs, values, &weights[cells], strip.weight),
-                    None => match if self.is_by_area { strip.even_weight() } else { Some(strip.weight) } {
-                        Some(weight) => sample.add_all(self.needs, values, strip.weight, weight),
-                        None => sample.add_graded(self.needs, values, strip.weight, size_of),
-                    },
+        Stretch::by_block(strips, self.values.band.block_size, |stretches| {
+            value_reader.prefetch(stretches)?;
+            for stretch in stretches {
+                value_reader.read(stretch.row, stretch.columns.clone(), values)?;
+                if let Some(weight_reader) = &mut weight_reader {
+                    weight_reader.read(stretch.row, stretch.columns.clone(), weights)?;
                 }
+                self.add(stretch, values, weights, &mut sample);
             }
             Ok(())
         })?;
         Ok(sample)
+    }
+
+    /// Adds the `values` of a stretch to a sample, with its `weights` if those are on the same grid.
+    #[inline]
+    fn add(&self, stretch: &Stretch, values: &mut [f64], weights: &[f64], sample: &mut Sample) {
+        for (strip, cells) in stretch.strips() {
+            let first = stretch.columns.start + cells.start;
+            let (values, size_of) = (&mut values[cells.clone()], |at| strip.size_in(first + at));
+            sample.add_sizes(self.needs, values, size_of);
+            match self.weights {
+                Some(_) if self.spread.is_some() => {}
+                Some(_) => sample.add_weighted(self.needs, values, &weights[cells], strip.weight),
+                None => match if self.is_by_area { strip.even_weight() } else { Some(strip.weight) } {
+                    Some(weight) => sample.add_all(self.needs, values, strip.weight, weight),
+                    None => sample.add_graded(self.needs, values, strip.weight, size_of),
+                },
+            }
+        }
     }
 
     /// A statistic of the `sample` of `strips`. With too many values to count, a percentile is found in further passes.
