@@ -222,10 +222,26 @@ impl<'a> Indexed<'a> {
 
     /// Where `point` lies with respect to the area that one ring encloses.
     pub fn locate_in_ring(&self, path: usize, point: Xy) -> Location {
-        let ray = Rect { min: point, max: [f64::INFINITY, point[1]] };
+        let (root, Rect { min, max }) = (self.root(path), *self.path_bounds(path));
+        let [east, west, north, south] = [max[0] - point[0], point[0] - min[0], max[1] - point[1], point[1] - min[1]];
+        // In a long ring, the shortest ray meets the fewest edges.
+        if root.last - root.first <= SCANNED_EDGES || east <= west.min(north).min(south) {
+            self.locate_by_ray(path, point, [max[0], point[1]], |xy| xy)
+        } else if west <= north.min(south) {
+            self.locate_by_ray(path, point, [min[0], point[1]], |[x, y]| [-x, y])
+        } else if north <= south {
+            self.locate_by_ray(path, point, [point[0], max[1]], |[x, y]| [y, x])
+        } else {
+            self.locate_by_ray(path, point, [point[0], min[1]], |[x, y]| [-y, x])
+        }
+    }
+
+    /// Counts a ring's crossings of the ray from `point` to an `end` on its box. `turn` makes that ray one towards +x.
+    #[inline]
+    fn locate_by_ray(&self, path: usize, point: Xy, end: Xy, turn: impl Fn(Xy) -> Xy) -> Location {
         let mut inside = false;
-        let on_ring =
-            self.any_in_run(path, self.root(path), &ray, &mut |edge| crosses_ray(edge.a, edge.b, point, &mut inside));
+        let mut is_on = |edge: Edge| crosses_ray(turn(edge.a), turn(edge.b), turn(point), &mut inside);
+        let on_ring = self.any_in_run(path, self.root(path), &Rect::spanning(point, end), &mut is_on);
         place(on_ring, inside)
     }
 
@@ -473,6 +489,21 @@ mod tests {
         );
         assert!(frame.is_counter_clockwise(0) && !frame.is_counter_clockwise(1) && frame.is_hole(1));
         assert_eq!(frame.nearest_edge([5.0, 1.0], f64::INFINITY).0, 1.0);
+    }
+
+    #[test]
+    fn a_ray_to_the_nearest_side_locates_as_a_scan_of_the_ring_does() {
+        for seed in 0..300 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let mut ring: Vec<Xy> = (0..rng.usize(3..90)).map(|_| [0; 2].map(|_| f64::from(rng.u8(..12)))).collect();
+            ring.push(ring[0]);
+            let index = Indexed::owning(Shape::of_path(Kind::Polygon, &ring));
+            for _ in 0..200 {
+                let point =
+                    [0; 2].map(|_| f64::from(rng.i8(-4..50)) / 4.0).map(|at| [at, at.next_up()][rng.usize(..2)]);
+                assert_eq!(index.locate_in_ring(0, point), locate_in(&ring, point), "seed {seed}, {point:?}");
+            }
+        }
     }
 
     #[test]

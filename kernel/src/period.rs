@@ -16,6 +16,16 @@ impl LongitudePeriod {
         [0.0, -self.0, self.0]
     }
 
+    /// The same ground as a box, a turn to the west and to the east. Of a box that keeps within ±180°, only what is past that.
+    pub fn copies_of(self, bounds: Rect) -> Vec<Rect> {
+        let [mut west, mut east] = [-self.0, self.0].map(|shift| bounds.shifted(shift));
+        if bounds.max[0].max(-bounds.min[0]) <= self.0 / 2.0 {
+            let past_the_side = (0.5 + OVERSHOOT) * self.0;
+            (west.max[0], east.min[0]) = (west.max[0].min(-past_the_side), east.min[0].max(past_the_side));
+        }
+        [west, east].into_iter().filter(|copy| self.is_on_globe(&bounds) && !copy.is_empty()).collect()
+    }
+
     /// All longitudes and latitudes, as a layer of those `bounds` counts them: from -180°, from 0, or about its own middle.
     pub fn world_of(self, bounds: &Rect) -> Rect {
         let from = |west: f64| Rect::from_sides([west, -self.0 / 4.0, west + self.0, self.0 / 4.0]);

@@ -196,3 +196,24 @@ impl BoxTree {
         ids
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_in_strips_finds_what_a_scan_does() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        let mut random = |side: u16| {
+            let min = [0; 2].map(|_| f64::from(rng.u16(..300)));
+            Rect { min, max: min.map(|at| at + f64::from(rng.u16(..side))) }
+        };
+        for count in [0, 5, BoxTree::MANY, BoxTree::MANY + 1, 2 * BoxTree::MANY + 3] {
+            let boxes: Vec<Rect> = (0..count).map(|at| random(if at % 500 == 0 { 300 } else { 3 })).collect();
+            let tree = BoxTree::new(boxes.iter().copied().zip(0..));
+            for near in (0..50).map(|_| random(20)) {
+                assert_eq!(tree.near(&near), Vec::from_iter((0..count).filter(|&at| boxes[at].meets(&near))));
+            }
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! OGR datasets and layers.
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
 
@@ -12,6 +13,7 @@ use super::feature::OgrFeature;
 use super::quietly;
 use super::strings::{c_string, list_at, string_list, succeeded, text_at};
 use crate::error::Fallible;
+use ogrcut_kernel::Rect;
 
 #[derive(Clone, Debug)]
 pub struct FieldDefinition {
@@ -210,6 +212,22 @@ impl<'a> OgrLayer<'a> {
         unsafe { gdal_sys::OGR_L_SetSpatialFilterRectEx(self.0, geometry_field as i32, xmin, ymin, xmax, ymax) }
     }
 
+    /// False if the layer's stated extent or its spatial index shows that no feature meets a box. It may set the box as a filter.
+    pub fn may_meet(&self, near: &Rect) -> bool {
+        let mut extent = gdal_sys::OGREnvelope { MinX: 0.0, MaxX: 0.0, MinY: 0.0, MaxY: 0.0 };
+        // SAFETY: see the type. The extent is a local.
+        if self.can(c"FastGetExtent") && unsafe { gdal_sys::OGR_L_GetExtent(self.0, &mut extent, 0) } == 0 {
+            return near.meets(&Rect::from_sides([extent.MinX, extent.MinY, extent.MaxX, extent.MaxY]));
+        }
+        self.set_box(0, near.sides());
+        !self.can(c"FastSpatialFilter") || self.next_feature().is_some()
+    }
+
+    fn can(&self, capability: &CStr) -> bool {
+        // SAFETY: see the type.
+        unsafe { gdal_sys::OGR_L_TestCapability(self.0, capability.as_ptr()) != 0 }
+    }
+
     /// Lets the driver skip the default geometry, or read it again.
     pub fn skip_geometry(&self, skip: bool) {
         let mut names = [if skip { c"OGR_GEOMETRY".as_ptr() } else { null() }, null()];
@@ -221,7 +239,7 @@ impl<'a> OgrLayer<'a> {
     pub fn count(&self, scan: bool) -> Option<u64> {
         // SAFETY: see the type.
         unsafe {
-            let known = gdal_sys::OGR_L_TestCapability(self.0, c"FastFeatureCount".as_ptr()) != 0;
+            let known = self.can(c"FastFeatureCount");
             (scan || known).then(|| gdal_sys::OGR_L_GetFeatureCount(self.0, 1)).and_then(|count| count.try_into().ok())
         }
     }

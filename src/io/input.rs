@@ -30,7 +30,6 @@ use crate::io::ogr::read::Opened;
 use crate::options::{Part, Source};
 use crate::runtime::ordered::{self, Emit};
 use crate::runtime::{Report, Run};
-use ogrcut_kernel::LongitudePeriod;
 use ogrcut_kernel::{Kind, Rect};
 
 const MAX_BATCH_BYTES: usize = 1 << 18;
@@ -57,7 +56,7 @@ pub struct Input {
     pub rows: Option<u64>,
     /// The local files that the layer is read from.
     pub files: Vec<PathBuf>,
-    /// Features that meet none of these boxes are to be passed over. They are `--bbox`, and its copies if it passes 180°.
+    /// Features that meet none of these boxes are to be passed over. They are `--bbox`, and its copies at other longitudes.
     pub boxes: Option<Vec<Rect>>,
     /// Stretches of the layer whose statistics give a box that this refuses need not be read.
     pub wanted: Option<BoxTest>,
@@ -128,12 +127,8 @@ impl Input {
         let is_filtered = source.filter.is_some() || source.bbox.is_some();
         let files: Vec<_> = facts.files.into_iter().chain(names::local_path(&source.dataset)).collect();
         let boxes = source.bbox.map(Rect::from_sides).map(|bbox| {
-            let passes_180 =
-                |period: &LongitudePeriod| period.is_on_globe(&bbox) && bbox.max[0].max(-bbox.min[0]) > period.0 / 2.0;
-            crs.as_ref()
-                .and_then(Crs::period)
-                .filter(passes_180)
-                .map_or(vec![bbox], |period| period.shifts().map(|by| bbox.shifted(by)).into())
+            let copies = crs.as_ref().and_then(Crs::period).map(|period| period.copies_of(bbox));
+            [bbox].into_iter().chain(copies.into_iter().flatten()).collect()
         });
         Ok(Self {
             name,

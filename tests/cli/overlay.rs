@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use geos::{Geom, Geometry};
 
-use crate::support::random::{blocky, holed_star, seeds, union};
+use crate::support::random::{blocky, holed_star, ragged_coverage, seeds, union};
 use crate::support::{Lab, assert_near, square};
 
 fn lab() -> Lab {
@@ -82,6 +82,31 @@ fn pairs_and_rests_are_what_geos_gives_and_the_same_on_any_threads() {
         assert_eq!(pieces.len(), wanted.len(), "seed {seed}");
         for (got, wanted) in pieces.areas().into_iter().zip(wanted) {
             assert_near(got, wanted, 1e-9);
+        }
+    }
+}
+
+#[test]
+fn many_small_features_keep_just_what_a_coverage_with_gaps_leaves_of_them() {
+    for seed in seeds(3) {
+        let rng = &mut Rng::with_seed(seed);
+        let mut ours = ragged_coverage(rng, 7);
+        // Gaps, a repeated feature and one that overlaps others.
+        (0..3).for_each(|_| drop(ours.swap_remove(rng.usize(..ours.len()))));
+        ours.extend([ours[0].clone(), holed_star(rng, 70.0, 8.0)]);
+        let theirs: Vec<Geometry> = (0..600).map(|_| holed_star(rng, 75.0, 1.0)).collect();
+        let lab = Lab::new();
+        lab.layer_of("a.gpkg", &ours);
+        lab.layer_of("b.gpkg", &theirs);
+        let pieces = lab.result("overlay a.gpkg b.gpkg --how symdiff");
+        let mut rests = vec![0.0; theirs.len()];
+        for (fid, area) in pieces.text("overlay_fid").into_iter().zip(pieces.areas()) {
+            fid.parse().into_iter().for_each(|fid: usize| rests[fid - 1] += area);
+        }
+        let all = union(&ours);
+        for (got, theirs) in rests.into_iter().zip(&theirs) {
+            let wanted = theirs.difference(&all).unwrap().area().unwrap();
+            assert!((got - wanted).abs() < 1e-9, "seed {seed}: {got} for {wanted}");
         }
     }
 }

@@ -187,6 +187,25 @@ fn partitions_are_text_beside_quotes_and_a_glob_may_hold_a_colon() {
 }
 
 #[test]
+fn a_box_finds_longitudes_that_are_stored_past_180() {
+    let lab = Lab::new();
+    points(&lab, "in.parquet", &[175, 185, -175, 260, -190, 180, 0]);
+    for extension in ["shp", "fgb", "geojson", "sqlite"] {
+        lab.run(&format!("convert points.gpkg in.{extension}"));
+    }
+    for input in ["in.parquet", "points.gpkg", "in.shp", "in.fgb", "in.geojson", "in.sqlite"] {
+        let found = |bbox: &str| {
+            let mut longitudes = lab.result(&format!("labels {input} --bbox {bbox}")).numbers("code");
+            longitudes.sort_by(f64::total_cmp);
+            longitudes
+        };
+        assert_eq!(found("-180,0,-170,2"), [-175.0, 185.0], "{input}");
+        assert_eq!(found("-110,0,5,2"), [0.0, 260.0], "{input}");
+        assert_eq!(found("160,0,176,2"), [-190.0, 175.0], "{input}");
+    }
+}
+
+#[test]
 fn a_box_repeats_in_longitude() {
     let lab = Lab::new();
     points(&lab, "in.parquet", &[175, -175, 0]);

@@ -22,6 +22,13 @@ fn sums_are_shared_and_means_averaged_onto_whole_targets() {
 }
 
 #[test]
+fn a_sum_too_large_to_round_is_refused() {
+    let lab = lab();
+    lab.write("census.csv", format!("people,WKT\n1e30,\"{}\"\n", square(0.0, 0.0, 4.0, 1.0)));
+    lab.refuses(1, "transfer census.csv wards.gpkg o.gpkg --sum people --round", &["too large", "leave out --round"]);
+}
+
+#[test]
 fn it_says_what_fell_on_no_target_and_on_several() {
     let lab = lab();
     lab.write("census.csv", format!("people,WKT\n100,\"{}\"\n", square(0.0, 0.0, 10.0, 1.0)));

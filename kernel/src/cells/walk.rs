@@ -32,9 +32,14 @@ impl Node {
 #[inline]
 pub fn crossings(lattice: &AffineGrid, a: Node, b: Node, out: &mut Vec<(Node, f64)>) {
     out.clear();
-    if are_in_one_cell(a.uv, b.uv) {
-        return;
+    if !are_in_one_cell(a.uv, b.uv) {
+        cross_lines(lattice, a, b, out);
     }
+}
+
+// Most edges cross nothing, and their loop is quicker without this in it.
+#[inline(never)]
+fn cross_lines(lattice: &AffineGrid, a: Node, b: Node, out: &mut Vec<(Node, f64)>) {
     let is_forward = a.uv <= b.uv;
     let [from, to] = if is_forward { [a, b] } else { [b, a] };
     Traversal::new(lattice, from.uv, to.uv).each(|Crossing { uv, fraction, axis }| {
@@ -66,7 +71,7 @@ pub fn crossings_in_cells(lattice: &AffineGrid, a: Xy, b: Xy, out: &mut Vec<Xy>)
 
 #[inline]
 fn are_in_one_cell(a: Xy, b: Xy) -> bool {
-    a.map(floor) == b.map(floor)
+    floor(a[0]) == floor(b[0]) && floor(a[1]) == floor(b[1])
 }
 
 /// A place where an edge crosses a line of the grid.

@@ -119,3 +119,30 @@ impl<'a> Subject<'a> {
         Rect::spanning(self.bounds.clamp(theirs.min), self.bounds.clamp(theirs.max))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure;
+
+    #[test]
+    fn a_long_ring_relates_to_a_small_one_as_their_cut_shows() {
+        for seed in 0..100 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let teeth = (0..LARGE_FOR_TESTS).rev().map(|x| [x as f64, f64::from(rng.u8(2..8))]);
+            let ring: Vec<_> = [[0.0; 2], [63.0, 0.0]].into_iter().chain(teeth).chain([[0.0; 2]]).collect();
+            let comb = Shape::of_path(Kind::Polygon, &ring);
+            let subject = Subject::new(&comb, comb.bounds());
+            for _ in 0..100 {
+                let [x, y] = [rng.i8(-3..65), rng.i8(-3..9)].map(f64::from);
+                let corner = Rect::spanning([x, y], [x + f64::from(rng.u8(1..4)), y + f64::from(rng.u8(1..4))]);
+                let small = Indexed::owning(Shape::quadrilateral(corner.corners()));
+                let has_piece = measure::area(&subject.clip(&small).unwrap()) > 0.0;
+                match subject.relate(&small) {
+                    Relation::Touches => {}
+                    found => assert_eq!(found, if has_piece { Relation::Overlaps } else { Relation::Outside }),
+                }
+            }
+        }
+    }
+}

@@ -23,7 +23,7 @@ use crate::io::table::description::{ColumnDescription, Domain, DomainRule};
 use crate::io::table::{geo_metadata, schema};
 use crate::options::{Part, Source};
 use crate::runtime::Report;
-use ogrcut_kernel::{BaseType, Rect};
+use ogrcut_kernel::{BaseType, LongitudePeriod, Rect};
 
 /// Whether it is a name that drivers give a key of their own making, or we do beside a column `fid`.
 fn is_automatic(key: &str) -> bool {
@@ -187,7 +187,9 @@ impl OgrTable {
         let has_own_geometry = self.source.geometry_column.is_none()
             && self.columns.iter().any(|column| matches!(column.1, ValueSource::Geometry(_)));
         if let Some(sides) = self.source.bbox.filter(|_| has_own_geometry) {
-            layer.set_box(0, Edges::box_as_stored(Rect::from_sides(sides)).sides());
+            let bbox = Rect::from_sides(sides);
+            let copies = LongitudePeriod(360.0).copies_of(bbox).into_iter().filter(|copy| layer.may_meet(copy));
+            layer.set_box(0, copies.fold(Edges::box_as_stored(bbox), |all, copy| all.union(&copy)).sides());
         }
         Ok(())
     }

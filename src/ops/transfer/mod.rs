@@ -15,9 +15,7 @@ use crate::crs::{Reprojected, Reprojection, Whole};
 use crate::error::Result;
 use crate::io::table::numbers::NumberColumn;
 use crate::issues::{IssueLog, Tally};
-use crate::layer::{
-    Feature, FeatureStream, Features, IndexedLayer, LastPoint, on_borders, polygons_of, rest_of, share_on_borders,
-};
+use crate::layer::{Feature, FeatureStream, Features, IndexedLayer, LastPoint, on_borders, polygons_of, rest_of};
 use crate::runtime::Run;
 use ogrcut_kernel::clip::subject::Subject;
 use ogrcut_kernel::relate::Relation;
@@ -123,12 +121,13 @@ impl Interpolator {
             let piece = if met.holds_it() { shape } else { &met.piece_of(&subject)? };
             if piece.has(whole.kind) {
                 let on_it = if met.holds_it() { 1.0 } else { whole.share(piece) };
-                let share = on_it - share_on_borders(&whole, piece, piece.parts(), &met.polygons, &sharing);
+                let shared: Vec<_> = on_borders(whole.kind, piece, piece.parts(), &met.polygons, &sharing).collect();
+                let share = on_it - shared.iter().map(|(stretch, lost)| whole.share(stretch) * lost).sum::<f64>();
                 let count = if whole.kind == Kind::Point { share / on_it } else { 1.0 };
                 let size = share * size;
                 let share = if weight > 0.0 && on_it > 0.0 {
                     let mut own = if met.holds_it() { weight } else { self.weight_of(piece)? };
-                    for (stretch, lost) in on_borders(whole.kind, piece, piece.parts(), &met.polygons, &sharing) {
+                    for (stretch, lost) in shared {
                         own -= lost * self.weight_on_border(&whole, stretch)?;
                     }
                     own / weight
