@@ -5,6 +5,8 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_row::{RowConverter, SortField};
+use foldhash::HashSet;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
 };
@@ -76,9 +78,10 @@ impl LayerWriter for ParquetOutput {
 
     fn write_layer(&mut self, plan: &LayerPlan, rows: Stream<Rows>) -> Result<()> {
         let layout = ArrowLayout::new(plan, self.encoding, &self.label, &self.run.report)?.for_parquet();
-        let mut writer = ParquetWriter::create(&self.path, &self.label, layout, self.options)?;
+        let mut groups = row_groups(rows, self.options.row_group_rows, self.run.share_bytes()).peekable();
+        let first = groups.peek().and_then(|group| group.as_deref().ok()).unwrap_or_default();
+        let mut writer = ParquetWriter::create(&self.path, &self.label, layout, self.options, first)?;
         let encoder = writer.encoder.clone();
-        let groups = row_groups(rows, self.options.row_group_rows, self.run.share_bytes());
         for group in ordered::map(&self.run, groups, move |group| encoder.encode(group)) {
             writer.append(group?)?;
         }
@@ -111,6 +114,24 @@ fn row_groups(
         Ok((!group.is_empty()).then_some(group))
     };
     std::iter::from_fn(move || next_group().transpose())
+}
+
+/// Whether some batches start with many rows that all differ in the attribute at that `place`, as ids and measures do.
+fn never_repeats(batches: &[Rows], place: usize) -> bool {
+    const SAMPLE_ROWS: usize = 1024;
+    let first = batches.first().and_then(|rows| rows.attributes.columns().get(place));
+    let Some(Ok(converter)) = first.map(|column| RowConverter::new(vec![SortField::new(column.data_type().clone())]))
+    else {
+        return false;
+    };
+    let mut sample = converter.empty_rows(SAMPLE_ROWS, 0);
+    for column in batches.iter().map(|rows| rows.attributes.column(place)) {
+        let wanted = column.slice(0, column.len().min(SAMPLE_ROWS - sample.num_rows()));
+        if converter.append(&mut sample, &[wanted]).is_err() {
+            return false;
+        }
+    }
+    sample.iter().collect::<HashSet<_>>().len() == SAMPLE_ROWS
 }
 
 /// Encodes whole row groups, on any thread.
@@ -172,12 +193,14 @@ struct ParquetWriter {
 }
 
 impl ParquetWriter {
-    fn create(path: &Path, label: &str, layout: ArrowLayout, options: ParquetOptions) -> Result<Self> {
+    /// The `first` rows show which columns gain from a dictionary.
+    fn create(path: &Path, label: &str, layout: ArrowLayout, options: ParquetOptions, first: &[Rows]) -> Result<Self> {
+        let has_dictionaries = layout.schema.fields().len() <= MAX_DICTIONARIES;
         // Cut geometry and its boxes do not repeat, so a dictionary for them is wasted work.
         let mut properties = WriterProperties::builder()
             .set_compression(options.compression)
             .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_dictionary_enabled(layout.schema.fields().len() <= MAX_DICTIONARIES)
+            .set_dictionary_enabled(has_dictionaries)
             .set_offset_index_disabled(true)
             .set_write_batch_size(8192)
             .set_data_page_row_count_limit(usize::MAX);
@@ -188,7 +211,9 @@ impl ParquetWriter {
         }
         let sides =
             layout.covering.iter().flat_map(|covering| SIDES.map(|side| vec![covering.clone(), side.to_string()]));
-        for column in sides.map(ColumnPath::new) {
+        let columns = layout.schema.fields().iter().enumerate();
+        let distinct = columns.filter(|&(place, _)| has_dictionaries && never_repeats(first, place));
+        for column in sides.chain(distinct.map(|(_, field)| vec![field.name().clone()])).map(ColumnPath::new) {
             properties = properties.set_column_dictionary_enabled(column, false);
         }
         let settings = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);

@@ -1,7 +1,7 @@
 //! Taking polygons to a grid's CRS for their cells, and not to be brought back.
 
 use super::foreign::GridCrs;
-use crate::crs::{Densifier, LONGEST_SEARCHED_EDGE};
+use crate::crs::{Densifier, LONGEST_SEARCHED_EDGE, PointCache};
 use crate::error::Result;
 use ogrcut_kernel::cells::grid::AffineGrid;
 use ogrcut_kernel::cells::polygon::PolygonCutter;
@@ -21,16 +21,16 @@ type Take<'a> = &'a mut dyn FnMut(&Shape) -> Result<bool>;
 
 impl GridCrs {
     /// The polygons of a shape in the CRS of `lattice`, unless they cannot go there in one piece.
-    pub fn polygons_in_grid_crs(&self, shape: &Shape, lattice: &AffineGrid) -> Option<Shape> {
+    pub fn polygons_in_grid_crs(&self, shape: &Shape, lattice: &AffineGrid, cache: &mut PointCache) -> Option<Shape> {
         if shape.parts_of(Kind::Polygon).any(|part| self.is_cut_open(&shape.part_bounds(part))) {
             return None;
         }
-        self.carried(shape, lattice)
+        self.carried(shape, lattice, cache)
     }
 
-    fn carried(&self, shape: &Shape, lattice: &AffineGrid) -> Option<Shape> {
+    fn carried(&self, shape: &Shape, lattice: &AffineGrid, cache: &mut PointCache) -> Option<Shape> {
         let max_stray = MAX_STRAY * lattice.signed_cell_area().abs().sqrt();
-        self.by_parabolas(shape, max_stray).or_else(|| {
+        self.by_parabolas(shape, max_stray, cache).or_else(|| {
             // Towards the far pole of a polar map the scale has no bound, and nor would the vertices that an edge needs.
             let mut ends = shape.xy.clone();
             let world = Rect::at([0.0; 2]).grown(2.0 * self.there.to.world_width());
@@ -46,7 +46,7 @@ impl GridCrs {
     }
 
     /// Only the ends and the middle of each edge are reprojected. `None` if an edge is too long or too bent for that.
-    fn by_parabolas(&self, shape: &Shape, max_stray: f64) -> Option<Shape> {
+    fn by_parabolas(&self, shape: &Shape, max_stray: f64, cache: &mut PointCache) -> Option<Shape> {
         let step = self.there.from.short_step();
         let rings =
             || shape.parts_of(Kind::Polygon).flat_map(|part| shape.paths_of(part).map(move |ring| (part, ring)));
@@ -57,8 +57,9 @@ impl GridCrs {
             points.push(edge[0]);
             points.extend((length > step).then(|| [0, 1].map(|axis| (edge[0][axis] + edge[1][axis]) / 2.0)));
         }
-        self.there.points(&mut points).then_some(())?;
+        cache.points(&self.there, &mut points).then_some(())?;
         let mut moved = Shape::default();
+        moved.xy.reserve(2 * points.len());
         let mut next = 0;
         for (part, ring) in rings() {
             let (first, path) = (points[next], shape.path(ring));
@@ -133,20 +134,20 @@ impl GridCrs {
 
     /// As much of a shape's polygons as has a place near `lattice`, in its projected CRS and in pieces that touch.
     pub fn pieces_in_grid_crs(&self, shape: &Shape, lattice: &AffineGrid) -> Result<Shape> {
-        let mut all = Shape::default();
+        let (mut all, cache) = (Shape::default(), &mut PointCache::default());
         let is_small = |moved: &Shape| moved.bounds().longest_side() < self.there.to.world_width() / 8.0;
         self.piecemeal(shape, Kind::Polygon, &mut |piece| {
             if self.is_far_from(lattice, &piece.bounds()) {
                 return Ok(true);
             }
-            if let Some(moved) = self.carried(piece, lattice).filter(is_small) {
+            if let Some(moved) = self.carried(piece, lattice, cache).filter(is_small) {
                 all.append(&moved);
                 return Ok(true);
             }
             let Some(continuous_parts) = self.there.continuous_parts(piece)? else { return Ok(false) };
             let carried = continuous_parts
                 .iter()
-                .map(|continuous_part| self.carried(&continuous_part.clear, lattice).filter(is_small));
+                .map(|continuous_part| self.carried(&continuous_part.clear, lattice, cache).filter(is_small));
             let moved = carried.collect::<Option<Vec<Shape>>>();
             Ok(moved.map(|moved| moved.iter().for_each(|side| all.append(side))).is_some())
         })?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::crs::{Crs, Geodesy};
+use crate::crs::{Crs, Geodesy, PointCache};
 use crate::error::Result;
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::cutter::PartCutter;
@@ -48,7 +48,7 @@ pub struct Scales {
     pub wants_sizes: bool,
 }
 
-/// Finds footprints, with buffers that it reuses.
+/// Finds footprints on one grid, with buffers that it reuses.
 #[derive(Default)]
 pub struct FootprintFinder {
     /// Row by row.
@@ -58,6 +58,7 @@ pub struct FootprintFinder {
     /// It cuts lines, and the polygons that go round a pole of a grid in longitude and latitude.
     cutter: PartCutter,
     walker: CoverWalker,
+    reprojected: PointCache,
 }
 
 impl FootprintFinder {
@@ -72,7 +73,9 @@ impl FootprintFinder {
         match (&grid.foreign, kind) {
             (Some(foreign), _) if !foreign.is_near(shape) => {}
             (None, Kind::Polygon) => self.cover(grid, scales, shape),
-            (Some(foreign), Kind::Polygon) if let Some(moved) = foreign.polygons_in_grid_crs(shape, &grid.lattice) => {
+            (Some(foreign), Kind::Polygon)
+                if let Some(moved) = foreign.polygons_in_grid_crs(shape, &grid.lattice, &mut self.reprojected) =>
+            {
                 self.cover(grid, scales, &moved)
             }
             (Some(foreign), Kind::Polygon) if !foreign.there.to.is_geographic() => {

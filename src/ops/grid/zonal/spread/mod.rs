@@ -34,7 +34,7 @@ pub struct Spreader<'a> {
 pub fn polygons_on(grid: &PlacedGrid, shape: &Shape) -> Result<Shape> {
     match &grid.foreign {
         Some(foreign) if foreign.is_near(shape) => foreign
-            .polygons_in_grid_crs(shape, &grid.lattice)
+            .polygons_in_grid_crs(shape, &grid.lattice, &mut Default::default())
             .map_or_else(|| foreign.pieces_in_grid_crs(shape, &grid.lattice), Ok),
         Some(_) => Ok(Shape::default()),
         None => Ok(shape.polygons()),
