@@ -3,6 +3,7 @@
 
 mod bits;
 mod box_edge;
+mod box_tree;
 pub mod buffer;
 pub mod cells;
 pub mod clip;
@@ -47,6 +48,7 @@ pub mod valid;
 pub mod winding;
 pub mod wkb;
 
+pub use box_tree::BoxTree;
 pub use coverage::{Boundary, Coverage, verify};
 pub use error::GeometryError;
 pub use geometry_type::{BaseType, GeometryType, TypeSet};
@@ -56,5 +58,5 @@ pub use indexed_set::IndexedSet;
 pub use metric::{Metric, Scale, Tolerance};
 pub use packed_tree::{PackedIndex, clusters};
 pub use period::{LongitudePeriod, OVERSHOOT};
-pub use rect::{BoxTree, Rect, Xy};
+pub use rect::{Rect, Xy};
 pub use shape::{Dims, Form, Kind, Shape};

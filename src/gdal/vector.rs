@@ -238,10 +238,8 @@ impl<'a> OgrLayer<'a> {
     /// The number of features that pass the filters. Without `scan`, only if the driver knows it.
     pub fn count(&self, scan: bool) -> Option<u64> {
         // SAFETY: see the type.
-        unsafe {
-            let known = self.can(c"FastFeatureCount");
-            (scan || known).then(|| gdal_sys::OGR_L_GetFeatureCount(self.0, 1)).and_then(|count| count.try_into().ok())
-        }
+        let count = || unsafe { gdal_sys::OGR_L_GetFeatureCount(self.0, 1) };
+        (scan || self.can(c"FastFeatureCount")).then(count).and_then(|count| count.try_into().ok())
     }
 
     /// Makes feature number `index`, among those that pass the filters, the next one.

@@ -79,6 +79,20 @@ fn an_output_that_is_an_input_is_refused() {
 }
 
 #[test]
+fn only_parquet_columns_that_repeat_have_a_dictionary() {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+    let lab = Lab::new();
+    let rows: String = (0..1500).map(|row| format!("n{row},k{},POINT ({row} 1)\n", row % 900)).collect();
+    lab.write("in.csv", format!("name,kind,WKT\n{rows}"));
+    lab.run("convert in.csv out.parquet --batch-rows 100");
+    let file = SerializedFileReader::new(std::fs::File::open(lab.path("out.parquet")).unwrap()).unwrap();
+    let columns = file.metadata().row_group(0).columns().iter();
+    let with_dictionary = columns.filter(|column| column.dictionary_page_offset().is_some());
+    assert_eq!(with_dictionary.map(|column| column.column_path().string()).collect::<Vec<_>>(), ["kind"]);
+    assert_eq!(lab.read("out.parquet").rows(&["name", "kind"])[1499], "n1499 k599");
+}
+
+#[test]
 fn geoparquet_metadata_is_exact() {
     let lab = lab();
     let geo = lab.result("clip clean.gpkg mask.gpkg --lco COMPRESSION=ZSTD").geo;

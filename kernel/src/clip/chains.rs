@@ -233,13 +233,12 @@ impl Tracer<'_> {
 
     /// Adds the rings that stay whole.
     fn add_uncrossed(&self, rings: &mut Shape) {
-        let feature = &self.shapes[FEATURE].shape;
-        let near = feature.bounds();
+        let near = self.shapes[FEATURE].bounds();
         for side in [FEATURE, OVERLAY] {
             let polygons = self.shapes[side];
             let mut crossed: Vec<usize> = self.crossings.iter().map(|crossing| crossing.on[side].ring).collect();
             crossed.sort_unstable();
-            for ring in polygons.paths_near(&near) {
+            for ring in polygons.paths_near(near) {
                 let path = polygons.shape.path(ring);
                 if !near.covers(polygons.path_bounds(ring))
                     || crossed.binary_search(&ring).is_ok()

@@ -255,7 +255,8 @@ impl<'a> PathCutter<'a> {
 
     fn is_inside(&self, from: Station, to: Station, areas: &IndexedSet) -> bool {
         let started = self.shared.partition_point(|stretch| !from.is_before(&stretch.0));
-        // A stretch whose ends are within rounding of each other has lost one end as a stop, so an arc may start on it and run far beyond.
+        // A stretch whose ends are within rounding of each other has lost one end as a stop, so an arc may start on it and
+        // run far beyond.
         if started > 0 && !self.shared[started - 1].1.is_before(&to) {
             return true;
         }

@@ -120,8 +120,8 @@ fn row_groups(
 fn never_repeats(batches: &[Rows], place: usize) -> bool {
     const SAMPLE_ROWS: usize = 1024;
     let first = batches.first().and_then(|rows| rows.attributes.columns().get(place));
-    let Some(Ok(converter)) = first.map(|column| RowConverter::new(vec![SortField::new(column.data_type().clone())]))
-    else {
+    let data_type = first.map(|column| column.data_type().clone()).filter(|data_type| !data_type.is_nested());
+    let Some(Ok(converter)) = data_type.map(|data_type| RowConverter::new(vec![SortField::new(data_type)])) else {
         return false;
     };
     let mut sample = converter.empty_rows(SAMPLE_ROWS, 0);
