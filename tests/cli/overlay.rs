@@ -93,7 +93,7 @@ fn many_small_features_keep_just_what_a_coverage_with_gaps_leaves_of_them() {
         let mut ours = ragged_coverage(rng, 7);
         // Gaps, a repeated feature and one that overlaps others.
         (0..3).for_each(|_| drop(ours.swap_remove(rng.usize(..ours.len()))));
-        ours.extend([ours[0].clone(), holed_star(rng, 70.0, 8.0)]);
+        ours.extend([Clone::clone(&ours[0]), holed_star(rng, 70.0, 8.0)]);
         let theirs: Vec<Geometry> = (0..600).map(|_| holed_star(rng, 75.0, 1.0)).collect();
         let lab = Lab::new();
         lab.layer_of("a.gpkg", &ours);
