@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::grid::{AffineGrid, floor, nearest_whole};
-use super::walk::crossings_in_cells;
+use super::grid::{AffineGrid, nearest_whole};
+use super::walk::add_crossings_in_cells;
 use crate::grouping::grouped;
 use crate::{Kind, Shape, Xy, winding};
 
@@ -19,29 +19,35 @@ pub struct Covered {
     pub row: i64,
     pub columns: Range<i64>,
     pub fraction: f64,
-    /// The centre of what is covered, within each cell.
+    /// The centre of what is covered, within each cell. A [`FractionWalker`] gives that of the cell.
     pub centre: Xy,
 }
 
-/// What the steps in one cell add.
+/// What the steps in one cell add, as the first `MOMENTS` of these: the area, and its moments across and down.
 #[derive(Clone, Copy)]
-struct Mark {
+struct Mark<const MOMENTS: usize> {
     /// Row, then column. Column -1 is all that lies before the grid.
     place: (i64, i64),
-    /// To that cell: the area, and its moments across and down.
-    own: [f64; 3],
-    /// To each later cell: the area, and its moment down.
-    later: [f64; 2],
+    /// To that cell.
+    own: [f64; MOMENTS],
+    /// To each later cell.
+    later: [f64; MOMENTS],
 }
+
+/// Finds how much of each cell is covered, and where the centre of that is.
+pub type CoverWalker = Walker<3>;
+/// Finds only how much, which is quicker.
+pub type FractionWalker = Walker<1>;
 
 /// Finds covered cells, with buffers that it reuses.
 #[derive(Default)]
-pub struct CoverWalker {
-    marks: Vec<Mark>,
-    crossings: Vec<Xy>,
+pub struct Walker<const MOMENTS: usize> {
+    marks: Vec<Mark<MOMENTS>>,
+    /// The vertices and the crossings of a stretch of a ring, in cell space.
+    nodes: Vec<Xy>,
 }
 
-impl CoverWalker {
+impl<const MOMENTS: usize> Walker<MOMENTS> {
     /// Passes on the cells under the polygons of `shape`, row by row.
     pub fn walk(&mut self, lattice: &AffineGrid, shape: &Shape, found: impl FnMut(Covered)) {
         self.walk_like(lattice, shape, shape, lattice, found);
@@ -74,20 +80,26 @@ impl CoverWalker {
 
     /// `sense` is 1 if the interior is on the ring's left in cell space, and otherwise -1.
     fn mark_ring(&mut self, lattice: &AffineGrid, ring: &[Xy], sense: f64) {
-        let mut from = lattice.to_cells(ring[0]);
-        for end in ring[1..].iter().map(|&xy| lattice.to_cells(xy)) {
-            crossings_in_cells(lattice, from, end, &mut self.crossings);
-            self.crossings.push(end);
-            for &to in &self.crossings {
+        /// An edge has few steps, and a loop over those of many is quicker.
+        const EDGES_AT_ONCE: usize = 64;
+        let mut start = lattice.to_cells(ring[0]);
+        for ends in ring[1..].chunks(EDGES_AT_ONCE) {
+            self.nodes.clear();
+            self.nodes.push(start);
+            for end in ends.iter().map(|&xy| lattice.to_cells(xy)) {
+                add_crossings_in_cells(lattice, start, end, &mut self.nodes);
+                self.nodes.push(end);
+                start = end;
+            }
+            for &[from, to] in self.nodes.array_windows() {
                 mark_step(&mut self.marks, lattice.size, from, to, sense);
-                from = to;
             }
         }
     }
 }
 
 /// The places of marks by row and then by column, with those of one cell in the order that they have.
-fn in_cell_order(marks: &[Mark]) -> Vec<u32> {
+fn in_cell_order<const MOMENTS: usize>(marks: &[Mark<MOMENTS>]) -> Vec<u32> {
     let mut order: Vec<u32> = (0..marks.len() as u32).collect();
     let rows = marks.iter().map(|mark| mark.place.0);
     let (first, last) = rows.fold((i64::MAX, 0), |(first, last), row| (row.min(first), row.max(last)));
@@ -104,20 +116,21 @@ fn in_cell_order(marks: &[Mark]) -> Vec<u32> {
 }
 
 #[inline]
-fn mark_step(marks: &mut Vec<Mark>, size: [i64; 2], from: Xy, to: Xy, sense: f64) {
-    let [column, row] = [0, 1].map(|axis| floor((from[axis] + to[axis]) / 2.0));
-    if row < 0.0 || row >= size[1] as f64 || column >= size[0] as f64 {
+fn mark_step<const MOMENTS: usize>(marks: &mut Vec<Mark<MOMENTS>>, size: [i64; 2], from: Xy, to: Xy, sense: f64) {
+    let [across, down] = [0, 1].map(|axis| (from[axis] + to[axis]) / 2.0);
+    if down < 0.0 || down >= size[1] as f64 || across >= size[0] as f64 {
         return;
     }
-    let [[u0, v0], [u1, v1]] = [from, to].map(|[u, v]| [u - column, v - row]);
+    let place = (down as i64, if across < 0.0 { -1 } else { across as i64 });
+    let [[u0, v0], [u1, v1]] = [from, to].map(|[u, v]| [u - place.1 as f64, v - place.0 as f64]);
     let height = sense * (v0 - v1);
-    let later = [height, height * (v0 + v1) / 2.0];
+    let later = [height, height / 2.0, height * (v0 + v1) / 2.0];
     let own = [
         height * (1.0 - (u0 + u1) / 2.0),
         height * (0.5 - (u0 * u0 + u0 * u1 + u1 * u1) / 6.0),
-        later[1] - height * (u0 * (2.0 * v0 + v1) + u1 * (v0 + 2.0 * v1)) / 6.0,
+        later[2] - height * (u0 * (2.0 * v0 + v1) + u1 * (v0 + 2.0 * v1)) / 6.0,
     ];
-    let place = (row as i64, column.max(-1.0) as i64);
+    let [own, later] = [own, later].map(|moments| std::array::from_fn(|at| moments[at]));
     match marks.last_mut() {
         Some(mark) if mark.place == place => {
             mark.own = added(mark.own, own);
@@ -134,20 +147,24 @@ fn added<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
 
 /// Sums up marks that come by row and then by column.
 #[inline]
-fn sweep<'a>(marks: impl Iterator<Item = &'a Mark>, width: i64, found: &mut impl FnMut(Covered)) {
+fn sweep<'a, const MOMENTS: usize>(
+    marks: impl Iterator<Item = &'a Mark<MOMENTS>>,
+    width: i64,
+    found: &mut impl FnMut(Covered),
+) {
     let mut marks = marks.peekable();
-    let mut carried = [0.0; 2];
+    let mut carried = [0.0; MOMENTS];
     while let Some(mark) = marks.next() {
         let (row, column) = mark.place;
-        let mut own = added([carried[0], carried[0] / 2.0, carried[1]], mark.own);
+        let mut own = added(carried, mark.own);
         carried = added(carried, mark.later);
         while let Some(other) = marks.next_if(|other| other.place == mark.place) {
             own = added(own, other.own);
             carried = added(carried, other.later);
         }
-        let [fraction, across, down] = own;
+        let fraction = own[0];
         if column >= 0 && fraction > ROUNDING {
-            let centre = [across, down].map(|moment| (moment / fraction).clamp(0.0, 1.0));
+            let centre = [1, 2].map(|at| own.get(at).map_or(0.5, |moment| (moment / fraction).clamp(0.0, 1.0)));
             found(Covered { row, columns: column..column + 1, fraction, centre });
         }
         // No boundary passes through the cells between marks, so each is covered a whole number of times.
@@ -157,7 +174,7 @@ fn sweep<'a>(marks: impl Iterator<Item = &'a Mark>, width: i64, found: &mut impl
             found(Covered { row, columns, fraction: nearest_whole(carried[0]), centre: [0.5; 2] });
         }
         if next_in_row.is_none() {
-            carried = [0.0; 2];
+            carried = [0.0; MOMENTS];
         }
     }
 }
@@ -165,7 +182,8 @@ fn sweep<'a>(marks: impl Iterator<Item = &'a Mark>, width: i64, found: &mut impl
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::shape;
+    use crate::measure;
+    use crate::testing::{polygon, shape, star};
 
     fn covered(wkt: &str) -> Vec<Covered> {
         let mut all = Vec::new();
@@ -181,6 +199,24 @@ mod tests {
             covered("POLYGON ((0.5 -3, 9 -3, 9 9, 0.5 9, 0.5 -3))")[2..],
             [cells(0..1, 0.5, [0.75, 0.5]), cells(1..6, 1.0, [0.5, 0.5])]
         );
+    }
+
+    #[test]
+    fn fractions_alone_are_the_same_and_add_up_to_the_area() {
+        let lattice = AffineGrid::new([1.0, 0.0, 0.0, 0.0, 1.0, 0.0], [20, 20]).unwrap();
+        for seed in 0..300 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (centre, vertices) = ([rng.f64(), rng.f64()].map(|share| 20.0 * share), rng.usize(3..200));
+            let star = polygon(&star(rng, centre, 6.0, 0.8, vertices));
+            let (mut alone, mut with_centres) = (Vec::new(), Vec::new());
+            FractionWalker::default().walk(&lattice, &star, |cells| alone.push(cells));
+            CoverWalker::default()
+                .walk(&lattice, &star, |cells| with_centres.push(Covered { centre: [0.5; 2], ..cells }));
+            assert_eq!(alone, with_centres, "seed {seed}");
+            let on_grid = crate::topology::region(&[&star, &lattice.footprint()], |cover| cover.len() == 2).unwrap();
+            let area: f64 = alone.iter().map(|cells| cells.fraction * cells.columns.clone().count() as f64).sum();
+            assert!((area - measure::area(&on_grid)).abs() < 1e-9, "seed {seed}");
+        }
     }
 
     #[test]

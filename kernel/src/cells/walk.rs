@@ -54,18 +54,17 @@ fn cross_lines(lattice: &AffineGrid, a: Node, b: Node, out: &mut Vec<(Node, f64)
     }
 }
 
-/// [`crossings`] in cell space alone.
+/// Appends the [`crossings`], in cell space alone.
 #[inline]
-pub fn crossings_in_cells(lattice: &AffineGrid, a: Xy, b: Xy, out: &mut Vec<Xy>) {
-    out.clear();
+pub fn add_crossings_in_cells(lattice: &AffineGrid, a: Xy, b: Xy, out: &mut Vec<Xy>) {
     if are_in_one_cell(a, b) {
         return;
     }
-    let is_forward = a <= b;
+    let (is_forward, first) = (a <= b, out.len());
     let [from, to] = if is_forward { [a, b] } else { [b, a] };
     Traversal::new(lattice, from, to).each(|crossing| out.push(crossing.uv));
     if !is_forward {
-        out.reverse();
+        out[first..].reverse();
     }
 }
 

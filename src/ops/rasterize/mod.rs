@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ogrcut_kernel::cells::cover::CoverWalker;
+use ogrcut_kernel::cells::cover::FractionWalker;
 use ogrcut_kernel::cells::grid::AffineGrid;
 use ogrcut_kernel::cells::scanline::Scanner;
 use ogrcut_kernel::clip::{Keep, overlay};
@@ -128,7 +128,7 @@ impl Rasterizer {
         numbers: &[usize],
         canvas: &mut Canvas<N>,
     ) -> Result<()> {
-        let (mut buffer, mut scanner, mut walker) = (Shape::default(), Scanner::default(), CoverWalker::default());
+        let (mut buffer, mut scanner, mut walker) = (Shape::default(), Scanner::default(), FractionWalker::default());
         let pole = self.period.map(|period| period.0 / 4.0);
         let pole = pole.filter(|pole| {
             self.rule == Rule::Centre && windows[0].surroundings(0.0).xy.iter().any(|[_, y]| y.abs() > *pole)
@@ -186,7 +186,7 @@ impl Rasterizer {
             }
         }
         let united = topology::union(&polygons.iter().collect::<Vec<_>>(), 0.0)?;
-        CoverWalker::default().walk(&windows[0], &united, |covered| {
+        FractionWalker::default().walk(&windows[0], &united, |covered| {
             if let Some(&share) = (covered.fraction.min(1.0) as f32).to_ne_bytes().first_chunk() {
                 canvas.fill(covered.row as usize, covered.columns.start as usize..covered.columns.end as usize, share);
             }

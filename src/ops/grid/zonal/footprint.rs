@@ -6,7 +6,7 @@ use crate::crs::{Crs, Geodesy, PointCache};
 use crate::error::Result;
 use crate::ops::grid::PlacedGrid;
 use crate::ops::grid::cutter::PartCutter;
-use ogrcut_kernel::cells::cover::{CoverWalker, Covered};
+use ogrcut_kernel::cells::cover::{CoverWalker, Covered, FractionWalker};
 use ogrcut_kernel::cells::grid::{AffineGrid, OUTSIDE};
 use ogrcut_kernel::{Kind, Shape, Xy, measure, segment, valid};
 
@@ -26,6 +26,11 @@ pub struct Strip {
 }
 
 impl Strip {
+    #[inline]
+    fn of(Covered { row, columns, fraction, .. }: &Covered, size: [f64; 3]) -> Self {
+        Self { row: *row as usize, columns: columns.start as usize..columns.end as usize, weight: *fraction, size }
+    }
+
     /// The true size of the feature in one of the cells, if sizes were asked for.
     #[inline]
     pub fn size_in(&self, column: usize) -> f64 {
@@ -57,7 +62,9 @@ pub struct FootprintFinder {
     pub is_unplaced: bool,
     /// It cuts lines, and the polygons that go round a pole of a grid in longitude and latitude.
     cutter: PartCutter,
-    walker: CoverWalker,
+    cover_walker: CoverWalker,
+    /// For cells of one size, in which it does not matter where the covered part lies.
+    fraction_walker: FractionWalker,
     reprojected: PointCache,
 }
 
@@ -95,14 +102,27 @@ impl FootprintFinder {
 
     fn cover(&mut self, grid: &PlacedGrid, scales: &Scales, polygons: &Shape) {
         let bounds = polygons.bounds();
-        let even = scales.wants_sizes.then(|| scales.of_grid.even_area_scale(&bounds)).flatten();
+        let even_scale = if scales.wants_sizes { scales.of_grid.even_area_scale(&bounds) } else { Some(0.0) };
         for lattice in grid.lattices().filter(|lattice| !polygons.is_empty() && lattice.meets(&bounds)) {
             let own = grid.columns_first_met_on(lattice);
-            let sizer = Sizer::new(grid, scales, even);
-            self.walker.walk(lattice, polygons, |covered| {
+            let own_part = |covered: Covered| {
                 let columns = covered.columns.start.max(own.start)..covered.columns.end.min(own.end);
-                sizer.add_cells(&mut self.strips, &Covered { columns, ..covered });
-            });
+                (!columns.is_empty()).then_some(Covered { columns, ..covered })
+            };
+            if let Some(cell_size) = even_scale.map(|scale| scale * lattice.signed_cell_area().abs()) {
+                self.fraction_walker.walk(lattice, polygons, |covered| {
+                    if let Some(covered) = own_part(covered) {
+                        self.strips.push(Strip::of(&covered, [covered.fraction * cell_size, 0.0, 0.0]));
+                    }
+                });
+            } else {
+                let sizer = Sizer::new(grid, scales);
+                self.cover_walker.walk(lattice, polygons, |covered| {
+                    if let Some(covered) = own_part(covered) {
+                        sizer.add_cells(&mut self.strips, &covered);
+                    }
+                });
+            }
         }
     }
 
@@ -154,52 +174,36 @@ fn scale_beside(lattice: &AffineGrid, geodesy: &Geodesy, place: Xy) -> f64 {
     geodesy.is_projection().then(|| scales.find(|&scale| scale > 0.0)).flatten().unwrap_or(0.0)
 }
 
-/// Gives covered cells their true sizes.
+/// Gives covered cells their true sizes, where those differ.
 struct Sizer<'a> {
     lattice: &'a AffineGrid,
     geodesy: &'a Geodesy,
-    /// The size of every whole cell, if that is the same; 0 if sizes are not wanted.
-    even: Option<f64>,
     /// The most cells of a row whose sizes follow a parabola. `None` if all of a row are alike.
     smooth: Option<usize>,
 }
 
 impl<'a> Sizer<'a> {
-    fn new(grid: &'a PlacedGrid, scales: &'a Scales, even_scale: Option<f64>) -> Self {
+    fn new(grid: &'a PlacedGrid, scales: &'a Scales) -> Self {
         let [a, _, _, d, ..] = grid.lattice.transform;
         let smooth = |crs: &Crs| (SMOOTH_SHARE * crs.world_width() / a.hypot(d)).clamp(1.0, 1e9) as usize;
         Self {
             lattice: &grid.lattice,
             geodesy: &scales.of_grid,
-            even: if scales.wants_sizes {
-                even_scale.map(|scale| scale * grid.lattice.signed_cell_area().abs())
-            } else {
-                Some(0.0)
-            },
             smooth: grid.crs.as_ref().filter(|crs| !crs.has_true_latitudes() || d != 0.0).map(smooth),
         }
     }
 
     fn add_cells(&self, strips: &mut Vec<Strip>, covered: &Covered) {
         let Covered { row, ref columns, fraction, centre } = *covered;
-        if columns.is_empty() {
-            return;
-        }
-        let strip = |columns: Range<i64>, size| Strip {
-            row: row as usize,
-            columns: columns.start as usize..columns.end as usize,
-            weight: fraction,
-            size,
-        };
         // Two points, as far apart as the covered part is spread, follow the scale through a tall cell.
         let spread = fraction.min(1.0) / 12_f64.sqrt();
         let size_at = |column: f64| {
             let at =
                 |down: f64| cell_size(self.lattice, self.geodesy, [column + centre[0], row as f64 + centre[1] + down]);
-            fraction * self.even.unwrap_or_else(|| (at(-spread) + at(spread)) / 2.0)
+            fraction * (at(-spread) + at(spread)) / 2.0
         };
-        let Some(longest) = self.smooth.filter(|_| self.even.is_none() && columns.end > columns.start + 1) else {
-            return strips.push(strip(columns.clone(), [size_at(columns.start as f64), 0.0, 0.0]));
+        let Some(longest) = self.smooth.filter(|_| columns.end > columns.start + 1) else {
+            return strips.push(Strip::of(covered, [size_at(columns.start as f64), 0.0, 0.0]));
         };
         for first in columns.clone().step_by(longest) {
             let end = columns.end.min(first + longest as i64);
@@ -210,7 +214,7 @@ impl<'a> Sizer<'a> {
             } else {
                 [start, (4.0 * middle - last) / span, (2.0 * last - 4.0 * middle) / (span * span)]
             };
-            strips.push(strip(first..end, size));
+            strips.push(Strip::of(&Covered { columns: first..end, ..*covered }, size));
         }
     }
 }

@@ -43,6 +43,12 @@ impl Needs {
         Self { extremes: false, coverage: false, spread: false, counting, above, equal, weighs_sizes: false }
     }
 
+    /// Whether the sizes of any cells are added up.
+    #[inline]
+    pub fn has_sizes(&self) -> bool {
+        self.coverage || !self.above.is_empty() || !self.equal.is_empty()
+    }
+
     /// The places of the sizes of the cells that equal a value.
     #[inline]
     fn equal_to(&self, value: f64) -> impl Iterator<Item = usize> {
@@ -160,6 +166,14 @@ impl Sample {
     /// Adds the values of cells that are all covered by one `fraction`, and have one `weight`. NaNs are first taken out.
     #[inline]
     pub fn add_all(&mut self, needs: &Needs, mut values: &mut [f64], fraction: f64, weight: f64) {
+        // Most cells that come are on the boundary, and come alone.
+        if let &mut [value] = values {
+            if !value.is_nan() {
+                self.add_fractions(1.0, value, fraction);
+                self.add_known(needs, &[value], value, weight);
+            }
+            return;
+        }
         let mut sum = fold(values, 0.0, |sum, value| sum + value);
         if sum.is_nan() {
             values = without_nans(values);

@@ -70,7 +70,7 @@ impl Sampler<'_> {
         let mut weight_reader = self.weights.filter(|_| self.spread.is_none()).map(reader);
         let mut sample = Sample::new(self.needs);
         sample.is_on_raster = strips.iter().any(|strip| self.values.raster.has_any_of(strip.row, &strip.columns));
-        if self.spread.is_some() && !self.needs.coverage && sample.sizes().next().is_none() {
+        if self.spread.is_some() && !self.needs.has_sizes() {
             return Ok(sample);
         }
         Stretch::by_block(strips, self.values.band.block_size, |stretches| {
@@ -93,7 +93,9 @@ impl Sampler<'_> {
         for (strip, cells) in stretch.strips() {
             let first = stretch.columns.start + cells.start;
             let (values, size_of) = (&mut values[cells.clone()], |at| strip.size_in(first + at));
-            sample.add_sizes(self.needs, values, size_of);
+            if self.needs.has_sizes() {
+                sample.add_sizes(self.needs, values, size_of);
+            }
             match self.weights {
                 Some(_) if self.spread.is_some() => {}
                 Some(_) => sample.add_weighted(self.needs, values, &weights[cells], strip.weight),

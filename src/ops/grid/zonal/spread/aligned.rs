@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Receive;
 use crate::error::Result;
 use crate::ops::grid::zonal::cells::CellReader;
-use ogrcut_kernel::cells::cover::{CoverWalker, Covered};
+use ogrcut_kernel::cells::cover::{Covered, FractionWalker};
 use ogrcut_kernel::cells::grid::AffineGrid;
 use ogrcut_kernel::{Kind, Shape, Xy, segment};
 
@@ -105,8 +105,13 @@ pub fn spread(
         return Ok(());
     }
     let mut covered: Vec<Covered> = Vec::new();
-    CoverWalker::default()
-        .walk_like(&finer, &in_steps(polygons, lattices[0], &axes), polygons, lattices[0], |run| covered.push(run));
+    FractionWalker::default().walk_like(
+        &finer,
+        &in_steps(polygons, lattices[0], &axes),
+        polygons,
+        lattices[0],
+        |run| covered.push(run),
+    );
     let [across, down] = axes.map(|axis| axis.steps);
     let span = |runs: &[Covered], cell: fn(&(usize, usize, f64)) -> usize| {
         let ends =
