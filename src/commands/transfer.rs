@@ -118,6 +118,8 @@ pub fn transfer(
             let whereabouts = polygons.whereabouts(&source.name, &log.extent(), crs.as_ref());
             run.report.warn(format!("no feature lies on a target: {whereabouts}"));
         }
+        // The target is read again, and its rows reuse the memory of its index.
+        drop(polygons);
         log.forget_extent();
         let rows = pipeline.rows(Arc::new(totals), FeatureStream::of(&target, None, run)?);
         delivery.write(&sink, rows)?.publish(log, &Backdrop::none(), Vec::new())

@@ -22,6 +22,28 @@ fn sums_are_shared_and_means_averaged_onto_whole_targets() {
 }
 
 #[test]
+fn targets_get_their_own_sums_whatever_the_order_of_their_fids() {
+    let lab = lab();
+    let ring = |from: f64, to: f64| format!("[[[{from},0],[{to},0],[{to},1],[{from},1],[{from},0]]]");
+    let two = format!(r#"{{"type":"MultiPolygon","coordinates":[{},{}]}}"#, ring(0.0, 0.5), ring(3.0, 4.0));
+    let one = |from, to| format!(r#"{{"type":"Polygon","coordinates":{}}}"#, ring(from, to));
+    let features = [(9, one(1.0, 3.0)), (2, two), (7, "null".into()), (5, one(4.0, 5.0))]
+        .map(|(id, geometry)| format!(r#"{{"type":"Feature","id":{id},"properties":{{}},"geometry":{geometry}}}"#));
+    lab.write("wards.geojson", format!(r#"{{"type":"FeatureCollection","features":[{}]}}"#, features.join(",")));
+    let people = |more: &str| {
+        let wards = lab.result(&format!("transfer census.csv wards.geojson --input-crs EPSG:4326 --sum people {more}"));
+        wards
+            .numbers("people")
+            .into_iter()
+            .map(|sum| (10.0 * sum).round() / 10.0)
+            .filter(|&sum| sum > 0.0)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(people(""), [50.0, 37.5, 7.0]);
+    assert_eq!(people("--explode"), [50.0, 12.5, 25.0, 7.0]);
+}
+
+#[test]
 fn a_sum_too_large_to_round_is_refused() {
     let lab = lab();
     lab.write("census.csv", format!("people,WKT\n1e30,\"{}\"\n", square(0.0, 0.0, 4.0, 1.0)));

@@ -117,7 +117,6 @@ impl IndexedLayer {
             period: None,
             grid_locator: Lazy::default(),
             boundary: Lazy::default(),
-            by_fid: Lazy::default(),
         }
     }
 

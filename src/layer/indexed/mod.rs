@@ -52,8 +52,6 @@ pub struct IndexedLayer {
     period: Option<LongitudePeriod>,
     grid_locator: Lazy<Option<GridLocator>>,
     boundary: Lazy<Option<OuterEdges>>,
-    /// The numbers of the features, by ascending FID.
-    by_fid: Lazy<Vec<usize>>,
 }
 
 /// A feature's valid shape, indexed. It is empty if the feature is not used.
@@ -96,17 +94,6 @@ impl IndexedLayer {
 
     pub fn fid(&self, number: usize) -> i64 {
         self.fids[number]
-    }
-
-    /// The features of one FID: one, or one for each polygon if the layer was loaded [`Self::in_parts`].
-    pub fn numbers_of(&self, fid: i64) -> impl Iterator<Item = usize> {
-        let by_fid = self.by_fid.get(|| {
-            let mut numbers: Vec<usize> = (0..self.len()).collect();
-            numbers.sort_by_key(|&number| self.fid(number));
-            numbers
-        });
-        let from = by_fid.partition_point(|&number| self.fid(number) < fid);
-        by_fid[from..].iter().copied().take_while(move |&number| self.fid(number) == fid)
     }
 
     pub fn id(&self, number: usize) -> FeatureId {
