@@ -167,6 +167,9 @@ pub fn clip_edge(a: Xy, b: Xy, frame: &Rect) -> Option<(Xy, Xy)> {
     if a == b {
         return None;
     }
+    if frame.strictly_holds(a) && frame.strictly_holds(b) {
+        return Some((a, b));
+    }
     for axis in 0..2 {
         if a[axis] == b[axis] {
             continue;

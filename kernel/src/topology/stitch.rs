@@ -64,7 +64,7 @@ pub fn stitch_closing_cracks(
             break;
         }
         // A crack yields to every feature, so it takes only empty land.
-        let mut filled = shapes.to_vec();
+        let mut filled: Vec<Cow<Shape>> = shapes.iter().map(|shape| Cow::Borrowed(&**shape)).collect();
         filled.extend(cracks.iter().map(|crack| Cow::Borrowed(&crack.shape)));
         let main = (0..shapes.len()).map(|place| tiers.get(place).copied().unwrap_or(Tier::Main));
         let all_tiers: Vec<Tier> = main.chain(cracks.iter().map(|_| Tier::Third)).collect();
@@ -78,10 +78,10 @@ pub fn stitch_closing_cracks(
             let own: Vec<&Shape> = [&*filled[taker]].into_iter().chain(&lands).collect();
             filled[taker] = Cow::Owned(region(&own, |cover| !cover.is_empty())?);
         }
-        for (shape, new) in shapes.iter_mut().zip(filled) {
-            if let Cow::Owned(new) = new {
-                *shape = Cow::Owned(new);
-            }
+        let changed = filled.into_iter().enumerate().filter(|(_, shape)| matches!(shape, Cow::Owned(_)));
+        let changed: Vec<(usize, Shape)> = changed.map(|(place, shape)| (place, shape.into_owned())).collect();
+        for (place, shape) in changed {
+            shapes[place] = Cow::Owned(shape);
         }
         found.retain(|defect| !matches!(defect.kind, DefectKind::Overlap | DefectKind::Duplicate));
         // The wedges that a crack leaves at its bends are part of it.
