@@ -98,10 +98,12 @@ pub fn transfer(
 
         target.keep(&run.tmp_dir)?;
         let import = Import::new(&target, crs.as_ref(), || surroundings_of(&mut source, run).map(Some), &run.report)?;
-        let polygons = if output.explode {
+        let (polygons, places) = if output.explode {
             IndexedLayer::in_parts(&target, crs.as_ref(), import, run)?
         } else {
-            IndexedLayer::load(&target, Role::Overlay, crs.as_ref(), import, run)?
+            let whole = IndexedLayer::load(&target, Role::Overlay, crs.as_ref(), import, run)?;
+            let places = (0..whole.len()).collect();
+            (whole, places)
         };
         polygons.refuse_if_useless()?;
         polygons.expect(source.rows);
@@ -112,7 +114,7 @@ pub fn transfer(
         let pipeline = sink.pipeline(run);
         let log = &pipeline.log;
         let to_target = Reprojection::between(crs.as_ref(), target_crs.as_ref())?;
-        let totals = add_up(FeatureStream::of(&source, None, run)?, &polygons, plan, to_target, log, run)?;
+        let totals = add_up(FeatureStream::of(&source, None, run)?, &polygons, &places, plan, to_target, log, run)?;
         totals.report(&run.report);
         if totals.is_empty() {
             let whereabouts = polygons.whereabouts(&source.name, &log.extent(), crs.as_ref());
@@ -121,7 +123,7 @@ pub fn transfer(
         // The target is read again, and its rows reuse the memory of its index.
         drop(polygons);
         log.forget_extent();
-        let rows = pipeline.rows(Arc::new(totals), FeatureStream::of(&target, None, run)?);
+        let rows = pipeline.rows(Arc::new(totals), FeatureStream::of(&target, None, run)?.numbered());
         delivery.write(&sink, rows)?.publish(log, &Backdrop::none(), Vec::new())
     })
 }

@@ -159,6 +159,10 @@ impl Input {
         Arc::make_mut(&mut self.layout).attributes = self.schema.clone();
     }
 
+    pub fn has_reliable_fids(&self) -> bool {
+        self.table.has_reliable_fids()
+    }
+
     /// Whether the two are one layer of one dataset, so that their FIDs mean the same.
     pub fn is_same_layer(&self, other: &Self) -> bool {
         let is_hosted = |input: &Self| input.source.as_ref().is_none_or(|(source, _)| source.table.is_some());

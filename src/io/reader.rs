@@ -61,6 +61,11 @@ pub trait TableReader: Send + Sync {
         None
     }
 
+    /// Whether each feature is sure to have a FID of its own, which no filter changes.
+    fn has_reliable_fids(&self) -> bool {
+        true
+    }
+
     /// Text columns that a condition takes as numbers, each with the type that holds them.
     fn numbers_as_text(&self) -> Vec<(String, DataType)> {
         Vec::new()

@@ -1,6 +1,7 @@
 //! Features in batches, as every operation takes them, whether from a dataset, a work folder or a stored layer. Reading
 //! a row gives a valid shape, or counts the feature as dropped.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use crate::issues::{Issue, IssueKind, IssueLog, Tally};
 use crate::options::Part;
 use crate::runtime::Run;
 use crate::runtime::ordered::{self, Emit};
-use ogrcut_kernel::{Rect, Shape, wkb};
+use ogrcut_kernel::{Rect, Shape, segment, wkb};
 
 /// Valid shapes, by their place.
 pub trait HeldShapes: Send + Sync {
@@ -55,14 +56,27 @@ pub struct Feature<'a> {
     pub batch: &'a Features,
 }
 
+/// What tells a feature from the others of its layer in each reading. A FID does not, since a view or a VRT file can repeat it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Identity {
+    pub fid: i64,
+    vertices_hash: u64,
+}
+
 impl Feature<'_> {
-    /// Its place among all features, if they are stored or held.
+    /// Its place among all features, if they are stored, held or numbered.
     pub fn place(&self) -> usize {
         self.batch.first + self.row
     }
 
     pub fn id(&self) -> FeatureId {
         FeatureId { source_file: self.batch.source_file.clone(), fid: self.fid }
+    }
+
+    pub fn identity(&self) -> Identity {
+        let mut hasher = DefaultHasher::new();
+        self.shape.xy.iter().for_each(|&vertex| segment::bits(vertex).hash(&mut hasher));
+        Identity { fid: self.fid, vertices_hash: hasher.finish() }
     }
 
     /// An issue about all of it, not fixed.

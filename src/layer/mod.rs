@@ -34,7 +34,7 @@ pub use choice::{BatchCodes, Choice, Chooser, Rule};
 pub use codes::{Codes, Matching};
 pub use coverage::{CheckedRules, CoverageRules, Handling, Nearness, cannot_stitch, checked_snap, mending_issues};
 pub use feature_id::FeatureId;
-pub use features::{Feature, FeatureStream, Features, HeldShapes, Shapes};
+pub use features::{Feature, FeatureStream, Features, HeldShapes, Identity, Shapes};
 pub use geometries::{GeometryStore, Packing, Tile};
 pub use import::{Import, shared_crs};
 pub use indexed::{IndexedLayer, LastPoint, Polygons};

@@ -1,6 +1,6 @@
 //! `--label-column`: the names of the features that issues are about, read from the inputs once those are known.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -52,17 +52,19 @@ fn open_for(column: &str, flag: Flag, sources: &[Source], run: &Run) -> Result<V
     }
 }
 
-/// Fills in the labels that are `wanted`.
+/// Fills in the labels that are `wanted`. A FID that a view repeats with different labels gets none.
 fn read_into(wanted: &mut ByFid, input: &Input, run: &Run) -> Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
+    let mut met = HashSet::new();
     for batch in input.batches(None, run)? {
         let batch = batch?;
         let texts = schema::cast(batch.attributes.column(0), &DataType::Utf8).reading(input)?;
         for (fid, text) in batch.fids.values().iter().zip(texts.as_string::<i32>()) {
             if let Some(label) = wanted.get_mut(fid) {
-                *label = text.map(String::from);
+                let is_first = met.insert(*fid);
+                *label = text.filter(|&text| is_first || label.as_deref() == Some(text)).map(String::from);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! GeoPackages that were made or changed with plain SQL: loose types, odd keys, views, links and WAL mode.
 
-use crate::support::{Lab, assert_says};
+use crate::support::{Lab, assert_says, square};
 
 const UNCUT: &str = "--cell-size 9000";
 
@@ -66,6 +66,58 @@ fn columns_of_other_sql_types_have_the_type_of_their_values() {
         lab.result(&format!("grid t.gpkg -l keyless {UNCUT} --fields number")).numbers("number"),
         [1.0, 2.0, 3.0]
     );
+}
+
+/// A view `v` of `shapes`, whose key is 7 in every row.
+fn with_one_key(lab: &Lab, shapes: &[impl AsRef<str>]) {
+    lab.layer("shapes.gpkg", shapes);
+    lab.shell("ogr2ogr v.gpkg shapes.gpkg -nln t -select id -lco SPATIAL_INDEX=NO");
+    let keys = "CREATE TABLE keys (fid INTEGER PRIMARY KEY); INSERT INTO keys VALUES (7);";
+    let joined = view("v", "SELECT keys.fid, geom, id FROM t CROSS JOIN keys");
+    lab.sqlite("v.gpkg").execute_batch(&format!("{keys} {joined}")).unwrap();
+}
+
+#[test]
+fn targets_of_one_key_each_get_their_own_sum() {
+    let lab = lab("");
+    let two = "MULTIPOLYGON (((0 0, 1.5 0, 1.5 1.5, 0 1.5, 0 0)), ((8 8, 9 8, 9 9, 8 8)))";
+    with_one_key(&lab, &[two.into(), square(1.5, 1.5, 4.0, 4.0), square(5.0, 5.0, 6.0, 6.0)]);
+    let transfer = "transfer t.gpkg v.gpkg --target-layer v --sum id";
+    assert_eq!(lab.result(transfer).numbers("id_1"), [1.0, 5.0, 0.0]);
+    assert_eq!(lab.result(&format!("{transfer} --explode")).numbers("id_1"), [1.0, 0.0, 5.0, 0.0]);
+}
+
+#[test]
+fn an_issue_does_not_get_the_label_of_another_feature_of_its_key() {
+    let lab = Lab::new();
+    with_one_key(&lab, &["POLYGON ((0 0, 2 2, 2 0, 0 2, 0 0))".into(), square(5.0, 5.0, 6.0, 6.0)]);
+    for (layer, label) in [("t", "1"), ("v", "null")] {
+        lab.result(&format!("grid v.gpkg -l {layer} {UNCUT} --label-column id"));
+        assert_eq!(lab.issues().rows(&["label_a"]), [label]);
+    }
+}
+
+#[test]
+fn of_lines_with_one_key_a_point_cuts_only_the_nearest() {
+    let lab = Lab::new();
+    lab.layer("stop.gpkg", &["POINT (5 2)"]);
+    with_one_key(&lab, &["LINESTRING (0 0, 9 0)", "LINESTRING (0 3, 9 3)"]);
+    assert_eq!(lab.result("split v.gpkg stop.gpkg -l v --tolerance 4 --nearest").text("id"), ["1", "2", "2"]);
+}
+
+#[test]
+fn a_layer_is_joined_to_itself_only_if_its_ids_tell_its_features_apart() {
+    let twice = "SELECT t.fid, t.geom, t.id FROM t CROSS JOIN t AS copies WHERE copies.id < 3 AND t.id < 3";
+    let lab = lab(&format!("{} {}", view("keyless", "SELECT geom, id FROM t WHERE id < 3"), view("twice", twice)));
+    let join = |layer: &str| format!("join t.gpkg t.gpkg -l {layer} --other-layer {layer} --nearest");
+    assert_eq!(lab.result(&join("keyless")).rows(&["id_1", "id_2"]), ["1 2", "2 1"]);
+    assert_eq!(lab.result(&join("twice")).rows(&["id_1", "id_2"]), ["1 2", "1 2", "2 1", "2 1"]);
+    assert_eq!(lab.result(&format!("{} --where 'id = 1'", join("t"))).rows(&["id_1", "id_2"]), ["1 2"]);
+    for filter in ["--where 'id = 2'", "--other-where 'id = 2'", "--bbox 1.5,1.5,9,9"] {
+        lab.refuses(1, &format!("{} {filter} -o o.gpkg", join("keyless")), &["layer keyless", "the id 0", "convert"]);
+    }
+    with_one_key(&lab, &["POINT (1 1)", "POINT (2 2)"]);
+    lab.refuses(1, "join v.gpkg v.gpkg o.gpkg -l v --other-layer v --nearest", &["layer v", "the id 7"]);
 }
 
 #[test]

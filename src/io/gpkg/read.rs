@@ -29,6 +29,8 @@ struct GpkgTable {
     through_gdal: OgrTable,
     /// `None` if all rows are left to GDAL.
     plain: Option<PlainTable>,
+    /// A view has none.
+    has_key: bool,
     loose: LooseColumns,
     edition: Edition,
     /// The file as it was, if no lock keeps it so.
@@ -86,14 +88,14 @@ pub fn open(mut table: OgrTable, facts: &mut TableFacts) -> Fallible<Box<dyn Tab
 
     let Source { filter, bbox, open_options, .. } = &table.source;
     let is_whole = filter.is_none() && bbox.is_none() && open_options.is_empty();
-    // A view has no key.
-    let key = sql::key_column(&database, "main", &table.layer)?.filter(|_| is_whole);
+    let key = sql::key_column(&database, "main", &table.layer)?;
+    let (has_key, key) = (key.is_some(), key.filter(|_| is_whole));
     let plain = |(field, source): &(Field, ValueSource)| {
         Some((stored.iter().find(|column| *column == field.name())?.clone(), Decoder::of(field, source)?))
     };
     let plain = key.zip(table.columns.iter().map(plain).collect()).map(|(key, columns)| PlainTable { key, columns });
     let edition = edition_of(&database, &table.layer)?;
-    Ok(Box::new(GpkgTable { through_gdal: table, plain, loose, edition, unlocked }))
+    Ok(Box::new(GpkgTable { through_gdal: table, plain, has_key, loose, edition, unlocked }))
 }
 
 impl Decoder {
@@ -219,5 +221,9 @@ impl TableReader for GpkgTable {
             let outcome = table.read(&wanted, &loose, plan, emit);
             table.unlocked.check().and(outcome)
         })])
+    }
+
+    fn has_reliable_fids(&self) -> bool {
+        self.has_key
     }
 }

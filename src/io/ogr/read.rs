@@ -344,6 +344,10 @@ impl TableReader for OgrTable {
         let (table, wanted) = (self.clone(), columns.to_vec());
         Ok(vec![Box::new(move |emit| table.read(&wanted, plan, None, emit))])
     }
+
+    fn has_reliable_fids(&self) -> bool {
+        ["ESRI Shapefile", "CSV", "FlatGeobuf", "OpenFileGDB"].contains(&self.driver.as_str())
+    }
 }
 
 fn rules_of(domain: FieldDomain) -> Vec<DomainRule> {

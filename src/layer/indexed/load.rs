@@ -1,5 +1,6 @@
 //! Making an indexed layer: from a dataset, or from valid shapes that take the place of another's.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
@@ -130,8 +131,14 @@ impl IndexedLayer {
         Ok(self)
     }
 
-    /// The same layer with each polygon of each feature, once that is valid, as a feature of its own.
-    pub fn in_parts(input: &Input, crs: Option<&Crs>, import: Option<Import>, run: &Run) -> Result<Arc<Self>> {
+    /// The same layer with each polygon of each feature, once that is valid, as a feature of its own; and the place of the
+    /// row that each comes from.
+    pub fn in_parts(
+        input: &Input,
+        crs: Option<&Crs>,
+        import: Option<Import>,
+        run: &Run,
+    ) -> Result<(Arc<Self>, Vec<usize>)> {
         let own = Self::load(input, Role::Input, None, None, run)?;
         let preparer = Preparer::new(input, Role::Overlay, run).importing(import);
         let parts = run.map_all(0..own.len(), |number| {
@@ -146,9 +153,10 @@ impl IndexedLayer {
             };
             whole.parts_of(Kind::Polygon).map(place).collect::<Result<Vec<_>>>()
         })?;
+        let rows = parts.iter().enumerate().flat_map(|(row, polygons)| repeat_n(row, polygons.len())).collect();
         let (shapes, ids): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
         let period = crs.and_then(Crs::period);
-        Ok(Arc::new(Self { period, ..own.of_valid(&shapes, &ids, run)? }))
+        Ok((Arc::new(Self { period, ..own.of_valid(&shapes, &ids, run)? }), rows))
     }
 
     /// A layer in its place, of valid polygons that need no attributes and are on the right longitude period.

@@ -5,25 +5,25 @@ use std::sync::Mutex;
 
 use crate::error::Result;
 use crate::issues::{Issue, IssueKind};
-use crate::layer::IndexedLayer;
+use crate::layer::{Identity, IndexedLayer};
 use crate::runtime::locked;
 use ogrcut_kernel::{Kind, Shape, Xy, segment};
 
-/// For each point, how far its nearest line is, and that feature's FID.
+/// For each point, how far its nearest line is, and which feature that is.
 #[derive(Default)]
-pub struct NearestLines(HashMap<[u64; 2], (f64, i64)>);
+pub struct NearestLines(HashMap<[u64; 2], (f64, Identity)>);
 
 impl NearestLines {
     /// Of lines that are equally near, the first that is offered wins.
-    pub fn offer(&mut self, point: Xy, distance: f64, fid: i64) {
-        let best = self.0.entry(segment::bits(point)).or_insert((distance, fid));
+    pub fn offer(&mut self, point: Xy, distance: f64, line: Identity) {
+        let best = self.0.entry(segment::bits(point)).or_insert((distance, line));
         if distance < best.0 {
-            *best = (distance, fid);
+            *best = (distance, line);
         }
     }
 
-    pub fn is_nearest(&self, fid: i64, point: Xy) -> bool {
-        self.0.get(&segment::bits(point)).is_some_and(|best| best.1 == fid)
+    pub fn is_nearest(&self, line: Identity, point: Xy) -> bool {
+        self.0.get(&segment::bits(point)).is_some_and(|best| best.1 == line)
     }
 }
 

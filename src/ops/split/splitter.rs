@@ -68,7 +68,10 @@ impl Splitter {
         for (number, blade) in &near {
             points.extend(points_of(blade, &reach).into_iter().map(|(xy, part)| (xy, (*number, part))));
         }
-        points.retain(|&(xy, _)| self.nearest.as_ref().is_none_or(|nearest| nearest.is_nearest(feature.fid, xy)));
+        if let Some(nearest) = self.nearest.as_ref().filter(|_| !points.is_empty()) {
+            let identity = feature.identity();
+            points.retain(|&(xy, _)| nearest.is_nearest(identity, xy));
+        }
         let features: Vec<_> = near.iter().map(|(_, blade)| &**blade).collect();
         let places: Vec<Xy> = points.iter().map(|point| point.0).collect();
         let blades = Blades {
@@ -90,7 +93,8 @@ impl Splitter {
             features.each(|feature, _| {
                 shared.with_blades(feature, |blades, _| {
                     let lines = feature.shape.parts_of(Kind::Line).map(|part| feature.shape.outline(part));
-                    offers.extend(lines.flat_map(|line| blades.passes(line)).map(|pass| (pass, feature.fid)));
+                    let identity = feature.identity();
+                    offers.extend(lines.flat_map(|line| blades.passes(line)).map(|pass| (pass, identity)));
                     Ok(())
                 })
             })?;
@@ -98,7 +102,7 @@ impl Splitter {
         });
         let mut nearest = NearestLines::default();
         for offers in offers {
-            offers?.into_iter().for_each(|(pass, fid)| nearest.offer(pass.point, pass.distance, fid));
+            offers?.into_iter().for_each(|(pass, line)| nearest.offer(pass.point, pass.distance, line));
         }
         Ok(Self {
             blade: this.blade.clone(),

@@ -9,6 +9,7 @@ use super::Weigher;
 use super::areal_weights::{ArealWeight, BatchWeights};
 use super::majority::Majority;
 use super::rounding::Rounder;
+use super::target_rows::TargetRows;
 use crate::crs::Geodesy;
 use crate::error::{Context, Error, Result, counted};
 use crate::flag::ROUND;
@@ -85,8 +86,7 @@ impl Total {
 /// Each list of numbers has one for each target feature. It makes rows of those features, with these as added columns.
 pub struct Totals {
     plan: Arc<TransferPlan>,
-    /// The FID and the number of each target, ascending. The polygons of a feature that is exploded share its FID.
-    targets: Vec<(i64, usize)>,
+    target_rows: TargetRows,
     sums: Vec<Vec<Total>>,
     /// For each sum, if they are rounded.
     rounders: Vec<Rounder>,
@@ -105,10 +105,8 @@ fn value_in(column: &Float64Array, row: usize) -> Option<f64> {
 }
 
 impl Totals {
-    pub fn new(plan: Arc<TransferPlan>, target: &IndexedLayer) -> Result<Self> {
+    pub fn new(plan: Arc<TransferPlan>, target: &IndexedLayer, rows: &[usize]) -> Result<Self> {
         let count = target.len();
-        let mut targets: Vec<_> = (0..count).map(|number| (target.fid(number), number)).collect();
-        targets.sort_unstable();
         Ok(Self {
             majorities: plan
                 .majorities
@@ -116,7 +114,7 @@ impl Totals {
                 .map(|(_, field)| Majority::new(field.data_type()))
                 .collect::<Result<_>>()?,
             winners: Vec::new(),
-            targets,
+            target_rows: TargetRows::new(target, rows),
             sums: vec![vec![Total::default(); count]; plan.sums.len()],
             rounders: plan.sums.iter().filter(|_| plan.rounds).map(|_| Rounder::new(count)).collect(),
             means: vec![vec![Total::default(); count]; plan.means.len()],
@@ -207,21 +205,16 @@ impl Operation for Totals {
     const IS_COUNTED: bool = false;
     /// The target feature's number, if it has polygons.
     type Tag = Option<usize>;
-    /// The place among the `targets` after the last feature's, which is nearly always that of the next.
+    /// The cursor of [`TargetRows::numbers_of`].
     type Scratch = usize;
 
     fn scratch(&self, _: &Features) -> Result<usize> {
         Ok(0)
     }
 
-    fn apply(&self, feature: &Feature, next: &mut usize, out: &mut Outlet<Option<usize>>) -> Result<bool> {
+    fn apply(&self, feature: &Feature, cursor: &mut usize, out: &mut Outlet<Option<usize>>) -> Result<bool> {
         let (shape, form) = (feature.shape, feature.shape.form);
-        if self.targets.get(*next).is_none_or(|&(fid, _)| fid != feature.fid) {
-            *next = self.targets.partition_point(|&(fid, _)| fid < feature.fid);
-        }
-        let own = self.targets[*next..].iter().take_while(|&&(fid, _)| fid == feature.fid);
-        *next += own.clone().count();
-        let mut numbers = own.map(|&(_, number)| number);
+        let mut numbers = self.target_rows.numbers_of(feature, cursor);
         for parts in out.rows_of(shape, form) {
             let has_polygons = parts.clone().any(|part| shape.kind(part) == Kind::Polygon);
             out.push_row(Piece { shape, parts, form, share: None }, &[has_polygons.then(|| numbers.next()).flatten()])?;
