@@ -93,11 +93,11 @@ struct Traversal {
 impl Traversal {
     #[inline]
     fn new(lattice: &AffineGrid, start: Xy, end: Xy) -> Self {
-        let between = [0, 1].map(|axis| {
+        let between = |axis: usize| {
             let (low, high) = segment::sorted(start[axis], end[axis]);
             ((floor(low) + 1.0).max(0.0), (-floor(-high) - 1.0).min(lattice.size[axis] as f64))
-        });
-        Self { start, span: segment::step(start, end), snap: lattice.snap, between }
+        };
+        Self { start, span: segment::step(start, end), snap: lattice.snap, between: [between(0), between(1)] }
     }
 
     /// Visits the crossings in order, and a corner once.

@@ -163,6 +163,8 @@ impl<G: Gauge> Nearest<'_, '_, G> {
     fn between(&mut self, ours: &[Vertex], (centre, radius): (Xyz, f64), theirs: &[Vertex]) {
         let edge_of = |run: &[Vertex], at: usize| (run[at], run[(at + 1).min(run.len() - 1)].at);
         let edges = |run: &[Vertex]| 0..(run.len() - 1).max(1);
+        let is_ring = ours.len() > 1 && ours[0].at == ours[ours.len() - 1].at;
+        let corners = &ours[usize::from(is_ring)..];
         let mut away = [(f64::INFINITY, 0); RUN_EDGES];
         for at in edges(theirs) {
             let (from, to) = edge_of(theirs, at);
@@ -175,23 +177,36 @@ impl<G: Gauge> Nearest<'_, '_, G> {
         {
             let (from, to) = edge_of(theirs, least.1);
             least.0 = f64::INFINITY;
-            ours.iter().for_each(|vertex| self.measure(vertex.at, &from, to));
+            self.measure_nearest_first(corners.len(), |at| (corners[at].at, &from, to));
             for end in [from.at, to] {
                 if ours.len() > 1 && space::distance(end, centre) - radius <= self.limit.chord {
-                    ours.array_windows().for_each(|[from, to]| self.measure(end, from, to.at));
+                    self.measure_nearest_first(ours.len() - 1, |at| (end, &ours[at], ours[at + 1].at));
                 }
             }
         }
     }
 
-    /// From a point to an edge.
+    /// Measures so many pairs of a point and an edge of a run. The nearest by its chord mostly rules out the others.
     #[inline]
+    fn measure_nearest_first<'v>(&mut self, count: usize, pair: impl Fn(usize) -> (Xyz, &'v Vertex, Xyz)) {
+        let (mut squares, mut nearest) = ([0.0; RUN_EDGES + 1], (f64::INFINITY, 0));
+        for (at, square) in squares[..count].iter_mut().enumerate() {
+            let (point, from, to) = pair(at);
+            let apart = space::step(space::nearest_point(from.at, to, point), point);
+            *square = space::dot(apart, apart);
+            nearest = if *square < nearest.0 { (*square, at) } else { nearest };
+        }
+        for at in (nearest.1..count).chain(0..nearest.1) {
+            let (point, from, to) = pair(at);
+            if squares[at] <= (self.limit.chord + f64::from(from.sag)).powi(2) {
+                self.measure(point, from, to);
+            }
+        }
+    }
+
+    /// From a point to an edge.
     fn measure(&mut self, point: Xyz, from: &Vertex, to: Xyz) {
         let mut foot = space::nearest_point(from.at, to, point);
-        let apart = space::step(foot, point);
-        if space::dot(apart, apart) > (self.limit.chord + f64::from(from.sag)).powi(2) {
-            return;
-        }
         if from.sag > 0.0 {
             foot = foot_on_parabola(from, to, point, foot);
         }
