@@ -5,6 +5,7 @@
 mod buffer;
 mod chords;
 mod globe;
+mod medial_axis;
 mod projector;
 mod sites;
 mod surface;
@@ -23,7 +24,7 @@ use super::linework::{Label, Linework, Side};
 use super::outline;
 use super::subdivision::Subdivision;
 use crate::parallel;
-use crate::{GeometryError, Kind, Metric, Rect, Scale, Shape, Tolerance, Xy, inscribed, measure, segment};
+use crate::{GeometryError, Metric, Rect, Scale, Shape, Tolerance, Xy, inscribed, measure, segment};
 
 pub use globe::{Globe, Projection};
 
@@ -66,15 +67,21 @@ pub fn share_gap(
 ) -> Result<Pieces, GeometryError> {
     let bounds = gap.bounds();
     let frame = Frame::around(&bounds, metric.and_then(|metric| metric.scale_at(bounds.centre())));
+    let along_axis = (gap.paths().len() == 1).then(|| medial_axis::share(borders, &frame, precision)).flatten();
+    along_axis.map_or_else(|| share_by_sites(gap, borders, precision, frame), Ok)
+}
+
+/// [`share_gap`] for any gap, whatever its holes, its length, and the borders that it lacks.
+fn share_by_sites(
+    gap: &Shape,
+    borders: &[BoundaryEdge],
+    precision: f64,
+    frame: Frame,
+) -> Result<Pieces, GeometryError> {
+    let bounds = gap.bounds();
     let mut local = gap.clone();
     local.xy.iter_mut().for_each(|vertex| *vertex = frame.local(*vertex));
     let circle = inscribed::largest_circle(&local);
-    // Most gaps are triangles, and their bisectors meet at the incentre.
-    if gap.xy.len() == 4 && borders.len() == 3 {
-        let centre = frame.in_layer(circle.centre);
-        let piece = |side: &BoundaryEdge| Shape::of_path(Kind::Polygon, &[side.from, side.to, centre, side.from]);
-        return Ok(borders.iter().map(|side| (side.owner, piece(side))).collect());
-    }
     let width = (2.0 * circle.radius)
         .max(2.0 * measure::area(&local) / measure::part_length(&local, 0) / gap.paths().len() as f64);
     let demand = Demand {
@@ -222,8 +229,8 @@ mod tests {
     use super::*;
     use crate::testing::shape;
 
-    /// The gap within a counter-clockwise ring, each of whose edges has an owner.
-    fn shares(ring: &str, owners: &[Label]) -> Vec<f64> {
+    /// The gap within a counter-clockwise ring, each of whose edges has an owner: along its medial axis, and by sites.
+    fn shares(ring: &str, owners: &[Label]) -> [Vec<f64>; 2] {
         let gap = shape(&format!("POLYGON (({ring}))"));
         let borders: Vec<_> = gap
             .xy
@@ -231,16 +238,21 @@ mod tests {
             .zip(owners)
             .map(|(edge, &owner)| BoundaryEdge { from: edge[0], to: edge[1], owner })
             .collect();
-        let mut areas = vec![0.0; 3];
-        for (owner, piece) in share_gap(&gap, &borders, 0.01, None).unwrap() {
-            areas[owner as usize] += measure::area(&piece) / measure::area(&gap);
-        }
-        areas
+        let frame = Frame::around(&gap.bounds(), None);
+        [medial_axis::share(&borders, &frame, 0.01), share_by_sites(&gap, &borders, 0.01, frame).ok()].map(|pieces| {
+            let mut areas = vec![0.0; 3];
+            for (owner, piece) in pieces.unwrap() {
+                areas[owner as usize] += measure::area(&piece) / measure::area(&gap);
+            }
+            areas
+        })
     }
 
     #[track_caller]
-    fn assert_near(got: Vec<f64>, wanted: [f64; 3]) {
-        assert!(got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 0.005), "{got:?}");
+    fn assert_near(both: [Vec<f64>; 2], wanted: [f64; 3]) {
+        for got in both {
+            assert!(got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 0.005), "{got:?}");
+        }
     }
 
     #[test]
