@@ -81,11 +81,6 @@ pub fn difference(a: &Shape, b: &Shape) -> Result<Shape> {
     polygons(&area(a)?.difference(&area(b)?)?)
 }
 
-/// The union of a shape's polygons, which may overlap.
-pub fn dissolve(shape: &Shape) -> Result<Shape> {
-    polygons(&Geometry::create_geometry_collection(each_polygon(shape)?)?.unary_union()?)
-}
-
 /// Valid polygons that keep every lobe, and count overlapping ground once.
 pub fn make_valid(shape: &Shape) -> Result<Shape> {
     let how = MakeValidParams::builder().method(MakeValidMethod::Structure).keep_collapsed(false).build()?;

@@ -1,18 +1,22 @@
 //! Numbering distinct positions, in the order in which they come.
+//!
+//! The table is our own, with linear probing, so that a search reads one cache line, which can be fetched ahead.
 
 use std::hash::BuildHasher;
 use std::ops::Deref;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use crate::{Xy, segment};
+
+const EMPTY: u32 = u32::MAX;
 
 /// As a slice, it is the position of each number.
 #[derive(Default)]
 pub struct Positions {
     points: Vec<Xy>,
-    numbers: HashTable<u32>,
+    /// As many as a power of two, and at most half taken. Each has a number in its low bits, and some of the hash in the rest.
+    slots: Vec<u32>,
     hasher: RandomState,
 }
 
@@ -27,36 +31,76 @@ impl Deref for Positions {
 
 impl Positions {
     pub fn with_capacity(count: usize) -> Self {
-        Self { points: Vec::with_capacity(count), numbers: HashTable::with_capacity(count), ..Self::default() }
+        Self { points: Vec::with_capacity(count), slots: slots_for(count), ..Self::default() }
     }
 
     /// The number of a position, which is the next if it is new.
     #[inline]
     pub fn add(&mut self, point: Xy) -> u32 {
-        let Self { points, numbers, hasher } = self;
-        let is_it = |&known: &u32| segment::are_same(points[known as usize], point);
-        let entry = numbers.entry(hash_of(point, hasher), is_it, |&known| hash_of(points[known as usize], hasher));
-        let add = || {
-            points.push(point);
-            points.len() as u32 - 1
-        };
-        *entry.or_insert_with(add).get()
+        if 2 * self.points.len() >= self.slots.len() {
+            self.grow();
+        }
+        self.search(point).unwrap_or_else(|(place, tag)| {
+            let number = self.points.len() as u32;
+            self.slots[place] = tag | number;
+            self.points.push(point);
+            number
+        })
     }
 
     #[inline]
     pub fn find(&self, point: Xy) -> Option<u32> {
-        let is_it = |&known: &u32| segment::are_same(self.points[known as usize], point);
-        self.numbers.find(hash_of(point, &self.hasher), is_it).copied()
+        if self.slots.is_empty() { None } else { self.search(point).ok() }
+    }
+
+    /// Brings into the cache what adding some `points` will read. Those reads then wait for memory together, and not in turn.
+    #[inline]
+    pub fn prefetch(&self, points: &[Xy]) {
+        /// A table of fewer slots stays in the cache.
+        const LARGE: usize = 1 << 17;
+        if self.slots.len() >= LARGE {
+            std::hint::black_box(points.iter().fold(0, |all, &point| all | self.slots[self.home_of(point).0]));
+        }
     }
 
     /// Frees what only adding and finding need.
     pub fn freeze(&mut self) {
-        self.numbers = HashTable::new();
+        self.slots = Vec::new();
+    }
+
+    /// The first slot in which to look for a position, and the bits of its hash that its own slot has.
+    #[inline]
+    fn home_of(&self, point: Xy) -> (usize, u32) {
+        let ([x, y], mask) = (segment::bits(point), self.slots.len() - 1);
+        let hash = self.hasher.hash_one((x, y));
+        (hash as usize & mask, (hash >> 32) as u32 & !(mask as u32))
+    }
+
+    /// The number of a position, or else the empty slot for it, and its bits of the hash.
+    #[inline]
+    fn search(&self, point: Xy) -> Result<u32, (usize, u32)> {
+        let ((mut place, tag), mask) = (self.home_of(point), self.slots.len() - 1);
+        while self.slots[place] != EMPTY {
+            let number = self.slots[place] ^ tag;
+            if self.points.get(number as usize).is_some_and(|&known| segment::are_same(known, point)) {
+                return Ok(number);
+            }
+            place = (place + 1) & mask;
+        }
+        Err((place, tag))
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.slots = slots_for(2 * self.points.len());
+        for (&point, number) in self.points.iter().zip(0..) {
+            if let Err((place, tag)) = self.search(point) {
+                self.slots[place] = tag | number;
+            }
+        }
     }
 }
 
-#[inline]
-fn hash_of(point: Xy, hasher: &RandomState) -> u64 {
-    let [x, y] = segment::bits(point);
-    hasher.hash_one((x, y))
+fn slots_for(count: usize) -> Vec<u32> {
+    vec![EMPTY; (2 * count).next_power_of_two().max(16)]
 }

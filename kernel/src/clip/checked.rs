@@ -3,7 +3,7 @@
 
 use super::Keep;
 use super::common_area::common_area;
-use crate::{GeometryError, Indexed, Location, Shape, engine, inscribed, measure, topology};
+use crate::{GeometryError, Indexed, Shape, engine, measure, topology};
 
 /// An area may be off by a hairline, all along the boundary.
 fn slack(polygons: &Shape) -> f64 {
@@ -25,26 +25,6 @@ pub fn clip(feature: &Shape, mask: &Shape, keep: Keep) -> Result<Shape, Geometry
         _ if keep == Keep::Inside => topology::region(&[feature, mask], |cover| cover == [0, 1]),
         _ => topology::region(&[feature, mask], |cover| cover == [0]),
     }
-}
-
-/// The flat union of valid polygons, which may overlap.
-pub fn dissolve(polygons: &Shape) -> Result<Shape, GeometryError> {
-    let is_plausible = |union: &Shape| {
-        let index = Indexed::of(union);
-        let hairline = polygons.bounds().hairline();
-        let is_kept = |part| {
-            index.locate(measure::deep_point(polygons, part)) != Location::Outside
-                || inscribed::is_narrower(polygons, part, hairline)
-        };
-        measure::area(union) <= measure::area(polygons) + slack(polygons) && polygons.parts().all(is_kept)
-    };
-    engine::dissolve(polygons).ok().filter(is_plausible).map_or_else(
-        || {
-            let parts: Vec<Shape> = polygons.parts().map(|part| polygons.part(part)).collect();
-            topology::region(&parts.iter().collect::<Vec<_>>(), |cover| !cover.is_empty())
-        },
-        Ok,
-    )
 }
 
 #[cfg(test)]

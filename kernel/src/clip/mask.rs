@@ -2,7 +2,7 @@
 //! united, and overlays that are buried under others are left out first.
 
 use super::Keep;
-use super::{chains, checked, window};
+use super::{chains, window};
 use crate::relate::{Relation, relate};
 use crate::{Form, GeometryError, Indexed, Rect, Shape, clusters, topology, valid};
 
@@ -53,7 +53,7 @@ fn without_redundant<'a>(feature: &Shape, near: &Rect, overlays: &[&'a Indexed<'
     needed
 }
 
-/// The union of polygons, with GEOS called only for groups whose boxes meet.
+/// The union of polygons, which nodes only those that touch.
 pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, GeometryError> {
     let boxes: Vec<Rect> = polygons.parts().map(|part| polygons.part_bounds(part)).collect();
     let mut out = Shape::default();
@@ -61,7 +61,7 @@ pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, GeometryError>
         let mut members = polygons.select(cluster);
         members.form = Form::Multi;
         let is_one_area = members.parts().len() == 1 || valid::is_plainly_valid(&members);
-        out.append(&if is_one_area { members } else { checked::dissolve(&members)? });
+        out.append(&if is_one_area { members } else { topology::unary_union(&members)? });
     }
     Ok(out)
 }

@@ -107,14 +107,19 @@ impl Linework {
 
     /// The paths of one label must together close into rings, unless their winding is zero.
     pub fn add_path(&mut self, path: &[Xy], side: Side) {
+        const AHEAD: usize = 32;
         let Some(&first) = path.first() else { return };
         let alone = self.prepend(side, NONE);
-        let (mut from, mut last_known) = (self.vertex(first), None);
-        for &point in &path[1..] {
+        let (mut from, mut last_known, mut fetched) = (self.vertex(first), None, 0);
+        for (place, &point) in path[1..].iter().enumerate() {
             if let Some((edge, to)) = last_known.and_then(|edge| self.onward(edge, from, point)) {
                 self.add_sides(edge, from, alone, false);
                 (from, last_known) = (to, Some(edge));
                 continue;
+            }
+            if place >= fetched {
+                fetched = (place + AHEAD).min(path.len() - 1);
+                self.points.prefetch(&path[1..][place..fetched]);
             }
             let to = self.vertex(point);
             last_known = self.add_edge([from, to], alone, false);

@@ -37,4 +37,4 @@ pub use partition::{Faces, partition};
 pub use regions::{carve, differences, enclosed, enclosed_on_each_side, has_rings_apart, holes, region, uncovered};
 pub use rules::{OverlapRule, StitchRules, Tier};
 pub use stitch::{inspect, stitch, stitch_closing_cracks};
-pub use union::{merged, union, within};
+pub use union::{merged, unary_union, union, within};

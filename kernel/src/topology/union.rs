@@ -25,6 +25,12 @@ pub fn union(shapes: &[&Shape], snap: f64) -> Result<Shape, GeometryError> {
     }
 }
 
+/// The flat union of the parts of a shape. Each is a valid polygon, and they may overlap.
+pub fn unary_union(polygons: &Shape) -> Result<Shape, GeometryError> {
+    let parts: Vec<Shape> = polygons.parts().map(|part| polygons.part(part)).collect();
+    union(&parts.iter().collect::<Vec<_>>(), 0.0)
+}
+
 fn boxes_of(shapes: &[&Shape], snap: f64) -> Vec<Rect> {
     shapes.iter().map(|shape| shape.bounds().grown(snap)).collect()
 }

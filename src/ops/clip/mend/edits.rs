@@ -7,9 +7,8 @@ use super::suspects::Loose;
 use crate::error::Error;
 use crate::layer::Feature;
 use crate::ops::clip::placements::Placement;
-use ogrcut_kernel::clip::checked;
 use ogrcut_kernel::heights::Heights;
-use ogrcut_kernel::{Form, GeometryError, Shape, valid};
+use ogrcut_kernel::{Form, GeometryError, Shape, topology, valid};
 
 /// What changes in one feature.
 #[derive(Default)]
@@ -65,7 +64,7 @@ impl Edit {
 }
 
 fn dissolved(polygons: &Shape) -> Result<Shape, GeometryError> {
-    let mut union = checked::dissolve(polygons)?;
+    let mut union = topology::unary_union(polygons)?;
     union.orient_like(polygons);
     Heights::restore(polygons, &mut union);
     Ok(union)

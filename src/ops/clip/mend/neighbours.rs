@@ -8,10 +8,9 @@ use crate::crs::Geodesy;
 use crate::error::{Context, Result, Stream};
 use crate::ops::clip::clipped::Clipped;
 use crate::runtime::{Run, ordered};
-use ogrcut_kernel::clip::checked;
 use ogrcut_kernel::contact::{Contact, scaled_contact};
 use ogrcut_kernel::tolerances::TIE;
-use ogrcut_kernel::{BoxTree, Indexed, Kind, Metric, Scale, Shape};
+use ogrcut_kernel::{BoxTree, Indexed, Kind, Metric, Scale, Shape, topology};
 
 /// A detached piece's neighbour shares more than this many tolerances of boundary with it.
 const MIN_CONTACT: f64 = 10.0;
@@ -80,7 +79,7 @@ impl Search {
                         let joins = || {
                             let mut both = pieces.select([part]);
                             both.append(&piece.index.shape);
-                            checked::dissolve(&both).map(|union| union.parts().len() == 1).or_fail()
+                            topology::unary_union(&both).map(|union| union.parts().len() == 1).or_fail()
                         };
                         let is_attached = found.attached || ((piece.is_small || piece.is_micro) && joins()?);
                         contacts.push((
