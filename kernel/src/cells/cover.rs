@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::grid::{AffineGrid, nearest_whole};
+use super::marks::{DenseMarks, Mark, Marks, Place, RowSink, SparseMarks, added};
 use super::walk::add_crossings_in_cells;
-use crate::grouping::grouped;
 use crate::{Kind, Shape, Xy, winding};
 
 /// A cell that seems covered by less than this is only touched.
@@ -23,17 +23,6 @@ pub struct Covered {
     pub centre: Xy,
 }
 
-/// What the steps in one cell add, as the first `MOMENTS` of these: the area, and its moments across and down.
-#[derive(Clone, Copy)]
-struct Mark<const MOMENTS: usize> {
-    /// Row, then column. Column -1 is all that lies before the grid.
-    place: (i64, i64),
-    /// To that cell.
-    own: [f64; MOMENTS],
-    /// To each later cell.
-    later: [f64; MOMENTS],
-}
-
 /// Finds how much of each cell is covered, and where the centre of that is.
 pub type CoverWalker = Walker<3>;
 /// Finds only how much, which is quicker.
@@ -42,7 +31,8 @@ pub type FractionWalker = Walker<1>;
 /// Finds covered cells, with buffers that it reuses.
 #[derive(Default)]
 pub struct Walker<const MOMENTS: usize> {
-    marks: Vec<Mark<MOMENTS>>,
+    dense: DenseMarks<MOMENTS>,
+    sparse: SparseMarks<MOMENTS>,
     /// The vertices and the crossings of a stretch of a ring, in cell space.
     nodes: Vec<Xy>,
 }
@@ -61,65 +51,57 @@ impl<const MOMENTS: usize> Walker<MOMENTS> {
         shape: &Shape,
         model: &Shape,
         own: &AffineGrid,
-        mut found: impl FnMut(Covered),
+        found: impl FnMut(Covered),
     ) {
-        self.marks.clear();
-        for part in shape.parts_of(Kind::Polygon) {
+        let rings = shape.parts_of(Kind::Polygon).flat_map(|part| {
             let rings = shape.paths_of(part);
-            for ring in rings.clone() {
-                let path = shape.path(ring);
+            rings.clone().map(move |ring| {
                 let is_forward =
                     (winding::is_counter_clockwise(model.path(ring)) == own.keeps_winding()) == (ring == rings.start);
-                self.mark_ring(lattice, path, if is_forward { 1.0 } else { -1.0 });
-            }
+                (shape.path(ring), if is_forward { 1.0 } else { -1.0 })
+            })
+        });
+        let sweep = &mut Sweep { width: lattice.size[0], found };
+        match self.dense.within(&lattice.cell_bounds(&shape.bounds().corners())) {
+            Some(dense) => mark_rings(dense, &mut self.nodes, lattice, rings).drain(sweep),
+            None => mark_rings(&mut self.sparse, &mut self.nodes, lattice, rings).drain(sweep),
         }
-        let order = in_cell_order(&self.marks);
-        let marks = order.iter().map(|&at| &self.marks[at as usize]);
-        sweep(marks, lattice.size[0], &mut found);
     }
+}
 
-    /// `sense` is 1 if the interior is on the ring's left in cell space, and otherwise -1.
-    fn mark_ring(&mut self, lattice: &AffineGrid, ring: &[Xy], sense: f64) {
-        /// An edge has few steps, and a loop over those of many is quicker.
-        const EDGES_AT_ONCE: usize = 64;
+/// Each ring comes with its sense: 1 if the interior is on its left in cell space, and otherwise -1. `nodes` is scratch.
+fn mark_rings<'a, 'm, const MOMENTS: usize, M: Marks<MOMENTS>>(
+    marks: &'m mut M,
+    nodes: &mut Vec<Xy>,
+    lattice: &AffineGrid,
+    rings: impl Iterator<Item = (&'a [Xy], f64)>,
+) -> &'m mut M {
+    /// An edge has few steps, and a loop over those of many is quicker.
+    const EDGES_AT_ONCE: usize = 64;
+    for (ring, sense) in rings {
         let mut start = lattice.to_cells(ring[0]);
         for ends in ring[1..].chunks(EDGES_AT_ONCE) {
-            self.nodes.clear();
-            self.nodes.push(start);
+            nodes.clear();
+            nodes.push(start);
             for end in ends.iter().map(|&xy| lattice.to_cells(xy)) {
-                add_crossings_in_cells(lattice, start, end, &mut self.nodes);
-                self.nodes.push(end);
+                add_crossings_in_cells(lattice, start, end, nodes);
+                nodes.push(end);
                 start = end;
             }
-            for &[from, to] in self.nodes.array_windows() {
-                mark_step(&mut self.marks, lattice.size, from, to, sense);
+            for (place, mark) in nodes.array_windows().filter_map(|&step| mark_of(step, sense, lattice.size)) {
+                marks.add(place, mark);
             }
         }
     }
+    marks
 }
 
-/// The places of marks by row and then by column, with those of one cell in the order that they have.
-fn in_cell_order<const MOMENTS: usize>(marks: &[Mark<MOMENTS>]) -> Vec<u32> {
-    let mut order: Vec<u32> = (0..marks.len() as u32).collect();
-    let rows = marks.iter().map(|mark| mark.place.0);
-    let (first, last) = rows.fold((i64::MAX, 0), |(first, last), row| (row.min(first), row.max(last)));
-    if marks.len() < 2 || last - first > 4 * marks.len() as i64 {
-        order.sort_by_key(|&at| marks[at as usize].place);
-        return order;
-    }
-    let (mut order, starts) =
-        grouped(&order, (last - first + 1) as usize, |at| (marks[at as usize].place.0 - first) as u32);
-    for &[start, end] in starts.array_windows() {
-        order[start as usize..end as usize].sort_by_key(|&at| marks[at as usize].place.1);
-    }
-    order
-}
-
+/// What a step within one cell adds. `None` if that is nothing, on a grid of that `size`.
 #[inline]
-fn mark_step<const MOMENTS: usize>(marks: &mut Vec<Mark<MOMENTS>>, size: [i64; 2], from: Xy, to: Xy, sense: f64) {
+fn mark_of<const MOMENTS: usize>([from, to]: [Xy; 2], sense: f64, size: [i64; 2]) -> Option<(Place, Mark<MOMENTS>)> {
     let [across, down] = [0, 1].map(|axis| (from[axis] + to[axis]) / 2.0);
-    if down < 0.0 || down >= size[1] as f64 || across >= size[0] as f64 {
-        return;
+    if !(down >= 0.0 && down < size[1] as f64 && across < size[0] as f64) {
+        return None;
     }
     let place = (down as i64, if across < 0.0 { -1 } else { across as i64 });
     let [[u0, v0], [u1, v1]] = [from, to].map(|[u, v]| [u - place.1 as f64, v - place.0 as f64]);
@@ -131,59 +113,48 @@ fn mark_step<const MOMENTS: usize>(marks: &mut Vec<Mark<MOMENTS>>, size: [i64; 2
         later[2] - height * (u0 * (2.0 * v0 + v1) + u1 * (v0 + 2.0 * v1)) / 6.0,
     ];
     let [own, later] = [own, later].map(|moments| std::array::from_fn(|at| moments[at]));
-    match marks.last_mut() {
-        Some(mark) if mark.place == place => {
-            mark.own = added(mark.own, own);
-            mark.later = added(mark.later, later);
+    Some((place, Mark { own, later }))
+}
+
+/// Sums up marks along the rows of a grid.
+struct Sweep<F> {
+    width: i64,
+    found: F,
+}
+
+impl<F: FnMut(Covered)> Sweep<F> {
+    /// No boundary passes through the cells between marks, so each is covered a whole number of times.
+    #[inline]
+    fn between_marks(&mut self, row: i64, columns: Range<i64>, carried: f64) {
+        if carried > 0.5 && !columns.is_empty() {
+            (self.found)(Covered { row, columns, fraction: nearest_whole(carried), centre: [0.5; 2] });
         }
-        _ => marks.push(Mark { place, own, later }),
     }
 }
 
-#[inline]
-fn added<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
-    std::array::from_fn(|at| a[at] + b[at])
-}
-
-/// Sums up marks that come by row and then by column.
-#[inline]
-fn sweep<'a, const MOMENTS: usize>(
-    marks: impl Iterator<Item = &'a Mark<MOMENTS>>,
-    width: i64,
-    found: &mut impl FnMut(Covered),
-) {
-    let mut marks = marks.peekable();
-    let mut carried = [0.0; MOMENTS];
-    while let Some(mark) = marks.next() {
-        let (row, column) = mark.place;
-        let mut own = added(carried, mark.own);
-        carried = added(carried, mark.later);
-        while let Some(other) = marks.next_if(|other| other.place == mark.place) {
-            own = added(own, other.own);
-            carried = added(carried, other.later);
+impl<const MOMENTS: usize, F: FnMut(Covered)> RowSink<MOMENTS> for Sweep<F> {
+    #[inline]
+    fn row(&mut self, row: i64, marks: impl Iterator<Item = (i64, Mark<MOMENTS>)>) {
+        let (mut carried, mut next) = ([0.0; MOMENTS], 0);
+        for (column, mark) in marks {
+            self.between_marks(row, next..column, carried[0]);
+            let own = added(carried, mark.own);
+            let fraction = own[0];
+            if column >= 0 && fraction > ROUNDING {
+                let centre = [1, 2].map(|at| own.get(at).map_or(0.5, |moment| (moment / fraction).clamp(0.0, 1.0)));
+                (self.found)(Covered { row, columns: column..column + 1, fraction, centre });
+            }
+            (carried, next) = (added(carried, mark.later), column + 1);
         }
-        let fraction = own[0];
-        if column >= 0 && fraction > ROUNDING {
-            let centre = [1, 2].map(|at| own.get(at).map_or(0.5, |moment| (moment / fraction).clamp(0.0, 1.0)));
-            found(Covered { row, columns: column..column + 1, fraction, centre });
-        }
-        // No boundary passes through the cells between marks, so each is covered a whole number of times.
-        let next_in_row = marks.peek().filter(|next| next.place.0 == row).map(|next| next.place.1);
-        let columns = column + 1..next_in_row.unwrap_or(width);
-        if carried[0] > 0.5 && !columns.is_empty() {
-            found(Covered { row, columns, fraction: nearest_whole(carried[0]), centre: [0.5; 2] });
-        }
-        if next_in_row.is_none() {
-            carried = [0.0; MOMENTS];
-        }
+        self.between_marks(row, next..self.width, carried[0]);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::measure;
     use crate::testing::{polygon, shape, star};
+    use crate::{Rect, measure};
 
     fn covered(wkt: &str) -> Vec<Covered> {
         let mut all = Vec::new();
@@ -216,6 +187,31 @@ mod tests {
             let on_grid = crate::topology::region(&[&star, &lattice.footprint()], |cover| cover.len() == 2).unwrap();
             let area: f64 = alone.iter().map(|cells| cells.fraction * cells.columns.clone().count() as f64).sum();
             assert!((area - measure::area(&on_grid)).abs() < 1e-9, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_small_shape_covers_the_same_cells_beside_a_part_that_is_far_off() {
+        let turned = AffineGrid::new([0.8, 0.6, 0.0, -0.6, 0.8, 0.0], [70, 70]).unwrap();
+        let (lattices, mut walker) =
+            ([AffineGrid::new([1.0, 0.0, 0.0, 0.0, 1.0, 0.0], [70, 70]).unwrap(), turned], CoverWalker::default());
+        for seed in 0..600 {
+            let (rng, lattice) = (&mut fastrand::Rng::with_seed(seed), &lattices[seed as usize % 2]);
+            let (centre, radius) = ([0; 2].map(|_| 110.0 * rng.f64() - 20.0), 34.0 * rng.f64());
+            let mut corners = star(rng, centre, radius, 0.5, 12);
+            if seed % 3 == 0 {
+                corners = Rect::around(&corners).corners().map(|corner| corner.map(|at| at.round().next_up())).into();
+            }
+            let mut shape = polygon(&corners.into_iter().map(|corner| lattice.to_world(corner)).collect::<Vec<_>>());
+            let (mut small, mut wide) = (Vec::new(), Vec::new());
+            walker.walk(lattice, &shape, |cells| small.push(cells));
+            shape.append(&polygon(&star(rng, [9000.0; 2], 1.0, 0.0, 4)));
+            walker.walk(lattice, &shape, |cells| wide.push(cells));
+            assert_eq!(small.len(), wide.len(), "seed {seed}");
+            for (small, wide) in small.into_iter().zip(wide) {
+                assert!((small.fraction - wide.fraction).abs() < ROUNDING, "seed {seed}");
+                assert_eq!((small.row, small.columns), (wide.row, wide.columns), "seed {seed}");
+            }
         }
     }
 

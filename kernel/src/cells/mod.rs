@@ -6,6 +6,7 @@ pub mod components;
 pub mod cover;
 pub mod grid;
 mod hairline;
+mod marks;
 pub mod patches;
 pub mod polygon;
 pub mod scanline;

@@ -97,6 +97,7 @@ impl Traversal {
             let (low, high) = segment::sorted(start[axis], end[axis]);
             ((floor(low) + 1.0).max(0.0), (-floor(-high) - 1.0).min(lattice.size[axis] as f64))
         };
+        // `array::map` is not inlined here.
         Self { start, span: segment::step(start, end), snap: lattice.snap, between: [between(0), between(1)] }
     }
 
@@ -144,9 +145,12 @@ impl Traversal {
         let ordinate_at = |axis: usize, fraction: f64| self.start[axis] + fraction * self.span[axis];
         let place = ordinate_at(1 - AXIS, fraction);
         let nearest = nearest_whole(place);
-        // An edge that passes within reach of a corner, seen along either line, goes through it.
-        let is_at_corner = (place - nearest).abs() <= self.snap
-            || (ordinate_at(AXIS, self.fraction(1 - AXIS, nearest)) - line).abs() <= self.snap;
+        // An edge that passes within reach of a corner, seen along either line, goes through it. Few may, and only those
+        // need a division.
+        let off = (place - nearest).abs();
+        let may_be = (off - 2.0 * self.snap) * self.span[AXIS].abs() <= 4.0 * self.snap * self.span[1 - AXIS].abs();
+        let is_at_corner = may_be
+            && (off <= self.snap || (ordinate_at(AXIS, self.fraction(1 - AXIS, nearest)) - line).abs() <= self.snap);
         let across = if is_at_corner { nearest } else { place };
         let uv = if AXIS == 0 { [line, across] } else { [across, line] };
         Crossing { uv, fraction, axis: (!is_at_corner).then_some(AXIS) }
