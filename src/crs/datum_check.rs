@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Crs;
 use crate::gdal::spatial::Transformation;
@@ -21,6 +22,7 @@ const NOTICEABLE: f64 = 0.1;
 pub struct DatumCheck {
     report: Report,
     state: Mutex<State>,
+    is_done: AtomicBool,
 }
 
 #[derive(Default)]
@@ -28,21 +30,28 @@ struct State {
     squares: HashSet<[i64; 2]>,
     /// Built when first needed, and then `None` if PROJ knows no true shift anywhere.
     strict: Option<Option<Transformation>>,
-    is_done: bool,
 }
 
 impl DatumCheck {
     /// `None` if the two have one datum.
     pub fn new(from: &Crs, to: &Crs, report: &Report) -> Option<Self> {
-        (from.datum() != to.datum()).then(|| Self { report: report.clone(), state: Mutex::default() })
+        (from.datum() != to.datum()).then(|| Self {
+            report: report.clone(),
+            state: Mutex::default(),
+            is_done: false.into(),
+        })
     }
 
     /// Takes positions, each with where the reprojection has put it.
     pub fn compare(&self, [from, to]: [&Crs; 2], moves: [[Xy; 2]; 2]) {
+        let is_done = || self.is_done.load(Ordering::Relaxed);
+        if is_done() {
+            return;
+        }
         let state = &mut *locked(&self.state);
         for [before, after] in moves {
             let square = before.map(|ordinate| (ordinate / (SQUARE * from.short_step())).floor() as i64);
-            if state.is_done || !state.squares.insert(square) {
+            if is_done() || !state.squares.insert(square) {
                 continue;
             }
             let strict = state.strict.get_or_insert_with(|| {
@@ -57,7 +66,7 @@ impl DatumCheck {
                      hundred metres; projsync fetches grids that may cover them"
                 ));
             }
-            state.is_done = is_off || strict.is_none() || state.squares.len() > MAX_SQUARES;
+            self.is_done.store(is_off || strict.is_none() || state.squares.len() > MAX_SQUARES, Ordering::Relaxed);
         }
     }
 }

@@ -178,12 +178,10 @@ impl Crs {
     }
 
     pub fn reference(&self) -> Fallible<SpatialRef> {
-        // Formats with a table of CRSs know this one by its EPSG code.
-        let definition = if self.0.name == "OGC:CRS84" { "EPSG:4326" } else { self.projjson() };
         let parsed = &self.0.answers.reference;
         let mut reference = match parsed.known() {
             Some(known) => known.copy(),
-            None => SpatialRef::from_definition(definition)?,
+            None => SpatialRef::from_definition(self.for_gdal())?,
         };
         parsed.get(|| SharedReference::of(&reference));
         reference.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
@@ -191,6 +189,20 @@ impl Crs {
             spatial::set_epoch(&mut reference, epoch);
         }
         Ok(reference)
+    }
+
+    /// What GDAL is given for it. WGS 84 goes by its EPSG code: formats with a table of CRSs know it so, and PROJ would search its
+    /// whole database for each member of the datum ensemble.
+    fn for_gdal(&self) -> &str {
+        let is_as_its_code_says = || {
+            let json = normalised(self.projjson());
+            PlainCrs::of(&json).is_some_and(|plain| plain.is_geographic) && json["datum_ensemble"]["id"]["code"] == 6326
+        };
+        match self.0.name.as_str() {
+            "OGC:CRS84" => "EPSG:4326",
+            code @ "EPSG:4326" if is_as_its_code_says() => code,
+            _ => self.projjson(),
+        }
     }
 
     pub fn epoch(&self) -> Option<f64> {
@@ -356,6 +368,25 @@ mod tests {
             plain += 1;
         }
         assert!(plain > 100, "{plain}");
+    }
+
+    #[test]
+    fn wgs_84_goes_by_its_code_unless_it_says_something_else() {
+        let axis = |direction| serde_json::json!({"name": direction, "direction": direction, "unit": "degree"});
+        let of_ensemble = |code: u32| {
+            let json = serde_json::json!({
+                "type": "GeographicCRS",
+                "datum_ensemble": {
+                    "ellipsoid": {"semi_major_axis": 6_378_137, "inverse_flattening": 298.257_223_563},
+                    "id": {"authority": "EPSG", "code": code},
+                },
+                "coordinate_system": {"axis": [axis("north"), axis("east")]},
+                "id": {"authority": "EPSG", "code": 4326},
+            });
+            Crs::of_plain(&json).unwrap()
+        };
+        assert_eq!(of_ensemble(6326).for_gdal(), "EPSG:4326");
+        assert!(of_ensemble(6258).for_gdal().starts_with('{'));
     }
 
     #[test]

@@ -17,6 +17,7 @@ mod geodesy;
 mod globe_view;
 mod placing;
 mod point_cache;
+mod pool;
 mod projected;
 mod projjson;
 mod reprojection;

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::Reprojection;
+use super::pool::Lease;
 use ogrcut_kernel::{Xy, segment};
 
 const SLOTS: usize = 4096;
@@ -14,6 +15,7 @@ const SLOTS: usize = 4096;
 pub struct PointCache {
     slots: Vec<Option<[Xy; 2]>>,
     calls: usize,
+    lease: Option<Lease>,
 }
 
 impl PointCache {
@@ -36,7 +38,8 @@ impl PointCache {
                 }
             }
         }
-        if !moved.is_empty() && !reprojection.points(&mut moved) {
+        let lease = self.lease.get_or_insert_with(|| reprojection.lease());
+        if !moved.is_empty() && !reprojection.points_by(lease, &mut moved) {
             return false;
         }
         for ((place, slot), to) in places.into_iter().zip(moved) {

@@ -1,13 +1,14 @@
 //! Moving positions from one CRS to another with PROJ, from any thread. It tells when a position has no place there, or
 //! a path comes to cross the antimeridian.
 
-use std::sync::{Mutex, Once};
+use std::sync::Once;
 
 use super::Crs;
 use super::datum_check::DatumCheck;
+use super::pool::{Lease, Pool};
 use crate::error::{Error, Fallible, Result};
 use crate::gdal::spatial::Transformation;
-use crate::runtime::{Lazy, Report, locked};
+use crate::runtime::{Lazy, Report};
 use ogrcut_kernel::{Kind, Rect, Shape, Xy};
 
 /// What became of a reprojected shape.
@@ -24,7 +25,7 @@ pub enum Reprojected {
 pub struct Reprojection {
     pub from: Crs,
     pub to: Crs,
-    idle: Mutex<Vec<Transformation>>,
+    pool: Pool,
     heights: Option<Heights>,
     datum_check: Option<DatumCheck>,
     through_angles: Lazy<Option<Box<[Reprojection; 2]>>>,
@@ -39,30 +40,31 @@ struct Heights {
     checked: Once,
 }
 
+fn transformation(from: &Crs, to: &Crs) -> Fallible<Transformation> {
+    Transformation::new(&from.reference()?, &to.reference()?)
+}
+
 impl Reprojection {
     pub fn new(from: &Crs, to: &Crs) -> Result<Self> {
-        let this = Self {
-            from: from.clone(),
-            to: to.clone(),
-            idle: Mutex::default(),
-            heights: None,
-            datum_check: None,
-            through_angles: Lazy::default(),
-            from_angles: Lazy::default(),
-            slack: 1.0,
-        };
-        let first = this.build();
         // PROJ accepts a CRS whose method it lacks, and then gives no position a place. That is slow to ask, so it is
         // asked only if the origin has none.
-        let mut first = first.or_else(|cause| {
+        let mut first = transformation(from, to).or_else(|cause| {
             [from, to].into_iter().try_for_each(Crs::check_usable)?;
             Err(Error::Failed(format!("cannot reproject from {from} to {to}: {cause}")))
         })?;
         if !first.apply(&mut [[0.0; 2]], &mut []) {
             [from, to].into_iter().try_for_each(Crs::check_usable)?;
         }
-        locked(&this.idle).push(first);
-        Ok(this)
+        Ok(Self {
+            from: from.clone(),
+            to: to.clone(),
+            pool: Pool::of(first),
+            heights: None,
+            datum_check: None,
+            through_angles: Lazy::default(),
+            from_angles: Lazy::default(),
+            slack: 1.0,
+        })
     }
 
     /// For the outlines of cells that are so many metres across. They keep their course to a 100,000th of that.
@@ -137,16 +139,12 @@ impl Reprojection {
         is_placed
     }
 
-    fn build(&self) -> Fallible<Transformation> {
-        Transformation::new(&self.from.reference()?, &self.to.reference()?)
+    pub(super) fn lease(&self) -> Lease {
+        self.pool.lease(|| transformation(&self.from, &self.to).ok())
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Transformation) -> T) -> Option<T> {
-        let idle = locked(&self.idle).pop();
-        let mut transformation = idle.or_else(|| self.build().ok())?;
-        let result = work(&mut transformation);
-        locked(&self.idle).push(transformation);
-        Some(result)
+        self.lease().transformation.as_mut().map(work)
     }
 
     /// Whether positions could be on the Earth at all. GDAL winds a longitude back one turn at a time, and so would never
@@ -158,9 +156,14 @@ impl Reprojection {
 
     /// False if any point has no place in the target CRS.
     pub fn points(&self, points: &mut [Xy]) -> bool {
+        self.points_by(&mut self.lease(), points)
+    }
+
+    /// [`Self::points`], for a caller that holds a [`Self::lease`].
+    pub(super) fn points_by(&self, lease: &mut Lease, points: &mut [Xy]) -> bool {
         let ends = points.first().copied().zip(points.get(points.len() / 2).copied());
         let is_placed = self.are_plausible(points)
-            && self.with(|transformation| transformation.apply(points, &mut [])) == Some(true);
+            && lease.transformation.as_mut().is_some_and(|transformation| transformation.apply(points, &mut []));
         if let (Some(check), Some((first, middle)), true) = (&self.datum_check, ends, is_placed) {
             check.compare([&self.from, &self.to], [[first, points[0]], [middle, points[points.len() / 2]]]);
         }

@@ -147,12 +147,16 @@ pub fn set_epoch(reference: &mut SpatialRef, epoch: f64) {
 }
 
 pub fn proj_version() -> String {
-    let mut major = 0;
-    let mut minor = 0;
-    let mut patch = 0;
-    // SAFETY: every pointer is to a local.
-    unsafe { gdal_sys::OSRGetPROJVersion(&mut major, &mut minor, &mut patch) };
+    let [major, minor, patch] = proj_release();
     format!("{major}.{minor}.{patch}")
+}
+
+fn proj_release() -> [i32; 3] {
+    let mut release = [0; 3];
+    let [major, minor, patch] = &mut release;
+    // SAFETY: every pointer is to a local.
+    unsafe { gdal_sys::OSRGetPROJVersion(major, minor, patch) };
+    release
 }
 
 /// A coordinate transformation, for one thread at a time.
@@ -180,6 +184,17 @@ impl Transformation {
             gdal_sys::OCTDestroyCoordinateTransformationOptions(options);
             handle
         });
+        (!handle.is_null()).then(|| Self(handle))
+    }
+
+    /// The same, with no new search of PROJ's database. `None` with PROJ 9.2 to 9.5, whose copies forget what to do about a
+    /// missing grid (OSGeo/PROJ#4382).
+    pub fn copy(&self) -> Option<Self> {
+        if matches!(proj_release(), [9, 2..=5, _]) {
+            return None;
+        }
+        // SAFETY: the handle is live, and the copy is ours to free.
+        let handle = quietly(|| unsafe { gdal_sys::OCTClone(self.0) });
         (!handle.is_null()).then(|| Self(handle))
     }
 
