@@ -1,7 +1,8 @@
 //! A bounded cache of raster blocks.
 //!
-//! Features in no spatial order come back to a block long after it has left memory. A block that is needed for the
-//! second time is therefore copied, decompressed, to a scratch file, and so none is decompressed more than twice.
+//! Features in spatial order pass over the raster once, so few blocks are held until one is needed again. Features in no order
+//! come back to a block long after it has left memory. A block that is needed for the second time is therefore kept for good,
+//! decompressed, if need be in a scratch file. So none is decompressed more than twice.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -12,6 +13,9 @@ use foldhash::HashMap;
 use super::band::Mask;
 use crate::error::{Result, guarded};
 use crate::runtime::{SpillStore, StoredBytes, locked};
+
+/// What is held until a block is needed again.
+const ONE_PASS_BYTES: usize = 16 << 20;
 
 /// The raster's id, what is read of it, and the block's column and row.
 pub type BlockKey = (usize, Plane, [usize; 2]);
@@ -31,8 +35,11 @@ pub type Block = Arc<StoredBytes>;
 struct State {
     /// `None` for a block that has been read once, and has left memory.
     blocks: HashMap<BlockKey, Option<Block>>,
+    /// Those that may leave memory, oldest first.
     held: VecDeque<(BlockKey, usize)>,
+    /// Of those, and of the ones that stay.
     held_bytes: usize,
+    has_read_twice: bool,
     /// Those that a thread is decoding.
     under_way: Vec<BlockKey>,
 }
@@ -88,12 +95,17 @@ impl BlockCache {
         let block = Arc::new(StoredBytes::Held(bytes, None));
         let mut state = locked(&self.state);
         if let Some(None) = state.blocks.get(&key) {
-            state.blocks.insert(key, Some(self.scratch.spill(&block.all()?)?.into()));
+            let has_room = state.held_bytes + size <= self.max_bytes;
+            let kept = if has_room { block.clone() } else { self.scratch.spill(&block.all()?)?.into() };
+            state.blocks.insert(key, Some(kept));
+            state.held_bytes += if has_room { size } else { 0 };
+            state.has_read_twice = true;
         } else if !state.blocks.contains_key(&key) {
             state.blocks.insert(key, Some(block.clone()));
             state.held.push_back((key, size));
             state.held_bytes += size;
-            while state.held_bytes > self.max_bytes
+            let room = if state.has_read_twice { self.max_bytes } else { self.max_bytes.min(ONE_PASS_BYTES) };
+            while state.held_bytes > room
                 && let Some((oldest, size)) = state.held.pop_front()
             {
                 state.blocks.insert(oldest, None);
@@ -118,6 +130,23 @@ impl BlockCache {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_pass_holds_little_and_a_second_keeps_all() {
+        const BLOCK: usize = ONE_PASS_BYTES / 4;
+        let (cache, mut decoded) = (BlockCache::new(100 * BLOCK, std::env::temp_dir()), 0);
+        let mut pass = || {
+            for number in 0..10 {
+                let decode = || {
+                    decoded += 1;
+                    Ok(vec![0; BLOCK])
+                };
+                cache.get((0, Plane::Values(1), [number, 0]), decode).unwrap();
+            }
+            (decoded, locked(&cache.state).held_bytes / BLOCK)
+        };
+        assert_eq!([pass(), pass(), pass()], [(10, 4), (16, 10), (16, 10)]);
+    }
 
     #[test]
     fn no_block_is_decoded_more_than_twice() {
