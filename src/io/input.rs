@@ -12,6 +12,7 @@ use arrow_select::filter::{filter, filter_record_batch};
 use super::arrow::ipc_read::IpcTable;
 use super::arrow::parquet_folder;
 use super::arrow::parquet_read::ParquetTable;
+use super::copied::CopiedTable;
 use super::file_state::FileStates;
 use super::ogr::condition::Condition;
 use super::ogr::read::OgrTable;
@@ -208,18 +209,25 @@ impl Input {
         Some(&self.source.as_ref()?.0.indexes.as_ref()?.0)
     }
 
-    /// Makes sure that [`Self::batches`] can be called more than once.
+    /// Makes sure that [`Self::batches`] can be called more than once, and gives the same rows in the same order.
     pub fn keep(&mut self, folder: &Path) -> Result<()> {
+        if !self.table.has_stable_order() {
+            self.table = Box::new(CopiedTable::of(&*self.table, &self.columns(), folder).reading(&*self)?);
+        }
         self.table.keep(folder).reading(&self.name)
+    }
+
+    /// Those of the table that are read.
+    fn columns(&self) -> Vec<String> {
+        let mut columns = self.layout.columns();
+        columns.extend(self.condition.iter().flat_map(|condition| condition.columns.iter().cloned()));
+        columns
     }
 
     /// The layer's batches, in order. They are small, so that even a small layer keeps every core busy.
     pub fn batches(&self, part: Option<Part>, run: &Run) -> Result<Stream<Batch>> {
         let batch_bytes = (run.share_bytes() / 8).clamp(1, MAX_BATCH_BYTES);
-        let mut columns = self.layout.columns();
-        if let Some(condition) = &self.condition {
-            columns.extend_from_slice(&condition.columns);
-        }
+        let columns = self.columns();
         let plan = ReadPlan { batch_rows: run.batch_rows, batch_bytes, part };
         let is_wanted = |bounds: &Rect| {
             let bounds = self.once_straightened(bounds);

@@ -2,6 +2,7 @@
 
 pub mod arrow;
 pub mod contents;
+mod copied;
 mod file_state;
 pub mod format;
 pub mod gpkg;

@@ -66,6 +66,11 @@ pub trait TableReader: Send + Sync {
         true
     }
 
+    /// False if its rows may come in another order each time, with no key to know them by.
+    fn has_stable_order(&self) -> bool {
+        true
+    }
+
     /// Text columns that a condition takes as numbers, each with the type that holds them.
     fn numbers_as_text(&self) -> Vec<(String, DataType)> {
         Vec::new()

@@ -86,6 +86,25 @@ fn postgis_is_read_and_written() {
 }
 
 #[test]
+fn a_view_with_no_key_may_give_its_rows_in_any_order() {
+    let lab = Lab::new();
+    let server = Postgres::start(&lab);
+    let database = &server.connection;
+    let squares = "SELECT n, 10 * n AS people, ST_MakeEnvelope(n, 0, n + 1, 1, 3857)::geometry(Polygon, 3857) AS geom \
+                   FROM generate_series(1, 40) n ORDER BY random()";
+    lab.shell(&format!("ogrinfo -q {database} -sql 'CREATE VIEW shuffled AS {squares}'"));
+    lab.run(&format!("convert {database} -l shuffled squares.gpkg"));
+    lab.run(&format!(
+        "transfer squares.gpkg {database} sums.csv --target-layer shuffled --fields n --sum people --no-geometry"
+    ));
+    let sums = lab.shell("tail -n +2 sums.csv");
+    let rows: Vec<Vec<f64>> =
+        sums.lines().map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect()).collect();
+    assert_eq!(rows.len(), 40);
+    assert!(rows.iter().all(|row| (row[1] - 10.0 * row[0]).abs() < 1e-6), "{sums}");
+}
+
+#[test]
 fn the_secrets_of_urls_reach_no_message_and_no_file() {
     let lab = lab();
     lab.layer("bow.gpkg", &["POLYGON ((0 0, 1 1, 1 0, 0 1, 0 0))"]);

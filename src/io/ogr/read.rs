@@ -348,6 +348,10 @@ impl TableReader for OgrTable {
     fn has_reliable_fids(&self) -> bool {
         ["ESRI Shapefile", "CSV", "FlatGeobuf", "OpenFileGDB"].contains(&self.driver.as_str())
     }
+
+    fn has_stable_order(&self) -> bool {
+        !(self.key.is_empty() && names::is_database(&self.source.dataset))
+    }
 }
 
 fn rules_of(domain: FieldDomain) -> Vec<DomainRule> {
