@@ -36,12 +36,9 @@ fn polygon(shape: &Shape, part: usize) -> Result<Geometry> {
     Ok(Geometry::create_polygon(ring(paths.start)?, paths.skip(1).map(ring).collect::<Result<_>>()?)?)
 }
 
-fn each_polygon(shape: &Shape) -> Result<Vec<Geometry>> {
-    shape.parts_of(Kind::Polygon).map(|part| polygon(shape, part)).collect()
-}
-
 fn area(shape: &Shape) -> Result<Geometry> {
-    Ok(Geometry::create_multipolygon(each_polygon(shape)?)?)
+    let polygons = shape.parts_of(Kind::Polygon).map(|part| polygon(shape, part));
+    Ok(Geometry::create_multipolygon(polygons.collect::<Result<_>>()?)?)
 }
 
 fn add_polygons(geometry: &impl Geom, out: &mut Shape) -> Result<()> {

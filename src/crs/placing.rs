@@ -1,6 +1,8 @@
 //! Reprojecting one shape so that it is still the same land, and valid. It is densified, moved, and split where the
 //! target's map is not continuous.
 
+use std::borrow::Cow;
+
 use ogrcut_kernel::OVERSHOOT;
 use std::collections::HashSet;
 
@@ -28,14 +30,14 @@ impl Reprojection {
     /// A pole is one point on a polar map, and a whole side of a world map. It becomes that side in longitude and latitude.
     fn placed_through_angles(&self, shape: &Shape) -> Result<Option<Shape>, GeometryError> {
         let Some([to_angles, onwards]) = self.in_two_steps() else { return Ok(None) };
-        let mut shape = shape.clone();
+        let mut shape = Cow::Borrowed(shape);
         // The two steps leave Z as it is, so it is converted first.
         if shape.dims.z && self.converts_heights() {
-            let mut moved = shape.clone();
+            let mut moved = Shape::clone(&shape);
             if !self.vertices(&mut moved) {
                 return Ok(None);
             }
-            shape.zm = moved.zm;
+            shape.to_mut().zm = moved.zm;
         }
         to_angles.placed(&shape)?.map_or(Ok(None), |in_angles| onwards.placed(&in_angles))
     }
