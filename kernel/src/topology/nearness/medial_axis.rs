@@ -14,6 +14,8 @@ use crate::{Kind, Shape, Xy, valid, winding};
 const MAX_EDGES: usize = 128;
 /// How far past its end a side may be touched, for rounding. The whole gap lies within a unit of the origin.
 const SLACK: f64 = 1e-9;
+/// The share of the precision by which lines are simplified. That changes their error by up to twice as much.
+const SIMPLIFY: f64 = 1.0 / 4.0;
 /// Forks that are nearer each other than this share of the precision are one.
 const SAME_FORK: f64 = 1.0 / 1024.0;
 
@@ -30,8 +32,10 @@ pub fn share(borders: &[BoundaryEdge], frame: &Frame, precision: f64) -> Option<
     sides.rotate_left(sharpest + 1);
     let mut axis =
         MedialAxis { sides: &sides, frame, precision, branches: Vec::new(), largest_radius: 0.0, error: 0.0 };
-    axis.trace([0, sides.len() - 1], Node { point: sides[0].from, in_layer: sides[0].vertex })?;
-    (axis.error <= 2.0 * precision * axis.largest_radius).then(|| axis.pieces())?
+    axis.trace([0, sides.len() - 1], sides[0].start())?;
+    let allowed = precision * 2.0 * axis.largest_radius;
+    // Where the gap is thin, a simplified line can leave it.
+    (axis.error <= allowed).then(|| axis.pieces(SIMPLIFY * allowed).or_else(|| axis.pieces(0.0)))?
 }
 
 /// Each of a ring, and the one that follows it.
@@ -50,6 +54,10 @@ struct Side {
 }
 
 impl Side {
+    fn start(&self) -> Node {
+        Node { point: self.from, in_layer: self.vertex }
+    }
+
     fn normal(&self) -> Xy {
         [-self.direction[1], self.direction[0]]
     }
@@ -114,8 +122,8 @@ struct Node {
 struct Branch {
     /// The sides on its right and left.
     sides: [usize; 2],
-    /// Where it ends, in the layer.
-    end: Xy,
+    from: Node,
+    to: Node,
 }
 
 struct MedialAxis<'a> {
@@ -132,18 +140,18 @@ struct MedialAxis<'a> {
 impl MedialAxis<'_> {
     /// Walks round all of the axis that lies ahead of a node, where the sides between the `right` and the `left` one are.
     fn trace(&mut self, [right, left]: [usize; 2], from: Node) -> Option<()> {
-        if left == right + 1 {
-            self.branches.push(Branch { sides: [right, left], end: self.sides[left].vertex });
-        } else {
-            let (third, point) = self.next_fork([right, left], from.point)?;
+        let fork = if left == right + 1 { None } else { Some(self.next_fork([right, left], from.point)?) };
+        let to = fork.map_or(self.sides[left].start(), |(third, point)| {
             let radius = self.measure_fork(point, [right, third, left]);
             let is_same = segment::distance(from.point, point) <= SAME_FORK * self.precision * radius;
-            let fork = Node { point, in_layer: if is_same { from.in_layer } else { self.frame.in_layer(point) } };
-            self.branches.push(Branch { sides: [right, left], end: fork.in_layer });
-            self.trace([right, third], fork)?;
-            self.trace([third, left], fork)?;
+            Node { point, in_layer: if is_same { from.in_layer } else { self.frame.in_layer(point) } }
+        });
+        self.branches.push(Branch { sides: [right, left], from, to });
+        if let Some((third, _)) = fork {
+            self.trace([right, third], to)?;
+            self.trace([third, left], to)?;
         }
-        self.branches.push(Branch { sides: [left, right], end: from.in_layer });
+        self.branches.push(Branch { sides: [left, right], from: to, to: from });
         Some(())
     }
 
@@ -190,23 +198,43 @@ impl MedialAxis<'_> {
     }
 
     /// `None` unless each is simple and counter-clockwise. They then fill the gap exactly, since they share their inner edges.
-    fn pieces(&self) -> Option<Pieces> {
-        let (mut pieces, mut own) = (Vec::new(), 0..0);
-        for stretch in self.sides.chunk_by(|a, b| a.owner == b.owner) {
-            own = own.end..own.end + stretch.len();
-            let is_border = |branch: &&Branch| own.contains(&branch.sides[0]) && !own.contains(&branch.sides[1]);
-            let mut ring: Vec<Xy> = stretch.iter().map(|side| side.vertex).collect();
-            ring.extend(self.branches.iter().filter(is_border).rev().map(|branch| branch.end));
-            ring.push(ring[0]);
+    fn pieces(&self, tolerance: f64) -> Option<Pieces> {
+        let stretches = || self.sides.chunk_by(|a, b| a.owner == b.owner).zip(0_usize..);
+        let stretch_of: Vec<usize> =
+            stretches().flat_map(|(sides, number)| sides.iter().map(move |_| number)).collect();
+        let beside = |branch: &Branch| branch.sides.map(|side| stretch_of[side]);
+        let borders: Vec<&Branch> =
+            self.branches.iter().filter(|branch| beside(branch)[0] != beside(branch)[1]).collect();
+        let mut pieces = Vec::new();
+        for ((sides, _), own) in stretches().zip(borders.chunk_by(|a, b| beside(a)[0] == beside(b)[0])) {
+            let mut ring: Vec<Xy> = sides.iter().map(|side| side.vertex).collect();
+            for border in own.chunk_by(|a, b| beside(a) == beside(b)).rev() {
+                let nodes = [border[0].from].into_iter().chain(border.iter().map(|branch| branch.to));
+                // Both neighbours simplify their border in one direction, and so alike.
+                if beside(border[0]).is_sorted() {
+                    ring.extend(simplified(nodes, tolerance).into_iter().rev());
+                } else {
+                    ring.extend(simplified(nodes.rev(), tolerance));
+                }
+            }
             ring.dedup();
             let piece = Shape::of_path(Kind::Polygon, &ring);
             if ring.len() < 4 || !winding::turns_left(&ring) || !valid::is_plainly_valid(&piece) {
                 return None;
             }
-            pieces.push((stretch[0].owner, piece));
+            pieces.push((sides[0].owner, piece));
         }
-        Some(pieces)
+        Some(pieces).filter(|pieces| !pieces.is_empty())
     }
+}
+
+/// The places in the layer of those `nodes` of a line that a `tolerance` needs. The ends always stay.
+fn simplified(nodes: impl Iterator<Item = Node>, tolerance: f64) -> Vec<Xy> {
+    let (points, in_layer): (Vec<Xy>, Vec<Xy>) = nodes.map(|node| (node.point, node.in_layer)).unzip();
+    let mut kept = segment::simplified(&points, tolerance).into_iter().peekable();
+    // Two vertices of the layer can be one point here, so the last is not known by its point.
+    let stays = |&at: &usize| kept.next_if_eq(&points[at]).is_some() || at + 1 == points.len();
+    (0..points.len()).filter(stays).map(|at| in_layer[at]).collect()
 }
 
 #[cfg(test)]
@@ -268,7 +296,7 @@ mod tests {
 
     #[test]
     fn the_pieces_fill_a_gap_and_each_point_goes_to_the_nearest() {
-        for seed in 0..1500 {
+        for seed in 0..3000 {
             let rng = &mut fastrand::Rng::with_seed(seed);
             let gap = random_gap(rng);
             if valid::problem(&gap).unwrap().is_some() || !winding::turns_left(&gap.xy) {
