@@ -170,6 +170,8 @@ impl<G: Gauge> Nearest<'_, '_, G> {
             let (from, to) = edge_of(theirs, at);
             away[at] = (space::distance(space::nearest_point(from.at, to, centre), centre) - f64::from(from.sag), at);
         }
+        // The nearest is often a vertex, which two edges share.
+        let mut is_measured = [false; RUN_EDGES + 1];
         while let Some(least) = away
             .iter_mut()
             .min_by(|a, b| a.0.total_cmp(&b.0))
@@ -178,8 +180,9 @@ impl<G: Gauge> Nearest<'_, '_, G> {
             let (from, to) = edge_of(theirs, least.1);
             least.0 = f64::INFINITY;
             self.measure_nearest_first(corners.len(), |at| (corners[at].at, &from, to));
-            for end in [from.at, to] {
-                if ours.len() > 1 && space::distance(end, centre) - radius <= self.limit.chord {
+            for (end, vertex) in [(from.at, least.1), (to, least.1 + 1)] {
+                let is_new = !std::mem::replace(&mut is_measured[vertex], true);
+                if is_new && ours.len() > 1 && space::distance(end, centre) - radius <= self.limit.chord {
                     self.measure_nearest_first(ours.len() - 1, |at| (end, &ours[at], ours[at + 1].at));
                 }
             }
