@@ -88,6 +88,9 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
         let bounds = polygons.path_bounds(path);
         polygons.any_path(bounds, |other| {
             let other_part = polygons.part_of(other);
+            if doubted[part] && doubted[other_part] {
+                return false;
+            }
             let mut clash = |i, j| match meeting(&shape.xy, i, j) {
                 Meeting::Apart => false,
                 Meeting::Touch(at) if !passes_through(at, around(shape, path, i, at), around(shape, other, j, at)) => {
@@ -98,9 +101,7 @@ pub fn doubtful_parts(polygons: &Indexed) -> Vec<usize> {
                 }
                 _ => true,
             };
-            let mut is_doubtful = other > path
-                && !(doubted[part] && doubted[other_part])
-                && any_pair(polygons, root, polygons.root(other), &mut clash);
+            let mut is_doubtful = other > path && any_pair(polygons, root, polygons.root(other), &mut clash);
             if other != path && (other_part == part) == is_hole && polygons.path_bounds(other).covers(bounds) {
                 let mut places = ring.iter().take(SMALL_RING).map(|&vertex| polygons.locate_in_ring(other, vertex));
                 match (places.find(|&place| place != Location::Boundary), is_hole, polygons.is_hole(other)) {

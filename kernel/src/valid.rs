@@ -231,6 +231,21 @@ mod tests {
     }
 
     #[test]
+    fn a_heap_of_parts_is_invalid_and_a_deep_nest_is_not() {
+        let (rng, mut heap, mut nest) = (&mut fastrand::Rng::with_seed(1), Shape::default(), Shape::default());
+        for number in 0..4000 {
+            let centre = [rng.f64(), rng.f64()];
+            heap.append(&polygon(&star(rng, centre, 5.0, 0.0, 32)));
+            for side in [2.0 * f64::from(number) + 2.0, 2.0 * f64::from(number) + 1.0] {
+                nest.push_path(&Shape::quadrilateral(crate::Rect::at([0.0; 2]).grown(side).corners()).xy);
+            }
+            nest.end_part(Kind::Polygon);
+        }
+        assert_eq!(problem(&heap).unwrap().unwrap().reason, "Self-intersection");
+        assert_eq!(without_geos(|| problem(&nest)).unwrap(), None);
+    }
+
+    #[test]
     fn faults_between_rings_are_found() {
         for (wkt, reason) in [
             ("POLYGON ((0 0, 4 0, 0 4, 0 0), (5 5, 6 5, 5 6, 5 5))", "Hole lies outside shell"),
