@@ -12,7 +12,7 @@ use crate::gdal::config::with_run;
 use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::layer::{FeatureStream, Import, IndexedLayer, Role, shared_crs, surroundings_of};
+use crate::layer::{FeatureStream, Holding, Import, IndexedLayer, Layer, shared_crs, surroundings_of};
 use crate::ops::transfer::{TransferPlan, add_up};
 use crate::options::{Destination, Measures, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
@@ -85,7 +85,7 @@ pub fn transfer(
     with_run(settings, |run| {
         let mut source = Input::open(&Source { fields: None, ..source.clone() }, "", &run.report)?;
         narrow(&mut source, options)?;
-        let mut target = Input::open(&options.target, "target-", &run.report)?;
+        let target = Input::open(&options.target, "target-", &run.report)?;
         let mut read = ReadSet::of([&source, &target]);
         let weights = options.weights.as_ref().map(|weights| Weights::open(weights, &mut read, run)).transpose()?;
         let delivery = Delivery::plan(output, None, &read, run)?;
@@ -95,35 +95,32 @@ pub fn transfer(
         let origin = Origin::of_input(&target, target_crs.as_ref());
         let rows = RowPlan { numbered: false, added: plan.fields(), measures: &Measures::default() };
         let sink = RowSink::new(&origin, rows, &delivery.finish, &run.report)?;
+        let pipeline = sink.pipeline(run);
+        let log = &pipeline.log;
 
-        target.keep(&run.tmp_dir)?;
         let import = Import::new(&target, crs.as_ref(), || surroundings_of(&mut source, run).map(Some), &run.report)?;
-        let (polygons, places) = if output.explode {
-            IndexedLayer::in_parts(&target, crs.as_ref(), import, run)?
-        } else {
-            let whole = IndexedLayer::load(&target, Role::Overlay, crs.as_ref(), import, run)?;
-            let places = (0..whole.len()).collect();
-            (whole, places)
-        };
+        let holding = if output.explode { Holding::Parts } else { Holding::All };
+        let targets = Layer::unindexed(&target, holding, log, run)?;
+        // The summary counts the features of the source.
+        let extent = log.forget_features();
+        let polygons = IndexedLayer::of_layer(&targets, &target, crs.as_ref(), import, run)?;
         polygons.refuse_if_useless()?;
         polygons.expect(source.rows);
         if !plan.sums.is_empty() {
             polygons.find_boundary(source.rows, run)?;
         }
         plan.weigher = weights.map(|weights| weights.weigher(&mut source, crs.as_ref(), run)).transpose()?;
-        let pipeline = sink.pipeline(run);
-        let log = &pipeline.log;
         let to_target = Reprojection::between(crs.as_ref(), target_crs.as_ref())?;
-        let totals = add_up(FeatureStream::of(&source, None, run)?, &polygons, &places, plan, to_target, log, run)?;
+        let totals = add_up(FeatureStream::of(&source, None, run)?, &polygons, plan, to_target, log, run)?;
         totals.report(&run.report);
         if totals.is_empty() {
             let whereabouts = polygons.whereabouts(&source.name, &log.extent(), crs.as_ref());
             run.report.warn(format!("no feature lies on a target: {whereabouts}"));
         }
-        // The target is read again, and its rows reuse the memory of its index.
+        // The rows reuse the memory of the index.
         drop(polygons);
-        log.forget_extent();
-        let rows = pipeline.rows(Arc::new(totals), FeatureStream::of(&target, None, run)?.numbered());
+        log.set_extent(extent);
+        let rows = pipeline.rows(Arc::new(totals), targets.features());
         delivery.write(&sink, rows)?.publish(log, &Backdrop::none(), Vec::new())
     })
 }

@@ -138,9 +138,17 @@ impl IssueLog {
         locked(&self.0.state).extent
     }
 
-    /// Starts the extent anew, for a run whose result comes from another layer than the one read so far.
-    pub fn forget_extent(&self) {
-        locked(&self.0.state).extent = Rect::EMPTY;
+    /// Takes the features so far out of the counts and the extent, and returns that. Their issues stay.
+    pub fn forget_features(&self) -> Rect {
+        let mut state = locked(&self.0.state);
+        let mut summary = self.0.report.edit();
+        (summary.rows_in, summary.dropped) = (0, 0);
+        std::mem::replace(&mut state.extent, Rect::EMPTY)
+    }
+
+    /// For a run whose result comes from another layer than the one read last.
+    pub fn set_extent(&self, extent: Rect) {
+        locked(&self.0.state).extent = extent;
     }
 
     pub fn flush(&self) -> Result<()> {

@@ -21,6 +21,7 @@ pub struct Size {
     pub vertices: u32,
     pub parts: u32,
     pub has_one_path: bool,
+    pub is_flat: bool,
     pub is_collection: bool,
     pub has_lines: bool,
     pub has_points: bool,
@@ -33,6 +34,7 @@ impl Size {
             vertices: shape.xy.len() as u32,
             parts: shape.parts().len() as u32,
             has_one_path: shape.paths().len() == 1,
+            is_flat: shape.dims.is_flat(),
             is_collection,
             has_lines: shape.has(Kind::Line),
             has_points: shape.has(Kind::Point),
@@ -101,6 +103,12 @@ impl GeometryStore {
         Arc::make_mut(&mut self.shapes).put(self.boxes.len()..self.boxes.len() + facts.len(), block);
         self.boxes.extend(facts.iter().map(|facts| facts.0));
         self.sizes.extend(facts.iter().map(|facts| facts.1));
+    }
+
+    /// Gives the shapes that are packed those `numbers`, in place of those that they had. Call it before [`Self::indexed`].
+    pub fn replace(&mut self, numbers: &[usize], Packed(block, facts): Packed) {
+        Arc::make_mut(&mut self.shapes).put(numbers.iter().copied(), block);
+        numbers.iter().zip(facts).for_each(|(&number, facts)| (self.boxes[number], self.sizes[number]) = facts);
     }
 
     /// Ready to be searched, and to be worked on in tiles.

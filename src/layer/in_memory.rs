@@ -8,12 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::contents::HolderOf;
-use super::geometries::Packed;
-use super::{Attributes, Import, Packing, Parsed, Preparer, Role};
+use super::geometries::{Packed, Size};
+use super::{Import, Packing, Parsed, Preparer, Role};
 use crate::crs::Geodesy;
 use crate::error::{Context, Result};
 use crate::io::input::Input;
-use crate::io::table::batch::Batch;
 use crate::issues::Issue;
 use crate::runtime::{Lazy, Reservation, Run, locked};
 use ogrcut_kernel::clip::mask;
@@ -64,7 +63,7 @@ impl InMemory {
     }
 }
 
-pub(super) fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Result<Checked> {
+fn check(preparer: &Preparer, fid: i64, parsed: Parsed, mut shape: Shape) -> Result<Checked> {
     let dissolves = preparer.role == Role::Overlay && shape.form == Form::Collection;
     // Nearly every feature needs nothing done to it, and its index can both show that and stay.
     if matches!(parsed, Parsed::Shape(_)) && !preparer.changes_crs() && !dissolves {
@@ -94,7 +93,6 @@ pub(super) struct Loaded {
     pub stored: Packed,
     /// That of each feature, if the loader looks for them.
     pub holders: Vec<Option<u32>>,
-    pub attributes: Attributes,
     /// As it was read.
     pub extent: Rect,
     pub vertices: usize,
@@ -145,15 +143,23 @@ impl Loader {
         }
     }
 
-    pub fn load(&self, batch: Batch) -> Result<Loaded> {
+    /// Whether a valid shape of that `size`, in a layer of that many `features`, would be stored just as it is.
+    pub fn stores_as_it_is(&self, size: &Size, features: usize) -> bool {
+        let is_plain = size.is_flat && !size.is_collection && !size.has_lines && !size.has_points;
+        is_plain && !self.preparer.changes_crs() && features > MANY && (size.vertices as usize) < SMALL
+    }
+
+    /// The features of those `fids`. `read` puts the shape of a row in a buffer, and says what it is.
+    #[inline]
+    pub fn load(&self, fids: Vec<i64>, read: impl Fn(usize, &mut Shape) -> Result<Parsed>) -> Result<Loaded> {
         let preparer = &*self.preparer;
-        let has_many = self.count.fetch_add(batch.fids.len(), Ordering::Relaxed) > MANY;
+        let has_many = self.count.fetch_add(fids.len(), Ordering::Relaxed) > MANY;
         let (mut in_memory, mut boxes, mut stored) = (Vec::new(), Vec::new(), Packing::default());
         let (mut extent, mut vertices, mut reservation) = (Rect::EMPTY, 0, self.run.spill_store.reserve(0));
         let (mut shape, mut issues) = (Shape::default(), Vec::new());
-        let mut holders = vec![None; if self.holder_of.is_some() { batch.fids.len() } else { 0 }];
-        for (row, &fid) in batch.fids.values().iter().enumerate() {
-            let mut parsed = self.parse(&batch, row, &mut shape, &mut issues)?;
+        let mut holders = vec![None; if self.holder_of.is_some() { fids.len() } else { 0 }];
+        for (row, &fid) in fids.iter().enumerate() {
+            let mut parsed = self.fit_for_role(fid, read(row, &mut shape)?, &mut shape, &mut issues)?;
             if let Parsed::Shape(bounds) = parsed {
                 extent = extent.union(&bounds);
                 parsed = if preparer.wants(fid, &bounds) { parsed } else { Parsed::Elsewhere };
@@ -181,27 +187,16 @@ impl Loader {
             }
             in_memory.push(held.map(Box::new));
         }
-        let (stored, attributes) = (stored.finish(&self.run)?, Attributes::kept(batch.attributes, &self.run)?);
+        let stored = stored.finish(&self.run)?;
         if preparer.changes_crs() {
             issues.iter_mut().for_each(|issue| issue.shape = None);
         }
-        Ok(Loaded {
-            issues,
-            fids: batch.fids.values().to_vec(),
-            in_memory,
-            boxes,
-            stored,
-            holders,
-            attributes,
-            extent,
-            vertices,
-            reservation,
-        })
+        Ok(Loaded { issues, fids, in_memory, boxes, stored, holders, extent, vertices, reservation })
     }
 
+    /// Makes a shape flat, buffers it if that is asked for, and leaves an overlay only its polygons.
     #[inline]
-    fn parse(&self, batch: &Batch, row: usize, shape: &mut Shape, issues: &mut Vec<Issue>) -> Result<Parsed> {
-        let mut parsed = self.preparer.parse(batch, row, shape);
+    fn fit_for_role(&self, fid: i64, mut parsed: Parsed, shape: &mut Shape, issues: &mut Vec<Issue>) -> Result<Parsed> {
         if matches!(parsed, Parsed::Shape(_))
             && let Some(flat) = valid::vertical_lines_as_points(shape)
         {
@@ -209,7 +204,7 @@ impl Loader {
         }
         shape.flatten();
         if let (Some(buffer), Parsed::Shape(_)) = (&self.buffer, &parsed) {
-            parsed = buffer.replace(batch.fids.value(row), shape, issues)?;
+            parsed = buffer.replace(fid, shape, issues)?;
         }
         if self.preparer.role == Role::Overlay && shape.parts().any(|part| shape.kind(part) != Kind::Polygon) {
             *shape = shape.polygons();

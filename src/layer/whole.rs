@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch, UInt32Array};
-use arrow_schema::Schema;
+use arrow_schema::{Schema, SchemaRef};
 
 use super::features::{HeldShapes, Shapes};
 use super::geometries::{Packed, Packing};
@@ -13,6 +13,7 @@ use super::{Attributes, FeatureId, FeatureStream, Features, GeometryStore, Input
 use crate::crs::Crs;
 use crate::error::{Context, Error, Result};
 use crate::flag::{INVALID_SKIP, WHERE};
+use crate::io::input::Input;
 use crate::io::table::schema;
 use crate::issues::{Issue, IssueKind, IssueLog};
 use crate::runtime::{Invalid, Run};
@@ -41,13 +42,34 @@ pub enum Holding {
     All,
     /// A feature that has anything else gets an issue.
     Polygons,
+    /// All, each as a row of its own.
+    Parts,
 }
 
 impl Layer {
     /// The usable features of `inputs`, in `crs`.
     pub fn load(inputs: &InputSet, holding: Holding, crs: Option<&Crs>, log: &IssueLog, run: &Run) -> Result<Self> {
+        let mut this = Self::read(inputs.features(crs, run)?, &inputs.schema, inputs.first_fixed, holding, log, run)?;
+        this.geometries = Arc::unwrap_or_clone(this.geometries).indexed(run)?.into();
+        Ok(Self { crs: crs.cloned(), ..this })
+    }
+
+    /// The usable features of one `input`, in its own CRS and with no spatial index.
+    pub fn unindexed(input: &Input, holding: Holding, log: &IssueLog, run: &Run) -> Result<Self> {
+        let this = Self::read(FeatureStream::of(input, None, run)?, &input.schema, 1, holding, log, run)?;
+        Ok(Self { crs: input.crs.clone(), ..this })
+    }
+
+    /// The datasets from `first_fixed_file` on are those of `--fixed`.
+    fn read(
+        features: FeatureStream,
+        columns: &SchemaRef,
+        first_fixed_file: usize,
+        holding: Holding,
+        log: &IssueLog,
+        run: &Run,
+    ) -> Result<Self> {
         let shared = run.clone();
-        let features = inputs.features(crs, run)?;
         let mut geometries = GeometryStore::for_rows(features.count, run);
         let batches = features.tallied("inputs", log, run, move |features| {
             let (mut shapes, mut fids, mut rows) = (Packing::default(), Vec::new(), Vec::new());
@@ -60,17 +82,22 @@ impl Layer {
                     tally.issues.push(issue);
                     (shape, bounds) = (&*polygons, polygons.bounds());
                 }
-                if !shape.is_empty() {
+                let mut push = |shape: &Shape, bounds| {
                     shapes.push(shape, bounds);
                     fids.push(feature.fid);
                     rows.push(feature.row as u32);
+                };
+                if holding == Holding::Parts {
+                    shape.parts().map(|part| shape.part(part)).for_each(|part| push(&part, part.bounds()));
+                } else if !shape.is_empty() {
+                    push(shape, bounds);
                 }
                 Ok(())
             })?;
             let attributes = Attributes::kept(rows_of(&features.attributes, rows)?, &shared)?;
             Ok(((features.file, features.source_file.clone(), shapes.finish(&shared)?, fids, attributes), tally))
         });
-        let (mut fids, mut attributes) = (Vec::new(), Attributes::new(inputs.schema.clone()));
+        let (mut fids, mut attributes) = (Vec::new(), Attributes::new(columns.clone()));
         let (mut files, mut first_fixed) = (Vec::new(), 0);
         for batch in batches {
             let (file, name, shapes, more_fids, more_attributes) = batch?;
@@ -78,12 +105,11 @@ impl Layer {
             add_rows(&mut files, &name, more_fids.len());
             fids.extend(more_fids);
             attributes.append(more_attributes);
-            if file < inputs.first_fixed {
+            if file < first_fixed_file {
                 first_fixed = fids.len();
             }
         }
-        let geometries = Arc::new(geometries.indexed(run)?);
-        Ok(Self { crs: crs.cloned(), geometries, fids: fids.into(), files, attributes, first_fixed })
+        Ok(Self { crs: None, geometries: geometries.into(), fids: fids.into(), files, attributes, first_fixed })
     }
 
     /// A result: shapes that are made from those of this layer, with a row of `attributes` and a feature's FID for each.
@@ -174,18 +200,24 @@ impl Layer {
         run.in_pool(|| self.geometries.fetch(rows))
     }
 
+    /// Some `rows`, in units of work.
+    pub(super) fn batches_of<'a>(&self, rows: &'a [usize]) -> Vec<&'a [usize]> {
+        let mut vertices = 0;
+        let ends_batch = |&row: &usize| {
+            vertices += self.geometries.sizes[row].vertices + 4;
+            let is_full = vertices >= BATCH_VERTICES;
+            vertices = if is_full { 0 } else { vertices };
+            is_full
+        };
+        rows.split_inclusive(ends_batch).collect()
+    }
+
     /// Its features. Each one's [`super::Feature::place`] is its row, and its `file` is its place among the files.
     pub fn features(&self) -> FeatureStream {
         let mut batches = Vec::new();
         for (file, (_, rows)) in self.files.iter().enumerate() {
-            let (mut first, mut vertices) = (rows.start, 0);
-            for row in rows.clone() {
-                vertices += self.geometries.sizes[row].vertices + 4;
-                if vertices >= BATCH_VERTICES || row + 1 == rows.end {
-                    batches.push((file, first..row + 1));
-                    (first, vertices) = (row + 1, 0);
-                }
-            }
+            let rows = Vec::from_iter(rows.clone());
+            batches.extend(self.batches_of(&rows).into_iter().map(|rows| (file, rows[0]..rows[0] + rows.len())));
         }
         let this = self.clone();
         let batch = move |(file, rows): (usize, Range<usize>)| {
@@ -211,9 +243,9 @@ fn add_rows(files: &mut Vec<(Arc<str>, Range<usize>)>, name: &Arc<str>, count: u
     }
 }
 
-/// Some `rows` of a batch, which are ascending.
+/// Some `rows` of a batch.
 pub fn rows_of(attributes: &RecordBatch, rows: Vec<u32>) -> Result<RecordBatch> {
-    if rows.len() == attributes.num_rows() {
+    if rows.iter().copied().eq(0..attributes.num_rows() as u32) {
         return Ok(attributes.clone());
     }
     let rows = UInt32Array::from(rows);

@@ -1,6 +1,5 @@
-//! Making an indexed layer: from a dataset, or from valid shapes that take the place of another's.
+//! Making an indexed layer: from a dataset, from a stored layer, or from valid shapes that take the place of another's.
 
-use std::iter::repeat_n;
 use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
@@ -9,14 +8,15 @@ use super::IndexedLayer;
 use crate::crs::{Buffering, Crs, Distance};
 use crate::error::Result;
 use crate::io::input::Input;
+use crate::io::table::batch::Batch;
 use crate::layer::contents::{Contents, HolderOf};
-use crate::layer::in_memory::{Buffer, InMemory, Loader, check};
+use crate::layer::in_memory::{Buffer, InMemory, Loader};
 use crate::layer::recent::Recent;
-use crate::layer::{Attributes, FeatureId, GeometryStore, Import, Parsed, Preparer, Role};
+use crate::layer::{Attributes, FeatureId, GeometryStore, Import, Layer, Parsed, Preparer, Role};
 use crate::options::Part;
 use crate::runtime::{Lazy, Run, locked, ordered};
 use ogrcut_kernel::buffer::Cap;
-use ogrcut_kernel::{BoxTree, Kind, LongitudePeriod, Rect, Shape};
+use ogrcut_kernel::{BoxTree, LongitudePeriod, Rect, Shape};
 
 impl IndexedLayer {
     /// `crs` is that of the run, which a layer with none of its own is taken to be in.
@@ -82,15 +82,19 @@ impl IndexedLayer {
         this.own_crs = input.crs.clone();
         this.stored = GeometryStore::for_rows(input.rows, run);
         let (mut boxes, mut holders) = (Vec::new(), Vec::new());
-        for loaded in ordered::map(run, input.batches(part, run)?, move |batch| loader.load(batch)) {
-            let loaded = loaded?;
+        let load = move |batch: Batch| {
+            let read = |row, shape: &mut Shape| Ok(loader.preparer.parse(&batch, row, shape));
+            Ok((loader.load(batch.fids.values().to_vec(), read)?, Attributes::kept(batch.attributes, &loader.run)?))
+        };
+        for loaded in ordered::map(run, input.batches(part, run)?, load) {
+            let (loaded, attributes) = loaded?;
             boxes.extend(loaded.boxes.into_iter().map(|(bounds, place)| (bounds, this.len() + place)));
             this.fids.extend(loaded.fids);
             this.early_issues.extend(loaded.issues);
             this.in_memory.extend(loaded.in_memory);
             this._reservations.extend(loaded.reservation);
             this.stored.add(loaded.stored);
-            this.attributes.append(loaded.attributes);
+            this.attributes.append(attributes);
             this.own_extent = this.own_extent.union(&loaded.extent);
             this.vertices += loaded.vertices;
             holders.extend(loaded.holders);
@@ -131,45 +135,59 @@ impl IndexedLayer {
         Ok(self)
     }
 
-    /// The same layer with each polygon of each feature, once that is valid, as a feature of its own; and the place of the
-    /// row that each comes from.
-    pub fn in_parts(
+    /// An overlay of the polygons of a `layer` that was read from `input`. A feature's number is its row, and it has no columns.
+    /// The two share the shapes that need no change.
+    pub fn of_layer(
+        layer: &Layer,
         input: &Input,
         crs: Option<&Crs>,
         import: Option<Import>,
         run: &Run,
-    ) -> Result<(Arc<Self>, Vec<usize>)> {
-        let own = Self::load(input, Role::Input, None, None, run)?;
-        let preparer = Preparer::new(input, Role::Overlay, run).importing(import);
-        let parts = run.map_all(0..own.len(), |number| {
-            let whole = own.get(number)?;
-            let whole = &whole.shape;
-            let place = |part| {
-                let shape = whole.part(part);
-                let parsed = Some(shape.bounds()).filter(|bounds| preparer.wants(own.fid(number), bounds));
-                let checked =
-                    check(&preparer, own.fid(number), parsed.map_or(Parsed::Elsewhere, Parsed::Shape), shape)?;
-                Ok((checked.index.shape.into_owned(), own.id(number)))
+    ) -> Result<Arc<Self>> {
+        let loader = Loader { count: layer.len().into(), ..Loader::new(input, Role::Overlay, import, run) };
+        let mut this = Self::empty(loader.preparer.clone(), Arc::new(Schema::empty()));
+        this.period = crs.or(input.crs.as_ref()).and_then(Crs::period);
+        this.own_crs = input.crs.clone();
+        this.fids = layer.fids.values().to_vec();
+        this.in_memory.resize_with(layer.len(), || None);
+        let own = &*layer.geometries;
+        this.stored = own.clone();
+        let mut changing = Vec::new();
+        for (row, size) in own.sizes.iter().enumerate() {
+            if loader.stores_as_it_is(size, layer.len()) {
+                this.own_extent = this.own_extent.union(&own.boxes[row]);
+                this.vertices += size.vertices as usize;
+            } else {
+                changing.push(row);
+            }
+        }
+        let batches = layer.batches_of(&changing);
+        let load = |rows: &&[usize]| {
+            let read = |at: usize, shape: &mut Shape| {
+                *shape = own.shapes.get(rows[at])?;
+                Ok(Parsed::Shape(own.boxes[rows[at]]))
             };
-            whole.parts_of(Kind::Polygon).map(place).collect::<Result<Vec<_>>>()
-        })?;
-        let rows = parts.iter().enumerate().flat_map(|(row, polygons)| repeat_n(row, polygons.len())).collect();
-        let (shapes, ids): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
-        let period = crs.and_then(Crs::period);
-        Ok((Arc::new(Self { period, ..own.of_valid(&shapes, &ids, run)? }), rows))
+            loader.load(rows.iter().map(|&row| layer.fids.value(row)).collect(), read)
+        };
+        let mut boxes = Vec::new();
+        for (rows, loaded) in batches.iter().zip(run.map_all(&batches, load)?) {
+            boxes.extend(loaded.boxes.into_iter().map(|(bounds, at)| (bounds, rows[at])));
+            rows.iter().zip(loaded.in_memory).for_each(|(&row, in_memory)| this.in_memory[row] = in_memory);
+            this._reservations.extend(loaded.reservation);
+            this.stored.replace(rows, loaded.stored);
+            this.own_extent = this.own_extent.union(&loaded.extent);
+            this.vertices += loaded.vertices;
+        }
+        this.with_boxes(boxes, run).map(Arc::new)
     }
 
     /// A layer in its place, of valid polygons that need no attributes and are on the right longitude period.
     pub fn replaced_by(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Arc<Self>> {
-        self.of_valid(shapes, ids, run).map(Arc::new)
-    }
-
-    fn of_valid(&self, shapes: &[Shape], ids: &[FeatureId], run: &Run) -> Result<Self> {
         let mut this = Self::empty(self.preparer.clone(), Arc::new(Schema::empty()));
         (this.own_crs, this.own_extent) = (self.own_crs.clone(), self.own_extent);
         this.fids = ids.iter().map(|id| id.fid).collect();
         this.vertices = shapes.iter().map(|shape| shape.xy.len()).sum();
         this.in_memory = run.map_all(shapes, |shape| Ok(Some(Box::new(InMemory::of_valid(shape.clone())))))?;
-        this.with_boxes(shapes.iter().map(Shape::bounds).zip(0..).collect(), run)
+        this.with_boxes(shapes.iter().map(Shape::bounds).zip(0..).collect(), run).map(Arc::new)
     }
 }

@@ -3,7 +3,6 @@
 mod areal_weights;
 mod majority;
 mod rounding;
-mod target_rows;
 mod totals;
 mod weights;
 
@@ -27,11 +26,10 @@ pub use totals::{Totals, TransferPlan};
 pub use weights::{Weigher, size_within};
 
 /// Reads all of `source`, and adds up what falls on each feature of `target`. Both are in the CRS of the source, and
-/// `to_log` leads from there to that of the `log`. `rows` has the place of the row that each target comes from.
+/// `to_log` leads from there to that of the `log`.
 pub fn add_up(
     source: FeatureStream,
     target: &Arc<IndexedLayer>,
-    rows: &[usize],
     plan: TransferPlan,
     to_log: Option<Reprojection>,
     log: &IssueLog,
@@ -39,7 +37,7 @@ pub fn add_up(
 ) -> Result<Totals> {
     let plan = Arc::new(plan);
     let interpolator = Interpolator { target: target.clone(), plan: plan.clone(), to_log };
-    let mut totals = Totals::new(plan, target, rows)?;
+    let mut totals = Totals::new(plan, target.len())?;
     // Feature by feature, so that no bit depends on threads or batches.
     for areal_weights in source.tallied("transfer", log, run, move |features| interpolator.give_all(features)) {
         totals.add(&areal_weights?)?;

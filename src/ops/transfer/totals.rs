@@ -9,13 +9,12 @@ use super::Weigher;
 use super::areal_weights::{ArealWeight, BatchWeights};
 use super::majority::Majority;
 use super::rounding::Rounder;
-use super::target_rows::TargetRows;
 use crate::crs::Geodesy;
 use crate::error::{Context, Error, Result, counted};
 use crate::flag::ROUND;
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
-use crate::layer::{Feature, Features, IndexedLayer, Operation, Outlet, Piece};
+use crate::layer::{Feature, Features, Operation, Outlet};
 use crate::runtime::Report;
 use ogrcut_kernel::Kind;
 use ogrcut_kernel::tolerances::TIE;
@@ -86,7 +85,6 @@ impl Total {
 /// Each list of numbers has one for each target feature. It makes rows of those features, with these as added columns.
 pub struct Totals {
     plan: Arc<TransferPlan>,
-    target_rows: TargetRows,
     sums: Vec<Vec<Total>>,
     /// For each sum, if they are rounded.
     rounders: Vec<Rounder>,
@@ -105,8 +103,8 @@ fn value_in(column: &Float64Array, row: usize) -> Option<f64> {
 }
 
 impl Totals {
-    pub fn new(plan: Arc<TransferPlan>, target: &IndexedLayer, rows: &[usize]) -> Result<Self> {
-        let count = target.len();
+    /// For a `count` of targets.
+    pub fn new(plan: Arc<TransferPlan>, count: usize) -> Result<Self> {
         Ok(Self {
             majorities: plan
                 .majorities
@@ -114,7 +112,6 @@ impl Totals {
                 .map(|(_, field)| Majority::new(field.data_type()))
                 .collect::<Result<_>>()?,
             winners: Vec::new(),
-            target_rows: TargetRows::new(target, rows),
             sums: vec![vec![Total::default(); count]; plan.sums.len()],
             rounders: plan.sums.iter().filter(|_| plan.rounds).map(|_| Rounder::new(count)).collect(),
             means: vec![vec![Total::default(); count]; plan.means.len()],
@@ -203,44 +200,38 @@ impl Totals {
 impl Operation for Totals {
     const STAGE: &'static str = "outputs";
     const IS_COUNTED: bool = false;
-    /// The target feature's number, if it has polygons.
-    type Tag = Option<usize>;
-    /// The cursor of [`TargetRows::numbers_of`].
-    type Scratch = usize;
+    /// The target's number.
+    type Tag = usize;
+    type Scratch = ();
 
-    fn scratch(&self, _: &Features) -> Result<usize> {
-        Ok(0)
+    fn scratch(&self, _: &Features) -> Result<()> {
+        Ok(())
     }
 
-    fn apply(&self, feature: &Feature, cursor: &mut usize, out: &mut Outlet<Option<usize>>) -> Result<bool> {
-        let (shape, form) = (feature.shape, feature.shape.form);
-        let mut numbers = self.target_rows.numbers_of(feature, cursor);
-        for parts in out.rows_of(shape, form) {
-            let has_polygons = parts.clone().any(|part| shape.kind(part) == Kind::Polygon);
-            out.push_row(Piece { shape, parts, form, share: None }, &[has_polygons.then(|| numbers.next()).flatten()])?;
-        }
-        Ok(false)
+    fn apply(&self, feature: &Feature, _: &mut (), out: &mut Outlet<usize>) -> Result<bool> {
+        out.push_whole(feature.shape, &[feature.place()]).map(|()| false)
     }
 
-    fn columns(&self, numbers: &[Option<usize>]) -> Result<Vec<ArrayRef>> {
-        let column = |value: &dyn Fn(usize) -> Option<f64>, without: Option<f64>| -> ArrayRef {
-            Arc::new(numbers.iter().map(|number| number.map_or(without, value)).collect::<Float64Array>())
+    fn columns(&self, numbers: &[usize]) -> Result<Vec<ArrayRef>> {
+        let column = |value: &dyn Fn(usize) -> Option<f64>| -> ArrayRef {
+            Arc::new(numbers.iter().map(|&number| value(number)).collect::<Float64Array>())
         };
         let too_large = |_| Error::Failed(format!("a sum is too large for a whole number; leave out {ROUND}"));
-        let sums = self.sums.iter().map(|sums| {
-            schema::cast(&column(&|at| sums[at].amount(), Some(0.0)), &self.plan.sum_type()).map_err(too_large)
-        });
+        let sums = self
+            .sums
+            .iter()
+            .map(|sums| schema::cast(&column(&|at| sums[at].amount()), &self.plan.sum_type()).map_err(too_large));
         let mean = |total: &Total| Some(total.amount()? / total.known).filter(|_| total.known > 0.0);
-        let means = self.means.iter().map(|means| column(&|at| mean(&means[at]), None));
+        let means = self.means.iter().map(|means| column(&|at| mean(&means[at])));
         let mut columns: Vec<ArrayRef> = sums.chain(means.map(Ok)).collect::<Result<_>>()?;
-        let places: UInt32Array = numbers.iter().map(|number| number.map(|number| number as u32)).collect();
+        let places: UInt32Array = numbers.iter().map(|&number| number as u32).collect();
         for winners in &self.winners {
             columns.push(arrow_select::take::take(winners, &places, None).or_fail()?);
         }
         if let Some(data_type) = &self.plan.count_type {
-            columns.push(schema::cast(&column(&|at| Some(self.counts[at]), Some(0.0)), data_type).or_fail()?);
+            columns.push(schema::cast(&column(&|at| Some(self.counts[at])), data_type).or_fail()?);
         }
-        columns.extend(self.sizes.iter().map(|sizes| column(&|at| Some(sizes[at]), Some(0.0))));
+        columns.extend(self.sizes.iter().map(|sizes| column(&|at| Some(sizes[at]))));
         Ok(columns)
     }
 }
