@@ -1,6 +1,7 @@
 //! The sense in which a ring turns.
 
-use super::{Xy, segment};
+use super::tolerances::TIE;
+use super::{Rect, Xy, segment};
 
 /// Positive for a counter-clockwise ring. Taken about its first vertex, to keep the digits that matter.
 pub fn signed_area(ring: &[Xy]) -> f64 {
@@ -24,4 +25,11 @@ pub fn turns_left(ring: &[Xy]) -> bool {
     let previous = before.iter().rev().chain(after.iter().rev()).find(|vertex| **vertex != ring[at]);
     let next = after.iter().chain(before).find(|vertex| **vertex != ring[at]);
     previous.zip(next).is_some_and(|(&previous, &next)| segment::orient(previous, ring[at], next) > 0.0)
+}
+
+/// [`turns_left`] for a short ring of those `bounds`. Its area tells sooner, unless rounding could have changed the sign of that.
+#[inline]
+pub fn turns_left_within(ring: &[Xy], bounds: &Rect) -> bool {
+    let area = signed_area(ring);
+    if area.abs() > TIE * bounds.width() * bounds.height() { area > 0.0 } else { turns_left(ring) }
 }

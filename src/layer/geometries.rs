@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::store::{Block, Packer, ShapeStore};
 use crate::error::Result;
 use crate::runtime::{Run, checkpoint, parallel};
+use ogrcut_kernel::clip::small_rings::is_short_ring;
 use ogrcut_kernel::{Boundary, Form, Indexed, Location, PackedIndex, Rect, Shape};
 
 /// The least vertices of a tile. Its tables then fit the processor's cache.
@@ -21,6 +22,7 @@ pub struct Size {
     pub vertices: u32,
     pub parts: u32,
     pub has_one_path: bool,
+    pub is_short_ring: bool,
     pub is_flat: bool,
     pub is_collection: bool,
     pub has_lines: bool,
@@ -34,6 +36,7 @@ impl Size {
             vertices: shape.xy.len() as u32,
             parts: shape.parts().len() as u32,
             has_one_path: shape.paths().len() == 1,
+            is_short_ring: is_short_ring(shape),
             is_flat: shape.dims.is_flat(),
             is_collection,
             has_lines: shape.has(Kind::Line),

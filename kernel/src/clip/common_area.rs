@@ -8,28 +8,12 @@ use smallvec::SmallVec;
 use crate::segment::{self, Meeting};
 use crate::{Indexed, Location, Rect, Xy};
 
-/// Where two boundaries cross, as seen from each: the vertex that starts its edge, the square of how far along that it is,
+/// Where two boundaries cross, as seen from one: the vertex that starts its edge, the square of how far along that it is,
 /// and its position.
-#[derive(Default)]
-struct CrossingPoints([SmallVec<[(usize, f64, Xy); 8]>; 2]);
-
-impl CrossingPoints {
-    /// Adds one `at` a position on the edges that start at those `vertices` of the two shapes.
-    #[inline]
-    fn add(&mut self, shapes: [&Indexed; 2], vertices: [usize; 2], at: Xy) {
-        for (side, vertex) in vertices.into_iter().enumerate() {
-            self.0[side].push((vertex, segment::distance_squared(shapes[side].shape.xy[vertex], at), at));
-        }
-    }
-
-    fn enclosed_area(&mut self, a: &Indexed, b: &Indexed) -> f64 {
-        let ([on_a, on_b], origin) = (&mut self.0, a.shape.xy[0]);
-        swept_within(a, b, on_a, -1.0, origin) + swept_within(b, a, on_b, 1.0, origin)
-    }
-}
+type CrossingPoint = (usize, f64, Xy);
 
 pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
-    let mut crossings = CrossingPoints::default();
+    let (mut on_a, mut on_b) = (SmallVec::<[CrossingPoint; 8]>::new(), SmallVec::<[CrossingPoint; 8]>::new());
     for ring in a.shape.paths() {
         let (path, first) = (a.shape.path(ring), a.shape.vertices_of(ring).start);
         b.any_meeting(path, |number, edge, meeting| {
@@ -40,22 +24,14 @@ pub fn common_area(a: &Indexed, b: &Indexed) -> f64 {
             if crosses {
                 let at =
                     if let Meeting::Touch(at) = meeting { at } else { segment::crossing(from, to, edge.a, edge.b) };
-                crossings.add([a, b], [first + number, edge.vertex], at);
+                on_a.push((first + number, segment::distance_squared(from, at), at));
+                on_b.push((edge.vertex, segment::distance_squared(edge.a, at), at));
             }
             false
         });
     }
-    crossings.enclosed_area(a, b)
-}
-
-/// [`common_area`] of two shapes that meet only where some pairs of their `edges` cross. An edge goes by its first vertex.
-pub fn common_area_at(a: &Indexed, b: &Indexed, edges: impl Iterator<Item = [usize; 2]>) -> f64 {
-    let (ours, theirs, mut crossings) = (&a.shape.xy, &b.shape.xy, CrossingPoints::default());
-    for [own, other] in edges {
-        let at = segment::crossing(ours[own], ours[own + 1], theirs[other], theirs[other + 1]);
-        crossings.add([a, b], [own, other], at);
-    }
-    crossings.enclosed_area(a, b)
+    let origin = a.shape.xy[0];
+    swept_within(a, b, &mut on_a, -1.0, origin) + swept_within(b, a, &mut on_b, 1.0, origin)
 }
 
 /// Whether `point`, moved by `nudge` times (ε, ε²), is left of an edge.
@@ -80,7 +56,7 @@ fn holds(polygons: &Indexed, point: Xy, nudge: f64) -> bool {
 }
 
 /// The area that the boundary of `ours`, moved by `nudge`, sweeps about `origin` while it is inside `theirs`.
-fn swept_within(ours: &Indexed, theirs: &Indexed, crossings: &mut [(usize, f64, Xy)], nudge: f64, origin: Xy) -> f64 {
+fn swept_within(ours: &Indexed, theirs: &Indexed, crossings: &mut [CrossingPoint], nudge: f64, origin: Xy) -> f64 {
     let swept = |from: Xy, to: Xy| {
         let [radius, step] = [segment::step(origin, from), segment::step(from, to)];
         (radius[0] * step[1] - radius[1] * step[0]) / 2.0

@@ -14,6 +14,7 @@ pub mod mask;
 pub mod overlay;
 pub mod passes;
 pub mod path;
+pub mod prepared;
 pub mod small_rings;
 pub mod subject;
 mod window;

@@ -7,17 +7,19 @@ use std::hint::select_unpredictable;
 use smallvec::SmallVec;
 
 use super::chains;
-use super::common_area::common_area_at;
 use super::crossing::clean_crossing;
 use super::edge_grid::{EdgeGrid, MAX_EDGES};
+use super::prepared::Prepared;
 use crate::bits::Bits;
 use crate::index::locate_in;
 use crate::relate::Relation;
 use crate::segment::{self, Meeting};
-use crate::{Form, Indexed, Kind, Location, Shape, Xy, rings, valid, winding};
+use crate::{Form, Kind, Location, Shape, Xy, rings, valid, winding};
 
 /// The most crossings that are remembered.
 const MAX_CROSSINGS: u32 = 8;
+
+type Few<T> = SmallVec<[T; MAX_CROSSINGS as usize]>;
 
 /// The edges at which two rings cross.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,8 +39,8 @@ pub fn is_short_ring(shape: &Shape) -> bool {
 
 /// How the short ring of a `grid` stands to another. `None` if they touch.
 #[inline]
-pub fn relate(grid: &EdgeGrid, overlay: &Indexed) -> Option<(Relation, Option<Crossings>)> {
-    let (ours, bounds, theirs) = (grid.ring, &grid.bounds, &overlay.shape.xy[..]);
+pub fn relate(grid: &EdgeGrid, overlay: &impl Prepared) -> Option<(Relation, Option<Crossings>)> {
+    let (ours, bounds, theirs) = (grid.ring, &grid.bounds, &overlay.shape().xy[..]);
     let crossings = Crossings::of(grid, theirs)?;
     let relation = match crossings.count {
         1..=MAX_CROSSINGS => return Some((Relation::Overlaps, Some(crossings))),
@@ -95,18 +97,19 @@ impl Crossings {
     }
 
     /// The flat, valid polygons that the two have in common, wound like the feature. `None` if rounding leaves those in doubt.
-    pub fn piece(self, feature: &Indexed, overlay: &Indexed) -> Option<Shape> {
+    pub fn piece(self, feature: &impl Prepared, overlay: &impl Prepared) -> Option<Shape> {
+        let turns_left = feature.turns_left();
         if !self.leave_one_chain_each() {
-            let mut pieces = chains::intersect_rings(feature, overlay, self.in_order())?;
-            if !feature.is_counter_clockwise(0) {
+            let mut pieces = chains::intersect_rings(feature.indexed(), overlay.indexed(), self.in_order())?;
+            if !turns_left {
                 pieces.reverse();
             }
             return Some(pieces);
         }
         let mut piece = Shape::default();
-        piece.xy = self.ring(feature, overlay, clean_crossing)?;
+        piece.xy = self.ring([&feature.shape().xy, &overlay.shape().xy], [turns_left, overlay.turns_left()])?;
         // Most pieces are star-shaped, and one test then shows that they have no repeats, are simple and are wound rightly.
-        let is_plain = rings::turn_of_star(&piece.xy) == Some(feature.is_counter_clockwise(0));
+        let is_plain = rings::turn_of_star(&piece.xy) == Some(turns_left);
         if !is_plain {
             piece.xy.dedup();
         }
@@ -114,26 +117,41 @@ impl Crossings {
         piece.end_part(Kind::Polygon);
         let is_sound = is_plain
             || (piece.xy.len() > 3
-                && winding::is_counter_clockwise(&piece.xy) == feature.is_counter_clockwise(0)
+                && winding::is_counter_clockwise(&piece.xy) == turns_left
                 && (rings::is_short_and_simple(&piece.xy) || valid::is_valid_by_index(&piece)));
         is_sound.then_some(piece)
     }
 
-    /// The area of that piece.
-    pub fn common_area(self, feature: &Indexed, overlay: &Indexed) -> f64 {
-        let crossing_of = |[a, b]: [Xy; 2], [c, d]: [Xy; 2]| {
+    /// The area of that piece, which is what the chains of each ring sweep while they are inside the other.
+    pub fn common_area(self, feature: &impl Prepared, overlay: &impl Prepared) -> f64 {
+        let rings @ [ours, theirs] = [&feature.shape().xy[..], &overlay.shape().xy[..]];
+        let turn_left = [feature.turns_left(), overlay.turns_left()];
+        let position = |[own, other]: [usize; 2]| {
+            let ([a, b], [c, d]) = ([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]]);
             let [before, after] = [segment::orient(c, d, a), segment::orient(c, d, b)];
-            Some(segment::along(a, b, before / (before - after)))
+            segment::along(a, b, before / (before - after))
         };
-        match self.leave_one_chain_each().then(|| self.ring(feature, overlay, crossing_of)).flatten() {
-            Some(ring) => winding::signed_area(&ring) * if feature.is_counter_clockwise(0) { 1.0 } else { -1.0 },
-            None => common_area_at(feature, overlay, self.in_order()),
-        }
+        let [by_ours, by_theirs] = if self.leave_one_chain_each() {
+            let [entry, exit] = self.entry_and_exit(rings, turn_left[1]).map(|edges| (edges, position(edges)));
+            let [theirs_in, theirs_out] = if turn_left[0] == turn_left[1] { [exit, entry] } else { [entry, exit] };
+            let swept = |side: usize, (from, start): ([usize; 2], Xy), (to, end): ([usize; 2], Xy)| {
+                swept_by(start, chain(rings[side], from[side], to[side], to[side] < from[side]), end, entry.1)
+            };
+            [swept(0, entry, exit), swept(1, theirs_in, theirs_out)]
+        } else {
+            let all: Few<_> =
+                (0..self.count).map(|place| self.get(place)).map(|edges| (edges, position(edges))).collect();
+            [0, 1].map(|side| {
+                let mut crossings: Few<_> = all.iter().map(|&(edges, at)| (edges[side], at)).collect();
+                swept_inside(rings[side], rings[1 - side], &mut crossings, all[0].1)
+            })
+        };
+        (if turn_left[0] { by_ours } else { -by_ours }) + (if turn_left[1] { by_theirs } else { -by_theirs })
     }
 
     /// The numbers of the two edges of each, along the feature's ring.
     fn in_order(self) -> impl Iterator<Item = [usize; 2]> {
-        let mut all: SmallVec<[_; MAX_CROSSINGS as usize]> = (0..self.count).map(|place| self.get(place)).collect();
+        let mut all: Few<_> = (0..self.count).map(|place| self.get(place)).collect();
         all.sort_unstable();
         all.into_iter()
     }
@@ -145,42 +163,67 @@ impl Crossings {
         self.count == 2 && first[0] != second[0] && first[1] != second[1]
     }
 
+    /// Of two, that at which the feature's ring goes into the overlay, and the other.
     #[inline]
-    fn ring(
-        self,
-        feature: &Indexed,
-        overlay: &Indexed,
-        crossing_of: impl Fn([Xy; 2], [Xy; 2]) -> Option<Xy>,
-    ) -> Option<Vec<Xy>> {
-        let (ours, theirs) = (&feature.shape.xy[..], &overlay.shape.xy[..]);
+    fn entry_and_exit(self, [ours, theirs]: [&[Xy]; 2], overlay_turns_left: bool) -> [[usize; 2]; 2] {
         let [first, second] = [self.get(0), self.get(1)];
         let goes_left = segment::orient(theirs[first[1]], theirs[first[1] + 1], ours[first[0] + 1]) > 0.0;
-        let [entry, exit] =
-            if goes_left == overlay.is_counter_clockwise(0) { [first, second] } else { [second, first] };
-        let place =
-            |[own, other]: [usize; 2]| crossing_of([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]]);
+        select_unpredictable(goes_left == overlay_turns_left, [first, second], [second, first])
+    }
+
+    #[inline]
+    fn ring(self, rings @ [ours, theirs]: [&[Xy]; 2], turn_left: [bool; 2]) -> Option<Vec<Xy>> {
+        let [entry, exit] = self.entry_and_exit(rings, turn_left[1]);
+        let position =
+            |[own, other]: [usize; 2]| clean_crossing([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]]);
+        let between = |ring, from, to| chain(ring, from, to, to < from);
         let mut ring = Vec::with_capacity(ours.len() + theirs.len());
-        ring.push(place(entry)?);
-        push_chain(ours, entry[0], exit[0], &mut ring);
-        ring.push(place(exit)?);
-        if feature.is_counter_clockwise(0) == overlay.is_counter_clockwise(0) {
-            push_chain(theirs, exit[1], entry[1], &mut ring);
+        ring.push(position(entry)?);
+        ring.extend(between(ours, entry[0], exit[0]));
+        ring.push(position(exit)?);
+        if turn_left[0] == turn_left[1] {
+            ring.extend(between(theirs, exit[1], entry[1]));
         } else {
-            let start = ring.len();
-            push_chain(theirs, entry[1], exit[1], &mut ring);
-            ring[start..].reverse();
+            ring.extend(between(theirs, entry[1], exit[1]).rev());
         }
         ring.push(ring[0]);
         Some(ring)
     }
 }
 
-/// Adds the vertices of a ring from the end of one edge onwards, to the start of another.
+/// The vertices of a ring from the end of one edge onwards, to the start of another. It `wraps` if it passes the ring's start.
 #[inline]
-fn push_chain(ring: &[Xy], from: usize, to: usize, out: &mut Vec<Xy>) {
+fn chain(ring: &[Xy], from: usize, to: usize, wraps: bool) -> impl DoubleEndedIterator<Item = Xy> {
     let edges = ring.len() - 1;
-    let end = if to > from { to } else { to + edges };
-    out.extend((from + 1..end + 1).map(|at| ring[if at > edges { at - edges } else { at }]));
+    let end = if wraps { to + edges } else { to };
+    (from + 1..end + 1).map(move |at| ring[if at > edges { at - edges } else { at }])
+}
+
+/// The area that a path sweeps about `origin`, counter-clockwise.
+#[inline]
+fn swept_by(start: Xy, between: impl Iterator<Item = Xy>, end: Xy, origin: Xy) -> f64 {
+    let (mut from, mut sum) = (start, 0.0);
+    let mut go = |to: Xy| {
+        let [radius, step] = [segment::step(origin, from), segment::step(from, to)];
+        sum += radius[0] * step[1] - radius[1] * step[0];
+        from = to;
+    };
+    between.for_each(&mut go);
+    go(end);
+    sum / 2.0
+}
+
+/// The area that a `ring` sweeps about `origin` while it is inside an `other`. Each of the `crossings` is an edge and a position.
+fn swept_inside(ring: &[Xy], other: &[Xy], crossings: &mut [(usize, Xy)], origin: Xy) -> f64 {
+    let progress = |&(edge, at): &(usize, Xy)| segment::distance_squared(ring[edge], at);
+    crossings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| progress(a).total_cmp(&progress(b))));
+    let first_entry = usize::from(locate_in(other, ring[0]) == Location::Inside);
+    let swept = |entry: usize| {
+        let wraps = entry + 1 == crossings.len();
+        let ((from, start), (to, end)) = (crossings[entry], crossings[if wraps { 0 } else { entry + 1 }]);
+        swept_by(start, chain(ring, from, to, wraps), end, origin)
+    };
+    (first_entry..crossings.len()).step_by(2).map(swept).sum()
 }
 
 #[cfg(test)]
@@ -188,6 +231,7 @@ mod tests {
     use super::*;
     use geos::Geom;
 
+    use crate::Indexed;
     use crate::clip::{Keep, overlay};
     use crate::testing::{assert_same, in_geos, indexed, polygon, star, wkt_of};
 

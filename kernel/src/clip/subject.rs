@@ -5,11 +5,12 @@ use std::cell::OnceCell;
 
 use super::common_area::common_area;
 use super::edge_grid::EdgeGrid;
+use super::prepared::Prepared;
 use super::small_rings::{self, Crossings, is_short_ring};
 use super::{Keep, overlay};
 use crate::heights::Heights;
 use crate::relate::{Relation, relate, relate_nearby};
-use crate::{Form, GeometryError, Indexed, Kind, Rect, Shape, segment};
+use crate::{Form, GeometryError, Indexed, Kind, Rect, Shape, segment, winding};
 
 /// From this many vertices, a polygon changes places with a small overlay feature in a cut; and from this many, in a test.
 const LARGE_FOR_CUTS: usize = 4096;
@@ -25,6 +26,7 @@ pub struct Subject<'a> {
     is_long: bool,
     index: OnceCell<Box<Indexed<'a>>>,
     grid: OnceCell<Box<EdgeGrid<'a>>>,
+    turns_left: OnceCell<bool>,
     heights: OnceCell<Option<Box<Heights<'a>>>>,
 }
 
@@ -32,10 +34,11 @@ impl<'a> Subject<'a> {
     #[inline]
     pub fn new(shape: &'a Shape, bounds: Rect) -> Self {
         let is_long = shape.xy.len() >= LONG && !shape.has(Kind::Polygon);
-        Self { shape, bounds, is_long, index: OnceCell::new(), grid: OnceCell::new(), heights: OnceCell::new() }
+        let (index, grid, turns_left, heights) = Default::default();
+        Self { shape, bounds, is_long, index, grid, turns_left, heights }
     }
 
-    fn indexed(&self) -> &Indexed<'a> {
+    fn index(&self) -> &Indexed<'a> {
         self.index.get_or_init(|| Box::new(Indexed::of(self.shape)))
     }
 
@@ -48,13 +51,13 @@ impl<'a> Subject<'a> {
             && theirs > 0
             && self.shape.form != Form::Collection
             && self.shape.kind(0) == Kind::Polygon;
-        dwarfs.then(|| self.indexed())
+        dwarfs.then(|| self.index())
     }
 
     #[inline]
     pub fn relate(&self, overlay: &Indexed) -> Relation {
         if self.is_long && !overlay.bounds().covers(&self.bounds) {
-            return relate_nearby(self.indexed(), overlay);
+            return relate_nearby(self.index(), overlay);
         }
         let reaches_out = !overlay.bounds().covers(&self.bounds);
         match reaches_out.then(|| self.dwarfs(overlay, LARGE_FOR_TESTS)).flatten() {
@@ -68,26 +71,26 @@ impl<'a> Subject<'a> {
 
     /// [`Self::relate`], with the crossings of two short rings, which spare a second search if they are cut.
     #[inline]
-    pub fn relate_for_cutting(&self, overlay: &Indexed) -> (Relation, Option<Crossings>) {
-        let are_short = is_short_ring(self.shape) && is_short_ring(&overlay.shape);
+    pub fn relate_for_cutting(&self, overlay: &impl Prepared) -> (Relation, Option<Crossings>) {
+        let are_short = is_short_ring(self.shape) && is_short_ring(overlay.shape());
         let grid = || self.grid.get_or_init(|| Box::new(EdgeGrid::new(&self.shape.xy, self.bounds)));
         let found = are_short.then(|| small_rings::relate(grid(), overlay)).flatten();
-        found.unwrap_or_else(|| (self.relate(overlay), None))
+        found.unwrap_or_else(|| (self.relate(overlay.indexed()), None))
     }
 
     /// [`Self::clip`], with any `crossings` that [`Self::relate_for_cutting`] found.
     #[inline]
-    pub fn clip_at(&self, overlay: &Indexed, crossings: Option<Crossings>) -> Result<Shape, GeometryError> {
+    pub fn clip_at(&self, overlay: &impl Prepared, crossings: Option<Crossings>) -> Result<Shape, GeometryError> {
         let crossings = crossings.filter(|_| self.shape.dims.is_flat());
-        crossings.and_then(|crossings| crossings.piece(self.indexed(), overlay)).map_or_else(|| self.clip(overlay), Ok)
+        crossings.and_then(|crossings| crossings.piece(self, overlay)).map_or_else(|| self.clip(overlay.indexed()), Ok)
     }
 
     pub fn clip(&self, overlay: &Indexed) -> Result<Shape, GeometryError> {
         if self.is_long {
-            return Ok(overlay::clip_points_and_lines(self.indexed(), &[overlay], Keep::Inside));
+            return Ok(overlay::clip_points_and_lines(self.index(), &[overlay], Keep::Inside));
         }
         let Some(index) = self.dwarfs(overlay, LARGE_FOR_CUTS) else {
-            return overlay::clip(self.indexed(), &[overlay], Keep::Inside);
+            return overlay::clip(self.index(), &[overlay], Keep::Inside);
         };
         let is_inside = relate(&overlay.shape, overlay.bounds(), index) == Relation::Inside;
         let mut pieces =
@@ -100,14 +103,14 @@ impl<'a> Subject<'a> {
     }
 
     /// The area in the plane that polygons have in common with an overlay feature. `None` if their piece is quicker found.
-    pub fn common_area(&self, overlay: &Indexed, crossings: Option<Crossings>) -> Option<f64> {
+    pub fn common_area(&self, overlay: &impl Prepared, crossings: Option<Crossings>) -> Option<f64> {
         if let Some(crossings) = crossings {
-            return Some(crossings.common_area(self.indexed(), overlay).max(0.0));
+            return Some(crossings.common_area(self, overlay).max(0.0));
         }
-        let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape.xy.len());
+        let (fewer, more) = segment::sorted(self.shape.xy.len(), overlay.shape().xy.len());
         let are_alike = more < LONG.max(16 * fewer);
         (are_alike && self.shape.top_kind() == Some(Kind::Polygon) && self.shape.form != Form::Collection)
-            .then(|| common_area(self.indexed(), overlay).max(0.0))
+            .then(|| common_area(self.index(), overlay.indexed()).max(0.0))
     }
 
     /// A box around all that the feature can have in common with an overlay feature.
@@ -117,6 +120,27 @@ impl<'a> Subject<'a> {
             .into_iter()
             .fold(Rect::EMPTY, |all, path| all.union(overlay.path_bounds(path)));
         Rect::spanning(self.bounds.clamp(theirs.min), self.bounds.clamp(theirs.max))
+    }
+}
+
+impl Prepared for Subject<'_> {
+    #[inline]
+    fn shape(&self) -> &Shape {
+        self.shape
+    }
+
+    #[inline]
+    fn bounds(&self) -> &Rect {
+        &self.bounds
+    }
+
+    fn indexed(&self) -> &Indexed<'_> {
+        self.index()
+    }
+
+    #[inline]
+    fn turns_left(&self) -> bool {
+        *self.turns_left.get_or_init(|| winding::turns_left_within(self.shape.path(0), &self.bounds))
     }
 }
 

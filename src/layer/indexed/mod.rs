@@ -3,8 +3,8 @@
 
 mod covering;
 mod load;
+mod polygons;
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use arrow_array::new_null_array;
@@ -12,6 +12,7 @@ use arrow_schema::{Schema, SchemaRef};
 
 pub use self::covering::LastPoint;
 use self::covering::OuterEdges;
+pub use self::polygons::Polygons;
 use super::contents::Contents;
 use super::features::{HeldShapes, Shapes};
 use super::grid_locator::GridLocator;
@@ -24,6 +25,8 @@ use crate::flag::{OVERLAY_WHERE, WITHIN};
 use crate::io::table::schema;
 use crate::issues::Issue;
 use crate::runtime::{Lazy, Reservation};
+use ogrcut_kernel::clip::prepared::ShortRing;
+use ogrcut_kernel::clip::small_rings::is_short_ring;
 use ogrcut_kernel::clip::{mask, wrap};
 use ogrcut_kernel::{BoxTree, Indexed, Kind, Location, LongitudePeriod, Rect, Shape, Xy, measure};
 
@@ -52,25 +55,6 @@ pub struct IndexedLayer {
     period: Option<LongitudePeriod>,
     grid_locator: Lazy<Option<GridLocator>>,
     boundary: Lazy<Option<OuterEdges>>,
-}
-
-/// A feature's valid shape, indexed. It is empty if the feature is not used.
-#[derive(Clone)]
-pub enum Polygons<'a> {
-    InMemory(&'a Indexed<'static>),
-    Fetched(Arc<Indexed<'static>>),
-}
-
-impl Deref for Polygons<'_> {
-    type Target = Indexed<'static>;
-
-    #[inline]
-    fn deref(&self) -> &Indexed<'static> {
-        match self {
-            Self::InMemory(index) => index,
-            Self::Fetched(index) => index,
-        }
-    }
 }
 
 impl IndexedLayer {
@@ -164,7 +148,23 @@ impl IndexedLayer {
     /// [`Self::around`] a shape of those `bounds`, as [`Self::seen_by`] gives them.
     #[inline]
     pub(super) fn around_shape(&self, shape: &Shape, bounds: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
-        self.around_on(self.period_for_shape(shape, bounds), bounds)
+        let period = self.period_for_shape(shape, bounds);
+        if period.is_some() || !is_short_ring(shape) {
+            return self.around_on(period, bounds);
+        }
+        self.gather(None, bounds, |number| self.short_ring(number)?.map_or_else(|| self.get(number), Ok))
+    }
+
+    /// A copy of a feature, if it is one short ring that is stored in memory. That costs less than sharing its index between threads.
+    #[inline]
+    fn short_ring(&self, number: usize) -> Result<Option<Polygons<'_>>> {
+        if !self.stored.sizes.get(number).is_some_and(|size| size.is_short_ring)
+            || self.stored.shapes.is_spilled(number)
+        {
+            return Ok(None);
+        }
+        let ring = ShortRing::new(self.stored.shapes.get(number)?, self.stored.boxes[number]);
+        Ok(Some(Polygons::Ring(Box::new(ring))))
     }
 
     /// [`Self::period_for`] a shape. A point or a line that lies on the side of the world lies on its other side too.
@@ -187,6 +187,16 @@ impl IndexedLayer {
 
     #[inline]
     fn around_on(&self, period: Option<LongitudePeriod>, near: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
+        self.gather(period, near, |number| self.get_on(period, number))
+    }
+
+    #[inline]
+    fn gather<'a>(
+        &'a self,
+        period: Option<LongitudePeriod>,
+        near: &Rect,
+        get: impl Fn(usize) -> Result<Polygons<'a>>,
+    ) -> Result<Vec<(usize, Polygons<'a>)>> {
         const USUAL: usize = 16;
         let mut numbers = Vec::with_capacity(USUAL);
         for shift in self.shifts(period) {
@@ -200,7 +210,7 @@ impl IndexedLayer {
         numbers.dedup();
         let mut around = Vec::with_capacity(numbers.len());
         for number in numbers {
-            around.push((number, self.get_on(period, number)?));
+            around.push((number, get(number)?));
         }
         Ok(around)
     }
