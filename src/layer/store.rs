@@ -41,7 +41,7 @@ impl Packer {
     }
 
     pub fn finish(self, run: &Run) -> Result<Block> {
-        Ok(Block::Packed(run.spill_store.keep(self.bytes)?, self.starts))
+        Ok(Block::Packed(run.spill_store.keep(&self.bytes)?, self.starts))
     }
 }
 
