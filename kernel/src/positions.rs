@@ -104,3 +104,27 @@ impl Positions {
 fn slots_for(count: usize) -> Vec<u32> {
     vec![EMPTY; (2 * count).next_power_of_two().max(16)]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_are_numbered_as_a_search_of_the_list_numbers_them() {
+        for seed in 0..200 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (mut positions, mut list) = (Positions::with_capacity(rng.usize(..100)), Vec::<Xy>::new());
+            let spread = rng.i8(1..12);
+            for _ in 0..rng.usize(..1000) {
+                // The two zeros are one, and neighbouring floats are two.
+                let point = [0; 2].map(|_| f64::from(rng.i8(-spread..spread)));
+                let point = point.map(|at| [at, -at, (at + 0.5).next_up(), at + 0.5][rng.usize(..4)]);
+                let known = list.iter().position(|&known| known == point).map(|number| number as u32);
+                assert_eq!(positions.find(point), known, "seed {seed}");
+                assert_eq!(positions.add(point), known.unwrap_or(list.len() as u32), "seed {seed}");
+                list.extend(known.is_none().then_some(point));
+            }
+            assert_eq!(*positions, list, "seed {seed}");
+        }
+    }
+}

@@ -106,10 +106,10 @@ impl SpillStore {
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |reservation| Some(reservation.saturating_sub(bytes)));
     }
 
-    /// Keeps a copy. A buffer that grew would hold on to its spare room, which the allocator does not take back when it shrinks.
-    pub fn keep(&self, bytes: &[u8]) -> Result<StoredBytes> {
-        let Some(reservation) = self.reserve(bytes.len()) else { return self.spill(bytes) };
-        Ok(StoredBytes::Held(bytes.to_vec(), Some(reservation)))
+    pub fn keep(&self, mut bytes: Vec<u8>) -> Result<StoredBytes> {
+        let Some(reservation) = self.reserve(bytes.len()) else { return self.spill(&bytes) };
+        bytes.shrink_to_fit();
+        Ok(StoredBytes::Held(bytes, Some(reservation)))
     }
 
     pub fn spill(&self, bytes: &[u8]) -> Result<StoredBytes> {

@@ -145,11 +145,12 @@ impl Traversal {
         let ordinate_at = |axis: usize, fraction: f64| self.start[axis] + fraction * self.span[axis];
         let place = ordinate_at(1 - AXIS, fraction);
         let nearest = nearest_whole(place);
-        // An edge that passes within reach of a corner, seen along either line, goes through it. Few may, and only those
-        // need a division.
+        // An edge that passes within reach of a corner, seen along either line, goes through it. Only an edge that
+        // is within twice that, which allows for rounding, needs the division.
         let off = (place - nearest).abs();
-        let may_be = (off - 2.0 * self.snap) * self.span[AXIS].abs() <= 4.0 * self.snap * self.span[1 - AXIS].abs();
-        let is_at_corner = may_be
+        let is_near_corner =
+            (off - 2.0 * self.snap) * self.span[AXIS].abs() <= 4.0 * self.snap * self.span[1 - AXIS].abs();
+        let is_at_corner = is_near_corner
             && (off <= self.snap || (ordinate_at(AXIS, self.fraction(1 - AXIS, nearest)) - line).abs() <= self.snap);
         let across = if is_at_corner { nearest } else { place };
         let uv = if AXIS == 0 { [line, across] } else { [across, line] };

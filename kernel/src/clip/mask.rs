@@ -53,7 +53,7 @@ fn without_redundant<'a>(feature: &Shape, near: &Rect, overlays: &[&'a Indexed<'
     needed
 }
 
-/// The union of polygons, which nodes only those that touch.
+/// The union of polygons. A cluster of them that is valid as it stands keeps its vertices, and only the others are noded.
 pub fn dissolve_where_touching(polygons: &Shape) -> Result<Shape, GeometryError> {
     let boxes: Vec<Rect> = polygons.parts().map(|part| polygons.part_bounds(part)).collect();
     let mut out = Shape::default();

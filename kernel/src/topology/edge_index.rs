@@ -3,6 +3,8 @@
 //! Edges are only ever added, so the index is a list of trees, each over the edges of one round.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::linework::{EdgeId, LabelledEdge, Linework};
 use super::near_edge::NearEdge;
@@ -113,15 +115,37 @@ impl EdgeIndex {
         reach: Tolerance,
         visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
     ) -> Vec<T> {
+        self.new_pairs_until(&AtomicBool::new(false), linework, is_crowded, reach, visit)
+    }
+
+    /// Whether any of [`Self::new_pairs`] passes a `test`. It stops at the first: a heap has as many as the square of its edges.
+    pub fn any_new_pair(&self, linework: &Linework, test: impl Fn(&NearEdge, &NearEdge) -> bool + Send + Sync) -> bool {
+        let is_found = AtomicBool::new(false);
+        self.new_pairs_until(&is_found, linework, self.is_crowded(), Tolerance::NONE, |a, b, _: &mut ()| {
+            if test(a, b) {
+                is_found.store(true, Relaxed);
+            }
+        });
+        is_found.into_inner()
+    }
+
+    fn new_pairs_until<T: Default + Send>(
+        &self,
+        is_done: &AtomicBool,
+        linework: &Linework,
+        is_crowded: bool,
+        reach: Tolerance,
+        visit: impl Fn(&NearEdge, &NearEdge, &mut T) + Send + Sync,
+    ) -> Vec<T> {
         let Some(last) = self.rounds.last() else { return Vec::new() };
         if is_crowded {
-            return self.crowded_pairs(linework, &last.runs, reach, &visit);
+            return self.crowded_pairs(is_done, linework, &last.runs, reach, &visit);
         }
         parallel::map_chunks(&last.runs, RUNS_IN_CHUNK, |runs| {
             let mut found = T::default();
             let mut ours = Vec::new();
             let mut others: [Vec<&EdgeRun>; FANOUT] = Default::default();
-            for few in runs.chunks(FANOUT) {
+            for few in runs.chunks(FANOUT).take_while(|_| !is_done.load(Relaxed)) {
                 self.earlier_runs_near(few, reach, &mut others);
                 for (run, others) in few.iter().zip(&others).filter(|(_, others)| !others.is_empty()) {
                     ours.clear();
@@ -155,6 +179,7 @@ impl EdgeIndex {
 
     fn crowded_pairs<T: Default + Send>(
         &self,
+        is_done: &AtomicBool,
         linework: &Linework,
         runs: &[EdgeRun],
         reach: Tolerance,
@@ -166,7 +191,8 @@ impl EdgeIndex {
             self.rounds.iter().map(|round| round.slant_tree.get(|| SlantTree::new(edges_of(round)))).collect();
         parallel::map_chunks(runs, RUNS_IN_CHUNK, |runs| {
             let mut found = T::default();
-            for edge in runs.iter().flat_map(|run| NearEdge::live(linework, run.edges.clone())) {
+            let runs = runs.iter().take_while(|_| !is_done.load(Relaxed));
+            for edge in runs.flat_map(|run| NearEdge::live(linework, run.edges.clone())) {
                 let margin = reach.margin(&edge.bounds);
                 let near = edge.bounds.grown(margin);
                 for tree in &trees {

@@ -10,7 +10,6 @@ use foldhash::{HashMap, HashMapExt};
 use super::edge_index::EdgeIndex;
 use super::linework::{EdgeId, Linework, VertexId};
 use super::near_edge::NearEdge;
-use super::slant_tree::SlantTree;
 use super::snapping::{self, Edits, Near};
 use super::split_edges;
 use crate::parallel::{self, checkpoint};
@@ -140,19 +139,11 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
     }
 }
 
-/// Whether a sample of the edges shows that some cross, touch or overlap. It stops at the first. [`node`] finds all, and in a heap
-/// those are as many as the square of the edges.
-pub fn plainly_clashes(linework: &Linework) -> bool {
-    const STRIDE: usize = 61;
-    let edges = || NearEdge::live(linework, 0..linework.edges.len() as EdgeId);
-    let tree = SlantTree::new(edges().collect());
-    edges().step_by(STRIDE).any(|edge| {
-        let mut clashes = false;
-        tree.each(edge.points, edge.bounds.rounding(), &mut |other| {
-            clashes |= other.id != edge.id && other.clashes_with(&edge);
-        });
-        clashes
-    })
+/// What [`node`] gives for edges that meet only at their ends already. `None` if any do not.
+pub fn as_it_is(linework: &Linework) -> Option<Noded> {
+    let mut index = EdgeIndex::default();
+    index.add_new_edges(linework);
+    (!index.any_new_pair(linework, NearEdge::clashes_with)).then_some(Noded { index, has_only_crossings: true })
 }
 
 /// Where two edges cross with no end of either near the other.

@@ -3,8 +3,8 @@
 
 use super::covers::Covers;
 use super::linework::{Label, Linework, NONE, Side};
+use super::outline;
 use super::subdivision::{FaceId, Subdivision};
-use super::{noding, outline};
 use crate::parallel;
 use crate::{GeometryError, Shape, Tolerance, inscribed, measure};
 
@@ -50,11 +50,7 @@ fn wound_around(paths: &Shape, signs: &[i32]) -> Result<Vec<Shape>, GeometryErro
 /// and nothing on the other. They are then valid.
 pub fn has_rings_apart(polygons: &Shape) -> bool {
     let parts: Vec<Shape> = polygons.parts().map(|part| polygons.part(part)).collect();
-    let linework = Linework::of_shapes(&parts);
-    if noding::plainly_clashes(&linework) {
-        return false;
-    }
-    let Ok(subdivision) = Subdivision::new(linework, Tolerance::NONE) else { return false };
+    let Some(subdivision) = Subdivision::without_noding(Linework::of_shapes(&parts)) else { return false };
     let (linework, covers) = (&subdivision.linework, Covers::of(&subdivision));
     let edge_count = polygons.xy.len() - polygons.paths().len();
     let has_land_on_one_side = |half_edge| {

@@ -59,6 +59,11 @@ impl Subdivision {
         Ok(Self::of_noded(linework, noded))
     }
 
+    /// `None` unless the edges meet only at their ends already.
+    pub fn without_noding(linework: Linework) -> Option<Self> {
+        noding::as_it_is(&linework).map(|noded| Self::of_noded(linework, noded))
+    }
+
     fn of_noded(mut linework: Linework, Noded { index, has_only_crossings }: Noded) -> Self {
         let arcs = Arcs::of(&linework);
         let (next, is_junction) = link(&linework, &arcs);

@@ -4,6 +4,7 @@
 //! corner counts as a fan of sides with no length, so every branch is straight, and is true to within the precision.
 
 use super::Pieces;
+use super::SIMPLIFY;
 use super::surface::Frame;
 use crate::segment::{self, dot, moved, step};
 use crate::topology::boundary_edge::BoundaryEdge;
@@ -14,8 +15,6 @@ use crate::{Kind, Shape, Xy, valid, winding};
 const MAX_EDGES: usize = 128;
 /// How far past its end a side may be touched, for rounding. The whole gap lies within a unit of the origin.
 const SLACK: f64 = 1e-9;
-/// The share of the precision by which lines are simplified. That changes their error by up to twice as much.
-const SIMPLIFY: f64 = 1.0 / 4.0;
 /// Forks that are nearer each other than this share of the precision are one.
 const SAME_FORK: f64 = 1.0 / 1024.0;
 
@@ -44,7 +43,7 @@ fn with_next<T>(ring: &[T]) -> impl Iterator<Item = (&T, &T)> {
 }
 
 /// An edge of the gap, or one of the fan at a reflex corner. The gap is on its left.
-struct Side {
+struct GapEdge {
     /// Where it starts, in the layer.
     vertex: Xy,
     from: Xy,
@@ -53,7 +52,7 @@ struct Side {
     owner: Label,
 }
 
-impl Side {
+impl GapEdge {
     fn start(&self) -> Node {
         Node { point: self.from, in_layer: self.vertex }
     }
@@ -88,12 +87,12 @@ impl Side {
     }
 }
 
-fn sides_of(ring: &[BoundaryEdge], frame: &Frame, precision: f64) -> Vec<Side> {
+fn sides_of(ring: &[BoundaryEdge], frame: &Frame, precision: f64) -> Vec<GapEdge> {
     // A fan that turns by this at a time is nearer than its corner by at most half the precision.
     let max_turn = 2.0 * (1.0 - precision).acos();
     let side_along = |border: &BoundaryEdge| {
         let (from, to) = (frame.local(border.from), frame.local(border.to));
-        Side { vertex: border.from, from, to, direction: segment::direction(from, to), owner: border.owner }
+        GapEdge { vertex: border.from, from, to, direction: segment::direction(from, to), owner: border.owner }
     };
     let mut sides = Vec::new();
     for (border, next) in with_next(ring) {
@@ -105,7 +104,12 @@ fn sides_of(ring: &[BoundaryEdge], frame: &Frame, precision: f64) -> Vec<Side> {
         sides.extend((1..turns).map(|number| {
             let (sine, cosine) = (turn * number as f64 / turns as f64).sin_cos();
             let owner = if 2 * number < turns { border.owner } else { next.owner };
-            Side { to: next.from, direction: moved(direction.map(|part| part * cosine), normal, sine), owner, ..next }
+            GapEdge {
+                to: next.from,
+                direction: moved(direction.map(|part| part * cosine), normal, sine),
+                owner,
+                ..next
+            }
         }));
     }
     sides
@@ -127,7 +131,7 @@ struct Branch {
 }
 
 struct MedialAxis<'a> {
-    sides: &'a [Side],
+    sides: &'a [GapEdge],
     frame: &'a Frame,
     precision: f64,
     /// A walk round the tree. It has each side on its right in turn, from the start of that side to its end.

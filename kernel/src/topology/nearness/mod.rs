@@ -34,6 +34,9 @@ const LIMIT: Label = 1;
 const WITHIN_REACH: Label = 2;
 const FIRST_OWNER: Label = 3;
 
+/// The share of the precision by which new borders are simplified. That changes their error by up to twice as much.
+const SIMPLIFY: f64 = 1.0 / 4.0;
+
 /// A gap may take this many sites for each of its edges. One that needs more is far too thin for it to show.
 const GAP_SITES_PER_BORDER: usize = 2000;
 /// Each takes about 250 bytes.

@@ -6,6 +6,7 @@ use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree};
 use spade::Triangulation;
 
+use super::SIMPLIFY;
 use super::projector::{LabelledLine, LineProjector};
 use super::sites::{Junction, Sites};
 use super::surface::Surface;
@@ -16,7 +17,6 @@ use crate::topology::linework::{Label, NONE};
 use crate::{GeometryError, Xy};
 
 // Shares of the precision. Moving a Voronoi edge by some distance changes its error by up to twice that.
-const SIMPLIFY: f64 = 1.0 / 4.0;
 const JUNCTION_REACH: f64 = 1.0 / 16.0;
 
 /// The Voronoi edges, in the layer's coordinates. They close into rings around each owner's cells. Each passes exactly through
