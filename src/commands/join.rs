@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{Field, Schema};
 use ogrcut_kernel::predicate::Predicate;
 
+use super::self_join::refuse_ambiguous_fids;
 use crate::crs::{Crs, Distance};
 use crate::error::{Context, Error, Result};
 use crate::flag::{ALLOW_EMPTY, K, MAX, MEAN, MIN, SUM, WITHIN};
@@ -13,9 +14,7 @@ use crate::io::input::{Input, ReadSet};
 use crate::io::table::numbers::NumberColumn;
 use crate::io::table::schema;
 use crate::layer::{Carried, FeatureStream, Import, IndexedLayer, Operation, shared_crs, surroundings_of};
-use crate::ops::join::{
-    Aggregate, ByDistance, ByKey, ByPredicate, Finder, InBlocks, Pairs, Partners, Totals, refuse_ambiguous_fids,
-};
+use crate::ops::join::{Aggregate, ByDistance, ByKey, ByPredicate, Finder, InBlocks, Pairs, Partners, Totals};
 use crate::options::{Destination, Measures, Part, Source};
 use crate::output::{Backdrop, Delivery, Origin, RowPlan, RowSink};
 use crate::runtime::{Report, Run, Settings};
@@ -88,7 +87,6 @@ impl JoinOptions {
 /// Writes each feature of `input`, uncut and in order, with its partners in another layer. Distances are on the ellipsoid.
 pub fn join(input: &Source, output: &Destination, options: &JoinOptions, settings: &Settings) -> Result<Summary> {
     with_run(settings, |run| {
-        let geometry_column = input.geometry_column.as_ref();
         let (mut input, keys) = match &options.by {
             JoinBy::Key(word) => open_with_key(input, word, &run.report).map(|(input, keys)| (input, Some(keys)))?,
             _ => (Input::open(input, "", &run.report)?, None),
@@ -137,10 +135,8 @@ pub fn join(input: &Source, output: &Destination, options: &JoinOptions, setting
                 .search(&mut input, usize::MAX, |input, block| job.by_distance(input, usize::MAX, Some(limit), block)),
             (&JoinBy::Nearest(count, limit), _) => {
                 let skips_itself = options.same_layer || input.is_same_layer(&other);
-                if skips_itself && geometry_column == options.other.geometry_column.as_ref() {
-                    refuse_ambiguous_fids(&[&input, &other], run)?;
-                } else if skips_itself {
-                    refuse_ambiguous_fids(&[&other], run)?;
+                if skips_itself {
+                    refuse_ambiguous_fids(&input, &other, run)?;
                 }
                 job.search(&mut input, count, |input, block| {
                     let mut finder = job.by_distance(input, count, limit, block)?;

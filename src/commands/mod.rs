@@ -22,6 +22,7 @@ mod plan;
 mod polygonize;
 mod process;
 mod rasterize;
+mod self_join;
 mod simplify;
 mod split;
 mod stitch;

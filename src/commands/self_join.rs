@@ -2,32 +2,49 @@
 
 use crate::error::{Error, Result};
 use crate::flag::{BBOX, WHERE};
-use crate::io::input::Input;
+use crate::io::input::{Input, Opening};
 use crate::layer::{FeatureStream, Identity};
-use crate::runtime::Run;
+use crate::options::Source;
+use crate::runtime::{Report, Run};
 
-/// Fails if one FID stands for two shapes in the `readings` of a layer. A view can repeat its key, and one with no key numbers
-/// only the rows that pass a filter.
-pub fn refuse_ambiguous_fids(readings: &[&Input], run: &Run) -> Result<()> {
-    let mut all: Vec<Identity> = Vec::new();
-    for input in readings.iter().filter(|input| !input.has_reliable_fids()) {
-        let batches = FeatureStream::of(input, None, run)?.scan("ids", run, |features, emit| {
-            let mut identities = Vec::new();
-            features.each(|feature, _| {
-                identities.push(feature.identity());
-                Ok(())
-            })?;
-            emit(identities)
-        });
-        for identities in batches {
-            all.extend(identities?);
+/// Fails if one FID stands for two shapes in the two readings of a layer. A view can repeat its key. One with no key numbers only
+/// the rows that pass a filter, in the order in which they come.
+pub fn refuse_ambiguous_fids(input: &Input, other: &Input, run: &Run) -> Result<()> {
+    let in_doubt = [input, other].into_iter().filter(|reading| !reading.has_reliable_fids());
+    let openings: Vec<&Opening> = in_doubt.filter_map(|reading| reading.opening.as_ref()).collect();
+    let mut columns: Vec<_> = openings.iter().map(|opening| &opening.source.geometry_column).collect();
+    columns.dedup();
+    for column in columns {
+        let mut all = Vec::new();
+        for opening in &openings {
+            all.extend(identities(opening, column, run)?);
+        }
+        all.sort_unstable();
+        if let Some([first, _]) = all.array_windows().find(|[a, b]| a.fid == b.fid && a != b) {
+            return Err(Error::Failed(format!(
+                "{input}: several features have the id {}, so none can be told from itself; either its key repeats, or it has none \
+                 and its order changes, or {WHERE} or {BBOX} renumbers it. Copy it with ogrcut convert, and join the copy",
+                first.fid
+            )));
         }
     }
-    all.sort_unstable();
-    let Some([first, _]) = all.array_windows().find(|[a, b]| a.fid == b.fid && a != b) else { return Ok(()) };
-    Err(Error::Failed(format!(
-        "{}: several features have the id {}, so none can be told from itself; either its key repeats, or it has none and {WHERE} \
-         or {BBOX} renumbers it. Copy it with ogrcut convert, and join the copy",
-        readings[0], first.fid
-    )))
+    Ok(())
+}
+
+/// Those of the features of one reading, by their shapes in a `geometry_column`. The reading keeps these FIDs afterwards.
+fn identities(opening: &Opening, geometry_column: &Option<String>, run: &Run) -> Result<Vec<Identity>> {
+    let own = opening.source.without_columns();
+    let bbox = own.bbox.filter(|_| own.geometry_column == *geometry_column);
+    let mut input =
+        opening.again(Source { geometry_column: geometry_column.clone(), bbox, ..own }, &Report::default())?;
+    input.keep(&run.tmp_dir)?;
+    let batches = FeatureStream::of(&input, None, run)?.scan("ids", run, |features, emit| {
+        let mut identities = Vec::new();
+        features.each(|feature, _| {
+            identities.push(feature.identity());
+            Ok(())
+        })?;
+        emit(identities)
+    });
+    Ok(batches.collect::<Result<Vec<_>>>()?.concat())
 }

@@ -12,7 +12,6 @@ use arrow_select::filter::{filter, filter_record_batch};
 use super::arrow::ipc_read::IpcTable;
 use super::arrow::parquet_folder;
 use super::arrow::parquet_read::ParquetTable;
-use super::copied::CopiedTable;
 use super::file_state::FileStates;
 use super::ogr::condition::Condition;
 use super::ogr::read::OgrTable;
@@ -20,6 +19,7 @@ use super::reader::{ReadPlan, TableFacts, TableReader, TableScan};
 use super::table::batch::Batch;
 use super::table::layout::Layout;
 use super::table::schema;
+use super::unordered::{SharedCopy, UnorderedTable};
 use super::writer::has_issue_columns;
 use super::{literal, names};
 use crate::crs::Crs;
@@ -61,12 +61,44 @@ pub struct Input {
     pub boxes: Option<Vec<Rect>>,
     /// Stretches of the layer whose statistics give a box that this refuses need not be read.
     pub wanted: Option<BoxTest>,
-    /// How it can be opened again, and whether it is an overlay or a blade.
-    source: Option<(Source, bool)>,
+    /// `None` if it cannot be opened again.
+    pub opening: Option<Opening>,
     as_opened: FileStates,
     table: Box<dyn TableReader>,
     layout: Arc<Layout>,
     condition: Option<Arc<Condition>>,
+}
+
+/// How a layer was opened.
+#[derive(Clone)]
+pub struct Opening {
+    pub source: Source,
+    role: String,
+    copy: SharedCopy,
+}
+
+impl Opening {
+    /// Opens the same rows again, for the columns that `source` chooses. Once either is kept, the two agree on every FID.
+    pub fn again(&self, source: Source, report: &Report) -> Result<Input> {
+        Self { source, ..self.clone() }.open(report)
+    }
+
+    fn open(self, report: &Report) -> Result<Input> {
+        let name = match self.source.dataset.as_str() {
+            "-" => "standard input".into(),
+            text if literal::is_wkt(text) => literal::LABEL.into(),
+            name => names::without_password(name),
+        };
+        let opened = catch_panic(|| open_table(&self, report)).map_err(damaged).flatten();
+        let (table, facts) = opened.reading(&name)?;
+        let input = Input::over(name, table, facts, &self.source, &self.role, report)?;
+        Ok(Input { opening: (self.role != "original-").then_some(self), ..input })
+    }
+
+    /// Whether it is an overlay or a blade.
+    fn cuts(&self) -> bool {
+        ["overlay-", "blade-", "other-"].contains(&self.role.as_str())
+    }
 }
 
 impl fmt::Display for Input {
@@ -82,17 +114,7 @@ impl fmt::Display for Input {
 impl Input {
     /// `role` is the prefix of this layer's options, for messages: `""`, `"overlay-"`, `"blade-"`.
     pub fn open(source: &Source, role: &str, report: &Report) -> Result<Self> {
-        let name = match source.dataset.as_str() {
-            "-" => "standard input".into(),
-            text if literal::is_wkt(text) => literal::LABEL.into(),
-            name => names::without_password(name),
-        };
-        let opened = catch_panic(|| open_table(source, role, report)).map_err(damaged).flatten();
-        let (table, facts) = opened.reading(&name)?;
-        let mut input = Self::over(name, table, facts, source, role, report)?;
-        input.source =
-            Some((source.clone(), ["overlay-", "blade-", "other-"].contains(&role))).filter(|_| role != "original-");
-        Ok(input)
+        Opening { source: source.clone(), role: role.into(), copy: SharedCopy::default() }.open(report)
     }
 
     /// The batches of a caller's own reader.
@@ -140,7 +162,7 @@ impl Input {
             kind: first_kind.filter(|_| declared.iter().all(|base| base.kind() == first_kind)),
             declared,
             rows: if is_filtered { None } else { facts.rows },
-            source: None,
+            opening: None,
             as_opened: FileStates::of(&files),
             files,
             layer: facts.layer,
@@ -166,7 +188,7 @@ impl Input {
 
     /// Whether the two are one layer of one dataset, so that their FIDs mean the same.
     pub fn is_same_layer(&self, other: &Self) -> bool {
-        let is_hosted = |input: &Self| input.source.as_ref().is_none_or(|(source, _)| source.table.is_some());
+        let is_hosted = |input: &Self| input.opening.as_ref().is_none_or(|opening| opening.source.table.is_some());
         let is_same_dataset =
             self.name == other.name || same_file::is_same_file(&self.name, &other.name).unwrap_or(false);
         is_same_dataset
@@ -206,14 +228,11 @@ impl Input {
 
     /// Where a host keeps this layer's index from run to run.
     pub fn indexes(&self) -> Option<&Indexes> {
-        Some(&self.source.as_ref()?.0.indexes.as_ref()?.0)
+        Some(&self.opening.as_ref()?.source.indexes.as_ref()?.0)
     }
 
     /// Makes sure that [`Self::batches`] can be called more than once, and gives the same rows in the same order.
     pub fn keep(&mut self, folder: &Path) -> Result<()> {
-        if !self.table.has_stable_order() {
-            self.table = Box::new(CopiedTable::of(&*self.table, &self.columns(), folder).reading(&*self)?);
-        }
         self.table.keep(folder).reading(&self.name)
     }
 
@@ -253,7 +272,10 @@ impl Input {
     }
 }
 
-fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
+fn open_table(
+    Opening { source, role, copy }: &Opening,
+    report: &Report,
+) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
     let resolved = names::resolve(&source.dataset);
 
     let opened = if let Some(table) = &source.table {
@@ -273,6 +295,9 @@ fn open_table(source: &Source, role: &str, report: &Report) -> Fallible<(Box<dyn
             Opened::Table(table, facts) => (table, facts),
             Opened::Json(file) => return JsonTable::open(&file, source, role, report),
         };
+        if table.is_unordered() {
+            return Ok((Box::new(UnorderedTable { table: *table, copy: copy.clone() }), facts));
+        }
         let table = if table.is_local_package() { crate::io::gpkg::read::open(*table, &mut facts)? } else { table };
         return Ok((table, facts));
     };
@@ -329,10 +354,10 @@ pub struct ReadSet {
     pub tables: Vec<String>,
     /// The main inputs, whose features issues name.
     #[serde(skip)]
-    pub sources: Vec<Source>,
+    pub sources: Vec<Opening>,
     /// The overlay or blade.
     #[serde(skip)]
-    pub overlays: Vec<Source>,
+    pub overlays: Vec<Opening>,
 }
 
 impl ReadSet {
@@ -344,8 +369,8 @@ impl ReadSet {
 
     pub fn extend<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
         for input in inputs {
-            if let Some((source, cuts)) = input.source.clone() {
-                (if cuts { &mut self.overlays } else { &mut self.sources }).push(source);
+            if let Some(opening) = input.opening.clone() {
+                (if opening.cuts() { &mut self.overlays } else { &mut self.sources }).push(opening);
             }
             self.files.extend(input.files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
             match (&input.layer, crate::system::real_path(Path::new(&input.name))) {

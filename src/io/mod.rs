@@ -2,7 +2,6 @@
 
 pub mod arrow;
 pub mod contents;
-mod copied;
 mod file_state;
 pub mod format;
 pub mod gpkg;
@@ -17,4 +16,5 @@ pub mod raster;
 pub mod reader;
 mod sqlite;
 pub mod table;
+mod unordered;
 pub mod writer;

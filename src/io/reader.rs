@@ -66,17 +66,12 @@ pub trait TableReader: Send + Sync {
         true
     }
 
-    /// False if its rows may come in another order each time, with no key to know them by.
-    fn has_stable_order(&self) -> bool {
-        true
-    }
-
     /// Text columns that a condition takes as numbers, each with the type that holds them.
     fn numbers_as_text(&self) -> Vec<(String, DataType)> {
         Vec::new()
     }
 
-    /// Lets a table that can be read only once be read again, by copying it into `folder`.
+    /// Lets a table that can be read only once, or in no set order, be read again alike, by copying it into `folder`.
     fn keep(&mut self, _folder: &Path) -> Fallible<()> {
         Ok(())
     }

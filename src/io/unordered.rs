@@ -1,7 +1,8 @@
-//! A copy of a table that may give its rows in another order each time, as a database's view can.
+//! A table that may give its rows in another order each time, with no key to know them by, as a database's view can. It is
+//! copied if it must be read twice.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
@@ -9,27 +10,32 @@ use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
 
 use super::arrow::ipc_read::IpcTable;
+use super::ogr::read::OgrTable;
 use super::reader::{ReadPlan, TableReader, TableScan};
+use super::table::schema;
 use super::table::spool::SpoolWriter;
 use crate::error::Fallible;
+use crate::runtime::locked;
 
-/// Its batches have the FIDs as their first column.
-pub struct CopiedTable(IpcTable);
+/// The copy that every opening of one layer reads, once there is one. Its batches have the FIDs as their first column.
+pub type SharedCopy = Arc<Mutex<Option<IpcTable>>>;
 
-impl CopiedTable {
-    /// The copy has those `columns`, and lies in `folder`.
-    pub fn of(table: &dyn TableReader, columns: &[String], folder: &Path) -> Fallible<Self> {
+pub struct UnorderedTable {
+    pub table: OgrTable,
+    pub copy: SharedCopy,
+}
+
+impl UnorderedTable {
+    fn copied(&self, folder: &Path) -> Fallible<IpcTable> {
         const WHOLE: ReadPlan = ReadPlan { batch_rows: 1 << 13, batch_bytes: 1 << 20, part: None };
-        let mut copy = SpoolWriter::unnamed(folder)?;
-        for scan in table.scans(columns, WHOLE)? {
-            let mut written = Ok(());
-            scan(&mut |fids, rows| {
-                written = with_fids(fids, &rows).and_then(|batch| Ok(copy.write(&batch)?));
-                written.is_ok()
-            })?;
-            written?;
-        }
-        Ok(Self(IpcTable::Kept(copy.finish()?)))
+        let columns: Vec<String> = schema::names(&self.table.schema()).map(String::from).collect();
+        let (mut copy, mut written) = (SpoolWriter::unnamed(folder)?, Ok(()));
+        self.table.read(&columns, WHOLE, None, &mut |fids, rows| {
+            written = with_fids(fids, &rows).and_then(|batch| Ok(copy.write(&batch)?));
+            written.is_ok()
+        })?;
+        written?;
+        Ok(IpcTable::Kept(copy.finish()?))
     }
 }
 
@@ -39,14 +45,25 @@ fn with_fids(fids: Int64Array, rows: &RecordBatch) -> Fallible<RecordBatch> {
     Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
 }
 
-impl TableReader for CopiedTable {
+impl TableReader for UnorderedTable {
     fn scans(&self, columns: &[String], plan: ReadPlan) -> Fallible<Vec<TableScan>> {
         let with_own_fids = |scan: TableScan| -> TableScan {
             Box::new(move |emit| {
                 scan(&mut |_, mut rows| emit(rows.remove_column(0).as_primitive::<Int64Type>().clone(), rows))
             })
         };
-        Ok(self.0.scans(columns, plan)?.into_iter().map(with_own_fids).collect())
+        match &*locked(&self.copy) {
+            Some(copy) => Ok(copy.scans(columns, plan)?.into_iter().map(with_own_fids).collect()),
+            None => self.table.scans(columns, plan),
+        }
+    }
+
+    fn keep(&mut self, folder: &Path) -> Fallible<()> {
+        let mut copy = locked(&self.copy);
+        if copy.is_none() {
+            *copy = Some(self.copied(folder)?);
+        }
+        Ok(())
     }
 
     fn has_reliable_fids(&self) -> bool {

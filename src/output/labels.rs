@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 
 use crate::error::{Context, Error, Result};
 use crate::flag::{Flag, LABEL_COLUMN, OVERLAY_LABEL_COLUMN};
-use crate::io::input::{Input, ReadSet};
+use crate::io::input::{Input, Opening, ReadSet};
 use crate::io::table::schema;
 use crate::issues::{IssueLog, IssueTable};
 use crate::options::{Destination, Source};
@@ -31,14 +31,14 @@ pub struct Labels {
 }
 
 /// One of `sources` with the column is enough, as their columns merge by name.
-fn open_for(column: &str, flag: Flag, sources: &[Source], run: &Run) -> Result<Vec<Input>> {
+fn open_for(column: &str, flag: Flag, sources: &[Opening], run: &Run) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     let mut refusal = None;
-    for source in sources {
+    for opening @ Opening { source, .. } in sources {
         if source.dataset == "-" {
             return Err(Error::Usage(format!("{flag} reads its layer again, so that cannot be a stream")));
         }
-        match Input::open(&Source { fields: Some(vec![column.into()]), ..source.clone() }, "", &Report::default()) {
+        match opening.again(Source { fields: Some(vec![column.into()]), ..source.clone() }, &Report::default()) {
             Ok(input) if input.schema.fields().is_empty() => {
                 return Err(Error::Usage(format!("{flag} cannot be the geometry")));
             }

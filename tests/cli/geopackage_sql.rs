@@ -108,7 +108,8 @@ fn of_lines_with_one_key_a_point_cuts_only_the_nearest() {
 #[test]
 fn a_layer_is_joined_to_itself_only_if_its_ids_tell_its_features_apart() {
     let twice = "SELECT t.fid, t.geom, t.id FROM t CROSS JOIN t AS copies WHERE copies.id < 3 AND t.id < 3";
-    let lab = lab(&format!("{} {}", view("keyless", "SELECT geom, id FROM t WHERE id < 3"), view("twice", twice)));
+    let keyless = "SELECT geom, id, 'POINT (9 ' || id || ')' AS goal FROM t WHERE id < 3";
+    let lab = lab(&format!("{} {}", view("keyless", keyless), view("twice", twice)));
     let join = |layer: &str| format!("join t.gpkg t.gpkg -l {layer} --other-layer {layer} --nearest");
     assert_eq!(lab.result(&join("keyless")).rows(&["id_1", "id_2"]), ["1 2", "2 1"]);
     assert_eq!(lab.result(&join("twice")).rows(&["id_1", "id_2"]), ["1 2", "1 2", "2 1", "2 1"]);
@@ -116,6 +117,9 @@ fn a_layer_is_joined_to_itself_only_if_its_ids_tell_its_features_apart() {
     for filter in ["--where 'id = 2'", "--other-where 'id = 2'", "--bbox 1.5,1.5,9,9"] {
         lab.refuses(1, &format!("{} {filter} -o o.gpkg", join("keyless")), &["layer keyless", "the id 0", "convert"]);
     }
+    let from_goals = format!("{} --geometry-column goal", join("keyless"));
+    assert_eq!(lab.result(&from_goals).rows(&["id_1", "id_2"]), ["1 2", "2 1"]);
+    lab.refuses(1, &format!("{from_goals} --where 'id = 2' -o o.gpkg"), &["layer keyless", "the id 0"]);
     with_one_key(&lab, &["POINT (1 1)", "POINT (2 2)"]);
     lab.refuses(1, "join v.gpkg v.gpkg o.gpkg -l v --other-layer v --nearest", &["layer v", "the id 7"]);
 }

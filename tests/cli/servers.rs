@@ -2,6 +2,8 @@
 
 use std::net::TcpListener;
 
+use geos::Geom;
+
 use crate::formats::{CUT, assert_is_the_cut, lab};
 use crate::support::http::serve;
 use crate::support::{Lab, assert_says};
@@ -102,6 +104,18 @@ fn a_view_with_no_key_may_give_its_rows_in_any_order() {
         sums.lines().map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect()).collect();
     assert_eq!(rows.len(), 40);
     assert!(rows.iter().all(|row| (row[1] - 10.0 * row[0]).abs() < 1e-6), "{sums}");
+
+    // Each bow tie has an issue, whose place tells which it is.
+    let bows = "SELECT n, ST_Translate('SRID=3857;POLYGON ((0 0, 1 1, 1 0, 0 1, 0 0))', n, 0)::geometry(Polygon, 3857) AS geom \
+                FROM generate_series(1, 40) n ORDER BY random()";
+    lab.write("bows.sql", format!("CREATE VIEW bows AS {bows}"));
+    lab.shell(&format!("ogrinfo -q {database} -sql @bows.sql"));
+    lab.result(&format!("labels {database} -l bows --label-column n"));
+    let issues = lab.issues();
+    let places: Vec<f64> = issues.shapes().iter().map(|bow| bow.get_x_min().unwrap()).collect();
+    assert_eq!((places.len(), issues.numbers("label_a")), (40, places));
+    let join = format!("join {database} {database} -l shuffled --other-layer shuffled --nearest -o o.gpkg");
+    lab.refuses(1, &join, &["its order changes"]);
 }
 
 #[test]

@@ -167,6 +167,11 @@ impl OgrTable {
         self.driver == "GPKG" && Path::new(&self.reading.name).is_file()
     }
 
+    /// Whether its rows may come in another order each time, with no key to know them by.
+    pub fn is_unordered(&self) -> bool {
+        self.key.is_empty() && names::is_database(&self.source.dataset)
+    }
+
     pub fn schema(&self) -> SchemaRef {
         schema_of(&self.columns)
     }
@@ -347,10 +352,6 @@ impl TableReader for OgrTable {
 
     fn has_reliable_fids(&self) -> bool {
         ["ESRI Shapefile", "CSV", "FlatGeobuf", "OpenFileGDB"].contains(&self.driver.as_str())
-    }
-
-    fn has_stable_order(&self) -> bool {
-        !(self.key.is_empty() && names::is_database(&self.source.dataset))
     }
 }
 

@@ -6,7 +6,6 @@ mod by_predicate;
 mod finder;
 mod in_blocks;
 mod pairs;
-mod self_join;
 mod totals;
 
 pub use by_distance::ByDistance;
@@ -15,5 +14,4 @@ pub use by_predicate::ByPredicate;
 pub use finder::{Finder, Partners};
 pub use in_blocks::InBlocks;
 pub use pairs::Pairs;
-pub use self_join::refuse_ambiguous_fids;
 pub use totals::{Aggregate, Totals};

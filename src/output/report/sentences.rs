@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use crate::error::listed;
-use crate::io::input::ReadSet;
+use crate::io::input::{Opening, ReadSet};
 use crate::io::{literal, names};
-use crate::options::{Source, Wording};
+use crate::options::Wording;
 use crate::summary::{Summary, spelled_area, with_commas};
 
 /// The names of the inputs, and of any second layer.
@@ -27,7 +27,7 @@ fn short_name(dataset: &str) -> String {
 
 impl Datasets {
     pub fn of(read: &ReadSet) -> Self {
-        let name = |source: &Source| {
+        let name = |Opening { source, .. }: &Opening| {
             short_name(&source.dataset) + &source.layer.as_ref().map(|layer| format!(" ({layer})")).unwrap_or_default()
         };
         let [mut inputs, overlays] =
