@@ -33,3 +33,20 @@ pub fn turns_left_within(ring: &[Xy], bounds: &Rect) -> bool {
     let area = signed_area(ring);
     if area.abs() > TIE * bounds.width() * bounds.height() { area > 0.0 } else { turns_left(ring) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hairline_turns_as_its_exact_orientation_says() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let [a, b] = [(); 2].map(|()| [0; 2].map(|_| 1e6 * (rng.f64() - 0.5)));
+            let off = [0.0, 1e-9, 1.0][rng.usize(..3)];
+            let c = segment::along(a, b, rng.f64()).map(|ordinate| ordinate + off * (rng.f64() - 0.5));
+            let ring = [a, b, c, a];
+            assert_eq!(turns_left_within(&ring, &Rect::around(&ring)), segment::orient(a, b, c) > 0.0, "{ring:?}");
+        }
+    }
+}

@@ -41,7 +41,8 @@ impl Packer {
     }
 
     pub fn finish(self, run: &Run) -> Result<Block> {
-        Ok(Block::Packed(run.spill_store.keep(&self.bytes)?, self.starts))
+        // A copy has no spare room. The allocator would not take that back from a buffer that shrinks.
+        Ok(Block::Packed(run.spill_store.keep(self.bytes.as_slice().to_vec())?, self.starts))
     }
 }
 

@@ -1,8 +1,9 @@
 //! `transfer`.
 
 use fastrand::Rng;
+use geos::{Geom, Geometry};
 
-use crate::support::random::{holed_star, seeds};
+use crate::support::random::{between, cells, holed_star, polygons_of, seeds, star};
 use crate::support::{Lab, assert_near, assert_says, square};
 
 fn lab() -> Lab {
@@ -106,5 +107,43 @@ fn a_coverage_of_targets_keeps_the_total_in_the_same_bits_on_any_threads() {
         let tiles = lab.result("transfer stars.gpkg tiles.gpkg --sum id --threads 1");
         assert!(tiles == lab.result("transfer stars.gpkg tiles.gpkg --sum id --threads 3 --batch-rows 7"));
         assert_near(tiles.numbers("id_1").iter().sum(), 5050.0, 1e-12);
+    }
+}
+
+#[test]
+fn a_great_many_targets_get_what_geos_gives_them_and_come_out_whole() {
+    for seed in seeds(1) {
+        let (lab, rng) = (Lab::new(), &mut Rng::with_seed(seed));
+        let mut targets: Vec<String> = cells(rng, 143, |_, xy| xy).iter().map(|cell| cell.to_wkt().unwrap()).collect();
+        let odd = [
+            "POLYGON Z ((0 0 1, 30 0 2, 30 30 3, 0 0 1))",
+            "POLYGON ((0 0, 40 40, 40 0, 0 40, 0 0))",
+            "LINESTRING (0 0, 50 50)",
+            "GEOMETRYCOLLECTION (POINT (9 9), POLYGON ((50 0, 90 0, 90 40, 50 0)))",
+            &star(rng, [50.0, 50.0], 30.0, 0.3, 400).to_wkt().unwrap(),
+            "",
+        ];
+        odd.into_iter().for_each(|text| targets.insert(rng.usize(..2000), text.into()));
+        lab.layer("targets.gpkg", &targets);
+        let source = |_| {
+            let (centre, corners) = ([0; 2].map(|_| between(rng, -10.0, 100.0)), rng.usize(3..40));
+            star(rng, centre, 9.0, 0.6, corners)
+        };
+        let sources: Vec<Geometry> = (0..150).map(source).collect();
+        lab.layer_of("sources.gpkg", &sources);
+
+        let got = lab.result("transfer sources.gpkg targets.gpkg --sum id");
+        assert_eq!(lab.issues().len(), 2, "seed {seed}");
+        assert!(got == lab.result("transfer sources.gpkg targets.gpkg --sum id --memory 1M"), "seed {seed}");
+        let mut as_read = lab.result("convert targets.gpkg").wkt();
+        as_read.retain(|text| text.contains('('));
+        assert_eq!(got.wkt(), as_read, "seed {seed}");
+        for (target, got) in got.shapes().iter().map(polygons_of).zip(got.numbers("id_1")) {
+            let share =
+                |source: &Geometry| source.intersection(&target).unwrap().area().unwrap() / source.area().unwrap();
+            let met = sources.iter().zip(1..).filter(|(source, _)| source.intersects(&target).unwrap());
+            let wanted: f64 = met.map(|(source, id)| f64::from(id) * share(source)).sum();
+            assert!((got - wanted).abs() < 1e-6, "seed {seed}: {got} and {wanted}");
+        }
     }
 }

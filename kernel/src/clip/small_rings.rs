@@ -232,6 +232,7 @@ mod tests {
     use geos::Geom;
 
     use crate::Indexed;
+    use crate::clip::prepared::ShortRing;
     use crate::clip::{Keep, overlay};
     use crate::testing::{assert_same, in_geos, indexed, polygon, star, wkt_of};
 
@@ -242,6 +243,20 @@ mod tests {
                 let crossings = relate(&EdgeGrid::new(&ours.shape.xy, *ours.bounds()), &theirs).unwrap().1.unwrap();
                 assert_same(&crossings.piece(&ours, &theirs).unwrap(), "POLYGON ((3 2, 4 2, 4 4, 3 4, 3 2))");
                 assert_eq!(crossings.common_area(&ours, &theirs), 2.0);
+            }
+        }
+    }
+
+    #[test]
+    fn several_crossings_may_lie_on_one_edge() {
+        let fork = indexed("POLYGON ((1 -2, 2 -2, 2 5, 3 5, 3 -2, 5 -2, 5 6, 1 6, 1 -2))");
+        for (bar, area) in
+            [("0 0, 9 0, 9 1, 0 1, 0 0", 3.0), ("0 -3, 0 -1, 9 -1, 9 -3, 0 -3", 3.0), ("0 4, 9 4, 9 9, 0 9, 0 4", 7.0)]
+        {
+            let bar = indexed(&format!("POLYGON (({bar}))"));
+            for [ours, theirs] in [[&fork, &bar], [&bar, &fork]] {
+                let crossings = relate(&EdgeGrid::new(&ours.shape.xy, *ours.bounds()), theirs).unwrap().1.unwrap();
+                assert!((crossings.common_area(ours, theirs) - area).abs() < 1e-12, "{}", wkt_of(&bar.shape));
             }
         }
     }
@@ -265,13 +280,14 @@ mod tests {
                 continue;
             }
             let grid = EdgeGrid::new(&ours.shape.xy, *ours.bounds());
-            let Some((relation, crossings)) = relate(&grid, &theirs) else { continue };
+            let ring = ShortRing::new(theirs.shape.clone().into_owned(), *theirs.bounds());
+            let Some((relation, crossings)) = relate(&grid, &ring) else { continue };
             assert_eq!(relation, crate::relate::relate(&ours.shape, ours.bounds(), &theirs), "seed {seed}");
-            if let Some(area) = crossings.map(|crossings| crossings.common_area(&ours, &theirs)) {
+            if let Some(area) = crossings.map(|crossings| crossings.common_area(&ours, &ring)) {
                 let by_geos = in_geos(&ours.shape).intersection(&in_geos(&theirs.shape)).unwrap().area().unwrap();
                 assert!((area - by_geos).abs() < 1e-7, "seed {seed}");
             }
-            if let Some(piece) = crossings.and_then(|crossings| crossings.piece(&ours, &theirs)) {
+            if let Some(piece) = crossings.and_then(|crossings| crossings.piece(&ours, &ring)) {
                 assert_same(&piece, &wkt_of(&overlay::clip(&ours, &[&theirs], Keep::Inside).unwrap()));
                 let is_wound_alike = |part| winding::turns_left(piece.outline(part)) == ours.is_counter_clockwise(0);
                 assert!(piece.parts().all(is_wound_alike), "seed {seed}");
