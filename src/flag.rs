@@ -136,7 +136,6 @@ MIN_AREA = "min-area";
     OUTPUT_GEOMETRY_COLUMN = "output-geometry-column";
     OUTPUT_LAYER = "output-layer";
     OVERLAY_LABEL_COLUMN = "overlay-label-column";
-    OVERLAY_WHERE = "overlay-where";
     OVERWRITE = "overwrite";
     PART = "part";
     PRECISION = "precision";

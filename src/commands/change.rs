@@ -90,7 +90,11 @@ pub fn change(old: &Source, output: &Destination, options: &ChangeOptions, setti
             let fields = Some([&codes, &names].into_iter().flatten().map(|pair| pair[side].clone()).collect());
             InputSet::in_role(&Source { fields, ..source.clone() }, role, &run.report)
         };
-        let editions = [open(0, old, "")?, open(1, new, "new-")?];
+        let (old, mut new) = (open(0, old, "")?, open(1, new, "new-")?);
+        for layer in &mut new.layers {
+            old.layers.iter().for_each(|old| layer.tell_apart_from(old));
+        }
+        let editions = [old, new];
         let [old, new] = editions.each_ref().map(InputSet::leader);
         let crs = shared_crs(&new.name, new.crs.as_ref(), &old.name, old.crs.as_ref(), &run.report);
         let tolerance = tolerance.map(|tolerance| tolerance.checked(TOLERANCE, crs.as_ref())).transpose()?;

@@ -40,7 +40,7 @@ pub fn load_buffered_overlay(
     }
     let polygons = IndexedLayer::load_buffered(overlay, Role::Overlay, crs, import, within, run)?;
     if polygons.len() > 0 || !may_be_empty {
-        polygons.refuse_if_useless()?;
+        polygons.refuse_if_useless("overlay-")?;
     }
     Ok(polygons)
 }

@@ -31,9 +31,10 @@ pub fn refuse_ambiguous_fids(input: &Input, other: &Input, run: &Run) -> Result<
     Ok(())
 }
 
-/// Those of the features of one reading, by their shapes in a `geometry_column`. The reading keeps these FIDs afterwards.
+/// Those of the features of one reading, by their shapes in a `geometry_column`. A layer in no set order is copied, with all
+/// the columns of that reading, which then gets the FIDs that were checked last.
 fn identities(opening: &Opening, geometry_column: &Option<String>, run: &Run) -> Result<Vec<Identity>> {
-    let own = opening.source.without_columns();
+    let own = opening.source.clone();
     let bbox = own.bbox.filter(|_| own.geometry_column == *geometry_column);
     let mut input =
         opening.again(Source { geometry_column: geometry_column.clone(), bbox, ..own }, &Report::default())?;

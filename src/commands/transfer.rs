@@ -85,7 +85,8 @@ pub fn transfer(
     with_run(settings, |run| {
         let mut source = Input::open(&Source { fields: None, ..source.clone() }, "", &run.report)?;
         narrow(&mut source, options)?;
-        let target = Input::open(&options.target, "target-", &run.report)?;
+        let mut target = Input::open(&options.target, "target-", &run.report)?;
+        target.tell_apart_from(&source);
         let mut read = ReadSet::of([&source, &target]);
         let weights = options.weights.as_ref().map(|weights| Weights::open(weights, &mut read, run)).transpose()?;
         let delivery = Delivery::plan(output, None, &read, run)?;
@@ -104,7 +105,7 @@ pub fn transfer(
         // The summary counts the features of the source.
         let extent = log.forget_features();
         let polygons = IndexedLayer::of_layer(&targets, &target, crs.as_ref(), import, run)?;
-        polygons.refuse_if_useless()?;
+        polygons.refuse_if_useless("target-")?;
         polygons.expect(source.rows);
         if !plan.sums.is_empty() {
             polygons.find_boundary(source.rows, run)?;

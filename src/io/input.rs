@@ -61,7 +61,7 @@ pub struct Input {
     pub boxes: Option<Vec<Rect>>,
     /// Stretches of the layer whose statistics give a box that this refuses need not be read.
     pub wanted: Option<BoxTest>,
-    /// `None` if it cannot be opened again.
+    /// `None` for a caller's own reader, and for an original, whose features no issue names.
     pub opening: Option<Opening>,
     as_opened: FileStates,
     table: Box<dyn TableReader>,
@@ -74,11 +74,13 @@ pub struct Input {
 pub struct Opening {
     pub source: Source,
     role: String,
+    /// See [`Input::tell_apart_from`].
+    names_layer: bool,
     copy: SharedCopy,
 }
 
 impl Opening {
-    /// Opens the same rows again, for the columns that `source` chooses. Once either is kept, the two agree on every FID.
+    /// Opens the same layer again, as another `source` chooses from it. Once either is kept, the two agree on every FID.
     pub fn again(&self, source: Source, report: &Report) -> Result<Input> {
         Self { source, ..self.clone() }.open(report)
     }
@@ -114,7 +116,8 @@ impl fmt::Display for Input {
 impl Input {
     /// `role` is the prefix of this layer's options, for messages: `""`, `"overlay-"`, `"blade-"`.
     pub fn open(source: &Source, role: &str, report: &Report) -> Result<Self> {
-        Opening { source: source.clone(), role: role.into(), copy: SharedCopy::default() }.open(report)
+        Opening { source: source.clone(), role: role.into(), names_layer: false, copy: SharedCopy::default() }
+            .open(report)
     }
 
     /// The batches of a caller's own reader.
@@ -182,6 +185,22 @@ impl Input {
         Arc::make_mut(&mut self.layout).attributes = self.schema.clone();
     }
 
+    /// How issues name it.
+    pub fn source_file(&self) -> String {
+        if self.opening.as_ref().is_some_and(|opening| opening.names_layer) {
+            self.to_string()
+        } else {
+            self.name.clone()
+        }
+    }
+
+    /// Makes issues name its layer too, if it is another layer of the same dataset as the `first`.
+    pub fn tell_apart_from(&mut self, first: &Self) {
+        if let Some(opening) = &mut self.opening {
+            opening.names_layer |= self.name == first.name && self.layer != first.layer;
+        }
+    }
+
     pub fn has_reliable_fids(&self) -> bool {
         self.table.has_reliable_fids()
     }
@@ -233,7 +252,7 @@ impl Input {
 
     /// Makes sure that [`Self::batches`] can be called more than once, and gives the same rows in the same order.
     pub fn keep(&mut self, folder: &Path) -> Result<()> {
-        self.table.keep(folder).reading(&self.name)
+        self.table.keep(&self.columns(), folder).reading(&self.name)
     }
 
     /// Those of the table that are read.
@@ -273,7 +292,7 @@ impl Input {
 }
 
 fn open_table(
-    Opening { source, role, copy }: &Opening,
+    Opening { source, role, copy, .. }: &Opening,
     report: &Report,
 ) -> Fallible<(Box<dyn TableReader>, TableFacts)> {
     let resolved = names::resolve(&source.dataset);

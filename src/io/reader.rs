@@ -71,8 +71,8 @@ pub trait TableReader: Send + Sync {
         Vec::new()
     }
 
-    /// Lets a table that can be read only once, or in no set order, be read again alike, by copying it into `folder`.
-    fn keep(&mut self, _folder: &Path) -> Fallible<()> {
+    /// Lets a table that can be read only once, or in no set order, be read again alike, by copying at least those `columns` into `folder`.
+    fn keep(&mut self, _columns: &[String], _folder: &Path) -> Fallible<()> {
         Ok(())
     }
 }

@@ -138,7 +138,7 @@ impl IssueLog {
         locked(&self.0.state).extent
     }
 
-    /// Takes the features so far out of the counts and the extent, and returns that. Their issues stay.
+    /// Counts the features so far as neither read nor dropped, and takes their extent. Their issues and repairs stay.
     pub fn forget_features(&self) -> Rect {
         let mut state = locked(&self.0.state);
         let mut summary = self.0.report.edit();

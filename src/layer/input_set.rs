@@ -53,7 +53,10 @@ impl InputSet {
         if layers.is_empty() {
             return Err(Error::usage("name at least one input"));
         }
-        layers.extend(open_all(fixed.cloned().as_slice(), "fixed-")?);
+        for mut fixed in open_all(fixed.cloned().as_slice(), "fixed-")? {
+            layers[..first_fixed].iter().for_each(|layer| fixed.tell_apart_from(layer));
+            layers.push(fixed);
+        }
         if layers.len() == 1 && (!is_pattern(&sources[0].dataset) || layers[0].name == sources[0].dataset) {
             return Ok(Self { schema: layers[0].schema.clone(), layers, first_fixed, names_files: false });
         }

@@ -69,7 +69,7 @@ impl Preparer {
     pub fn new(input: &Input, role: Role, run: &Run) -> Self {
         Self {
             label: input.to_string(),
-            source_file: input.name.as_str().into(),
+            source_file: input.source_file().into(),
             role,
             route: None,
             boxes: input.boxes.clone(),

@@ -42,7 +42,7 @@ pub enum Holding {
     All,
     /// A feature that has anything else gets an issue.
     Polygons,
-    /// All, each as a row of its own.
+    /// Each part of a feature is a row of its own.
     Parts,
 }
 
@@ -56,7 +56,8 @@ impl Layer {
 
     /// The usable features of one `input`, in its own CRS and with no spatial index.
     pub fn unindexed(input: &Input, holding: Holding, log: &IssueLog, run: &Run) -> Result<Self> {
-        let this = Self::read(FeatureStream::of(input, None, run)?, &input.schema, 1, holding, log, run)?;
+        const NONE_FIXED: usize = usize::MAX;
+        let this = Self::read(FeatureStream::of(input, None, run)?, &input.schema, NONE_FIXED, holding, log, run)?;
         Ok(Self { crs: input.crs.clone(), ..this })
     }
 

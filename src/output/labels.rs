@@ -86,7 +86,8 @@ impl LabelSources {
     }
 
     pub fn look_up(&self, log: &IssueLog, run: &Run) -> Result<Labels> {
-        let mut of_inputs: HashMap<_, _> = self.inputs.iter().map(|input| (input.name.clone(), ByFid::new())).collect();
+        let mut of_inputs: HashMap<_, _> =
+            self.inputs.iter().map(|input| (input.source_file(), ByFid::new())).collect();
         let mut of_overlay = ByFid::new();
         for rows in log.read()? {
             let rows = rows?;
@@ -98,7 +99,7 @@ impl LabelSources {
             of_overlay.extend(IssueTable::overlay_fids(&rows).iter().flatten().map(|fid| (fid, None)));
         }
         for input in &self.inputs {
-            of_inputs.get_mut(&input.name).map_or(Ok(()), |wanted| read_into(wanted, input, run))?;
+            of_inputs.get_mut(&input.source_file()).map_or(Ok(()), |wanted| read_into(wanted, input, run))?;
         }
         let of_overlay =
             self.overlay.as_ref().map(|overlay| read_into(&mut of_overlay, overlay, run).map(|()| of_overlay));

@@ -114,6 +114,13 @@ fn a_view_with_no_key_may_give_its_rows_in_any_order() {
     let issues = lab.issues();
     let places: Vec<f64> = issues.shapes().iter().map(|bow| bow.get_x_min().unwrap()).collect();
     assert_eq!((places.len(), issues.numbers("label_a")), (40, places));
+    // A column that is not read is not copied either, and this one has 38 MB.
+    lab.shell(&format!(
+        "ogrinfo -q {database} -sql 'CREATE VIEW wide AS SELECT *, repeat(md5(n::text), 30000) AS text FROM shuffled'"
+    ));
+    lab.shell(&format!(
+        "ulimit -f 4000; ogrcut convert {database} -l wide --fields n --label-column n -o narrow.parquet"
+    ));
     let join = format!("join {database} {database} -l shuffled --other-layer shuffled --nearest -o o.gpkg");
     lab.refuses(1, &join, &["its order changes"]);
 }

@@ -147,3 +147,25 @@ fn a_great_many_targets_get_what_geos_gives_them_and_come_out_whole() {
         }
     }
 }
+
+#[test]
+fn two_layers_of_one_file_keep_their_own_labels() {
+    let lab = Lab::new();
+    let bow = ["POLYGON ((0 0, 1 1, 1 0, 0 1, 0 0))"];
+    lab.layer_in("blocks.gpkg", Some(3857), &bow, &["block"]);
+    lab.layer_in("wards.gpkg", Some(3857), &bow, &["ward"]);
+    lab.shell("ogr2ogr both.gpkg blocks.gpkg; ogr2ogr -update both.gpkg wards.gpkg");
+    for command in [
+        "transfer both.gpkg both.gpkg --target-layer wards --sum id",
+        "change both.gpkg both.gpkg --new-layer wards",
+        "stitch both.gpkg --fixed both.gpkg --fixed-layer wards",
+    ] {
+        lab.result(&format!("{command} -l blocks --label-column code"));
+        let mut issues = lab.issues().rows(&["kind", "label_a", "source_file"]);
+        issues.retain(|row| row.starts_with("invalid-geometry"));
+        issues.sort();
+        let wanted = ["invalid-geometry block both.gpkg", "invalid-geometry ward both.gpkg, layer wards"];
+        assert_eq!(issues, wanted, "{command}");
+    }
+    lab.refuses(1, "transfer blocks.gpkg wards.gpkg o.gpkg --sum id --target-where 'id = 2'", &["--target-where"]);
+}

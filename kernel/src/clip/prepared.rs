@@ -24,7 +24,7 @@ impl Prepared for Indexed<'_> {
 
     #[inline]
     fn bounds(&self) -> &Rect {
-        self.bounds()
+        Indexed::bounds(self)
     }
 
     #[inline]

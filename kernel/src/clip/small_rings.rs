@@ -125,15 +125,17 @@ impl Crossings {
     /// The area of that piece, which is what the chains of each ring sweep while they are inside the other.
     pub fn common_area(self, feature: &impl Prepared, overlay: &impl Prepared) -> f64 {
         let rings @ [ours, theirs] = [&feature.shape().xy[..], &overlay.shape().xy[..]];
-        let turn_left = [feature.turns_left(), overlay.turns_left()];
+        let are_counter_clockwise = [feature.turns_left(), overlay.turns_left()];
         let position = |[own, other]: [usize; 2]| {
             let ([a, b], [c, d]) = ([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]]);
             let [before, after] = [segment::orient(c, d, a), segment::orient(c, d, b)];
             segment::along(a, b, before / (before - after))
         };
         let [by_ours, by_theirs] = if self.leave_one_chain_each() {
-            let [entry, exit] = self.entry_and_exit(rings, turn_left[1]).map(|edges| (edges, position(edges)));
-            let [theirs_in, theirs_out] = if turn_left[0] == turn_left[1] { [exit, entry] } else { [entry, exit] };
+            let [entry, exit] =
+                self.entry_and_exit(rings, are_counter_clockwise[1]).map(|edges| (edges, position(edges)));
+            let [theirs_in, theirs_out] =
+                if are_counter_clockwise[0] == are_counter_clockwise[1] { [exit, entry] } else { [entry, exit] };
             let swept = |side: usize, (from, start): ([usize; 2], Xy), (to, end): ([usize; 2], Xy)| {
                 swept_by(start, chain(rings[side], from[side], to[side], to[side] < from[side]), end, entry.1)
             };
@@ -146,7 +148,8 @@ impl Crossings {
                 swept_inside(rings[side], rings[1 - side], &mut crossings, all[0].1)
             })
         };
-        (if turn_left[0] { by_ours } else { -by_ours }) + (if turn_left[1] { by_theirs } else { -by_theirs })
+        (if are_counter_clockwise[0] { by_ours } else { -by_ours })
+            + (if are_counter_clockwise[1] { by_theirs } else { -by_theirs })
     }
 
     /// The numbers of the two edges of each, along the feature's ring.
@@ -172,8 +175,8 @@ impl Crossings {
     }
 
     #[inline]
-    fn ring(self, rings @ [ours, theirs]: [&[Xy]; 2], turn_left: [bool; 2]) -> Option<Vec<Xy>> {
-        let [entry, exit] = self.entry_and_exit(rings, turn_left[1]);
+    fn ring(self, rings @ [ours, theirs]: [&[Xy]; 2], are_counter_clockwise: [bool; 2]) -> Option<Vec<Xy>> {
+        let [entry, exit] = self.entry_and_exit(rings, are_counter_clockwise[1]);
         let position =
             |[own, other]: [usize; 2]| clean_crossing([ours[own], ours[own + 1]], [theirs[other], theirs[other + 1]]);
         let between = |ring, from, to| chain(ring, from, to, to < from);
@@ -181,7 +184,7 @@ impl Crossings {
         ring.push(position(entry)?);
         ring.extend(between(ours, entry[0], exit[0]));
         ring.push(position(exit)?);
-        if turn_left[0] == turn_left[1] {
+        if are_counter_clockwise[0] == are_counter_clockwise[1] {
             ring.extend(between(theirs, exit[1], entry[1]));
         } else {
             ring.extend(between(theirs, entry[1], exit[1]).rev());

@@ -140,7 +140,7 @@ pub fn node(linework: &mut Linework, snap: Tolerance) -> Result<Noded, GeometryE
 }
 
 /// What [`node`] gives for edges that meet only at their ends already. `None` if any do not.
-pub fn as_it_is(linework: &Linework) -> Option<Noded> {
+pub fn if_already_noded(linework: &Linework) -> Option<Noded> {
     let mut index = EdgeIndex::default();
     index.add_new_edges(linework);
     (!index.any_new_pair(linework, NearEdge::clashes_with)).then_some(Noded { index, has_only_crossings: true })

@@ -61,7 +61,7 @@ impl Subdivision {
 
     /// `None` unless the edges meet only at their ends already.
     pub fn without_noding(linework: Linework) -> Option<Self> {
-        noding::as_it_is(&linework).map(|noded| Self::of_noded(linework, noded))
+        noding::if_already_noded(&linework).map(|noded| Self::of_noded(linework, noded))
     }
 
     fn of_noded(mut linework: Linework, Noded { index, has_only_crossings }: Noded) -> Self {

@@ -158,7 +158,7 @@ impl TableReader for IpcTable {
         })])
     }
 
-    fn keep(&mut self, folder: &Path) -> Fallible<()> {
+    fn keep(&mut self, _columns: &[String], folder: &Path) -> Fallible<()> {
         if let Self::Host(table) = self {
             table.keep()?;
         } else if matches!(self, Self::Once(_)) {

@@ -21,7 +21,7 @@ use super::recent::Recent;
 use super::{Attributes, Feature, FeatureId, FeatureStream, Features, GeometryStore, Preparer, Role};
 use crate::crs::{Crs, Geodesy};
 use crate::error::{Context, Error, Result};
-use crate::flag::{OVERLAY_WHERE, WITHIN};
+use crate::flag::{WHERE, WITHIN};
 use crate::io::table::schema;
 use crate::issues::Issue;
 use crate::runtime::{Lazy, Reservation};
@@ -66,11 +66,11 @@ impl IndexedLayer {
         self.fids.len()
     }
 
-    /// Fails if an overlay, as it was read, has no polygons.
-    pub fn refuse_if_useless(&self) -> Result<()> {
+    /// Fails if an overlay, as it was read, has no polygons. `role` is the prefix of its options.
+    pub fn refuse_if_useless(&self, role: &str) -> Result<()> {
         let hint = match self.len() {
             _ if !self.own_extent.is_empty() => return Ok(()),
-            0 => &format!("check the layer and any {OVERLAY_WHERE}"),
+            0 => &format!("check the layer and any {}", WHERE.of(role)),
             _ => &format!("for lines or points, use ogrcut split, ogrcut join, or ogrcut clip with {WITHIN}"),
         };
         Err(Error::read(self.label(), format!("it has no polygons; {hint}")))
