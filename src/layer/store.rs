@@ -122,13 +122,6 @@ impl ShapeStore {
         self.slots.get(number).is_some_and(|slot| *slot != NO_SLOT)
     }
 
-    /// Whether its shape must be read from disk.
-    #[inline]
-    pub fn is_spilled(&self, number: usize) -> bool {
-        let block = self.slots.get(number).and_then(|&[block, _]| self.blocks.get(block as usize));
-        block.is_some_and(|block| matches!(**block, Block::Packed(StoredBytes::Spilled(..), _)))
-    }
-
     pub fn numbers(&self) -> impl Iterator<Item = usize> {
         (0..self.slots.len()).filter(|&number| self.has(number))
     }

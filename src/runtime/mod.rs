@@ -8,6 +8,7 @@ mod thread_pool;
 
 mod report;
 mod run;
+mod scratch_file;
 mod settings;
 mod spill_store;
 mod sync;
@@ -16,6 +17,7 @@ pub use cancel::Cancel;
 pub use ogrcut_kernel::parallel::{self, Lazy, checkpoint};
 pub use report::Report;
 pub use run::{Run, ThreadSetup};
+pub use scratch_file::scratch_label;
 pub use settings::{Invalid, Progress, Settings};
-pub use spill_store::{Reservation, SpillStore, StoredBytes, scratch_label};
+pub use spill_store::{Reservation, SpillStore, StoredBytes};
 pub use sync::locked;

@@ -155,12 +155,10 @@ impl IndexedLayer {
         self.gather(None, bounds, |number| self.short_ring(number)?.map_or_else(|| self.get(number), Ok))
     }
 
-    /// A copy of a feature, if it is one short ring that is stored in memory. That costs less than sharing its index between threads.
+    /// A copy of a feature, if it is stored and is one short ring. That costs less than sharing its index between threads.
     #[inline]
     fn short_ring(&self, number: usize) -> Result<Option<Polygons<'_>>> {
-        if !self.stored.sizes.get(number).is_some_and(|size| size.is_short_ring)
-            || self.stored.shapes.is_spilled(number)
-        {
+        if !self.stored.sizes.get(number).is_some_and(|size| size.is_short_ring) {
             return Ok(None);
         }
         let ring = ShortRing::new(self.stored.shapes.get(number)?, self.stored.boxes[number]);
