@@ -2,6 +2,8 @@
 //! is runs of their own vertices, joined at the crossings. It is validated, and where the boundaries touch or nearly do
 //! there is none, so that the caller takes a slower way.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::Keep;
@@ -98,9 +100,8 @@ fn join_at(mut crossings: Few<Crossing>, feature: &Indexed, overlay: &Indexed, k
 /// `None` unless the boundaries only cross, and cleanly.
 fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Few<Crossing>> {
     let mut found = Few::new();
-    for ring in feature.shape.paths() {
-        let path = feature.shape.path(ring);
-        let first = feature.shape.vertices_of(ring).start;
+    for (ring, vertices) in stretches_near(feature, overlay.bounds()) {
+        let (first, path) = (vertices.start, &feature.shape.xy[vertices]);
         let is_hard = overlay.any_meeting(path, |number, edge, meeting| {
             let ours = Edge { path: ring, vertex: first + number, a: path[number], b: path[number + 1] };
             let crossing = (meeting == Meeting::Cross).then(|| Crossing::of(ours, edge)).flatten();
@@ -111,6 +112,25 @@ fn crossings(feature: &Indexed, overlay: &Indexed) -> Option<Few<Crossing>> {
         }
     }
     Some(found)
+}
+
+/// Runs of the vertices of each ring, which together have every edge that meets a box. Only a long ring that reaches far from it
+/// is worth a search.
+fn stretches_near(feature: &Indexed, near: &Rect) -> Few<(usize, Range<usize>)> {
+    const LONG: usize = 32;
+    let mut stretches = Few::<(usize, Range<usize>)>::new();
+    for ring in feature.shape.paths() {
+        let vertices = feature.shape.vertices_of(ring);
+        if vertices.len() <= LONG || feature.path_bounds(ring).longest_side() < 2.0 * near.longest_side() {
+            stretches.push((ring, vertices));
+            continue;
+        }
+        feature.each_edge_of(ring, near, |edge| match stretches.last_mut() {
+            Some((_, last)) if last.end == edge.vertex + 1 => last.end += 1,
+            _ => stretches.push((ring, edge.vertex..edge.vertex + 2)),
+        });
+    }
+    stretches
 }
 
 /// Corrects the `crossings` of the rings that have their interior on the right.

@@ -149,20 +149,20 @@ impl IndexedLayer {
     #[inline]
     pub(super) fn around_shape(&self, shape: &Shape, bounds: &Rect) -> Result<Vec<(usize, Polygons<'_>)>> {
         let period = self.period_for_shape(shape, bounds);
-        if period.is_some() || !is_short_ring(shape) {
+        if period.is_some() || !shape.has(Kind::Polygon) {
             return self.around_on(period, bounds);
         }
-        self.gather(None, bounds, |number| self.short_ring(number)?.map_or_else(|| self.get(number), Ok))
-    }
-
-    /// A copy of a feature, if it is stored and is one short ring. That costs less than sharing its index between threads.
-    #[inline]
-    fn short_ring(&self, number: usize) -> Result<Option<Polygons<'_>>> {
-        if !self.stored.sizes.get(number).is_some_and(|size| size.is_short_ring) {
-            return Ok(None);
-        }
-        let ring = ShortRing::new(self.stored.shapes.get(number)?, self.stored.boxes[number]);
-        Ok(Some(Polygons::Ring(Box::new(ring))))
+        // A copy costs less than an index that threads share, if it needs none, or if it is too small to be met again often.
+        let is_short = is_short_ring(shape);
+        let get = |number: usize| match (self.stored.sizes.get(number), self.stored.boxes.get(number)) {
+            (Some(size), Some(own))
+                if size.is_short_ring && (is_short || own.longest_side() < bounds.longest_side()) =>
+            {
+                Ok(Polygons::Ring(Box::new(ShortRing::new(self.stored.shapes.get(number)?, *own))))
+            }
+            _ => self.get(number),
+        };
+        self.gather(None, bounds, get)
     }
 
     /// [`Self::period_for`] a shape. A point or a line that lies on the side of the world lies on its other side too.
